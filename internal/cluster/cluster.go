@@ -1,0 +1,87 @@
+// Package cluster is the one interface behind which kind, the embedded cluster
+// and a user's existing cluster stand.
+package cluster
+
+import (
+	"context"
+	"errors"
+	"io"
+
+	"k8s.io/client-go/rest"
+)
+
+// The types of cluster, as --cluster names them.
+const (
+	Auto     = "auto"
+	Kind     = "kind"
+	Embedded = "embedded"
+	Existing = "existing"
+)
+
+// DefaultVersion is the Kubernetes version of kind and embedded.
+const DefaultVersion = "1.34.3"
+
+// ToolboxImage is the image with a shell and kubectl that kind and embedded always have.
+const ToolboxImage = "localhost/lifecycle-toolbox:1"
+
+// The embedded node starts a container's containerID with one of these when it
+// did not run the container's own image.
+const (
+	SimulatedIDPrefix = "simulated://"
+	ToolboxIDPrefix   = "toolbox://"
+)
+
+// ErrNoAudit is what Cluster.Audit returns where there is no audit log to read.
+var ErrNoAudit = errors.New("this cluster's audit log cannot be read")
+
+// Cluster is a running cluster that is ready for pods and Services.
+// Its methods are safe for concurrent use.
+type Cluster interface {
+	Info() Info
+	// Config returns a fresh copy of an administrator's credentials.
+	Config() *rest.Config
+	// Audit follows the audit log from its first line until ctx ends, as JSON
+	// lines written under hack/audit-policy.yaml. It follows rotations. Where a
+	// line may have been lost, Read fails.
+	Audit(ctx context.Context) (io.ReadCloser, error)
+	// LoadImage makes an image of the local container engine, or those in an
+	// image archive, available to pods. It returns their names.
+	LoadImage(ctx context.Context, image string) ([]string, error)
+	// RunWorkloads has the long-running pods that start in a namespace ("" for
+	// any) really run, until undo is called. Only embedded would not otherwise.
+	RunWorkloads(namespace string) (undo func())
+	// Close removes all that was started or written for the cluster.
+	Close() error
+}
+
+// Info describes a running cluster.
+type Info struct {
+	// Type is Kind, Embedded or Existing.
+	Type string
+	// Version has no leading "v".
+	Version string
+	// FellBack is set when Auto took Embedded.
+	FellBack bool
+}
+
+// Options say which cluster to start.
+type Options struct {
+	Type string
+	// Version has no leading "v"; empty means DefaultVersion, or NodeImage's.
+	Version   string
+	NodeImage string
+	// PullNever keeps the cluster from contacting any image registry.
+	PullNever bool
+	// BinaryDir is a folder with the embedded cluster's Kubernetes programs.
+	BinaryDir string
+	// Kubeconfig and KubeContext select an Existing cluster.
+	Kubeconfig  string
+	KubeContext string
+	// Keep makes Close leave the cluster up and say on Notices how to reach it.
+	Keep bool
+	// Dir is a private folder for the cluster's files, removed by the caller.
+	Dir string
+	// Notices takes lines for the user, and Debug takes what -v shows. Neither is nil.
+	Notices io.Writer
+	Debug   io.Writer
+}

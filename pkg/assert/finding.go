@@ -1,0 +1,102 @@
+package assert
+
+import "github.com/lifecycle/lifecycle/pkg/record"
+
+// Check is one kind of fault: a pure function of a recording, with its manual.
+type Check struct {
+	Name string
+	// Summary is one sentence.
+	Summary string
+	// Doc is plain paragraphs that also read as Markdown: what the check means,
+	// why it matters, what is not a fault, and how to fix it.
+	Doc string
+	// Run judges one lifecycle; it does not look into Recording.Probes.
+	Run func(*record.Recording) []Finding
+}
+
+// Severity says how much a finding matters.
+type Severity string
+
+// The severities.
+const (
+	Error   Severity = "error"
+	Warning Severity = "warning"
+	Note    Severity = "note"
+)
+
+// Finding is a fault with its cause, its proof and its fix.
+type Finding struct {
+	Check    string   `json:"check"`
+	Severity Severity `json:"severity"`
+	// Object is the one that the chart's author wrote: the Job, not its pod.
+	Object record.Ref `json:"object"`
+	// About says what the object is, as in "a post-delete hook".
+	About string `json:"about,omitempty"`
+	// Message gives the cause. Findings of one check with the same message are
+	// grouped in reports, so it names the object only where it must.
+	Message  string   `json:"message"`
+	Evidence []string `json:"evidence"`
+	// Fix is a line that says what to do, followed where possible by the edit,
+	// as lines that begin with "- " and "+ ".
+	Fix string `json:"fix"`
+	// Source is where the fix goes.
+	Source record.Source `json:"source,omitzero"`
+	// Probe is the first probe that exposed it, if the ordinary lifecycle did not.
+	Probe record.Probe `json:"probe,omitempty"`
+	// CausedBy is the "check Kind/name" of the finding that this one follows from.
+	CausedBy string `json:"causedBy,omitempty"`
+	// Where leads to the proof in the recording.
+	Where Where `json:"where,omitzero"`
+	// Allowed is the reason of the "allow" entry that matched.
+	Allowed  string `json:"allowed,omitempty"`
+	Expected bool   `json:"expected,omitempty"`
+}
+
+// Where is a place in a recording.
+type Where struct {
+	// Lifecycle is 0 for the ordinary lifecycle, and n for Recording.Probes[n-1].
+	Lifecycle int `json:"lifecycle,omitempty"`
+	// Seconds count from that lifecycle's start.
+	Seconds float64 `json:"seconds,omitempty"`
+	// UID is the object whose life shows the fault.
+	UID string `json:"uid,omitempty"`
+	// Container and Line count from 1 in Recording.Containers and its Log.
+	Container int `json:"container,omitempty"`
+	Line      int `json:"line,omitempty"`
+}
+
+// Verdict is the outcome of a scenario.
+type Verdict string
+
+// The verdicts.
+const (
+	Pass         Verdict = "pass"
+	Fail         Verdict = "fail"
+	Inconclusive Verdict = "inconclusive"
+	Skipped      Verdict = "skipped"
+)
+
+// Result is a judged scenario, as it stands in the JSON report.
+type Result struct {
+	Name    string  `json:"name"`
+	Verdict Verdict `json:"verdict"`
+	// Reasons say why the verdict is not pass, where the findings don't: what
+	// skipped it, its blocking gaps, or the "expect" entries without a match.
+	Reasons []string `json:"reasons,omitempty"`
+	// Reproduced is set when it passed by finding the bug that it expects.
+	Reproduced bool    `json:"reproduced,omitempty"`
+	Cluster    string  `json:"cluster"`
+	Kubernetes string  `json:"kubernetes,omitempty"`
+	Helm       string  `json:"helm,omitempty"`
+	Seconds    float64 `json:"seconds"`
+	// Dir is the folder that each finding's Source.File is relative to.
+	Dir string `json:"dir,omitempty"`
+	// Findings are ordered for reading: each cause, then its consequences.
+	Findings []Finding `json:"findings"`
+	// Unchecked lists all that the run could not observe, and Caveat sums it up
+	// for a headline, as in "2 controllers not run".
+	Unchecked []string `json:"unchecked"`
+	Caveat    string   `json:"caveat,omitempty"`
+	// UnusedAllow are the "allow" entries that matched nothing in this scenario.
+	UnusedAllow []record.Rule `json:"unusedAllow,omitempty"`
+}

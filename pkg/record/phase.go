@@ -1,0 +1,75 @@
+package record
+
+import "time"
+
+// PhaseName names a step of a lifecycle.
+type PhaseName string
+
+// The phases, in the order in which they run.
+const (
+	PhasePrepare      PhaseName = "prepare" // the namespace, "requires" and the bystanders
+	PhaseInstall      PhaseName = "install"
+	PhaseUpgrade      PhaseName = "upgrade"   // the upgrade probe only
+	PhaseNeighbour    PhaseName = "neighbour" // the neighbour probe only, once for each neighbour
+	PhaseAfterInstall PhaseName = "afterInstall"
+	PhaseUninstall    PhaseName = "uninstall" // twice where a probe staged the first one's failure
+	PhaseSettle       PhaseName = "settle"
+	PhaseReinstall    PhaseName = "reinstall" // the reinstall probe only, once for each name
+)
+
+// Phase is one step of a lifecycle and its result.
+type Phase struct {
+	Name PhaseName `json:"name"`
+	// Release and Namespace are set when the phase acts on one of the Neighbours.
+	Release   string    `json:"release,omitempty"`
+	Namespace string    `json:"namespace,omitempty"`
+	Start     time.Time `json:"start"`
+	End       time.Time `json:"end"`
+	// Error is what the installer, or the step, said when it failed.
+	Error string `json:"error,omitempty"`
+	// Staged is set when a probe arranged the failure, which is then no fault.
+	Staged bool `json:"staged,omitempty"`
+	// Stop is set when the harness ended a wait that could not succeed.
+	Stop *Stop `json:"stop,omitempty"`
+}
+
+// Stop says why the harness ended a wait early.
+type Stop struct {
+	// Object is the Job, workload or bare Pod that could not go on.
+	Object Ref `json:"object"`
+	// Cause is what was observed, such as `serviceaccount "x" not found`.
+	Cause string `json:"cause"`
+}
+
+// Probe names a further lifecycle that provokes one kind of fault.
+type Probe string
+
+// The probes. docs/checks.md says what each does.
+const (
+	ProbeReinstall     Probe = "reinstall"
+	ProbeUpgrade       Probe = "upgrade"
+	ProbeNeighbour     Probe = "neighbour"
+	ProbeFailedInstall Probe = "failed-install"
+	ProbeRetry         Probe = "retry"
+	ProbeSlowHook      Probe = "slow-hook"
+	ProbeSlowDelete    Probe = "slow-delete"
+	ProbeRestricted    Probe = "restricted"
+)
+
+// Probes returns every probe, in the order in which they run.
+func Probes() []Probe {
+	return []Probe{
+		ProbeReinstall, ProbeUpgrade, ProbeNeighbour, ProbeFailedInstall,
+		ProbeRetry, ProbeSlowHook, ProbeSlowDelete, ProbeRestricted,
+	}
+}
+
+// Phase returns the last phase of that name, or nil.
+func (r *Recording) Phase(name PhaseName) *Phase {
+	for i := len(r.Phases) - 1; i >= 0; i-- {
+		if r.Phases[i].Name == name {
+			return &r.Phases[i]
+		}
+	}
+	return nil
+}

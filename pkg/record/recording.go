@@ -1,0 +1,103 @@
+// Package record defines the Recording: everything that was seen while one
+// scenario was installed and uninstalled, as plain, versioned data.
+//
+// A recording holds no judgement. Package harness writes it and package assert
+// judges it, so one that is attached to a bug report can be judged again
+// anywhere. It holds no Secret data, token or kubeconfig.
+//
+// All times are on one clock. They come from the API server's audit log where
+// there is one, so they order events to the microsecond.
+package record
+
+import "time"
+
+// Version is the format that Write produces and the newest that Read accepts.
+const Version = 1
+
+// Recording is one lifecycle of one scenario. It ends when the uninstall has
+// settled, before the harness cleans up: an object that is not gone survived.
+type Recording struct {
+	Version  int    `json:"version"`
+	Scenario string `json:"scenario"`
+	// Description and Report are the scenario file's keys of those names.
+	Description string `json:"description,omitempty"`
+	Report      string `json:"report,omitempty"`
+	// Skipped says why the scenario's "only" ruled this run out.
+	Skipped string `json:"skipped,omitempty"`
+	// Probe names the probe that this lifecycle ran; empty for the ordinary one.
+	Probe Probe `json:"probe,omitempty"`
+
+	Environment Environment `json:"environment"`
+	Policy      Policy      `json:"policy,omitzero"`
+	Start       time.Time   `json:"start"`
+	End         time.Time   `json:"end"`
+
+	Release Release `json:"release"`
+	// Neighbours are the further releases of the neighbour and reinstall probes.
+	Neighbours []Release `json:"neighbours,omitempty"`
+	// Kinds are the served kinds that the manifests, objects and requests name.
+	Kinds []Kind `json:"kinds,omitempty"`
+
+	Phases     []Phase     `json:"phases,omitempty"`
+	Objects    []Object    `json:"objects,omitempty"`
+	Events     []Event     `json:"events,omitempty"`
+	Containers []Container `json:"containers,omitempty"`
+	Requests   []Request   `json:"requests,omitempty"`
+	Gaps       []Gap       `json:"gaps,omitempty"`
+
+	// Probes are the further lifecycles, each a whole recording without a Policy.
+	// A probe may have several: slow-hook has one for each delete hook.
+	Probes []*Recording `json:"probes,omitempty"`
+}
+
+// Environment says where a lifecycle ran and what could be seen there.
+type Environment struct {
+	// Cluster is "kind", "embedded" or "existing".
+	Cluster string `json:"cluster"`
+	// Kubernetes and Helm are versions without a leading "v".
+	Kubernetes string `json:"kubernetes,omitempty"`
+	Helm       string `json:"helm,omitempty"`
+	// Installer is "helm", "template" or "manifests".
+	Installer string `json:"installer,omitempty"`
+	// Audit is set when Requests come from the audit log. Without it they are
+	// only the installer's own.
+	Audit bool `json:"audit,omitempty"`
+	// FellBack is set when workloads were simulated although the user never
+	// chose that: "auto" took embedded and the scenario has no "workloads" key.
+	FellBack bool `json:"fellBack,omitempty"`
+}
+
+// Kind ties a kind to the resource that serves it.
+type Kind struct {
+	Group      string `json:"group,omitempty"`
+	Kind       string `json:"kind"`
+	Resource   string `json:"resource"`
+	Namespaced bool   `json:"namespaced,omitempty"`
+}
+
+// Gap is something that the harness could not observe.
+type Gap struct {
+	Message string `json:"message"`
+	// Blocking is set when the cluster, the network or the recorder failed, so
+	// that neither a finding nor the lack of one can be trusted.
+	Blocking bool `json:"blocking,omitempty"`
+}
+
+// Policy is the scenario's say in how its findings are judged.
+type Policy struct {
+	// Severity overrides a check's severity, by check name.
+	Severity map[string]string `json:"severity,omitempty"`
+	Allow    []Rule            `json:"allow,omitempty"`
+	Expect   []Rule            `json:"expect,omitempty"`
+}
+
+// Rule matches findings, in a scenario's "allow" and "expect".
+type Rule struct {
+	Check string `json:"check" yaml:"check"`
+	// Object is a glob on "Kind/name".
+	Object string `json:"object,omitempty" yaml:"object,omitempty"`
+	// Message is a substring of the finding's message.
+	Message string `json:"message,omitempty" yaml:"message,omitempty"`
+	// Reason says why the finding is accepted.
+	Reason string `json:"reason,omitempty" yaml:"reason,omitempty"`
+}

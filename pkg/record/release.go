@@ -1,0 +1,73 @@
+package record
+
+import (
+	"encoding/json"
+	"slices"
+)
+
+// Release is what was installed, as it was rendered.
+type Release struct {
+	Name      string `json:"name"`
+	Namespace string `json:"namespace"`
+	// ContextNamespace is where objects without metadata.namespace went:
+	// Namespace under Helm, and another one under the template installer.
+	ContextNamespace string `json:"contextNamespace,omitempty"`
+	Chart            string `json:"chart,omitempty"`
+	ChartVersion     string `json:"chartVersion,omitempty"`
+	// Dir is the folder that Source.File is relative to, itself relative to the
+	// root of its git repository (or else to the working directory). It is empty
+	// for a packaged or remote chart.
+	Dir string `json:"dir,omitempty"`
+	// InstallHooksOff and UninstallHooksOff are set when the scenario or its
+	// installer keeps those hooks from running.
+	InstallHooksOff   bool `json:"installHooksOff,omitempty"`
+	UninstallHooksOff bool `json:"uninstallHooksOff,omitempty"`
+	// Cascade is "background", "foreground" or "orphan".
+	Cascade string `json:"cascade,omitempty"`
+	// NamespacesInValues are the namespaces that the manifests name and that
+	// also stand as a string in the values.
+	NamespacesInValues []string `json:"namespacesInValues,omitempty"`
+
+	Manifests []Manifest `json:"manifests,omitempty"`
+	// Files holds the text of each Source.File, so that a fix can quote it.
+	Files map[string]string `json:"files,omitempty"`
+}
+
+// Manifest is one rendered object, before any image was replaced.
+type Manifest struct {
+	// Ref has the namespace as rendered, which may be empty. An object with
+	// generateName has that prefix as its name.
+	Ref
+	Namespaced bool   `json:"namespaced,omitempty"`
+	Hook       *Hook  `json:"hook,omitempty"`
+	Source     Source `json:"source,omitzero"`
+	// FromCRDs is set for the files in a chart's crds/ folder.
+	FromCRDs bool `json:"fromCRDs,omitempty"`
+	// Body is the object as JSON, cut down like Object.State.
+	Body json.RawMessage `json:"body,omitempty"`
+}
+
+// Decode reads the manifest's body into a typed Kubernetes object.
+func (m *Manifest) Decode(into any) error { return json.Unmarshal(m.Body, into) }
+
+// Hook holds a manifest's Helm hook annotations.
+type Hook struct {
+	// Events are such as "pre-delete" and "test".
+	Events []string `json:"events"`
+	Weight int      `json:"weight,omitempty"`
+	// DeletePolicies are as written; with none, Helm takes before-hook-creation.
+	DeletePolicies []string `json:"deletePolicies,omitempty"`
+}
+
+// On reports whether the hook runs at any of the events. A nil Hook never does.
+func (h *Hook) On(events ...string) bool {
+	return h != nil && slices.ContainsFunc(events, func(e string) bool { return slices.Contains(h.Events, e) })
+}
+
+// Source is a place in a chart, such as "charts/vpa/templates/rbac.yaml".
+type Source struct {
+	File string `json:"file"`
+	// Line counts from 1, and is 0 where it could not be found. In a Manifest it
+	// is the line of the object's "kind:".
+	Line int `json:"line,omitempty"`
+}
