@@ -1,0 +1,65 @@
+// Package toolbox builds the image with a shell and kubectl that kind and the
+// embedded cluster provide without a registry. It takes the programs and their
+// libraries from a Linux machine that has them: the host, or a kind node.
+package toolbox
+
+import (
+	"bytes"
+	"context"
+	"crypto/sha256"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+)
+
+// Machine runs a command where the programs are, and writes its output to stdout.
+type Machine func(ctx context.Context, stdout io.Writer, command ...string) error
+
+// Host is the Machine that this process runs on.
+func Host(ctx context.Context, stdout io.Writer, command ...string) error {
+	var stderr bytes.Buffer
+	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
+	cmd.Stdout, cmd.Stderr = stdout, &stderr
+	// TAR_OPTIONS and the like must not change what is built.
+	cmd.Env = []string{"PATH=/usr/bin:/bin:" + os.Getenv("PATH"), "LC_ALL=C"}
+	if err := cmd.Run(); err != nil {
+		return fmt.Errorf("%s: %w: %s", command[0], err, strings.TrimSpace(stderr.String()))
+	}
+	return nil
+}
+
+// HostRootFS returns the path of a tar file in cacheDir that holds the root
+// filesystem made from the host's programs and the given kubectl. It is built
+// once, safely under concurrent runs. The file's name identifies its content.
+func HostRootFS(ctx context.Context, kubectl, cacheDir string) (string, error) {
+	kubectl, err := filepath.Abs(kubectl)
+	if err != nil {
+		return "", err
+	}
+	info, err := os.Stat(kubectl)
+	if err != nil {
+		return "", fmt.Errorf("building the toolbox image: %w", err)
+	}
+	key := sha256.Sum256(fmt.Append(nil, layoutVersion, listScript, required, optional, kubectl, info.Size(), info.ModTime().UnixNano()))
+	path := filepath.Join(cacheDir, fmt.Sprintf("toolbox-%x.tar", key[:8]))
+	if _, err := os.Stat(path); err == nil {
+		return path, nil
+	}
+
+	if err := os.MkdirAll(cacheDir, 0o755); err != nil {
+		return "", err
+	}
+	partial, err := os.CreateTemp(cacheDir, "toolbox-*.partial")
+	if err != nil {
+		return "", err
+	}
+	defer func() { _ = os.Remove(partial.Name()) }()
+	if err := errors.Join(WriteRootFS(ctx, partial, Host, kubectl), partial.Close()); err != nil {
+		return "", err
+	}
+	return path, os.Rename(partial.Name(), path)
+}

@@ -1,0 +1,91 @@
+package toolbox
+
+import (
+	"bytes"
+	"io"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+
+	"github.com/lifecycle/lifecycle/internal/cluster"
+)
+
+func must[T any](value T, err error) func(*testing.T) T {
+	return func(t *testing.T) T {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+		return value
+	}
+}
+
+func scriptAsKubectl(t *testing.T) string {
+	path := filepath.Join(t.TempDir(), "kube ctl é")
+	if err := os.WriteFile(path, []byte("#!/bin/sh\necho kubectl \"$@\"\n"), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	return path
+}
+
+func TestProgramsRunWithNothingElse(t *testing.T) {
+	kubectl, cache, root := scriptAsKubectl(t), t.TempDir(), t.TempDir()
+	rootFS := must(HostRootFS(t.Context(), kubectl, cache))(t)
+	must(exec.Command("tar", "-C", root, "-xf", rootFS).Output())(t)
+
+	cmd := exec.Command("/bin/bash", "-ec", `sleep 0; date >/tmp/now; whoami
+		echo a b | grep a | sed s/a/c/ | awk '{print $1}' | xargs /bin/kubectl; /usr/local/bin/kubectl d | cat`)
+	cmd.Dir, cmd.Env = "/", Config().Env
+	cmd.SysProcAttr = &syscall.SysProcAttr{
+		Chroot:      root,
+		Cloneflags:  syscall.CLONE_NEWUSER,
+		UidMappings: []syscall.SysProcIDMap{{HostID: os.Getuid(), Size: 1}},
+		GidMappings: []syscall.SysProcIDMap{{HostID: os.Getgid(), Size: 1}},
+	}
+	// xargs gives its command /dev/null, which a container's runtime provides.
+	if err := os.WriteFile(filepath.Join(root, "dev/null"), nil, 0o666); err != nil {
+		t.Fatal(err)
+	}
+	if out, err := cmd.CombinedOutput(); err != nil || string(out) != "root\nkubectl c\nkubectl d\n" {
+		t.Errorf("got %q, %v", out, err)
+	}
+
+	built := must(os.Stat(rootFS))(t)
+	again := must(os.Stat(must(HostRootFS(t.Context(), kubectl, cache))(t)))(t)
+	if !os.SameFile(built, again) {
+		t.Error("the second call built it again")
+	}
+}
+
+func TestMissingKubectlIsNamed(t *testing.T) {
+	err := WriteRootFS(t.Context(), io.Discard, Host, "/no/such/kubectl")
+	if err == nil || !strings.Contains(err.Error(), "/no/such/kubectl is not installed") {
+		t.Errorf("got %v", err)
+	}
+}
+
+func TestArchiveIsAnImage(t *testing.T) {
+	var rootFS, archive bytes.Buffer
+	if err := WriteRootFS(t.Context(), &rootFS, Host, scriptAsKubectl(t)); err != nil {
+		t.Fatal(err)
+	}
+	if err := WriteArchive(&archive, rootFS.Bytes(), "arm64"); err != nil {
+		t.Fatal(err)
+	}
+	tag := must(name.NewTag(cluster.ToolboxImage))(t)
+	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(archive.Bytes())), nil }
+	image := must(tarball.Image(open, &tag))(t)
+	if config := must(image.ConfigFile())(t); config.Architecture != "arm64" || config.Config.Entrypoint[0] != "kubectl" {
+		t.Errorf("config: %+v", config)
+	}
+	layer := must(must(image.Layers())(t)[0].Uncompressed())(t)
+	if !bytes.Equal(must(io.ReadAll(layer))(t), rootFS.Bytes()) {
+		t.Error("the layer is not the root filesystem")
+	}
+}
