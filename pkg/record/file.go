@@ -1,0 +1,56 @@
+package record
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"slices"
+)
+
+// MaxSize is the size in bytes of the largest recording that Read accepts.
+const MaxSize = 256 << 20
+
+// Write writes a recording as JSON.
+func Write(w io.Writer, r *Recording) error {
+	encoder := json.NewEncoder(w)
+	encoder.SetEscapeHTML(false)
+	return encoder.Encode(r)
+}
+
+// Read reads what Write wrote, in this or any earlier release.
+func Read(from io.Reader) (*Recording, error) {
+	data, err := io.ReadAll(io.LimitReader(from, MaxSize+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > MaxSize {
+		return nil, fmt.Errorf("the recording is larger than the limit of %d MiB", MaxSize>>20)
+	}
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+
+	// A newer format may not fit today's types, so its version is the better
+	// explanation. Unmarshal fills in all that does fit.
+	var r Recording
+	err = json.Unmarshal(data, &r)
+	switch {
+	case r.Version > Version:
+		return nil, fmt.Errorf("the recording has format version %d, and this lifecycle reads up to %d: upgrade lifecycle", r.Version, Version)
+	case err != nil:
+		return nil, fmt.Errorf("not a recording: %w", withLine(data, err))
+	case r.Version < 1 || r.Scenario == "":
+		return nil, errors.New(`not a recording: it lacks "version" or "scenario"`)
+	case slices.Contains(r.Probes, nil):
+		return nil, errors.New(`not a recording: "probes" holds a null`)
+	}
+	return &r, nil
+}
+
+func withLine(data []byte, err error) error {
+	var syntax *json.SyntaxError
+	if !errors.As(err, &syntax) {
+		return err
+	}
+	return fmt.Errorf("line %d: %w", 1+bytes.Count(data[:syntax.Offset], []byte("\n")), err)
+}
