@@ -35,6 +35,12 @@ type Scenario struct {
 	// With no chart of its own it is Package's chart with other values.
 	UpgradeFrom *Package
 	Policy      record.Policy
+
+	// Inputs are the files and folders that the scenario was made from.
+	Inputs []string
+	// Err says why the scenario is invalid, with the file, the line and the
+	// cause. If it is set, only Name, File and Inputs mean anything.
+	Err error
 }
 
 // Package is a chart with its values, or plain manifests.

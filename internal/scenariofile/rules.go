@@ -1,0 +1,144 @@
+package scenariofile
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"strings"
+
+	"github.com/Masterminds/semver/v3"
+	"helm.sh/helm/v3/pkg/strvals"
+
+	"github.com/lifecycle/lifecycle/internal/suggest"
+	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// AllProbes stands for every probe, in a file and on the command line.
+const AllProbes = "all"
+
+// vocabularies are the rules that admit a fixed set of names.
+var vocabularies = map[string]func() []string{"check": CheckNames, "probe": ProbeNames}
+
+// patterns are the rules that admit text of some form.
+var patterns = map[string]func(string) error{
+	"case":      checkCaseName,
+	"glob":      checkGlob,
+	"namespace": CheckNamespace,
+	"object":    checkObject,
+	"range":     checkRange,
+	"release":   CheckRelease,
+	"set":       func(text string) error { return strvals.ParseInto(text, map[string]any{}) },
+}
+
+func applyRule(rule, text string) error {
+	if names, ok := vocabularies[rule]; ok {
+		return suggest.OneOf(rule, text, names())
+	}
+	return patterns[rule](text)
+}
+
+// CheckNames returns the name of every check.
+func CheckNames() []string {
+	var names []string
+	for _, check := range assert.Checks() {
+		names = append(names, check.Name)
+	}
+	return names
+}
+
+// ProbeNames returns the name of every probe, and AllProbes.
+func ProbeNames() []string {
+	var names []string
+	for _, probe := range record.Probes() {
+		names = append(names, string(probe))
+	}
+	return append(names, AllProbes)
+}
+
+const dnsLabel = `[a-z0-9]([-a-z0-9]*[a-z0-9])?`
+
+var (
+	namespacePattern = regexp.MustCompile(`^` + dnsLabel + `$`)
+	releasePattern   = regexp.MustCompile(`^` + dnsLabel + `(\.` + dnsLabel + `)*$`)
+	objectPattern    = regexp.MustCompile(`^[^/\s]+/[^/\s]+$`)
+)
+
+// CheckNamespace says why text cannot name a namespace.
+func CheckNamespace(text string) error {
+	if len(text) > 63 || !namespacePattern.MatchString(strings.ReplaceAll(text, "{random}", "x")) {
+		return fmt.Errorf("%.80q is not a namespace: use up to 63 lower-case letters, digits and inner dashes, and {random} for a fresh part", text)
+	}
+	return nil
+}
+
+// CheckRelease says why Helm would refuse text as a release's name.
+func CheckRelease(text string) error {
+	if len(text) > 53 || !releasePattern.MatchString(text) {
+		return fmt.Errorf("%.80q is not a release name: use up to 53 lower-case letters, digits, and inner dashes and dots", text)
+	}
+	return nil
+}
+
+func checkCaseName(text string) error {
+	if strings.ContainsAny(text, "/\n") {
+		return fmt.Errorf("the name %.80q may hold neither a slash nor a line break", text)
+	}
+	return nil
+}
+
+func checkObject(text string) error {
+	if !objectPattern.MatchString(text) {
+		return fmt.Errorf("%.80q is not of the form Kind/name", text)
+	}
+	return nil
+}
+
+func checkGlob(text string) error {
+	if slashes := strings.Count(text, "/"); slashes > 1 || slashes == 0 && !strings.Contains(text, "*") {
+		return fmt.Errorf("%.80q can match nothing: objects are named Kind/name, without a namespace", text)
+	}
+	return nil
+}
+
+func checkRange(text string) error {
+	if _, err := semver.NewConstraint(text); err != nil {
+		return fmt.Errorf("%.80q is not a range of versions, such as \">=1.30\"", text)
+	}
+	return nil
+}
+
+// consistent is a mapping whose keys depend on each other.
+type consistent interface{ check() error }
+
+func (s Source) check() error {
+	if s.Chart != nil && s.Manifests != nil {
+		return errors.New(`give "chart" or "manifests", not both`)
+	}
+	return nil
+}
+
+func (r Requirement) check() error {
+	if r.Chart == nil && len(r.Manifests) == 0 {
+		return errors.New(`an entry of "requires" needs "chart" or "manifests"`)
+	}
+	return r.Source.check()
+}
+
+func (s Step) check() error {
+	actions := 0
+	for _, given := range []bool{len(s.Manifests) > 0, s.WaitFor != "", s.Patch != ""} {
+		if given {
+			actions++
+		}
+	}
+	switch {
+	case actions != 1:
+		return errors.New(`an entry of "afterInstall" has exactly one of "manifests", "waitFor" and "patch"`)
+	case s.Fate != "" && len(s.Manifests) == 0:
+		return errors.New(`"fate" goes with "manifests"`)
+	case (s.Patch != "") != (len(s.With) > 0):
+		return errors.New(`"patch" and "with" go together`)
+	}
+	return nil
+}

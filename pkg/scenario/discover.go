@@ -1,0 +1,279 @@
+package scenario
+
+import (
+	"archive/tar"
+	"compress/gzip"
+	"fmt"
+	"io"
+	"os"
+	"path"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/lifecycle/lifecycle/internal/scenariofile"
+)
+
+type targetKind int
+
+const (
+	scenarioFile targetKind = iota
+	chartFolder
+	chartArchive
+	remoteChart
+	kustomization
+)
+
+// target is something that yields scenarios.
+type target struct {
+	kind targetKind
+	// path is absolute, or a remote chart's reference.
+	path string
+	repo string
+	name string
+}
+
+var (
+	scenarioNames      = []string{"scenario.yaml", "scenario.yml"}
+	kustomizationNames = []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}
+)
+
+func (t target) same(other target) bool {
+	return t.kind == other.kind && (t.path == other.path || t.kind != remoteChart && sameFile(t.path, other.path))
+}
+
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// place is the path that a target is named after.
+func (t target) place() string {
+	switch {
+	case t.kind == scenarioFile && slices.Contains(scenarioNames, filepath.Base(t.path)):
+		return filepath.Dir(t.path)
+	case t.kind == scenarioFile || isArchiveName(t.path):
+		return strings.TrimSuffix(strings.TrimSuffix(t.path, filepath.Ext(t.path)), ".tar")
+	}
+	return t.path
+}
+
+func (t target) inputs() []string {
+	if t.kind == remoteChart {
+		return nil
+	}
+	return []string{t.path}
+}
+
+// read returns the target's scenario file, or the one that it stands for.
+func (t target) read() (*scenariofile.File, error) {
+	file := &scenariofile.File{}
+	switch t.kind {
+	case scenarioFile:
+		return scenariofile.Read(t.path)
+	case kustomization:
+		file.Manifests = []scenariofile.Path{{Text: t.path}}
+	default:
+		file.Chart = &scenariofile.Chart{Name: scenariofile.Path{Text: t.path}, Repo: t.repo}
+	}
+	return file, nil
+}
+
+// ciValues returns a chart's ci/*-values.yaml files.
+func (t target) ciValues() []string {
+	if t.kind != chartFolder {
+		return nil
+	}
+	// Not a glob: the chart's own path may hold brackets.
+	entries, _ := os.ReadDir(filepath.Join(t.path, "ci"))
+	var files []string
+	for _, entry := range entries {
+		if name := entry.Name(); strings.HasSuffix(name, "-values.yaml") || strings.HasSuffix(name, "-values.yml") {
+			files = append(files, filepath.Join(t.path, "ci", name))
+		}
+	}
+	return files
+}
+
+func newTarget(kind targetKind, location string) target {
+	t := target{kind: kind, path: location}
+	t.name = filepath.Base(t.place())
+	switch kind {
+	case chartFolder:
+		if name := readHeader(filepath.Join(location, "Chart.yaml")).Name; name != "" {
+			t.name = name
+		}
+	case remoteChart:
+		t.name, _, _ = strings.Cut(t.name, "@")
+	}
+	return t
+}
+
+// header is what discovery reads of a Chart.yaml or a kustomization.
+type header struct{ Name, Type, Kind string }
+
+// readHeader ignores a broken file, on which the installer has more to say.
+func readHeader(file string) (h header) {
+	if text, err := scenariofile.ReadFile(file); err == nil {
+		_ = yaml.Unmarshal(text, &h)
+	}
+	return h
+}
+
+// discover returns the targets that one argument names.
+func discover(argument, repo string) ([]target, error) {
+	if repo != "" || isRemote(argument, argument) {
+		t := newTarget(remoteChart, argument)
+		t.repo = repo
+		return []target{t}, nil
+	}
+	info, err := os.Stat(argument)
+	if err != nil {
+		return nil, missing(scenariofile.Path{Text: argument}, err)
+	}
+	location, err := filepath.Abs(argument)
+	if err != nil {
+		return nil, err
+	}
+	switch base := filepath.Base(location); {
+	case info.IsDir():
+	case base == "Chart.yaml":
+		return []target{newTarget(chartFolder, filepath.Dir(location))}, nil
+	case slices.Contains(kustomizationNames, base):
+		return []target{newTarget(kustomization, filepath.Dir(location))}, nil
+	case isArchiveName(base):
+		return []target{newTarget(chartArchive, location)}, nil
+	default:
+		return []target{newTarget(scenarioFile, location)}, nil
+	}
+
+	if own := folderTargets(location); len(own) > 0 && own[0].kind != scenarioFile {
+		return own, nil
+	}
+	w := walker{seen: map[string]bool{}}
+	if err := w.walk(location, false); err != nil {
+		return nil, err
+	}
+	if len(w.found) == 0 {
+		return nil, fmt.Errorf("%s: there is no Chart.yaml, scenario.yaml or kustomization.yaml in this folder or below it", argument)
+	}
+	return w.found, nil
+}
+
+// existing returns the paths of those names that dir has.
+func existing(dir string, names ...string) []string {
+	var files []string
+	for _, name := range names {
+		// Lstat, so that a broken link is an error later and not a silent omission.
+		if info, err := os.Lstat(filepath.Join(dir, name)); err == nil && !info.IsDir() {
+			files = append(files, filepath.Join(dir, name))
+		}
+	}
+	return files
+}
+
+// folderTargets returns what a folder itself is.
+func folderTargets(dir string) []target {
+	var targets []target
+	for _, file := range existing(dir, scenarioNames...) {
+		targets = append(targets, newTarget(scenarioFile, file))
+	}
+	switch {
+	case targets != nil:
+		return targets
+	case existing(dir, "Chart.yaml") != nil:
+		return []target{newTarget(chartFolder, dir)}
+	case existing(dir, kustomizationNames...) != nil:
+		return []target{newTarget(kustomization, dir)}
+	}
+	return nil
+}
+
+// installable is false for what exists only to be included by something else.
+func (t target) installable() bool {
+	switch t.kind {
+	case chartFolder:
+		return readHeader(filepath.Join(t.path, "Chart.yaml")).Type != "library"
+	case kustomization:
+		return readHeader(existing(t.path, kustomizationNames...)[0]).Kind != "Component"
+	}
+	return true
+}
+
+// walker searches a tree, following links.
+type walker struct {
+	seen  map[string]bool
+	found []target
+}
+
+// walk searches dir. Inside a target only scenario files count: the charts and
+// kustomizations there are its own parts.
+func (w *walker) walk(dir string, inside bool) error {
+	resolved, err := filepath.EvalSymlinks(dir)
+	if err != nil || w.seen[resolved] {
+		return err
+	}
+	w.seen[resolved] = true
+	defer delete(w.seen, resolved) // only a cycle is cut; Load drops what is found twice
+
+	own := folderTargets(dir)
+	for _, t := range own {
+		if t.kind == scenarioFile || !inside && t.installable() {
+			w.found = append(w.found, t)
+		}
+	}
+	inside = inside || own != nil
+	isChart := existing(dir, "Chart.yaml") != nil
+
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		return err
+	}
+	for _, entry := range entries {
+		name, child := entry.Name(), filepath.Join(dir, entry.Name())
+		if name[0] == '.' || name[0] == '_' || name == "node_modules" || name == "vendor" ||
+			isChart && (name == "charts" || name == "templates") {
+			continue
+		}
+		if info, err := os.Stat(child); err == nil && info.IsDir() {
+			if err := w.walk(child, inside); err != nil {
+				return err
+			}
+		} else if !inside && isArchiveName(name) && !isOtherArchive(child) {
+			w.found = append(w.found, newTarget(chartArchive, child))
+		}
+	}
+	return nil
+}
+
+func isArchiveName(name string) bool {
+	return strings.HasSuffix(name, ".tgz") || strings.HasSuffix(name, ".tar.gz")
+}
+
+// isOtherArchive reports whether a file is a sound archive of something that is
+// not a chart. A damaged one may be a chart, and must not be passed over.
+func isOtherArchive(name string) bool {
+	file, err := os.Open(name)
+	if err != nil {
+		return false
+	}
+	defer func() { _ = file.Close() }()
+	unzipped, err := gzip.NewReader(file)
+	if err != nil {
+		return false
+	}
+	const largerThanAnyChart = 128 << 20
+	limited := &io.LimitedReader{R: unzipped, N: largerThanAnyChart}
+	for archive := tar.NewReader(limited); ; {
+		entry, err := archive.Next()
+		if err != nil {
+			return err == io.EOF || limited.N == 0
+		}
+		if found, _ := path.Match("*/Chart.yaml", path.Clean(entry.Name)); found {
+			return false
+		}
+	}
+}

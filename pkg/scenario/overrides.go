@@ -1,0 +1,75 @@
+package scenario
+
+import (
+	"errors"
+	"fmt"
+	"net/http"
+	"os"
+	"strings"
+	"time"
+
+	"github.com/lifecycle/lifecycle/internal/scenariofile"
+	"github.com/lifecycle/lifecycle/internal/suggest"
+)
+
+// flagLayer is Overrides, checked and with its values files read: a pipe can be read only once.
+type flagLayer struct {
+	Overrides
+	values map[string]any
+}
+
+func (o Overrides) read() (*flagLayer, error) {
+	if err := o.check(); err != nil {
+		return nil, err
+	}
+	flags := &flagLayer{Overrides: o, values: map[string]any{}}
+	for _, name := range o.ValuesFiles {
+		text, err := o.readText(name)
+		if err != nil {
+			return nil, err
+		}
+		values, err := scenariofile.ParseValues(name, text)
+		if err != nil {
+			return nil, err
+		}
+		mergeValues(flags.values, values)
+	}
+	return flags, flags.applyValues(map[string]any{})
+}
+
+func (o Overrides) check() error {
+	var errs []error
+	if o.Release != "" {
+		errs = append(errs, scenariofile.CheckRelease(o.Release))
+	}
+	if o.Namespace != "" {
+		errs = append(errs, scenariofile.CheckNamespace(o.Namespace))
+	}
+	if o.Installer != "" {
+		errs = append(errs, suggest.OneOf("installer", o.Installer, []string{"helm", "template"}))
+	}
+	for _, probe := range o.Probes {
+		errs = append(errs, suggest.OneOf("probe", probe, scenariofile.ProbeNames()))
+	}
+	return errors.Join(errs...)
+}
+
+func (o Overrides) readText(name string) ([]byte, error) {
+	switch {
+	case name == "-" && o.Stdin != nil:
+		return scenariofile.ReadText(name, o.Stdin)
+	case name == "-":
+		return scenariofile.ReadText(name, os.Stdin)
+	case !strings.HasPrefix(name, "http://") && !strings.HasPrefix(name, "https://"):
+		return scenariofile.ReadFile(name)
+	}
+	response, err := (&http.Client{Timeout: time.Minute}).Get(name)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = response.Body.Close() }()
+	if response.StatusCode != http.StatusOK {
+		return nil, fmt.Errorf("%s: %s", response.Request.URL.Redacted(), response.Status)
+	}
+	return scenariofile.ReadText(name, response.Body)
+}
