@@ -1,0 +1,53 @@
+package report
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/lifecycle/lifecycle/pkg/assert"
+)
+
+// fault is a finding with all the scenarios that showed it. The formats that
+// mark a line of a template list faults, so that a matrix marks it only once.
+type fault struct {
+	// key stays the same from run to run, and when lines move.
+	key string
+	// scenario and index lead to the gravest of the findings.
+	scenario *Scenario
+	index    int
+	names    []string
+}
+
+func (f *fault) finding() assert.Finding { return f.scenario.Findings[f.index] }
+
+func (r *Report) faults() []*fault {
+	var faults []*fault
+	byKey := map[string]*fault{}
+	for n := range r.Scenarios {
+		s := &r.Scenarios[n]
+		alike := map[string]int{}
+		for i, f := range s.Findings {
+			key := cmp.Or(s.location(f).File, s.Name) + " " + s.identity(f)
+			alike[key]++
+			key = fmt.Sprint(key, " ", alike[key])
+			known := byKey[key]
+			if known == nil {
+				known = &fault{key: key, scenario: s, index: i}
+				byKey[key] = known
+				faults = append(faults, known)
+			} else if urgency(f) > urgency(known.finding()) {
+				known.scenario, known.index = s, i
+			}
+			known.names = union(known.names, []string{s.Name})
+		}
+	}
+	return faults
+}
+
+func urgency(f assert.Finding) int {
+	if f.Allowed != "" || f.Expected {
+		return -1
+	}
+	return slices.Index([]assert.Severity{assert.Note, assert.Warning, assert.Error}, f.Severity)
+}

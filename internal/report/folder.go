@@ -1,0 +1,223 @@
+package report
+
+import (
+	"bufio"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+const (
+	jsonFile      = "report.json"
+	recordingsDir = "recordings"
+	stagePattern  = ".lifecycle-*"
+)
+
+// PrepareDir makes an output folder and proves that it can be written, so that
+// a run does not find out at its end.
+func PrepareDir(dir string) error {
+	stage, err := makeStage(dir)
+	if err != nil {
+		return outputError(dir, err)
+	}
+	return os.RemoveAll(stage)
+}
+
+// WriteDir writes the report in each format, and each scenario's recording, to
+// a folder. All is written before anything is put in place, so a full disk
+// leaves the folder as it was. The recordings of a report that it replaces are
+// removed; other files are left alone.
+func (r *Report) WriteDir(dir string) error {
+	return outputError(dir, r.install(dir, r.files()))
+}
+
+// outFile is a file of the output folder, by its slash-separated name.
+type outFile struct {
+	name  string
+	write func(io.Writer) error
+}
+
+// files names the recordings, and lists report.json last: once that is there, all is.
+func (r *Report) files() []outFile {
+	var files []outFile
+	taken := map[string]bool{}
+	matrix := r.grid() != nil
+	for i := range r.Scenarios {
+		s := &r.Scenarios[i]
+		s.RecordingFile = ""
+		if s.Recording == nil {
+			continue
+		}
+		name := s.Name
+		if matrix {
+			name = strings.Join([]string{s.Name, s.Cluster, s.Kubernetes, s.Helm}, " ")
+		}
+		s.RecordingFile = path.Join(recordingsDir, uniqueName(name, taken)+".json")
+		files = append(files, outFile{s.RecordingFile, func(w io.Writer) error { return record.Write(w, s.Recording) }})
+	}
+	for _, f := range formats {
+		if f.file != "" && f.file != jsonFile {
+			files = append(files, outFile{f.file, func(w io.Writer) error { return f.write(r, w) }})
+		}
+	}
+	return append(files, outFile{jsonFile, r.writeJSON})
+}
+
+func (r *Report) install(dir string, files []outFile) (err error) {
+	stage, err := makeStage(dir)
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(stage)) }()
+	for i, f := range files {
+		if info, err := os.Stat(filepath.Join(dir, f.name)); err == nil && info.IsDir() {
+			return fmt.Errorf("%s is a folder", f.name)
+		}
+		if err := writeFile(filepath.Join(stage, fmt.Sprint(i)), f.write); err != nil {
+			return fmt.Errorf("%s: %w", f.name, cause(err))
+		}
+	}
+	stale := without(recordingsIn(dir), r.recordingFiles())
+	if err := os.MkdirAll(filepath.Join(dir, recordingsDir), 0o777); err != nil {
+		return fmt.Errorf("%s: %w", recordingsDir, cause(err))
+	}
+	for i, f := range files {
+		if err := os.Rename(filepath.Join(stage, fmt.Sprint(i)), filepath.Join(dir, f.name)); err != nil {
+			return fmt.Errorf("%s: %w", f.name, cause(err))
+		}
+	}
+	for _, name := range stale {
+		if err := os.Remove(filepath.Join(dir, name)); err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return err
+		}
+	}
+	return nil
+}
+
+func makeStage(dir string) (string, error) {
+	if err := os.MkdirAll(dir, 0o777); err != nil {
+		return "", cause(err)
+	}
+	stage, err := os.MkdirTemp(dir, stagePattern)
+	return stage, cause(err)
+}
+
+func writeFile(name string, write func(io.Writer) error) error {
+	f, err := os.Create(name)
+	if err != nil {
+		return err
+	}
+	buffer := bufio.NewWriter(f)
+	if err = write(buffer); err == nil {
+		err = buffer.Flush()
+	}
+	if closeErr := f.Close(); err == nil {
+		err = closeErr
+	}
+	return err
+}
+
+// cause drops the path from a file error, where the caller has a better name to give.
+func cause(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}
+
+func outputError(dir string, err error) error {
+	if err == nil {
+		return nil
+	}
+	return fmt.Errorf("cannot write the output folder %s: %w", dir, err)
+}
+
+var (
+	unsafeInName = regexp.MustCompile(`[^a-z0-9._]+`)
+	deviceName   = regexp.MustCompile(`^(con|prn|aux|nul|com\d|lpt\d)(\.|$)`)
+)
+
+// uniqueName returns a file name that is safe and distinct on every system,
+// those that ignore case included.
+func uniqueName(name string, taken map[string]bool) string {
+	base := unsafeInName.ReplaceAllString(strings.ToLower(name), "-")
+	base = strings.Trim(base[:min(len(base), 120)], "-.")
+	if base == "" || deviceName.MatchString(base) {
+		base = strings.TrimSuffix("scenario-"+base, "-")
+	}
+	name = base
+	for n := 2; taken[name]; n++ {
+		name = fmt.Sprintf("%s-%d", base, n)
+	}
+	taken[name] = true
+	return name
+}
+
+// recordingFiles returns only names that files could have given, since a report
+// from elsewhere must not lead to any other file.
+func (r *Report) recordingFiles() []string {
+	var names []string
+	for i := range r.Scenarios {
+		if name := r.Scenarios[i].RecordingFile; recordingName.MatchString(name) {
+			names = append(names, name)
+		}
+	}
+	return names
+}
+
+var recordingName = regexp.MustCompile(`^` + recordingsDir + `/[a-z0-9_][a-z0-9._-]*$`)
+
+// recordingsIn returns the recordings that the report in a folder names, if there is one.
+func recordingsIn(dir string) []string {
+	earlier, err := readFile(filepath.Join(dir, jsonFile), readJSON)
+	if err != nil {
+		return nil
+	}
+	return earlier.recordingFiles()
+}
+
+// Load reads an output folder or a JSON report, with those of its recordings
+// that are still beside it.
+func Load(name string) (*Report, error) {
+	if info, err := os.Stat(name); err == nil && info.IsDir() {
+		name = filepath.Join(name, jsonFile)
+	}
+	r, err := readFile(name, readJSON)
+	if err != nil {
+		return nil, err
+	}
+	safe := r.recordingFiles()
+	for i := range r.Scenarios {
+		s := &r.Scenarios[i]
+		if !slices.Contains(safe, s.RecordingFile) {
+			continue
+		}
+		s.Recording, err = readFile(filepath.Join(filepath.Dir(name), s.RecordingFile), record.Read)
+		if err != nil && !errors.Is(err, fs.ErrNotExist) {
+			return nil, err
+		}
+	}
+	return r, nil
+}
+
+func readFile[T any](name string, read func(io.Reader) (*T, error)) (*T, error) {
+	f, err := os.Open(name)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, cause(err))
+	}
+	defer func() { _ = f.Close() }()
+	v, err := read(f)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", name, err)
+	}
+	return v, nil
+}

@@ -1,0 +1,127 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lifecycle/lifecycle/pkg/assert"
+)
+
+// group is the findings that a person reads as one: the same fault in several objects.
+type group struct {
+	findings []assert.Finding
+	// tags qualify all of them, as in "probe slow-hook" or "allowed: Backups stay."
+	tags []string
+	// cause names what the group follows from, if anything.
+	cause string
+}
+
+// groups keeps the order of the findings, in which causes come first.
+func (s *Scenario) groups() []*group {
+	var groups []*group
+	byKey := map[string]*group{}
+	byFinding := map[string]*group{}
+	causes := map[*group]*group{}
+	for i, f := range s.Findings {
+		one := s.single(i)
+		cause := byFinding[f.CausedBy]
+		key := fmt.Sprintf("%q %p", append([]string{f.Check, string(f.Severity), f.Message}, one.tags...), cause)
+		g, ok := byKey[key]
+		if ok {
+			g.findings = append(g.findings, f)
+		} else {
+			g, byKey[key], causes[one] = one, one, cause
+			groups = append(groups, g)
+		}
+		byFinding[f.Check+" "+f.Object.String()] = g
+	}
+	for _, g := range groups {
+		if !g.same(func(f assert.Finding) string { return f.CausedBy }) && causes[g] != nil {
+			g.cause = causes[g].first().Check
+		}
+	}
+	return groups
+}
+
+// single returns the i-th finding as a group of its own.
+func (s *Scenario) single(i int) *group {
+	f := s.Findings[i]
+	g := &group{findings: []assert.Finding{f}, cause: f.CausedBy}
+	if f.Probe != "" {
+		g.tags = append(g.tags, "probe "+string(f.Probe))
+	}
+	if seen := s.seen(i); seen != "" {
+		g.tags = append(g.tags, seen)
+	}
+	if f.Expected {
+		g.tags = append(g.tags, "expected")
+	}
+	if f.Allowed != "" {
+		g.tags = append(g.tags, "allowed: "+f.Allowed)
+	}
+	return g
+}
+
+func (g *group) first() assert.Finding { return g.findings[0] }
+
+// same reports whether all the findings agree in one respect.
+func (g *group) same(respect func(assert.Finding) string) bool {
+	want := respect(g.first())
+	return !slices.ContainsFunc(g.findings, func(f assert.Finding) bool { return respect(f) != want })
+}
+
+func (g *group) oneKind() bool {
+	return g.same(func(f assert.Finding) string { return f.Object.Kind })
+}
+
+// subject is such as "Job/cleanup, a post-delete hook" or "25 CustomResourceDefinitions".
+func (g *group) subject() string {
+	f := g.first()
+	switch {
+	case len(g.findings) == 1 && f.About != "":
+		return f.Object.String() + ", " + f.About
+	case len(g.findings) == 1:
+		return f.Object.String()
+	case g.oneKind() && !strings.HasSuffix(f.Object.Kind, "s") && !strings.HasSuffix(f.Object.Kind, "y"):
+		return plural(len(g.findings), f.Object.Kind)
+	case g.oneKind():
+		return plural(len(g.findings), f.Object.Kind+" object")
+	default:
+		return plural(len(g.findings), "object")
+	}
+}
+
+// minor reports whether the group is for information only.
+func (g *group) minor() bool { return !open(g.first()) && !g.first().Expected }
+
+// fix returns the first finding's advice, after its place, and the lines of its edit.
+func (g *group) fix() (advice string, edit []string) {
+	f := g.first()
+	lines := strings.Split(strings.TrimRight(f.Fix, "\n"), "\n")
+	advice = lines[0]
+	if at := place(f.Source); at != "" && advice != "" && !strings.Contains(advice, at) {
+		advice = at + ", " + advice
+	}
+	return advice, lines[1:]
+}
+
+// example says whose proof and fix are shown, where the findings differ in them.
+func (g *group) example() string {
+	if g.same(func(f assert.Finding) string { return fmt.Sprint(f.Evidence, f.Fix, f.Source) }) {
+		return ""
+	}
+	return "For example, " + g.first().Object.String() + ":"
+}
+
+// allTags is such as "(follows from rbac-denied Job/cleanup; expected)", or empty.
+func (g *group) allTags() string {
+	tags := g.tags
+	if g.cause != "" {
+		tags = append([]string{"follows from " + g.cause}, tags...)
+	}
+	if len(tags) == 0 {
+		return ""
+	}
+	return "(" + strings.Join(tags, "; ") + ")"
+}

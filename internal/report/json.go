@@ -1,0 +1,76 @@
+package report
+
+import (
+	"bytes"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"github.com/lifecycle/lifecycle/internal/terminal"
+)
+
+// maxReportBytes is some thousand times a large run's report.
+const maxReportBytes = 256 << 20
+
+func (r *Report) writeJSON(w io.Writer) error { return encodeJSON(w, r) }
+
+// encodeJSON also escapes what JSON allows but a terminal or a CI runner would
+// act on. Such characters stand only inside strings, whose values stay the same.
+func encodeJSON(w io.Writer, v any) error {
+	var raw, safe strings.Builder
+	encoder := json.NewEncoder(&raw)
+	encoder.SetEscapeHTML(false)
+	encoder.SetIndent("", "  ")
+	if err := encoder.Encode(v); err != nil {
+		return err
+	}
+	var last rune
+	for _, r := range raw.String() {
+		if r != '\n' && terminal.Acts(r) || r == '#' && last == '#' {
+			fmt.Fprintf(&safe, `\u%04x`, r)
+		} else {
+			safe.WriteRune(r)
+		}
+		last = r
+	}
+	_, err := io.WriteString(w, safe.String())
+	return err
+}
+
+func readJSON(in io.Reader) (*Report, error) {
+	data, err := io.ReadAll(io.LimitReader(in, maxReportBytes+1))
+	if err != nil {
+		return nil, err
+	}
+	if len(data) > maxReportBytes {
+		return nil, fmt.Errorf("it is larger than %d MiB, the limit for a report", maxReportBytes>>20)
+	}
+	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	// The version is read alone, since a newer format may not fit our types.
+	var head struct {
+		Version   int
+		Scenarios json.RawMessage
+	}
+	if err := json.Unmarshal(data, &head); err != nil {
+		return nil, fmt.Errorf("it is not a JSON report of lifecycle: %w", err)
+	}
+	if head.Version > Version {
+		return nil, fmt.Errorf("it is a report of version %d, and this lifecycle reads up to version %d: upgrade lifecycle", head.Version, Version)
+	}
+	if head.Version < 1 || head.Scenarios == nil {
+		return nil, errors.New(`it is not a JSON report of lifecycle: it lacks "version" or "scenarios"`)
+	}
+	r := &Report{}
+	if err := json.Unmarshal(data, r); err != nil {
+		return nil, fmt.Errorf("the report is damaged: %w", err)
+	}
+	for i := range r.Scenarios {
+		// An unknown verdict would count as no failure.
+		if s := &r.Scenarios[i]; gravity(s.Verdict) < 0 {
+			return nil, fmt.Errorf("the report is damaged: scenario %q has the verdict %q", s.Name, s.Verdict)
+		}
+	}
+	return r, nil
+}

@@ -1,0 +1,115 @@
+package report
+
+import (
+	"cmp"
+	"encoding/xml"
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/lifecycle/lifecycle/internal/terminal"
+	"github.com/lifecycle/lifecycle/pkg/assert"
+)
+
+type junitSuites struct {
+	XMLName  xml.Name      `xml:"testsuites"`
+	Name     string        `xml:"name,attr"`
+	Tests    int           `xml:"tests,attr"`
+	Failures int           `xml:"failures,attr"`
+	Errors   int           `xml:"errors,attr"`
+	Suites   []*junitSuite `xml:"testsuite"`
+}
+
+type junitSuite struct {
+	Name     string       `xml:"name,attr"`
+	Tests    int          `xml:"tests,attr"`
+	Failures int          `xml:"failures,attr"`
+	Errors   int          `xml:"errors,attr"`
+	Skipped  int          `xml:"skipped,attr"`
+	Time     junitSeconds `xml:"time,attr"`
+	Cases    []junitCase  `xml:"testcase"`
+}
+
+type junitCase struct {
+	Name    string       `xml:"name,attr"`
+	Class   string       `xml:"classname,attr"`
+	Time    junitSeconds `xml:"time,attr"`
+	Failure *junitDetail `xml:"failure"`
+	Error   *junitDetail `xml:"error"`
+	Skipped *junitDetail `xml:"skipped"`
+	Out     *junitDetail `xml:"system-out"`
+}
+
+type junitDetail struct {
+	Message string `xml:"message,attr,omitempty"`
+	Type    string `xml:"type,attr,omitempty"`
+	Text    string `xml:",cdata"`
+}
+
+// junitSeconds has three decimals at most, as the schemas demand.
+type junitSeconds float64
+
+func (s junitSeconds) MarshalText() ([]byte, error) { return fmt.Appendf(nil, "%.3f", float64(s)), nil }
+
+// writeJUnit writes a suite for each platform and a case for each scenario.
+func (r *Report) writeJUnit(w io.Writer) error {
+	doc := junitSuites{Name: "lifecycle"}
+	for i := range r.Scenarios {
+		s := &r.Scenarios[i]
+		doc.add(terminal.Line(cmp.Or(s.platform().String(), doc.Name)), s.junitCase())
+	}
+	// A CI service reads nothing but the cases, so what makes the whole inconclusive must be one.
+	if gaps := r.gaps(); len(gaps) > 0 {
+		detail := &junitDetail{Message: terminal.Line(strings.Join(gaps, " ")), Type: string(assert.Inconclusive)}
+		doc.add(doc.Name, junitCase{Name: "the whole run", Error: detail})
+	}
+	data, err := xml.MarshalIndent(doc, "", "  ")
+	if err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(w, "%s%s\n", xml.Header, data)
+	return err
+}
+
+func (s *Scenario) junitCase() junitCase {
+	var p page
+	p.scenario(s)
+	c := junitCase{Name: terminal.Line(s.Name), Time: junitSeconds(s.Seconds)}
+	detail := &junitDetail{Message: terminal.Line(s.gist()), Type: s.word(), Text: p.String()}
+	switch {
+	case s.Error != "" || s.Verdict == assert.Inconclusive:
+		c.Error = detail
+	case s.Verdict == assert.Fail:
+		c.Failure = detail
+	case s.Verdict == assert.Skipped:
+		c.Skipped = &junitDetail{Message: detail.Message}
+	default:
+		c.Out = &junitDetail{Text: detail.Text}
+	}
+	return c
+}
+
+func (doc *junitSuites) add(suiteName string, c junitCase) {
+	i := slices.IndexFunc(doc.Suites, func(s *junitSuite) bool { return s.Name == suiteName })
+	if i < 0 {
+		i = len(doc.Suites)
+		doc.Suites = append(doc.Suites, &junitSuite{Name: suiteName})
+	}
+	suite := doc.Suites[i]
+	c.Class = suiteName
+	suite.Cases = append(suite.Cases, c)
+	suite.Time += c.Time
+	suite.Tests++
+	doc.Tests++
+	switch {
+	case c.Failure != nil:
+		suite.Failures++
+		doc.Failures++
+	case c.Error != nil:
+		suite.Errors++
+		doc.Errors++
+	case c.Skipped != nil:
+		suite.Skipped++
+	}
+}

@@ -1,0 +1,167 @@
+// Package report collects judged scenarios and writes them out: as text for a
+// person, as JSON, JUnit and SARIF for programs, and as Markdown and HTML.
+//
+// Every string in a report may come from a chart, so each writer keeps it text.
+package report
+
+import (
+	"fmt"
+	"io"
+	"slices"
+	"strings"
+
+	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// Version is the JSON format that is written, and the newest that is read.
+const Version = 1
+
+// Report is the outcome of a run, or of several runs merged.
+type Report struct {
+	Version   int        `json:"version"`
+	Scenarios []Scenario `json:"scenarios"`
+	// UnusedAllow are the "allow" entries that no scenario used.
+	UnusedAllow []record.Rule `json:"unusedAllow,omitempty"`
+	// Shards are the "I/N" that the report covers; none if the run was not split.
+	Shards []string `json:"shards,omitempty"`
+	// MissingShards are those that a merge should have had and did not.
+	MissingShards []string `json:"missingShards,omitempty"`
+	// Interrupted is set when a signal ended the run before its last scenario.
+	Interrupted bool `json:"interrupted,omitempty"`
+}
+
+// Scenario is one scenario's outcome.
+type Scenario struct {
+	assert.Result
+	// File is the scenario file, relative to the root of its repository. It
+	// stands in as the place of a finding that has none in a local chart.
+	File string `json:"file,omitempty"`
+	// Error says why the scenario is invalid.
+	Error   string  `json:"error,omitempty"`
+	Repeats Repeats `json:"repeats,omitzero"`
+	// UsedAllow lets a merge tell an entry that another shard used from one that none did.
+	UsedAllow []record.Rule `json:"usedAllow,omitempty"`
+	// RecordingFile is relative to the folder that the report was written to.
+	RecordingFile string `json:"recording,omitempty"`
+	// Recording is nil where there is none, or it was not at hand.
+	Recording *record.Recording `json:"-"`
+}
+
+// Judged returns the outcome of a scenario that ran.
+func Judged(result assert.Result, recording *record.Recording) Scenario {
+	s := Scenario{Result: result, Recording: recording}
+	if recording != nil && result.Verdict != assert.Skipped {
+		s.UsedAllow = without(recording.Policy.Allow, result.UnusedAllow)
+	}
+	return s
+}
+
+// Invalid returns the outcome of a scenario whose input is bad.
+func Invalid(name string, err error) Scenario {
+	return Scenario{Result: assert.Result{Name: name, Verdict: assert.Fail}, Error: err.Error()}
+}
+
+// NotRun returns the outcome of a scenario that could not run, through no fault of its own.
+func NotRun(name, reason string) Scenario {
+	return Scenario{Result: assert.Result{Name: name, Verdict: assert.Inconclusive, Reasons: []string{reason}}}
+}
+
+// New returns a report of the scenarios, in their order.
+func New(scenarios ...Scenario) *Report {
+	r := &Report{Version: Version, Scenarios: append([]Scenario{}, scenarios...)}
+	var used, unused []record.Rule
+	for i := range r.Scenarios {
+		s := &r.Scenarios[i]
+		// Scripts iterate over these lists, so none of them is ever null.
+		s.Unchecked = append([]string{}, s.Unchecked...)
+		s.Findings = append([]assert.Finding{}, s.Findings...)
+		for j := range s.Findings {
+			s.Findings[j].Evidence = append([]string{}, s.Findings[j].Evidence...)
+		}
+		used = union(used, s.UsedAllow)
+		// A run that saw too little says nothing about what an entry would match.
+		if s.Verdict == assert.Pass || s.Verdict == assert.Fail {
+			unused = union(unused, s.UnusedAllow)
+		}
+	}
+	r.UnusedAllow = without(unused, used)
+	return r
+}
+
+// Verdict is the outcome of the whole: pass, fail or inconclusive.
+func (r *Report) Verdict() assert.Verdict {
+	allSkipped := len(r.Scenarios) > 0 && r.count(assert.Skipped) == len(r.Scenarios)
+	switch {
+	case r.count(assert.Fail) > 0:
+		return assert.Fail
+	case r.count(assert.Inconclusive) > 0, allSkipped, r.Interrupted, len(r.MissingShards) > 0:
+		return assert.Inconclusive
+	default:
+		return assert.Pass
+	}
+}
+
+func (r *Report) count(v assert.Verdict) int {
+	n := 0
+	for i := range r.Scenarios {
+		if r.Scenarios[i].Verdict == v {
+			n++
+		}
+	}
+	return n
+}
+
+type format struct {
+	name string
+	// file is its name in an output folder, if it has one.
+	file  string
+	write func(*Report, io.Writer) error
+}
+
+var formats = []format{
+	{"text", "", (*Report).writeText},
+	{"json", jsonFile, (*Report).writeJSON},
+	{"junit", "report.xml", (*Report).writeJUnit},
+	{"sarif", "report.sarif", (*Report).writeSARIF},
+	{"markdown", "report.md", (*Report).writeMarkdown},
+}
+
+// Formats returns the names that Write takes.
+func Formats() []string {
+	var names []string
+	for _, f := range formats {
+		names = append(names, f.name)
+	}
+	return names
+}
+
+// Write writes the report in one of the Formats.
+func (r *Report) Write(w io.Writer, name string) error {
+	i := slices.Index(Formats(), name)
+	if i < 0 {
+		return fmt.Errorf("unknown format %q: use one of %s", name, strings.Join(Formats(), ", "))
+	}
+	return formats[i].write(r, w)
+}
+
+// union appends to a what it lacks of b.
+func union[T comparable](a, b []T) []T {
+	for _, v := range b {
+		if !slices.Contains(a, v) {
+			a = append(a, v)
+		}
+	}
+	return a
+}
+
+// without returns what a has and b has not.
+func without[T comparable](a, b []T) []T {
+	var rest []T
+	for _, v := range a {
+		if !slices.Contains(b, v) {
+			rest = append(rest, v)
+		}
+	}
+	return rest
+}

@@ -1,0 +1,174 @@
+package report
+
+import (
+	"crypto/sha256"
+	"fmt"
+	"io"
+	"net/url"
+	"path"
+	"slices"
+	"strings"
+
+	"github.com/lifecycle/lifecycle/internal/terminal"
+	"github.com/lifecycle/lifecycle/pkg/assert"
+)
+
+const (
+	homepage    = "https://github.com/lifecycle/lifecycle"
+	sarifSchema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+)
+
+type sarifLog struct {
+	Schema  string     `json:"$schema"`
+	Version string     `json:"version"`
+	Runs    []sarifRun `json:"runs"`
+}
+
+type sarifRun struct {
+	Tool struct {
+		Driver sarifDriver `json:"driver"`
+	} `json:"tool"`
+	Invocations []sarifInvocation `json:"invocations"`
+	Results     []*sarifResult    `json:"results"`
+}
+
+type sarifDriver struct {
+	Name  string      `json:"name"`
+	URI   string      `json:"informationUri"`
+	Rules []sarifRule `json:"rules"`
+}
+
+type sarifRule struct {
+	ID    string    `json:"id"`
+	Short sarifText `json:"shortDescription"`
+	Full  sarifText `json:"fullDescription"`
+	Help  sarifText `json:"help"`
+}
+
+type sarifText struct {
+	Text     string `json:"text"`
+	Markdown string `json:"markdown,omitempty"`
+}
+
+type sarifInvocation struct {
+	Successful    bool                `json:"executionSuccessful"`
+	Notifications []sarifNotification `json:"toolExecutionNotifications,omitempty"`
+}
+
+type sarifNotification struct {
+	Level   assert.Severity `json:"level"`
+	Message sarifText       `json:"message"`
+}
+
+type sarifResult struct {
+	Rule         string             `json:"ruleId"`
+	Level        assert.Severity    `json:"level"`
+	Message      sarifText          `json:"message"`
+	Locations    []sarifLocation    `json:"locations"`
+	Fingerprints map[string]string  `json:"partialFingerprints"`
+	Suppressions []sarifSuppression `json:"suppressions,omitempty"`
+	Properties   struct {
+		Scenarios []string `json:"scenarios"`
+	} `json:"properties"`
+}
+
+type sarifLocation struct {
+	Physical sarifPhysical  `json:"physicalLocation,omitzero"`
+	Logical  []sarifLogical `json:"logicalLocations"`
+}
+
+type sarifPhysical struct {
+	Artifact struct {
+		URI string `json:"uri"`
+	} `json:"artifactLocation"`
+	Region struct {
+		StartLine int `json:"startLine"`
+	} `json:"region"`
+}
+
+type sarifLogical struct {
+	Name string `json:"name"`
+	Kind string `json:"kind"`
+}
+
+type sarifSuppression struct {
+	Kind          string `json:"kind"`
+	Justification string `json:"justification"`
+}
+
+// writeSARIF writes one result for each fault, however many values files and versions showed it.
+func (r *Report) writeSARIF(w io.Writer) error {
+	run := sarifRun{Results: []*sarifResult{}, Invocations: []sarifInvocation{r.sarifInvocation()}}
+	run.Tool.Driver = sarifDriver{Name: "lifecycle", URI: homepage, Rules: []sarifRule{}}
+	for _, check := range assert.Checks() {
+		meaning, _, _ := strings.Cut(strings.TrimSpace(check.Doc), "\n\n")
+		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, sarifRule{
+			ID: check.Name, Short: sarifText{Text: check.Summary}, Full: sarifText{Text: meaning}, Help: sarifText{check.Doc, check.Doc},
+		})
+	}
+	for _, fault := range r.faults() {
+		run.Results = append(run.Results, fault.sarifResult())
+	}
+	return encodeJSON(w, sarifLog{Schema: sarifSchema, Version: "2.1.0", Runs: []sarifRun{run}})
+}
+
+func (r *Report) sarifInvocation() sarifInvocation {
+	invocation := sarifInvocation{Successful: len(r.gaps()) == 0}
+	notify := func(level assert.Severity, prefix string, texts ...string) {
+		for _, text := range texts {
+			invocation.Notifications = append(invocation.Notifications, sarifNotification{level, sarifMessage(prefix + text)})
+		}
+	}
+	notify(assert.Error, "", r.gaps()...)
+	for i := range r.Scenarios {
+		s := &r.Scenarios[i]
+		prefix := s.Name + ": " + s.word() + ": "
+		switch {
+		case s.Error != "":
+			invocation.Successful = false
+			notify(assert.Error, prefix, s.Error)
+		case s.Verdict == assert.Skipped:
+			notify(assert.Note, prefix, s.Reasons...)
+		default:
+			invocation.Successful = invocation.Successful && s.Verdict != assert.Inconclusive
+			notify(assert.Error, prefix, s.Reasons...)
+		}
+		notify(assert.Note, s.Name+": unchecked: ", without(s.Unchecked, s.Reasons)...)
+	}
+	return invocation
+}
+
+func (fault *fault) sarifResult() *sarifResult {
+	f := fault.finding()
+	location := sarifLocation{Logical: []sarifLogical{{f.Object.String(), "resource"}}}
+	if at := fault.scenario.location(f); at.File != "" {
+		uri := url.URL{Path: at.File}
+		if path.IsAbs(at.File) {
+			uri.Scheme = "file"
+		}
+		location.Physical.Artifact.URI = uri.String()
+		location.Physical.Region.StartLine = max(at.Line, 1)
+	}
+	result := &sarifResult{
+		Rule: f.Check, Level: f.Severity, Message: sarifMessage(fault.scenario.fullText(fault.index)),
+		Locations:    []sarifLocation{location},
+		Fingerprints: map[string]string{"lifecycle/v1": fmt.Sprintf("%x", sha256.Sum256([]byte(fault.key)))[:32]},
+	}
+	result.Properties.Scenarios = slices.Clone(fault.names)
+	if f.Allowed != "" || f.Expected {
+		reason := f.Allowed
+		if reason == "" {
+			reason = "The scenario expects it."
+		}
+		// Not every viewer honours a suppression, and none blocks a merge for a note.
+		result.Level, result.Suppressions = assert.Note, []sarifSuppression{{"external", reason}}
+	}
+	return result
+}
+
+// sarifEscaper covers SARIF's own syntax in plain messages: [links](…) and {0} placeholders.
+var sarifEscaper = strings.NewReplacer("](", `]\(`, "{", "{{", "}", "}}")
+
+func sarifMessage(text string) sarifText {
+	return sarifText{Text: sarifEscaper.Replace(terminal.Clean(text))}
+}

@@ -1,0 +1,57 @@
+package terminal
+
+import (
+	"fmt"
+	"regexp"
+	"strings"
+	"unicode"
+)
+
+// CI runners act on a log line that begins with "::", and on "##[" or "##vso[" anywhere.
+var (
+	leadingCommand = regexp.MustCompile(`(?m)^(\pZ*):(:)`)
+	inlineCommand  = regexp.MustCompile(`(?i)##((?:vso)?\[)`)
+	lineBreak      = regexp.MustCompile(`\r?\n`)
+)
+
+// Clean keeps text from acting on whatever shows it. Control characters other
+// than the newline become visible escapes, and what a CI runner would take for
+// a command is broken by a backslash.
+func Clean(text string) string {
+	var b strings.Builder
+	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
+		switch {
+		case r == '\t':
+			b.WriteString("    ")
+		case r == '\n' || !Acts(r):
+			b.WriteRune(r)
+		case r < 0x100:
+			fmt.Fprintf(&b, `\x%02x`, r)
+		default:
+			fmt.Fprintf(&b, `\u%04x`, r)
+		}
+	}
+	text = leadingCommand.ReplaceAllString(b.String(), `$1:\$2`)
+	return inlineCommand.ReplaceAllString(text, `##\$1`)
+}
+
+// Line is Clean for text that must stay on one line.
+func Line(text string) string { return Clean(lineBreak.ReplaceAllString(text, " ")) }
+
+// Acts reports whether a character moves the cursor, starts an escape sequence,
+// reorders the text around it or is forbidden in XML.
+func Acts(r rune) bool {
+	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) || r == 0xfffe || r == 0xffff
+}
+
+// Cut shortens text to at most limit characters, the last of them an ellipsis.
+func Cut(text string, limit int) string {
+	if len(text) <= limit {
+		return text
+	}
+	runes := []rune(text)
+	if len(runes) <= limit {
+		return text
+	}
+	return string(runes[:max(limit-1, 0)]) + "…"
+}
