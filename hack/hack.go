@@ -8,3 +8,8 @@ import _ "embed"
 //
 //go:embed audit-policy.yaml
 var AuditPolicy []byte
+
+// KindConfig is the configuration of the kind cluster.
+//
+//go:embed kind-config.yaml
+var KindConfig []byte

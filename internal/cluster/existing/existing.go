@@ -1,0 +1,117 @@
+// Package existing connects to a cluster that the user already has.
+package existing
+
+import (
+	"cmp"
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	utilversion "k8s.io/apimachinery/pkg/util/version"
+	"k8s.io/apimachinery/pkg/version"
+	"k8s.io/client-go/discovery"
+	_ "k8s.io/client-go/plugin/pkg/client/auth" // kubeconfigs that log in with OIDC
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/lifecycle/lifecycle/internal/cluster"
+)
+
+const connectTimeout = 30 * time.Second
+
+type existingCluster struct {
+	config  *rest.Config
+	version string
+}
+
+// Validate checks that the kubeconfig loads and has the context. It contacts nothing.
+func Validate(opts cluster.Options) error {
+	_, _, err := load(opts)
+	return err
+}
+
+// Start names the context on opts.Notices, and then connects to it.
+func Start(ctx context.Context, opts cluster.Options) (cluster.Cluster, error) {
+	config, name, err := load(opts)
+	if err != nil {
+		return nil, err
+	}
+	_, _ = fmt.Fprintf(opts.Notices, "Using the existing cluster of context %q, at %s.\n", name, config.Host)
+	found, err := serverVersion(ctx, config)
+	if err != nil {
+		return nil, fmt.Errorf("the cluster of context %q does not answer: %w", name, err)
+	}
+	if opts.Version != "" && opts.Version != found {
+		return nil, fmt.Errorf("the cluster of context %q has Kubernetes %s, not %s", name, found, opts.Version)
+	}
+	return &existingCluster{config: config, version: found}, nil
+}
+
+func load(opts cluster.Options) (config *rest.Config, contextName string, err error) {
+	rules := clientcmd.NewDefaultClientConfigLoadingRules()
+	rules.ExplicitPath = opts.Kubeconfig
+	rules.MigrationRules = nil // they write to the user's home
+	kubeconfig, err := rules.Load()
+	if err != nil {
+		return nil, "", fmt.Errorf("reading the kubeconfig: %w", err)
+	}
+	file := cmp.Or(opts.Kubeconfig, "the kubeconfig")
+	contextName = cmp.Or(opts.KubeContext, kubeconfig.CurrentContext)
+	if contextName == "" {
+		return nil, "", fmt.Errorf("%s has no current context; choose one with --kubeconfig and --kube-context", file)
+	}
+	if kubeconfig.Contexts[contextName] == nil {
+		return nil, "", fmt.Errorf("%s has no context %q", file, contextName)
+	}
+	config, err = clientcmd.NewNonInteractiveClientConfig(*kubeconfig, contextName, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
+	if err != nil {
+		return nil, "", fmt.Errorf("%s, context %q: %w", file, contextName, err)
+	}
+	// The recorder lists every resource type; client-go's five requests a second would take minutes.
+	config.QPS, config.Burst = 100, 300
+	return config, contextName, nil
+}
+
+func serverVersion(ctx context.Context, config *rest.Config) (string, error) {
+	ctx, cancel := context.WithTimeout(ctx, connectTimeout)
+	defer cancel()
+	client, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return "", err
+	}
+	body, err := client.RESTClient().Get().AbsPath("/version").Do(ctx).Raw()
+	if err != nil {
+		return "", err
+	}
+	var info version.Info
+	if err := json.Unmarshal(body, &info); err != nil {
+		return "", fmt.Errorf("reading its version: %w", err)
+	}
+	// This drops a vendor's suffix, such as -eks-1a2b, which a version range would take for a pre-release.
+	parsed, err := utilversion.ParseGeneric(info.GitVersion)
+	if err != nil {
+		return "", err
+	}
+	return parsed.String(), nil
+}
+
+func (c *existingCluster) Info() cluster.Info {
+	return cluster.Info{Type: cluster.Existing, Version: c.version}
+}
+
+func (c *existingCluster) Config() *rest.Config { return rest.CopyConfig(c.config) }
+
+func (c *existingCluster) Audit(context.Context) (io.ReadCloser, error) {
+	return nil, cluster.ErrNoAudit
+}
+
+func (c *existingCluster) LoadImage(_ context.Context, image string) ([]string, error) {
+	return nil, errors.New("the image " + image + " cannot be loaded into an existing cluster; push it to a registry that the cluster can reach")
+}
+
+func (c *existingCluster) RunWorkloads(string) func() { return func() {} }
+
+func (c *existingCluster) Close() error { return nil }

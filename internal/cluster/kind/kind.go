@@ -1,0 +1,134 @@
+// Package kind runs a one-node kind cluster on Docker or Podman, with kind as a library.
+package kind
+
+import (
+	"context"
+	"crypto/rand"
+	_ "embed"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+	"sync"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+
+	"github.com/lifecycle/lifecycle/internal/cluster"
+)
+
+const (
+	namePrefix    = "lifecycle-"
+	startTimeout  = 6 * time.Minute
+	removeTimeout = time.Minute
+)
+
+//go:embed wait-services.sh
+var waitServicesScript string
+
+type kindCluster struct {
+	node    node
+	config  *rest.Config
+	version string
+	keep    bool
+	notices io.Writer
+	close   func() error
+}
+
+// Start creates the cluster and returns when pods, Services and the toolbox
+// image are usable. It leaves nothing behind when it fails.
+func (p Plan) Start(ctx context.Context, opts cluster.Options) (cluster.Cluster, error) {
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("not ready after %s", startTimeout))
+	defer cancel()
+
+	c := &kindCluster{
+		node:    node{Engine: p.Engine, Cluster: namePrefix + strings.ToLower(rand.Text()[:8]), dir: opts.Dir},
+		notices: opts.Notices,
+	}
+	c.close = sync.OnceValue(c.removeOrKeep)
+	if err := c.node.record(); err != nil {
+		return nil, err
+	}
+	err := c.node.create(ctx, p.Image, opts)
+	if err == nil {
+		err = c.finish(ctx, opts.Version)
+	}
+	if err != nil {
+		if !errors.Is(err, errStillCreating) {
+			err = errors.Join(err, c.Close())
+		}
+		return nil, fmt.Errorf("starting kind on %s from %s: %w", p.Engine, p.Image, err)
+	}
+	c.keep = opts.Keep
+	return c, nil
+}
+
+func (c *kindCluster) finish(ctx context.Context, wantVersion string) (err error) {
+	// Not BuildConfigFromFlags, which may fall back to the credentials of the pod that we run in.
+	kubeconfig, err := clientcmd.LoadFromFile(c.node.kubeconfig())
+	if err != nil {
+		return err
+	}
+	if c.config, err = clientcmd.NewDefaultClientConfig(*kubeconfig, nil).ClientConfig(); err != nil {
+		return err
+	}
+	c.config.QPS = -1
+	client, err := kubernetes.NewForConfig(c.config)
+	if err != nil {
+		return err
+	}
+	self, err := client.CoreV1().Nodes().Get(ctx, c.node.container(), metav1.GetOptions{})
+	if err != nil {
+		return fmt.Errorf("reaching the API server, whose port the engine must publish on this machine's loopback: %w", err)
+	}
+	c.version = strings.TrimPrefix(self.Status.NodeInfo.KubeletVersion, "v")
+	if wantVersion != "" && wantVersion != c.version {
+		return fmt.Errorf("the image has Kubernetes %s, not %s", c.version, wantVersion)
+	}
+
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error { return c.loadToolbox(ctx, self.Status.NodeInfo.Architecture) })
+	group.Go(func() error { return c.waitUntilUsable(ctx, client) })
+	return group.Wait()
+}
+
+func (c *kindCluster) waitUntilUsable(ctx context.Context, client kubernetes.Interface) error {
+	// A DNS endpoint is a running pod, so this also proves the scheduler and the pod network.
+	if err := c.node.exec(ctx, nil, nil, "sh", "-c", waitServicesScript); err != nil {
+		return fmt.Errorf("waiting for kube-proxy and CoreDNS: %w", err)
+	}
+	err := wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(ctx context.Context) (bool, error) {
+		self, err := client.CoreV1().Nodes().Get(ctx, c.node.container(), metav1.GetOptions{})
+		return err == nil && len(self.Spec.Taints) == 0, nil
+	})
+	if err != nil {
+		return fmt.Errorf("waiting for the node to lose its taints: %w", err)
+	}
+	return nil
+}
+
+func (c *kindCluster) Info() cluster.Info {
+	return cluster.Info{Type: cluster.Kind, Version: c.version}
+}
+
+func (c *kindCluster) Config() *rest.Config { return rest.CopyConfig(c.config) }
+
+func (c *kindCluster) RunWorkloads(string) func() { return func() {} }
+
+func (c *kindCluster) Close() error { return c.close() }
+
+func (c *kindCluster) removeOrKeep() error {
+	if c.keep {
+		_, err := fmt.Fprintf(c.notices, "The kind cluster %s is still up.\n  Reach it:  export KUBECONFIG='%s'\n  Remove it: lifecycle clean\n",
+			c.node.Cluster, c.node.kubeconfig())
+		return err
+	}
+	ctx, cancel := context.WithTimeout(context.Background(), removeTimeout)
+	defer cancel()
+	return c.node.remove(ctx)
+}

@@ -1,0 +1,242 @@
+//go:build kind
+
+package kind
+
+import (
+	"bufio"
+	"context"
+	"errors"
+	"io"
+	"log"
+	"net/http"
+	"net/http/httptest"
+	"os"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"testing"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/registry"
+	"github.com/google/go-containerregistry/pkg/v1/random"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/kubernetes"
+
+	"github.com/lifecycle/lifecycle/internal/cluster"
+	"github.com/lifecycle/lifecycle/internal/toolbox"
+)
+
+func options(t *testing.T) (Plan, cluster.Options) {
+	opts := cluster.Options{Dir: t.TempDir(), Notices: t.Output(), Debug: t.Output()}
+	plan, err := Prepare(t.Context(), opts)
+	check(t, err)
+	return plan, opts
+}
+
+func TestCluster(t *testing.T) {
+	usersKubeconfig := filepath.Join(t.TempDir(), "config")
+	t.Setenv("KUBECONFIG", usersKubeconfig)
+	plan, opts := options(t)
+	opts.PullNever = true
+	started, err := plan.Start(t.Context(), opts)
+	check(t, err)
+	defer func() { check(t, started.Close()) }()
+	c := started.(*kindCluster)
+	client := kubernetes.NewForConfigOrDie(c.Config())
+	if got := c.Info(); got != (cluster.Info{Type: cluster.Kind, Version: cluster.DefaultVersion}) {
+		t.Errorf("Info = %+v", got)
+	}
+
+	t.Run("the toolbox reaches a Service by name at once", func(t *testing.T) {
+		out := runPod(t, client, "toolbox", cluster.ToolboxImage, "bash", "-ec",
+			`exec 3<>/dev/tcp/kubernetes.default.svc/443; date >/tmp/now; /bin/kubectl version | awk '/Server/ {print $3}' | xargs echo`)
+		if out != "v"+cluster.DefaultVersion+"\n" {
+			t.Errorf("got %q", out)
+		}
+	})
+
+	t.Run("owner references are enforced", func(t *testing.T) {
+		metrics, err := client.RESTClient().Get().AbsPath("/metrics").DoRaw(t.Context())
+		check(t, err)
+		if !strings.Contains(string(metrics), `name="OwnerReferencesPermissionEnforcement"`) {
+			t.Error("the admission plugin has seen no request")
+		}
+	})
+
+	t.Run("an engine's image loads under its short name", func(t *testing.T) {
+		image := c.node.Cluster + ":dev"
+
+		rootFS, err := os.Create(filepath.Join(t.TempDir(), "rootfs.tar"))
+		check(t, err)
+		inNode := func(ctx context.Context, stdout io.Writer, command ...string) error {
+			return c.node.exec(ctx, nil, stdout, command...)
+		}
+		check(t, errors.Join(toolbox.WriteRootFS(t.Context(), rootFS, inNode, "/bin/true"), rootFS.Close()))
+		check(t, plan.Engine.run(t.Context(), nil, nil, "import", rootFS.Name(), image))
+		defer func() { check(t, plan.Engine.run(t.Context(), nil, nil, "rmi", image)) }()
+
+		names, err := c.LoadImage(t.Context(), image)
+		check(t, err)
+		if out := runPod(t, client, "loaded", names[0], "/bin/echo", "hello"); out != "hello\n" {
+			t.Errorf("got %q", out)
+		}
+		if _, err := c.LoadImage(t.Context(), "localhost/absent:1"); err == nil || !strings.Contains(err.Error(), "neither a file nor an image") {
+			t.Errorf("an absent image: %v", err)
+		}
+	})
+
+	t.Run("a pull never leaves the node", func(t *testing.T) {
+		// The name is the node's own, so that even a failure of this test contacts nobody.
+		pod := waitForPod(t, client, "pull", c.node.container()+":5000/absent:1", nil, func(pod *corev1.Pod) bool {
+			statuses := pod.Status.ContainerStatuses
+			return len(statuses) > 0 && statuses[0].State.Waiting != nil && statuses[0].State.Waiting.Reason != "ContainerCreating"
+		})
+		if message := pod.Status.ContainerStatuses[0].State.Waiting.Message; !strings.Contains(message, "proxyconnect tcp: dial tcp 127.0.0.1:1") {
+			t.Errorf("got %q", message)
+		}
+	})
+
+	t.Run("the audit log is followed, and fails with the node", func(t *testing.T) {
+		stream, err := c.Audit(t.Context())
+		check(t, err)
+		defer func() { check(t, stream.Close()) }()
+		lines := bufio.NewReader(stream)
+		readUntil := func(text string) {
+			for line := ""; !strings.Contains(line, text); {
+				line, err = lines.ReadString('\n')
+				check(t, err)
+			}
+		}
+		readUntil(`"name":"toolbox"`)
+		_, err = client.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: "marker"}}, metav1.CreateOptions{})
+		check(t, err)
+		readUntil(`"name":"marker"`)
+		check(t, c.Close())
+		if _, err := io.Copy(io.Discard, lines); err == nil {
+			t.Error("the log ended as if it were whole")
+		}
+	})
+
+	assertGone(t, c.node)
+	if _, err := os.Stat(usersKubeconfig); err == nil {
+		t.Error("the user's kubeconfig was written")
+	}
+}
+
+// cancelAt cancels when kind logs a step.
+type cancelAt struct {
+	step   string
+	cancel func()
+}
+
+func (c cancelAt) Write(line []byte) (int, error) {
+	if strings.Contains(string(line), c.step) {
+		c.cancel()
+	}
+	return len(line), nil
+}
+
+func TestCancelledStartLeavesNothing(t *testing.T) {
+	for _, step := range []string{"Preparing nodes", "Starting control-plane"} {
+		t.Run(step, func(t *testing.T) {
+			plan, opts := options(t)
+			ctx, cancel := context.WithCancel(t.Context())
+			defer cancel()
+			var n node
+			opts.Debug = cancelAt{step, func() { n, _ = readRecord(opts.Dir); cancel() }}
+			if _, err := plan.Start(ctx, opts); !errors.Is(err, context.Canceled) {
+				t.Fatalf("got %v", err)
+			}
+			assertGone(t, n)
+		})
+	}
+}
+
+func TestNodeImageIsPulledOnce(t *testing.T) {
+	var requests atomic.Int32
+	images := registry.New(registry.Logger(log.New(io.Discard, "", 0)))
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		requests.Add(1)
+		images.ServeHTTP(w, r)
+	}))
+	defer server.Close()
+	host := server.Listener.Addr().String()
+	// Docker trusts loopback by itself.
+	conf := filepath.Join(t.TempDir(), "registries.conf")
+	check(t, os.WriteFile(conf, []byte("[[registry]]\nlocation = '"+host+"'\ninsecure = true\n"), 0o600))
+	t.Setenv("CONTAINERS_REGISTRIES_CONF", conf)
+
+	stock := host + "/kindest/node:v1.0.0"
+	image, err := random.Image(64, 1)
+	check(t, err)
+	tag, err := name.NewTag(stock)
+	check(t, err)
+	check(t, remote.Write(tag, image))
+	engine, err := FindEngine(t.Context())
+	check(t, err)
+	candidates := []string{stock, offlineRepository + ":v1.0.0"}
+	opts := cluster.Options{Notices: t.Output(), Debug: t.Output(), PullNever: true}
+
+	requests.Store(0)
+	if _, err := engine.obtain(t.Context(), candidates, opts); err == nil || requests.Load() > 0 {
+		t.Errorf("with PullNever: %v after %d requests", err, requests.Load())
+	}
+	opts.PullNever = false
+	if _, err := engine.obtain(t.Context(), []string{host + "/kindest/node:v0"}, opts); err == nil || !strings.Contains(err.Error(), "cannot be had") {
+		t.Errorf("an absent tag: %v", err)
+	}
+	for _, wantRequests := range []bool{true, false} {
+		requests.Store(0)
+		if got, err := engine.obtain(t.Context(), candidates, opts); got != stock || wantRequests != (requests.Load() > 0) {
+			t.Errorf("got %q, %v after %d requests", got, err, requests.Load())
+		}
+	}
+	check(t, engine.run(t.Context(), nil, nil, "rmi", stock))
+}
+
+func assertGone(t *testing.T, n node) {
+	t.Helper()
+	for _, list := range [][]string{{"ps", "--all", "--quiet", "--filter", "name=" + n.container()}, {"volume", "ls", "--quiet", "--filter", "label=" + n.container()}} {
+		if left, err := n.Engine.output(t.Context(), list...); left != "" || err != nil {
+			t.Errorf("%v: %q, %v", list, left, err)
+		}
+	}
+	if HasLeftover(n.dir) {
+		t.Error("the record is still there")
+	}
+}
+
+func waitForPod(t *testing.T, client kubernetes.Interface, name, image string, command []string, done func(*corev1.Pod) bool) *corev1.Pod {
+	t.Helper()
+	pods := client.CoreV1().Pods("default")
+	pod, err := pods.Create(t.Context(), &corev1.Pod{
+		ObjectMeta: metav1.ObjectMeta{Name: name},
+		Spec: corev1.PodSpec{
+			RestartPolicy: corev1.RestartPolicyNever,
+			Containers:    []corev1.Container{{Name: "main", Image: image, Command: command}},
+		},
+	}, metav1.CreateOptions{})
+	check(t, err)
+	err = wait.PollUntilContextTimeout(t.Context(), 100*time.Millisecond, 2*time.Minute, true, func(ctx context.Context) (bool, error) {
+		pod, err = pods.Get(ctx, name, metav1.GetOptions{})
+		return err == nil && done(pod), err
+	})
+	if err != nil {
+		t.Fatalf("%v: %+v", err, pod.Status)
+	}
+	return pod
+}
+
+func runPod(t *testing.T, client kubernetes.Interface, name, image string, command ...string) string {
+	t.Helper()
+	waitForPod(t, client, name, image, command, func(pod *corev1.Pod) bool {
+		return pod.Status.Phase == corev1.PodSucceeded || pod.Status.Phase == corev1.PodFailed
+	})
+	out, err := client.CoreV1().Pods("default").GetLogs(name, &corev1.PodLogOptions{}).DoRaw(t.Context())
+	check(t, err)
+	return string(out)
+}

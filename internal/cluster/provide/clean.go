@@ -1,0 +1,58 @@
+package provide
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"github.com/lifecycle/lifecycle/internal/cluster/kind"
+	"github.com/lifecycle/lifecycle/internal/rundir"
+)
+
+// removeTimeout keeps an engine that hangs from holding up a run that doesn't need it.
+const removeTimeout = 30 * time.Second
+
+// TempDir makes a private folder for a run's files. If the run is killed
+// before it calls Remove, the next run or Clean removes the folder.
+func TempDir() (*rundir.Dir, error) { return rundir.New() }
+
+// Clean removes the clusters and files of this user's runs that have ended,
+// kept clusters included, and lists them on out. It leaves live runs alone.
+func Clean(ctx context.Context, out io.Writer) error {
+	removed, err := sweep(ctx, out, true)
+	if removed == 0 && err == nil {
+		_, err = fmt.Fprintln(out, "Nothing to remove.")
+	}
+	return err
+}
+
+func sweep(ctx context.Context, out io.Writer, keptToo bool) (removed int, err error) {
+	dirs, err := rundir.Abandoned()
+	for _, dir := range dirs {
+		if keptToo || !dir.Kept() {
+			err = errors.Join(err, removeRun(ctx, dir, out))
+			removed++
+		}
+		err = errors.Join(err, dir.Release())
+	}
+	return removed, err
+}
+
+func removeRun(ctx context.Context, dir *rundir.Dir, out io.Writer) error {
+	ctx, cancel := context.WithTimeout(ctx, removeTimeout)
+	defer cancel()
+	name, err := kind.RemoveLeftover(ctx, dir.Path)
+	if err != nil {
+		return err
+	}
+	if name != "" {
+		_, _ = fmt.Fprintf(out, "Removed the kind cluster %s\n", name)
+	}
+	if err := dir.Remove(); err != nil {
+		return err
+	}
+	_, err = fmt.Fprintf(out, "Removed %s\n", dir.Path)
+	return err
+}
