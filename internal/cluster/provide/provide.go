@@ -11,6 +11,7 @@ import (
 	"sync"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
+	"github.com/lifecycle/lifecycle/internal/cluster/embedded"
 	"github.com/lifecycle/lifecycle/internal/cluster/existing"
 	"github.com/lifecycle/lifecycle/internal/cluster/kind"
 	"github.com/lifecycle/lifecycle/internal/rundir"
@@ -65,13 +66,13 @@ func choose(ctx context.Context, opts cluster.Options) (cluster.Cluster, error) 
 		case !isAuto(opts):
 			return nil, fmt.Errorf("kind cannot run: %w", noKind)
 		}
-		if noEmbedded := cmp.Or(errNoEmbedded, embeddedSupports(Version(opts))); noEmbedded != nil {
+		if noEmbedded := cmp.Or(embedded.Available(), embeddedSupports(Version(opts))); noEmbedded != nil {
 			return nil, fmt.Errorf("no cluster can run here\n  kind: %w\n  embedded: %w", noKind, noEmbedded)
 		}
 		_, _ = fmt.Fprintf(opts.Notices, "Using the embedded cluster: %v.\n", noKind)
 	}
 	opts.Version = Version(opts)
-	return nil, errNoEmbedded
+	return embedded.Start(ctx, opts)
 }
 
 // throwaway is a kind or embedded cluster with its folder and its load balancer.
@@ -106,5 +107,3 @@ func discard(dir *rundir.Dir) error {
 	}
 	return dir.Remove()
 }
-
-var errNoEmbedded = errors.New("this build has no embedded cluster")

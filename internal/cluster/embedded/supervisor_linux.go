@@ -1,0 +1,135 @@
+package embedded
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"net/rpc"
+	"os"
+	"os/signal"
+	"path/filepath"
+	"strings"
+	"sync/atomic"
+	"syscall"
+
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+
+	"github.com/lifecycle/lifecycle/internal/cluster/embedded/controlplane"
+	"github.com/lifecycle/lifecycle/internal/cluster/embedded/sandbox"
+)
+
+const (
+	supervisorName = "lifecycle-embedded-cluster"
+	failureFile    = "failure"
+)
+
+func init() {
+	if len(os.Args) != 2 || os.Args[0] != supervisorName {
+		return
+	}
+	err := supervise()
+	fmt.Fprintln(os.Stderr, "embedded cluster:", err)
+	_ = os.WriteFile(filepath.Join(os.Args[1], failureFile), []byte(err.Error()), 0o600)
+	os.Exit(1)
+}
+
+// supervise answers the parent until there is a reason to stop. Nothing needs
+// winding up: the kernel ends every process and mount of the cluster with this one.
+func supervise() error {
+	if err := sandbox.Enter(); err != nil {
+		return err
+	}
+	// A kept cluster's standard error leads nowhere, which must not be fatal.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+
+	s := &supervisor{}
+	s.ctx, s.stop = context.WithCancelCause(context.Background())
+	server := rpc.NewServer()
+	if err := server.RegisterName("Supervisor", s); err != nil {
+		return err
+	}
+	// The server would sit on the end of its input until the calls under way are done.
+	requests, relay := io.Pipe()
+	go server.ServeConn(duplex{requests, os.Stdout})
+	go func() {
+		_, _ = io.Copy(relay, os.Stdin)
+		if s.kept.Load() == nil {
+			s.stop(errors.New("the process that started it has ended"))
+		}
+	}()
+	<-s.ctx.Done()
+	return context.Cause(s.ctx)
+}
+
+// supervisor's exported methods are the calls that the parent makes.
+type supervisor struct {
+	ctx  context.Context
+	stop context.CancelCauseFunc
+	// kept holds the stop pipe open for as long as this process lives.
+	kept atomic.Pointer[os.File]
+}
+
+// BootRequest is exported for net/rpc only, as are the other requests and replies.
+type BootRequest struct {
+	Dir, Binaries, Cache string
+	PullNever            bool
+}
+
+// BootReply says how to reach the cluster as its administrator.
+type BootReply struct {
+	Version, Host string
+	TLS           rest.TLSClientConfig
+}
+
+// WorkloadsRequest changes the number of callers who want a namespace's workloads run.
+type WorkloadsRequest struct {
+	Namespace string
+	By        int
+}
+
+func (s *supervisor) Boot(r BootRequest, reply *BootReply) error {
+	memory := filepath.Join(r.Dir, "memory")
+	hostPaths := filepath.Join(memory, "host")
+	if err := errors.Join(sandbox.MountMemory(memory), sandbox.MakeDir(hostPaths)); err != nil {
+		return err
+	}
+	audit, err := os.Create(filepath.Join(r.Dir, auditFile))
+	if err != nil {
+		return err
+	}
+	plane, err := controlplane.Start(s.ctx, controlplane.Options{
+		Binaries: r.Binaries, Dir: filepath.Join(memory, "control-plane"), HostPaths: hostPaths,
+		Audit: auditWriter{file: audit, fail: s.stop}, Fail: s.stop,
+	})
+	if err != nil {
+		return err
+	}
+	admin, err := plane.Client("kubernetes-admin", "system:masters")
+	if err != nil {
+		return err
+	}
+	version, err := serverVersion(admin)
+	if err != nil {
+		return err
+	}
+	*reply = BootReply{Version: version, Host: admin.Host, TLS: admin.TLSClientConfig}
+	return plane.WaitForControllers(s.ctx)
+}
+
+func serverVersion(config *rest.Config) (string, error) {
+	client, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return "", err
+	}
+	info, err := client.ServerVersion()
+	if err != nil {
+		return "", err
+	}
+	return strings.TrimPrefix(info.GitVersion, "v"), nil
+}
+
+func (s *supervisor) RunWorkloads(r WorkloadsRequest, _ *struct{}) error {
+	return nil
+}
