@@ -95,9 +95,8 @@ func (g *group) subject() string {
 // minor reports whether the group is for information only.
 func (g *group) minor() bool { return !open(g.first()) && !g.first().Expected }
 
-// fix returns the first finding's advice, after its place, and the lines of its edit.
-func (g *group) fix() (advice string, edit []string) {
-	f := g.first()
+// fix returns a finding's advice, after its place, and the lines of its edit.
+func fix(f assert.Finding) (advice string, edit []string) {
 	lines := strings.Split(strings.TrimRight(f.Fix, "\n"), "\n")
 	advice = lines[0]
 	if at := place(f.Source); at != "" && advice != "" && !strings.Contains(advice, at) {

@@ -16,18 +16,24 @@ const maxReportBytes = 256 << 20
 
 func (r *Report) writeJSON(w io.Writer) error { return encodeJSON(w, r) }
 
-// encodeJSON also escapes what JSON allows but a terminal or a CI runner would
-// act on. Such characters stand only inside strings, whose values stay the same.
 func encodeJSON(w io.Writer, v any) error {
-	var raw, safe strings.Builder
+	var raw strings.Builder
 	encoder := json.NewEncoder(&raw)
 	encoder.SetEscapeHTML(false)
 	encoder.SetIndent("", "  ")
 	if err := encoder.Encode(v); err != nil {
 		return err
 	}
+	_, err := io.WriteString(w, escapeActing(raw.String()))
+	return err
+}
+
+// escapeActing escapes what JSON allows but a terminal or a CI runner would act
+// on. Such characters stand only inside strings, whose values stay the same.
+func escapeActing(text string) string {
+	var safe strings.Builder
 	var last rune
-	for _, r := range raw.String() {
+	for _, r := range text {
 		if r != '\n' && terminal.Acts(r) || r == '#' && last == '#' {
 			fmt.Fprintf(&safe, `\u%04x`, r)
 		} else {
@@ -35,8 +41,7 @@ func encodeJSON(w io.Writer, v any) error {
 		}
 		last = r
 	}
-	_, err := io.WriteString(w, safe.String())
-	return err
+	return safe.String()
 }
 
 func readJSON(in io.Reader) (*Report, error) {

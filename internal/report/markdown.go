@@ -112,7 +112,7 @@ func (s *Scenario) markdown() string {
 		if len(f.Evidence) > 0 {
 			paragraph(mdBlock("text", strings.Join(f.Evidence, "\n")))
 		}
-		advice, edit := g.fix()
+		advice, edit := fix(f)
 		if advice != "" {
 			paragraph("Fix: " + mdText(advice))
 		}

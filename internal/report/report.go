@@ -125,6 +125,7 @@ var formats = []format{
 	{"junit", "report.xml", (*Report).writeJUnit},
 	{"sarif", "report.sarif", (*Report).writeSARIF},
 	{"markdown", "report.md", (*Report).writeMarkdown},
+	{"html", "report.html", (*Report).writeHTML},
 }
 
 // Formats returns the names that Write takes.

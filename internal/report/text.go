@@ -107,7 +107,7 @@ func (p *page) group(g *group) {
 	for _, line := range atMost(f.Evidence, maxEvidence) {
 		p.verbatim(indent, terminal.Dim, line)
 	}
-	advice, edit := g.fix()
+	advice, edit := fix(f)
 	if advice != "" {
 		p.prose(indent, indent+2, terminal.Cyan, "fix: "+advice)
 	}

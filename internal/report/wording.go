@@ -142,7 +142,7 @@ func (s *Scenario) fullText(i int) string {
 	f := g.first()
 	lines := []string{g.subject() + ": " + f.Message}
 	lines = append(lines, f.Evidence...)
-	if advice, edit := g.fix(); advice != "" {
+	if advice, edit := fix(f); advice != "" {
 		lines = append(append(lines, "fix: "+advice), edit...)
 	}
 	return strings.Join(append(lines, g.tags...), "\n")

@@ -1,0 +1,81 @@
+
+const report = {remarks: [], scenarios: [], ...JSON.parse(document.getElementById("data").textContent)};
+
+function word(tone, text) {
+  return el("span", `word tone-${tone}`, text);
+}
+
+function header() {
+  const root = document.documentElement;
+  const flip = () => {
+    const dark = root.dataset.theme ? root.dataset.theme === "dark" : matchMedia("(prefers-color-scheme: dark)").matches;
+    root.dataset.theme = dark ? "light" : "dark";
+  };
+  return el("header", "", el("h1", "", "lifecycle"), word(report.verdict, report.tally),
+    set(el("button", "control theme", "Light / dark"), {onclick: flip}));
+}
+
+// navigation is the scenario × version grid of a matrix, or else a list.
+function navigation() {
+  const link = (i, ...rest) => set(el("a", "", word(report.scenarios[i].verdict, report.scenarios[i].word), rest), {href: `#${i + 1}`});
+  if (!report.columns) {
+    return el("nav", "card", el("ul", "", report.scenarios.map((s, i) => el("li", "", link(i, " ", s.name)))));
+  }
+  return el("nav", "card", el("table", "",
+    el("thead", "", el("tr", "", el("th", "", "Scenario"), report.columns.map((parts) => el("th", "", parts.join("\n"))))),
+    el("tbody", "", report.rows.map((row) => el("tr", "", el("th", "", row.name),
+      row.cells.map((i) => el("td", "", i < 0 ? el("span", "dim", "not run") : link(i))))))));
+}
+
+function proof(finding, timeline) {
+  const spot = finding.spot;
+  const lead = (className, text, inLog) => set(el("button", `link ${className}`, text), {onclick: () => timeline.show(spot, inLog)});
+  const editClass = (line) => ({"+ ": "added", "- ": "removed"})[line.slice(0, 2)];
+  return el("div", "proof",
+    finding.evidence && el("pre", "dim", finding.evidence.map((line) => el("span", "", line))),
+    finding.advice && el("p", "", el("b", "", "Fix: "), finding.advice),
+    finding.edit && el("pre", "", finding.edit.map((line) => el("span", editClass(line), line))),
+    spot && el("div", "links", lead("to-timeline", "Show on the timeline", false), spot.logRow >= 0 && lead("to-log", "Show in the log", true)));
+}
+
+function card(group, timeline) {
+  const folded = group.findings.length > 1 || group.minor;
+  const member = (f, i) => set(el("details", "", el("summary", "", f.object), proof(f, timeline)), {open: i === 0 && !group.minor});
+  const tone = group.minor ? "note" : group.severity;
+  return el("article", `card finding tone-${tone} ${group.consequence ? "consequence" : ""}`,
+    el("h3", "", word(tone, group.severity), " ", group.check, " ", el("span", "dim", group.subject, " ", group.tags)),
+    el("p", "", group.message),
+    folded ? el("div", "members", group.findings.map(member)) : proof(group.findings[0], timeline));
+}
+
+function scenario(s) {
+  const timeline = s.lifecycles && new Timeline(s.lifecycles);
+  const unchecked = s.unchecked && set(el("details", "card unchecked", el("summary", "", `${s.unchecked.length} unchecked`),
+    el("ul", "", s.unchecked.map((line) => el("li", "", line)))), {open: s.unchecked.length <= 5});
+  const ran = s.seconds > 0;
+  return [
+    el("div", "intro",
+      el("h2", "", word(s.verdict, s.headline), el("span", "", s.name), el("span", "dim", s.platform, ran && `, ${s.seconds.toFixed(1)}s`)),
+      s.description && el("p", "dim", s.description),
+      s.error && el("pre", "", s.error),
+      (s.reasons ?? []).map((reason) => el("p", "", reason)),
+      ran && !timeline && s.verdict !== "skipped" && el("p", "dim", "There is no timeline: this report was made without the scenario's recording.")),
+    (s.groups || unchecked) && el("div", "findings", (s.groups ?? []).map((g) => card(g, timeline)), unchecked),
+    timeline?.node,
+  ].filter(Boolean);
+}
+
+// route shows the scenario that the address names, or else the first that needs attention.
+function route() {
+  const worst = ["fail", "inconclusive"].map((v) => report.scenarios.findIndex((s) => s.verdict === v)).find((i) => i >= 0);
+  const asked = Number(location.hash.slice(1)) - 1;
+  const i = report.scenarios[asked] ? asked : worst ?? 0;
+  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${i + 1}` ? "page" : null;
+  if (report.scenarios[i]) document.querySelector("main").replaceChildren(...scenario(report.scenarios[i]));
+}
+
+document.body.append(header(), ...report.remarks.map((text) => el("p", "remark", text)));
+if (report.scenarios.length > 1) document.body.append(navigation());
+document.body.append(el("main"));
+addEventListener("hashchange", route);
+route();
