@@ -1,0 +1,84 @@
+# One set of build settings throughout, so that every target shares Go's build cache.
+export CGO_ENABLED := 0
+
+VERSION    ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
+PLATFORMS  ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST_FLAGS ?= -trimpath
+HELMS      ?= 3.18 3.19 4.2
+TOOLS      ?= $(CURDIR)/.tools
+
+STAMP   = -X github.com/lifecycle/lifecycle/internal/cli.version=$(VERSION)
+TEST    = go test -timeout 25m $(TESTFLAGS)
+CONDA   = micromamba create --yes --quiet --override-channels --channel conda-forge --prefix
+DEMO    = bin/lifecycle run scenarios/cleanup-hook-cannot-wait --cluster embedded --pull never
+SOURCES = $(wildcard bench cmd hack internal pkg scenarios test)
+SCRIPTS = .ci/run $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' --exclude='*.go' --exclude='*.y*ml' $(SOURCES))
+HELM_PROGRAMS = $(HELMS:%=$(TOOLS)/helm-%/bin/helm)
+
+# The packages that have tests with the build tag $(1).
+tagged = $(sort $(dir $(shell grep -rlE '^//go:build (.* )?$(1)( |$$)' --include='*_test.go' $(addprefix ./,$(SOURCES)))))
+
+.PHONY: help build demo test test-kind test-tools lint generate bench dist clean
+
+help: ## List the targets
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-11s %s\n", $$1, $$2}' Makefile
+
+build: ## Build bin/lifecycle
+	go build -ldflags '$(STAMP)' -o bin/lifecycle ./cmd/lifecycle
+
+demo: build ## Show a bug and then its fix, on the embedded cluster
+	$(DEMO) --scenario '*/bug'
+	$(DEMO) --scenario '*/fixed'
+
+test: ## Run the tests, on the embedded cluster
+	LIFECYCLE_CLUSTER=embedded $(TEST) ./...
+
+ifeq ($(OFFLINE),1)
+ISOLATED = hack/offline/isolated
+test-kind: offline
+endif
+test-kind: ## Run the tests that need kind; with OFFLINE=1, as root and with no registry
+	$(ISOLATED) $(TEST) -count 1 -p 1 -tags kind $(call tagged,kind)
+
+# Gets all that the tests would download, while there is still a network.
+# The run brings the embedded cluster's programs, for the comparison with kind.
+.PHONY: offline
+offline: build
+	hack/offline/build-node-image
+	go mod download
+	$(DEMO) --scenario '*/fixed'
+
+test-tools: $(HELM_PROGRAMS) ## Run the tests that need real Helm programs or Chromium
+	LIFECYCLE_CLUSTER=embedded LIFECYCLE_TEST_HELMS="$$(printf '%s\n' $^ | paste -sd: -)" \
+		$(TEST) -count 1 -tags tools -run '^TestTool' $(call tagged,tools)
+
+lint: export PATH := $(TOOLS)/lint/bin:$(PATH)
+lint: $(TOOLS)/lint/bin/golangci-lint ## Check the Go code, the scripts and the CI files
+	go vet -tags kind,tools ./...
+	golangci-lint run ./...
+	$(MAKE) --no-print-directory lint-files
+
+.PHONY: lint-files
+lint-files: $(TOOLS)/lint/bin/golangci-lint
+	$(TOOLS)/lint/bin/shellcheck $(SCRIPTS)
+	$(TOOLS)/lint/bin/actionlint -shellcheck $(TOOLS)/lint/bin/shellcheck .github/workflows/*.yml docs/examples/github-*.yml
+	$(TOOLS)/lint/bin/check-jsonschema --builtin-schema vendor.github-actions action.yml
+	$(TOOLS)/lint/bin/check-jsonschema --builtin-schema vendor.gitlab-ci docs/examples/gitlab-ci.yml
+
+generate: ## Rewrite the generated docs and schema
+	go generate ./...
+
+bench: build ## Measure; see docs/performance.md
+	bench/run
+
+dist: ## Write archives and checksums to dist/, for PLATFORMS
+	BUILD="go build $(DIST_FLAGS) -ldflags '-s -w $(STAMP)'" hack/dist '$(VERSION)' $(PLATFORMS)
+
+clean: ## Remove what the other targets wrote
+	rm -rf bin dist .tools
+
+$(TOOLS)/lint/bin/golangci-lint:
+	$(CONDA) $(TOOLS)/lint golangci-lint=2.12 actionlint=1.7 shellcheck=0.11 check-jsonschema
+
+$(TOOLS)/helm-%/bin/helm:
+	$(CONDA) $(TOOLS)/helm-$* kubernetes-helm=$*
