@@ -15,13 +15,14 @@ func OneOf(what, name string, known []string) error {
 	if slices.Contains(known, name) {
 		return nil
 	}
-	if meant := nearest(name, known); meant != "" {
+	if meant := Nearest(name, known); meant != "" {
 		return fmt.Errorf("unknown %s %.80q; did you mean %q?", what, name, meant)
 	}
 	return fmt.Errorf("unknown %s %.80q; it is one of: %s", what, name, strings.Join(known, ", "))
 }
 
-func nearest(name string, known []string) string {
+// Nearest returns the known name that name is a slip of, or "".
+func Nearest(name string, known []string) string {
 	const longestName = 100
 	if len(name) > longestName {
 		return ""

@@ -1,0 +1,44 @@
+package adopt
+
+import (
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"go.yaml.in/yaml/v3"
+
+	"github.com/lifecycle/lifecycle/internal/scenariofile"
+)
+
+func encode(value any) (string, error) {
+	var text strings.Builder
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	err := errors.Join(encoder.Encode(value), encoder.Close())
+	return text.String(), err
+}
+
+// writeFile puts the whole text in place or changes nothing. A file that exists
+// keeps its mode, and a link to it stays a link.
+func writeFile(path string, text []byte) error {
+	target := path
+	if resolved, err := filepath.EvalSymlinks(path); err == nil {
+		target = resolved
+	}
+	staged := filepath.Join(filepath.Dir(target), ".lifecycle-"+rand.Text())
+	err := os.WriteFile(staged, text, 0o666)
+	if info, statErr := os.Stat(target); err == nil && statErr == nil {
+		err = os.Chmod(staged, info.Mode())
+	}
+	if err == nil {
+		err = os.Rename(staged, target)
+	}
+	if err != nil {
+		_ = os.Remove(staged) // it may never have been made
+		return fmt.Errorf("cannot write %s: %w", path, scenariofile.Cause(err))
+	}
+	return nil
+}

@@ -1,0 +1,89 @@
+package cli
+
+import (
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lifecycle/lifecycle/internal/config"
+	"github.com/lifecycle/lifecycle/internal/report"
+	"github.com/lifecycle/lifecycle/internal/scenariofile"
+	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+func newCheck(streams Streams) *cobra.Command {
+	var c config.Config
+	command := &cobra.Command{
+		Use:   "check RECORDING...",
+		Short: "Judge saved recordings again, with no cluster",
+		Long: `Judge saved recordings again, with this build's checks and no cluster.
+
+A RECORDING is a file from the recordings/ of --output, a folder of them, the
+--output folder itself, or - for standard input.`,
+		Example: "  lifecycle check reports/recordings/shop.json\n  lifecycle check reports --fail-on warning",
+		Args:    needs("a recording, or a folder that --output wrote"),
+		RunE: func(_ *cobra.Command, args []string) error {
+			var outcomes []report.Scenario
+			for _, arg := range args {
+				files, err := recordingFiles(arg)
+				if err != nil {
+					return err
+				}
+				for _, file := range files {
+					recording, err := readRecording(file, streams.In)
+					if err != nil {
+						return fmt.Errorf("%s: %w", file, scenariofile.Cause(err))
+					}
+					outcomes = append(outcomes, report.Judged(assert.Judge(recording, c.FailOn), recording))
+				}
+			}
+			return publish(streams, &c, report.New(outcomes...))
+		},
+	}
+	configure(command, &c, config.VerdictFlags, config.ReportFlags)
+	return command
+}
+
+func isFolder(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && info.IsDir()
+}
+
+func recordingFiles(path string) ([]string, error) {
+	if !isFolder(path) {
+		return []string{path}, nil
+	}
+	if inner := filepath.Join(path, "recordings"); isFolder(inner) {
+		path = inner
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return nil, err
+	}
+	var files []string
+	for _, entry := range entries {
+		if filepath.Ext(entry.Name()) == ".json" {
+			files = append(files, filepath.Join(path, entry.Name()))
+		}
+	}
+	if len(files) == 0 {
+		return nil, fmt.Errorf("%s: there is no recording in this folder", path)
+	}
+	return files, nil
+}
+
+func readRecording(name string, stdin io.Reader) (*record.Recording, error) {
+	if name == "-" {
+		return record.Read(stdin)
+	}
+	file, err := os.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = file.Close() }()
+	return record.Read(file)
+}

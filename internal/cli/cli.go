@@ -1,0 +1,87 @@
+// Package cli is the command line of lifecycle, with a file for each command.
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lifecycle/lifecycle/internal/interrupt"
+	"github.com/lifecycle/lifecycle/internal/terminal"
+)
+
+// Streams are a command's standard input, output and error.
+type Streams struct {
+	In       io.Reader
+	Out, Err io.Writer
+}
+
+// status is an exit status. As an error, it is one that needs no further words.
+type status int
+
+const (
+	statusFailed       status = 1
+	statusBadInput     status = 2
+	statusInconclusive status = 3
+)
+
+func (s status) Error() string { return fmt.Sprintf("exit status %d", int(s)) }
+
+// Run runs a command line, without the program's name, and returns its exit status.
+func Run(ctx context.Context, streams Streams, args []string) int {
+	ctx, stop := interrupt.Context(ctx)
+	defer stop()
+
+	root := newRoot(streams)
+	root.SetArgs(append([]string{}, args...)) // given nil, cobra would read os.Args
+	err := root.ExecuteContext(ctx)
+
+	code, plain := errors.AsType[status](err)
+	if err != nil && !plain && !errors.Is(err, context.Canceled) {
+		code = statusBadInput
+		complain(streams.Err, err)
+	}
+	if ctx.Err() != nil {
+		return interrupt.Status(ctx)
+	}
+	return int(code)
+}
+
+// say prints a line for the user, who cannot be told if that fails.
+func say(w io.Writer, format string, args ...any) {
+	_, _ = fmt.Fprintln(w, terminal.Clean(strings.TrimRight(fmt.Sprintf(format, args...), "\n")))
+}
+
+func complain(w io.Writer, err error) { say(w, "error: %v", err) }
+
+func newRoot(streams Streams) *cobra.Command {
+	root := &cobra.Command{
+		Use:   "lifecycle",
+		Short: "Find out what goes wrong when a Helm chart is uninstalled",
+		Long: `lifecycle installs a Helm chart on a throwaway cluster, uninstalls it, and says
+what went wrong, what proves it and how to fix it.
+
+Every flag can also be set in the environment: --fail-on is LIFECYCLE_FAIL_ON.`,
+		Example:       "  lifecycle run ./charts/shop",
+		Version:       buildVersion(),
+		SilenceErrors: true,
+		SilenceUsage:  true,
+	}
+	if plugin := os.Getenv("HELM_PLUGIN_NAME"); plugin != "" {
+		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "helm " + plugin}
+	}
+	root.SetIn(streams.In)
+	root.SetOut(streams.Out)
+	root.SetErr(streams.Err)
+	root.SetFlagErrorFunc(flagError)
+	root.AddCommand(
+		newRun(streams), newCheck(streams), newExplain(streams), newInit(streams), newList(streams),
+		newReport(streams), newClean(streams), newSchema(streams), newVersion(streams),
+	)
+	return root
+}

@@ -1,0 +1,81 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"os"
+	"slices"
+
+	"github.com/lifecycle/lifecycle/internal/config"
+	"github.com/lifecycle/lifecycle/internal/report"
+	"github.com/lifecycle/lifecycle/pkg/assert"
+)
+
+// prepareOutput finds out before any work whether its results can be kept.
+func prepareOutput(c *config.Config) error {
+	if c.Output == "" {
+		return nil
+	}
+	return report.PrepareDir(c.Output)
+}
+
+// output sends results to standard output, to --output and to GitHub Actions.
+// One of them failing keeps nothing from the others.
+type output struct {
+	streams Streams
+	config  *config.Config
+	// silent leaves out the text format.
+	silent bool
+	// streamed is set once scenarios have been printed one by one.
+	streamed bool
+	err      error
+}
+
+// scenario prints an outcome at once, where the format allows.
+func (o *output) scenario(outcome report.Scenario) {
+	if o.config.Format == "text" && !o.silent {
+		o.streamed = true
+		o.err = cmp.Or(o.err, report.WriteScenario(o.streams.Out, outcome))
+	}
+}
+
+// finish writes the rest of the report and returns the exit status, which is nil for a pass.
+func (o *output) finish(r *report.Report) error {
+	// First, because it gives the recordings the file names that the JSON report shows.
+	var folderErr error
+	if o.config.Output != "" {
+		folderErr = r.WriteDir(o.config.Output)
+	}
+	switch {
+	case o.streamed:
+		o.err = cmp.Or(o.err, r.WriteSummary(o.streams.Out))
+	case o.config.Format != "text" || !o.silent:
+		o.err = r.Write(o.streams.Out, o.config.Format)
+	}
+	if o.err != nil {
+		o.err = fmt.Errorf("cannot write the report: %w", o.err)
+	}
+	written := true
+	for _, err := range []error{folderErr, o.err, r.WriteGitHub(o.streams.Err, os.Getenv)} {
+		if err != nil {
+			complain(o.streams.Err, err)
+			written = false
+		}
+	}
+
+	noneValid := len(r.Scenarios) > 0 && !slices.ContainsFunc(r.Scenarios, func(s report.Scenario) bool { return s.Error == "" })
+	switch {
+	case !written, noneValid:
+		return statusBadInput
+	case r.Verdict() == assert.Fail:
+		return statusFailed
+	case r.Verdict() == assert.Inconclusive:
+		return statusInconclusive
+	}
+	return nil
+}
+
+// publish writes a report that is already complete, and returns the exit status.
+func publish(streams Streams, c *config.Config, r *report.Report) error {
+	return (&output{streams: streams, config: c}).finish(r)
+}
