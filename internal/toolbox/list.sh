@@ -4,6 +4,10 @@
 set -eu
 unset LD_LIBRARY_PATH LD_PRELOAD
 
+for tool in ldd tar; do
+  command -v "$tool" >/dev/null || { echo "the program $tool is not installed" >&2 && exit 1; }
+done
+
 tab=$(printf '\t')
 programs=$(
   for name; do

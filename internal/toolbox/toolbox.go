@@ -32,6 +32,12 @@ func Host(ctx context.Context, stdout io.Writer, command ...string) error {
 	return nil
 }
 
+// CheckHost says which of the programs that the toolbox is made from the host lacks.
+func CheckHost(ctx context.Context) error {
+	_, err := locate(ctx, Host, "sh")
+	return err
+}
+
 // HostRootFS returns the path of a tar file in cacheDir that holds the root
 // filesystem made from the host's programs and the given kubectl. It is built
 // once, safely under concurrent runs. The file's name identifies its content.

@@ -7,6 +7,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/lifecycle/lifecycle/internal/cluster/embedded"
 	"github.com/lifecycle/lifecycle/internal/cluster/kind"
 	"github.com/lifecycle/lifecycle/internal/rundir"
 )
@@ -49,6 +50,9 @@ func removeRun(ctx context.Context, dir *rundir.Dir, out io.Writer) error {
 	}
 	if name != "" {
 		_, _ = fmt.Fprintf(out, "Removed the kind cluster %s\n", name)
+	}
+	if err := embedded.RemoveLeftover(dir.Path); err != nil {
+		return err
 	}
 	if err := dir.Remove(); err != nil {
 		return err

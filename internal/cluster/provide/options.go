@@ -7,9 +7,8 @@ import (
 	"regexp"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/util/version"
-
 	"github.com/lifecycle/lifecycle/internal/cluster"
+	"github.com/lifecycle/lifecycle/internal/cluster/embedded/binaries"
 	"github.com/lifecycle/lifecycle/internal/cluster/existing"
 )
 
@@ -19,9 +18,8 @@ var patchReleases = map[string]string{
 }
 
 var (
-	fullVersion    = regexp.MustCompile(`^1\.(0|[1-9]\d{0,3})\.(0|[1-9]\d{0,3})(-(alpha|beta|rc)\.\d{1,3})?$`)
-	versionTag     = regexp.MustCompile(`:v(1\.\d{1,4}\.\d{1,4})(@|$)`)
-	oldestEmbedded = version.MajorMinor(1, 29)
+	fullVersion = regexp.MustCompile(`^1\.(0|[1-9]\d{0,3})\.(0|[1-9]\d{0,3})(-(alpha|beta|rc)\.\d{1,3})?$`)
+	versionTag  = regexp.MustCompile(`:v(1\.\d{1,4}\.\d{1,4})(@|$)`)
 )
 
 // Validate finds the faults in the options that need no cluster to be seen.
@@ -37,7 +35,7 @@ func Validate(opts cluster.Options) error {
 	case cluster.Existing:
 		return existing.Validate(opts)
 	case cluster.Embedded:
-		if err := embeddedSupports(Version(opts)); err != nil {
+		if err := binaries.CheckVersion(Version(opts)); err != nil {
 			return err
 		}
 	case "", cluster.Auto, cluster.Kind:
@@ -46,6 +44,9 @@ func Validate(opts cluster.Options) error {
 	}
 	if opts.Kubeconfig != "" || opts.KubeContext != "" {
 		return errors.New("--kubeconfig and --kube-context need --cluster existing")
+	}
+	if opts.BinaryDir != "" && opts.Type != cluster.Kind {
+		return binaries.CheckDir(opts.BinaryDir)
 	}
 	return nil
 }
@@ -66,11 +67,4 @@ func imageVersion(image string) string {
 		return match[1]
 	}
 	return ""
-}
-
-func embeddedSupports(release string) error {
-	if version.MustParseGeneric(release).LessThan(oldestEmbedded) {
-		return fmt.Errorf("the embedded cluster needs Kubernetes %s or later; use kind for %s", oldestEmbedded, release)
-	}
-	return nil
 }

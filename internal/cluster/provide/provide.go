@@ -12,6 +12,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded"
+	"github.com/lifecycle/lifecycle/internal/cluster/embedded/binaries"
 	"github.com/lifecycle/lifecycle/internal/cluster/existing"
 	"github.com/lifecycle/lifecycle/internal/cluster/kind"
 	"github.com/lifecycle/lifecycle/internal/rundir"
@@ -66,12 +67,14 @@ func choose(ctx context.Context, opts cluster.Options) (cluster.Cluster, error) 
 		case !isAuto(opts):
 			return nil, fmt.Errorf("kind cannot run: %w", noKind)
 		}
-		if noEmbedded := cmp.Or(embedded.Available(), embeddedSupports(Version(opts))); noEmbedded != nil {
+		if noEmbedded := cmp.Or(embedded.Available(), binaries.CheckVersion(Version(opts))); noEmbedded != nil {
 			return nil, fmt.Errorf("no cluster can run here\n  kind: %w\n  embedded: %w", noKind, noEmbedded)
 		}
 		_, _ = fmt.Fprintf(opts.Notices, "Using the embedded cluster: %v.\n", noKind)
 	}
-	opts.Version = Version(opts)
+	if opts.BinaryDir == "" {
+		opts.Version = Version(opts)
+	}
 	return embedded.Start(ctx, opts)
 }
 
