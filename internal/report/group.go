@@ -100,7 +100,7 @@ func fix(f assert.Finding) (advice string, edit []string) {
 	lines := strings.Split(strings.TrimRight(f.Fix, "\n"), "\n")
 	advice = lines[0]
 	if at := place(f.Source); at != "" && advice != "" && !strings.Contains(advice, at) {
-		advice = at + ", " + advice
+		advice = at + ": " + advice
 	}
 	return advice, lines[1:]
 }

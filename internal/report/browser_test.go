@@ -1,0 +1,211 @@
+//go:build tools
+
+package report
+
+import (
+	"flag"
+	"fmt"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/go-rod/rod"
+	"github.com/go-rod/rod/lib/launcher"
+	"github.com/go-rod/rod/lib/proto"
+
+	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+var screenshots = flag.String("screenshots", "", "a folder for a screenshot of each page")
+
+func startBrowser(t *testing.T) *rod.Browser {
+	t.Helper()
+	program, err := exec.LookPath("chromium")
+	if err != nil {
+		var found bool
+		if program, found = launcher.LookPath(); !found {
+			t.Fatal("this test needs Chromium or Chrome")
+		}
+	}
+	l := launcher.New().Bin(program).Leakless(false).NoSandbox(os.Geteuid() == 0).
+		Set("disable-gpu").Set("disable-quic").Set("disable-component-update")
+	address, err := l.Launch()
+	must(t, err)
+	t.Cleanup(l.Cleanup)
+	browser := rod.New().ControlURL(address).NoDefaultDevice().MustConnect()
+	t.Cleanup(browser.MustClose)
+	return browser
+}
+
+// tab is a report open in the browser. When its test ends, it must have logged
+// no error, broken no rule of its policy and loaded nothing.
+type tab struct {
+	*rod.Page
+	t *testing.T
+}
+
+func openTab(t *testing.T, browser *rod.Browser, r *Report, scheme string) tab {
+	t.Helper()
+	dir := t.TempDir()
+	must(t, r.WriteDir(dir))
+	page := browser.MustPage().Timeout(2*time.Minute).WithPanic(func(v any) { t.Fatal(v) }).MustSetViewport(1440, 800, 1, false)
+	must(t, proto.EmulationSetEmulatedMedia{Features: []*proto.EmulationMediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}.Call(page))
+	page.MustEvalOnNewDocument(`window.troubles = [];
+		addEventListener("error", (e) => troubles.push(e.message));
+		addEventListener("securitypolicyviolation", (e) => troubles.push(e.violatedDirective))`)
+	page.MustNavigate("file://" + filepath.Join(dir, "report.html")).MustWaitLoad()
+	p := tab{page, t}
+	t.Cleanup(func() {
+		equal(t, "", p.eval(`troubles.concat(performance.getEntriesByType("resource").map((r) => r.name)).join()`))
+		equal(t, "true", p.eval(`document.documentElement.scrollWidth <= innerWidth`))
+		if *screenshots != "" {
+			page.MustScreenshot(filepath.Join(*screenshots, filepath.Base(t.Name())+".png"))
+		}
+		page.MustClose()
+	})
+	return p
+}
+
+func (p tab) eval(expression string) string {
+	return p.MustEval("() => String(" + expression + ")").Str()
+}
+
+func (p tab) texts(selector string) []string {
+	var texts []string
+	for _, text := range p.MustEval(`(s) => [...document.querySelectorAll(s)].map((n) => n.textContent)`, selector).Arr() {
+		texts = append(texts, text.Str())
+	}
+	return texts
+}
+
+func (p tab) click(selector string) { p.MustElement(selector).MustClick() }
+
+// wantInView checks that an element has the text, and that nothing covers or clips it.
+func (p tab) wantInView(selector, text string) {
+	p.t.Helper()
+	equal(p.t, []string{text}, p.texts(selector))
+	equal(p.t, true, p.MustElement(selector).MustEval(`() => {
+		const box = this.getBoundingClientRect();
+		return this.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
+	}`).Bool())
+}
+
+func (p tab) bar(object, selector string) *proto.DOMRect {
+	return p.MustElement(fmt.Sprintf(`.row:has(.name[title^=%q]) %s`, object, selector)).MustShape().Box()
+}
+
+// large has 500 objects, a long log, and a finding in a probe's lifecycle.
+func large() *Report {
+	probe := shopRecording()
+	probe.Probe = record.ProbeSlowHook
+	for i := range 494 {
+		probe.Objects = append(probe.Objects, object("ConfigMap", fmt.Sprint("part-", i), 0.6+float64(i)/300, 2.9+float64(i)/500))
+	}
+	log := &probe.Containers[0].Log
+	for i := range 5000 {
+		*log = append(*log, record.Line{At: at(4.5), Text: fmt.Sprint("line ", i+3)})
+	}
+	recording := shopRecording()
+	recording.Probes = []*record.Recording{probe}
+	f := denial()
+	f.Probe, f.Where = probe.Probe, assert.Where{Lifecycle: 1, UID: "ConfigMap/part-400", Seconds: 4.5, Container: 1, Line: 2500}
+	return New(Judged(result("shop", assert.Fail, f), recording))
+}
+
+func TestToolHTML(t *testing.T) {
+	browser := startBrowser(t)
+	const background = `getComputedStyle(document.body).backgroundColor`
+
+	t.Run("timeline", func(t *testing.T) {
+		p := openTab(t, browser, New(shop()), "light")
+		equal(t, []string{"prepare", "install", "uninstall", "settle"}, p.texts(".phase"))
+		equal(t, []string{
+			"ServiceAccount/shop-cleanup", "Job/shop-cleanup", "Pod/shop-cleanup-x7k2p", "StatefulSet/shop", "PersistentVolumeClaim/data-shop-0",
+		}, p.texts(".name"))
+		account, gap := p.bar("ServiceAccount", ".life"), p.bar("Pod", ".unaccounted")
+		if d := account.X + account.Width - gap.X; d < -1 || d > 1 {
+			t.Errorf("the pod's red stretch begins %.1f px from where its account ends", d)
+		}
+		for _, kind := range []string{"denial", "log", "warning"} {
+			equal(t, 1, len(p.texts(".row .mark."+kind)))
+		}
+		p.MustElementR(".phase", "^uninstall").MustClick()
+		if zoomed := p.bar("ServiceAccount", ".life"); zoomed.Width < 2*account.Width {
+			t.Errorf("zooming made a bar of %.0f px %.0f px", account.Width, zoomed.Width)
+		}
+		p.click(".reset")
+		p.Mouse.MustMoveTo(account.X, p.MustElement(".tick").MustShape().Box().Y+5).MustDown(proto.InputMouseButtonLeft)
+		p.Mouse.MustMoveTo(gap.X, 400).MustUp(proto.InputMouseButtonLeft)
+		if track, bar := p.bar("ServiceAccount", ".track"), p.bar("ServiceAccount", ".life"); bar.Width < 0.95*track.Width {
+			t.Errorf("dragging over a bar made it %.0f of %.0f px", bar.Width, track.Width)
+		}
+		p.click(".reset")
+		p.click(".set-up")
+		equal(t, 6, len(p.texts(".name")))
+		p.click(".to-timeline")
+		p.wantInView(".row.chosen .name", "Job/shop-cleanup")
+	})
+
+	t.Run("dark", func(t *testing.T) {
+		p := openTab(t, browser, New(shop()), "dark")
+		equal(t, "rgb(15, 19, 24)", p.eval(background))
+		p.click(".theme")
+		equal(t, "rgb(246, 247, 249)", p.eval(background))
+		p.click(".theme")
+		p.click(".to-log")
+		p.wantInView(".line.chosen", "+4.30serror: watch is forbidden")
+	})
+
+	t.Run("large", func(t *testing.T) {
+		p := openTab(t, browser, large(), "light")
+		p.click(".to-timeline")
+		equal(t, []string{"Probe slow-hook"}, p.texts("option:checked"))
+		equal(t, []string{"499 of 500 objects"}, p.texts(".count"))
+		p.wantInView(".row.chosen .name", "ConfigMap/part-400")
+		p.wantInView(".phase:first-child", "prepare")
+		p.MustElement("[type=search]").MustInput("PART-49")
+		equal(t, 6, len(p.texts(".name"))) // 49, 490 to 493, and the chosen one
+		p.click(".to-log")
+		p.wantInView(".line.chosen", "+4.50sline 2500")
+	})
+
+	t.Run("matrix", func(t *testing.T) {
+		p := openTab(t, browser, matrix(), "light")
+		equal(t, []string{"not run", "pass", "pass", "pass", "pass", "fail", "pass", "fail"}, p.texts("nav td"))
+		equal(t, []string{"fail"}, p.texts("[aria-current]"))
+		p.click("nav a")
+		p.MustElementR(".intro", "without the scenario's recording")
+		equal(t, 0, len(p.texts(".timeline")))
+		p.MustNavigateBack().MustElement(".timeline")
+	})
+
+	t.Run("narrow", func(t *testing.T) {
+		p := openTab(t, browser, New(append(everything().Scenarios, crowded())...), "light")
+		p.MustSetViewport(600, 900, 1, false)
+		for _, link := range p.MustElements("nav a") {
+			link.MustClick()
+			_, name, _ := strings.Cut(link.MustEval(`() => this.textContent`).Str(), " ")
+			p.MustElementR("h2", name)
+		}
+		equal(t, 39, len(p.texts(".members summary")))
+	})
+
+	t.Run("markup", func(t *testing.T) {
+		p := openTab(t, browser, marked(), "light")
+		p.click(".to-log")
+		equal(t, "0", p.eval(`document.querySelectorAll("img, body script:not(body > *)").length`))
+		for _, selector := range []string{"h2", ".finding h3", ".row.chosen .name", ".line.chosen"} {
+			if text := p.texts(selector)[0]; !strings.Contains(text, "</script><img src=x") {
+				t.Errorf("%s shows %q", selector, text)
+			}
+		}
+	})
+
+	t.Run("empty", func(t *testing.T) {
+		equal(t, []string{"No scenario ran"}, openTab(t, browser, New(), "light").texts("header .word"))
+	})
+}

@@ -1,0 +1,116 @@
+package report
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// The sample was written by the first release. Never regenerate or edit it.
+func TestVersion1StaysReadable(t *testing.T) {
+	r, err := Load("testdata/report-v1.json")
+	must(t, err)
+	equal(t, assert.Fail, r.Verdict())
+	equal(t, "7 scenarios: 1 passed, 1 reproduced, 2 failed, 1 invalid, 1 inconclusive, 1 skipped", r.tally())
+	equal(t, denial(), r.Scenarios[0].Findings[0])
+	equal(t, "Backups outlive the release.", r.Scenarios[2].Findings[0].Allowed)
+	equal(t, Repeats{Runs: 3, Passed: 2, Seen: []int{1}}, r.Scenarios[3].Repeats)
+	equal(t, []record.Rule{{Check: "leftover", Object: "Lease/*"}}, r.UnusedAllow)
+}
+
+func TestBadReports(t *testing.T) {
+	for input, want := range map[string]string{
+		`{"version": 2, "scenarios": {"new": "shape"}}`: "version 2, and this lifecycle reads up to version 1",
+		`{"version": 1, "scenario": "a recording"}`:     `lacks "version" or "scenarios"`,
+		`{"version": 1, "scenarios": [`:                 "not a JSON report",
+		``:                                              "not a JSON report",
+		`{"version": 1, "scenarios": [{"name": "a"}]}`:  `scenario "a" has the verdict ""`,
+		`{"version": 1, "scenarios": [{"name": 1}]}`:    "damaged",
+	} {
+		_, err := readJSON(strings.NewReader(input))
+		wantError(t, err, want)
+	}
+}
+
+func TestVerdict(t *testing.T) {
+	of := func(verdicts ...assert.Verdict) *Report {
+		var scenarios []Scenario
+		for _, v := range verdicts {
+			scenarios = append(scenarios, Judged(result("s", v), nil))
+		}
+		return New(scenarios...)
+	}
+	interrupted, shard := of(assert.Pass), of(assert.Pass)
+	interrupted.Interrupted, shard.Shards = true, []string{"2/3"}
+	for name, c := range map[string]struct {
+		report *Report
+		want   assert.Verdict
+	}{
+		"nothing to do":     {of(), assert.Pass},
+		"some skipped":      {of(assert.Pass, assert.Skipped), assert.Pass},
+		"all skipped":       {of(assert.Skipped), assert.Inconclusive},
+		"one inconclusive":  {of(assert.Pass, assert.Inconclusive), assert.Inconclusive},
+		"failure wins":      {of(assert.Inconclusive, assert.Fail), assert.Fail},
+		"interrupted":       {Merge(interrupted), assert.Inconclusive},
+		"a shard by itself": {shard, assert.Pass},
+		"shards lost":       {Merge(shard), assert.Inconclusive},
+	} {
+		t.Run(name, func(t *testing.T) { equal(t, c.want, c.report.Verdict()) })
+	}
+	equal(t, []string{"1/3", "3/3"}, Merge(shard).MissingShards)
+}
+
+func TestAnAllowEntryIsUnusedOnlyIfNoShardUsedIt(t *testing.T) {
+	rules := []record.Rule{{Check: "leftover"}, {Check: "hook-log"}}
+	shard := func(verdict assert.Verdict, unused ...record.Rule) *Report {
+		r := result("s", verdict)
+		r.UnusedAllow = unused
+		read, err := readJSON(strings.NewReader(render(t, New(Judged(r, &record.Recording{Policy: record.Policy{Allow: rules}})), "json")))
+		must(t, err)
+		return read
+	}
+	equal(t, rules, shard(assert.Pass, rules...).UnusedAllow)
+	equal(t, nil, shard(assert.Inconclusive, rules...).UnusedAllow)
+	equal(t, rules[1:], Merge(shard(assert.Pass, rules...), shard(assert.Pass, rules[1]), shard(assert.Skipped)).UnusedAllow)
+}
+
+func TestRepeatedKnowsAFindingUnderAnotherRandomName(t *testing.T) {
+	run := func(namespace string, verdict assert.Verdict, names ...string) Scenario {
+		r := result("s", verdict)
+		for _, name := range names {
+			r.Findings = append(r.Findings, assert.Finding{Check: "leftover", Object: ref("Secret", name), Where: assert.Where{UID: name}})
+		}
+		return Judged(r, &record.Recording{Release: record.Release{Namespace: namespace}})
+	}
+	sum := Repeated([]Scenario{
+		run("ns-1", assert.Pass),
+		run("ns-2", assert.Fail, "ns-2-key", "rare"),
+		run("ns-3", assert.Fail, "ns-3-key", "token-x7k2p", "token-b4c5d"),
+		run("ns-4", assert.Inconclusive, "token-zz9wq"),
+	})
+	equal(t, assert.Fail, sum.Verdict)
+	equal(t, "ns-3", sum.Recording.Release.Namespace)
+	equal(t, Repeats{Runs: 4, Passed: 1, Seen: []int{2, 2, 1, 1}}, sum.Repeats)
+	equal(t, "ns-3-key", sum.Findings[0].Where.UID)
+	equal(t, assert.Where{}, sum.Findings[3].Where)
+}
+
+func TestGrid(t *testing.T) {
+	on := func(name, kubernetes, helm string, verdict assert.Verdict) Scenario {
+		r := result(name, verdict)
+		r.Kubernetes, r.Helm = kubernetes, helm
+		return Judged(r, nil)
+	}
+	if g := New(on("chart", "1.34.3", "3.22.1", assert.Pass), on("manifests", "1.34.3", "", assert.Pass), NotRun("x", "y")).grid(); g != nil {
+		t.Errorf("one run has the columns %v", g.columns)
+	}
+	g := New(
+		on("chart", "1.34.3", "4.2.0", assert.Fail), on("chart", "1.34.3", "4.2.0", assert.Pass),
+		on("chart", "1.9.0", "4.2.0", assert.Pass), on("manifests", "1.34.3", "", assert.Pass),
+	).grid()
+	equal(t, "1.9.0", g.columns[0].kubernetes)
+	equal(t, []int{2, 0}, g.rows[0].cells) // the failure is not hidden by the pass beside it
+	equal(t, []int{-1, 3}, g.rows[1].cells)
+}
