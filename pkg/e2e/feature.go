@@ -1,0 +1,127 @@
+package e2e
+
+import (
+	"context"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/e2e-framework/klient"
+	"sigs.k8s.io/e2e-framework/pkg/envconf"
+	"sigs.k8s.io/e2e-framework/pkg/features"
+
+	"github.com/lifecycle/lifecycle/internal/report"
+	"github.com/lifecycle/lifecycle/internal/suite"
+	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/pkg/harness"
+	"github.com/lifecycle/lifecycle/pkg/record"
+	"github.com/lifecycle/lifecycle/pkg/scenario"
+)
+
+// An Option adds a step of your own to each scenario.
+type Option func(*steps)
+
+type steps struct {
+	beforeUninstall []func(context.Context, Live) error
+	assessments     []assessment
+}
+
+type assessment struct {
+	name   string
+	assess func(*testing.T, *record.Recording, assert.Result)
+}
+
+// Live is the way to an installed release.
+type Live struct {
+	// Scenario is the scenario's name.
+	Scenario  string
+	Release   string
+	Namespace string
+	// Client has an administrator's rights. What it creates must be gone after
+	// the uninstall, like an object from "afterInstall".
+	Client klient.Client
+}
+
+// BeforeUninstall calls step while the release is installed, after
+// "afterInstall". An error fails the test; the uninstall runs all the same.
+func BeforeUninstall(step func(ctx context.Context, live Live) error) Option {
+	return func(s *steps) { s.beforeUninstall = append(s.beforeUninstall, step) }
+}
+
+// Assess adds a subtest with assertions of your own on each scenario that ran.
+func Assess(name string, assess func(t *testing.T, recording *record.Recording, result assert.Result)) Option {
+	return func(s *steps) { s.assessments = append(s.assessments, assessment{name, assess}) }
+}
+
+// Features returns a Feature for each scenario at path, for an Environment of
+// your own. It ends the test if path or the suite's flags are bad.
+func (s *Suite) Features(t *testing.T, path string, options ...Option) []features.Feature {
+	t.Helper()
+	if s.err != nil {
+		t.Fatal(s.err)
+	}
+	scenarios, err := suite.Select(t.Context(), s.config, []string{path})
+	if err != nil {
+		t.Fatal(err)
+	}
+	var own steps
+	for _, option := range options {
+		option(&own)
+	}
+	var all []features.Feature
+	for _, sc := range scenarios {
+		all = append(all, s.feature(sc, own))
+	}
+	return all
+}
+
+// feature does all its work in Setup, which runs whichever of its assessments
+// are selected. It needs no Teardown, which a failed Setup would skip: a run
+// cleans up after itself.
+func (s *Suite) feature(sc *scenario.Scenario, own steps) features.Feature {
+	var outcome report.Scenario
+	builder := features.New(sc.Name).Setup(func(ctx context.Context, t *testing.T, _ *envconf.Config) context.Context {
+		outcome = s.run(ctx, sc, own)
+		s.keep(outcome)
+		var text strings.Builder
+		if err := report.WriteScenario(&text, outcome); err != nil {
+			t.Fatal(err)
+		}
+		switch {
+		case outcome.Verdict == assert.Skipped:
+			t.Skip(text.String())
+		case outcome.Verdict == assert.Pass:
+			t.Log("\n" + text.String())
+		case outcome.Recording == nil:
+			t.Fatal("\n" + text.String())
+		default:
+			t.Error("\n" + text.String())
+		}
+		return ctx
+	})
+	for _, a := range own.assessments {
+		builder.Assess(a.name, func(ctx context.Context, t *testing.T, _ *envconf.Config) context.Context {
+			a.assess(t, outcome.Recording, outcome.Result)
+			return ctx
+		})
+	}
+	return builder.Feature()
+}
+
+func (s *Suite) run(ctx context.Context, sc *scenario.Scenario, own steps) report.Scenario {
+	job := s.suite.Plan(ctx, sc)
+	if job.Err == nil && len(own.beforeUninstall) > 0 {
+		job.Plan.BeforeUninstall = func(ctx context.Context, live harness.Live) error {
+			client, err := klient.New(live.Config)
+			if err != nil {
+				return err
+			}
+			for _, step := range own.beforeUninstall {
+				if err := step(ctx, Live{Scenario: sc.Name, Release: live.Release, Namespace: live.Namespace, Client: client}); err != nil {
+					return err
+				}
+			}
+			return nil
+		}
+	}
+	return s.suite.Launch(ctx, job)()
+}
