@@ -11,4 +11,5 @@
 //   - controlplane runs etcd and the Kubernetes programs.
 //   - images unpacks container images into the user's cache.
 //   - node does a kubelet's work.
+//   - shell tells whether a script can do without its image.
 package embedded

@@ -16,7 +16,10 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
+	"github.com/lifecycle/lifecycle/internal/cluster/embedded/binaries"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/controlplane"
+	"github.com/lifecycle/lifecycle/internal/cluster/embedded/images"
+	"github.com/lifecycle/lifecycle/internal/cluster/embedded/node"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/sandbox"
 )
 
@@ -69,6 +72,11 @@ type supervisor struct {
 	stop context.CancelCauseFunc
 	// kept holds the stop pipe open for as long as this process lives.
 	kept atomic.Pointer[os.File]
+
+	// Boot sets these, and returns before any other call.
+	dir    string
+	images *images.Store
+	nodes  *node.Nodes
 }
 
 // BootRequest is exported for net/rpc only, as are the other requests and replies.
@@ -99,6 +107,10 @@ func (s *supervisor) Boot(r BootRequest, reply *BootReply) error {
 	if err != nil {
 		return err
 	}
+	s.dir = r.Dir
+	s.images = images.NewStore(s.ctx, filepath.Join(r.Cache, "images"), filepath.Join(r.Binaries, binaries.Kubectl))
+	// The first run builds the toolbox while the API server starts. A failure shows in the pods that need it.
+	go func() { _, _ = s.images.Toolbox() }()
 	plane, err := controlplane.Start(s.ctx, controlplane.Options{
 		Binaries: r.Binaries, Dir: filepath.Join(memory, "control-plane"), HostPaths: hostPaths,
 		Audit: auditWriter{file: audit, fail: s.stop}, Fail: s.stop,
@@ -111,6 +123,13 @@ func (s *supervisor) Boot(r BootRequest, reply *BootReply) error {
 		return err
 	}
 	version, err := serverVersion(admin)
+	if err != nil {
+		return err
+	}
+	s.nodes, err = node.Start(s.ctx, node.Options{
+		Plane: plane, Version: version, Images: s.images, PullNever: r.PullNever,
+		Dir: filepath.Join(memory, "pods"), LogDir: filepath.Join(r.Dir, "logs"), HostPaths: hostPaths,
+	})
 	if err != nil {
 		return err
 	}
@@ -131,5 +150,6 @@ func serverVersion(config *rest.Config) (string, error) {
 }
 
 func (s *supervisor) RunWorkloads(r WorkloadsRequest, _ *struct{}) error {
+	s.nodes.RunWorkloads(r.Namespace, r.By)
 	return nil
 }

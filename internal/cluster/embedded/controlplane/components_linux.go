@@ -97,6 +97,8 @@ func (p *Plane) startControllerManager() error {
 		"--use-service-account-credentials",
 		"--service-account-private-key-file=accounts.key", "--root-ca-file=ca.crt",
 		"--enable-hostpath-provisioner",
+		// The volume controller retries a lost update only at this interval, by default 15 s.
+		"--pvclaimbinder-sync-period=500ms",
 		"--concurrent-gc-syncs=40",
 	}
 	for _, controller := range []string{"deployment", "replicaset", "statefulset", "job", "namespace"} {

@@ -1,0 +1,239 @@
+// Package images unpacks container images into the user's cache, from
+// registries and from archives.
+package images
+
+import (
+	"context"
+	"crypto/sha256"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"runtime"
+	"strings"
+	"sync"
+	"time"
+
+	"github.com/gofrs/flock"
+	"github.com/google/go-containerregistry/pkg/authn"
+	"github.com/google/go-containerregistry/pkg/name"
+	v1 "github.com/google/go-containerregistry/pkg/v1"
+	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"golang.org/x/sync/singleflight"
+
+	"github.com/lifecycle/lifecycle/internal/cluster"
+	"github.com/lifecycle/lifecycle/internal/cluster/embedded/sandbox"
+	"github.com/lifecycle/lifecycle/internal/toolbox"
+)
+
+// Image is an unpacked image.
+type Image struct {
+	// ID is the digest of its configuration.
+	ID string
+	// Root is its file system. It is shared, and must not be changed.
+	Root   string
+	Config v1.Config
+}
+
+// Store holds the images of one cluster, in a cache that concurrent runs may share.
+type Store struct {
+	dir string
+	// Toolbox returns cluster.ToolboxImage.
+	Toolbox func() (*Image, error)
+	// present has an *Image for each full name that this cluster has pulled or loaded.
+	present sync.Map
+	pulls   singleflight.Group
+}
+
+// NewStore returns a store in dir whose toolbox has the given kubectl.
+func NewStore(ctx context.Context, dir, kubectl string) *Store {
+	s := &Store{dir: dir}
+	s.Toolbox = sync.OnceValues(func() (*Image, error) {
+		if err := os.MkdirAll(dir, 0o700); err != nil {
+			return nil, err
+		}
+		archive, err := toolbox.HostRootFS(ctx, kubectl, dir)
+		if err != nil {
+			return nil, err
+		}
+		config, err := json.Marshal(v1.ConfigFile{Author: filepath.Base(archive), Config: toolbox.Config()})
+		if err != nil {
+			return nil, err
+		}
+		return s.unpack(ctx, config, func(root string, _ *v1.ConfigFile) error {
+			_, err := applyLayer(ctx, root, func() (io.ReadCloser, error) { return os.Open(archive) })
+			return err
+		})
+	})
+	return s
+}
+
+// ErrInvalidName is returned for what is not the name of an image.
+var ErrInvalidName = errors.New("invalid reference format")
+
+func parse(image string) (name.Reference, error) {
+	ref, err := name.ParseReference(image)
+	if err != nil {
+		return nil, ErrInvalidName
+	}
+	return ref, nil
+}
+
+// Present returns an image that this cluster has already pulled or loaded, or nil.
+func (s *Store) Present(image string) (*Image, error) {
+	if image == cluster.ToolboxImage {
+		return s.Toolbox()
+	}
+	ref, err := parse(image)
+	if err != nil {
+		return nil, err
+	}
+	if found, ok := s.present.Load(ref.Name()); ok {
+		return found.(*Image), nil
+	}
+	return nil, nil
+}
+
+// Cached returns what the name meant when any run last pulled it, or nil.
+func (s *Store) Cached(image string) *Image {
+	ref, err := parse(image)
+	if err != nil {
+		return nil
+	}
+	id, err := os.Readlink(s.nameFile(ref))
+	if err != nil {
+		return nil
+	}
+	found, _ := open(filepath.Join(s.dir, id)) // The user may have emptied the cache.
+	return found
+}
+
+func (s *Store) nameFile(ref name.Reference) string {
+	return filepath.Join(s.dir, fmt.Sprintf("name-%x", sha256.Sum256([]byte(ref.Name()))))
+}
+
+// Pull asks the registry what the name means now, and fetches the layers unless
+// they are cached. It tries logins before the user's own. If the registry cannot
+// be asked, the cached image serves.
+func (s *Store) Pull(ctx context.Context, image string, logins authn.Keychain) (*Image, error) {
+	ref, err := parse(image)
+	if err != nil {
+		return nil, err
+	}
+	pulled, err, _ := s.pulls.Do(ref.Name(), func() (any, error) {
+		pulled, err := s.fetch(ctx, ref, logins)
+		if err != nil {
+			if pulled = s.Cached(image); pulled == nil {
+				return nil, err
+			}
+		}
+		s.present.Store(ref.Name(), pulled)
+		return pulled, nil
+	})
+	if err != nil {
+		return nil, err
+	}
+	return pulled.(*Image), nil
+}
+
+var platform = v1.Platform{OS: "linux", Architecture: runtime.GOARCH}
+
+func (s *Store) fetch(ctx context.Context, ref name.Reference, logins authn.Keychain) (*Image, error) {
+	image, err := remote.Image(ref, remote.WithContext(ctx), remote.WithPlatform(platform),
+		remote.WithAuthFromKeychain(authn.NewMultiKeychain(logins, authn.DefaultKeychain)))
+	if err != nil {
+		return nil, err
+	}
+	config, err := image.RawConfigFile()
+	if err != nil {
+		return nil, err
+	}
+	layers, err := image.Layers()
+	if err != nil {
+		return nil, err
+	}
+	var openers []opener
+	for _, layer := range layers {
+		openers = append(openers, layer.Compressed)
+	}
+	unpacked, err := s.unpackLayers(ctx, config, openers)
+	if err != nil {
+		return nil, err
+	}
+	// Losing this race to another run leaves an equally good link.
+	_ = os.Remove(s.nameFile(ref))
+	_ = os.Symlink(filepath.Base(filepath.Dir(unpacked.Root)), s.nameFile(ref))
+	return unpacked, nil
+}
+
+// unpackLayers checks each layer against the configuration, so that no image
+// can pose as another in the cache.
+func (s *Store) unpackLayers(ctx context.Context, config []byte, layers []opener) (*Image, error) {
+	return s.unpack(ctx, config, func(root string, file *v1.ConfigFile) error {
+		if len(layers) != len(file.RootFS.DiffIDs) {
+			return fmt.Errorf("the image has %d layers, but its configuration lists %d", len(layers), len(file.RootFS.DiffIDs))
+		}
+		for i, layer := range layers {
+			digest, err := applyLayer(ctx, root, layer)
+			if err != nil {
+				return fmt.Errorf("layer %d: %w", i+1, err)
+			}
+			if want := file.RootFS.DiffIDs[i].String(); digest != want {
+				return fmt.Errorf("layer %d has the digest %s, not %s", i+1, digest, want)
+			}
+		}
+		return nil
+	})
+}
+
+func (s *Store) unpack(ctx context.Context, config []byte, fill func(root string, file *v1.ConfigFile) error) (*Image, error) {
+	uid, _ := sandbox.Owner()
+	dir := filepath.Join(s.dir, fmt.Sprintf("%x-%d", sha256.Sum256(config), uid))
+	if image, err := open(dir); err == nil {
+		return image, nil
+	}
+	var file v1.ConfigFile
+	if err := json.Unmarshal(config, &file); err != nil {
+		return nil, fmt.Errorf("read the image's configuration: %w", err)
+	}
+	if err := os.MkdirAll(s.dir, 0o700); err != nil {
+		return nil, err
+	}
+	lock := flock.New(dir + ".lock")
+	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
+		return nil, err
+	}
+	defer func() { _ = lock.Close() }()
+	if image, err := open(dir); err == nil {
+		return image, nil
+	}
+
+	staging := dir + ".partial"
+	root := filepath.Join(staging, "root")
+	defer func() { _ = os.RemoveAll(staging) }()
+	if err := errors.Join(os.RemoveAll(staging), os.RemoveAll(dir), sandbox.MakeDir(root)); err != nil {
+		return nil, err
+	}
+	if err := errors.Join(fill(root, &file), os.WriteFile(filepath.Join(staging, "config.json"), config, 0o600)); err != nil {
+		return nil, err
+	}
+	if err := os.Rename(staging, dir); err != nil {
+		return nil, err
+	}
+	return open(dir)
+}
+
+func open(dir string) (*Image, error) {
+	config, err := os.ReadFile(filepath.Join(dir, "config.json"))
+	if err != nil {
+		return nil, err
+	}
+	var file v1.ConfigFile
+	if err := json.Unmarshal(config, &file); err != nil {
+		return nil, err
+	}
+	id, _, _ := strings.Cut(filepath.Base(dir), "-")
+	return &Image{ID: "sha256:" + id, Root: filepath.Join(dir, "root"), Config: file.Config}, nil
+}
