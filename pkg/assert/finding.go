@@ -37,7 +37,9 @@ type Finding struct {
 	Message  string   `json:"message"`
 	Evidence []string `json:"evidence"`
 	// Fix is a line that says what to do, followed where possible by the edit,
-	// as lines that begin with "- " and "+ ".
+	// as lines that begin with "- " and "+ ". They are shown without the
+	// indentation of the line at Source. The "-" lines begin at that line, and an
+	// edit with only "+" lines goes below it.
 	Fix string `json:"fix"`
 	// Source is where the fix goes.
 	Source record.Source `json:"source,omitzero"`
