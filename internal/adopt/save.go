@@ -12,10 +12,9 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
-	"github.com/lifecycle/lifecycle/internal/cluster"
-	"github.com/lifecycle/lifecycle/internal/config"
 	"github.com/lifecycle/lifecycle/internal/report"
 	"github.com/lifecycle/lifecycle/internal/scenariofile"
+	"github.com/lifecycle/lifecycle/pkg/assert"
 	"github.com/lifecycle/lifecycle/pkg/record"
 	"github.com/lifecycle/lifecycle/pkg/scenario"
 )
@@ -53,28 +52,39 @@ func ScenarioFiles(dir string, scenarios []*scenario.Scenario) ([]string, error)
 	return files, os.Remove(proof)
 }
 
+// Run is what a run was given beyond its scenario.
+type Run struct {
+	FailOn assert.Severity
+	// ChoseKubernetes and ChoseHelm are set if the user asked for the version.
+	// Only then is a saved scenario held to it; otherwise it was chance.
+	ChoseKubernetes, ChoseHelm bool
+	// Flags are the others that it takes to repeat the run.
+	Flags []string
+}
+
 // SaveScenario writes a scenario that runs as s did, and expects what failed it.
-func SaveScenario(path string, s *scenario.Scenario, outcome report.Scenario, c *config.Config) error {
+func SaveScenario(path string, s *scenario.Scenario, outcome report.Scenario, run Run) error {
 	dir, recording := filepath.Dir(path), outcome.Recording
 	settings := settingsOf(s, dir)
 	// A range of versions, or none, would move on to a release that has the fix.
 	if chart := settings.Chart; chart != nil && !filepath.IsAbs(s.Chart.Ref) && !hasVersion(s.Chart.Ref) {
 		chart.Version = cmp.Or(recording.Release.ChartVersion, chart.Version)
 	}
-	only, flags := needs(s, recording.Environment, c)
+	only, flags := needs(s, recording.Environment, run)
 	if only != (scenariofile.Only{}) {
 		settings.Only = &only
 	}
 	for _, rule := range outcome.UsedAllow {
 		settings.Allow = append(settings.Allow, scenariofile.Rule(rule))
 	}
-	settings.Expect = appendRules(nil, outcome, c.FailOn, "")
+	settings.Expect = appendRules(nil, outcome, run.FailOn, "")
 
 	body, err := encode(scenariofile.File{Version: scenariofile.Version, Settings: settings})
 	if err != nil {
 		return err
 	}
-	header := fmt.Sprintf("# Recorded on %s.\n# Run it with: lifecycle run THIS_FOLDER%s\n", describe(recording.Environment), flags)
+	command := strings.Join(append([]string{"lifecycle run ."}, flags...), " ")
+	header := fmt.Sprintf("# Recorded on %s. To repeat that, in this folder:\n#   %s\n", describe(recording.Environment), command)
 	if len(settings.Expect) > 0 {
 		header += "# It passes while the fault is there. Once that is fixed, remove \"expect\".\n"
 	}
@@ -98,26 +108,16 @@ func describe(env record.Environment) string {
 	return text
 }
 
-// needs returns the "only" of a saved scenario, and the flags that repeat its
-// run. Only a version that the user chose is held to; the others were chance.
-func needs(s *scenario.Scenario, env record.Environment, c *config.Config) (only scenariofile.Only, flags string) {
-	only = scenariofile.Only(s.Only)
-	if env.Cluster != cluster.Existing && c.Harness.Cluster != cluster.Auto {
-		flags += " --cluster " + env.Cluster
-	}
-	if c.Harness.KubernetesVersion != "" || c.Harness.NodeImage != "" || c.Harness.KubernetesBinaries != "" {
+// needs returns the "only" of a saved scenario, and the flags that repeat its run.
+func needs(s *scenario.Scenario, env record.Environment, run Run) (only scenariofile.Only, flags []string) {
+	only, flags = scenariofile.Only(s.Only), slices.Clone(run.Flags)
+	if run.ChoseKubernetes {
 		only.Kubernetes = sameMinor(env.Kubernetes)
-		flags += " --kubernetes-version " + env.Kubernetes
+		flags = append(flags, "--kubernetes-version", env.Kubernetes)
 	}
-	if c.Harness.HelmBinary != "" && env.Helm != "" {
+	if run.ChoseHelm && env.Helm != "" {
 		only.Helm = sameMinor(env.Helm)
-		flags += " --helm-binary PATH_OF_HELM_" + env.Helm
-	}
-	if c.Harness.PullNever {
-		flags += " --pull never"
-	}
-	if c.Harness.Timeout != config.DefaultTimeout {
-		flags += " --timeout " + c.Harness.Timeout.String()
+		flags = append(flags, "--helm-binary", "PATH/TO/helm-"+env.Helm)
 	}
 	return only, flags
 }

@@ -14,7 +14,6 @@ import (
 	"github.com/lifecycle/lifecycle/internal/config"
 	"github.com/lifecycle/lifecycle/internal/progress"
 	"github.com/lifecycle/lifecycle/internal/report"
-	"github.com/lifecycle/lifecycle/internal/scenariofile"
 	"github.com/lifecycle/lifecycle/internal/suite"
 	"github.com/lifecycle/lifecycle/pkg/scenario"
 )
@@ -63,16 +62,8 @@ func run(ctx context.Context, streams Streams, c *config.Config, paths []string,
 	if r == nil {
 		return verdict
 	}
-	for i, file := range files {
-		outcome := r.Scenarios[i]
-		if outcome.Recording == nil || outcome.Recording.Skipped != "" {
-			say(streams.Err, "%s did not run, so it was not saved.", outcome.Name)
-			continue
-		}
-		if err := adopt.SaveScenario(file, scenarios[i], outcome, c); err != nil {
-			return err
-		}
-		say(streams.Err, "Saved %s. It holds the run's values: check it for secrets before you commit it.", scenariofile.Display(file))
+	if err := save(streams, c, files, scenarios, r); err != nil {
+		return err
 	}
 	return verdict
 }

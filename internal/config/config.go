@@ -77,7 +77,7 @@ func (c *Config) addChartFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Release, "release", "", "the release's `NAME`; the chart's if not given")
 	flags.StringVar(&o.Repo, "repo", "", "the `URL` of the repository in which each PATH names a chart")
 	flags.StringVar(&o.Version, "version", "", "the `VERSION` of a chart from a repository or registry")
-	flags.StringVar(&o.Installer, "installer", "", "`helm|template`; template renders, then applies from another namespace")
+	flags.StringVar(&o.Installer, "installer", "", "one of `helm|template`; template renders, then applies from another namespace")
 }
 
 func (c *Config) addClusterFlags(flags *pflag.FlagSet) {

@@ -1,0 +1,49 @@
+package cli
+
+import (
+	"github.com/lifecycle/lifecycle/internal/adopt"
+	"github.com/lifecycle/lifecycle/internal/cluster"
+	"github.com/lifecycle/lifecycle/internal/config"
+	"github.com/lifecycle/lifecycle/internal/report"
+	"github.com/lifecycle/lifecycle/internal/scenariofile"
+	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/pkg/scenario"
+)
+
+// save does --save-scenario. The files, the scenarios and the report's are in one order.
+func save(streams Streams, c *config.Config, files []string, scenarios []*scenario.Scenario, r *report.Report) error {
+	for i, file := range files {
+		outcome := r.Scenarios[i]
+		if outcome.Recording == nil || outcome.Verdict == assert.Skipped {
+			say(streams.Err, "%s did not run, so it was not saved.", outcome.Name)
+			continue
+		}
+		if err := adopt.SaveScenario(file, scenarios[i], outcome, describeRun(c)); err != nil {
+			return err
+		}
+		say(streams.Err, "Saved %s. It holds the run's values: check it for secrets before you commit it.", scenariofile.Display(file))
+		if outcome.Verdict == assert.Inconclusive {
+			say(streams.Err, "That run was inconclusive, so its \"expect\" may lack what it could not see.")
+		}
+	}
+	return nil
+}
+
+func describeRun(c *config.Config) adopt.Run {
+	o := c.Harness
+	run := adopt.Run{
+		FailOn:          c.FailOn,
+		ChoseKubernetes: o.KubernetesVersion != "" || o.NodeImage != "" || o.KubernetesBinaries != "",
+		ChoseHelm:       o.HelmBinary != "",
+	}
+	if o.Cluster == cluster.Kind || o.Cluster == cluster.Embedded {
+		run.Flags = append(run.Flags, "--cluster", o.Cluster)
+	}
+	if o.PullNever {
+		run.Flags = append(run.Flags, "--pull", "never")
+	}
+	if o.Timeout != config.DefaultTimeout {
+		run.Flags = append(run.Flags, "--timeout", o.Timeout.String())
+	}
+	return run
+}

@@ -1,0 +1,1 @@
+# The loader only checks that manifests exist.
