@@ -38,7 +38,9 @@ type handle struct {
 	calls   *rpc.Client
 	// ended is closed when the supervisor and all below it are gone.
 	ended chan struct{}
-	close func() error
+	// reason is why, if the supervisor said. Read it only after ended.
+	reason []byte
+	close  func() error
 }
 
 // Start starts a cluster. It outlives ctx, but not this process, unless o.Keep is set.
@@ -100,17 +102,23 @@ func (h *handle) spawn() error {
 	if err != nil {
 		return err
 	}
-	replies, theirs, err := os.Pipe()
+	replies, err := h.process.StdoutPipe()
 	if err != nil {
 		return err
 	}
-	h.process.Stdout = theirs
+	reason, theirs, err := os.Pipe()
+	if err != nil {
+		return err
+	}
+	h.process.ExtraFiles = []*os.File{theirs}
 	if err := errors.Join(h.process.Start(), theirs.Close()); err != nil {
-		return errors.Join(fmt.Errorf("start the embedded cluster: %w", err), replies.Close())
+		return errors.Join(fmt.Errorf("start the embedded cluster: %w", err), reason.Close())
 	}
 	h.calls = rpc.NewClient(duplex{replies, requests})
 	go func() {
-		_ = h.process.Wait() // It never ends well; failure has its reason.
+		h.reason, _ = io.ReadAll(reason)
+		_ = reason.Close()
+		_ = h.process.Wait() // It never ends well.
 		close(h.ended)
 	}()
 	return nil
@@ -144,10 +152,9 @@ func (h *handle) call(ctx context.Context, method string, request, reply any) er
 
 // failure says why the supervisor is gone.
 func (h *handle) failure() error {
-	if reason, err := os.ReadFile(filepath.Join(h.dir, failureFile)); err == nil && len(reason) > 0 {
-		return fmt.Errorf("the embedded cluster stopped: %s", reason)
-	}
-	return errors.New("the embedded cluster stopped")
+	_ = h.process.Process.Kill() // If only its pipes broke, it is of no more use.
+	<-h.ended
+	return fmt.Errorf("the embedded cluster stopped: %s", cmp.Or(string(h.reason), h.process.ProcessState.String()))
 }
 
 func (h *handle) Info() cluster.Info { return h.info }

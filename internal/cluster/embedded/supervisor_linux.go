@@ -9,6 +9,7 @@ import (
 	"os"
 	"os/signal"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"sync/atomic"
 	"syscall"
@@ -23,18 +24,17 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/sandbox"
 )
 
-const (
-	supervisorName = "lifecycle-embedded-cluster"
-	failureFile    = "failure"
-)
+// supervisorName is followed by the cluster's folder, for whoever lists processes.
+const supervisorName = "lifecycle-embedded-cluster"
 
 func init() {
 	if len(os.Args) != 2 || os.Args[0] != supervisorName {
 		return
 	}
-	err := supervise()
-	fmt.Fprintln(os.Stderr, "embedded cluster:", err)
-	_ = os.WriteFile(filepath.Join(os.Args[1], failureFile), []byte(err.Error()), 0o600)
+	// The reason goes through a pipe, because it may be that the disk is full.
+	reason := os.NewFile(3, "reason")
+	_ = debug.SetCrashOutput(reason, debug.CrashOptions{}) // A crash is on standard error too.
+	_, _ = fmt.Fprint(reason, supervise())
 	os.Exit(1)
 }
 
