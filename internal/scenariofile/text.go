@@ -8,12 +8,8 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"regexp"
-	"strconv"
-	"strings"
 	"unicode/utf8"
 
-	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 )
@@ -88,57 +84,4 @@ func ReadText(name string, r io.Reader) ([]byte, error) {
 		}
 	}
 	return text, nil
-}
-
-// Document returns the root of the one YAML document in text, or nil if there is none.
-func Document(name string, text []byte) (*yaml.Node, error) {
-	var root *yaml.Node
-	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	for {
-		var document yaml.Node
-		switch err := decoder.Decode(&document); {
-		case errors.Is(err, io.EOF):
-			return root, nil
-		case err != nil:
-			return nil, syntaxError(name, text, err)
-		case len(document.Content) == 0 || isNull(document.Content[0]):
-		case root != nil:
-			return nil, Position{name, document.Line}.Errorf("a second YAML document begins here; the file may hold only one")
-		default:
-			root = document.Content[0]
-		}
-	}
-}
-
-func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" }
-
-var (
-	yamlError   = regexp.MustCompile(`(?s)^yaml: (?:line (\d+): )?(.*)`)
-	unknownName = regexp.MustCompile(`^unknown anchor '(.*)' referenced`)
-	tabIndent   = regexp.MustCompile(`^[ -]*\t\s*[^\s#]`)
-)
-
-// syntaxError rewords the parser's error, which names neither a tab nor, for some faults, the line.
-func syntaxError(name string, text []byte, err error) error {
-	parts := yamlError.FindStringSubmatch(err.Error())
-	if parts == nil {
-		return Position{File: name}.Errorf("%w", err)
-	}
-	reported, _ := strconv.Atoi(parts[1])
-	cause := parts[2]
-	anchor := unknownName.FindStringSubmatch(cause)
-	aboutTab := strings.Contains(cause, "tab character") || strings.Contains(cause, "cannot start any token")
-	for i, line := range strings.Split(string(text), "\n") {
-		here := Position{name, i + 1}
-		if anchor != nil && strings.Contains(line, "*"+anchor[1]) {
-			return here.Errorf("no anchor is named %q; put text that begins with * in quotes", anchor[1])
-		}
-		if aboutTab && here.Line >= reported && tabIndent.MatchString(line) {
-			return here.Errorf("this line is indented with a tab; YAML takes only spaces")
-		}
-	}
-	if strings.Contains(cause, "alphabetic or numeric") {
-		cause += "; put text that begins with * or & in quotes"
-	}
-	return Position{name, max(reported, 1)}.Errorf("invalid YAML: %s", cause)
 }
