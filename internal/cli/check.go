@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lifecycle/lifecycle/internal/config"
+	"github.com/lifecycle/lifecycle/internal/interrupt"
 	"github.com/lifecycle/lifecycle/internal/report"
 	"github.com/lifecycle/lifecycle/internal/scenariofile"
 	"github.com/lifecycle/lifecycle/pkg/assert"
@@ -26,7 +27,7 @@ A RECORDING is a file from the recordings/ of --output, a folder of them, the
 --output folder itself, or - for standard input.`,
 		Example: "  lifecycle check reports/recordings/shop.json\n  lifecycle check reports --fail-on warning",
 		Args:    needs("a recording, or a folder that --output wrote"),
-		RunE: func(_ *cobra.Command, args []string) error {
+		RunE: func(command *cobra.Command, args []string) error {
 			var outcomes []report.Scenario
 			for _, arg := range args {
 				files, err := recordingFiles(arg)
@@ -34,7 +35,7 @@ A RECORDING is a file from the recordings/ of --output, a folder of them, the
 					return err
 				}
 				for _, file := range files {
-					recording, err := readRecording(file, streams.In)
+					recording, err := interrupt.Await(command.Context(), func() (*record.Recording, error) { return readRecording(file, streams.In) })
 					if err != nil {
 						return fmt.Errorf("%s: %w", file, scenariofile.Cause(err))
 					}

@@ -1,9 +1,11 @@
 package cli
 
 import (
+	"context"
 	"encoding/json"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"net/http/httptest"
 	"os"
@@ -214,6 +216,28 @@ func TestReportMergesShards(t *testing.T) {
 	}
 	for range 2 { // the second time, the merged report must not be merged in
 		equal(t, verdicts(t, lifecycle(t, 1, "report all --output all/merged --format json").out), []string{"a fail"})
+	}
+}
+
+// idleTerminal is a standard input at which the user presses Ctrl-C and types nothing.
+type idleTerminal struct {
+	interrupt func()
+	closed    <-chan struct{}
+}
+
+func (in idleTerminal) Read([]byte) (int, error) {
+	in.interrupt()
+	<-in.closed
+	return 0, io.EOF
+}
+
+func TestInterruptEndsAWaitForStandardInput(t *testing.T) {
+	enter(t, tree{"a/Chart.yaml": chart("a")})
+	for _, line := range []string{"check -", "run a -f -"} {
+		ctx, cancel := context.WithCancel(t.Context())
+		var said strings.Builder
+		equal(t, Run(ctx, Streams{In: idleTerminal{cancel, t.Context().Done()}, Out: &said, Err: &said}, strings.Fields(line)), 130)
+		equal(t, said.String(), "")
 	}
 }
 

@@ -52,3 +52,23 @@ func Status(ctx context.Context) int {
 	}
 	return 128 + int(cause)
 }
+
+// Await returns what read does, or gives up when ctx ends. It is for work that
+// leaves nothing to clean up and may block for good, such as on standard input.
+func Await[T any](ctx context.Context, read func() (T, error)) (T, error) {
+	var (
+		value, none T
+		done        = make(chan error, 1)
+	)
+	go func() {
+		var err error
+		value, err = read()
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		return value, err
+	case <-ctx.Done():
+		return none, ctx.Err()
+	}
+}

@@ -12,13 +12,14 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/changed"
 	"github.com/lifecycle/lifecycle/internal/config"
+	"github.com/lifecycle/lifecycle/internal/interrupt"
 	"github.com/lifecycle/lifecycle/internal/suggest"
 	"github.com/lifecycle/lifecycle/pkg/scenario"
 )
 
 // Select returns the scenarios at the paths that the configuration leaves in.
 func Select(ctx context.Context, c *config.Config, paths []string) ([]*scenario.Scenario, error) {
-	scenarios, err := scenario.Load(paths, c.Overrides)
+	scenarios, err := interrupt.Await(ctx, func() ([]*scenario.Scenario, error) { return scenario.Load(paths, c.Overrides) })
 	if err != nil {
 		return nil, err
 	}
