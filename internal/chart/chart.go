@@ -1,0 +1,128 @@
+// Package chart finds, loads and renders Helm charts. It works in memory, so it
+// never writes into a chart's folder.
+package chart
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/mitchellh/copystructure"
+	helmchart "helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chart/loader"
+
+	"github.com/lifecycle/lifecycle/pkg/scenario"
+)
+
+// Chart is a loaded chart with all of its dependencies.
+type Chart struct {
+	// Origin is how the user named it.
+	Origin string
+	// Dir is its folder, if it is not packaged.
+	Dir string
+
+	loaded *helmchart.Chart
+}
+
+// Load reads a chart from a folder, an archive, a repository or a registry, and
+// adds the dependencies that its charts/ folder lacks.
+func Load(where scenario.Chart) (*Chart, error) {
+	c := &Chart{Origin: where.Ref}
+	var err error
+	if info, missing := os.Stat(where.Ref); missing == nil && where.Repo == "" {
+		if info.IsDir() {
+			c.Dir = where.Ref
+		}
+		c.loaded, err = loadLocal(where.Ref, nil)
+	} else if filepath.IsAbs(where.Ref) {
+		return nil, missing
+	} else {
+		c.loaded, err = fetch(where)
+	}
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", c.Origin, err)
+	}
+	if c.loaded.Metadata.Type == "library" {
+		return nil, fmt.Errorf("%s: a library chart cannot be installed", c.Origin)
+	}
+	return c, nil
+}
+
+// Name returns the name in Chart.yaml.
+func (c *Chart) Name() string { return c.loaded.Name() }
+
+// Version returns the version in Chart.yaml.
+func (c *Chart) Version() string { return c.loaded.Metadata.Version }
+
+// KubeVersion returns the chart's constraint on Kubernetes, or "".
+func (c *Chart) KubeVersion() string { return c.loaded.Metadata.KubeVersion }
+
+// Helm returns a copy for the Helm SDK, which changes the charts that it is given.
+func (c *Chart) Helm() *helmchart.Chart { return clone(c.loaded) }
+
+func clone(c *helmchart.Chart) *helmchart.Chart {
+	copied := *c
+	copied.Metadata = deepCopy(c.Metadata)
+	copied.Values = CopyValues(c.Values)
+	copied.SetDependencies()
+	for _, dependency := range c.Dependencies() {
+		copied.AddDependency(clone(dependency))
+	}
+	return &copied
+}
+
+// CopyValues returns a deep copy, never nil, of a chart's values.
+func CopyValues(values map[string]any) map[string]any {
+	if values == nil {
+		return map[string]any{}
+	}
+	return deepCopy(values)
+}
+
+func deepCopy[T any](value T) T { return copystructure.Must(copystructure.Copy(value)).(T) }
+
+// loadLocal loads the chart at path, which the charts in parents depend on.
+func loadLocal(path string, parents []string) (*helmchart.Chart, error) {
+	path, err := filepath.EvalSymlinks(path)
+	if err != nil {
+		return nil, err
+	}
+	if slices.Contains(parents, path) {
+		return nil, fmt.Errorf("%s depends on itself", path)
+	}
+	c, err := loader.Load(path)
+	if err != nil {
+		return nil, err
+	}
+	return c, complete(c, path, append(parents, path))
+}
+
+// complete does for a chart in dir what "helm dependency build" would.
+func complete(c *helmchart.Chart, dir string, parents []string) error {
+	for _, wanted := range c.Metadata.Dependencies {
+		if slices.ContainsFunc(c.Dependencies(), func(d *helmchart.Chart) bool { return d.Name() == wanted.Name }) {
+			continue
+		}
+		dependency, err := loadDependency(c, wanted, dir, parents)
+		if err != nil {
+			return fmt.Errorf("Chart.yaml: dependency %s: %w", wanted.Name, err)
+		}
+		c.AddDependency(dependency)
+	}
+	return nil
+}
+
+func loadDependency(c *helmchart.Chart, wanted *helmchart.Dependency, dir string, parents []string) (*helmchart.Chart, error) {
+	if path, ok := strings.CutPrefix(wanted.Repository, "file://"); ok {
+		if !filepath.IsAbs(path) {
+			path = filepath.Join(dir, path)
+		}
+		return loadLocal(path, parents)
+	}
+	if wanted.Repository == "" {
+		return nil, fmt.Errorf("it has no repository, and charts/%s is missing", wanted.Name)
+	}
+	return fetch(scenario.Chart{Ref: wanted.Name, Repo: wanted.Repository, Version: lockedVersion(c, wanted)})
+}

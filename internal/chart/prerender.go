@@ -1,0 +1,58 @@
+package chart
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chartutil"
+	"helm.sh/helm/v3/pkg/engine"
+
+	"github.com/lifecycle/lifecycle/internal/manifest"
+)
+
+var (
+	quotedAPI   = regexp.MustCompile(`"([a-z0-9.-]+/v\d[a-z0-9]*(?:/\w+)?|v1/\w+)"`)
+	asksCluster = regexp.MustCompile(`\{\{[^}]*\blookup\s`)
+	callsOthers = regexp.MustCompile(`\{\{[^}]*\b(include|template|tpl)\s`)
+)
+
+// Prerender renders a release with no cluster, for a Kubernetes version. The set
+// is nil, with no error, where a failure may be due to the cluster's absence.
+func (r Release) Prerender(kubernetes string) (*manifest.Set, error) {
+	set, err := r.render(kubernetes, chartutil.DefaultVersionSet, engine.Render)
+	if err == nil {
+		return set, nil
+	}
+	if strings.Contains(err.Error(), ": parse error at") {
+		return nil, err
+	}
+	files := templates(r.loaded)
+	apis := slices.Clone(chartutil.DefaultVersionSet)
+	for _, text := range files {
+		for _, m := range quotedAPI.FindAllStringSubmatch(text, -1) {
+			apis = append(apis, m[1])
+		}
+	}
+	_, withAllAPIs := r.render(kubernetes, apis, engine.Render)
+	if withAllAPIs == nil || withAllAPIs.Error() != err.Error() || mayNeedLookup(files, err) {
+		return nil, nil
+	}
+	return nil, err
+}
+
+// mayNeedLookup reports whether the templates that an error names call lookup,
+// themselves or perhaps through another.
+func mayNeedLookup(files map[string]string, err error) bool {
+	anywhere := false
+	for _, text := range files {
+		anywhere = anywhere || asksCluster.MatchString(text)
+	}
+	for _, m := range place.FindAllStringSubmatch(err.Error(), -1) {
+		text, known := files[m[1]]
+		if anywhere && (!known || asksCluster.MatchString(text) || callsOthers.MatchString(text)) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,225 @@
+package chart
+
+import (
+	"cmp"
+	"fmt"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/action"
+	helmchart "helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chartutil"
+	"helm.sh/helm/v3/pkg/engine"
+	"helm.sh/helm/v3/pkg/release"
+	"helm.sh/helm/v3/pkg/releaseutil"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/rest"
+
+	"github.com/lifecycle/lifecycle/internal/manifest"
+)
+
+// Release is a chart with all that it is rendered for.
+type Release struct {
+	*Chart
+	Release   string
+	Namespace string
+	Values    map[string]any
+}
+
+// Render renders a release as Helm would on that cluster once crds/ is installed.
+func (r Release) Render(config *rest.Config, served discovery.DiscoveryInterface) (*manifest.Set, error) {
+	version, err := served.ServerVersion()
+	if err != nil {
+		return nil, err
+	}
+	apis, err := action.GetVersionSet(served)
+	if err != nil {
+		return nil, err
+	}
+	return r.render(version.GitVersion, apis, func(c *helmchart.Chart, values chartutil.Values) (map[string]string, error) {
+		return engine.RenderWithClient(c, values, config)
+	})
+}
+
+type renderer func(*helmchart.Chart, chartutil.Values) (map[string]string, error)
+
+func (r Release) render(kubernetes string, apis chartutil.VersionSet, run renderer) (*manifest.Set, error) {
+	c, values, err := r.resolve()
+	if err != nil {
+		return nil, err
+	}
+	set, err := r.newSet(c)
+	if err != nil {
+		return nil, err
+	}
+	version, err := chartutil.ParseKubeVersion(kubernetes)
+	if err != nil {
+		return nil, err
+	}
+	capabilities := chartutil.DefaultCapabilities.Copy()
+	capabilities.KubeVersion = *version
+	capabilities.APIVersions = slices.Concat(apis, definedAPIs(set.Docs))
+	options := chartutil.ReleaseOptions{Name: r.Release, Namespace: r.Namespace, Revision: 1, IsInstall: true}
+	top, err := chartutil.ToRenderValues(c, values, options, capabilities)
+	if err != nil {
+		return nil, r.explain(err)
+	}
+	files, err := run(c, top)
+	if err != nil {
+		return nil, r.explain(err)
+	}
+	for name := range files {
+		if strings.HasSuffix(name, "NOTES.txt") {
+			delete(files, name)
+		}
+	}
+	hooks, ordinary, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
+	if err != nil {
+		return nil, r.explain(err)
+	}
+	return r.fill(set, ordinary, hooks)
+}
+
+// Stored returns the objects of a release that Helm has installed. They differ
+// from another rendering wherever the chart uses random values or the clock.
+func (r Release) Stored(stored *release.Release) (*manifest.Set, error) {
+	c, _, err := r.resolve()
+	if err != nil {
+		return nil, err
+	}
+	set, err := r.newSet(c)
+	if err != nil {
+		return nil, err
+	}
+	var ordinary []releaseutil.Manifest
+	for _, text := range strings.Split("\n"+stored.Manifest, "\n---\n# Source: ")[1:] {
+		name, content, _ := strings.Cut(text, "\n")
+		ordinary = append(ordinary, releaseutil.Manifest{Name: name, Content: content})
+	}
+	return r.fill(set, ordinary, stored.Hooks)
+}
+
+// Strings returns every string in the values, the chart's defaults included.
+func (r Release) Strings() map[string]bool {
+	found := map[string]bool{}
+	var walk func(value any)
+	walk = func(value any) {
+		switch v := value.(type) {
+		case string:
+			found[v] = true
+		case []any:
+			for _, item := range v {
+				walk(item)
+			}
+		case map[string]any:
+			for _, item := range v {
+				walk(item)
+			}
+		}
+	}
+	if values, err := chartutil.CoalesceValues(r.Helm(), r.Values); err == nil {
+		walk(values.AsMap())
+	}
+	return found
+}
+
+// resolve returns the chart with only its enabled subcharts, under their aliases.
+func (r Release) resolve() (*helmchart.Chart, map[string]any, error) {
+	c, values := r.Helm(), CopyValues(r.Values)
+	if err := chartutil.ProcessDependenciesWithMerge(c, values); err != nil {
+		return nil, nil, r.explain(err)
+	}
+	return c, values, nil
+}
+
+// newSet starts a set with a chart's crds/ and the text of its templates.
+func (r Release) newSet(c *helmchart.Chart) (*manifest.Set, error) {
+	set := &manifest.Set{Files: templates(c)}
+	for _, crd := range c.CRDObjects() {
+		docs, err := manifest.Parse(withinChart(filepath.ToSlash(crd.Filename)), string(crd.File.Data))
+		if err != nil {
+			return nil, fmt.Errorf("%s/%w", r.Origin, err)
+		}
+		for _, doc := range docs {
+			doc.FromCRDs = true
+			set.Docs = append(set.Docs, doc)
+		}
+	}
+	return set, nil
+}
+
+// fill adds the ordinary objects, then the hooks in the order in which they run.
+func (r Release) fill(set *manifest.Set, ordinary []releaseutil.Manifest, hooks []*release.Hook) (*manifest.Set, error) {
+	hooks = slices.Clone(hooks)
+	slices.SortStableFunc(hooks, func(a, b *release.Hook) int {
+		return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(a.Name, b.Name))
+	})
+	all := slices.Clone(ordinary)
+	for _, hook := range hooks {
+		all = append(all, releaseutil.Manifest{Name: hook.Path, Content: hook.Manifest})
+	}
+	for i, rendered := range all {
+		docs, err := manifest.Parse(withinChart(rendered.Name), rendered.Content)
+		if err != nil {
+			return nil, fmt.Errorf("%s/%w (the line is that of the rendered object)", r.Origin, err)
+		}
+		for _, doc := range docs {
+			if i >= len(ordinary) {
+				doc.Hook = manifest.HookOf(doc.Unstructured)
+			}
+			set.Docs = append(set.Docs, doc)
+		}
+	}
+	set.Locate()
+	return set, nil
+}
+
+func templates(c *helmchart.Chart) map[string]string {
+	files := map[string]string{}
+	for _, template := range c.Templates {
+		files[withinChart(path.Join(c.ChartFullPath(), template.Name))] = strings.ReplaceAll(string(template.Data), "\r\n", "\n")
+	}
+	for _, dependency := range c.Dependencies() {
+		for name, text := range templates(dependency) {
+			files[name] = text
+		}
+	}
+	return files
+}
+
+// withinChart drops the chart's name, with which Helm begins a template's path.
+func withinChart(name string) string {
+	_, rest, _ := strings.Cut(name, "/")
+	return rest
+}
+
+func definedAPIs(docs []manifest.Doc) []string {
+	var apis []string
+	for _, doc := range docs {
+		crd := manifest.As[apiextensionsv1.CustomResourceDefinition](doc.Unstructured)
+		for _, version := range crd.Spec.Versions {
+			api := crd.Spec.Group + "/" + version.Name
+			apis = append(apis, api, api+"/"+crd.Spec.Names.Kind)
+		}
+	}
+	return apis
+}
+
+// place matches where Helm's errors name a template, and maybe its line.
+var place = regexp.MustCompile(`[^\s"(/]+/((?:charts/[^/]+/)*templates/[^:"()]+)(:\d+)?`)
+
+// RenderError is a chart's failure to render.
+type RenderError struct{ error }
+
+// explain puts the file and the line in front of an error of Helm's.
+func (r Release) explain(err error) error {
+	where := r.Origin
+	if m := place.FindStringSubmatch(err.Error()); m != nil {
+		where += "/" + m[1] + m[2]
+	}
+	return RenderError{fmt.Errorf("%s: the chart does not render: %w", where, err)}
+}

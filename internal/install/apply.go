@@ -1,0 +1,138 @@
+package install
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	"helm.sh/helm/v3/pkg/kube"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/cli-runtime/pkg/resource"
+
+	"github.com/lifecycle/lifecycle/internal/manifest"
+)
+
+// Apply does what "kubectl apply" and "kubectl delete" do with Target.Rendered.
+// Nothing would run hooks at their time, so install hooks are applied as
+// ordinary objects and the others are left out.
+type Apply struct {
+	// applied remembers the names that the API server generated.
+	applied kube.ResourceList
+}
+
+func newClient(ctx context.Context, t Target) (promptClient, error) {
+	getter, err := newClients(t)
+	if err != nil {
+		return promptClient{}, err
+	}
+	return promptClient{kube.New(getter), ctx}, nil
+}
+
+// Install implements Installer.
+func (a *Apply) Install(ctx context.Context, t Target) (*manifest.Set, error) {
+	client, err := newClient(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	docs := slices.DeleteFunc(slices.Clone(t.Rendered.Docs), func(doc manifest.Doc) bool {
+		return doc.Hook != nil && (t.Install.NoHooks || !doc.Hook.On("pre-install", "post-install"))
+	})
+	slices.SortStableFunc(docs, func(a, b manifest.Doc) int { return rank(a) - rank(b) })
+
+	var errs []error
+	var sent kube.ResourceList
+	for _, doc := range docs {
+		info, err := apply(ctx, client, doc, sent)
+		if ctx.Err() != nil {
+			return t.Rendered, context.Cause(ctx)
+		}
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", manifest.RefOf(doc.Unstructured), err))
+			continue
+		}
+		sent = append(sent, info)
+	}
+	a.applied = sent
+	if len(errs) == 0 && !t.Install.NoWait {
+		errs = append(errs, client.Wait(sent, t.Timeout))
+	}
+	return t.Rendered, errors.Join(errs...)
+}
+
+// rank puts first what other objects cannot be created without.
+func rank(doc manifest.Doc) int {
+	if kind := manifest.KindOf(doc.Unstructured); kind == manifest.Namespace || kind == manifest.CRD {
+		return 0
+	}
+	return 1
+}
+
+// discoveryLag bounds the time from a CRD's creation until it is served.
+const discoveryLag = 20 * time.Second
+
+func apply(ctx context.Context, client promptClient, doc manifest.Doc, earlier kube.ResourceList) (*resource.Info, error) {
+	body, err := doc.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	var infos kube.ResourceList
+	_ = wait.PollUntilContextTimeout(ctx, pollInterval, discoveryLag, true, func(context.Context) (bool, error) {
+		infos, err = client.Build(bytes.NewReader(body), false)
+		return !meta.IsNoMatchError(err) || !slices.ContainsFunc(earlier, func(info *resource.Info) bool {
+			return info.Mapping.GroupVersionKind.GroupKind() == manifest.CRD
+		}), nil
+	}) // the last error of Build says more than the timeout
+	if err != nil {
+		return nil, err
+	}
+	info := infos[0]
+	helper := resource.NewHelper(info.Client, info.Mapping).WithFieldManager("lifecycle")
+	object := info.Object
+	if info.Name == "" {
+		object, err = helper.Create(info.Namespace, true, object)
+	} else {
+		object, err = helper.Patch(info.Namespace, info.Name, types.ApplyPatchType, body, &metav1.PatchOptions{Force: new(true)})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return info, info.Refresh(object, true)
+}
+
+// Upgrade implements Installer. As with kubectl, what the new manifests drop stays.
+func (a *Apply) Upgrade(ctx context.Context, t Target) (*manifest.Set, error) {
+	return a.Install(ctx, t)
+}
+
+var propagation = map[string]metav1.DeletionPropagation{
+	"background": metav1.DeletePropagationBackground,
+	"foreground": metav1.DeletePropagationForeground,
+	"orphan":     metav1.DeletePropagationOrphan,
+}
+
+// Uninstall implements Installer.
+func (a *Apply) Uninstall(ctx context.Context, t Target) error {
+	client, err := newClient(ctx, t)
+	if err != nil {
+		return err
+	}
+	var errs []error
+	for _, info := range a.applied {
+		_, err = resource.NewHelper(info.Client, info.Mapping).DeleteWithOptions(info.Namespace, info.Name,
+			&metav1.DeleteOptions{PropagationPolicy: new(propagation[t.cascade()])})
+		if err != nil && !apierrors.IsNotFound(err) {
+			errs = append(errs, err)
+		}
+	}
+	if len(errs) == 0 && t.Uninstall.Wait {
+		return client.WaitForDelete(a.applied, t.Timeout)
+	}
+	return errors.Join(errs...)
+}

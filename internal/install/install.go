@@ -1,0 +1,48 @@
+// Package install has the installers: the Helm SDK, a Helm program, and plain
+// apply and delete.
+package install
+
+import (
+	"context"
+	"io"
+	"time"
+
+	"k8s.io/client-go/rest"
+
+	"github.com/lifecycle/lifecycle/internal/chart"
+	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/pkg/scenario"
+)
+
+// Installer installs, upgrades and uninstalls one release. Ending a call's
+// context ends its waiting.
+type Installer interface {
+	// Install and Upgrade return the objects as the installer rendered them, even
+	// with an error, or nil if it never came so far.
+	Install(context.Context, Target) (*manifest.Set, error)
+	Upgrade(context.Context, Target) (*manifest.Set, error)
+	Uninstall(context.Context, Target) error
+}
+
+// Target is a release on a cluster.
+type Target struct {
+	// Release has no Chart for plain manifests.
+	chart.Release
+	// Rendered are the objects that Apply sends.
+	Rendered *manifest.Set
+	// ContextNamespace is where objects without a namespace go.
+	ContextNamespace string
+
+	Config    *rest.Config
+	Timeout   time.Duration
+	Install   scenario.Install
+	Uninstall scenario.Uninstall
+	Debug     io.Writer
+}
+
+func (t Target) cascade() string {
+	if t.Uninstall.Cascade == "" {
+		return "background"
+	}
+	return t.Uninstall.Cascade
+}

@@ -1,0 +1,161 @@
+package manifest
+
+import (
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
+	"sigs.k8s.io/kustomize/api/konfig"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/types"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/yaml"
+)
+
+// Load reads files, folders of files and kustomizations. Source files are
+// named relative to base.
+func Load(base string, paths []string) (*Set, error) {
+	l := loader{base: base, set: &Set{Files: map[string]string{}}}
+	for _, path := range paths {
+		before := len(l.set.Docs)
+		if err := l.add(path); err != nil {
+			return nil, err
+		}
+		if len(l.set.Docs) == before {
+			return nil, fmt.Errorf("%s: holds no Kubernetes objects", path)
+		}
+	}
+	l.set.Locate()
+	return l.set, nil
+}
+
+type loader struct {
+	base string
+	set  *Set
+}
+
+func isKustomization(path string) bool {
+	return slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))
+}
+
+func (l *loader) add(path string) error {
+	info, err := os.Stat(path)
+	switch {
+	case err != nil:
+		return err
+	case isKustomization(path):
+		return l.addKustomization(path)
+	case !info.IsDir():
+		return l.addFile(path)
+	}
+	entries, err := os.ReadDir(path)
+	if err != nil {
+		return err
+	}
+	if i := slices.IndexFunc(entries, func(e os.DirEntry) bool { return isKustomization(e.Name()) }); i >= 0 {
+		return l.addKustomization(filepath.Join(path, entries[i].Name()))
+	}
+	for _, entry := range entries {
+		name := entry.Name()
+		isManifest := slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(name)))
+		if !strings.HasPrefix(name, ".") && (entry.IsDir() || isManifest) {
+			if err := l.add(filepath.Join(path, name)); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (l *loader) addFile(path string) error {
+	name, err := l.remember(path)
+	if err != nil {
+		return err
+	}
+	docs, err := Parse(path, l.set.Files[name])
+	l.append(name, docs)
+	return err
+}
+
+func (l *loader) append(file string, docs []Doc) {
+	for _, doc := range docs {
+		doc.Source.File = file
+		l.set.Docs = append(l.set.Docs, doc)
+	}
+}
+
+// remember keeps a file's text and returns its name in the set.
+func (l *loader) remember(path string) (string, error) {
+	name, err := filepath.Rel(l.base, path)
+	if err != nil {
+		name = filepath.Base(path)
+	}
+	name = filepath.ToSlash(name)
+	if _, known := l.set.Files[name]; known {
+		return name, nil
+	}
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return "", err
+	}
+	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
+	if err != nil {
+		return "", fmt.Errorf("%s: %w", path, err)
+	}
+	l.set.Files[name] = strings.ReplaceAll(string(data), "\r\n", "\n")
+	return name, nil
+}
+
+func (l *loader) addKustomization(file string) error {
+	dir := filepath.Dir(file)
+	options := krusty.MakeDefaultOptions()
+	options.Reorder = krusty.ReorderOptionUnspecified
+	resources, err := krusty.MakeKustomizer(options).Run(withOrigins{filesys.MakeFsOnDisk()}, dir)
+	if err != nil {
+		return fmt.Errorf("%s: %w", file, err)
+	}
+	for _, resource := range resources.Resources() {
+		source := file
+		if origin, err := resource.GetOrigin(); err == nil && origin != nil && origin.Repo == "" && origin.Path != "" {
+			source = filepath.Join(dir, origin.Path)
+		}
+		name, err := l.remember(source)
+		if err != nil {
+			return err
+		}
+		if err := resource.SetOrigin(nil); err != nil {
+			return fmt.Errorf("%s: %w", source, err)
+		}
+		text, err := resource.AsYAML()
+		if err != nil {
+			return fmt.Errorf("%s: %w", source, err)
+		}
+		docs, err := Parse(source, string(text))
+		if err != nil {
+			return err
+		}
+		l.append(name, docs)
+	}
+	return nil
+}
+
+// withOrigins makes kustomize note the file that each object came from, which
+// only a key in the kustomization can ask for.
+type withOrigins struct{ filesys.FileSystem }
+
+func (fs withOrigins) ReadFile(path string) ([]byte, error) {
+	data, err := fs.FileSystem.ReadFile(path)
+	if err != nil || !isKustomization(path) {
+		return data, err
+	}
+	var k types.Kustomization
+	if invalid := k.Unmarshal(data); invalid == nil && !slices.Contains(k.BuildMetadata, types.OriginAnnotations) {
+		k.BuildMetadata = append(k.BuildMetadata, types.OriginAnnotations)
+		return yaml.Marshal(k)
+	}
+	return data, nil
+}

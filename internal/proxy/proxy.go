@@ -1,0 +1,190 @@
+// Package proxy stands between an installer and the API server. It is the one
+// place where the harness steps in, whichever installer is at work.
+package proxy
+
+import (
+	"bytes"
+	"context"
+	"crypto/rand"
+	"crypto/subtle"
+	"crypto/tls"
+	"encoding/json"
+	"encoding/pem"
+	"errors"
+	"io"
+	"log"
+	"mime"
+	"net"
+	"net/http"
+	"net/http/httputil"
+	"strings"
+	"sync"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	utiljson "k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/apimachinery/pkg/util/sets"
+	"k8s.io/apimachinery/pkg/util/yaml"
+	"k8s.io/apiserver/pkg/endpoints/request"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/util/cert"
+)
+
+// Call is a request on its way to the API server.
+type Call struct {
+	*request.RequestInfo
+	// Object is the body of a write, or nil. For a patch it may be partial.
+	// What a Step changes in it is sent.
+	Object *unstructured.Unstructured
+}
+
+// Step sees each call first, and may hold it up or change it. An error refuses it.
+type Step func(context.Context, Call) error
+
+// Proxy is a loopback server that only the holder of its token can use.
+type Proxy struct {
+	config  *rest.Config
+	server  *http.Server
+	forward *httputil.ReverseProxy
+	step    Step
+	watches watches
+}
+
+var paths = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
+
+// Describe says what a request to an API server asks for.
+func Describe(r *http.Request) (*request.RequestInfo, error) {
+	// A gateway, such as Rancher's, puts a prefix of its own before the API's paths.
+	at := max(0, strings.Index(r.URL.Path, "/api/"), strings.Index(r.URL.Path, "/apis/"))
+	if at > 0 && !strings.HasPrefix(r.URL.Path, "/api") {
+		r = r.Clone(r.Context())
+		r.URL.Path = r.URL.Path[at:]
+	}
+	return paths.NewRequestInfo(r)
+}
+
+// Start starts a proxy to the API server of upstream, with its credentials.
+func Start(upstream *rest.Config, step Step) (*Proxy, error) {
+	target, _, err := rest.DefaultServerUrlFor(upstream)
+	if err != nil {
+		return nil, err
+	}
+	transport, err := rest.TransportFor(upstream)
+	if err != nil {
+		return nil, err
+	}
+	pair, err := identity()
+	if err != nil {
+		return nil, err
+	}
+	authority := pem.EncodeToMemory(&pem.Block{Type: cert.CertificateBlockType, Bytes: pair.Certificate[len(pair.Certificate)-1]})
+	listener, err := net.Listen("tcp", "127.0.0.1:0")
+	if err != nil {
+		return nil, err
+	}
+	quiet := log.New(io.Discard, "", 0)
+	p := &Proxy{step: step, config: &rest.Config{
+		Host:            "https://" + listener.Addr().String(),
+		BearerToken:     rand.Text(),
+		TLSClientConfig: rest.TLSClientConfig{CAData: authority},
+		QPS:             -1,
+		WarningHandler:  rest.NoWarnings{},
+	}}
+	p.forward = &httputil.ReverseProxy{
+		Transport: transport, FlushInterval: -1, ErrorLog: quiet,
+		Rewrite: func(r *httputil.ProxyRequest) {
+			r.SetURL(target)
+			for _, header := range []string{"Authorization", "User-Agent", "Accept-Encoding"} {
+				r.Out.Header.Del(header) // the transport sets its own
+			}
+		},
+		ModifyResponse: p.watches.tap,
+		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
+			refuse(w, apierrors.NewServiceUnavailable("the API server cannot be reached: "+err.Error()))
+		},
+	}
+	p.server = &http.Server{
+		Handler: p, ErrorLog: quiet, ReadHeaderTimeout: time.Minute,
+		TLSConfig: &tls.Config{Certificates: []tls.Certificate{pair}},
+	}
+	go func() { _ = p.server.ServeTLS(listener, "", "") }() // it ends at Close
+	return p, nil
+}
+
+// identity is the proxies' certificate, since clients send a token only over
+// TLS. It is made once: an RSA key takes a while.
+var identity = sync.OnceValues(func() (tls.Certificate, error) {
+	certPEM, keyPEM, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
+	if err != nil {
+		return tls.Certificate{}, err
+	}
+	return tls.X509KeyPair(certPEM, keyPEM)
+})
+
+// Prepare does the slow part of the first Start ahead of time.
+func Prepare() { _, _ = identity() } // Start reports the error
+
+// Config returns the way to the API server through the proxy.
+func (p *Proxy) Config() *rest.Config { return rest.CopyConfig(p.config) }
+
+// Close ends the proxy and its connections.
+func (p *Proxy) Close() { _ = p.server.Close() }
+
+func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
+	if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+p.config.BearerToken)) != 1 {
+		refuse(w, apierrors.NewUnauthorized("Unauthorized"))
+		return
+	}
+	info, err := Describe(r)
+	if err != nil {
+		refuse(w, apierrors.NewBadRequest(err.Error()))
+		return
+	}
+	body, err := io.ReadAll(r.Body)
+	if err != nil {
+		refuse(w, apierrors.NewBadRequest(err.Error()))
+		return
+	}
+	call := Call{RequestInfo: info, Object: objectIn(r, body)}
+	if err := p.step(r.Context(), call); err != nil {
+		var status *apierrors.StatusError
+		if !errors.As(err, &status) {
+			status = apierrors.NewForbidden(schema.GroupResource{Group: info.APIGroup, Resource: info.Resource}, info.Name, err)
+		}
+		refuse(w, status)
+		return
+	}
+	if call.Object != nil {
+		if body, err = json.Marshal(call.Object.Object); err != nil {
+			refuse(w, apierrors.NewBadRequest(err.Error()))
+			return
+		}
+	}
+	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	p.forward.ServeHTTP(w, r)
+}
+
+// objectIn decodes the body of a write, unless that is protobuf or a JSON patch.
+func objectIn(r *http.Request, body []byte) *unstructured.Unstructured {
+	mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
+	readable := strings.HasSuffix(mediaType, "json") || strings.HasSuffix(mediaType, "yaml")
+	var fields map[string]any
+	if r.Method == http.MethodDelete || !readable || len(body) == 0 {
+		return nil
+	}
+	if utiljson.Unmarshal(body, &fields) != nil && yaml.Unmarshal(body, &fields) != nil || fields == nil {
+		return nil
+	}
+	return &unstructured.Unstructured{Object: fields}
+}
+
+func refuse(w http.ResponseWriter, err *apierrors.StatusError) {
+	status := err.Status()
+	status.TypeMeta = metav1.TypeMeta{Kind: "Status", APIVersion: "v1"}
+	w.Header().Set("Content-Type", "application/json")
+	w.WriteHeader(int(status.Code))
+	_ = json.NewEncoder(w).Encode(status) // the client may be gone
+}
