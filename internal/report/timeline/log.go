@@ -90,10 +90,10 @@ func title(c *record.Container) string {
 		text += fmt.Sprintf(", attempt %d", c.Attempt+1)
 	}
 	text += ", " + c.Image
-	switch {
-	case c.Mode == record.ModeSimulated:
+	switch c.Mode {
+	case record.ModeSimulated:
 		return text + ", simulated"
-	case c.Mode == record.ModeToolbox:
+	case record.ModeToolbox:
 		text += ", run in the toolbox"
 	}
 	if !c.Finished.IsZero() {
