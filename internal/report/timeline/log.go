@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lifecycle/lifecycle/internal/errline"
 	"github.com/lifecycle/lifecycle/internal/terminal"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -72,7 +73,7 @@ func (t *Timeline) lines(pod *Row, c *record.Container, cited []int) []Line {
 			lines = append(lines, Line{Text: fmt.Sprintf("%d bytes were not recorded", line.Cut)})
 			continue
 		}
-		shown := Line{number, t.at(line.At), terminal.Line(terminal.Cut(line.Text, maxLineRunes)), slices.Contains(cited, number)}
+		shown := Line{number, t.at(line.At), terminal.Line(terminal.Cut(line.Text, maxLineRunes)), slices.Contains(cited, number) || errline.Is(line.Text)}
 		if shown.Error && !line.At.IsZero() {
 			pod.mark(shown.At, LogError, line.Text)
 		}

@@ -102,3 +102,9 @@ func TestLocate(t *testing.T) {
 		t.Run(name, func(t *testing.T) { equal(t, c.want, Locate(timelines, c.finding)) })
 	}
 }
+
+func TestAnErrorLineIsMarkedWithoutAFinding(t *testing.T) {
+	recording := hookPod("Running")
+	recording.Containers[0].Log = []record.Line{{At: at(3), Text: "0 errors"}, {At: at(4), Text: "error: no"}}
+	equal(t, []Mark{{4, LogError, "error: no"}}, New(recording, nil)[0].Rows[0].Marks)
+}
