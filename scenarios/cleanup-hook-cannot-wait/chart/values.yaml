@@ -1,0 +1,2 @@
+cleanup:
+  watch: false

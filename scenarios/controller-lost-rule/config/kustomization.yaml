@@ -1,0 +1,2 @@
+namespace: bootstrap-system
+resources: [namespace.yaml, crd.yaml, rbac.yaml, controller.yaml]

@@ -1,0 +1,2 @@
+# One of ordinary, order, slow and none.
+bug: none

@@ -1,0 +1,2 @@
+fixed: false
+customResource: false

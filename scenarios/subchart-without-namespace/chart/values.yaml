@@ -1,0 +1,2 @@
+global:
+  fixed: false
