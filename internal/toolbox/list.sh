@@ -23,9 +23,11 @@ programs=$(
 )
 printf '%s\n' "$programs"
 
-# ldd fails on a static program, which needs nothing.
+# ldd fails on a static program, which needs nothing. It may show the loader as
+# "/lib64/ld.so => /usr/lib64/ld.so", and programs ask for the first of the two.
 printf '%s\n' "$programs" | cut -f3 | sort -u |
   while IFS= read -r file; do ldd "$file" 2>/dev/null || true; done |
+  sed "s|^\($tab/.*\) => .* (|\1 (|" |
   sed -n "s|^$tab\([^/]* => \)\{0,1\}\(/.*\) (0x[0-9a-f]*)\$|\2|p" | sort -u |
   while IFS= read -r library; do
     printf 'library\t%s\t%s\n' "$library" "$(readlink -f "$library")"

@@ -22,7 +22,7 @@ var listScript string
 var required = strings.Fields("bash sh grep sed awk xargs cat date sleep")
 
 // optional is the rest of coreutils, of which systems have different subsets, and a few companions.
-var optional = strings.Fields(`[ arch b2sum base32 base64 basename basenc chgrp chmod chown cksum comm cp csplit
+var optional = strings.Fields(`[ arch b2sum base32 base64 basename basenc chgrp chmod chown cksum comm coreutils cp csplit
 	cut dd df dir dircolors dirname du echo env expand expr factor false fmt fold groups head hostid id install
 	join link ln logname ls md5sum mkdir mkfifo mknod mktemp mv nice nl nohup nproc numfmt od paste pathchk pr
 	printenv printf ptx pwd readlink realpath rm rmdir seq sha1sum sha224sum sha256sum sha384sum sha512sum shred

@@ -63,6 +63,26 @@ func TestProgramsRunWithNothingElse(t *testing.T) {
 	}
 }
 
+func TestEveryFormOfLddsOutput(t *testing.T) {
+	dir := t.TempDir()
+	ldd := `#!/bin/sh
+printf '\t%s\n' 'linux-vdso.so.1 (0x1)' 'libc.so.6 => /usr/libc.so.6 (0x2)' '/usr/ld.so => /usr/lib64/ld.so (0x3)' '/usr/musl.so (0x4)' 'libx.so => not found'
+`
+	if err := os.WriteFile(filepath.Join(dir, "ldd"), []byte(ldd), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", dir+":"+os.Getenv("PATH"))
+	var libraries []string
+	for line := range strings.Lines(string(must(exec.Command("sh", "-c", listScript, "list", "sh").Output())(t))) {
+		if fields := strings.Split(line, "\t"); fields[0] == "library" {
+			libraries = append(libraries, fields[1])
+		}
+	}
+	if got := strings.Join(libraries, " "); got != "/usr/ld.so /usr/libc.so.6 /usr/musl.so" {
+		t.Errorf("got %s", got)
+	}
+}
+
 func TestMissingKubectlIsNamed(t *testing.T) {
 	err := WriteRootFS(t.Context(), io.Discard, Host, "/no/such/kubectl")
 	if err == nil || !strings.Contains(err.Error(), "/no/such/kubectl is not installed") {

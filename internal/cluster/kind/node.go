@@ -71,7 +71,12 @@ func (n node) writeFile(ctx context.Context, path string, content io.Reader) err
 
 // remove deletes the container and its volume, and the record once they are gone.
 func (n node) remove(ctx context.Context) error {
-	if err := n.removeContainer(ctx); err != nil {
+	err := n.removeContainer(ctx)
+	// A second Ctrl-C reaches the engine's client too, and ends it.
+	for retries := 2; err != nil && retries > 0 && ctx.Err() == nil; retries-- {
+		err = n.removeContainer(ctx)
+	}
+	if err != nil {
 		return fmt.Errorf("removing the kind cluster %s: %w", n.Cluster, err)
 	}
 	return os.Remove(filepath.Join(n.dir, recordName))
