@@ -22,8 +22,7 @@ const (
 
 var (
 	colours      = regexp.MustCompile("\x1b\\[[0-9;]*m")
-	klogError    = regexp.MustCompile(`^[EF]\d{4} \d\d:\d\d:\d\d`)
-	errorPrefix  = regexp.MustCompile(`^(?i:error|fatal error|panic): |^Error from server|^Unable to connect to the server|^The connection to the server|^Traceback \(most recent call last\)`)
+	errorPrefix  = regexp.MustCompile(`^(?:[EF]\d{4} \d\d:\d\d:\d\d|(?i:error|fatal error|panic): |Error from server|Unable to connect to the server|The connection to the server|Traceback \(most recent call last\))`)
 	noCommand    = regexp.MustCompile(`: command not found$|^(\S*/)?(\S+\.sh|[bd]?a?sh): (line )?(\d+: )?(\S+: )+not found$`)
 	logfmtLevel  = regexp.MustCompile(`(?:^|\s)(?:level|lvl|severity)="?(\w+)`)
 	notFoundText = regexp.MustCompile(`\(NotFound\)|" not found|no matching resources found|doesn't have a resource type`)
@@ -44,12 +43,17 @@ func Classify(line string) Class {
 		return Fine
 	case strings.HasSuffix(line, "not found") && noCommand.MatchString(line):
 		return NoCommand
-	case !klogError.MatchString(line) && !errorPrefix.MatchString(line) && !errorLevel(level(line)):
+	case !marked(line) && !errorLevel(level(line)):
 		return Fine
 	case notFoundText.MatchString(line) && !strings.HasPrefix(line, "panic") && !strings.Contains(line, "forbidden"):
 		return NotFound
 	}
 	return Error
+}
+
+// marked reports whether a line begins like an error. Its first letter spares most lines the search.
+func marked(line string) bool {
+	return strings.IndexByte("EFPTUefp", line[0]) >= 0 && errorPrefix.MatchString(line)
 }
 
 // level returns the level of a line of JSON or logfmt.

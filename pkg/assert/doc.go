@@ -4,3 +4,5 @@
 // them all on a recording and its probes, weighs each finding against what the
 // run could not observe, applies the scenario's policy and gives the verdict.
 package assert
+
+//go:generate go test -run ^TestDocs$ -update

@@ -1,0 +1,153 @@
+package assert_test
+
+import (
+	"encoding/json"
+	"fmt"
+	"os/exec"
+	"strings"
+	"testing"
+
+	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+const staying = "leftover-pvc PersistentVolumeClaim/data-db-0"
+
+func TestVerdicts(t *testing.T) {
+	with := func(policy record.Policy) func(*story) {
+		return func(s *story) { database(s, ""); s.Policy = policy }
+	}
+	rules := func(rule record.Rule) []record.Rule { return []record.Rule{rule} }
+	broken := record.Gap{Message: "The audit log broke off.", Blocking: true}
+	found := lines{"error " + staying}
+	tell(t, []tale{
+		{name: "skipped", tell: func(s *story) { database(s, ""); s.Skipped = "needs kind" }, verdict: assert.Skipped, says: lines{"needs kind"}},
+		{name: "allowed", tell: with(record.Policy{Allow: rules(record.Rule{Check: "leftover-pvc", Object: "*data-*", Reason: "Backups."})}), want: found, verdict: assert.Pass},
+		{name: "another object is allowed", tell: with(record.Policy{Allow: rules(record.Rule{Check: "leftover-pvc", Object: "Secret/*"})}), want: found},
+		{name: "expected", tell: with(record.Policy{Expect: rules(record.Rule{Check: "leftover-pvc", Message: "volumeClaimTemplates"})}), want: found, verdict: assert.Pass},
+		{name: "expected in vain", tell: func(s *story) { s.Policy.Expect = rules(record.Rule{Check: "leftover"}) }, verdict: assert.Fail, says: lines{"Expected leftover"}},
+		{name: "a gap comes before an unmet expectation", tell: func(s *story) {
+			s.Policy.Expect, s.Gaps = rules(record.Rule{Check: "leftover"}), []record.Gap{broken}
+		}, verdict: assert.Inconclusive},
+		{name: "another severity", tell: with(record.Policy{Severity: map[string]string{"leftover-pvc": "warning"}}), want: lines{"warning " + staying}},
+		{name: "a gap could have caused it", tell: func(s *story) { database(s, ""); s.Gaps = []record.Gap{broken} }, want: lines{"note " + staying}, verdict: assert.Inconclusive},
+		{name: "no gap could have", tell: func(s *story) {
+			s.render(core("ServiceAccount", "shop", "", ""))
+			s.render(binding("shop", "", "default"))
+			s.Gaps = []record.Gap{broken}
+		}, want: lines{"error namespace-wrong RoleBinding/shop"}},
+		{name: "an empty recording", tell: func(s *story) { s.Phases = nil }, verdict: assert.Inconclusive},
+		{name: "no uninstall", tell: func(s *story) { s.Phases = s.Phases[:1] }, verdict: assert.Inconclusive},
+	})
+}
+
+func TestGaps(t *testing.T) {
+	simulate := func(s *story, pod *record.Object) {
+		s.Environment.Cluster = "embedded"
+		s.ran(pod, 0).Mode = record.ModeSimulated
+	}
+	tell(t, []tale{
+		{name: "a simulated delete hook might have removed it", tell: func(s *story) {
+			database(s, "")
+			simulate(s, s.cleanup(rule(claims, "delete"), "clean", "Succeeded"))
+		}, want: lines{"note " + staying}, verdict: assert.Inconclusive},
+		{name: "it had no right to", tell: func(s *story) {
+			database(s, "")
+			simulate(s, s.cleanup(rule("secrets", "delete"), "clean", "Succeeded"))
+		}, want: lines{"error " + staying}},
+		{name: "a simulated install hook", tell: func(s *story) {
+			simulate(s, s.pod(s.install(runner("Job", "setup", hook("pre-install", 0), "default", "true", ""), 2, 4), "Succeeded"))
+		}, says: lines{"1 hook not run"}},
+		{name: "a controller that the user chose to simulate", tell: func(s *story) { simulate(s, s.operator(rule("secrets", "create"))) }, says: lines{"1 controller not run"}},
+		{name: "a controller that nobody chose to simulate", tell: func(s *story) {
+			simulate(s, s.operator(rule("secrets", "create")))
+			s.Environment.FellBack = true
+		}, verdict: assert.Inconclusive},
+		{name: "a workload that only reads", tell: func(s *story) {
+			simulate(s, s.operator(rule("secrets", "get")))
+			s.Environment.FellBack = true
+		}, says: lines{"1 workload simulated"}},
+		{name: "a finalizer whose controller was simulated", tell: func(s *story) {
+			simulate(s, s.operator(rule("secrets", "patch")))
+			s.install(core("Secret", "token", "", held("example.com/revoke")), 2, 21).Gone = at(never)
+		}, want: lines{"note stuck-finalizer Secret/token"}, verdict: assert.Inconclusive},
+		{name: "a delete hook's log is lost", tell: func(s *story) {
+			s.ran(s.cleanup(rule("pods", "get"), "true", "Succeeded"), 0).LogLost = "the pod is gone"
+		},
+			verdict: assert.Inconclusive},
+		{name: "a log is cut", tell: func(s *story) {
+			s.ran(s.cleanup(rule("pods", "get"), "true", "Succeeded"), 0, "…").Log[0].Cut = 1 << 20
+		}, says: lines{"1 log cut"}},
+		{name: "a webhook on embedded", tell: func(s *story) {
+			s.Environment.Cluster = "embedded"
+			s.install(webhook("", "tenant", "Fail"), 2, 21)
+		}, says: lines{"1 webhook not called"}},
+		{name: "a selector matched nothing", tell: func(s *story) {
+			s.ask(s.cleanup(rule(claims, "list, delete"), "clean", "Succeeded"), 23, 200, "list", "PersistentVolumeClaim").Selector = "release=shop"
+		}, says: lines{"Add an afterInstall PersistentVolumeClaim with the labels {release: shop}."}},
+		{name: "afterInstall failed", tell: func(s *story) {
+			s.Phases = append(s.Phases, record.Phase{Name: record.PhaseAfterInstall, Start: at(11), End: at(12), Error: "Service/shop never came"})
+		}, verdict: assert.Inconclusive},
+	})
+}
+
+func TestFailOnWarning(t *testing.T) {
+	s := newStory()
+	database(s, "")
+	s.Policy = record.Policy{Severity: map[string]string{"leftover-pvc": "warning"}, Allow: []record.Rule{{Check: "leftover", Reason: "Old."}}}
+	if result := assert.Judge(s.recording(), assert.Warning); result.Verdict != assert.Fail || len(result.UnusedAllow) != 1 {
+		t.Errorf("want a failure and one unused entry, got %+v", result)
+	}
+}
+
+func TestListsAreNeverNull(t *testing.T) {
+	for _, rec := range []*record.Recording{newStory().recording(), {Skipped: "no"}, {Probes: []*record.Recording{nil}}} {
+		if text := must(json.Marshal(assert.Judge(rec, assert.Error))); strings.Contains(string(text), "null") {
+			t.Errorf("null in %s", text)
+		}
+	}
+}
+
+// TestImports holds that a recording can be judged anywhere: with no client and no cluster.
+func TestImports(t *testing.T) {
+	const module = "github.com/lifecycle/lifecycle/"
+	for name, allowed := range map[string]lines{"pkg/record": {"pkg/record"}, "pkg/assert": {"pkg/assert", "pkg/record", "internal/errline"}} {
+		out, err := exec.Command("go", "list", "-deps", module+name).Output()
+		if err != nil {
+			t.Fatal(err)
+		}
+		for dependency := range strings.FieldsSeq(string(out)) {
+			ours, isOurs := strings.CutPrefix(dependency, module)
+			forbidden := isOurs && !strings.Contains(" "+strings.Join(allowed, " ")+" ", " "+ours+" ")
+			for _, prefix := range []string{"k8s.io/client-go", "helm.sh/", "sigs.k8s.io/kind", "sigs.k8s.io/controller-runtime", "go.etcd.io/", "os/exec"} {
+				forbidden = forbidden || strings.HasPrefix(dependency, prefix)
+			}
+			if forbidden {
+				t.Errorf("%s imports %s", name, dependency)
+			}
+		}
+	}
+}
+
+// BenchmarkJudge shows that the time for each object does not grow with their number.
+func BenchmarkJudge(b *testing.B) {
+	for _, objects := range []int{200, 2000} {
+		s := newStory()
+		for i := range objects / 8 {
+			name := fmt.Sprint("part-", i)
+			s.rights(name, hook("post-delete", -1), rule(claims, "list, delete"), 21, never)
+			pod := s.pod(s.install(runner("Job", name, hook("post-delete", 0), name, "kubectl delete pvc", ""), 22, 25), "Succeeded")
+			s.ran(pod, 0, forbidden)
+			s.ask(pod, 23, 403, "watch", "PersistentVolumeClaim")
+			set := s.install(runner("StatefulSet", name, "", "default", "serve", ""), 2, 21)
+			s.ran(s.pod(set, "Running"), 0).Mode = record.ModeSimulated
+			s.child(set, record.LinkClaimTemplate, core("PersistentVolumeClaim", name, "", ""), 3, never)
+		}
+		rec := s.recording()
+		b.Run(fmt.Sprint(objects), func(b *testing.B) {
+			for b.Loop() {
+				assert.Judge(rec, assert.Error)
+			}
+		})
+	}
+}
