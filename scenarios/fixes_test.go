@@ -1,0 +1,197 @@
+package scenarios_test
+
+import (
+	"maps"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"sync"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/chartutil"
+	"helm.sh/helm/v3/pkg/engine"
+	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/kyaml/filesys"
+	"sigs.k8s.io/yaml"
+
+	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/pkg/e2e"
+	"github.com/lifecycle/lifecycle/pkg/record"
+	"github.com/lifecycle/lifecycle/pkg/scenario"
+)
+
+var loadBundled = sync.OnceValues(func() ([]*scenario.Scenario, error) { return scenario.Load([]string{"."}, scenario.Overrides{}) })
+
+func bundled(t *testing.T) map[string]*scenario.Scenario {
+	all, err := loadBundled()
+	if err != nil {
+		t.Fatal(err)
+	}
+	byName := map[string]*scenario.Scenario{}
+	for _, s := range all {
+		byName[s.Name] = s
+	}
+	return byName
+}
+
+func TestEveryCheckAndProbeHasAScenario(t *testing.T) {
+	shown := map[string]bool{}
+	for _, s := range bundled(t) {
+		for _, rule := range s.Policy.Expect {
+			shown["check "+rule.Check] = true
+			for _, probe := range s.Probes {
+				shown["probe "+string(probe)] = true
+			}
+		}
+	}
+	for _, check := range assert.Checks() {
+		if !shown["check "+check.Name] {
+			t.Errorf("no scenario expects %s", check.Name)
+		}
+	}
+	for _, probe := range record.Probes() {
+		if !shown["probe "+string(probe)] {
+			t.Errorf("no scenario finds a bug with the %s probe", probe)
+		}
+	}
+}
+
+// printedFix holds that the fix printed for a bug is the one that its fixed case
+// applies: the case NAME-fixed, or else the folder's "fixed". The printed edits
+// are made in a copy of the chart, which must then render what the fixed case
+// renders. Where there is no edit, the fixed case must have what the fix quotes.
+var printedFix = e2e.Assess("fix", func(t *testing.T, recording *record.Recording, result assert.Result) {
+	if len(recording.Policy.Expect) == 0 {
+		for _, f := range result.Findings {
+			if f.Severity != assert.Note {
+				t.Errorf("a fixed case has the %s %s on %s", f.Severity, f.Check, f.Object)
+			}
+		}
+		return
+	}
+	all := bundled(t)
+	bug, fixed := all[result.Name], all[result.Name+"-fixed"]
+	if fixed == nil {
+		fixed = all[path.Dir(result.Name)+"/fixed"]
+	}
+	if bug == nil || fixed == nil {
+		t.Fatalf("%s has no fixed case", result.Name)
+	}
+
+	edited := t.TempDir()
+	if err := os.CopyFS(edited, os.DirFS(source(bug))); err != nil {
+		t.Fatal(err)
+	}
+	edits := map[record.Source][]string{}
+	var quoted []string
+	for _, f := range result.Findings {
+		lines := strings.Split(f.Fix, "\n")
+		quotes := regexp.MustCompile("`[^`]+`").FindAllString(lines[0], -1)
+		switch {
+		case f.Severity != assert.Error:
+		case len(lines) > 1:
+			edits[f.Source] = lines[1:]
+		case f.CausedBy == "" && len(quotes) == 0:
+			t.Errorf("the fix for %s on %s has neither an edit nor a command: %s", f.Check, f.Object, f.Fix)
+		default:
+			quoted = append(quoted, quotes...)
+		}
+	}
+	// From the bottom up, so that one edit does not move the next one's line.
+	for _, at := range slices.SortedFunc(maps.Keys(edits), func(a, b record.Source) int { return b.Line - a.Line }) {
+		applyEdit(t, filepath.Join(edited, at.File), at.Line, edits[at])
+	}
+
+	got, want := render(t, bug, edited), render(t, fixed, source(fixed))
+	if len(edits) > 0 {
+		if diff := cmp.Diff(want, got); diff != "" {
+			t.Errorf("the printed edits give another chart than %s (-fixed +edited):\n%s", fixed.Name, diff)
+		}
+		return
+	}
+	for _, quote := range quoted {
+		quote = strings.ReplaceAll(strings.Trim(quote, "`"), "{{ .Release.Name }}", "shop")
+		has := func(object string) bool { return strings.Contains(object, quote) }
+		if slices.ContainsFunc(got, has) || !slices.ContainsFunc(want, has) {
+			t.Errorf("the fix says %q, which is not what %s adds", quote, fixed.Name)
+		}
+	}
+})
+
+func source(s *scenario.Scenario) string {
+	if len(s.Manifests) > 0 {
+		return s.Manifests[0]
+	}
+	return s.Chart.Ref
+}
+
+// applyEdit does what a reader of assert.Finding.Fix would.
+func applyEdit(t *testing.T, file string, line int, edit []string) {
+	text, err := os.ReadFile(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	lines := strings.Split(string(text), "\n")
+	from, to := line-1, line-1
+	indent := strings.TrimSuffix(lines[from], strings.TrimLeft(lines[from], " "))
+	var added []string
+	for _, change := range edit {
+		if strings.HasPrefix(change, "+ ") {
+			added = append(added, indent+change[2:])
+		} else if to++; lines[to-1] != indent+change[2:] {
+			t.Fatalf("%s:%d is %q, but the fix quotes %q", file, to, lines[to-1], change)
+		}
+	}
+	if to == from {
+		from, to = line, line
+	}
+	if err := os.WriteFile(file, []byte(strings.Join(slices.Replace(lines, from, to, added...), "\n")), 0o600); err != nil {
+		t.Fatal(err)
+	}
+}
+
+// render returns the objects that a folder gives with a scenario's values, in one style.
+func render(t *testing.T, s *scenario.Scenario, dir string) []string {
+	check := func(err error) {
+		t.Helper()
+		if err != nil {
+			t.Fatal(err)
+		}
+	}
+	var streams []string
+	if len(s.Manifests) > 0 {
+		built, err := krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(filesys.MakeFsOnDisk(), dir)
+		check(err)
+		text, err := built.AsYaml()
+		check(err)
+		streams = []string{string(text)}
+	} else {
+		chart, err := loader.Load(dir)
+		check(err)
+		values, err := chartutil.ToRenderValues(chart, s.Values, chartutil.ReleaseOptions{Name: "shop", Namespace: "tenant"}, nil)
+		check(err)
+		files, err := engine.Render(chart, values)
+		check(err)
+		streams = slices.Collect(maps.Values(files))
+	}
+	var objects []string
+	for document := range strings.SplitSeq(strings.Join(streams, "\n---\n"), "\n---\n") {
+		var object map[string]any
+		check(yaml.Unmarshal([]byte(document), &object))
+		if object["kind"] == "Secret" {
+			delete(object, "data") // generated anew each time
+		}
+		if object != nil {
+			text, err := yaml.Marshal(object)
+			check(err)
+			objects = append(objects, string(text))
+		}
+	}
+	slices.Sort(objects)
+	return objects
+}
