@@ -73,6 +73,9 @@ func (v *view) harm(o *object, whose string, start time.Time) *fault {
 		return v.changeFault(o, whose, start)
 	}
 	by := o.Deleted.By
+	if crd := v.latest(v.definitionOf(o.Ref)); crd != nil && crd.endedBy(o.end()) {
+		by = record.Actor{} // nobody asked for this one to go
+	}
 	if by.Party == record.PartyRelease {
 		f := v.newFault(o.Ref, "%s deleted it, but it %s.", v.who(by), whose)
 		v.prove(f, o.end(), "%s deleted it; its labels were %v", v.who(by), labelText(o))

@@ -68,8 +68,7 @@ func (v *view) shouldBeGone(o *object) bool {
 		// A provisioner removes such a volume in its own time.
 		return decode[corev1.PersistentVolume](o.State).Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete
 	}
-	// What the API server allocates for a Service is its own business.
-	return o.Group != "networking.k8s.io" || o.Kind != "IPAddress"
+	return true
 }
 
 // holder returns the survivor that an object is folded into, or nil.

@@ -175,7 +175,7 @@ func TestCollateral(t *testing.T) {
 		}, want: lines{"error collateral Secret/bystander"}, says: lines{"Job/cleanup deleted it", "+ kubectl delete secret -l app.kubernetes.io/instance={{ .Release.Name }}"}},
 		{name: "a CRD takes a kept object with it", tell: func(s *story) {
 			s.install(crd("widgets.example.com", "", ""), 2, 21)
-			s.foreign(record.PartyUser, doc("example.com/v1", "Widget", "mine", "", ""), 22, record.Actor{}).Fate = record.FateKept
+			s.foreign(record.PartyUser, doc("example.com/v1", "Widget", "mine", "", ""), 22, helm).Fate = record.FateKept
 		}, want: lines{"error collateral Widget/mine"}, says: lines{"+     helm.sh/resource-policy: keep"}},
 		{name: "a hook changes a requirement", tell: func(s *story) { changed(s, actor(s.cleanup(rule("configmaps", "patch"), "patch", "Succeeded")), 23) },
 			want: lines{"error collateral ConfigMap/routes"}, says: lines{"changed its data"}},

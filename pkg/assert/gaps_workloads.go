@@ -1,0 +1,89 @@
+package assert
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// simulated returns one simulated pod for each workload or ordinary Job of the release or its requirements.
+func (v *view) simulated() []*object {
+	var pods []*object
+	seen := map[*object]bool{}
+	for _, pod := range v.byKind[podKind] {
+		if pod.Party != record.PartyRelease && pod.Party != record.PartyRequired || isHookState(pod) || isHook(pod.top()) || seen[pod.top()] {
+			continue
+		}
+		if slices.ContainsFunc(v.containers[pod.UID], func(c container) bool { return c.Mode == record.ModeSimulated }) {
+			seen[pod.top()] = true
+			pods = append(pods, pod)
+		}
+	}
+	slices.SortStableFunc(pods, func(a, b *object) int { return compareRefs(a.top().Ref, b.top().Ref) })
+	return pods
+}
+
+func (v *view) workloadGaps() []gap {
+	var all []gap
+	for _, pod := range v.simulated() {
+		account, name := accountOfPod(pod), v.written(pod)
+		if !v.rbac().writes(account) {
+			all = append(all, gap{message: name.String() + " was simulated: its program did not run.", noun: "workload", state: "simulated"})
+			continue
+		}
+		all = append(all, gap{
+			message: name.String() + " was simulated, and may write to the cluster: what it would create, delete or be refused is not known. Use --cluster kind, or choose with the scenario's \"workloads\".",
+			noun:    "controller", state: "not run", blocking: v.Environment.FellBack,
+			explains: func(f *fault) bool {
+				// A user who chose to simulate still wants to hear of leftovers, but no finalizer can clear without its controller.
+				return f.awaited || (v.Environment.FellBack && f.Check != leftoverHook || f.Check == stuckFinalizer) && v.couldRemove(account, f)
+			},
+		})
+	}
+	for _, o := range v.objects {
+		if o.Party != record.PartyRelease && o.Party != record.PartyNeighbour || o.top() != o || isHook(o) || podSpec(o.Ref, nil) == nil {
+			continue
+		}
+		if b, troubled := v.imageTrouble(o); troubled && !b.wrongImage() {
+			phase := v.phaseAt(o.Created.At)
+			all = append(all, gap{
+				message: fmt.Sprintf("%s did not run, since its image could not be had: %s.", o.Ref, clause(b.message)),
+				noun:    "workload", state: "not run", blocking: failed(phase) || !containsAny(b.reason+b.message, "Never"),
+				explains: func(f *fault) bool {
+					return f.phase != nil && f.phase.Name != record.PhaseUninstall || f.awaited || f.Check == stuckFinalizer
+				},
+			})
+		}
+		if slices.ContainsFunc(o.pods(), func(pod *object) bool {
+			return slices.ContainsFunc(v.containers[pod.UID], func(c container) bool { return c.Mode == record.ModeToolbox })
+		}) && o.Party == record.PartyRelease {
+			all = append(all, gap{message: o.String() + " ran in the toolbox, not in its own image.", noun: "workload", state: "run in the toolbox"})
+		}
+		if line := v.wantsMore(o); line != "" && failed(v.phaseAt(o.Created.At)) {
+			all = append(all, gap{
+				message: fmt.Sprintf("%s failed for want of something that the embedded cluster does not have: %s.%s", o.Ref, clause(line), useKind), blocking: true,
+				explains: func(f *fault) bool { return f.phase != nil && f.phase.Name != record.PhaseUninstall },
+			})
+		}
+	}
+	return all
+}
+
+// wantsMore returns the line with which a workload on embedded misses the network or its own image.
+func (v *view) wantsMore(o *object) string {
+	if !v.embedded() {
+		return ""
+	}
+	for _, pod := range o.pods() {
+		for _, c := range v.containers[pod.UID] {
+			if line := lacking(c); line != "" && c.Mode == record.ModeToolbox {
+				return line
+			}
+			if i := slices.IndexFunc(c.Log, func(line record.Line) bool { return networkError(line.Text) }); i >= 0 {
+				return c.Log[i].Text
+			}
+		}
+	}
+	return ""
+}
