@@ -161,7 +161,7 @@ func (p *Plane) run(c component) error {
 	process, err := sandbox.Start(sandbox.Spec{
 		Command: sandbox.Command{
 			Args: append([]string{"/" + c.name}, c.flags...),
-			Env:  []string{"SSL_CERT_FILE=/ca.crt", "GOGC=200", "GOMEMLIMIT=600MiB"},
+			Env:  []string{"SSL_CERT_FILE=/ca.crt", "GOGC=200", "GOMEMLIMIT=1GiB"},
 			UID:  1, GID: 1,
 		},
 		Root:    root,

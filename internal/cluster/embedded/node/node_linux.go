@@ -175,7 +175,7 @@ func (n *Nodes) removed(object any) {
 
 // isFinite reports whether a pod is meant to finish. A Job's pod never restarts always.
 func isFinite(p *corev1.Pod) bool {
-	return p.Spec.RestartPolicy != corev1.RestartPolicyAlways || p.Annotations["helm.sh/hook"] != "" && metav1.GetControllerOf(p) == nil
+	return p.Spec.RestartPolicy != corev1.RestartPolicyAlways || p.Annotations["helm.sh/hook"] != ""
 }
 
 // machine is what a container without limits is told that it may use. Programs size themselves by it.
