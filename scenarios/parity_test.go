@@ -61,7 +61,7 @@ func runOn(t *testing.T, cluster string, flags ...string) map[string][]string {
 				t.Error(err)
 			}
 		})
-		suite.Test(t, ".", e2e.Assess("cluster", func(t *testing.T, recording *record.Recording, result assert.Result) {
+		suite.Test(t, ".", printedFix, e2e.Assess("cluster", func(t *testing.T, recording *record.Recording, result assert.Result) {
 			if result.Cluster != cluster {
 				t.Fatalf("ran on %s, want %s", result.Cluster, cluster)
 			}

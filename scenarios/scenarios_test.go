@@ -24,4 +24,4 @@ func TestMain(m *testing.M) {
 	os.Exit(suite.Run(m))
 }
 
-func TestScenarios(t *testing.T) { suite.Test(t, ".") }
+func TestScenarios(t *testing.T) { suite.Test(t, ".", printedFix) }
