@@ -3,15 +3,22 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"io"
+	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	"k8s.io/client-go/rest"
 
+	"github.com/lifecycle/lifecycle/internal/cluster"
+	"github.com/lifecycle/lifecycle/internal/cluster/provide"
+	"github.com/lifecycle/lifecycle/internal/install"
+	"github.com/lifecycle/lifecycle/internal/proxy"
 	"github.com/lifecycle/lifecycle/pkg/record"
-	"github.com/lifecycle/lifecycle/pkg/scenario"
 )
 
 // Options configure a Harness. The zero value is what "lifecycle run" does with no flags.
@@ -42,48 +49,126 @@ type Options struct {
 }
 
 // Harness runs scenarios on one cluster. It is safe for concurrent use.
-type Harness struct{ options Options }
+type Harness struct {
+	options Options
+	// program is nil where the SDK installs.
+	program *install.Program
+	// turns lets lifecycles share the cluster, or take all of it.
+	turns *semaphore.Weighted
+
+	mu    sync.Mutex
+	stage *stage
+}
 
 // New returns a harness. It starts nothing; an error means bad options.
-func New(options Options) (*Harness, error) { return &Harness{options}, nil }
-
-// Plan is a scenario whose charts and manifests have been read.
-type Plan struct {
-	// BeforeUninstall, if set, is called after "afterInstall" in the ordinary
-	// lifecycle. What it creates through the config must be gone after the
-	// uninstall, like an "afterInstall" object. An error makes the run inconclusive.
-	BeforeUninstall func(ctx context.Context, live Live) error
+func New(options Options) (*Harness, error) {
+	if options.Timeout < 0 {
+		return nil, fmt.Errorf("--timeout %s: it must be positive", options.Timeout)
+	}
+	options.Timeout = cmp.Or(options.Timeout, 5*time.Minute)
+	options.Notices, options.Debug = cmp.Or(options.Notices, io.Discard), cmp.Or(options.Debug, io.Discard)
+	h := &Harness{options: options, turns: semaphore.NewWeighted(wholeCluster)}
+	if err := provide.Validate(h.clusterOptions()); err != nil {
+		return nil, err
+	}
+	if options.HelmBinary != "" {
+		var err error
+		if h.program, err = install.FindProgram(options.HelmBinary); err != nil {
+			return nil, err
+		}
+	}
+	return h, nil
 }
 
-// Live is the way to an installed release.
-type Live struct {
-	Config    *rest.Config
-	Release   string
-	Namespace string
-}
-
-// ErrUnreachable marks an error of Plan that is the network's, not the input's.
-var ErrUnreachable = errors.New("cannot be reached")
-
-// Plan reads and pre-renders all that a scenario installs, with no cluster.
-// Its error names the file, the line and the cause.
-func (h *Harness) Plan(ctx context.Context, s *scenario.Scenario) (*Plan, error) {
-	return nil, errors.ErrUnsupported
+func (h *Harness) clusterOptions() cluster.Options {
+	o := h.options
+	return cluster.Options{
+		Type: o.Cluster, Version: o.KubernetesVersion, NodeImage: o.NodeImage, BinaryDir: o.KubernetesBinaries,
+		Kubeconfig: o.Kubeconfig, KubeContext: o.KubeContext, PullNever: o.PullNever, Keep: o.Keep,
+		Notices: o.Notices, Debug: o.Debug,
+	}
 }
 
 // Start starts the cluster and the recorder.
-func (h *Harness) Start(ctx context.Context) error { return errors.ErrUnsupported }
+func (h *Harness) Start(ctx context.Context) (err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.stage != nil {
+		return errors.New("the harness is already started")
+	}
+	go proxy.Prepare()
+	h.stage, err = startStage(ctx, h.clusterOptions())
+	return err
+}
 
-// Config returns an administrator's credentials for the started cluster.
-func (h *Harness) Config() *rest.Config { return nil }
+func (h *Harness) current() *stage {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	return h.stage
+}
+
+// Config returns an administrator's credentials for the started cluster, or nil.
+// A cluster that a scenario has damaged is replaced, so ask again after each Run.
+func (h *Harness) Config() *rest.Config {
+	if s := h.current(); s != nil {
+		return s.cluster.Config()
+	}
+	return nil
+}
 
 // Run records a plan's lifecycles on the started cluster. Calls may overlap: a
 // scenario that needs the cluster to itself waits for its turn. A failure of
 // the cluster is a blocking gap in the recording. An error means that ctx ended,
 // or that the input turned out to be bad.
 func (h *Harness) Run(ctx context.Context, plan *Plan) (*record.Recording, error) {
-	return nil, errors.ErrUnsupported
+	s := h.current()
+	if s == nil {
+		return nil, errors.New("the harness is not started")
+	}
+	if reason := plan.ruledOut(h.environment(s, plan)); reason != "" {
+		r := h.newRecording(s, plan)
+		r.Skipped = reason
+		return r, nil
+	}
+	r, err := h.runLifecycle(ctx, plan, variant{})
+	if err != nil {
+		return nil, err
+	}
+	if err := h.runProbes(ctx, plan, r); err != nil {
+		return nil, err
+	}
+	r.Policy = plan.scenario.Policy
+	return r, nil
 }
 
 // Close removes the cluster, or on an existing one all that the runs created.
-func (h *Harness) Close() error { return nil }
+func (h *Harness) Close() error {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.stage == nil {
+		return nil
+	}
+	err := h.stage.close()
+	h.stage = nil
+	return err
+}
+
+func (h *Harness) environment(s *stage, plan *Plan) record.Environment {
+	info := s.cluster.Info()
+	env := record.Environment{
+		Cluster: info.Type, Kubernetes: info.Version, Installer: plan.installer(), Helm: install.SDKVersion(),
+		Audit: s.observer.Audited(), FellBack: (info.FellBack || s.fellBack) && plan.scenario.Workloads == "",
+	}
+	if h.program != nil {
+		env.Helm = h.program.Version
+	}
+	return env
+}
+
+func (h *Harness) newRecording(s *stage, plan *Plan) *record.Recording {
+	now := time.Now()
+	return &record.Recording{
+		Version: record.Version, Scenario: plan.scenario.Name, Description: plan.scenario.Description, Report: plan.scenario.Report,
+		Environment: h.environment(s, plan), Start: now, End: now,
+	}
+}

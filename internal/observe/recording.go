@@ -1,0 +1,210 @@
+package observe
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// Fill adds to a recording all that the session has seen. Call Sync and
+// DrainLogs first, and Mask last.
+func (s *Session) Fill(r *record.Recording) {
+	v := s.View()
+	r.Start, r.End = s.start, v.Now
+	r.Requests = v.Requests
+	named := v.namedByBindings()
+	recorded := map[string]bool{}
+	for _, o := range v.Objects {
+		if !o.Ours() && !o.Touched() && !named[o.Ref] && !o.Is(manifest.Namespace) && (o.Namespace != r.Release.Namespace || !o.Baseline) {
+			continue
+		}
+		recorded[o.UID] = true
+		object := o.Object
+		object.State = s.observer.state(o.Live)
+		if o.before != nil && o.before != o.Live {
+			if before := s.observer.state(o.before); !bytes.Equal(before, object.State) {
+				object.Before = before
+			}
+		}
+		r.Objects = append(r.Objects, object)
+		for _, a := range o.Attempts {
+			if a.log != nil {
+				a.Log = a.log.lines()
+			}
+			r.Containers = append(r.Containers, a.Container)
+		}
+	}
+	for _, event := range v.Events {
+		if recorded[event.UID] {
+			r.Events = append(r.Events, event)
+		}
+	}
+	r.Kinds = s.kinds(v, r)
+	r.Gaps = slices.Concat(r.Gaps, s.blindSpots(r), s.unexplained(v, r))
+}
+
+// Touched reports whether one of the lifecycle's parties changed or deleted it.
+func (o *Object) Touched() bool { return len(o.Changes) > 0 || o.Deleted.By.Party != "" }
+
+// Manifests turns rendered objects into their record.
+func (s *Session) Manifests(set *manifest.Set, namespaced func(schema.GroupKind) bool) ([]record.Manifest, map[string]string) {
+	var manifests []record.Manifest
+	files := map[string]string{}
+	for _, doc := range set.Docs {
+		if manifest.KindOf(doc.Unstructured) == manifest.Secret {
+			s.observer.mu.Lock()
+			s.secrets.Learn(doc.Unstructured)
+			s.observer.mu.Unlock()
+		}
+		manifests = append(manifests, record.Manifest{
+			Ref: manifest.RefOf(doc.Unstructured), Namespaced: namespaced(manifest.KindOf(doc.Unstructured)),
+			Hook: doc.Hook, Source: doc.Source, FromCRDs: doc.FromCRDs, Body: s.observer.state(doc.Unstructured),
+		})
+		if text, ok := set.Files[doc.Source.File]; ok {
+			files[doc.Source.File] = text
+		}
+	}
+	return manifests, files
+}
+
+// Mask hides, wherever they appear in a recording, the values of the Secrets seen.
+func (s *Session) Mask(r *record.Recording) {
+	s.observer.mu.Lock()
+	secrets := s.secrets.Clone()
+	s.observer.mu.Unlock()
+	secrets.Mask(r)
+}
+
+// namedByBindings returns the roles and accounts that the lifecycle's bindings name.
+func (v *View) namedByBindings() map[record.Ref]bool {
+	named := map[record.Ref]bool{}
+	for _, o := range v.Objects {
+		if o.Group != rbacv1.GroupName || !strings.HasSuffix(o.Kind, "Binding") || !o.Ours() {
+			continue
+		}
+		binding := manifest.As[rbacv1.RoleBinding](o.Live)
+		role := record.Ref{Group: rbacv1.GroupName, Kind: binding.RoleRef.Kind, Name: binding.RoleRef.Name}
+		if role.Kind == "Role" {
+			role.Namespace = o.Namespace
+		}
+		named[role] = true
+		for _, subject := range binding.Subjects {
+			named[record.Ref{Kind: subject.Kind, Namespace: subject.Namespace, Name: subject.Name}] = true
+		}
+	}
+	return named
+}
+
+func (s *Session) kinds(v *View, r *record.Recording) []record.Kind {
+	kinds := map[schema.GroupKind]bool{}
+	resources := map[schema.GroupResource]bool{}
+	for _, m := range r.Release.Manifests {
+		kinds[schema.GroupKind{Group: m.Group, Kind: m.Kind}] = true
+	}
+	for _, request := range r.Requests {
+		resources[schema.GroupResource{Group: request.Group, Resource: request.Resource}] = true
+		for _, owner := range request.Owners {
+			kinds[schema.GroupKind{Group: owner.Group, Kind: owner.Kind}] = true
+		}
+	}
+	for _, o := range r.Objects {
+		kinds[schema.GroupKind{Group: o.Group, Kind: o.Kind}] = true
+	}
+	served := s.observer.Resources()
+	for _, o := range v.Objects { // its CRD may be gone by now
+		served[o.Resource.GroupKind()] = o.Resource
+	}
+	var found []record.Kind
+	for kind, resource := range served {
+		if kinds[kind] || resources[resource.GroupResource()] {
+			found = append(found, resource.Kind)
+		}
+	}
+	slices.SortFunc(found, func(a, b record.Kind) int { return strings.Compare(a.Group+"/"+a.Kind, b.Group+"/"+b.Kind) })
+	return found
+}
+
+// blindSpots lists the resources that could not be watched. Where the release
+// has objects of such a kind, nothing can be said about them.
+func (s *Session) blindSpots(r *record.Recording) []record.Gap {
+	needed := map[schema.GroupKind]bool{manifest.Pod: true}
+	for _, m := range r.Release.Manifests {
+		needed[schema.GroupKind{Group: m.Group, Kind: m.Kind}] = true
+	}
+	o := s.observer
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	found := map[record.Gap][]string{}
+	note := func(message string, blocking bool, name string) {
+		gap := record.Gap{Message: message, Blocking: blocking}
+		found[gap] = append(found[gap], name)
+	}
+	for name, w := range o.watchers {
+		switch here := w.troubleIn(r.Release.Namespace); {
+		case apierrors.IsForbidden(here):
+			note("the credentials may not list and watch", needed[w.GroupKind()], name.String())
+		case apierrors.IsNotFound(here): // its CRD is just going
+		case here != nil:
+			note(fmt.Sprintf("the watch failed (%v) for", here), needed[w.GroupKind()], name.String())
+		case w.troubleIn("") != nil:
+			note("outside the release's namespaces, the credentials may not list and watch", false, name.String())
+		case s.expired[name] && needed[w.GroupKind()]:
+			note("a watch expired and was resumed, so a short life may have been missed among", false, name.String())
+		}
+	}
+	for version, err := range o.undiscovered {
+		note(fmt.Sprintf("discovery failed (%v), so nothing was watched in", err), false, version.String())
+	}
+	var gaps []record.Gap
+	for gap, names := range found {
+		gap.Message += " " + enumerate(names)
+		gaps = append(gaps, gap)
+	}
+	slices.SortFunc(gaps, func(a, b record.Gap) int { return strings.Compare(a.Message, b.Message) })
+	return gaps
+}
+
+// unexplained lists the survivors that may be the release's, though no chain of origin shows it.
+func (s *Session) unexplained(v *View, r *record.Recording) []record.Gap {
+	install := r.Phase(record.PhaseInstall)
+	if install == nil {
+		return nil
+	}
+	unknown, byRequired := map[string]bool{}, map[string]bool{}
+	for _, o := range v.Objects {
+		switch {
+		case o.Baseline || !o.Survived() || !s.owns(o.Namespace) || o.Created.At.Before(install.Start):
+		case !o.Ours() && !s.observer.audited && len(o.Owners()) == 0:
+			unknown[o.String()] = true
+		case o.Party == record.PartyRequired && o.Link == record.LinkCreator && o.Kind != "Lease":
+			byRequired[o.String()] = true
+		}
+	}
+	var gaps []record.Gap
+	if len(unknown) > 0 {
+		gaps = append(gaps, record.Gap{Message: "appeared in the release's namespace and stayed, and without an audit log the creator is unknown: " + enumerate(slices.Collect(maps.Keys(unknown)))})
+	}
+	if len(byRequired) > 0 {
+		gaps = append(gaps, record.Gap{Message: `created by a pod from "requires" without an owner, and stayed: ` + enumerate(slices.Collect(maps.Keys(byRequired)))})
+	}
+	return gaps
+}
+
+// enumerate lists names in order, or the first few of many.
+func enumerate(names []string) string {
+	const most = 8
+	slices.Sort(names)
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	}
+	return strings.Join(names, ", ")
+}

@@ -1,0 +1,166 @@
+package observe
+
+import (
+	"context"
+	"crypto/rand"
+	"slices"
+	"time"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/redact"
+)
+
+// Scope is the part of a cluster that a lifecycle may affect.
+type Scope struct {
+	// Namespaces are those that the lifecycle is known to use.
+	Namespaces []string
+	// Everything is set when no other lifecycle runs meanwhile.
+	Everything bool
+}
+
+// Session gathers all that happens in a scope.
+type Session struct {
+	observer *Observer
+	id       string
+	scope    Scope
+	start    time.Time
+	ctx      context.Context
+	cancel   context.CancelFunc
+
+	changed signal
+	// tracks are in the order in which they were first seen.
+	tracks  []*track
+	byUID   map[types.UID]*track
+	events  []*life
+	entries []*entry
+	secrets redact.Secrets
+	// written holds the resources that may have changed since the last Sync.
+	written map[schema.GroupResource]bool
+	expired map[schema.GroupResource]bool
+}
+
+// track is a life as one session knows it.
+type track struct {
+	*life
+	baseline bool
+	// before is its state when the uninstall began.
+	before   *unstructured.Unstructured
+	attempts []*attempt
+}
+
+// Begin starts a session. What exists by then is its baseline.
+func (o *Observer) Begin(ctx context.Context, scope Scope) (*Session, error) {
+	s := &Session{
+		observer: o, id: rand.Text()[:8], scope: scope, start: time.Now(), byUID: map[types.UID]*track{},
+		written: map[schema.GroupResource]bool{}, expired: map[schema.GroupResource]bool{},
+	}
+	s.ctx, s.cancel = context.WithCancel(o.ctx)
+	o.mu.Lock()
+	o.sessions[s] = true
+	for _, w := range o.watchers {
+		for _, l := range w.alive {
+			s.see(l, true)
+		}
+		for _, namespace := range scope.Namespaces {
+			if w.Namespaced && apierrors.IsForbidden(w.troubleIn("")) && w.streams[namespace] == nil {
+				o.open(w, namespace)
+			}
+		}
+	}
+	o.mu.Unlock()
+	if err := o.until(ctx, &o.changed, o.allListed); err != nil {
+		s.End()
+		return nil, err
+	}
+	return s, nil
+}
+
+// End ends the session.
+func (s *Session) End() {
+	s.cancel()
+	s.observer.mu.Lock()
+	defer s.observer.mu.Unlock()
+	delete(s.observer.sessions, s)
+}
+
+// Changed returns a channel that is closed at the next change.
+func (s *Session) Changed() <-chan struct{} {
+	s.observer.mu.Lock()
+	defer s.observer.mu.Unlock()
+	return s.changed.wait()
+}
+
+// MarkUninstall remembers each object's state, to show what the uninstall changed.
+func (s *Session) MarkUninstall() {
+	s.observer.mu.Lock()
+	defer s.observer.mu.Unlock()
+	for _, t := range s.tracks {
+		t.before = t.object
+	}
+}
+
+func (s *Session) owns(namespace string) bool { return slices.Contains(s.scope.Namespaces, namespace) }
+
+func (s *Session) covers(l *life, baseline bool) bool {
+	switch {
+	case s.scope.Everything:
+		return true
+	case l.resource.Namespaced:
+		return s.owns(l.object.GetNamespace())
+	case l.resource.GroupResource() == volumes:
+		return s.owns(manifest.String(l.object, "spec", "claimRef", "namespace"))
+	case l.resource.GroupResource() == namespaces && s.owns(l.object.GetName()):
+		return true
+	}
+	return baseline && l.resource.Kind.Kind == "ClusterRole" // a RoleBinding may name one
+}
+
+func (s *Session) see(l *life, baseline bool) {
+	t := s.byUID[l.object.GetUID()]
+	isEvent := l.resource.GroupResource() == events
+	if t == nil {
+		if !s.covers(l, baseline) || isEvent && baseline {
+			return
+		}
+		t = &track{life: l, baseline: baseline}
+		s.byUID[l.object.GetUID()] = t
+		if isEvent {
+			s.events = append(s.events, l)
+		} else {
+			s.tracks = append(s.tracks, t)
+		}
+	}
+	switch l.resource.GroupResource() {
+	case secrets:
+		s.secrets.Learn(l.object)
+	case pods:
+		if !t.baseline && (s.observer.audited || s.owns(l.object.GetNamespace())) {
+			s.seePod(t)
+		}
+	}
+	s.changed.fire()
+}
+
+func (s *Session) hear(e *entry) {
+	account, isAccount := accountOf(e.By.User)
+	ours := e.session == s.id || isAccount && s.owns(account.Namespace)
+	nearby := s.scope.Everything || s.owns(e.Namespace) || e.resource() == volumes || e.resource() == namespaces && s.owns(e.Name)
+	if !ours && (!nearby || e.session != "") {
+		return
+	}
+	if e.isWrite() && e.succeeded() {
+		s.written[e.resource()] = true
+	}
+	// The control plane's reads and status updates are many, and tell nothing.
+	routine := !e.isWrite() || e.succeeded() && (e.Subresource == "status" || e.resource() == events)
+	fromPod := e.By.Pod != "" || isAccount && (account.Namespace != "kube-system" || ours) || e.By.User == ""
+	if !routine || fromPod {
+		s.entries = append(s.entries, e)
+		s.changed.fire()
+	}
+}

@@ -1,0 +1,112 @@
+package stall
+
+import (
+	"fmt"
+	"strings"
+	"time"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/observe"
+)
+
+const (
+	// quiet is how long controllers must do nothing new to count as calm.
+	quiet = 2 * time.Second
+	// warmUp bounds the wait for a controller's first request, or a Job's end.
+	warmUp = 10 * time.Second
+)
+
+// Calm reports whether the pods that may use the API have had their say. A pod
+// is Ready long before that, and an uninstall straight after would see its
+// denials and its children only by chance. Since is when the wait began.
+func Calm(v *observe.View, since time.Time) bool {
+	s := newScene(v)
+	bound := boundAccounts(v)
+	active := false
+	for _, pod := range s.able {
+		if pod.Terminating() {
+			continue
+		}
+		isJob := v.Root(pod).Is(manifest.Job)
+		mayAct := bound[manifest.String(pod.Live, "spec", "serviceAccountName")] || len(s.requests[pod.UID]) > 0
+		if (isJob || mayAct && len(s.requests[pod.UID]) == 0) && v.Now.Sub(pod.Changed) < warmUp {
+			return false
+		}
+		active = active || mayAct
+	}
+	for _, o := range v.Objects {
+		// Helm doesn't wait for a plain Job, nor for any pod without --wait.
+		_, runsPods := manifest.PodPath(o.Live)
+		if o.Ours() && o.Survived() && o.Parent == "" && runsPods && len(s.pods[o]) == 0 && v.Now.Sub(o.Created.At) < quiet && expectsPods(o) {
+			return false
+		}
+	}
+	return !active || v.Now.Sub(latest(since, s.lastNovelty())) > quiet
+}
+
+func expectsPods(o *observe.Object) bool {
+	replicas, set, _ := unstructured.NestedInt64(o.Live.Object, "spec", "replicas")
+	return o.Kind != "CronJob" && (!set || replicas > 0)
+}
+
+// Idle says why nothing more is going to be created, or returns "".
+func Idle(v *observe.View, existing bool) string {
+	s := newScene(v)
+	idle := v.Now.Sub(latest(s.lastCreation, s.lastNovelty()))
+	limit := likely
+	if existing {
+		limit = foreign
+	}
+	for _, pod := range s.able {
+		if len(pod.Attempts) == 0 || v.Root(pod).Is(manifest.Job) {
+			return ""
+		}
+		// An operator may first have to win an election, or wait for its next round.
+		if _, denials, _ := s.standingDenial(pod); denials == 0 {
+			limit = foreign
+		}
+	}
+	if idle < limit {
+		return ""
+	}
+	return fmt.Sprintf("nothing has been created for %s", limit)
+}
+
+// lastNovelty returns when a pod last made a request unlike any before.
+func (s *scene) lastNovelty() time.Time {
+	var last time.Time
+	seen := map[string]bool{}
+	for _, r := range s.Requests {
+		key := fmt.Sprint(r.By.User, r.Verb, r.Resource, r.Subresource, r.Namespace, r.Name, r.Code)
+		if r.By.Pod != "" && r.Resource != "events" && !seen[key] {
+			seen[key], last = true, r.At
+		}
+	}
+	return last
+}
+
+// boundAccounts returns the names of the accounts that the lifecycle's bindings give rights to.
+func boundAccounts(v *observe.View) map[string]bool {
+	bound := map[string]bool{}
+	for _, o := range v.Objects {
+		if o.Ours() && o.Survived() && o.Group == rbacv1.GroupName && strings.HasSuffix(o.Kind, "Binding") {
+			for _, subject := range manifest.As[rbacv1.RoleBinding](o.Live).Subjects {
+				bound[subject.Name] = true
+			}
+		}
+	}
+	return bound
+}
+
+func latest(a, b time.Time) time.Time {
+	if a.After(b) {
+		return a
+	}
+	return b
+}
+
+// Running reports whether any pod of the lifecycle really runs, or soon may.
+func Running(v *observe.View) bool { return len(newScene(v).able) > 0 }

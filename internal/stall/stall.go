@@ -1,0 +1,133 @@
+// Package stall tells a wait that can never succeed from one that is merely
+// slow. It reads views of a session, and changes nothing.
+package stall
+
+import (
+	"fmt"
+	"regexp"
+	"slices"
+	"strings"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/observe"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+const (
+	// certain is how long an obstacle must last when no running pod could remove it.
+	certain = 2 * time.Second
+	// likely is the same when one could, counted from the last thing created.
+	likely = 12 * time.Second
+	// foreign is the same on a cluster with controllers of its own.
+	foreign = time.Minute
+	// identicalFailures end a hook's retries.
+	identicalFailures = 3
+)
+
+// Detector watches over one call of an installer.
+type Detector struct {
+	Party record.Party
+	// Since is when the call began.
+	Since time.Time
+	// Readiness and Deletion say what the installer waits for besides hooks.
+	Readiness, Deletion bool
+	// Existing is set on a cluster that isn't ours.
+	Existing bool
+
+	// blocked says since when an object has had an obstacle.
+	blocked map[string]time.Time
+}
+
+// Stall is a wait that cannot succeed.
+type Stall struct {
+	// Object is what the installer waits for.
+	Object *observe.Object
+	Cause  string
+}
+
+// Look returns the stall that a view shows, or nil. It must be called
+// regularly, since an obstacle counts only once it has lasted.
+func (d *Detector) Look(v *observe.View) *Stall {
+	s := newScene(v)
+	awaited := d.awaited(v)
+	blocked := map[string]time.Time{}
+	defer func() { d.blocked = blocked }()
+	for _, o := range v.Objects {
+		root := v.Root(o)
+		if !o.Survived() || !awaited[root] {
+			continue
+		}
+		if cause := s.failing(o, manifest.Awaited(root.Live)); cause != "" {
+			return &Stall{root, cause}
+		}
+		if cause := s.obstacle(o); cause != "" && !o.Terminating() {
+			since, known := d.blocked[o.UID]
+			if !known {
+				since = v.Now
+			}
+			if blocked[o.UID] = since; d.lasted(s, root, cause, since) {
+				return &Stall{root, cause}
+			}
+		}
+	}
+	if d.Deletion && len(awaited) == 0 {
+		if rest := Pending(v); len(rest.Held) > 0 && v.Now.Sub(rest.Progress) > Stuck && v.Now.Sub(d.Since) > Stuck {
+			return &Stall{rest.Held[0], fmt.Sprintf("it is terminating, and nothing removes its finalizers %v", rest.Held[0].Live.GetFinalizers())}
+		}
+	}
+	return nil
+}
+
+// awaited returns the hook that the installer waits for, or else its workloads.
+func (d *Detector) awaited(v *observe.View) map[*observe.Object]bool {
+	workloads := map[*observe.Object]bool{}
+	for _, o := range v.Objects {
+		if o.Party != d.Party || o.Parent != "" || !o.Survived() {
+			continue
+		}
+		_, runsPods := manifest.PodPath(o.Live)
+		if manifest.Awaited(o.Live) && o.Created.At.After(d.Since) && !Ended(o) && !o.Terminating() {
+			return map[*observe.Object]bool{o: true}
+		} else if d.Readiness && !manifest.Awaited(o.Live) && o.Group != batchv1.GroupName && (runsPods || o.Is(manifest.Claim)) {
+			workloads[o] = true
+		}
+	}
+	return workloads
+}
+
+// Ended reports whether a Job or a Pod has run to its end.
+func Ended(o *observe.Object) bool {
+	if o.Is(manifest.Pod) {
+		phase := corev1.PodPhase(manifest.String(o.Live, "status", "phase"))
+		return phase == corev1.PodSucceeded || phase == corev1.PodFailed
+	}
+	return slices.ContainsFunc(manifest.As[batchv1.Job](o.Live).Status.Conditions, func(c batchv1.JobCondition) bool {
+		return (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue
+	})
+}
+
+// unfixable matches the obstacles that no other pod of a chart would remove.
+var unfixable = regexp.MustCompile(`^(InvalidImageName|ErrImageNeverPull)|violates PodSecurity`)
+
+func (d *Detector) lasted(s *scene, root *observe.Object, cause string, since time.Time) bool {
+	lasted := s.Now.Sub(since)
+	switch {
+	case unfixable.MatchString(cause):
+		return lasted > certain
+	case strings.Contains(cause, "ImagePull"):
+		return lasted > likely
+	case d.Existing:
+		return lasted > foreign
+	}
+	helpers := slices.DeleteFunc(slices.Clone(s.able), func(pod *observe.Object) bool { return s.Root(pod) == root })
+	if len(helpers) == 0 {
+		return lasted > certain && s.Now.Sub(s.lastCreation) > certain
+	}
+	// A Job that still runs, or a pod that is yet to, may be about to help.
+	busy := slices.ContainsFunc(helpers, func(pod *observe.Object) bool { return s.Root(pod).Is(manifest.Job) || len(pod.Attempts) == 0 })
+	return !busy && lasted > likely && s.Now.Sub(s.lastCreation) > likely
+}

@@ -1,0 +1,151 @@
+package harness
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	admissionv1 "k8s.io/api/admissionregistration/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/observe"
+	"github.com/lifecycle/lifecycle/internal/stall"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+const (
+	cleanUpPatience = time.Minute
+	// hurriedCleanUp is all the time that there is after a signal.
+	hurriedCleanUp = 7 * time.Second
+	// finalizerGrace is what an existing cluster's controllers get to run their finalizers.
+	finalizerGrace = 4 * time.Second
+)
+
+// end leaves the cleanup to the next lifecycle, since there may be none. Only
+// an existing cluster is cleaned up at once.
+func (l *lifecycle) end(ctx context.Context) {
+	for _, undo := range l.undo {
+		undo()
+	}
+	switch {
+	case l.options.Keep && (!l.alone || l.stage.existing()):
+		l.session.End()
+	case l.stage.existing():
+		cleaning, cancel := context.WithCancel(context.WithoutCancel(ctx))
+		defer cancel()
+		defer context.AfterFunc(ctx, func() { time.AfterFunc(hurriedCleanUp, cancel) })()
+		if err := l.cleanUp(cleaning); err != nil {
+			_, _ = fmt.Fprintf(l.options.Notices, "%s: %v\n", l.plan.scenario.Name, err)
+		}
+	default:
+		l.stage.mu.Lock()
+		defer l.stage.mu.Unlock()
+		l.stage.finished = append(l.stage.finished, l)
+	}
+}
+
+// cleanUp removes all that the lifecycle created. An error means that it left a mark.
+func (l *lifecycle) cleanUp(ctx context.Context) error {
+	defer l.session.End()
+	began := time.Now()
+	asked := map[string]time.Time{}
+	var rest []*observe.Object
+	clean := func(v *observe.View) bool {
+		rest = l.remains(v)
+		l.removeAll(ctx, v, nextToRemove(rest), asked, !l.stage.existing() || v.Now.Sub(began) > finalizerGrace)
+		l.nudgeCRDs(ctx, v, slices.DeleteFunc(slices.Clone(rest), func(o *observe.Object) bool { return !o.Terminating() }), asked)
+		return len(rest) == 0
+	}
+	for {
+		// Without its recorder, a lifecycle still removes what it is known to have made.
+		err := l.session.Sync(ctx)
+		if clean(l.session.View()) && err == nil {
+			break
+		}
+		if err != nil {
+			return fmt.Errorf("could not make sure that nothing is left: %w", err)
+		}
+		if !l.await(ctx, cleanUpPatience-time.Since(began), clean) && len(rest) > 0 {
+			return fmt.Errorf("%s and %d more could not be removed", rest[0], len(rest)-1)
+		}
+	}
+	for _, o := range l.session.View().Objects {
+		if !o.Ours() && o.Touched() && o.Kind != "Lease" {
+			return fmt.Errorf("%s changed the cluster's own %s", l.plan.scenario.Name, o)
+		}
+	}
+	return nil
+}
+
+// remains returns what is still to be removed. A namespace takes 5 s to go, so
+// it is enough that it is empty and going, unless the cluster is someone's.
+func (l *lifecycle) remains(v *observe.View) []*observe.Object {
+	var rest []*observe.Object
+	for _, o := range v.Objects {
+		going := o.Is(manifest.Namespace) && o.Terminating() && len(o.Live.GetFinalizers()) == 0 && !l.stage.existing()
+		if o.Ours() && o.Survived() && o.Link != record.LinkNamespace && !going {
+			rest = append(rest, o)
+		}
+	}
+	return rest
+}
+
+// nextToRemove returns first what could block other requests, and the namespaces last.
+func nextToRemove(rest []*observe.Object) []*observe.Object {
+	rank := func(o *observe.Object) int {
+		switch {
+		case o.Group == admissionv1.GroupName || o.Kind == "APIService":
+			return 0
+		case o.Is(manifest.Namespace) || o.Is(manifest.CRD):
+			return 2
+		}
+		return 1
+	}
+	// What was asked to go already doesn't hold up the next rank.
+	first := 2
+	for _, o := range rest {
+		if !o.Terminating() && !reclaimed(o) {
+			first = min(first, rank(o))
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(rest), func(o *observe.Object) bool { return rank(o) > first || reclaimed(o) })
+}
+
+// reclaimed reports whether an object is a volume that goes with its claim.
+// Deleting it first would leave its storage behind.
+func reclaimed(o *observe.Object) bool {
+	return o.Is(manifest.Volume) && o.Link == record.LinkController && manifest.String(o.Live, "status", "phase") != string(corev1.VolumeFailed) &&
+		manifest.String(o.Live, "spec", "persistentVolumeReclaimPolicy") == string(corev1.PersistentVolumeReclaimDelete)
+}
+
+// removeAll asks each object to go, at most once a second. Whatever fails is tried again.
+func (l *lifecycle) removeAll(ctx context.Context, v *observe.View, objects []*observe.Object, asked map[string]time.Time, force bool) {
+	var group errgroup.Group
+	group.SetLimit(16)
+	for _, o := range objects {
+		key := fmt.Sprint(o.UID, o.Terminating())
+		if v.Now.Sub(asked[key]) < time.Second {
+			continue
+		}
+		asked[key] = v.Now
+		group.Go(func() error {
+			options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: new(types.UID(o.UID))}, PropagationPolicy: new(metav1.DeletePropagationBackground)}
+			if o.Is(manifest.Pod) {
+				options.GracePeriodSeconds = new(int64(1))
+			}
+			unwanted := func(name string) bool { return name == observe.Finalizer || force && stall.Foreign(name) }
+			if o.Terminating() && slices.ContainsFunc(o.Live.GetFinalizers(), unwanted) {
+				return l.editFinalizers(ctx, o, func(names []string) []string { return slices.DeleteFunc(names, unwanted) })
+			}
+			return l.dynamic.Resource(o.Resource.GVR()).Namespace(o.Namespace).Delete(ctx, o.Name, options)
+		})
+	}
+	if err := group.Wait(); err != nil {
+		l.debugf("cleaning up: %v", err)
+	}
+}

@@ -1,0 +1,47 @@
+package harness
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/observe"
+	"github.com/lifecycle/lifecycle/internal/standin"
+)
+
+// errNotAlone ends a lifecycle that turns out to need the cluster to itself.
+var errNotAlone = errors.New("the scenario cannot share a cluster")
+
+// needsWholeCluster reports whether a plan may touch anything outside a namespace of its own.
+func (p *Plan) needsWholeCluster(served map[schema.GroupKind]*observe.Resource) bool {
+	if p.BeforeUninstall != nil || p.main.pattern != "" && !strings.Contains(p.main.pattern, random) {
+		return true
+	}
+	for _, b := range slices.Concat(p.requires, []*bundle{p.main, p.older}) {
+		isElsewhere := b.pattern != "" && b.pattern != p.main.pattern
+		if b.objects == nil || isElsewhere || !confined(b.objects, b.Namespace, served) {
+			return true
+		}
+	}
+	for _, set := range p.steps {
+		if !confined(set, "", served) {
+			return true
+		}
+	}
+	return false
+}
+
+// confined reports whether objects stay in one namespace and need no stand-in CRD.
+func confined(set *manifest.Set, namespace string, served map[schema.GroupKind]*observe.Resource) bool {
+	return !slices.ContainsFunc(set.Docs, func(doc manifest.Doc) bool {
+		resource := served[manifest.KindOf(doc.Unstructured)]
+		if resource == nil || !resource.Defined.IsZero() || !resource.Namespaced || cmp.Or(doc.GetNamespace(), namespace) != namespace {
+			return !doc.Hook.On("test")
+		}
+		return manifest.Awaited(doc.Unstructured) && len(standin.NamedFor(accountOf(doc.Unstructured), set.Docs)) > 0
+	})
+}
