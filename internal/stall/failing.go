@@ -53,7 +53,9 @@ var digits = regexp.MustCompile(`\d+`)
 // container's history ends, unless it is running again.
 func lastFailures(pods []*observe.Object) []observe.Attempt {
 	runs := map[string][]observe.Attempt{}
-	signature := func(a observe.Attempt) string { return fmt.Sprint(a.ExitCode, a.Reason, digits.ReplaceAllString(a.LastLine(), "")) }
+	signature := func(a observe.Attempt) string {
+		return fmt.Sprint(a.ExitCode, a.Reason, digits.ReplaceAllString(a.LastLine(), ""))
+	}
 	for _, pod := range pods {
 		for _, a := range pod.Attempts {
 			switch run := runs[a.Name]; {

@@ -38,7 +38,9 @@ func Defined(docs []manifest.Doc) (namespaced map[schema.GroupKind]bool) {
 	namespaced = map[schema.GroupKind]bool{}
 	for _, doc := range docs {
 		if manifest.KindOf(doc.Unstructured) == manifest.CRD {
-			spec := func(path ...string) string { return manifest.String(doc.Unstructured, append([]string{"spec"}, path...)...) }
+			spec := func(path ...string) string {
+				return manifest.String(doc.Unstructured, append([]string{"spec"}, path...)...)
+			}
 			namespaced[schema.GroupKind{Group: spec("group"), Kind: spec("names", "kind")}] = spec("scope") == string(apiextensionsv1.NamespaceScoped)
 		}
 	}
@@ -130,7 +132,9 @@ func NamedFor(account string, docs []manifest.Doc) []schema.GroupResource {
 
 // MayDefine reports whether a role among docs allows creating CRDs.
 func MayDefine(docs []manifest.Doc) bool {
-	has := func(list []string, word string) bool { return slices.Contains(list, word) || slices.Contains(list, "*") }
+	has := func(list []string, word string) bool {
+		return slices.Contains(list, word) || slices.Contains(list, "*")
+	}
 	return slices.ContainsFunc(docs, func(doc manifest.Doc) bool {
 		return manifest.String(doc.Unstructured, "roleRef", "name") == "cluster-admin" || slices.ContainsFunc(rulesIn(doc), func(rule rbacv1.PolicyRule) bool {
 			return has(rule.APIGroups, manifest.CRD.Group) && has(rule.Resources, "customresourcedefinitions") && has(rule.Verbs, "create")

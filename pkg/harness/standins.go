@@ -98,7 +98,9 @@ func (p *Plan) customObjects(set *manifest.Set) []manifest.Doc {
 	return slices.DeleteFunc(docs, func(doc manifest.Doc) bool { return !standin.Custom(doc.GroupVersionKind().Group) })
 }
 
-func (l *lifecycle) makesStandIns() bool { return !l.plan.scenario.NoStandInCRDs && !l.stage.existing() }
+func (l *lifecycle) makesStandIns() bool {
+	return !l.plan.scenario.NoStandInCRDs && !l.stage.existing()
+}
 
 // undefined returns the custom kinds among docs that neither the cluster nor set defines.
 func (l *lifecycle) undefined(docs []manifest.Doc, set *manifest.Set) []schema.GroupKind {
