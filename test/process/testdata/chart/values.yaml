@@ -1,0 +1,2 @@
+# The Helm hook event at which the chart hangs, or "settle" for a claim that never goes.
+hangAt: ""
