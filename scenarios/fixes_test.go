@@ -83,9 +83,13 @@ var printedFix = e2e.Assess("fix", func(t *testing.T, recording *record.Recordin
 		t.Fatalf("%s has no fixed case", result.Name)
 	}
 
-	edited := t.TempDir()
-	if err := os.CopyFS(edited, os.DirFS(source(bug))); err != nil {
+	folder, edited := filepath.Dir(bug.File), t.TempDir()
+	if err := os.CopyFS(edited, os.DirFS(folder)); err != nil {
 		t.Fatal(err)
+	}
+	inCopy := func(file string) string {
+		_, rest, _ := strings.Cut(filepath.ToSlash(file)+"/", path.Dir(result.Name)+"/")
+		return filepath.Join(edited, rest)
 	}
 	edits := map[record.Source][]string{}
 	var quoted []string
@@ -104,10 +108,10 @@ var printedFix = e2e.Assess("fix", func(t *testing.T, recording *record.Recordin
 	}
 	// From the bottom up, so that one edit does not move the next one's line.
 	for _, at := range slices.SortedFunc(maps.Keys(edits), func(a, b record.Source) int { return b.Line - a.Line }) {
-		applyEdit(t, filepath.Join(edited, at.File), at.Line, edits[at])
+		applyEdit(t, inCopy(filepath.Join(result.Dir, at.File)), at.Line, edits[at])
 	}
 
-	got, want := render(t, bug, edited), render(t, fixed, source(fixed))
+	got, want := render(t, bug, inCopy(source(bug))), render(t, fixed, source(fixed))
 	if len(edits) > 0 {
 		if diff := cmp.Diff(want, got); diff != "" {
 			t.Errorf("the printed edits give another chart than %s (-fixed +edited):\n%s", fixed.Name, diff)

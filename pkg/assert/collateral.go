@@ -136,7 +136,7 @@ func (v *view) fixSweep(f *fault, victim *object) {
 			continue
 		}
 		term, labelled := v.ownTerm(s, victim)
-		search, change := "--all", t.rewrite(t.findOnly("delete", "--all"), func(text string) string {
+		search, change := "--all", t.rewrite(t.findCommand("delete", "--all"), func(text string) string {
 			if strings.Contains(text, "--all-namespaces") {
 				return text
 			}

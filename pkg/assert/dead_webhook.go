@@ -35,7 +35,7 @@ To fix it, render the configuration as an ordinary object of the chart, or delet
 		case s.manifest != nil && t.annotation(keepAnnotation) >= 0:
 			f.remedy(t.replace(t.annotation(keepAnnotation), t.annotation(keepAnnotation)), "Drop its %s annotation.", keepAnnotation)
 		case !v.suspectCleaners(f, s.object):
-			f.remedy(edit{}, "Run %s in a `post-delete` hook, or render it as an ordinary object of the chart.", v.deleteCommand(s.Ref))
+			f.remedy(edit{}, "%s, or render it as an ordinary object of the chart.", v.deleteAdvice(s.Ref, "post-delete"))
 		}
 	}),
 }

@@ -25,7 +25,9 @@ func (v *view) hookGaps() []gap {
 		return all
 	}
 	for _, s := range v.sweeps() {
-		if v.idle(s) {
+		// Where it missed something that stayed, the finding says more than the gap.
+		missed := func(o *object) bool { return s.searched(o) && o.Survived() && v.shouldBeGone(o) }
+		if v.idle(s) && !slices.ContainsFunc(v.byKind[kindOf(s.of)], missed) {
 			all = append(all, gap{noun: "selector", state: "not exercised", message: fmt.Sprintf(
 				"%s found no %s with %s, so its cleanup was not exercised. Add an afterInstall %s with the labels %s.",
 				s.hook.ref, s.Resource, s.Selector, s.of.Kind, s.example())})

@@ -126,7 +126,7 @@ func (v *view) fixSecurity(f *fault, h *hookRun, refusal string) {
 	// A container's own context settles all that "restricted" asks beyond "baseline".
 	simple := len(h.spec.Containers) == 1 && len(h.spec.InitContainers) == 0 && h.spec.Containers[0].SecurityContext == nil
 	image := t.findOnly("image:")
-	if !simple || image < 0 || containsAny(refusal, `"baseline`, "host", "volume types", "runAsUser=0") {
+	if !simple || image < 0 || containsAny(refusal, `"baseline`, "hostP", "host namespaces", "volume types", "runAsUser=0") {
 		f.remedy(t.place(t.find("securityContext")), "Give the hook's pod the security context that the chart's workloads have; the evidence lists each violation.")
 		return
 	}

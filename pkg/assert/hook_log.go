@@ -144,9 +144,9 @@ func (v *view) fixCommand(f *fault, h *hookRun, line string) {
 // commandLine finds the kubectl command that an error is about.
 func (v *view) commandLine(t template, verb, line string) int {
 	if m := namedObject.FindStringSubmatch(line); m != nil {
-		if at := t.find("kubectl", verb, strings.TrimPrefix(m[2], v.Release.Name)); at >= 0 {
+		if at := t.findCommand("kubectl", verb, strings.TrimPrefix(m[2], v.Release.Name)); at >= 0 {
 			return at
 		}
 	}
-	return t.findOnly("kubectl", verb)
+	return t.findCommand("kubectl", verb)
 }

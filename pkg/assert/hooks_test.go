@@ -1,6 +1,7 @@
 package assert_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/lifecycle/lifecycle/pkg/assert"
@@ -113,6 +114,11 @@ func TestHookFailed(t *testing.T) {
 		{name: "its target is gone", tell: func(s *story) {
 			s.ran(s.pod(stuck(s, "default", ""), "Failed"), 1, `Error from server (NotFound): secrets "token" not found`)
 		}, want: lines{want[0], "error hook-log Job/cleanup", want[1]}, says: lines{"+ kubectl delete secret token --ignore-not-found"}},
+		{name: "the edit is in the branch that was rendered", tell: func(s *story) {
+			s.ran(s.pod(stuck(s, "default", ""), "Failed"), 1, `Error from server (NotFound): secrets "token" not found`)
+			const file, command = "templates/job-cleanup.yaml", "kubectl delete secret token"
+			s.Release.Files[file] = strings.Replace(s.Release.Files[file], command, "{{- if .Values.now }}\n"+command+" --now\n{{- else }}\n"+command+"\n{{- end }}", 1)
+		}, want: lines{want[0], "error hook-log Job/cleanup", want[1]}, says: lines{"- kubectl delete secret token\n+"}},
 		{name: "no such command", tell: func(s *story) {
 			c := s.ran(s.pod(stuck(s, "default", ""), "Failed"), 128)
 			c.Reason, c.Message = "StartError", `exec: "bash": executable file not found in $PATH`
@@ -120,7 +126,7 @@ func TestHookFailed(t *testing.T) {
 		{name: "no such image", tell: waiting("Failed", `Failed to pull image "tools:1": docker.io/library/tools:1: not found`), want: want, says: lines{"image does not exist"}},
 		{name: "unschedulable", tell: waiting("FailedScheduling", "0/1 nodes are available"), want: want, says: lines{"cannot be scheduled"}},
 		{name: "refused admission", tell: func(s *story) {
-			s.warn(stuck(s, "default", ""), "FailedCreate", `pods "x" is forbidden: violates PodSecurity "restricted:latest": runAsNonRoot != true`)
+			s.warn(stuck(s, "default", ""), "FailedCreate", `pods "x" is forbidden: violates PodSecurity "restricted:latest": runAsNonRoot != true, seccompProfile ("RuntimeDefault" or "Localhost")`)
 		}, want: want, says: lines{"+ securityContext:\n+   allowPrivilegeEscalation: false"}},
 		{name: "a bare Pod refused admission", tell: func(s *story) {
 			s.fail(record.PhaseUninstall, "denied by policy")

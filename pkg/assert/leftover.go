@@ -47,6 +47,6 @@ To fix it, give the object an owner reference to something in the release, rende
 			f.remedy(edit{}, "It was deleted and made again. Delete it in a `post-delete` hook, once its maker has stopped.")
 			return
 		}
-		f.remedy(edit{}, "Run %s in a `post-delete` hook, or give it an owner in the release.", v.deleteCommand(s.Ref))
+		f.remedy(edit{}, "%s, or give it an owner in the release.", v.deleteAdvice(s.Ref, "post-delete"))
 	}),
 }

@@ -48,7 +48,7 @@ The fix depends on the object. A Job, and whatever only serves it, takes the "ho
 		case v.suspectCleaners(f, s.object):
 		case v.mustBeHook(s.manifest):
 			f.Message = "Helm does not track hook objects. This one must last as long as the release, and cannot be an ordinary object."
-			f.remedy(t.place(-1), "Run %s in a `pre-delete` hook. hook-succeeded would be wrong: it deletes the object at once.", v.deleteCommand(s.Ref))
+			f.remedy(t.place(-1), "%s. hook-succeeded would be wrong: it deletes the object at once.", v.deleteAdvice(s.Ref, "pre-delete"))
 		default:
 			f.Message = "Helm does not track hook objects, and this one must last as long as the release."
 			f.remedy(t.unhook(), "Make it an ordinary object by dropping its hook annotations. hook-succeeded would be wrong: it deletes the object at once.")

@@ -45,7 +45,7 @@ There are two remedies. Remove the claim, with "whenDeleted: Delete" in the Stat
 		case set != nil && set.manifest != nil && retention(set.manifest) == "":
 			f.remedy(v.template(set.manifest).deleteClaims(), "Have Kubernetes delete the claims with %s. If they should stay, say so with whenDeleted: Retain.", set)
 		default:
-			f.remedy(edit{}, "Run %s in a `post-delete` hook, or give it an owner in the release."+declare, v.deleteCommand(s.Ref))
+			f.remedy(edit{}, "%s, or give it an owner in the release."+declare, v.deleteAdvice(s.Ref, "post-delete"))
 		}
 	}),
 }

@@ -91,7 +91,7 @@ func (v *view) misdirectedFault(m *record.Manifest, homes map[record.Ref][]recor
 			continue
 		}
 		home := places[0]
-		f := v.newFault(v.landed(m), "It names %s in a namespace where that is not.", target)
+		f := v.newFault(v.landed(m), "It refers to the release's %s, but in the wrong namespace.", target)
 		f.state("it names namespace %s, but %s is in %s", target.Namespace, home, home.Namespace)
 		t := v.template(m)
 		var lines []int

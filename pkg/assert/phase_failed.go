@@ -45,7 +45,11 @@ func (v *view) phaseFaults(names ...record.PhaseName) []*fault {
 		}
 		f := v.explainPhase(p)
 		f.phase = p
-		v.prove(f, p.End, "the %s ended: %s", p.Name, brief(phaseError(p)))
+		if p.Stop != nil && (len(f.Evidence) > 0 || strings.Contains(f.Message, clause(p.Stop.Cause))) {
+			v.prove(f, p.End, "the wait was ended early, since it could not succeed")
+		} else {
+			v.prove(f, p.End, "the %s ended: %s", p.Name, brief(phaseError(p)))
+		}
 		if p.Name == record.PhaseUninstall && v.uninstallBlocked() {
 			f.Message += " Nothing was removed."
 		}

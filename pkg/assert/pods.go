@@ -137,13 +137,13 @@ func (v *view) workloadUsing(ref record.Ref) *record.Manifest {
 	return nil
 }
 
-// script returns all the commands and arguments of a pod.
+// script returns all the commands and arguments of a pod, each on a new line.
 func script(spec *corev1.PodSpec) string {
 	var words []string
 	for _, c := range slices.Concat(spec.InitContainers, spec.Containers) {
 		words = slices.Concat(words, c.Command, c.Args)
 	}
-	return strings.Join(words, " ")
+	return strings.Join(words, "\n")
 }
 
 // isSidecar reports whether a container is a native sidecar, which is killed
@@ -273,7 +273,9 @@ func (v *view) crashes(pod *object) []container {
 		if spec == nil {
 			spec = podSpec(pod.Ref, pod.State)
 		}
-		killed := (c.ExitCode == 137 || c.ExitCode == 143) && c.Reason != "OOMKilled" && !c.Finished.IsZero() && dismissed(pod, c.Finished)
+		// A Job's failure can be seen after Helm has deleted it for that, so there only a signal's code counts.
+		signalled := (c.ExitCode == 137 || c.ExitCode == 143) && c.Reason != "OOMKilled"
+		killed := (signalled || !runsPods(pod.top().Ref)) && !c.Finished.IsZero() && dismissed(pod, c.Finished)
 		if !killed && !isSidecar(spec, c.Name) {
 			all = append(all, c)
 		}

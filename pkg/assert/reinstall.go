@@ -87,7 +87,7 @@ func (v *view) blockedFault(p *record.Phase) *fault {
 	case o.manifest != nil && kindOf(o.Ref) == crdKind:
 		f.remedy(t.place(-1), "Move it to the chart's crds/ folder, where no release owns it.")
 	default:
-		f.remedy(t.place(-1), "Run %s in a `post-delete` hook, or let whatever makes it cope with an old one.", v.deleteCommand(o.Ref))
+		f.remedy(t.place(-1), "%s, or let whatever makes it cope with an old one.", v.deleteAdvice(o.Ref, "post-delete"))
 	}
 	return f
 }

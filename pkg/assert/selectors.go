@@ -129,14 +129,14 @@ func (v *view) releaseLabel(set map[string]string) string {
 	return ""
 }
 
-// findSelector returns the line with a term of a selector: for preference the one with its value.
+// findSelector returns the line with a term of a selector.
 func (t template) findSelector(r labels.Requirement, v *view) int {
-	for _, term := range []string{r.String(), v.templated(r.String())} {
-		if line := t.find(term); line >= 0 {
+	for _, term := range []string{r.Key() + "=", r.String(), v.templated(r.String())} {
+		if line := t.findCommand(term); line >= 0 {
 			return line
 		}
 	}
-	return t.findOnly(r.Key() + "=")
+	return -1
 }
 
 // replaceTerm changes "key=value" in a line of a template, whose value may hold actions.

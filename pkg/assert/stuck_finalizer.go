@@ -39,7 +39,7 @@ To fix it, delete the object in a pre-delete hook and wait for it there, while i
 				break
 			}
 		}
-		f.remedy(edit{}, "Run %s in a `pre-delete` hook, while its controller still runs.", v.deleteCommand(held.Ref))
+		f.remedy(edit{}, "%s, while its controller still runs.", v.deleteAdvice(held.Ref, "pre-delete"))
 	}),
 }
 

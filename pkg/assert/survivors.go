@@ -205,8 +205,8 @@ func (v *view) suspectCleaners(f *fault, o *object) bool {
 	return false
 }
 
-// deleteCommand is what a delete hook would run to remove an object.
-func (v *view) deleteCommand(ref record.Ref) string {
+// deleteAdvice says how a hook of some event would remove an object.
+func (v *view) deleteAdvice(ref record.Ref, event string) string {
 	kind := strings.ToLower(ref.Kind)
 	if strings.Contains(ref.Group, ".") && !strings.HasSuffix(ref.Group, ".k8s.io") {
 		kind += "." + ref.Group
@@ -215,5 +215,5 @@ func (v *view) deleteCommand(ref record.Ref) string {
 	if ref.Namespace != "" && ref.Namespace != v.Release.Namespace {
 		command += " -n " + ref.Namespace
 	}
-	return "`" + command + " --ignore-not-found`"
+	return "Run `" + command + " --ignore-not-found` in a `" + event + "` hook that may get, list, watch and delete it"
 }

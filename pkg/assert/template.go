@@ -1,6 +1,7 @@
 package assert
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -216,6 +217,9 @@ func (t template) items(key int) (items []string, last int) {
 	}
 	last = key
 	for _, i := range t.block(key) {
+		if t.conditional(i) {
+			break // the rest may not have been rendered
+		}
 		items, last = append(items, unquote(strings.TrimPrefix(t.text(i), "- "))), i
 	}
 	return items, last
@@ -233,4 +237,34 @@ func (t template) conditional(line int) bool {
 	before := strings.TrimLeft(t.text(max(line-1, 0)), "{- ")
 	return line > 0 && strings.HasPrefix(t.text(line-1), "{{") &&
 		(strings.HasPrefix(before, "if ") || strings.HasPrefix(before, "with ") || strings.HasPrefix(before, "else"))
+}
+
+var action = regexp.MustCompile(`\{\{.*?\}\}`)
+
+// findCommand finds a line of a pod's script. Of several that hold the parts,
+// as the branches of a template do, it takes the one that was rendered.
+func (t template) findCommand(parts ...string) int {
+	if only := t.findOnly(parts...); only >= 0 || t.lines == nil {
+		return only
+	}
+	spec := podSpec(t.manifest.Ref, t.manifest.Body)
+	found := -1
+	for rest := t; spec != nil; {
+		line := rest.find(parts...)
+		if line < 0 {
+			break
+		}
+		literals := action.Split(strings.TrimPrefix(t.text(line), "- "), -1)
+		for i := range literals {
+			literals[i] = regexp.QuoteMeta(literals[i])
+		}
+		if rendered, _ := regexp.MatchString(`(?m)^\s*`+strings.Join(literals, `\S*`)+`\s*$`, script(spec)); rendered {
+			if found >= 0 {
+				return -1
+			}
+			found = line
+		}
+		rest.from = line + 1
+	}
+	return found
 }

@@ -12,7 +12,7 @@ metadata:
 rules:
   - apiGroups: [""]
     resources: [configmaps]
-    verbs: [get, patch]
+    verbs: [get, list, watch, patch]
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -51,8 +51,12 @@ spec:
           args:
             - |
               trap exit TERM
-              until [ -n "$(kubectl get configmap {{ .Release.Name }}-bucket -o 'jsonpath={.metadata.deletionTimestamp}')" ]; do
-                sleep 0.5 & wait
-              done
-              kubectl patch configmap {{ .Release.Name }}-bucket --type merge -p '{"metadata": {"finalizers": null}}'
+              until kubectl wait configmap/{{ .Release.Name }}-bucket '--for=jsonpath={.metadata.deletionTimestamp}' --timeout=1h; do
+                sleep 1
+              done &
+              wait
+              sleep 1 & wait # emptying the bucket takes a while
+              if kubectl auth can-i patch configmaps; then
+                kubectl patch configmap {{ .Release.Name }}-bucket --type merge -p '{"metadata": {"finalizers": null}}'
+              fi
               sleep infinity & wait
