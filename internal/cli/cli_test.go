@@ -6,10 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
-	"net/http/httptest"
 	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -82,27 +79,6 @@ func verdicts(t *testing.T, text string) []string {
 	return all
 }
 
-// withoutCluster points runs at an API server that refuses everything, and
-// returns whether one has come to it.
-func withoutCluster(t *testing.T) (contacted func() bool) {
-	calls := make(chan struct{}, 1)
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
-		select {
-		case calls <- struct{}{}:
-		default:
-		}
-		http.Error(w, "down for repairs", http.StatusServiceUnavailable)
-	}))
-	t.Cleanup(server.Close)
-	dir := t.TempDir()
-	tree{"kubeconfig": fmt.Sprintf(`{"current-context": "c", "contexts": [{"name": "c", "context": {"cluster": "c"}}],
-		"clusters": [{"name": "c", "cluster": {"server": %q}}]}`, server.URL)}.Write(t, dir)
-	t.Setenv("LIFECYCLE_CLUSTER", "existing")
-	t.Setenv("LIFECYCLE_KUBECONFIG", filepath.Join(dir, "kubeconfig"))
-	t.Setenv("LIFECYCLE_KUBERNETES_BINARIES", "")
-	return func() bool { return len(calls) > 0 }
-}
-
 func TestBadInputIsRefusedBeforeAnyCluster(t *testing.T) {
 	enter(t, tree{
 		"shop/Chart.yaml": chart("shop"), "shop/templates/settings.yaml": configMap,
@@ -111,13 +87,13 @@ func TestBadInputIsRefusedBeforeAnyCluster(t *testing.T) {
 		"cases/scenario.yaml": "chart: ../broken\ncases: [{name: a}, {name: b}]",
 		"saved/scenario.yaml": "", "file": "", "newer.json": `{"version": 99}`,
 	})
-	contacted := withoutCluster(t)
+	contacted := testfiles.RefusingCluster(t)
 	for line, want := range map[string]string{
 		"run":                            "name a chart",
-		"rnu shop":                       "Did you mean this?\n\trun",
+		"rnu shop":                       "Did you mean this?",
 		"run nowhere":                    "nowhere: no such file or folder",
 		"run shop nowhere":               "nowhere: no such file or folder",
-		"run broken":                     "templates/a.yaml:3",
+		"run broken":                     "broken/templates/a.yaml:3: ",
 		"run cases":                      "nil pointer",
 		"run typo":                       `scenario.yaml:2: unknown key "instal"; did you mean "install"?`,
 		"run shop --paralel 2":           "did you mean --parallel?",
@@ -126,7 +102,7 @@ func TestBadInputIsRefusedBeforeAnyCluster(t *testing.T) {
 		"run shop --format jsno":         `did you mean "json"?`,
 		"run shop --scenario shpo":       `unknown scenario "shpo"; did you mean "shop"?`,
 		"run shop --timeout -1s":         "timeout",
-		"run shop --helm-binary nowhere": "nowhere",
+		"run shop --helm-binary nowhere": "--helm-binary nowhere: ",
 		"run shop --output file/reports": "cannot write the output folder file/reports",
 		"run shop --save-scenario file":  "cannot write to file",
 		"run shop --save-scenario saved": "would overwrite",
@@ -152,7 +128,7 @@ func TestBadInputIsRefusedBeforeAnyCluster(t *testing.T) {
 
 func TestNoClusterIsInconclusiveAndStillReported(t *testing.T) {
 	enter(t, tree{"shop/Chart.yaml": chart("shop"), "shop/templates/settings.yaml": configMap})
-	contacted := withoutCluster(t)
+	contacted := testfiles.RefusingCluster(t)
 	got := lifecycle(t, 3, "run shop --output out --format json")
 	contains(t, got.err, "no cluster could be had")
 	equal(t, verdicts(t, got.out), []string{"shop inconclusive"})

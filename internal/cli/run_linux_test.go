@@ -75,7 +75,7 @@ func TestAcceptedFindingsPassAndNewOnesFail(t *testing.T) {
 
 // watcher calls act when text is first written to it.
 type watcher struct {
-	strings.Builder
+	seen strings.Builder
 	text string
 	act  func()
 }
@@ -84,7 +84,7 @@ func (w *watcher) Write(p []byte) (int, error) {
 	if strings.Contains(string(p), w.text) {
 		w.act()
 	}
-	return w.Builder.Write(p)
+	return w.seen.Write(p)
 }
 
 func TestSignalReportsWhatFinishedAndLeavesNothing(t *testing.T) {
@@ -107,7 +107,7 @@ cases:
 		equal(t, syscall.Kill(os.Getpid(), syscall.SIGTERM), nil)
 	})}
 	if status := Run(t.Context(), Streams{Out: &out, Err: progress}, strings.Fields("run . --format json --output out --timeout 60s")); status != 143 {
-		t.Fatalf("exit status %d, want 143:\n%s", status, progress)
+		t.Fatalf("exit status %d, want 143:\n%s", status, &progress.seen)
 	}
 	var want []string
 	for _, outcome := range []string{"quick pass", "endless inconclusive", "unreached inconclusive"} {

@@ -13,6 +13,7 @@ import (
 	"sigs.k8s.io/e2e-framework/pkg/envconf"
 
 	"github.com/lifecycle/lifecycle/internal/report"
+	"github.com/lifecycle/lifecycle/internal/testfiles"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 	"github.com/lifecycle/lifecycle/pkg/e2e"
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -52,18 +53,19 @@ func TestSetupGivesAClient(t *testing.T) {
 // Failures are watched from outside, in a second run of this test program.
 func TestFailuresFailTheTests(t *testing.T) {
 	for name, test := range map[string]struct {
-		variables []string
-		verdict   assert.Verdict
-		want      string
+		arrange func(*testing.T)
+		verdict assert.Verdict
+		want    string
 	}{
-		"no cluster":    {[]string{"LIFECYCLE_CLUSTER=existing", "LIFECYCLE_KUBERNETES_BINARIES=", "LIFECYCLE_KUBECONFIG=" + os.DevNull}, assert.Inconclusive, "No cluster could be had"},
-		"own assertion": {[]string{"LIFECYCLE_RELEASE=other"}, assert.Pass, "does not show the ConfigMap"},
-		"bad flag":      {[]string{"LIFECYCLE_PARALLEL=many"}, "", "LIFECYCLE_PARALLEL"},
+		"no cluster":    {func(t *testing.T) { testfiles.RefusingCluster(t) }, assert.Inconclusive, "No cluster could be had"},
+		"own assertion": {func(t *testing.T) { t.Setenv("LIFECYCLE_RELEASE", "other") }, assert.Pass, "does not show the ConfigMap"},
+		"bad flag":      {func(t *testing.T) { t.Setenv("LIFECYCLE_PARALLEL", "many") }, "", "LIFECYCLE_PARALLEL"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			output := t.TempDir()
+			t.Setenv("LIFECYCLE_OUTPUT", output)
+			test.arrange(t)
 			command := exec.CommandContext(t.Context(), os.Args[0], "-test.run=TestCharts/charts/clean")
-			command.Env = slices.Concat(os.Environ(), test.variables, []string{"LIFECYCLE_OUTPUT=" + output})
 			out, _ := command.CombinedOutput()
 			if command.ProcessState.ExitCode() != 1 || !strings.Contains(string(out), test.want) || !strings.Contains(string(out), "--- FAIL: TestCharts") {
 				t.Fatalf("want a failure with %q, got %v:\n%s", test.want, command.ProcessState, out)
