@@ -63,6 +63,18 @@ func TestTextFitsOneScreen(t *testing.T) {
 	}
 }
 
+func TestWarningsMakeRoomForErrors(t *testing.T) {
+	s := crowded()
+	s.Findings = append([]assert.Finding{denial()}, s.Findings...)
+	golden(t, "crowded-with-error.txt", render(t, New(s), "text"))
+}
+
+func TestFoldAlike(t *testing.T) {
+	equal(t, []string{"Job/a, a hook, ran. Likewise Job/b, Pod/c, Pod/d and 1 more.", "Job/a failed.", "No audit log."}, foldAlike([]string{
+		"Job/a, a hook, ran.", "Job/a failed.", "Job/b, a hook, ran.", "No audit log.", "Pod/c, a hook, ran.", "Pod/d, a hook, ran.", "Pod/e, a hook, ran.",
+	}))
+}
+
 func TestColourAddsNothingButColour(t *testing.T) {
 	plain, coloured := &page{}, &page{Screen: terminal.Screen{Colour: true}}
 	plain.report(everything())

@@ -2,6 +2,7 @@ package report
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -123,4 +124,32 @@ func (g *group) allTags() string {
 		return ""
 	}
 	return "(" + strings.Join(tags, "; ") + ")"
+}
+
+var aboutAnObject = regexp.MustCompile(`^([A-Z]\w*/[^\s,]+),? (.+)$`)
+
+// foldAlike joins sentences that say the same of different objects, as in
+// "Deployment/a was simulated. Likewise Deployment/b, Job/c."
+func foldAlike(sentences []string) []string {
+	const maxNamed = 3
+	var folded []string
+	first, others := map[string]int{}, map[int][]string{}
+	for _, sentence := range sentences {
+		if m := aboutAnObject.FindStringSubmatch(sentence); m != nil {
+			if i, ok := first[m[2]]; ok {
+				others[i] = append(others[i], m[1])
+				continue
+			}
+			first[m[2]] = len(folded)
+		}
+		folded = append(folded, sentence)
+	}
+	for i, names := range others {
+		list := strings.Join(names[:min(len(names), maxNamed)], ", ")
+		if more := len(names) - maxNamed; more > 0 {
+			list += fmt.Sprintf(" and %d more", more)
+		}
+		folded[i] += " Likewise " + list + "."
+	}
+	return folded
 }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"slices"
 	"strings"
 	"unicode/utf8"
 
@@ -15,10 +16,12 @@ import (
 const (
 	maxWidth     = 120
 	maxMembers   = 15 // objects of a group that get a line each
-	maxNameLines = 3  // lines of names for a group that is for information only
+	maxNameLines = 3  // lines of names for a terse group
 	maxEvidence  = 8
 	maxUnchecked = 6
-	maxLineRunes = 1000
+
+	maxEvidenceRunes = 300
+	maxLineRunes     = 1000
 )
 
 // page gathers text for one screen. All that goes into it passes through Screen.Paint.
@@ -73,19 +76,21 @@ func (p *page) scenario(s *Scenario) {
 		p.prose(2, 4, terminal.Plain, reason)
 	}
 	p.row(0)
+	hasErrors := slices.ContainsFunc(s.Findings, func(f assert.Finding) bool { return open(f) && f.Severity == assert.Error })
 	for _, g := range s.groups() {
-		p.group(g)
+		p.group(g, g.minor() || hasErrors && g.first().Severity == assert.Warning)
 		p.row(0)
 	}
 	if unchecked := without(s.Unchecked, s.Reasons); len(unchecked) > 0 {
-		for _, line := range atMost(unchecked, maxUnchecked) {
+		for _, line := range atMost(foldAlike(unchecked), maxUnchecked) {
 			p.prose(2, 4, terminal.Dim, "unchecked: "+line)
 		}
 		p.row(0)
 	}
 }
 
-func (p *page) group(g *group) {
+// group writes findings. A terse group leaves the screen to graver ones.
+func (p *page) group(g *group, terse bool) {
 	f := g.first()
 	indent := 2
 	if g.cause != "" {
@@ -97,15 +102,18 @@ func (p *page) group(g *group) {
 	indent += 2
 	p.prose(indent, indent, terminal.Plain, f.Message)
 	if len(g.findings) > 1 {
-		p.members(indent+2, g)
+		p.members(indent+2, g, terse)
 	}
-	// Nobody is asked to act on these, so they leave the screen to the others.
+	// What nobody is asked to act on needs no fix, and little proof.
 	if f.Allowed != "" || g.minor() && len(g.findings) > 1 {
 		return
 	}
 	p.verbatim(indent, terminal.Plain, g.example())
 	for _, line := range atMost(f.Evidence, maxEvidence) {
-		p.verbatim(indent, terminal.Dim, line)
+		p.verbatim(indent, terminal.Dim, terminal.Cut(line, maxEvidenceRunes))
+	}
+	if g.minor() {
+		return
 	}
 	advice, edit := fix(f)
 	if advice != "" {
@@ -117,9 +125,13 @@ func (p *page) group(g *group) {
 }
 
 // members lists a group's objects, each with the place of its fix if it needs one.
-func (p *page) members(indent int, g *group) {
-	if g.minor() || g.same(func(f assert.Finding) string { return place(f.Source) }) {
-		p.names(indent, g)
+func (p *page) members(indent int, g *group, terse bool) {
+	if terse {
+		p.names(indent, g, maxNameLines)
+		return
+	}
+	if g.same(func(f assert.Finding) string { return place(f.Source) }) {
+		p.names(indent, g, maxMembers)
 		return
 	}
 	shown := g.findings
@@ -138,12 +150,8 @@ func (p *page) members(indent int, g *group) {
 	}
 }
 
-// names lists a group's objects run together on a few lines.
-func (p *page) names(indent int, g *group) {
-	limit := maxMembers
-	if g.minor() {
-		limit = maxNameLines
-	}
+// names lists a group's objects run together on at most limit lines.
+func (p *page) names(indent int, g *group, limit int) {
 	width := cmp.Or(p.wrapWidth(), maxWidth) - indent - len(" and 999 more")
 	oneKind := g.oneKind()
 	var lines []string
