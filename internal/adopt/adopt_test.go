@@ -5,6 +5,7 @@ import (
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 
@@ -49,6 +50,16 @@ func TestGlobMatchesTheNextRunToo(t *testing.T) {
 	} {
 		equal(t, Glob(record.Ref{Kind: "Secret", Name: name}, outcome().Recording), want)
 	}
+}
+
+func TestDoubtsOutlastAFailure(t *testing.T) {
+	failed := outcome(leftover("a", assert.Error))
+	failed.Verdict = assert.Fail
+	failed.Recording.Gaps = []record.Gap{{Message: "The audit log has a gap.", Blocking: true}}
+	if doubts := Doubts(failed); !slices.Contains(doubts, "The audit log has a gap.") {
+		t.Errorf("got %q", doubts)
+	}
+	equal(t, Doubts(report.NotRun("shop", "No cluster.")), []string{"No cluster."})
 }
 
 func TestAcceptKeepsWhatIsThere(t *testing.T) {

@@ -34,6 +34,26 @@ func appendRules(rules []scenariofile.Rule, outcome report.Scenario, least asser
 	return rules
 }
 
+// Doubts says why a scenario would be inconclusive even with all its findings
+// allowed or expected. A failure hides that, until the failure is accepted.
+func Doubts(outcome report.Scenario) []string {
+	if outcome.Recording == nil {
+		if outcome.Error != "" {
+			return []string{outcome.Error}
+		}
+		return outcome.Reasons
+	}
+	lenient := *outcome.Recording
+	lenient.Policy = record.Policy{Severity: lenient.Policy.Severity}
+	for _, check := range scenariofile.CheckNames() {
+		lenient.Policy.Allow = append(lenient.Policy.Allow, record.Rule{Check: check, Reason: acceptedReason})
+	}
+	if result := assert.Judge(&lenient, assert.Error); result.Verdict == assert.Inconclusive {
+		return result.Reasons
+	}
+	return nil
+}
+
 var uuid = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
 
 // Glob returns a "Kind/name" for an object that also matches it in the next run,

@@ -169,7 +169,7 @@ func offIf(off bool) *bool {
 
 func packageOf(p scenario.Package, dir string) scenariofile.Package {
 	out := scenariofile.Package{Release: p.Release, Namespace: p.Namespace}
-	out.Manifests, out.Values, out.Set = relative(dir, p.Manifests...), p.Values, integers("", p.Values)
+	out.Manifests, out.Values, out.Set = relative(dir, p.Manifests...), withoutIntegers(p.Values), integers("", p.Values)
 	if p.Chart.Ref != "" {
 		out.Chart = &scenariofile.Chart{Name: relative(dir, p.Chart.Ref)[0], Repo: withoutLogin(p.Chart.Repo), Version: p.Chart.Version}
 		out.Chart.Name.Text = withoutLogin(out.Chart.Name.Text)
@@ -199,6 +199,23 @@ func withoutLogin(address string) string {
 	}
 	parsed.User = nil
 	return parsed.String()
+}
+
+// withoutIntegers leaves out what "set" will give, so that no value stands in two places.
+func withoutIntegers(values map[string]any) map[string]any {
+	rest := map[string]any{}
+	for key, value := range values {
+		switch typed := value.(type) {
+		case int64:
+		case map[string]any:
+			if inner := withoutIntegers(typed); len(inner) > 0 || len(typed) == 0 {
+				rest[key] = inner
+			}
+		default:
+			rest[key] = value
+		}
+	}
+	return rest
 }
 
 var escapeKey = strings.NewReplacer(`\`, `\\`, ".", `\.`, ",", `\,`, "=", `\=`, "[", `\[`)

@@ -75,6 +75,7 @@ Every flag can also be set in the environment: --fail-on is LIFECYCLE_FAIL_ON.`,
 	if plugin := os.Getenv("HELM_PLUGIN_NAME"); plugin != "" {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "helm " + plugin}
 	}
+	root.Flags().Bool("version", false, "print the version") // cobra's own would take -v
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)
 	root.SetErr(streams.Err)

@@ -71,8 +71,7 @@ func acceptFindings(ctx context.Context, streams Streams, c *config.Config, dir 
 		say(streams.Out, "Accepted findings in %s (new entries: %d). Give each its real reason, and remove it once it is fixed.", file, added)
 	}
 	for _, outcome := range r.Scenarios {
-		if outcome.Error != "" || outcome.Verdict == assert.Inconclusive {
-			say(streams.Err, "%s could not be judged, so a later run may find more.", outcome.Name)
+		if warnOfDoubts(streams, outcome) {
 			err = statusInconclusive
 		}
 	}

@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"strings"
+
 	"github.com/lifecycle/lifecycle/internal/adopt"
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/config"
@@ -22,11 +24,19 @@ func save(streams Streams, c *config.Config, files []string, scenarios []*scenar
 			return err
 		}
 		say(streams.Err, "Saved %s. It holds the run's values: check it for secrets before you commit it.", scenariofile.Display(file))
-		if outcome.Verdict == assert.Inconclusive {
-			say(streams.Err, "That run was inconclusive, so its \"expect\" may lack what it could not see.")
-		}
+		warnOfDoubts(streams, outcome)
 	}
 	return nil
+}
+
+// warnOfDoubts tells of what will keep a scenario from passing once its findings are accepted.
+func warnOfDoubts(streams Streams, outcome report.Scenario) (warned bool) {
+	doubts := adopt.Doubts(outcome)
+	if len(doubts) > 0 {
+		say(streams.Err, "%s will not pass yet, and may have more findings, since this run could not see it all:\n  %s",
+			outcome.Name, strings.Join(doubts, "\n  "))
+	}
+	return len(doubts) > 0
 }
 
 func describeRun(c *config.Config) adopt.Run {

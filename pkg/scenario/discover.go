@@ -132,7 +132,13 @@ func discover(argument, repo string) ([]target, error) {
 	}
 	info, err := os.Stat(argument)
 	if err != nil {
-		return nil, missing(scenariofile.Path{Text: argument}, err)
+		err = missing(scenariofile.Path{Text: argument}, err)
+		if repository, name, found := strings.Cut(argument, "/"); found && !strings.ContainsAny(name, "/.") && repository != "" {
+			if _, statErr := os.Stat(repository); statErr != nil {
+				err = fmt.Errorf("%w, and Helm has no repository named %q (see 'helm repo add', or --repo)", err, repository)
+			}
+		}
+		return nil, err
 	}
 	location, err := filepath.Abs(argument)
 	if err != nil {
@@ -146,6 +152,8 @@ func discover(argument, repo string) ([]target, error) {
 		return []target{newTarget(kustomization, filepath.Dir(location))}, nil
 	case isArchiveName(base):
 		return []target{newTarget(chartArchive, location)}, nil
+	case strings.HasSuffix(stem(base), "values") && !isScenarioFile(location):
+		return nil, fmt.Errorf("%s is not a scenario; if it holds values, give it with -f", argument)
 	default:
 		return []target{newTarget(scenarioFile, location)}, nil
 	}
@@ -161,6 +169,11 @@ func discover(argument, repo string) ([]target, error) {
 		return nil, fmt.Errorf("%s: there is no Chart.yaml, scenario.yaml or kustomization.yaml in this folder or below it", argument)
 	}
 	return w.found, nil
+}
+
+func isScenarioFile(path string) bool {
+	_, err := scenariofile.Read(path)
+	return err == nil
 }
 
 // existing returns the paths of those names that dir has.

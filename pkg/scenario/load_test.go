@@ -188,20 +188,22 @@ func TestRemoteCharts(t *testing.T) {
 }
 
 func TestBadArguments(t *testing.T) {
-	tree{"shop/Chart.yaml": chart("shop"), "empty/README.md": "", "list.yaml": "# values\n- a"}.Enter(t)
+	tree{"shop/Chart.yaml": chart("shop"), "empty/README.md": "", "list.yaml": "# values\n- a", "my-values.yaml": "replicas: 2"}.Enter(t)
 	for want, given := range map[string]struct {
 		path string
 		scenario.Overrides
 	}{
-		"charts/shop: no such file or folder":                       {path: "charts/shop"},
-		"empty: there is no Chart.yaml":                             {path: "empty"},
-		"nope.yaml: no such file":                                   {"shop", scenario.Overrides{ValuesFiles: []string{"nope.yaml"}}},
-		"list.yaml:2: a values file must be a mapping, not a list":  {"shop", scenario.Overrides{ValuesFiles: []string{"list.yaml"}}},
-		`--set replicas: key "replicas" has no value`:               {"shop", scenario.Overrides{Set: []string{"replicas"}}},
-		`unknown probe "neighbor"; did you mean "neighbour"?`:       {"shop", scenario.Overrides{Probes: []string{"neighbor"}}},
-		`unknown installer "kubectl"; it is one of: helm, template`: {"shop", scenario.Overrides{Installer: "kubectl"}},
-		`"My_Space" is not a namespace`:                             {"shop", scenario.Overrides{Namespace: "My_Space"}},
-		`"Shop" is not a release name`:                              {"shop", scenario.Overrides{Release: "Shop"}},
+		"charts/shop: no such file or folder":                                            {path: "charts/shop"},
+		`stable/shop: no such file or folder, and Helm has no repository named "stable"`: {path: "stable/shop"},
+		"my-values.yaml is not a scenario; if it holds values, give it with -f":          {path: "my-values.yaml"},
+		"empty: there is no Chart.yaml":                                                  {path: "empty"},
+		"nope.yaml: no such file":                                                        {"shop", scenario.Overrides{ValuesFiles: []string{"nope.yaml"}}},
+		"list.yaml:2: a values file must be a mapping, not a list":                       {"shop", scenario.Overrides{ValuesFiles: []string{"list.yaml"}}},
+		`--set replicas: key "replicas" has no value`:                                    {"shop", scenario.Overrides{Set: []string{"replicas"}}},
+		`unknown probe "neighbor"; did you mean "neighbour"?`:                            {"shop", scenario.Overrides{Probes: []string{"neighbor"}}},
+		`unknown installer "kubectl"; it is one of: helm, template`:                      {"shop", scenario.Overrides{Installer: "kubectl"}},
+		`"My_Space" is not a namespace`:                                                  {"shop", scenario.Overrides{Namespace: "My_Space"}},
+		`"Shop" is not a release name`:                                                   {"shop", scenario.Overrides{Release: "Shop"}},
 	} {
 		if _, err := scenario.Load([]string{given.path}, given.Overrides); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
