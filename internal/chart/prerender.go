@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
@@ -21,11 +22,9 @@ var (
 // is nil, with no error, where a failure may be due to the cluster's absence.
 func (r Release) Prerender(kubernetes string) (*manifest.Set, error) {
 	set, err := r.render(kubernetes, chartutil.DefaultVersionSet, engine.Render)
-	if err == nil {
-		return set, nil
-	}
-	if strings.Contains(err.Error(), ": parse error at") {
-		return nil, err
+	var failure RenderError
+	if !errors.As(err, &failure) || strings.HasPrefix(failure.original, "parse error") {
+		return set, err
 	}
 	files := templates(r.loaded)
 	apis := slices.Clone(chartutil.DefaultVersionSet)
@@ -35,7 +34,7 @@ func (r Release) Prerender(kubernetes string) (*manifest.Set, error) {
 		}
 	}
 	_, withAllAPIs := r.render(kubernetes, apis, engine.Render)
-	if withAllAPIs == nil || withAllAPIs.Error() != err.Error() || mayNeedLookup(files, err) {
+	if withAllAPIs == nil || withAllAPIs.Error() != err.Error() || mayNeedLookup(files, failure.original) {
 		return nil, nil
 	}
 	return nil, err
@@ -43,12 +42,12 @@ func (r Release) Prerender(kubernetes string) (*manifest.Set, error) {
 
 // mayNeedLookup reports whether the templates that an error names call lookup,
 // themselves or perhaps through another.
-func mayNeedLookup(files map[string]string, err error) bool {
+func mayNeedLookup(files map[string]string, message string) bool {
 	anywhere := false
 	for _, text := range files {
 		anywhere = anywhere || asksCluster.MatchString(text)
 	}
-	for _, m := range place.FindAllStringSubmatch(err.Error(), -1) {
+	for _, m := range place.FindAllStringSubmatch(message, -1) {
 		text, known := files[m[1]]
 		if anywhere && (!known || asksCluster.MatchString(text) || callsOthers.MatchString(text)) {
 			return true

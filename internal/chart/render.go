@@ -212,8 +212,15 @@ func definedAPIs(docs []manifest.Doc) []string {
 // place matches where Helm's errors name a template, and maybe its line.
 var place = regexp.MustCompile(`[^\s"(/]+/((?:charts/[^/]+/)*templates/[^:"()]+)(:\d+)?`)
 
+// preamble matches the start of an error of Helm's, which only names the place.
+var preamble = regexp.MustCompile(`^((parse|execution) error at \([^)]*\): |template: \S+ executing "[^"]*" )`)
+
 // RenderError is a chart's failure to render.
-type RenderError struct{ error }
+type RenderError struct {
+	error
+	// original is Helm's own wording.
+	original string
+}
 
 // explain puts the file and the line in front of an error of Helm's.
 func (r Release) explain(err error) error {
@@ -221,5 +228,6 @@ func (r Release) explain(err error) error {
 	if m := place.FindStringSubmatch(err.Error()); m != nil {
 		where += "/" + m[1] + m[2]
 	}
-	return RenderError{fmt.Errorf("%s: the chart does not render: %w", where, err)}
+	cause := preamble.ReplaceAllString(err.Error(), "")
+	return RenderError{fmt.Errorf("%s: the chart does not render: %s", where, cause), err.Error()}
 }

@@ -14,6 +14,8 @@ import (
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/yaml"
+
+	"github.com/lifecycle/lifecycle/internal/scenariofile"
 )
 
 // Load reads files, folders of files and kustomizations. Source files are
@@ -76,7 +78,7 @@ func (l *loader) addFile(path string) error {
 	if err != nil {
 		return err
 	}
-	docs, err := Parse(path, l.set.Files[name])
+	docs, err := Parse(scenariofile.Display(path), l.set.Files[name])
 	l.append(name, docs)
 	return err
 }

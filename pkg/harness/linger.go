@@ -31,7 +31,7 @@ func (l *lifecycle) linger(ctx context.Context) (stop func()) {
 	if len(l.main.hooks("pre-delete", "post-delete")) == 0 && !stall.Running(view) {
 		return func() {} // no pod is there to delete anything
 	}
-	held := map[string]bool{}
+	held := map[string]*observe.Object{}
 	for _, o := range view.Objects {
 		wanted := o.Is(manifest.Claim) || slices.Contains(l.slowKinds, o.Resource.GroupKind())
 		if !wanted || o.Party != record.PartyRelease && o.Party != record.PartyUser || !o.Survived() || o.Terminating() {
@@ -44,10 +44,10 @@ func (l *lifecycle) linger(ctx context.Context) (stop func()) {
 		if err := l.editFinalizers(ctx, o, func(names []string) []string { return append(names, observe.Finalizer) }); err != nil {
 			l.unchecked("%s could not be made to linger: %v", o, err)
 		} else {
-			held[o.UID] = true
+			held[o.UID] = o
 		}
 	}
-	return background(ctx, func(ctx context.Context) {
+	stopReleasing := background(ctx, func(ctx context.Context) {
 		l.await(ctx, forever, func(v *observe.View) bool {
 			for uid := range held {
 				if o := v.ByUID(uid); !o.Survived() || o.Terminating() && lingered(v, o) && l.editFinalizers(ctx, o, withoutOurs) == nil {
@@ -57,6 +57,14 @@ func (l *lifecycle) linger(ctx context.Context) (stop func()) {
 			return len(held) == 0
 		})
 	})
+	return func() {
+		stopReleasing()
+		for _, o := range held { // never deleted, but a later release or a person may do that
+			if err := l.editFinalizers(ctx, o, withoutOurs); err != nil {
+				l.debugf("releasing %s: %v", o, err)
+			}
+		}
+	}
 }
 
 func withoutOurs(finalizers []string) []string {

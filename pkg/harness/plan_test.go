@@ -1,6 +1,9 @@
 package harness
 
 import (
+	"archive/tar"
+	"bytes"
+	"compress/gzip"
 	"errors"
 	"net"
 	"os"
@@ -25,7 +28,7 @@ func TestPlanRefusesOnlyWhatNoClusterCouldRender(t *testing.T) {
 	const lookup = "-- templates/other.yaml --\n{{ $_ := lookup \"v1\" \"Secret\" \"a\" \"b\" }}\n"
 	for name, test := range map[string]struct{ files, want string }{
 		"syntax":                 {"-- templates/a.yaml --\n\n{{ if }}\n" + lookup, "templates/a.yaml:2: the chart does not render"},
-		"required value":         {"-- templates/a.yaml --\n\n\n{{ required \"need x\" .Values.x }}\n" + lookup, "templates/a.yaml:3: the chart does not render"},
+		"required value":         {"-- templates/a.yaml --\n\n\n{{ required \"need x\" .Values.x }}\n" + lookup, "templates/a.yaml:3: the chart does not render: need x"},
 		"bad YAML":               {"-- templates/a.yaml --\na: b: c\n", "templates/a.yaml: the chart does not render"},
 		"missing dependency":     {"dependencies: [{name: db, version: 1.0.0}]\n", "Chart.yaml: dependency db"},
 		"dependency on itself":   {"dependencies: [{name: db, version: 1.0.0, repository: \"file://.\"}]\n", "depends on itself"},
@@ -64,6 +67,18 @@ metadata: {name: {{ .Chart.Name }}}
 	}
 	if entries, err := os.ReadDir(filepath.Join(dir, "app")); err != nil || len(entries) != 1 {
 		t.Errorf("the chart's folder now holds %v (%v)", entries, err)
+	}
+}
+
+func TestOversizedArchiveIsRefused(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "app.tgz")
+	var archive bytes.Buffer
+	compressed := gzip.NewWriter(&archive)
+	// The header alone must be enough.
+	must(t, tar.NewWriter(compressed).WriteHeader(&tar.Header{Name: "app/values.yaml", Size: 101 << 20}))
+	must(t, errors.Join(compressed.Close(), os.WriteFile(path, archive.Bytes(), 0o600)))
+	if _, err := planChart(t, path); err == nil || !strings.Contains(err.Error(), "app.tgz: decompressed chart is larger than the maximum size") {
+		t.Errorf("got %v", err)
 	}
 }
 

@@ -36,7 +36,7 @@ type release struct {
 	superseded *manifest.Set
 	scopes     map[schema.GroupKind]bool
 
-	// mu guards call, which the proxy's goroutines read and write.
+	// mu guards what the proxy's goroutines use: call, and target.Rendered.
 	mu   sync.Mutex
 	call call
 }
@@ -56,6 +56,12 @@ type call struct {
 func (r *release) isHelm() bool {
 	_, applies := r.installer.(*install.Apply)
 	return !applies
+}
+
+func (r *release) setRendered(set *manifest.Set) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.target.Rendered = set
 }
 
 // openRelease makes a bundle ready to install: its namespace, its proxy and its rendering.
@@ -119,7 +125,7 @@ func (r *release) render(ctx context.Context, b *bundle) error {
 		if !l.alone && !confined(set, r.target.Namespace, l.stage.observer.Resources()) {
 			return errNotAlone
 		}
-		r.target.Rendered = set
+		r.setRendered(set)
 		var err error
 		if again, err = r.standInAhead(ctx); err != nil {
 			return err
@@ -204,9 +210,7 @@ func (r *release) deploy(ctx context.Context, p *record.Phase, action func(conte
 	return r.supervise(ctx, p, name, func(ctx context.Context) error {
 		set, err := action(ctx, r.target)
 		if set != nil && (err == nil || name == "install") { // a failed upgrade may have stored nothing new
-			r.mu.Lock()
-			r.target.Rendered = set
-			r.mu.Unlock()
+			r.setRendered(set)
 			r.noteScopes()
 		}
 		return err
