@@ -77,7 +77,7 @@ func TestOversizedArchiveIsRefused(t *testing.T) {
 	// The header alone must be enough.
 	must(t, tar.NewWriter(compressed).WriteHeader(&tar.Header{Name: "app/values.yaml", Size: 101 << 20}))
 	must(t, errors.Join(compressed.Close(), os.WriteFile(path, archive.Bytes(), 0o600)))
-	if _, err := planChart(t, path); err == nil || !strings.Contains(err.Error(), "app.tgz: decompressed chart is larger than the maximum size") {
+	if _, err := planChart(t, path); err == nil || !strings.Contains(err.Error(), "app.tgz: decompressed chart is larger than the maximum") {
 		t.Errorf("got %v", err)
 	}
 }
