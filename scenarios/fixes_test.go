@@ -100,7 +100,8 @@ var printedFix = e2e.Assess("fix", func(t *testing.T, recording *record.Recordin
 		case f.Severity != assert.Error:
 		case len(lines) > 1:
 			edits[f.Source] = lines[1:]
-		case f.CausedBy == "" && len(quotes) == 0:
+		case f.CausedBy != "":
+		case len(quotes) == 0:
 			t.Errorf("the fix for %s on %s has neither an edit nor a command: %s", f.Check, f.Object, f.Fix)
 		default:
 			quoted = append(quoted, quotes...)

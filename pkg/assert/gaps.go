@@ -31,7 +31,7 @@ func (v *view) harnessGaps() []gap {
 		case g.Blocking:
 			all = append(all, gap{message: g.Message, blocking: true, explains: func(f *fault) bool { return !f.static }})
 		case strings.Contains(g.Message, "stand-in"):
-			all = append(all, gap{message: g.Message, noun: "CRD", state: "stood in for"})
+			all = append(all, gap{message: g.Message, state: "stand-in CRDs"})
 		default:
 			all = append(all, gap{message: g.Message})
 		}
@@ -95,7 +95,7 @@ func (v *view) clusterGaps() []gap {
 	}
 	for _, o := range v.objects {
 		if o.Party == record.PartyRelease && v.embedded() && len(backends(o.Ref, o.State)) > 0 {
-			all = append(all, gap{message: o.String() + " was stored but never called: the embedded cluster has no Service network.", noun: "webhook", state: "not called"})
+			all = append(all, gap{message: o.String() + " names a backend that was never called: the embedded cluster has no Service network.", noun: "webhook", state: "not called"})
 		}
 	}
 	// The operator behind a stand-in CRD would have made Secrets and cleared finalizers.

@@ -55,8 +55,9 @@ func (v *view) gapsOfHook(h *hookRun) []gap {
 	for _, c := range containers {
 		switch c.Mode {
 		case record.ModeSimulated:
+			image, _, _ := strings.Cut(c.Image, "@")
 			all = append(all, gap{
-				message: fmt.Sprintf("%s was simulated as succeeding, since its image %s is not at hand. Allow pulls, load the image, or use --cluster kind.", name, c.Image),
+				message: fmt.Sprintf("%s was simulated, since its image %s is not at hand: what it would create or delete is not known. Allow pulls, load the image, or use --cluster kind.", name, image),
 				noun:    "hook", state: "not run", blocking: h.deletes(),
 				explains: func(f *fault) bool {
 					return h.deletes() && v.couldRemove(h.account(), f) || f.awaited && v.rbac().writes(h.account())

@@ -55,6 +55,9 @@ func (v *view) workloadGaps() []gap {
 				},
 			})
 		}
+		if o.Party == record.PartyRelease {
+			all = append(all, v.neverStarted(o)...)
+		}
 		if slices.ContainsFunc(o.pods(), func(pod *object) bool {
 			return slices.ContainsFunc(v.containers[pod.UID], func(c container) bool { return c.Mode == record.ModeToolbox })
 		}) && o.Party == record.PartyRelease {
@@ -86,4 +89,24 @@ func (v *view) wantsMore(o *object) string {
 		}
 	}
 	return ""
+}
+
+// neverStarted returns a gap for a workload of whose pods none got as far as a container.
+func (v *view) neverStarted(o *object) []gap {
+	pods := o.pods()
+	if _, troubled := v.imageTrouble(o); troubled || len(pods) == 0 ||
+		slices.ContainsFunc(pods, func(pod *object) bool { return len(v.containers[pod.UID]) > 0 }) || len(v.obstacles(o)) == 0 {
+		return nil
+	}
+	g := gap{message: o.String() + " never started.", noun: "workload", state: "not run"}
+	for _, n := range needs(o.Namespace, podSpec(pods[0].Ref, pods[0].State)) {
+		if !n.optional && !n.pull && len(v.lives[n.Ref]) == 0 && v.manifest(n.Ref) == nil {
+			g.message = fmt.Sprintf("%s never started: it needs %s, which nothing created in this run. Whether that would be left behind is not known.", o.Ref, n.Ref)
+			break
+		}
+	}
+	if v.rbac().writes(accountOfPod(pods[0])) {
+		g.noun, g.blocking = "controller", v.Environment.FellBack
+	}
+	return []gap{g}
 }

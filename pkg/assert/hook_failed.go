@@ -63,7 +63,7 @@ func (v *view) crashFault(h *hookRun, crashes []container) *fault {
 		cause = c.Log[f.Where.Line-1].Text
 	}
 	if cause != "" {
-		f.state("it said: %s", brief(cause))
+		f.state("it said: %s", gist(cause))
 	}
 	v.fixCommand(f, h, cause)
 	switch c.Reason {

@@ -91,7 +91,7 @@ func (v *view) logFault(h *hookRun, lines []*errorLine) *fault {
 	const most = 3
 	for _, line := range lines[:min(most, len(lines))] {
 		c := line.container
-		v.prove(f, lineTime(c.Container, c.Log[line.number-1]), "%s%s", brief(line.text), times(line.repeats))
+		v.prove(f, lineTime(c.Container, c.Log[line.number-1]), "%s%s", gist(line.text), times(line.repeats))
 	}
 	if len(lines) > most {
 		f.state("and %s", count(len(lines)-most, "other error"))

@@ -216,6 +216,7 @@ func doubt(faults []*fault, gaps []gap) {
 			}
 			f.Severity = Note
 			f.state("only a note, since this may be the cause: %s", brief(g.message))
+			f.Fix = "First see whether it remains without that gap. " + f.Fix
 		}
 	}
 }

@@ -85,6 +85,22 @@ func TestGaps(t *testing.T) {
 		{name: "a selector matched nothing", tell: func(s *story) {
 			s.ask(s.cleanup(rule(claims, "list, delete"), "clean", "Succeeded"), 23, 200, "list", "PersistentVolumeClaim").Selector = "release=shop"
 		}, says: lines{"Add an afterInstall PersistentVolumeClaim with the labels {release: shop}."}},
+		{name: "a selector matched nothing, and the hook could not have deleted it", tell: func(s *story) {
+			s.ask(s.cleanup(rule(claims, "list"), "kubectl delete pvc -l a=b", "Succeeded"), 23, 200, "list", "PersistentVolumeClaim").Selector = "a=b"
+		}, says: lines{"1 selector not exercised"}},
+		{name: "a role is emptied during the uninstall", tell: func(s *story) {
+			simulate(s, s.operator(rule("secrets", "create")))
+			role := s.objects[1]
+			role.Before = role.State
+			set(role, "rules: []")
+		}, says: lines{"1 controller not run"}},
+		{name: "a workload waits for what a simulated hook would make", tell: func(s *story) {
+			s.fail(record.PhaseInstall, "context deadline exceeded")
+			s.rights("setup", hook("pre-install", -1), rule("secrets", "create"), 1.5, 4)
+			simulate(s, s.pod(s.install(runner("Job", "setup", hook("pre-install", 0), "setup", "true", ""), 2, 4), "Succeeded"))
+			pod := s.pod(s.install(runner("Deployment", "shop", "", "default", "serve", "volumes: [{secret: {secretName: tls}}]"), 5, 21), "Pending")
+			s.warn(pod, "FailedMount", `secret "tls" not found`)
+		}, want: lines{"note install-failed Deployment/shop"}, verdict: assert.Inconclusive, says: lines{"Deployment/shop never started: it needs Secret/tls"}},
 		{name: "afterInstall failed", tell: func(s *story) {
 			s.Phases = append(s.Phases, record.Phase{Name: record.PhaseAfterInstall, Start: at(11), End: at(12), Error: "Service/shop never came"})
 		}, verdict: assert.Inconclusive},
@@ -150,4 +166,35 @@ func BenchmarkJudge(b *testing.B) {
 			}
 		})
 	}
+}
+
+// FuzzTemplates holds that whatever a template looks like, a fix only ever quotes what it says.
+func FuzzTemplates(f *testing.F) {
+	s := newStory()
+	cannotWait(s, rule(claims, "get, list, delete"))
+	database(s, "")
+	s.install(core("Secret", "key", "helm.sh/resource-policy: delete", ""), 2, never)
+	s.install(core("Secret", "token", "helm.sh/hook: post-install", ""), 2, never)
+	s.install(runner("Job", "setup", "helm.sh/hook: post-install", "default", "true", ""), 3, never)
+	s.render(core("ServiceAccount", "shop", "", ""))
+	s.render(binding("shop", "", "default"))
+	s.render("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: shop\n")
+	for _, text := range s.Release.Files {
+		f.Add(text, 2)
+	}
+	f.Add("kind: {{ .Values.kind }}\r\nmetadata: {name: a}\r\nrules: []", 0)
+	f.Fuzz(func(t *testing.T, text string, line int) {
+		rec := s.recording()
+		for i := range rec.Release.Manifests {
+			rec.Release.Manifests[i].Source = record.Source{File: "template", Line: line}
+		}
+		rec.Release.Files = map[string]string{"template": text}
+		for _, finding := range assert.Judge(rec, assert.Error).Findings {
+			for _, change := range strings.Split(finding.Fix, "\n")[1:] {
+				if quoted, removed := strings.CutPrefix(change, "- "); removed && !strings.Contains(text, quoted) {
+					t.Errorf("%s quotes %q, which is not in the template", finding.Check, quoted)
+				}
+			}
+		}
+	})
 }

@@ -43,7 +43,8 @@ There are two remedies. Remove the claim, with "whenDeleted: Delete" in the Stat
 		case v.suspectCleaners(f, s.object), v.missedBySelector(f, s.object):
 			f.addToFix(declare)
 		case set != nil && set.manifest != nil && retention(set.manifest) == "":
-			f.remedy(v.template(set.manifest).deleteClaims(), "Have Kubernetes delete the claims with %s. If they should stay, say so with whenDeleted: Retain.", set)
+			v.deleteClaims(f, set)
+			f.addToFix(" If they should stay, say so with whenDeleted: Retain.")
 		default:
 			f.remedy(edit{}, "%s, or give it an owner in the release."+declare, v.deleteAdvice(s.Ref, "post-delete"))
 		}
@@ -66,15 +67,16 @@ func retention(set *record.Manifest) appsv1.PersistentVolumeClaimRetentionPolicy
 	return ""
 }
 
-// deleteClaims makes a StatefulSet take its claims with it.
-func (t template) deleteClaims() edit {
-	const key = "persistentVolumeClaimRetentionPolicy"
-	policy := t.path("spec", key)
-	switch {
-	case decode[appsv1.StatefulSet](t.manifest.Body).Spec.PersistentVolumeClaimRetentionPolicy == nil:
-		return t.nest(t.path("spec"), key+":", "  whenDeleted: Delete")
-	case retention(t.manifest) == "":
-		return t.nest(policy, "whenDeleted: Delete")
+// deleteClaims has a StatefulSet that is silent on the matter take its claims with it.
+func (v *view) deleteClaims(f *fault, set *object) {
+	const key, advice = "persistentVolumeClaimRetentionPolicy", "Set `whenDeleted: Delete` in the %s of %s, so that the claims go with it."
+	t := v.template(set.manifest)
+	switch line := t.find(key + ":"); {
+	case decode[appsv1.StatefulSet](set.manifest.Body).Spec.PersistentVolumeClaimRetentionPolicy != nil:
+		f.remedy(t.nest(line, "whenDeleted: Delete"), advice, key, set)
+	case line >= 0: // a second one would be a duplicate key
+		f.remedy(t.place(line), advice+" The template has that field behind a condition; turn it on in the values.", key, set)
+	default:
+		f.remedy(t.nest(t.path("spec"), key+":", "  whenDeleted: Delete"), advice, key, set)
 	}
-	return t.setValue(t.path("spec", key, "whenDeleted"), "Delete")
 }

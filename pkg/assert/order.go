@@ -2,6 +2,7 @@ package assert
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 	"strings"
 )
@@ -24,11 +25,18 @@ func readingOrder(faults []*fault) []*fault {
 			gravity[cause] = max(gravity[cause], own)
 		}
 	}
+	// What went wrong in the run matters more to its reader than what only might.
+	latent := func(f *fault) int {
+		if f.static && len(effects[f]) == 0 {
+			return len(definitions)
+		}
+		return 0
+	}
 	var ordered []*fault
 	var walk func(*fault)
 	walk = func(cause *fault) {
 		slices.SortStableFunc(effects[cause], func(a, b *fault) int {
-			return cmp.Or(gravity[b]-gravity[a], rank[a.Check]-rank[b.Check], cmp.Compare(a.Message, b.Message), compareRefs(a.Object, b.Object))
+			return cmp.Or(gravity[b]-gravity[a], latent(a)-latent(b), rank[a.Check]-rank[b.Check], cmp.Compare(a.Message, b.Message), compareRefs(a.Object, b.Object))
 		})
 		for _, f := range effects[cause] {
 			ordered = append(ordered, f)
@@ -39,12 +47,18 @@ func readingOrder(faults []*fault) []*fault {
 	return ordered
 }
 
-// caveat sums the gaps up for a headline.
+// caveat sums the gaps up for a headline, which has room for the two gravest kinds.
 func caveat(gaps []gap) string {
 	type kind struct{ noun, state string }
 	var kinds []kind
 	number := map[kind]int{}
-	for _, g := range gaps {
+	gravity := func(g gap) int {
+		if g.blocking {
+			return 4
+		}
+		return slices.Index([]string{"selector", "hook", "controller"}, g.noun)
+	}
+	for _, g := range slices.SortedStableFunc(slices.Values(gaps), func(a, b gap) int { return gravity(b) - gravity(a) }) {
 		k := kind{g.noun, g.state}
 		if k.state == "" {
 			k = kind{"thing", "unchecked"}
@@ -53,12 +67,16 @@ func caveat(gaps []gap) string {
 		number[k]++
 	}
 	var parts []string
-	for _, k := range kinds {
-		if k.noun == "" {
+	rest := len(gaps)
+	for _, k := range kinds[:min(2, len(kinds))] {
+		if rest -= number[k]; k.noun == "" {
 			parts = append(parts, k.state)
 		} else {
 			parts = append(parts, count(number[k], k.noun)+" "+k.state)
 		}
+	}
+	if rest > 0 {
+		parts = append(parts, fmt.Sprintf("%d more", rest))
 	}
 	return strings.Join(parts, ", ")
 }

@@ -188,7 +188,7 @@ func (v *view) unreadyFault(p *record.Phase) *fault {
 			f.Where.Container, f.Where.Line = c.number, lastWords(c.Container)
 			v.prove(f, c.Finished, "container %s exited %d%s", c.Name, c.ExitCode, times(len(crashes)))
 			if f.Where.Line > 0 {
-				f.state("it said: %s", brief(c.Log[f.Where.Line-1].Text))
+				f.state("it said: %s", gist(c.Log[f.Where.Line-1].Text))
 			}
 			cause, fix = "its container "+c.Name+" keeps crashing", "Mend what makes it crash."
 			break
@@ -205,14 +205,8 @@ func (v *view) unreadyFault(p *record.Phase) *fault {
 
 // unready goes by the state before the uninstall.
 func unready(o *object) bool {
-	before := func(o *object) []byte {
-		if o.Before != nil {
-			return o.Before
-		}
-		return o.State
-	}
 	if kindOf(o.Ref) == claimKind {
-		return decode[corev1.PersistentVolumeClaim](before(o)).Status.Phase == corev1.ClaimPending
+		return decode[corev1.PersistentVolumeClaim](o.installed()).Status.Phase == corev1.ClaimPending
 	}
 	if podSpec(o.Ref, nil) == nil || o.Kind == "CronJob" || runsPods(o.Ref) && succeeded(o) {
 		return false
@@ -223,7 +217,7 @@ func unready(o *object) bool {
 		return o.Kind != "DaemonSet" && (replicas == nil || *replicas > 0)
 	}
 	return slices.ContainsFunc(pods, func(pod *object) bool {
-		return !slices.ContainsFunc(decode[corev1.Pod](before(pod)).Status.Conditions, func(c corev1.PodCondition) bool {
+		return !slices.ContainsFunc(decode[corev1.Pod](pod.installed()).Status.Conditions, func(c corev1.PodCondition) bool {
 			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 		})
 	})

@@ -109,10 +109,11 @@ func (v *view) indexRBAC() *rbacIndex {
 	return x
 }
 
-// rulesOf prefers the live role, in which aggregated rules are filled in.
+// rulesOf prefers the live role, in which aggregated rules are filled in. They
+// drain away again as the uninstall deletes their sources.
 func (v *view) rulesOf(role record.Ref) []rbacv1.PolicyRule {
 	if o := v.latest(role); o != nil {
-		return decode[rbacv1.Role](o.State).Rules
+		return decode[rbacv1.Role](o.installed()).Rules
 	}
 	if m := v.manifest(role); m != nil {
 		return decode[rbacv1.Role](m.Body).Rules

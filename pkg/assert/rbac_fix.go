@@ -7,6 +7,8 @@ import (
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -175,8 +177,8 @@ func (v *view) roleFor(account record.Ref, r right) record.Ref {
 	best, bestScore := record.Ref{Namespace: r.namespace}, 0
 	resource, _, _ := strings.Cut(r.resource, "/")
 	for _, g := range v.rbac().byAccount[account] {
-		m := v.manifest(g.role)
-		if m == nil || !g.reaches(r.namespace) || decode[rbacv1.ClusterRole](m.Body).AggregationRule != nil {
+		m := v.editable(v.manifest(g.role))
+		if m == nil || !g.reaches(r.namespace) {
 			continue
 		}
 		score := 1
@@ -187,10 +189,31 @@ func (v *view) roleFor(account record.Ref, r right) record.Ref {
 			score += 2
 		}
 		if score > bestScore {
-			best, bestScore = g.role, score
+			best, bestScore = v.landed(m), score
 		}
 	}
 	return best
+}
+
+// editable returns the manifest in which a role's rules are written: for an
+// aggregated one, whose own rules are overwritten, the first of its sources.
+func (v *view) editable(role *record.Manifest) *record.Manifest {
+	if role == nil {
+		return nil
+	}
+	aggregation := decode[rbacv1.ClusterRole](role.Body).AggregationRule
+	if aggregation == nil {
+		return role
+	}
+	for _, written := range aggregation.ClusterRoleSelectors {
+		selector, err := metav1.LabelSelectorAsSelector(&written)
+		for _, m := range v.rendered() {
+			if err == nil && m != role && kindOf(m.Ref) == clusterRoleKind && selector.Matches(labels.Set(metadata(m.Body).Labels)) {
+				return m
+			}
+		}
+	}
+	return nil
 }
 
 // addRules extends a rule that is about the one resource alone, since extending

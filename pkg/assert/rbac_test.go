@@ -36,7 +36,13 @@ func TestRBACDenied(t *testing.T) {
 			"It may not watch persistentvolumeclaims, so it cannot wait for them. It still exited 0.",
 			"+22.2s  403 watch persistentvolumeclaims/data as cleanup  (2 times)",
 			"templates/role-cleanup.yaml:13, In Role/cleanup, allow watch on persistentvolumeclaims.\n- verbs: [get, list, delete]\n+ verbs: [get, list, delete, watch]",
-			"caused by rbac-denied Job/cleanup"}},
+			`+22.5s  Failed to watch: persistentvolumeclaims "data" is forbidden`, "caused by rbac-denied Job/cleanup"}},
+		{name: "an aggregated role gets the rule in a source", tell: func(s *story) {
+			s.install(doc(rbacVersion, "ClusterRole", "all", "", "aggregationRule: {clusterRoleSelectors: [{matchLabels: {part: shop}}]}"), 2, 22)
+			s.install(doc(rbacVersion, "ClusterRole", "core", "", "  labels: {part: shop}\n"+rule("pods", "get")), 2, 22)
+			s.install(strings.Replace(binding("operator", "", "tenant"), "{kind: Role, name: operator}", "{kind: ClusterRole, name: all}", 1), 2, 22)
+			s.ask(s.pod(s.install(runner("Deployment", "operator", "", "operator", "run", ""), 3, 21), "Running"), 4, 403, "list", "Pod")
+		}, want: operator, says: lines{"In ClusterRole/core, allow list on pods"}},
 		{name: "the edit keeps the quotes", tell: func(s *story) { cannotWait(s, rule(`"`+claims+`"`, `"get", "list", "delete"`)) },
 			want: swallowed, says: lines{`+ verbs: ["get", "list", "delete", "watch"]`}},
 		{name: "the edit follows a block list", tell: func(s *story) {

@@ -169,7 +169,8 @@ func (v *view) passwordFault(secret *object, keys []string, claim, pod *object) 
 	f.suspect(claim.Ref, leftoverPVC, keepPolicy)
 	const keep = "give the Secret `helm.sh/resource-policy: keep` and reuse its value with `lookup`"
 	if set := claimMaker(claim); set != nil && set.manifest != nil && retention(set.manifest) == "" {
-		f.remedy(v.template(set.manifest).deleteClaims(), "Delete the claims with %s. Or, to keep the data, %s.", set, keep)
+		v.deleteClaims(f, set)
+		f.addToFix(" Or, to keep the data, " + keep + ".")
 	} else {
 		f.remedy(edit{}, "The volume stays, so its password must too: %s.", keep)
 	}

@@ -57,7 +57,9 @@ func (s *sweep) matches(o *object) bool {
 
 // idle reports whether a search for something to delete found nothing, then or before.
 func (v *view) idle(s *sweep) bool {
-	return s.Selector != "" && v.may(s.hook.account(), s.of, "delete", "deletecollection") && !slices.ContainsFunc(v.byKind[kindOf(s.of)], s.matches)
+	// A hook that lacks the right to delete is never refused while it finds nothing.
+	deletes := v.may(s.hook.account(), s.of, "delete", "deletecollection") || strings.Contains(script(s.hook.spec), "delete")
+	return s.Selector != "" && deletes && !slices.ContainsFunc(v.byKind[kindOf(s.of)], s.matches)
 }
 
 // example returns the labels of an object that the search would find.

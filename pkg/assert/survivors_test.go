@@ -74,6 +74,12 @@ func TestLeftoverPVC(t *testing.T) {
 		{name: "a StatefulSet's claim, with its volume", tell: func(s *story) { s.child(database(s, ""), record.LinkController, volume("Delete"), 3, never) },
 			want: want, says: lines{"release → StatefulSet/db → PersistentVolumeClaim/data-db-0", "with it: PersistentVolume/pv", "whenDeleted: Retain",
 				"+   persistentVolumeClaimRetentionPolicy:\n+     whenDeleted: Delete"}},
+		{name: "the kind and the policy come from the values", tell: func(s *story) {
+			database(s, "")
+			source := &s.Release.Manifests[0].Source
+			source.Line = 0
+			s.Release.Files[source.File] = "kind: {{ .Values.kind }}\nspec:\n  {{- if .Values.retention }}\n  persistentVolumeClaimRetentionPolicy:\n"
+		}, want: want, says: lines{"statefulset-db.yaml:4, Set `whenDeleted: Delete`", "turn it on in the values"}},
 		{name: "a selector missed it", tell: func(s *story) {
 			database(s, "")
 			pod := s.cleanup(rule(claims, "list, delete"), "kubectl delete pvc -l release={{ .Release.Name }} --wait=false", "Succeeded")

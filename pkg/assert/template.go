@@ -34,12 +34,16 @@ func (v *view) template(m *record.Manifest) template {
 		lines = strings.Split(strings.ReplaceAll(v.Release.Files[m.Source.File], "\r\n", "\n"), "\n")
 		v.files[m.Source.File] = lines
 	}
-	if m.Source.Line < 1 || m.Source.Line > len(lines) || !strings.Contains(lines[m.Source.Line-1], "kind") {
+	kind := m.Source.Line - 1
+	if kind < 0 {
+		kind = v.computedKind(m.Source.File)
+	}
+	if kind < 0 || kind >= len(lines) || !strings.Contains(lines[kind], "kind") {
 		return t
 	}
 	// The bound keeps the time linear for one huge file without separators.
-	const reach = 500
-	t.lines, t.kind = lines, m.Source.Line-1
+	const reach = 2000
+	t.lines, t.kind = lines, kind
 	for t.from = t.kind; t.from > 0 && t.kind-t.from < reach && !strings.HasPrefix(lines[t.from-1], "---"); {
 		t.from--
 	}
@@ -47,6 +51,16 @@ func (v *view) template(m *record.Manifest) template {
 		t.to++
 	}
 	return t
+}
+
+// computedKind returns the line of a file's only "kind:" that comes from the values.
+func (v *view) computedKind(file string) int {
+	computed := func(line string) bool { return strings.HasPrefix(line, "kind:") && strings.Contains(line, "{{") }
+	first := slices.IndexFunc(v.files[file], computed)
+	if slices.ContainsFunc(v.files[file][first+1:], computed) {
+		return -1
+	}
+	return first
 }
 
 // place is an edit that only points at a line, or failing that at the object.

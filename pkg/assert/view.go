@@ -306,6 +306,14 @@ func (o *object) pods() []*object {
 	return all
 }
 
+// installed returns the object's state before the uninstall.
+func (o *object) installed() json.RawMessage {
+	if o.Before != nil {
+		return o.Before
+	}
+	return o.State
+}
+
 // end is when the object stopped being of use, or zero.
 func (o *object) end() time.Time {
 	if !o.Deleted.At.IsZero() {
