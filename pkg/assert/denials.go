@@ -50,14 +50,22 @@ func (v *view) indexDenials() *denialIndex {
 	if !v.Environment.Audit {
 		requests, places = v.denialsInLogs()
 	}
+	// That another pod of the same account got through later is no help to a hook that has ended.
 	type attempt struct {
-		user string
+		user     string
+		workload *object
 		right
+	}
+	attemptOf := func(r *record.Request) attempt {
+		if pod := v.byUID[r.By.Pod]; pod != nil {
+			return attempt{r.By.User, pod.top(), rightOf(r)}
+		}
+		return attempt{r.By.User, nil, rightOf(r)}
 	}
 	lastAllowed := map[attempt]time.Time{}
 	for i := range requests {
 		if r := &requests[i]; r.Code != 401 && r.Code != 403 {
-			lastAllowed[attempt{r.By.User, rightOf(r)}] = r.At
+			lastAllowed[attemptOf(r)] = r.At
 		}
 	}
 	type repeat struct {
@@ -81,7 +89,7 @@ func (v *view) indexDenials() *denialIndex {
 			continue
 		}
 		d := &denial{Request: r, account: account, pod: v.byUID[r.By.Pod]}
-		if lastAllowed[attempt{r.By.User, rightOf(r)}].After(r.At) && (!r.Admission || strings.Contains(r.Message, unmappedRefusal)) {
+		if lastAllowed[attemptOf(r)].After(r.At) && (!r.Admission || strings.Contains(r.Message, unmappedRefusal)) {
 			x.cleared[r.By.Pod] = true
 			continue
 		}
@@ -135,7 +143,9 @@ func (v *view) leaving(d *denial, object record.Ref) bool {
 	phase := v.phaseAt(d.At)
 	if m := v.manifest(object); m != nil && m.Hook != nil {
 		// Helm has given up on the hook, and hook-serviceaccount tells of what follows.
-		return d.pod != nil && v.phaseAt(d.pod.top().Created.At) != phase
+		return d.pod != nil && (v.phaseAt(d.pod.top().Created.At) != phase || failed(phase) && slices.ContainsFunc(v.rbac().grantsOf(d.account), func(g *grant) bool {
+			return v.lapsed(g, d.At) != nil && v.lapsed(g, d.pod.Created.At) == nil
+		}))
 	}
 	if phase == nil || phase.Name != record.PhaseUninstall && phase.Name != record.PhaseSettle {
 		return false

@@ -23,8 +23,8 @@ type fault struct {
 	// hook is the run that it is about, and phase the step that failed.
 	hook  *hookRun
 	phase *record.Phase
-	// awaited is set when what is missing might have come from something that did not run.
-	awaited bool
+	// awaited is what was missing, if it might have come from something that did not run.
+	awaited *record.Ref
 
 	cause *fault
 }

@@ -67,6 +67,11 @@ func (v *view) phaseGaps() []gap {
 	return all
 }
 
+// couldCreate reports whether an account might have made what a fault lacked, had its pod really run.
+func (v *view) couldCreate(account record.Ref, f *fault) bool {
+	return f.awaited != nil && v.may(account, *f.awaited, "create")
+}
+
 // couldRemove reports whether an account might have made a survivor go, had its pod really run.
 func (v *view) couldRemove(account record.Ref, f *fault) bool {
 	if f.survivor == nil || f.static {
@@ -101,8 +106,9 @@ func (v *view) clusterGaps() []gap {
 	// The operator behind a stand-in CRD would have made Secrets and cleared finalizers.
 	for _, crd := range v.byKind[crdKind] {
 		if crd.Party == record.PartyHarness {
+			used := len(v.instances(crd)) > 0
 			all = append(all, gap{explains: func(f *fault) bool {
-				return f.awaited || f.Check == stuckFinalizer && v.definitionOf(f.Object) == crd.Ref
+				return used && f.awaited != nil || f.Check == stuckFinalizer && v.definitionOf(f.Object) == crd.Ref
 			}, message: "Nothing runs behind the stand-in for " + crd.Name + ".", state: silent})
 		}
 	}

@@ -43,7 +43,7 @@ func (v *view) gapsOfHook(h *hookRun) []gap {
 	spoiled := func(message string) {
 		all = append(all, gap{message: message, noun: "hook", state: "not run", blocking: h.deletes() || !h.succeeded, explains: func(f *fault) bool {
 			own := f.hook == h && f.Check != hookServiceAccount && f.Check != hookDependency
-			return own || f.phase == h.phase || h.deletes() && v.couldRemove(h.account(), f) || !h.deletes() && f.awaited
+			return own || f.phase == h.phase || h.deletes() && v.couldRemove(h.account(), f) || v.couldCreate(h.account(), f)
 		}})
 	}
 	if h.object != nil && !h.succeeded {
@@ -60,7 +60,7 @@ func (v *view) gapsOfHook(h *hookRun) []gap {
 				message: fmt.Sprintf("%s was simulated, since its image %s is not at hand: what it would create or delete is not known. Allow pulls, load the image, or use --cluster kind.", name, image),
 				noun:    "hook", state: "not run", blocking: h.deletes(),
 				explains: func(f *fault) bool {
-					return h.deletes() && v.couldRemove(h.account(), f) || f.awaited && v.rbac().writes(h.account())
+					return h.deletes() && v.couldRemove(h.account(), f) || v.couldCreate(h.account(), f)
 				},
 			})
 		case record.ModeToolbox:

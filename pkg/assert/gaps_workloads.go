@@ -37,7 +37,7 @@ func (v *view) workloadGaps() []gap {
 			noun:    "controller", state: "not run", blocking: v.Environment.FellBack,
 			explains: func(f *fault) bool {
 				// A user who chose to simulate still wants to hear of leftovers, but no finalizer can clear without its controller.
-				return f.awaited || (v.Environment.FellBack && f.Check != leftoverHook || f.Check == stuckFinalizer) && v.couldRemove(account, f)
+				return v.couldCreate(account, f) || (v.Environment.FellBack && f.Check != leftoverHook || f.Check == stuckFinalizer) && v.couldRemove(account, f)
 			},
 		})
 	}
@@ -51,7 +51,7 @@ func (v *view) workloadGaps() []gap {
 				message: fmt.Sprintf("%s did not run, since its image could not be had: %s.", o.Ref, clause(b.message)),
 				noun:    "workload", state: "not run", blocking: failed(phase) || !containsAny(b.reason+b.message, "Never"),
 				explains: func(f *fault) bool {
-					return f.phase != nil && f.phase.Name != record.PhaseUninstall || f.awaited || f.Check == stuckFinalizer
+					return f.phase != nil && f.phase.Name != record.PhaseUninstall || f.awaited != nil || f.Check == stuckFinalizer
 				},
 			})
 		}
@@ -99,11 +99,8 @@ func (v *view) neverStarted(o *object) []gap {
 		return nil
 	}
 	g := gap{message: o.String() + " never started.", noun: "workload", state: "not run"}
-	for _, n := range needs(o.Namespace, podSpec(pods[0].Ref, pods[0].State)) {
-		if !n.optional && !n.pull && len(v.lives[n.Ref]) == 0 && v.manifest(n.Ref) == nil {
-			g.message = fmt.Sprintf("%s never started: it needs %s, which nothing created in this run. Whether that would be left behind is not known.", o.Ref, n.Ref)
-			break
-		}
+	if missing := v.neverMade(o); missing != nil {
+		g.message = fmt.Sprintf("%s never started: it needs %s, which nothing created in this run. Whether that would be left behind is not known.", o.Ref, missing)
 	}
 	if v.rbac().writes(accountOfPod(pods[0])) {
 		g.noun, g.blocking = "controller", v.Environment.FellBack

@@ -51,10 +51,9 @@ func (v *view) hookFailure(h *hookRun) *fault {
 }
 
 func (v *view) crashFault(h *hookRun, crashes []container) *fault {
-	c, t := crashes[len(crashes)-1], v.template(h.manifest)
-	if h.phase.Stop == nil || len(c.Log) == 0 {
-		c = crashes[0] // later attempts often only stumble over the first one's remains
-	}
+	// Later attempts often only stumble over the first one's remains.
+	c := crashes[max(0, slices.IndexFunc(crashes, func(c container) bool { return len(c.Log) > 0 }))]
+	t := v.template(h.manifest)
 	f := v.hookFault(h, "Its container %s exited %d.", c.Name, c.ExitCode)
 	f.Where.Container = c.number
 	v.prove(f, c.Finished, "container %s exited %d%s", c.Name, c.ExitCode, times(len(crashes)))

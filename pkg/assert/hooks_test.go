@@ -31,6 +31,10 @@ func TestHookServiceAccount(t *testing.T) {
 	}
 	tell(t, []tale{
 		{name: "never made", tell: func(s *story) { stuck(s, "cleanup", "") }, want: want, says: lines{"which the chart does not create", "ServiceAccount/cleanup never existed"}},
+		{name: "never made, whatever a simulated controller may do", tell: func(s *story) {
+			s.ran(s.operator(rule("serviceaccounts", "create")), 0).Mode = record.ModeSimulated
+			stuck(s, "cleanup", "")
+		}, want: want},
 		{name: "an ordinary account is gone by post-delete", tell: func(s *story) {
 			s.rights("cleanup", "", rule("secrets", "get"), 2, 21)
 			stuck(s, "cleanup", "")
@@ -93,6 +97,7 @@ func TestHookDependency(t *testing.T) {
 		}, want: lines{"error hook-dependency Job/cleanup"}},
 		{name: "a Secret that the operator behind a stand-in would make", tell: func(s *story) {
 			s.foreign(record.PartyHarness, doc("apiextensions.k8s.io/v1", "CustomResourceDefinition", "certificates.cert-manager.io", "", ""), never, record.Actor{})
+			s.install(doc("cert-manager.io/v1", "Certificate", "tls", "", ""), 2, 21)
 			s.warn(s.pod(stuck(s, "default", "volumes: [{secret: {secretName: tls}}]"), "Pending"), "FailedMount", `secret "tls" not found`)
 		}, want: lines{"note hook-dependency Job/cleanup", "note uninstall-failed Job/cleanup"}, verdict: assert.Inconclusive},
 
@@ -159,6 +164,10 @@ func TestHookFailed(t *testing.T) {
 			s.Environment.Cluster = "embedded"
 			s.ran(s.pod(stuck(s, "default", ""), "Failed"), 6, "curl: (6) Could not resolve host: shop")
 		}, want: lines{"note hook-failed Job/cleanup", unjudged[0]}, verdict: assert.Inconclusive, says: lines{"--cluster kind"}},
+		{name: "no credentials on embedded", tell: func(s *story) {
+			s.Environment.Cluster = "embedded"
+			s.ran(s.pod(stuck(s, "default", ""), "Failed"), 1, `Get "http://localhost:8080/api": dial tcp: connection refused`)
+		}, want: want},
 		{name: "no network on kind", tell: func(s *story) {
 			s.ran(s.pod(stuck(s, "default", ""), "Failed"), 6, "curl: (6) Could not resolve host: shop")
 		}, want: want},

@@ -74,3 +74,9 @@ func (v *view) stoodIn(ref record.Ref) bool {
 	crd := v.latest(v.definitionOf(ref))
 	return crd != nil && crd.Party == record.PartyHarness
 }
+
+// instances returns the recorded objects of the kind that a CRD defines.
+func (v *view) instances(crd *object) []*object {
+	resource, group, _ := strings.Cut(crd.Name, ".")
+	return v.byKind[schema.GroupKind{Group: group, Kind: v.kinds[groupResource(group, resource)].Kind}]
+}

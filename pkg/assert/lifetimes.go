@@ -76,7 +76,7 @@ func (v *view) explainAbsence(f *fault, h *hookRun, ref record.Ref) {
 	t, events := v.template(m), list(hook.Events, "and")
 	switch {
 	case m == nil:
-		f.Message, f.awaited = fmt.Sprintf("It needs %s, which the chart does not create.", ref), len(v.lives[ref]) == 0
+		f.Message = fmt.Sprintf("It needs %s, which the chart does not create.", ref)
 		if elsewhere := v.renderedElsewhere(ref); elsewhere != nil {
 			f.Message = fmt.Sprintf("It needs %s, which the chart puts in another namespace.", ref)
 			f.suspect(v.landed(elsewhere), namespaceMissing, namespaceWrong)
@@ -86,6 +86,8 @@ func (v *view) explainAbsence(f *fault, h *hookRun, ref record.Ref) {
 		}
 		if len(v.lives[ref]) > 0 {
 			f.Message = fmt.Sprintf("It needs %s, which did not exist when it ran.", ref)
+		} else if kindOf(ref) != accountKind { // no chart waits for an operator to make its hook's account
+			f.awaited = &ref
 		}
 		own := v.template(h.manifest)
 		f.remedy(own.place(own.find(strings.TrimPrefix(ref.Name, v.Release.Name))), "Correct the name, or add %s as a %s hook with a weight below %d.", ref, events, hook.Weight)

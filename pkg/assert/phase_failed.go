@@ -180,7 +180,7 @@ func (v *view) unreadyFault(p *record.Phase) *fault {
 		}
 		v.prove(f, b.at, "%s: %s", b.reason, brief(b.message))
 		cause, fix = "it cannot run: "+clause(b.message), "Give it what it lacks, in the chart or with the scenario's \"values\" and \"requires\"."
-		f.awaited = strings.Contains(b.message, "not found") && !b.aboutImage()
+		f.awaited = v.neverMade(o)
 	}
 	for _, pod := range o.pods() {
 		if crashes := v.crashes(pod); len(crashes) > 0 {

@@ -282,3 +282,15 @@ func (v *view) crashes(pod *object) []container {
 	}
 	return all
 }
+
+// neverMade returns something that a workload's pods need and that neither the chart nor anyone else made, or nil.
+func (v *view) neverMade(workload *object) *record.Ref {
+	for _, pod := range workload.pods() {
+		for _, n := range needs(pod.Namespace, podSpec(pod.Ref, pod.State)) {
+			if !n.optional && !n.pull && len(v.lives[n.Ref]) == 0 && v.manifest(n.Ref) == nil {
+				return &n.Ref
+			}
+		}
+	}
+	return nil
+}

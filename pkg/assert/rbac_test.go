@@ -96,6 +96,10 @@ func TestRBACDenied(t *testing.T) {
 			cannotWait(s, rule(claims, "get, list, delete, watch"))
 			s.ask(s.objects[len(s.objects)-1], 23, 200, "watch", "PersistentVolumeClaim/data")
 		}},
+		{name: "but not because another workload gets through", tell: func(s *story) {
+			s.ask(s.operator(rule("pods", "list")), 9, 200, "list", "Pod")
+			s.ask(s.pod(s.install(runner("Job", "setup", hook("pre-install", 0), "operator", "true", ""), 1.1, 1.9), "Succeeded"), 1.5, 403, "list", "Pod")
+		}, want: lines{"error hook-serviceaccount Job/setup", "error rbac-denied Job/setup"}},
 		{name: "a binding that is only new", tell: func(s *story) { s.ask(s.operator(rule("pods", "list")), 3.1, 403, "list", "Pod") }},
 		{name: "another admission's refusal", tell: func(s *story) {
 			r := s.ask(s.operator(rule("pods", "create")), 9, 403, "create", "Pod/worker")

@@ -2,9 +2,6 @@ package assert
 
 import (
 	"slices"
-	"strings"
-
-	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -58,9 +55,7 @@ func ownFinalizers(o *object) []string {
 func (v *view) stuckOn(s *survivor) *object {
 	candidates := append([]*object{s.object}, s.folded...)
 	if kindOf(s.Ref) == crdKind {
-		resource, group, _ := strings.Cut(s.Name, ".")
-		kind := v.kinds[groupResource(group, resource)]
-		candidates = append(candidates, v.byKind[schema.GroupKind{Group: group, Kind: kind.Kind}]...)
+		candidates = append(candidates, v.instances(s.object)...)
 	}
 	for _, o := range candidates {
 		finalizers := ownFinalizers(o)
