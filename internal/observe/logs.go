@@ -47,7 +47,8 @@ func (s *Session) seePod(t *track) {
 				a.Finished, a.ExitCode, a.Reason, a.Message = time.Now(), int(end.ExitCode), end.Reason, end.Message
 			}
 			crashed := a.ExitCode != 0 && t.deleting.IsZero()
-			if a.log == nil && a.Mode != record.ModeSimulated && (always || crashed) {
+			ran := a.Mode != record.ModeSimulated && a.Reason != "StartError"
+			if a.log == nil && ran && (always || crashed) {
 				a.log = &logBuffer{}
 				s.observer.running.Go(func() { s.follow(t, a) })
 			}

@@ -102,6 +102,16 @@ func TestGeneratedNamesAreDeleted(t *testing.T) {
 	expect(t, r, assert.Pass)
 }
 
+func TestParallelScenariosDoNotTakeEachOthersPort(t *testing.T) {
+	t.Parallel()
+	for range 2 {
+		t.Run("copy", func(t *testing.T) {
+			t.Parallel()
+			expect(t, run(t, shared(t), "recorder/node-port"), assert.Pass)
+		})
+	}
+}
+
 func TestOnlySkips(t *testing.T) {
 	t.Parallel()
 	expectMention(t, expect(t, run(t, shared(t), "recorder/too-new"), assert.Skipped).Reasons, "only for Kubernetes >=2")

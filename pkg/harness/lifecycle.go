@@ -54,7 +54,7 @@ type inputError struct{ error }
 func (h *Harness) runLifecycle(ctx context.Context, plan *Plan, v variant) (*record.Recording, error) {
 	alone := plan.needsWholeCluster(h.current().observer.Resources())
 	r, err := h.attempt(ctx, plan, v, alone)
-	if errors.Is(err, errNotAlone) {
+	if errors.Is(err, errNotAlone) || err == nil && !alone && crowdedOut(r) {
 		r, err = h.attempt(ctx, plan, v, true)
 	}
 	switch {

@@ -3,6 +3,7 @@ package harness
 import (
 	"cmp"
 	"errors"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -11,10 +12,21 @@ import (
 	"github.com/lifecycle/lifecycle/internal/manifest"
 	"github.com/lifecycle/lifecycle/internal/observe"
 	"github.com/lifecycle/lifecycle/internal/standin"
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 // errNotAlone ends a lifecycle that turns out to need the cluster to itself.
 var errNotAlone = errors.New("the scenario cannot share a cluster")
+
+// scarce matches a failure for want of what another scenario may be using.
+var scarce = regexp.MustCompile(`Insufficient |Too many pods|free ports|is already allocated`)
+
+// crowdedOut reports whether a lifecycle might have fared better alone.
+func crowdedOut(r *record.Recording) bool {
+	return slices.ContainsFunc(r.Phases, func(p record.Phase) bool {
+		return scarce.MatchString(p.Error) || p.Stop != nil && scarce.MatchString(p.Stop.Cause)
+	})
+}
 
 // needsWholeCluster reports whether a plan may touch anything outside a namespace of its own.
 func (p *Plan) needsWholeCluster(served map[schema.GroupKind]*observe.Resource) bool {
