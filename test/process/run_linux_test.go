@@ -17,8 +17,12 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 )
 
-// patience is far below the time for which the chart hangs, and far above what any step needs.
-const patience = 3 * time.Minute
+const (
+	// exitPatience is below Helm's timeout, so that a run which ignores a signal fails the test.
+	exitPatience = 3 * time.Minute
+	// stepPatience is above kind's own limit on its start, which has the better message.
+	stepPatience = 7 * time.Minute
+)
 
 var program string
 
@@ -134,7 +138,7 @@ func read(path string) string {
 
 func waitUntil(t *testing.T, what string, condition func() bool) {
 	t.Helper()
-	err := wait.PollUntilContextTimeout(t.Context(), 20*time.Millisecond, patience, true,
+	err := wait.PollUntilContextTimeout(t.Context(), 50*time.Millisecond, stepPatience, true,
 		func(context.Context) (bool, error) { return condition(), nil })
 	if err != nil {
 		t.Fatalf("waiting until %s: %v", what, err)
@@ -171,7 +175,7 @@ func (r *run) assertStatus(want int) {
 	since := time.Now()
 	select {
 	case <-r.ended:
-	case <-time.After(patience):
+	case <-time.After(exitPatience):
 		r.t.Fatal("the run does not end")
 	}
 	r.t.Logf("ended after %.1fs", time.Since(since).Seconds())
