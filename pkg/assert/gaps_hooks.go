@@ -50,6 +50,10 @@ func (v *view) gapsOfHook(h *hookRun) []gap {
 		if b, troubled := v.imageTrouble(h.object); troubled && !b.wrongImage() {
 			spoiled(fmt.Sprintf("%s did not run, since its image could not be had: %s.", name, clause(b.message)))
 		}
+		// The embedded cluster's nodes have room for any reasonable hook.
+		if b, crowded := v.crowdedOut(h.object); crowded && !v.embedded() {
+			spoiled(fmt.Sprintf("%s did not run: %s", name, tooSmall(b)))
+		}
 	}
 	containers := v.hookContainers(h)
 	for _, c := range containers {

@@ -3,6 +3,7 @@ package assert
 import (
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -55,7 +56,12 @@ func (v *view) workloadGaps() []gap {
 				},
 			})
 		}
-		if o.Party == record.PartyRelease {
+		if b, crowded := v.crowdedOut(o); crowded {
+			all = append(all, gap{
+				message: o.String() + " did not run in full: " + tooSmall(b), noun: "workload", state: "not run", blocking: failed(v.phaseAt(o.Created.At)),
+				explains: func(f *fault) bool { return f.phase != nil && f.phase.Name != record.PhaseUninstall },
+			})
+		} else if o.Party == record.PartyRelease {
 			all = append(all, v.neverStarted(o)...)
 		}
 		if slices.ContainsFunc(o.pods(), func(pod *object) bool {
@@ -106,4 +112,9 @@ func (v *view) neverStarted(o *object) []gap {
 		g.noun, g.blocking = "controller", v.Environment.FellBack
 	}
 	return []gap{g}
+}
+
+func tooSmall(b obstacle) string {
+	reason, _, _ := strings.Cut(b.message, " preemption:")
+	return "the test cluster is too small for it (" + clause(reason) + "). Ask for less or for fewer replicas in the values; the embedded cluster has more room than kind."
 }

@@ -156,6 +156,8 @@ func TestHookFailed(t *testing.T) {
 			proxy := s.ran(pod, 137)
 			proxy.Name, proxy.Init = "proxy", true
 		}},
+		{name: "a node that is too small", tell: waiting("FailedScheduling", "0/1 nodes are available: 1 Insufficient cpu."),
+			want: lines{"note hook-failed Job/cleanup", unjudged[0]}, verdict: assert.Inconclusive},
 		{name: "an unreachable registry", tell: waiting("Failed", `Failed to pull image "tools:1": dial tcp: lookup registry.example: no such host`),
 			want: unjudged, verdict: assert.Inconclusive},
 		{name: "an image that may not be pulled", tell: waiting("ErrImageNeverPull", `Container image "tools:1" is not present with pull policy of Never`),
@@ -217,6 +219,10 @@ func TestPhasesFailed(t *testing.T) {
 		{name: "the cluster's own failure", tell: func(s *story) {
 			s.fail(record.PhaseUninstall, "etcdserver: request timed out")
 		}, want: lines{"note uninstall-failed Release/shop"}, verdict: assert.Inconclusive},
+		{name: "too few nodes", tell: func(s *story) {
+			s.fail(record.PhaseInstall, "context deadline exceeded")
+			s.warn(s.operator(rule("pods", "get")), "FailedScheduling", "1 node(s) didn't match pod anti-affinity rules. preemption: none")
+		}, want: lines{"note install-failed Deployment/operator"}, verdict: assert.Inconclusive, says: lines{"too small"}},
 		{name: "a workload's image cannot be had", tell: func(s *story) {
 			s.fail(record.PhaseInstall, "context deadline exceeded")
 			s.warn(s.operator(rule("pods", "get")), "ErrImageNeverPull", "not present with pull policy of Never")

@@ -30,7 +30,7 @@ There are two remedies. Remove the claim, with "whenDeleted: Delete" in the Stat
 		set := claimMaker(s.object)
 		switch {
 		case set != nil:
-			f.Message = "It came from the volumeClaimTemplates of " + set.String() + ", and Helm does not delete such claims."
+			f.Message = "It came from a StatefulSet's volumeClaimTemplates, and Helm does not delete such claims."
 		case s.Party == record.PartyUser:
 			f.Message = "The scenario says that the uninstall removes it, but nothing did."
 		default:
@@ -38,7 +38,7 @@ There are two remedies. Remove the claim, with "whenDeleted: Delete" in the Stat
 		}
 		switch {
 		case set != nil && set.manifest != nil && retention(set.manifest) == appsv1.RetainPersistentVolumeClaimRetentionPolicyType:
-			f.Severity, f.Message = Note, "It stays by design: "+set.String()+" says whenDeleted: Retain."
+			f.Severity, f.Message = Note, "It stays by design: its StatefulSet says whenDeleted: Retain."
 			f.remedy(edit{}, "Nothing, if that is meant.")
 		case v.suspectCleaners(f, s.object), v.missedBySelector(f, s.object):
 			f.addToFix(declare)

@@ -15,7 +15,7 @@ var installFailedCheck = definition{
 	summary: "The install or the upgrade failed or timed out.",
 	doc: `The installer returned an error, or the release never became ready. The finding gives the cause that was observed rather than "timed out": the hook that failed, the object that was refused, or the pod that crashes or cannot start. The uninstall still runs, and is judged.
 
-Not a fault: a failure of the cluster or the network, such as a registry that cannot be reached. That makes the run inconclusive.
+Not a fault: a failure of the cluster or the network, such as a registry that cannot be reached or too few nodes for the chart's requests and spreading rules. That makes the run inconclusive.
 
 To fix it, mend the cause, which often has a finding of its own just above. If the chart needs values, CRDs or another chart, give them in the scenario's "values" and "requires".`,
 	run: func(v *view) []*fault { return v.phaseFaults(record.PhaseInstall, record.PhaseUpgrade) },

@@ -294,3 +294,18 @@ func (v *view) neverMade(workload *object) *record.Ref {
 	}
 	return nil
 }
+
+// crowdedOut returns why a pod never got a node, if a larger cluster would have had one for it.
+func (v *view) crowdedOut(o *object) (obstacle, bool) {
+	for _, pod := range o.pods() {
+		if len(v.containers[pod.UID]) > 0 || podSpec(pod.Ref, pod.State).NodeName != "" {
+			continue
+		}
+		for _, b := range v.obstacles(pod) {
+			if b.reason == "FailedScheduling" && containsAny(b.message, "Insufficient ", "Too many pods", "anti-affinity", "topology spread", "free ports") {
+				return b, true
+			}
+		}
+	}
+	return obstacle{}, false
+}
