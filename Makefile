@@ -67,6 +67,7 @@ lint-files: $(TOOLS)/lint/bin/golangci-lint
 
 generate: ## Rewrite the generated docs and schema
 	go generate ./...
+	go test ./internal/cli ./internal/scenariofile -run IsCurrent -update
 
 bench: build ## Measure; see docs/performance.md
 	bench/run
