@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"os"
+	"os/exec"
 	"slices"
 	"strings"
 	"testing"
@@ -177,6 +178,24 @@ func TestShardsLoseNothingAndIgnoreTheOrderOfPaths(t *testing.T) {
 		all = append(all, part...)
 	}
 	equal(t, slices.Sorted(slices.Values(all)), names)
+}
+
+func TestChangedSelectsScenariosByTheirFiles(t *testing.T) {
+	dir := enter(t, tree{
+		"a/Chart.yaml": chart("a"), "b/Chart.yaml": chart("b"), "big.yaml": "",
+		"uses-a/scenario.yaml": "chart: ../a",
+		"uses-b/scenario.yaml": "chart: ../b\ncases: [{name: big, valuesFiles: [../big.yaml]}, {name: plain}]",
+	})
+	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
+	for _, line := range []string{"init -b trunk", "add .", "-c user.name=test -c user.email=test@example.com commit -m first"} {
+		if out, err := exec.CommandContext(t.Context(), "git", strings.Fields(line)...).CombinedOutput(); err != nil {
+			t.Fatalf("git %s: %v\n%s", line, err, out)
+		}
+	}
+	contains(t, lifecycle(t, 0, "run . --changed --target-branch trunk").err, "No scenario is selected")
+	tree{"a/values.yaml": "new: true", "big.yaml": "replicas: 9"}.Write(t, dir)
+	equal(t, strings.Fields(lifecycle(t, 0, "list --changed --target-branch trunk").out),
+		[]string{"a", "a", "uses-a", "uses-a/scenario.yaml", "uses-b/big", "uses-b/scenario.yaml"})
 }
 
 func TestReportMergesShards(t *testing.T) {
