@@ -162,6 +162,9 @@ func TestToolHTML(t *testing.T) {
 
 	t.Run("large", func(t *testing.T) {
 		p := openTab(t, browser, large(), "light")
+		equal(t, []string{"Probe slow-hook"}, p.texts("option:checked"))
+		p.MustElement("select").MustSelect("Install and uninstall")
+		equal(t, []string{"5 of 6 objects"}, p.texts(".count"))
 		p.click(".to-timeline")
 		equal(t, []string{"Probe slow-hook"}, p.texts("option:checked"))
 		equal(t, []string{"499 of 500 objects"}, p.texts(".count"))

@@ -49,7 +49,8 @@ function card(group, timeline) {
 }
 
 function scenario(s) {
-  const timeline = s.lifecycles && new Timeline(s.lifecycles);
+  const firstSpot = s.groups?.find((g) => !g.minor)?.findings[0].spot;
+  const timeline = s.lifecycles && new Timeline(s.lifecycles, firstSpot?.lifecycle ?? 0);
   const unchecked = s.unchecked && set(el("details", "card unchecked", el("summary", "", `${s.unchecked.length} unchecked`),
     el("ul", "", s.unchecked.map((line) => el("li", "", line)))), {open: s.unchecked.length <= 5});
   const ran = s.seconds > 0;

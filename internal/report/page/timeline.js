@@ -18,7 +18,7 @@ function stamp(seconds) {
 
 // Timeline draws one of a scenario's lifecycles at a time.
 class Timeline {
-  constructor(lifecycles) {
+  constructor(lifecycles, first) {
     this.lifecycles = lifecycles;
     const redraw = () => this.draw();
     const options = lifecycles.map((l, i) => set(el("option", "", l.probe ? `Probe ${l.probe}` : "Install and uninstall"), {value: i}));
@@ -39,7 +39,7 @@ class Timeline {
       el("div", "legend", key("bar survived", "still there"), key("bar terminating", "terminating"),
         key("mark denial", "denied request"), key("mark log", "log error or failed exit"), key("mark warning", "warning event"),
         el("span", "", "Click a row for its log. Click a phase or drag along the axis to zoom.")));
-    this.open(0);
+    this.open(first);
   }
 
   open(lifecycle) {
@@ -149,7 +149,10 @@ class Timeline {
       row.terminating && set(bar("terminating", row.terminating), {title: row.facts.join("\n")}),
       (row.unaccounted ?? []).map((span) => set(bar("unaccounted", span, "no ServiceAccount"), {title: "The pod is alive and its ServiceAccount is not."})),
       (row.marks ?? []).map((m) => set(this.place(el("div", `mark ${m.kind}`), m.at), {title: `${stamp(m.at)} ${m.text}`})));
-    const name = set(el("button", "name", el("span", "dim", `${row.kind}/`), row.name),
+    // Most names begin with the release's, and it is their end that tells them apart.
+    const shorten = row.kind.length + row.name.length > 36 && row.name.startsWith(`${this.data.release}-`);
+    const label = shorten ? `…${row.name.slice(this.data.release.length)}` : row.name;
+    const name = set(el("button", "name", el("span", "dim", `${row.kind}/`), label),
       {title: `${row.kind}/${row.name}`, ariaExpanded: String(i === this.expanded)});
     name.style.setProperty("--depth", Math.min(row.depth ?? 0, 6));
     const node = el("div", "row", name, track);

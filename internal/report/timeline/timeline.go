@@ -19,6 +19,7 @@ import (
 // Timeline is one lifecycle.
 type Timeline struct {
 	Probe   record.Probe `json:"probe,omitempty"`
+	Release string       `json:"release"`
 	Seconds float64      `json:"seconds"`
 	Phases  []Span       `json:"phases,omitempty"`
 	// Rows are in reading order: by section, and each object before its children.
@@ -119,7 +120,7 @@ func Locate(timelines []*Timeline, f assert.Finding) *Spot {
 }
 
 func layOut(recording *record.Recording, findings []assert.Finding) *Timeline {
-	t := &Timeline{Probe: recording.Probe, recording: recording, byUID: map[string]*Row{}, byName: map[record.Ref][]*Row{}}
+	t := &Timeline{Probe: recording.Probe, Release: recording.Release.Name, recording: recording, byUID: map[string]*Row{}, byName: map[record.Ref][]*Row{}}
 	t.Seconds = max(t.at(recording.End), 0.001)
 	for _, p := range recording.Phases {
 		t.Phases = append(t.Phases, Span{strings.TrimSpace(string(p.Name) + " " + p.Release), t.at(p.Start), t.until(p.End), p.Error})
