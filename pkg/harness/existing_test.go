@@ -66,6 +66,13 @@ func TestExistingCluster(t *testing.T) {
 		expectMention(t, expect(t, r, assert.Fail, "leftover-hook ConfigMap/left").Unchecked, "creator is unknown: ConfigMap/meanwhile")
 		expectThere(t, map[string]bool{"theirs": true, "meanwhile": true, "left": false, "lifecycle-bystander": false})
 	})
+	t.Run("gets no finalizer of ours", func(t *testing.T) {
+		r := run(t, h, "existing/claim")
+		expectMention(t, expect(t, r, assert.Pass).Unchecked, "not made to linger")
+		if seen := r.Containers[0].Log[0].Text; seen != `["kubernetes.io/pvc-protection"]` {
+			t.Errorf("during the uninstall, the claim's finalizers were %s", seen)
+		}
+	})
 	t.Run("refuses an object that is there", func(t *testing.T) {
 		if _, err := h.Run(ctx, plan(t, h, "existing/collides")); err == nil {
 			t.Fatal("no error")

@@ -112,6 +112,15 @@ func TestParallelScenariosDoNotTakeEachOthersPort(t *testing.T) {
 	}
 }
 
+func TestNeighboursRespectWhatTheChartInsistsOn(t *testing.T) {
+	t.Parallel()
+	r := run(t, shared(t), "picky/neighbour")
+	expectMention(t, expect(t, r, assert.Pass).Unchecked, "could not be installed as app-2")
+	if others := r.Probes[0].Neighbours; len(others) != 1 || !strings.HasPrefix(others[0].Namespace, "tenant-") {
+		t.Errorf("got the neighbours %+v, want one in another tenant's namespace", others)
+	}
+}
+
 func TestOnlySkips(t *testing.T) {
 	t.Parallel()
 	expectMention(t, expect(t, run(t, shared(t), "recorder/too-new"), assert.Skipped).Reasons, "only for Kubernetes >=2")

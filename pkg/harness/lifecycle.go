@@ -31,9 +31,11 @@ type lifecycle struct {
 
 	// namespace is the release's, and elsewhere a second one for what needs it.
 	namespace, elsewhere string
-	images               images
-	main                 *release
-	neighbours           []*release
+	// suffix is what "{random}" stands for.
+	suffix     string
+	images     images
+	main       *release
+	neighbours []*release
 	// fates holds the fate of each "afterInstall" object by UID.
 	fates map[string]record.Fate
 	// undo is run when the lifecycle ends.
@@ -85,8 +87,9 @@ func (h *Harness) attempt(ctx context.Context, plan *Plan, v variant, alone bool
 
 	l := &lifecycle{
 		Harness: h, variant: v, plan: plan, stage: s, alone: alone, fates: map[string]record.Fate{},
-		namespace: newNamespace(plan.main.pattern), elsewhere: newNamespace(""),
+		suffix: newSuffix(), elsewhere: sibling(plan.main.pattern),
 	}
+	l.namespace = expand(plan.main.pattern, l.suffix)
 	if l.session, err = s.observer.Begin(ctx, observe.Scope{Namespaces: l.namespaces(), Everything: alone}); err != nil {
 		return nil, err
 	}

@@ -143,7 +143,7 @@ func (p *Plan) readBundle(from scenario.Package, kubernetes string) (b *bundle, 
 			return nil, fmt.Errorf("%s: release %q: %w", p.scenario.File, b.Release.Release, err)
 		}
 	}
-	b.Namespace = newNamespace(b.pattern)
+	b.Namespace = expand(b.pattern, newSuffix())
 	if problems := validation.IsDNS1123Label(b.Namespace); len(problems) > 0 {
 		return nil, fmt.Errorf("%s: namespace %q: %s", p.scenario.File, b.pattern, problems[0])
 	}
@@ -156,8 +156,19 @@ func (p *Plan) readBundle(from scenario.Package, kubernetes string) (b *bundle, 
 
 const random = "{random}"
 
-func newNamespace(pattern string) string {
-	return strings.ReplaceAll(cmp.Or(pattern, "lifecycle-"+random), random, rand.String(6))
+func newSuffix() string { return rand.String(6) }
+
+// expand returns the namespace that a scenario's pattern stands for.
+func expand(pattern, suffix string) string {
+	return strings.ReplaceAll(cmp.Or(pattern, "lifecycle-"+random), random, suffix)
+}
+
+// sibling returns a fresh namespace like the pattern's, since a chart may insist on a form.
+func sibling(pattern string) string {
+	if pattern != "" && !strings.Contains(pattern, random) {
+		pattern = pattern[:min(len(pattern), validation.DNS1123LabelMaxLength-len("-"+random))] + "-" + random
+	}
+	return expand(pattern, newSuffix())
 }
 
 func dnsLabel(name string) string {

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -36,10 +35,7 @@ func (l *lifecycle) namespaces() []string {
 
 // namespaceOf returns where a required bundle goes.
 func (l *lifecycle) namespaceOf(b *bundle) string {
-	if b.pattern == "" || b.pattern == l.plan.main.pattern {
-		return l.namespace
-	}
-	return strings.ReplaceAll(b.pattern, random, l.elsewhere[strings.LastIndex(l.elsewhere, "-")+1:])
+	return expand(cmp.Or(b.pattern, l.plan.main.pattern), l.suffix)
 }
 
 // prepare sets the scene, and reports whether the install can go ahead.

@@ -2,8 +2,10 @@ package harness
 
 import (
 	"context"
+	"errors"
 	"strings"
 
+	"github.com/lifecycle/lifecycle/internal/chart"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -13,9 +15,13 @@ import (
 func secondName(name string) string { return strings.TrimRight(name[:min(len(name), 51)], "-.") + "-2" }
 
 // installOther installs the chart once more, as one of the recording's neighbours.
+// It returns nil where the chart refuses that name or namespace, as it may.
 func (l *lifecycle) installOther(ctx context.Context, phase record.PhaseName, name, namespace string) (*release, error) {
 	r, err := l.openRelease(ctx, l.plan.main, record.PartyNeighbour, name, namespace)
-	if err != nil {
+	if errors.As(err, &chart.RenderError{}) {
+		l.unchecked("the chart could not be installed as %s in %s: %v", name, namespace, err)
+		return nil, nil
+	} else if err != nil {
 		return nil, err
 	}
 	l.neighbours = append(l.neighbours, r)
@@ -49,7 +55,7 @@ func (l *lifecycle) reinstall(ctx context.Context, ordinary *record.Recording) e
 	if err != nil {
 		return err
 	}
-	if l.plan.main.Chart != nil {
+	if again != nil && l.plan.main.Chart != nil {
 		if failure := again.remove(ctx, &record.Phase{}); failure != nil {
 			l.unchecked("the reinstall probe tried no other name, since the second uninstall failed: %v", failure)
 		} else if err := l.settle(ctx); err != nil {

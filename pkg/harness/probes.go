@@ -30,8 +30,11 @@ func (h *Harness) runProbes(ctx context.Context, plan *Plan, r *record.Recording
 		}
 		for _, v := range variants(probe, r) {
 			further, err := h.runLifecycle(ctx, plan, v)
-			if err != nil {
-				return err
+			if ctx.Err() != nil {
+				return context.Cause(ctx)
+			} else if err != nil { // bad input, which must not cost the findings so far
+				r.Gaps = append(r.Gaps, record.Gap{Message: fmt.Sprintf("the %s probe could not run: %v", probe, err)})
+				break
 			}
 			r.Probes = append(r.Probes, further)
 		}
