@@ -54,9 +54,13 @@ func (v *view) collisions(other *record.Release) []*fault {
 		if m.Hook != nil && slices.Contains(m.Hook.DeletePolicies, "hook-succeeded") {
 			f.Severity = Warning
 		}
-		if t := v.template(m); kindOf(m.Ref) == crdKind {
+		switch t := v.template(m); {
+		case kindOf(m.Ref) == crdKind:
 			f.remedy(t.place(-1), "Move it to the chart's crds/ folder, or let the values turn it off.")
-		} else {
+		case nameIsFixed(m.Ref):
+			f.Message = "Its name is fixed by the API, so a cluster can have only one release that renders it."
+			f.remedy(t.place(-1), "Let the values turn it off. If the chart is meant to be installed once in a cluster, allow name-collision.")
+		default:
 			f.remedy(t.rename(prefix), "Begin its name, and the references to it, with %s.", strings.TrimSuffix(prefix, "-"))
 		}
 		found = append(found, f)
@@ -69,4 +73,9 @@ func (v *view) collisions(other *record.Release) []*fault {
 func (v *view) spelledOut(m *record.Manifest) bool {
 	t := v.template(m)
 	return slices.ContainsFunc(t.children(t.path("metadata"), "name"), func(line int) bool { return unquote(t.value(line)) == m.Name })
+}
+
+// nameIsFixed reports whether an object's name means something to Kubernetes, so that renaming it is no fix.
+func nameIsFixed(ref record.Ref) bool {
+	return kindOf(ref) == crdKind || kindOf(ref) == apiServiceKind || ref.Group == storageClassKind.Group && ref.Kind == "CSIDriver"
 }

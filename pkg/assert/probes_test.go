@@ -63,6 +63,8 @@ func TestNameCollision(t *testing.T) {
 			want: lines{"error name-collision ClusterRole/xshop"}, says: lines{"+ name: {{ .Release.Namespace }}-x{{ .Release.Name }}"}},
 		{name: "a fixed name", tell: neighbours(core("ConfigMap", "settings", "", "")),
 			want: lines{"error name-collision ConfigMap/settings"}, says: lines{"+ name: {{ .Release.Name }}-settings"}},
+		{name: "a name that the API fixes", tell: neighbours(doc("apiregistration.k8s.io/v1", "APIService", "v1.example.com", "", "")),
+			want: lines{"error name-collision APIService/v1.example.com"}, says: lines{"allow name-collision.\nprobe"}},
 		{name: "names of their own, and crds/", tell: neighbours(role("{{ .Release.Namespace }}-{{ .Release.Name }}"), crd("widgets.example.com", "", ""))},
 	})
 }

@@ -82,7 +82,7 @@ func (v *view) blockedFault(p *record.Phase) *fault {
 	switch t := v.template(o.origin()); {
 	case isHook(o) && !slices.Contains(deletePolicies(o.manifest.Hook), "before-hook-creation"):
 		f.remedy(t.addPolicy("before-hook-creation"), "Have Helm delete the old one first.")
-	case o.manifest != nil && under == "another name" && kindOf(o.Ref) != crdKind:
+	case o.manifest != nil && under == "another name" && !nameIsFixed(o.Ref):
 		f.remedy(t.rename("{{ .Release.Name }}-"), "Put the release's name into its name, and into the references to it, or remove it with the release.")
 	case o.manifest != nil && kindOf(o.Ref) == crdKind:
 		f.remedy(t.place(-1), "Move it to the chart's crds/ folder, where no release owns it.")
