@@ -43,7 +43,7 @@ type kindCluster struct {
 // Start creates the cluster and returns when pods, Services and the toolbox
 // image are usable. It leaves nothing behind when it fails.
 func (p Plan) Start(ctx context.Context, opts cluster.Options) (cluster.Cluster, error) {
-	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("not ready after %s", startTimeout))
+	ctx, cancel := context.WithTimeoutCause(ctx, startTimeout, fmt.Errorf("timed out after %s", startTimeout))
 	defer cancel()
 
 	c := &kindCluster{
@@ -59,6 +59,10 @@ func (p Plan) Start(ctx context.Context, opts cluster.Options) (cluster.Cluster,
 		err = c.finish(ctx, opts.Version)
 	}
 	if err != nil {
+		// A command that the context ended says only that it was killed.
+		if cause := context.Cause(ctx); cause != nil && !errors.Is(err, cause) {
+			err = fmt.Errorf("%w: %w", cause, err)
+		}
 		if !errors.Is(err, errStillCreating) {
 			err = errors.Join(err, c.Close())
 		}

@@ -144,11 +144,12 @@ func TestCancelledStartLeavesNothing(t *testing.T) {
 	for _, step := range []string{"Preparing nodes", "Starting control-plane"} {
 		t.Run(step, func(t *testing.T) {
 			plan, opts := options(t)
-			ctx, cancel := context.WithCancel(t.Context())
-			defer cancel()
+			ctx, cancel := context.WithCancelCause(t.Context())
+			defer cancel(nil)
+			cause := errors.New("out of time")
 			var n node
-			opts.Debug = cancelAt{step, func() { n, _ = readRecord(opts.Dir); cancel() }}
-			if _, err := plan.Start(ctx, opts); !errors.Is(err, context.Canceled) {
+			opts.Debug = cancelAt{step, func() { n, _ = readRecord(opts.Dir); cancel(cause) }}
+			if _, err := plan.Start(ctx, opts); !errors.Is(err, cause) {
 				t.Fatalf("got %v", err)
 			}
 			assertGone(t, n)
