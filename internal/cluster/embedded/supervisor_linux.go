@@ -44,6 +44,8 @@ func supervise() error {
 	if err := sandbox.Enter(); err != nil {
 		return err
 	}
+	// The heap is small and turns over fast, so the default collects all the time.
+	debug.SetGCPercent(300)
 	// A kept cluster's standard error leads nowhere, which must not be fatal.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 

@@ -31,6 +31,15 @@ type component struct {
 	stdout io.Writer
 }
 
+// uncached are the resources that a run lists most. A list from the watch cache
+// waits 100 ms for it to prove that it is current; etcd answers at once.
+var uncached = []string{
+	"namespaces", "pods", "secrets", "configmaps", "services", "endpoints", "serviceaccounts",
+	"persistentvolumeclaims", "persistentvolumes", "endpointslices.discovery.k8s.io", "jobs.batch",
+	"deployments.apps", "replicasets.apps", "statefulsets.apps", "controllerrevisions.apps",
+	"roles.rbac.authorization.k8s.io", "rolebindings.rbac.authorization.k8s.io",
+}
+
 func (p *Plane) startAPIServer() error {
 	serving, servingErr := p.ca.server(append([]string{"127.0.0.1", "localhost", ServiceAddress.Addr().String()}, ServiceNames...)...)
 	kubelet, kubeletErr := p.ca.client(kubeletClient)
@@ -80,6 +89,7 @@ func (p *Plane) startAPIServer() error {
 			"--audit-policy-file=audit.yaml", "--audit-log-path=-",
 			// The only clients are ours, and throttling them would only slow the run.
 			"--enable-priority-and-fairness=false", "--max-requests-inflight=0", "--max-mutating-requests-inflight=0",
+			"--watch-cache-sizes=" + strings.Join(uncached, "#0,") + "#0",
 			"--profiling=false",
 		},
 	})
