@@ -2,6 +2,8 @@ package stall
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 	"strings"
 	"time"
 
@@ -10,6 +12,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/manifest"
 	"github.com/lifecycle/lifecycle/internal/observe"
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 const (
@@ -17,6 +20,8 @@ const (
 	quiet = 2 * time.Second
 	// warmUp bounds the wait for a controller's first request, or a Job's end.
 	warmUp = 10 * time.Second
+	// restless bounds the wait for controllers that never stop doing new things.
+	restless = 30 * time.Second
 )
 
 // Calm reports whether the pods that may use the API have had their say. A pod
@@ -24,6 +29,13 @@ const (
 // denials and its children only by chance. Since is when the wait began.
 func Calm(v *observe.View, since time.Time) bool {
 	s := newScene(v)
+	if slices.ContainsFunc(s.able, s.awaitsMapping) {
+		return false
+	}
+	// The wait for a mapping must not use up the time for what follows it.
+	if v.Now.Sub(since) > restless && !slices.ContainsFunc(v.Requests, unmapped) {
+		return true
+	}
 	bound := boundAccounts(v)
 	active := false
 	for _, pod := range s.able {
@@ -45,6 +57,19 @@ func Calm(v *observe.View, since time.Time) bool {
 		}
 	}
 	return !active || v.Now.Sub(latest(since, s.lastNovelty())) > quiet
+}
+
+// unmapped reports whether a write was refused only because its owner's CRD is
+// new. Owner-reference admission learns of those every 30 s.
+func unmapped(r record.Request) bool { return strings.Contains(r.Message, "cannot find RESTMapping") }
+
+// awaitsMapping reports whether a pod has yet to get a real answer to such a write.
+func (s *scene) awaitsMapping(pod *observe.Object) bool {
+	open := map[string]bool{}
+	for _, r := range s.requests[pod.UID] {
+		open[r.Verb+" "+r.Resource+"/"+r.Name] = unmapped(r)
+	}
+	return slices.Contains(slices.Collect(maps.Values(open)), true)
 }
 
 func expectsPods(o *observe.Object) bool {
@@ -80,7 +105,7 @@ func (s *scene) lastNovelty() time.Time {
 	var last time.Time
 	seen := map[string]bool{}
 	for _, r := range s.Requests {
-		key := fmt.Sprint(r.By.User, r.Verb, r.Resource, r.Subresource, r.Namespace, r.Name, r.Code)
+		key := fmt.Sprint(r.By.User, r.Verb, r.Resource, r.Subresource, r.Namespace, r.Name, r.Code, unmapped(r))
 		if r.By.Pod != "" && r.Resource != "events" && !seen[key] {
 			seen[key], last = true, r.At
 		}

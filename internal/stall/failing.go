@@ -29,6 +29,7 @@ func (s *scene) failing(o *observe.Object, isHook bool) string {
 	denial, times, lasted := s.standingDenial(o)
 	othersBusy := slices.ContainsFunc(s.able, func(pod *observe.Object) bool { return s.Root(pod) != s.Root(o) && !ready(pod) })
 	switch {
+	case s.awaitsMapping(o):
 	case len(failures) >= identicalFailures && isHook:
 		return describe(failures)
 	case len(failures) >= 2 && !isHook && times >= 2 && lasted > certain:
@@ -101,7 +102,7 @@ func (s *scene) standingDenial(pod *observe.Object) (denial record.Request, time
 	denied := map[string][]record.Request{}
 	for _, r := range s.requests[pod.UID] {
 		key := strings.Join([]string{r.Verb, r.Group, r.Resource, r.Subresource, r.Namespace}, "/")
-		if r.Code == http.StatusForbidden {
+		if r.Code == http.StatusForbidden && !unmapped(r) {
 			denied[key] = append(denied[key], r)
 		} else {
 			delete(denied, key)

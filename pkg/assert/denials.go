@@ -95,6 +95,8 @@ func (v *view) indexDenials() *denialIndex {
 		}
 		if strings.Contains(r.Message, unmappedRefusal) {
 			x.unmapped = r
+		} else if x.unmapped != nil && attemptOf(x.unmapped) == attemptOf(r) {
+			x.unmapped = nil // it was judged after all
 		}
 		if r.Admission && !containsAny(r.Message, blockRefusal, adoptRefusal, escalateRefusal) {
 			continue

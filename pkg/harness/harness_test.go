@@ -121,6 +121,17 @@ func TestNeighboursRespectWhatTheChartInsistsOn(t *testing.T) {
 	}
 }
 
+// Admission and the garbage collector each learn of a new CRD up to 30 s late.
+// Before that, the denial would be missed and the other child left behind.
+func TestOwnerOfANewKind(t *testing.T) {
+	t.Parallel()
+	r := run(t, started(t, Options{Cluster: "embedded"}), "operator/new-kind")
+	expect(t, r, assert.Pass, "rbac-denied Deployment/operator")
+	if child := object(t, r, "ConfigMap/plain"); child.Link != record.LinkOwner || child.Survived() {
+		t.Errorf("the child came by %q; survived: %v", child.Link, child.Survived())
+	}
+}
+
 func TestOnlySkips(t *testing.T) {
 	t.Parallel()
 	expectMention(t, expect(t, run(t, shared(t), "recorder/too-new"), assert.Skipped).Reasons, "only for Kubernetes >=2")

@@ -18,10 +18,8 @@ import (
 const (
 	// controlPlanePatience bounds a wait for what the control plane is sure to do.
 	controlPlanePatience = 100 * time.Second
-	// calmPatience bounds the wait for controllers that never stop doing new things.
-	calmPatience = 30 * time.Second
-	pollInterval = 50 * time.Millisecond
-	forever      = time.Duration(math.MaxInt64)
+	pollInterval         = 50 * time.Millisecond
+	forever              = time.Duration(math.MaxInt64)
 )
 
 // awaitCalm waits until the running pods have done what they do at their start.
@@ -30,7 +28,7 @@ func (l *lifecycle) awaitCalm(ctx context.Context) {
 		return // the recording's own Sync tells
 	}
 	since := time.Now()
-	l.await(ctx, calmPatience, func(v *observe.View) bool { return stall.Calm(v, since) })
+	l.await(ctx, controlPlanePatience, func(v *observe.View) bool { return stall.Calm(v, since) })
 }
 
 // awaitCollector waits until the garbage collector knows each new custom resource
