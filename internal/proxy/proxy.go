@@ -51,6 +51,8 @@ type Proxy struct {
 	forward *httputil.ReverseProxy
 	step    Step
 	watches watches
+	// writes bounds the writes under way: Helm sends all objects of a kind at once.
+	writes chan struct{}
 }
 
 var paths = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
@@ -86,7 +88,7 @@ func Start(upstream *rest.Config, step Step) (*Proxy, error) {
 		return nil, err
 	}
 	quiet := log.New(io.Discard, "", 0)
-	p := &Proxy{step: step, config: &rest.Config{
+	p := &Proxy{step: step, writes: make(chan struct{}, 32), config: &rest.Config{
 		Host:            "https://" + listener.Addr().String(),
 		BearerToken:     rand.Text(),
 		TLSClientConfig: rest.TLSClientConfig{CAData: authority},
@@ -109,6 +111,8 @@ func Start(upstream *rest.Config, step Step) (*Proxy, error) {
 	p.server = &http.Server{
 		Handler: p, ErrorLog: quiet, ReadHeaderTimeout: time.Minute,
 		TLSConfig: &tls.Config{Certificates: []tls.Certificate{pair}},
+		// Past this limit a client opens a connection for each request, and their handshakes time out.
+		HTTP2: &http.HTTP2Config{MaxConcurrentStreams: 1 << 16},
 	}
 	go func() { _ = p.server.ServeTLS(listener, "", "") }() // it ends at Close
 	return p, nil
@@ -164,6 +168,14 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		}
 	}
 	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
+	if r.Method != http.MethodGet {
+		select {
+		case p.writes <- struct{}{}:
+			defer func() { <-p.writes }()
+		case <-r.Context().Done():
+			return
+		}
+	}
 	p.forward.ServeHTTP(w, r)
 }
 
