@@ -38,10 +38,10 @@ func Example() {
 
 // In an Environment of your own, Setup and Finish start and remove the cluster.
 func ExampleSuite_Setup() {
-	suite := e2e.New("--cluster=knid")
+	suite := e2e.New("--fail-on=warnign")
 	_ = env.New().Setup(suite.Setup).Finish(suite.Finish)
 
 	_, err := suite.Setup(context.Background(), envconf.New())
 	fmt.Println(err)
-	// Output: invalid argument "knid" for "--cluster" flag: unknown value "knid"; did you mean "kind"?
+	// Output: invalid argument "warnign" for "--fail-on" flag: unknown value "warnign"; did you mean "warning"?
 }
