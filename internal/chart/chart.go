@@ -108,7 +108,7 @@ func complete(c *helmchart.Chart, dir string, parents []string) error {
 		}
 		dependency, err := loadDependency(c, wanted, dir, parents)
 		if err != nil {
-			return fmt.Errorf("Chart.yaml: dependency %s: %w", wanted.Name, err)
+			return fmt.Errorf("dependency %s in Chart.yaml: %w", wanted.Name, err)
 		}
 		c.AddDependency(dependency)
 	}

@@ -30,7 +30,7 @@ func TestPlanRefusesOnlyWhatNoClusterCouldRender(t *testing.T) {
 		"syntax":                 {"-- templates/a.yaml --\n\n{{ if }}\n" + lookup, "templates/a.yaml:2: the chart does not render"},
 		"required value":         {"-- templates/a.yaml --\n\n\n{{ required \"need x\" .Values.x }}\n" + lookup, "templates/a.yaml:3: the chart does not render: need x"},
 		"bad YAML":               {"-- templates/a.yaml --\na: b: c\n", "templates/a.yaml: the chart does not render"},
-		"missing dependency":     {"dependencies: [{name: db, version: 1.0.0}]\n", "Chart.yaml: dependency db"},
+		"missing dependency":     {"dependencies: [{name: db, version: 1.0.0}]\n", "dependency db in Chart.yaml"},
 		"dependency on itself":   {"dependencies: [{name: db, version: 1.0.0, repository: \"file://.\"}]\n", "depends on itself"},
 		"lookup":                 {"-- templates/a.yaml --\n# {{ (lookup \"v1\" \"Namespace\" \"\" \"default\").metadata.uid }}\n", ""},
 		"capabilities":           {"-- templates/a.yaml --\n{{ if not (.Capabilities.APIVersions.Has \"a.example.com/v1\") }}{{ fail \"no\" }}{{ end }}\n", ""},
