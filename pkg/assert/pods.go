@@ -174,8 +174,11 @@ func (v *view) aliveAt(pod *object, at time.Time) bool {
 	if pod.Created.At.After(at) || dismissed(pod, at) {
 		return false
 	}
-	status := decode[corev1.Pod](pod.State).Status
-	if status.Phase != corev1.PodSucceeded && status.Phase != corev1.PodFailed {
+	state := decode[corev1.Pod](pod.State)
+	status := state.Status
+	// A pod that is always restarted ends by its deletion, whose time is exact.
+	endedByDeletion := state.Spec.RestartPolicy == corev1.RestartPolicyAlways && !pod.Deleted.At.IsZero()
+	if endedByDeletion || status.Phase != corev1.PodSucceeded && status.Phase != corev1.PodFailed {
 		return true
 	}
 	for _, c := range status.ContainerStatuses {
