@@ -1,8 +1,11 @@
 package assert_test
 
 import (
+	"encoding/json"
 	"strings"
 	"testing"
+
+	corev1 "k8s.io/api/core/v1"
 
 	"github.com/lifecycle/lifecycle/pkg/assert"
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -61,7 +64,12 @@ func TestHookServiceAccount(t *testing.T) {
 				account := core("ServiceAccount", "shop", "helm.sh/hook: pre-install,pre-upgrade", "")
 				s.install(account, 2, 12)
 				s.object(account, 12.1, 25)
-				s.pod(s.install(runner("Deployment", "shop", "", "shop", "serve", ""), 3, 21), "Running")
+				// It has stopped by the end, and nothing in its status says when.
+				pod := s.pod(s.install(runner("Deployment", "shop", "", "shop", "serve", ""), 3, 21), "Succeeded")
+				state := new(corev1.Pod)
+				must(0, pod.Decode(state))
+				state.Spec.RestartPolicy = corev1.RestartPolicyAlways
+				pod.State = must(json.Marshal(state))
 			})
 		}, want: lines{"error hook-serviceaccount Deployment/shop"}, says: lines{"- annotations:\n-   helm.sh/hook: pre-install,pre-upgrade"}},
 
