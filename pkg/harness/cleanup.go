@@ -83,11 +83,15 @@ func (l *lifecycle) cleanUp(ctx context.Context) error {
 }
 
 // remains returns what is still to be removed. A namespace takes 5 s to go, so
-// it is enough that it is empty and going, unless the cluster is someone's.
+// it is enough that it is going and that no finalizer in it could hold it back.
 func (l *lifecycle) remains(v *observe.View) []*observe.Object {
+	held := map[string]bool{}
+	for _, o := range v.Objects {
+		held[o.Namespace] = held[o.Namespace] || o.Survived() && len(o.Live.GetFinalizers()) > 0
+	}
 	var rest []*observe.Object
 	for _, o := range v.Objects {
-		going := o.Is(manifest.Namespace) && o.Terminating() && len(o.Live.GetFinalizers()) == 0 && !l.stage.existing()
+		going := o.Is(manifest.Namespace) && o.Terminating() && len(o.Live.GetFinalizers()) == 0 && !held[o.Name]
 		if o.Ours() && o.Survived() && o.Link != record.LinkNamespace && !going {
 			rest = append(rest, o)
 		}
