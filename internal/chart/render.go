@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -207,27 +206,4 @@ func definedAPIs(docs []manifest.Doc) []string {
 		}
 	}
 	return apis
-}
-
-// place matches where Helm's errors name a template, and maybe its line.
-var place = regexp.MustCompile(`[^\s"(/]+/((?:charts/[^/]+/)*templates/[^:"()]+)(:\d+)?`)
-
-// preamble matches the start of an error of Helm's, which only names the place.
-var preamble = regexp.MustCompile(`^((parse|execution) error at \([^)]*\): |template: \S+ executing "[^"]*" )`)
-
-// RenderError is a chart's failure to render.
-type RenderError struct {
-	error
-	// original is Helm's own wording.
-	original string
-}
-
-// explain puts the file and the line in front of an error of Helm's.
-func (r Release) explain(err error) error {
-	where := r.Origin
-	if m := place.FindStringSubmatch(err.Error()); m != nil {
-		where += "/" + m[1] + m[2]
-	}
-	cause := preamble.ReplaceAllString(err.Error(), "")
-	return RenderError{fmt.Errorf("%s: the chart does not render: %s", where, cause), err.Error()}
 }

@@ -24,12 +24,6 @@ const (
 	maxLineRunes     = 1000
 )
 
-// page gathers text for one screen. All that goes into it passes through Screen.Paint.
-type page struct {
-	terminal.Screen
-	strings.Builder
-}
-
 func (r *Report) writeText(w io.Writer) error {
 	p := &page{Screen: terminal.Detect(w)}
 	p.report(r)
@@ -48,11 +42,6 @@ func (r *Report) WriteSummary(w io.Writer) error {
 	p := &page{Screen: terminal.Detect(w)}
 	p.summary(r)
 	return p.flush(w)
-}
-
-func (p *page) flush(w io.Writer) error {
-	_, err := io.WriteString(w, p.String())
-	return err
 }
 
 func (p *page) report(r *Report) {
@@ -225,63 +214,6 @@ func (p *page) grid(r *Report, g *grid) {
 
 // notRun fills a cell of the grid that no report has.
 const notRun = "not run"
-
-type cell struct {
-	style terminal.Style
-	text  string
-}
-
-func (p *page) table(rows [][]cell) {
-	widths := map[int]int{}
-	for _, row := range rows {
-		for c := range row {
-			row[c].text = terminal.Line(row[c].text)
-			widths[c] = max(widths[c], utf8.RuneCountInString(row[c].text))
-		}
-	}
-	for _, row := range rows {
-		var painted []string
-		for c, cell := range row {
-			painted = append(painted, p.Paint(cell.style, cell.text)+strings.Repeat(" ", widths[c]-utf8.RuneCountInString(cell.text)))
-		}
-		p.row(0, painted...)
-	}
-}
-
-// row writes one line of painted parts.
-func (p *page) row(indent int, parts ...string) {
-	p.WriteString(strings.TrimRight(strings.Repeat(" ", indent)+strings.Join(parts, "  "), " ") + "\n")
-}
-
-// verbatim writes lines that must not be wrapped, such as a log's.
-func (p *page) verbatim(indent int, style terminal.Style, text string) {
-	for line := range strings.Lines(text) {
-		p.row(indent, p.Paint(style, terminal.Cut(strings.TrimRight(line, "\r\n"), maxLineRunes)))
-	}
-}
-
-// prose wraps text on a terminal. In a pipe a sentence stays on one line, where grep finds it.
-func (p *page) prose(indent, hanging int, style terminal.Style, text string) {
-	width := p.wrapWidth()
-	for paragraph := range strings.Lines(text) {
-		line := ""
-		for i, word := range strings.Split(strings.TrimRight(paragraph, "\r\n"), " ") {
-			switch {
-			case i == 0:
-				line = word
-			case width > 0 && indent+utf8.RuneCountInString(line+" "+word) > width:
-				p.verbatim(indent, style, line)
-				line, indent = word, hanging
-			default:
-				line += " " + word
-			}
-		}
-		p.verbatim(indent, style, line)
-		indent = hanging
-	}
-}
-
-func (p *page) wrapWidth() int { return min(p.Width, maxWidth) }
 
 // atMost cuts a list down to limit lines, the last of which counts the rest.
 func atMost(lines []string, limit int) []string {

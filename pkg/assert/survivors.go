@@ -104,15 +104,6 @@ func (v *view) checkFor(s *survivor) string {
 	return leftover
 }
 
-func isHook(o *object) bool { return o.manifest != nil && o.manifest.Hook != nil }
-
-func terminating(o *object) bool { return o.meta.DeletionTimestamp != nil }
-
-// kept reads the annotation as Helm does.
-func kept(o *object) bool {
-	return strings.ToLower(strings.TrimSpace(o.meta.Annotations[keepAnnotation])) == "keep"
-}
-
 // eachSurvivor makes a check out of a function that words the finding for one survivor.
 func eachSurvivor(check string, word func(*view, *survivor, *fault)) func(*view) []*fault {
 	return func(v *view) []*fault {
@@ -147,16 +138,6 @@ func names(objects []*object) []string {
 	}
 	slices.Sort(all)
 	return all
-}
-
-// origin returns the nearest manifest in an object's chain, or nil.
-func (o *object) origin() *record.Manifest {
-	for _, link := range o.chain() {
-		if link.manifest != nil {
-			return link.manifest
-		}
-	}
-	return nil
 }
 
 // originText writes the chain of origin, without the pods and ReplicaSets that nobody wrote.

@@ -42,16 +42,6 @@ type view struct {
 	mounters  func() map[record.Ref]*object
 }
 
-// object is a recorded object with its place in the chain of origin.
-type object struct {
-	*record.Object
-	meta     metav1.ObjectMeta
-	parent   *object
-	children []*object
-	// manifest is set if the installer made it for the release.
-	manifest *record.Manifest
-}
-
 type container struct {
 	*record.Container
 	// number counts from 1 in Recording.Containers.
@@ -275,54 +265,6 @@ func (v *view) who(a record.Actor) string {
 	}
 	return a.User
 }
-
-func (o *object) top() *object {
-	for o.manifest == nil && o.parent != nil && o.Link == record.LinkOwner {
-		o = o.parent
-	}
-	return o
-}
-
-// chain returns the object and all that it came from, nearest first.
-func (o *object) chain() []*object {
-	var all []*object
-	for ; o != nil; o = o.parent {
-		all = append(all, o)
-	}
-	return all
-}
-
-// pods returns the pods that an object is or owns.
-func (o *object) pods() []*object {
-	if kindOf(o.Ref) == podKind {
-		return []*object{o}
-	}
-	var all []*object
-	for _, child := range o.children {
-		if child.Link == record.LinkOwner {
-			all = append(all, child.pods()...)
-		}
-	}
-	return all
-}
-
-// installed returns the object's state before the uninstall.
-func (o *object) installed() json.RawMessage {
-	if o.Before != nil {
-		return o.Before
-	}
-	return o.State
-}
-
-// end is when the object stopped being of use, or zero.
-func (o *object) end() time.Time {
-	if !o.Deleted.At.IsZero() {
-		return o.Deleted.At
-	}
-	return o.Gone
-}
-
-func (o *object) endedBy(at time.Time) bool { return !o.end().IsZero() && !o.end().After(at) }
 
 // decode reads a state or a body. One that is missing or malformed gives zero
 // values, in which no check sees a fault.

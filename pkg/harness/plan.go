@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"helm.sh/helm/v3/pkg/chartutil"
-	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 
@@ -152,52 +151,6 @@ func (p *Plan) readBundle(from scenario.Package, kubernetes string) (b *bundle, 
 		b.objects, err = b.Prerender(kubernetes)
 	}
 	return b, err
-}
-
-const random = "{random}"
-
-func newSuffix() string { return rand.String(6) }
-
-// expand returns the namespace that a scenario's pattern stands for.
-func expand(pattern, suffix string) string {
-	return strings.ReplaceAll(cmp.Or(pattern, "lifecycle-"+random), random, suffix)
-}
-
-// sibling returns a fresh namespace like the pattern's, since a chart may insist on a form.
-func sibling(pattern string) string {
-	if pattern != "" && !strings.Contains(pattern, random) {
-		pattern = pattern[:min(len(pattern), validation.DNS1123LabelMaxLength-len("-"+random))] + "-" + random
-	}
-	return expand(pattern, newSuffix())
-}
-
-func dnsLabel(name string) string {
-	label := strings.Map(func(r rune) rune {
-		if 'a' <= r && r <= 'z' || '0' <= r && r <= '9' {
-			return r
-		}
-		return '-'
-	}, strings.ToLower(name))
-	return cmp.Or(strings.Trim(label, "-"), "manifests")
-}
-
-// ownNamespace returns the first Namespace that manifests bring, or else the
-// only one that all their namespaced objects could be in.
-func ownNamespace(set *manifest.Set) string {
-	for _, doc := range set.Docs {
-		if manifest.KindOf(doc.Unstructured) == manifest.Namespace {
-			return doc.GetName()
-		}
-	}
-	named := ""
-	for _, doc := range set.Docs {
-		if namespace := doc.GetNamespace(); namespace != "" && named != "" && namespace != named {
-			return ""
-		} else if namespace != "" {
-			named = namespace
-		}
-	}
-	return named
 }
 
 // installer returns the name that record.Environment gives the plan's installer.

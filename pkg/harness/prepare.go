@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -17,26 +16,6 @@ import (
 	"github.com/lifecycle/lifecycle/internal/observe"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
-
-// namespaces returns those that the lifecycle is known to use.
-func (l *lifecycle) namespaces() []string {
-	names := []string{l.namespace, l.elsewhere}
-	for _, b := range slices.Concat(l.plan.requires, []*bundle{l.plan.main}) {
-		if b != l.plan.main {
-			names = append(names, l.namespaceOf(b))
-		}
-		if b.objects != nil && l.alone {
-			names = append(names, slices.DeleteFunc(namespacesIn(b.objects), func(n string) bool { return n == b.Namespace })...)
-		}
-	}
-	slices.Sort(names)
-	return slices.Compact(names)
-}
-
-// namespaceOf returns where a required bundle goes.
-func (l *lifecycle) namespaceOf(b *bundle) string {
-	return expand(cmp.Or(b.pattern, l.plan.main.pattern), l.suffix)
-}
 
 // prepare sets the scene, and reports whether the install can go ahead.
 func (l *lifecycle) prepare(ctx context.Context) (ok bool, err error) {
@@ -81,13 +60,6 @@ func (l *lifecycle) setUp(ctx context.Context) error {
 		}
 	}
 	return nil
-}
-
-// brings reports whether objects include a Namespace of that name.
-func brings(set *manifest.Set, namespace string) bool {
-	return set != nil && slices.ContainsFunc(set.Docs, func(doc manifest.Doc) bool {
-		return manifest.KindOf(doc.Unstructured) == manifest.Namespace && doc.GetName() == namespace
-	})
 }
 
 // ensureNamespace creates a namespace unless it is there, and waits until pods can run in it.

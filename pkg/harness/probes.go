@@ -108,16 +108,3 @@ func deletedByPods(r *record.Recording) []schema.GroupKind {
 	}
 	return kinds
 }
-
-// hooks returns the release's hook Jobs and Pods for events, in the order in which they run.
-func (r *release) hooks(events ...string) []manifest.Doc {
-	var docs []manifest.Doc
-	for _, event := range events {
-		for _, doc := range r.target.Rendered.Docs {
-			if doc.Hook.On(event) && manifest.Awaited(doc.Unstructured) {
-				docs = append(docs, doc)
-			}
-		}
-	}
-	return docs
-}

@@ -8,11 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/apimachinery/pkg/runtime/schema"
-
-	"github.com/lifecycle/lifecycle/internal/manifest"
-	"github.com/lifecycle/lifecycle/internal/standin"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -66,37 +61,6 @@ func (l *lifecycle) describe(r *release) record.Release {
 		}
 	}
 	return described
-}
-
-// noteScopes learns which of a release's kinds are namespaced, while their CRDs are there.
-func (r *release) noteScopes() {
-	r.scopes = standin.Defined(r.target.Rendered.Docs)
-	for kind, resource := range r.lifecycle.stage.observer.Resources() {
-		r.scopes[kind] = resource.Namespaced
-	}
-}
-
-// namespaced takes a kind that nobody defined for cluster-scoped, which draws no finding.
-func (r *release) namespaced(kind schema.GroupKind) bool {
-	if resource := r.lifecycle.stage.observer.Resource(kind); resource != nil {
-		return resource.Namespaced
-	}
-	return r.scopes[kind]
-}
-
-// namespacesIn returns the namespaces that objects are in or bind accounts of.
-func namespacesIn(set *manifest.Set) []string {
-	var named []string
-	for _, doc := range set.Docs {
-		named = append(named, doc.GetNamespace())
-		if manifest.KindOf(doc.Unstructured).Group == rbacv1.GroupName {
-			for _, subject := range manifest.As[rbacv1.RoleBinding](doc.Unstructured).Subjects {
-				named = append(named, subject.Namespace)
-			}
-		}
-	}
-	slices.Sort(named)
-	return slices.DeleteFunc(slices.Compact(named), func(name string) bool { return name == "" })
 }
 
 func (l *lifecycle) assignFates(objects []record.Object) {

@@ -1,26 +1,20 @@
 package harness
 
 import (
-	"cmp"
 	"context"
 	"errors"
-	"fmt"
 	"maps"
 	"slices"
 	"sync"
-	"time"
 
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/discovery/cached/memory"
 
 	"github.com/lifecycle/lifecycle/internal/install"
 	"github.com/lifecycle/lifecycle/internal/manifest"
-	"github.com/lifecycle/lifecycle/internal/observe"
 	"github.com/lifecycle/lifecycle/internal/proxy"
-	"github.com/lifecycle/lifecycle/internal/stall"
+	"github.com/lifecycle/lifecycle/internal/standin"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -39,18 +33,6 @@ type release struct {
 	// mu guards what the proxy's goroutines use: call, and target.Rendered.
 	mu   sync.Mutex
 	call call
-}
-
-// call is how far one call of the installer has come.
-type call struct {
-	// action is "install", "upgrade" or "delete", as in the names of hooks.
-	action string
-	// hooks counts the hook Jobs and Pods created.
-	hooks int
-	// wrote is set once an ordinary object was written.
-	wrote bool
-	// stage, if set, is a probe's own step in the proxy.
-	stage func(proxy.Call, call) error
 }
 
 func (r *release) isHelm() bool {
@@ -140,45 +122,6 @@ func (r *release) render(ctx context.Context, b *bundle) error {
 	return nil
 }
 
-// refuseExisting keeps a run on someone's cluster from touching what it didn't create.
-func (r *release) refuseExisting(ctx context.Context) error {
-	l := r.lifecycle
-	if !l.stage.existing() {
-		return nil
-	}
-	refuse := func(what string) error {
-		return inputError{fmt.Errorf("%s: %s is already on the cluster, and the run would change or delete it", l.plan.scenario.File, what)}
-	}
-	if r.isHelm() && r.superseded == nil {
-		if exists, err := install.Exists(ctx, r.target); err != nil {
-			return err
-		} else if exists {
-			return refuse(fmt.Sprintf("the release %s in the namespace %s", r.target.Release.Release, r.target.Namespace))
-		}
-	}
-	view := l.session.View()
-	for _, doc := range r.target.Rendered.Docs {
-		resource := l.stage.observer.Resource(manifest.KindOf(doc.Unstructured))
-		if resource == nil || doc.GetName() == "" || doc.FromCRDs && r.isHelm() { // Helm leaves a CRD that is there alone
-			continue
-		}
-		namespace := ""
-		if resource.Namespaced {
-			namespace = cmp.Or(doc.GetNamespace(), r.target.ContextNamespace)
-		}
-		found, err := l.dynamic.Resource(resource.GVR()).Namespace(namespace).Get(ctx, doc.GetName(), metav1.GetOptions{})
-		if apierrors.IsNotFound(err) {
-			continue
-		} else if err != nil {
-			return fmt.Errorf("cannot tell whether %s is already there: %w", manifest.RefOf(doc.Unstructured), err)
-		}
-		if o := view.ByUID(string(found.GetUID())); o == nil || !o.Ours() {
-			return refuse(manifest.RefOf(found).String())
-		}
-	}
-	return nil
-}
-
 // history returns the release's objects, and those that only its older version had.
 func (r *release) history() *manifest.Set {
 	if r.superseded == nil {
@@ -201,62 +144,31 @@ func (r *release) history() *manifest.Set {
 	return set
 }
 
-// deploy installs or upgrades.
-func (r *release) deploy(ctx context.Context, p *record.Phase, action func(context.Context, install.Target) (*manifest.Set, error)) error {
-	name := "install"
-	if p.Name == record.PhaseUpgrade {
-		name = "upgrade"
+// noteScopes learns which of a release's kinds are namespaced, while their CRDs are there.
+func (r *release) noteScopes() {
+	r.scopes = standin.Defined(r.target.Rendered.Docs)
+	for kind, resource := range r.lifecycle.stage.observer.Resources() {
+		r.scopes[kind] = resource.Namespaced
 	}
-	return r.supervise(ctx, p, name, func(ctx context.Context) error {
-		set, err := action(ctx, r.target)
-		if set != nil && (err == nil || name == "install") { // a failed upgrade may have stored nothing new
-			r.setRendered(set)
-			r.noteScopes()
-		}
-		return err
-	})
 }
 
-func (r *release) remove(ctx context.Context, p *record.Phase) error {
-	return r.supervise(ctx, p, "delete", func(ctx context.Context) error { return r.installer.Uninstall(ctx, r.target) })
-}
-
-// stoppedEarly is the reason that Helm is given for a hook that we gave up on.
-const stoppedEarly = "lifecycle stopped waiting for it"
-
-// supervise makes a call of the installer, and ends its wait once that cannot succeed.
-func (r *release) supervise(parent context.Context, p *record.Phase, action string, run func(context.Context) error) error {
-	l := r.lifecycle
-	r.mu.Lock()
-	r.call = call{action: action, stage: r.call.stage}
-	r.mu.Unlock()
-	detector := stall.Detector{
-		Party: r.party, Since: time.Now(), Existing: l.stage.existing(),
-		Readiness: action != "delete" && !r.target.Install.NoWait, Deletion: action == "delete" && r.target.Uninstall.Wait,
+// namespaced takes a kind that nobody defined for cluster-scoped, which draws no finding.
+func (r *release) namespaced(kind schema.GroupKind) bool {
+	if resource := r.lifecycle.stage.observer.Resource(kind); resource != nil {
+		return resource.Namespaced
 	}
-	ctx, cancel := context.WithCancelCause(parent)
-	defer cancel(nil)
-	// Helm's requests take no context, so only the proxy's end stops them.
-	defer context.AfterFunc(parent, r.proxy.Close)()
-	defer background(parent, func(watching context.Context) {
-		var found *stall.Stall
-		if !l.await(watching, forever, func(v *observe.View) bool { found = detector.Look(v); return found != nil }) {
-			return
-		}
-		p.Stop = &record.Stop{Object: found.Object.Ref, Cause: found.Cause}
-		if r.isHelm() && manifest.Awaited(found.Object.Live) {
-			r.failHook(watching, found.Object)
-		}
-		cancel(fmt.Errorf("stopped waiting for %s: %s", found.Object, found.Cause))
-	})()
-	return run(ctx)
+	return r.scopes[kind]
 }
 
-// failHook has Helm take a hook for failed, and gives it time to act on that.
-func (r *release) failHook(ctx context.Context, hook *observe.Object) {
-	const helmsTurn = 10 * time.Second
-	r.lifecycle.await(ctx, helmsTurn, func(*observe.View) bool {
-		r.proxy.Fail(hook.Live, stoppedEarly) // again, in case its watch was not yet open
-		return false
-	})
+// hooks returns the release's hook Jobs and Pods for events, in the order in which they run.
+func (r *release) hooks(events ...string) []manifest.Doc {
+	var docs []manifest.Doc
+	for _, event := range events {
+		for _, doc := range r.target.Rendered.Docs {
+			if doc.Hook.On(event) && manifest.Awaited(doc.Unstructured) {
+				docs = append(docs, doc)
+			}
+		}
+	}
+	return docs
 }

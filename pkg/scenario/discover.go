@@ -11,117 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/lifecycle/lifecycle/internal/scenariofile"
 )
-
-type targetKind int
-
-const (
-	scenarioFile targetKind = iota
-	chartFolder
-	chartArchive
-	remoteChart
-	kustomization
-)
-
-// target is something that yields scenarios.
-type target struct {
-	kind targetKind
-	// path is absolute, or a remote chart's reference.
-	path string
-	repo string
-	name string
-}
-
-var (
-	scenarioNames      = []string{"scenario.yaml", "scenario.yml"}
-	kustomizationNames = []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}
-)
-
-func (t target) same(other target) bool {
-	return t.kind == other.kind && (t.path == other.path || t.kind != remoteChart && sameFile(t.path, other.path))
-}
-
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
-}
-
-// place is the path that a target is named after.
-func (t target) place() string {
-	switch {
-	case t.kind == scenarioFile && slices.Contains(scenarioNames, filepath.Base(t.path)):
-		return filepath.Dir(t.path)
-	case t.kind == scenarioFile || isArchiveName(t.path):
-		return strings.TrimSuffix(strings.TrimSuffix(t.path, filepath.Ext(t.path)), ".tar")
-	}
-	return t.path
-}
-
-func (t target) inputs() []string {
-	if t.kind == remoteChart {
-		return nil
-	}
-	return []string{t.path}
-}
-
-// read returns the target's scenario file, or the one that it stands for.
-func (t target) read() (*scenariofile.File, error) {
-	file := &scenariofile.File{}
-	switch t.kind {
-	case scenarioFile:
-		return scenariofile.Read(t.path)
-	case kustomization:
-		file.Manifests = []scenariofile.Path{{Text: t.path}}
-	default:
-		file.Chart = &scenariofile.Chart{Name: scenariofile.Path{Text: t.path}, Repo: t.repo}
-	}
-	return file, nil
-}
-
-// ciValues returns a chart's ci/*-values.yaml files.
-func (t target) ciValues() []string {
-	if t.kind != chartFolder {
-		return nil
-	}
-	// Not a glob: the chart's own path may hold brackets.
-	entries, _ := os.ReadDir(filepath.Join(t.path, "ci"))
-	var files []string
-	for _, entry := range entries {
-		if name := entry.Name(); strings.HasSuffix(name, "-values.yaml") || strings.HasSuffix(name, "-values.yml") {
-			files = append(files, filepath.Join(t.path, "ci", name))
-		}
-	}
-	return files
-}
-
-func newTarget(kind targetKind, location string) target {
-	t := target{kind: kind, path: location}
-	t.name = filepath.Base(t.place())
-	switch kind {
-	case chartFolder:
-		if name := readHeader(filepath.Join(location, "Chart.yaml")).Name; name != "" {
-			t.name = name
-		}
-	case remoteChart:
-		t.name, _, _ = strings.Cut(t.name, "@")
-	}
-	return t
-}
-
-// header is what discovery reads of a Chart.yaml or a kustomization.
-type header struct{ Name, Type, Kind string }
-
-// readHeader ignores a broken file, on which the installer has more to say.
-func readHeader(file string) (h header) {
-	if text, err := scenariofile.ReadFile(file); err == nil {
-		_ = yaml.Unmarshal(text, &h)
-	}
-	return h
-}
 
 // discover returns the targets that one argument names.
 func discover(argument, repo string) ([]target, error) {
@@ -203,17 +94,6 @@ func folderTargets(dir string) []target {
 		return []target{newTarget(kustomization, dir)}
 	}
 	return nil
-}
-
-// installable is false for what exists only to be included by something else.
-func (t target) installable() bool {
-	switch t.kind {
-	case chartFolder:
-		return readHeader(filepath.Join(t.path, "Chart.yaml")).Type != "library"
-	case kustomization:
-		return readHeader(existing(t.path, kustomizationNames...)[0]).Kind != "Component"
-	}
-	return true
 }
 
 // walker searches a tree, following links.

@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
-	"github.com/lifecycle/lifecycle/internal/scenariofile"
 )
 
 // version is set by a release build's linker flags.
@@ -39,22 +38,6 @@ func newVersion(streams Streams) *cobra.Command {
 			_, err := fmt.Fprintf(streams.Out, "lifecycle %s\nHelm %s, kind %s, Kubernetes %s by default, %s %s/%s\n",
 				buildVersion(), moduleVersion("helm.sh/helm/v3"), moduleVersion("sigs.k8s.io/kind"),
 				cluster.DefaultVersion, runtime.Version(), runtime.GOOS, runtime.GOARCH)
-			return err
-		},
-	}
-}
-
-func newSchema(streams Streams) *cobra.Command {
-	return &cobra.Command{
-		Use:     "schema",
-		Short:   "Print the JSON Schema of scenario.yaml and .lifecycle.yaml",
-		Example: "  lifecycle schema > scenario.schema.json",
-		Args:    cobra.NoArgs,
-		RunE: func(*cobra.Command, []string) error {
-			schema, err := scenariofile.Schema()
-			if err == nil {
-				_, err = streams.Out.Write(schema)
-			}
 			return err
 		},
 	}

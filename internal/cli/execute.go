@@ -1,0 +1,117 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"io"
+	"runtime"
+	"slices"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/lifecycle/lifecycle/internal/config"
+	"github.com/lifecycle/lifecycle/internal/progress"
+	"github.com/lifecycle/lifecycle/internal/report"
+	"github.com/lifecycle/lifecycle/internal/suite"
+	"github.com/lifecycle/lifecycle/pkg/scenario"
+)
+
+// execute runs the scenarios and publishes their report, in which they stand in
+// the same order. Its error gives the exit status; only with no report is there more to it.
+func execute(ctx context.Context, streams Streams, c *config.Config, scenarios []*scenario.Scenario) (*report.Report, error) {
+	display := progress.New(streams.Err, len(scenarios))
+	defer display.Close()
+	c.Harness.Notices, c.Harness.Progress = display, display.Phase
+	sendLibraryLogs(io.Discard)
+	if c.Verbose {
+		c.Harness.Debug = display
+		sendLibraryLogs(display)
+	}
+	s, err := suite.New(c)
+	if err != nil {
+		return nil, err
+	}
+	if len(scenarios) == 0 {
+		say(display, "No scenario is selected.")
+	}
+
+	jobs := plan(ctx, s, scenarios)
+	// Bad input is told before the wait for a cluster, and each cause only once.
+	var told []string
+	tell := func(cause string) {
+		if cause != "" && !slices.Contains(told, cause) {
+			told = append(told, cause)
+			complain(display, errors.New(cause))
+		}
+	}
+	for _, job := range jobs {
+		if job.Err != nil && ctx.Err() == nil {
+			tell(job.Err.Error())
+		}
+	}
+	if slices.ContainsFunc(jobs, func(job suite.Job) bool { return job.Err == nil }) {
+		if _, err := s.Start(ctx); err != nil && ctx.Err() == nil {
+			tell("no cluster could be had: " + err.Error())
+		}
+	}
+
+	out := output{streams: streams, config: c}
+	// With nothing valid, a report in text would only repeat the errors.
+	out.silent = len(jobs) > 0 && !slices.ContainsFunc(jobs, func(job suite.Job) bool { return !job.Invalid() })
+	var outcomes []report.Scenario
+	for finished := range launch(ctx, s, jobs, func(outcome report.Scenario) {
+		if !out.silent && ctx.Err() == nil {
+			display.Done(outcome.Name, outcome.Verdict)
+		}
+	}) {
+		outcome := <-finished
+		tell(outcome.Error)
+		display.Around(func() { out.scenario(outcome) })
+		outcomes = append(outcomes, outcome)
+	}
+	r := s.Report(ctx, outcomes)
+	closeErr := s.Close()
+	display.Close()
+
+	verdict := out.finish(r)
+	if closeErr != nil {
+		complain(streams.Err, errors.Join(errors.New("the clean-up failed; 'lifecycle clean' removes what is left"), closeErr))
+		if verdict == nil {
+			verdict = statusInconclusive
+		}
+	}
+	return r, verdict
+}
+
+func plan(ctx context.Context, s *suite.Suite, scenarios []*scenario.Scenario) []suite.Job {
+	jobs := make([]suite.Job, len(scenarios))
+	var group errgroup.Group
+	group.SetLimit(runtime.GOMAXPROCS(0))
+	for i, sc := range scenarios {
+		group.Go(func() error {
+			jobs[i] = s.Plan(ctx, sc)
+			return nil
+		})
+	}
+	_ = group.Wait() // each job holds its own error
+	return jobs
+}
+
+// launch starts the jobs in order, and yields in that order a channel for the
+// outcome of each. done is called as each ends, in whatever order they do.
+func launch(ctx context.Context, s *suite.Suite, jobs []suite.Job, done func(report.Scenario)) <-chan chan report.Scenario {
+	queue := make(chan chan report.Scenario, len(jobs))
+	go func() {
+		defer close(queue)
+		for _, job := range jobs {
+			wait, finished := s.Launch(ctx, job), make(chan report.Scenario, 1)
+			queue <- finished
+			go func() {
+				outcome := wait()
+				done(outcome)
+				finished <- outcome
+			}()
+		}
+	}()
+	return queue
+}
