@@ -13,6 +13,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/report"
 	"github.com/lifecycle/lifecycle/internal/scenariofile"
+	"github.com/lifecycle/lifecycle/internal/userfile"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 )
 
@@ -37,7 +38,7 @@ func CreateDefaults(dir string) (path string, err error) {
 	if exists {
 		return "", fmt.Errorf("%s already exists and is left as it is; --accept adds today's findings to it", path)
 	}
-	return path, writeFile(path, template)
+	return path, userfile.Write(path, template)
 }
 
 // Accept adds an "allow" entry to a folder's file of defaults for each error
@@ -54,7 +55,7 @@ func Accept(dir string, outcomes []report.Scenario) (path string, added int, err
 		if len(rules) == 0 {
 			return path, 0, nil
 		}
-		if text, err = scenariofile.ReadFile(path); err != nil {
+		if text, err = userfile.Read(path); err != nil {
 			return "", 0, err
 		}
 	}
@@ -63,7 +64,7 @@ func Accept(dir string, outcomes []report.Scenario) (path string, added int, err
 			return "", 0, err
 		}
 	}
-	return path, len(rules), writeFile(path, text)
+	return path, len(rules), userfile.Write(path, text)
 }
 
 // withAllow adds rules to the "allow" of a file's text. It inserts lines and

@@ -3,10 +3,12 @@
 package adopt
 
 import (
+	"errors"
 	"regexp"
 	"slices"
 	"strings"
 
+	"go.yaml.in/yaml/v3"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lifecycle/lifecycle/internal/report"
@@ -90,4 +92,12 @@ func Glob(ref record.Ref, recording *record.Recording) string {
 // release, as in "-n shop". Taking that out would leave a glob that matches too much.
 func fixed(namespace string, recording *record.Recording) bool {
 	return strings.Contains(recording.Release.Name, namespace) || strings.Contains(recording.Release.Chart, namespace)
+}
+
+func encode(value any) (string, error) {
+	var text strings.Builder
+	encoder := yaml.NewEncoder(&text)
+	encoder.SetIndent(2)
+	err := errors.Join(encoder.Encode(value), encoder.Close())
+	return text.String(), err
 }

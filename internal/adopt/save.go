@@ -3,7 +3,6 @@ package adopt
 import (
 	"cmp"
 	"fmt"
-	"maps"
 	"net/url"
 	"os"
 	"path/filepath"
@@ -14,6 +13,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/report"
 	"github.com/lifecycle/lifecycle/internal/scenariofile"
+	"github.com/lifecycle/lifecycle/internal/userfile"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 	"github.com/lifecycle/lifecycle/pkg/record"
 	"github.com/lifecycle/lifecycle/pkg/scenario"
@@ -35,7 +35,7 @@ func ScenarioFiles(dir string, scenarios []*scenario.Scenario) ([]string, error)
 		file := filepath.Join(folder, "scenario.yaml")
 		for _, name := range []string{file, filepath.Join(folder, "scenario.yml")} {
 			if _, err := os.Lstat(name); err == nil || slices.Contains(files, name) {
-				return nil, fmt.Errorf("--save-scenario would overwrite %s; name another folder", scenariofile.Display(name))
+				return nil, fmt.Errorf("--save-scenario would overwrite %s; name another folder", userfile.Display(name))
 			}
 		}
 		files = append(files, file)
@@ -47,7 +47,7 @@ func ScenarioFiles(dir string, scenarios []*scenario.Scenario) ([]string, error)
 	}
 	proof, err := os.MkdirTemp(nearest, ".lifecycle-")
 	if err != nil {
-		return nil, fmt.Errorf("cannot write to %s: %w", scenariofile.Display(dir), scenariofile.Cause(err))
+		return nil, fmt.Errorf("cannot write to %s: %w", userfile.Display(dir), userfile.Cause(err))
 	}
 	return files, os.Remove(proof)
 }
@@ -91,7 +91,7 @@ func SaveScenario(path string, s *scenario.Scenario, outcome report.Scenario, ru
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	return writeFile(path, []byte(header+body))
+	return userfile.Write(path, []byte(header+body))
 }
 
 // hasVersion reports whether an address itself names one version of a chart.
@@ -169,7 +169,7 @@ func offIf(off bool) *bool {
 
 func packageOf(p scenario.Package, dir string) scenariofile.Package {
 	out := scenariofile.Package{Release: p.Release, Namespace: p.Namespace}
-	out.Manifests, out.Values, out.Set = relative(dir, p.Manifests...), withoutIntegers(p.Values), integers("", p.Values)
+	out.Manifests, out.Values, out.Set = relative(dir, p.Manifests...), withoutIntegers(p.Values), scenariofile.IntegerSets(p.Values)
 	if p.Chart.Ref != "" {
 		out.Chart = &scenariofile.Chart{Name: relative(dir, p.Chart.Ref)[0], Repo: withoutLogin(p.Chart.Repo), Version: p.Chart.Version}
 		out.Chart.Name.Text = withoutLogin(out.Chart.Name.Text)
@@ -216,25 +216,4 @@ func withoutIntegers(values map[string]any) map[string]any {
 		}
 	}
 	return rest
-}
-
-var escapeKey = strings.NewReplacer(`\`, `\\`, ".", `\.`, ",", `\,`, "=", `\=`, "[", `\[`)
-
-// integers returns a --set for each number that came from one. Read from a file
-// it would be a float, which a template prints and compares differently.
-func integers(path string, value any) []string {
-	var sets []string
-	switch value := value.(type) {
-	case int64:
-		sets = append(sets, fmt.Sprintf("%s=%d", path[1:], value))
-	case map[string]any:
-		for _, key := range slices.Sorted(maps.Keys(value)) {
-			sets = append(sets, integers(path+"."+escapeKey.Replace(key), value[key])...)
-		}
-	case []any:
-		for i, item := range value {
-			sets = append(sets, integers(fmt.Sprintf("%s[%d]", path, i), item)...)
-		}
-	}
-	return sets
 }

@@ -13,7 +13,7 @@ import (
 	helmchart "helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
 
-	"github.com/lifecycle/lifecycle/internal/scenariofile"
+	"github.com/lifecycle/lifecycle/internal/userfile"
 	"github.com/lifecycle/lifecycle/pkg/scenario"
 )
 
@@ -30,7 +30,7 @@ type Chart struct {
 // Load reads a chart from a folder, an archive, a repository or a registry, and
 // adds the dependencies that its charts/ folder lacks.
 func Load(where scenario.Chart) (*Chart, error) {
-	c := &Chart{Origin: scenariofile.Display(where.Ref)}
+	c := &Chart{Origin: userfile.Display(where.Ref)}
 	var err error
 	if info, missing := os.Stat(where.Ref); missing == nil && where.Repo == "" {
 		if info.IsDir() {

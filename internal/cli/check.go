@@ -11,7 +11,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/config"
 	"github.com/lifecycle/lifecycle/internal/interrupt"
 	"github.com/lifecycle/lifecycle/internal/report"
-	"github.com/lifecycle/lifecycle/internal/scenariofile"
+	"github.com/lifecycle/lifecycle/internal/userfile"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -37,7 +37,7 @@ A RECORDING is a file from the recordings/ of --output, a folder of them, the
 				for _, file := range files {
 					recording, err := interrupt.Await(command.Context(), func() (*record.Recording, error) { return readRecording(file, streams.In) })
 					if err != nil {
-						return fmt.Errorf("%s: %w", file, scenariofile.Cause(err))
+						return fmt.Errorf("%s: %w", file, userfile.Cause(err))
 					}
 					outcomes = append(outcomes, report.Judged(assert.Judge(recording, c.FailOn), recording))
 				}

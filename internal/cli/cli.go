@@ -42,7 +42,7 @@ func Run(ctx context.Context, streams Streams, args []string) int {
 	err := root.ExecuteContext(ctx)
 
 	code, plain := errors.AsType[status](err)
-	if err != nil && !plain && !errors.Is(err, context.Canceled) {
+	if err != nil && !plain && !errors.Is(err, context.Canceled) && !errors.Is(err, context.Cause(ctx)) {
 		code = statusBadInput
 		complain(streams.Err, err)
 	}

@@ -9,8 +9,8 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/adopt"
 	"github.com/lifecycle/lifecycle/internal/config"
-	"github.com/lifecycle/lifecycle/internal/scenariofile"
 	"github.com/lifecycle/lifecycle/internal/suite"
+	"github.com/lifecycle/lifecycle/internal/userfile"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 )
 
@@ -32,7 +32,7 @@ other than --accept are those of run; they apply to that run and are not written
 		RunE: func(command *cobra.Command, args []string) error {
 			dir := args[0]
 			if _, err := os.Stat(dir); err != nil {
-				return fmt.Errorf("%s: %w", dir, scenariofile.Cause(err))
+				return fmt.Errorf("%s: %w", dir, userfile.Cause(err))
 			} else if !isFolder(dir) {
 				return fmt.Errorf("%s is not a folder", dir)
 			}

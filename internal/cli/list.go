@@ -12,9 +12,9 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lifecycle/lifecycle/internal/config"
-	"github.com/lifecycle/lifecycle/internal/scenariofile"
 	"github.com/lifecycle/lifecycle/internal/suite"
 	"github.com/lifecycle/lifecycle/internal/terminal"
+	"github.com/lifecycle/lifecycle/internal/userfile"
 	"github.com/lifecycle/lifecycle/pkg/scenario"
 )
 
@@ -63,7 +63,7 @@ type listed struct {
 func list(streams Streams, scenarios []*scenario.Scenario, format string, shards int) error {
 	entries := []listed{}
 	for _, s := range scenarios {
-		entry := listed{Name: s.Name, Path: filepath.ToSlash(scenariofile.Display(s.File)), Description: s.Description}
+		entry := listed{Name: s.Name, Path: filepath.ToSlash(userfile.Display(s.File)), Description: s.Description}
 		if s.Err != nil {
 			entry.Error = s.Err.Error()
 			complain(streams.Err, s.Err)

@@ -7,7 +7,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/config"
 	"github.com/lifecycle/lifecycle/internal/report"
-	"github.com/lifecycle/lifecycle/internal/scenariofile"
+	"github.com/lifecycle/lifecycle/internal/userfile"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 	"github.com/lifecycle/lifecycle/pkg/scenario"
 )
@@ -23,7 +23,7 @@ func save(streams Streams, c *config.Config, files []string, scenarios []*scenar
 		if err := adopt.SaveScenario(file, scenarios[i], outcome, describeRun(c)); err != nil {
 			return err
 		}
-		say(streams.Err, "Saved %s. It holds the run's values: check it for secrets before you commit it.", scenariofile.Display(file))
+		say(streams.Err, "Saved %s. It holds the run's values: check it for secrets before you commit it.", userfile.Display(file))
 		warnOfDoubts(streams, outcome)
 	}
 	return nil

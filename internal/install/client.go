@@ -17,6 +17,8 @@ import (
 	"k8s.io/client-go/restmapper"
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/lifecycle/lifecycle/internal/interrupt"
 )
 
 // kubeconfig leads to a target, and keeps the user's own file out of play.
@@ -104,14 +106,8 @@ func (c promptClient) WaitForDelete(resources kube.ResourceList, timeout time.Du
 }
 
 func (c promptClient) WatchUntilReady(resources kube.ResourceList, timeout time.Duration) error {
-	done := make(chan error, 1)
-	go func() { done <- c.Client.WatchUntilReady(resources, timeout) }()
-	select {
-	case err := <-done:
-		return err
-	case <-c.ctx.Done():
-		return context.Cause(c.ctx)
-	}
+	_, err := interrupt.Await(c.ctx, func() (none struct{}, _ error) { return none, c.Client.WatchUntilReady(resources, timeout) })
+	return err
 }
 
 // poll waits until each resource in turn has been seen to be in a state.

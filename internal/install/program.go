@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/scenariofile"
 )
 
 // Program installs with a Helm 3 or Helm 4 program.
@@ -68,32 +69,14 @@ func (p *Program) deploy(ctx context.Context, t Target, command, flag string) (*
 			return nil, err
 		}
 		file := filepath.Join(dir, "values.yaml")
-		args := slices.Concat([]string{command, t.Release.Release, archive, flag, "--values", file}, integers("", t.Values),
+		args := slices.Concat([]string{command, t.Release.Release, archive, flag, "--values", file},
 			when(!t.Install.NoWait, "--wait"), when(t.Install.NoHooks, "--no-hooks"))
+		for _, set := range scenariofile.IntegerSets(t.Values) {
+			args = append(args, "--set", set)
+		}
 		return args, os.WriteFile(file, values, 0o600)
 	})
 	return stored(ctx, t, err)
-}
-
-var setEscaper = strings.NewReplacer(`\`, `\\`, ".", `\.`, ",", `\,`, "=", `\=`, "[", `\[`)
-
-// integers repeats the integers that came from --set, since Helm reads those in
-// a file as floats, and a template prints a large float as 1e+06.
-func integers(path string, value any) []string {
-	var args []string
-	switch v := value.(type) {
-	case int64:
-		return []string{"--set", fmt.Sprintf("%s=%d", path[1:], v)}
-	case map[string]any:
-		for key, item := range v {
-			args = append(args, integers(path+"."+setEscaper.Replace(key), item)...)
-		}
-	case []any:
-		for i, item := range v {
-			args = append(args, integers(fmt.Sprintf("%s[%d]", path, i), item)...)
-		}
-	}
-	return args
 }
 
 // Uninstall implements Installer.

@@ -53,8 +53,8 @@ func Status(ctx context.Context) int {
 	return 128 + int(cause)
 }
 
-// Await returns what read does, or gives up when ctx ends. It is for work that
-// leaves nothing to clean up and may block for good, such as on standard input.
+// Await returns what read does, or the cause when ctx ends first. It is for work
+// that takes no context and leaves nothing to clean up, such as reading standard input.
 func Await[T any](ctx context.Context, read func() (T, error)) (T, error) {
 	var (
 		value, none T
@@ -69,6 +69,6 @@ func Await[T any](ctx context.Context, read func() (T, error)) (T, error) {
 	case err := <-done:
 		return value, err
 	case <-ctx.Done():
-		return none, ctx.Err()
+		return none, context.Cause(ctx)
 	}
 }

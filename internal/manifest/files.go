@@ -7,16 +7,17 @@ import (
 	"slices"
 	"strings"
 
-	"golang.org/x/text/encoding/unicode"
-	"golang.org/x/text/transform"
 	"sigs.k8s.io/kustomize/api/konfig"
 	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/yaml"
 
-	"github.com/lifecycle/lifecycle/internal/scenariofile"
+	"github.com/lifecycle/lifecycle/internal/userfile"
 )
+
+// maxFileSize leaves room for an operator's bundle of CRDs.
+const maxFileSize = 64 << 20
 
 // Load reads files, folders of files and kustomizations. Source files are
 // named relative to base.
@@ -78,7 +79,7 @@ func (l *loader) addFile(path string) error {
 	if err != nil {
 		return err
 	}
-	docs, err := Parse(scenariofile.Display(path), l.set.Files[name])
+	docs, err := Parse(userfile.Display(path), l.set.Files[name])
 	l.append(name, docs)
 	return err
 }
@@ -100,13 +101,9 @@ func (l *loader) remember(path string) (string, error) {
 	if _, known := l.set.Files[name]; known {
 		return name, nil
 	}
-	data, err := os.ReadFile(path)
+	data, err := userfile.ReadUpTo(path, maxFileSize)
 	if err != nil {
 		return "", err
-	}
-	data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data)
-	if err != nil {
-		return "", fmt.Errorf("%s: %w", path, err)
 	}
 	l.set.Files[name] = strings.ReplaceAll(string(data), "\r\n", "\n")
 	return name, nil

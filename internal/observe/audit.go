@@ -19,6 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 
+	"github.com/lifecycle/lifecycle/internal/apicall"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -34,7 +35,7 @@ func (e *entry) resource() schema.GroupResource {
 	return schema.GroupResource{Group: e.Group, Resource: e.Resource}
 }
 
-func (e *entry) isWrite() bool { return e.Verb != "get" && e.Verb != "list" && e.Verb != "watch" }
+func (e *entry) isWrite() bool { return apicall.Writes(e.Verb) }
 
 func (e *entry) succeeded() bool { return e.Code >= 200 && e.Code < 300 }
 
@@ -126,7 +127,7 @@ func (event *auditEvent) entry() (e *entry, dryRun bool) {
 	if uids := event.User.Extra["authentication.kubernetes.io/pod-uid"]; len(uids) > 0 {
 		e.By.Pod = uids[0]
 	}
-	if _, isAccount := accountOf(e.By.User); !isAccount {
+	if _, isAccount := apicall.Account(e.By.User); !isAccount {
 		e.claim(event.UserAgent)
 	}
 	var query url.Values
@@ -190,11 +191,4 @@ func (o *Observer) calibrate(ctx context.Context) error {
 		o.skew = asked.Add(answered.Sub(asked) / 2).Sub(at)
 	}
 	return err
-}
-
-// accountOf returns the ServiceAccount that a user name stands for.
-func accountOf(user string) (account types.NamespacedName, ok bool) {
-	rest, ok := strings.CutPrefix(user, "system:serviceaccount:")
-	account.Namespace, account.Name, _ = strings.Cut(rest, ":")
-	return account, ok
 }

@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
 
+	"github.com/lifecycle/lifecycle/internal/interrupt"
 	"github.com/lifecycle/lifecycle/internal/manifest"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -29,19 +30,7 @@ var (
 
 // discover starts a watcher for each resource that discovery lists.
 func (o *Observer) discover(ctx context.Context) error {
-	var lists []*metav1.APIResourceList
-	done := make(chan error, 1)
-	go func() { // discovery takes no context
-		var err error
-		lists, err = o.typed.Discovery().ServerPreferredResources()
-		done <- err
-	}()
-	var err error
-	select {
-	case err = <-done:
-	case <-ctx.Done():
-		return context.Cause(ctx)
-	}
+	lists, err := interrupt.Await(ctx, o.typed.Discovery().ServerPreferredResources)
 	var partial *discovery.ErrGroupDiscoveryFailed
 	if err != nil && !errors.As(err, &partial) {
 		return err

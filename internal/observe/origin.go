@@ -7,6 +7,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/lifecycle/lifecycle/internal/apicall"
 	"github.com/lifecycle/lifecycle/internal/manifest"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -57,8 +58,8 @@ func (v *View) candidates(o *Object) iter.Seq2[record.Link, *Object] {
 // creator returns the pod, or else the account, that acted, if it is of this lifecycle.
 func (v *View) creator(actor record.Actor) *Object {
 	found := v.byUID[actor.Pod]
-	if account, ok := accountOf(actor.User); ok && found == nil {
-		found = v.Last(record.Ref{Kind: "ServiceAccount", Namespace: account.Namespace, Name: account.Name})
+	if account, ok := apicall.Account(actor.User); ok && found == nil {
+		found = v.Last(account)
 	}
 	if found == nil || found.Baseline {
 		return nil

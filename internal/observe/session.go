@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/lifecycle/lifecycle/internal/apicall"
 	"github.com/lifecycle/lifecycle/internal/manifest"
 	"github.com/lifecycle/lifecycle/internal/redact"
 )
@@ -147,7 +148,7 @@ func (s *Session) see(l *life, baseline bool) {
 }
 
 func (s *Session) hear(e *entry) {
-	account, isAccount := accountOf(e.By.User)
+	account, isAccount := apicall.Account(e.By.User)
 	ours := e.session == s.id || isAccount && s.owns(account.Namespace)
 	nearby := s.scope.Everything || s.owns(e.Namespace) || e.resource() == volumes || e.resource() == namespaces && s.owns(e.Name)
 	if !ours && (!nearby || e.session != "") {

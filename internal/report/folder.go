@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/lifecycle/lifecycle/internal/userfile"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -82,16 +83,16 @@ func (r *Report) install(dir string, files []outFile) (err error) {
 			return fmt.Errorf("%s is a folder", f.name)
 		}
 		if err := writeFile(filepath.Join(stage, fmt.Sprint(i)), f.write); err != nil {
-			return fmt.Errorf("%s: %w", f.name, cause(err))
+			return fmt.Errorf("%s: %w", f.name, userfile.Cause(err))
 		}
 	}
 	stale := without(recordingsIn(dir), r.recordingFiles())
 	if err := os.MkdirAll(filepath.Join(dir, recordingsDir), 0o777); err != nil {
-		return fmt.Errorf("%s: %w", recordingsDir, cause(err))
+		return fmt.Errorf("%s: %w", recordingsDir, userfile.Cause(err))
 	}
 	for i, f := range files {
 		if err := os.Rename(filepath.Join(stage, fmt.Sprint(i)), filepath.Join(dir, f.name)); err != nil {
-			return fmt.Errorf("%s: %w", f.name, cause(err))
+			return fmt.Errorf("%s: %w", f.name, userfile.Cause(err))
 		}
 	}
 	for _, name := range stale {
@@ -104,10 +105,10 @@ func (r *Report) install(dir string, files []outFile) (err error) {
 
 func makeStage(dir string) (string, error) {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return "", cause(err)
+		return "", userfile.Cause(err)
 	}
 	stage, err := os.MkdirTemp(dir, stagePattern)
-	return stage, cause(err)
+	return stage, userfile.Cause(err)
 }
 
 func writeFile(name string, write func(io.Writer) error) error {
@@ -121,14 +122,6 @@ func writeFile(name string, write func(io.Writer) error) error {
 	}
 	if closeErr := f.Close(); err == nil {
 		err = closeErr
-	}
-	return err
-}
-
-// cause drops the path from a file error, where the caller has a better name to give.
-func cause(err error) error {
-	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
-		return pathErr.Err
 	}
 	return err
 }

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/lifecycle/lifecycle/internal/userfile"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -39,7 +40,7 @@ func Load(name string) (*Report, error) {
 func readFile[T any](name string, read func(io.Reader) (*T, error)) (*T, error) {
 	f, err := os.Open(name)
 	if err != nil {
-		return nil, fmt.Errorf("%s: %w", name, cause(err))
+		return nil, fmt.Errorf("%s: %w", name, userfile.Cause(err))
 	}
 	defer func() { _ = f.Close() }()
 	v, err := read(f)

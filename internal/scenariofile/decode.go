@@ -10,11 +10,12 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/lifecycle/lifecycle/internal/suggest"
+	"github.com/lifecycle/lifecycle/internal/userfile"
 )
 
 // Read reads and validates a scenario file or a file of defaults.
 func Read(path string) (*File, error) {
-	text, err := ReadFile(path)
+	text, err := userfile.Read(path)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +42,7 @@ func Parse(path string, text []byte) (*File, error) {
 // Limits on a document once its aliases are written out, against one that
 // refers to itself or multiplies without end.
 const (
-	maxExpandedSize = 2 * MaxSize
+	maxExpandedSize = 2 * userfile.MaxSize
 	maxDepth        = 200
 )
 
@@ -56,7 +57,7 @@ func parse(name string, text []byte) (*yaml.Node, error) {
 	var expand func(node *yaml.Node, depth int) error
 	expand = func(node *yaml.Node, depth int) error {
 		if size += nodeSize + len(node.Value); size > maxExpandedSize || depth > maxDepth {
-			return Position{name, node.Line}.Errorf("with its aliases written out, the file is too large or too deeply nested")
+			return userfile.Position{File: name, Line: node.Line}.Errorf("with its aliases written out, the file is too large or too deeply nested")
 		}
 		for i, child := range node.Content {
 			if child.Kind == yaml.AliasNode {
@@ -92,7 +93,9 @@ func keysOf(t reflect.Type) []key {
 // used because it can give neither a suggestion nor, afterwards, a line.
 type decoder struct{ file string }
 
-func (d decoder) at(node *yaml.Node) Position { return Position{d.file, node.Line} }
+func (d decoder) at(node *yaml.Node) userfile.Position {
+	return userfile.Position{File: d.file, Line: node.Line}
+}
 
 func (d decoder) mismatch(node *yaml.Node, key, want string) error {
 	got := map[yaml.Kind]string{yaml.MappingNode: "a mapping", yaml.SequenceNode: "a list"}[node.Kind]

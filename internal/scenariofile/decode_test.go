@@ -9,10 +9,12 @@ import (
 	"go.yaml.in/yaml/v3"
 	"golang.org/x/text/encoding/unicode"
 	helmyaml "sigs.k8s.io/yaml"
+
+	"github.com/lifecycle/lifecycle/internal/userfile"
 )
 
 func read(text string) (*File, error) {
-	decoded, err := ReadText("s.yaml", strings.NewReader(text))
+	decoded, err := userfile.ReadFrom("s.yaml", strings.NewReader(text))
 	if err != nil {
 		return nil, err
 	}
@@ -157,7 +159,7 @@ func TestErrorsNameFileLineAndCause(t *testing.T) {
 
 func TestLimits(t *testing.T) {
 	for want, text := range map[string]string{
-		"larger than the limit of 8 MiB": strings.Repeat("#", MaxSize+1),
+		"larger than the limit of 8 MiB": strings.Repeat("#", userfile.MaxSize+1),
 		"with its aliases written out":   aliasBomb(),
 	} {
 		if _, err := read(text); err == nil || !strings.Contains(err.Error(), want) {

@@ -6,6 +6,8 @@
 // that the file does not have, which matters when files are layered.
 package scenariofile
 
+import "github.com/lifecycle/lifecycle/internal/userfile"
+
 // Version is the newest format that this build reads.
 const Version = 1
 
@@ -127,7 +129,7 @@ type Values map[string]any
 // because it is relative to that file and is only looked up after layering.
 type Path struct {
 	Text string
-	At   Position
+	At   userfile.Position
 }
 
 // MarshalYAML writes the text alone.

@@ -9,6 +9,8 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+
+	"github.com/lifecycle/lifecycle/internal/userfile"
 )
 
 // Document returns the root of the one YAML document in text, or nil if there is none.
@@ -18,7 +20,7 @@ func Document(name string, text []byte) (*yaml.Node, error) {
 	case err != nil:
 		return nil, syntaxError(name, text, err)
 	case len(found) > 1:
-		return nil, Position{name, found[1].Line}.Errorf("a second YAML document begins here; the file may hold only one")
+		return nil, userfile.Position{File: name, Line: found[1].Line}.Errorf("a second YAML document begins here; the file may hold only one")
 	case len(found) == 0:
 		return nil, nil
 	}
@@ -57,7 +59,7 @@ func syntaxError(name string, text []byte, err error) error {
 		_, soFar := documents([]byte(strings.Join(lines[:i+1], "")))
 		return soFar != nil && soFar.Error() == err.Error()
 	})
-	here, line := Position{name, index + 1}, lines[index]
+	here, line := userfile.Position{File: name, Line: index + 1}, lines[index]
 	cause := parserPrefix.ReplaceAllString(err.Error(), "")
 	switch {
 	case tabIndent.MatchString(line):
@@ -70,7 +72,7 @@ func syntaxError(name string, text []byte, err error) error {
 	// Such a line is valid by itself, as text, and upsets only a later one.
 	for i, earlier := range lines[:index+1] {
 		if strings.Contains(earlier, ":\u00a0") || strings.HasPrefix(strings.TrimLeft(earlier, " -"), "\u00a0") {
-			return Position{name, i + 1}.Errorf("this line has a no-break space, as from a web page, where YAML needs a plain one")
+			return userfile.Position{File: name, Line: i + 1}.Errorf("this line has a no-break space, as from a web page, where YAML needs a plain one")
 		}
 	}
 	return here.Errorf("invalid YAML: %s", cause)

@@ -1,6 +1,9 @@
 package scenariofile
 
 import (
+	"fmt"
+	"maps"
+	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
@@ -51,4 +54,27 @@ func plain(node *yaml.Node) *yaml.Node {
 		out.Content = append(out.Content, plain(child))
 	}
 	return out
+}
+
+// IntegerSets returns the KEY=VALUE of a --set for each number that came from
+// one. Read from a file it would be a float, which a template prints as 1e+06.
+func IntegerSets(values map[string]any) []string { return integers("", values) }
+
+var escapeKey = strings.NewReplacer(`\`, `\\`, ".", `\.`, ",", `\,`, "=", `\=`, "[", `\[`)
+
+func integers(path string, value any) []string {
+	var sets []string
+	switch value := value.(type) {
+	case int64:
+		sets = append(sets, fmt.Sprintf("%s=%d", path[1:], value))
+	case map[string]any:
+		for _, key := range slices.Sorted(maps.Keys(value)) {
+			sets = append(sets, integers(path+"."+escapeKey.Replace(key), value[key])...)
+		}
+	case []any:
+		for i, item := range value {
+			sets = append(sets, integers(fmt.Sprintf("%s[%d]", path, i), item)...)
+		}
+	}
+	return sets
 }

@@ -10,9 +10,9 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/lifecycle/lifecycle/internal/apicall"
 	"github.com/lifecycle/lifecycle/internal/manifest"
 	"github.com/lifecycle/lifecycle/internal/observe"
-	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 const (
@@ -33,7 +33,7 @@ func Calm(v *observe.View, since time.Time) bool {
 		return false
 	}
 	// The wait for a mapping must not use up the time for what follows it.
-	if v.Now.Sub(since) > restless && !slices.ContainsFunc(v.Requests, unmapped) {
+	if v.Now.Sub(since) > restless && !slices.ContainsFunc(v.Requests, apicall.Unmapped) {
 		return true
 	}
 	bound := boundAccounts(v)
@@ -59,15 +59,11 @@ func Calm(v *observe.View, since time.Time) bool {
 	return !active || v.Now.Sub(latest(since, s.lastNovelty())) > quiet
 }
 
-// unmapped reports whether a write was refused only because its owner's CRD is
-// new. Owner-reference admission learns of those every 30 s.
-func unmapped(r record.Request) bool { return strings.Contains(r.Message, "cannot find RESTMapping") }
-
 // awaitsMapping reports whether a pod has yet to get a real answer to such a write.
 func (s *scene) awaitsMapping(pod *observe.Object) bool {
 	open := map[string]bool{}
 	for _, r := range s.requests[pod.UID] {
-		open[r.Verb+" "+r.Resource+"/"+r.Name] = unmapped(r)
+		open[r.Verb+" "+r.Resource+"/"+r.Name] = apicall.Unmapped(r)
 	}
 	return slices.Contains(slices.Collect(maps.Values(open)), true)
 }
@@ -105,7 +101,7 @@ func (s *scene) lastNovelty() time.Time {
 	var last time.Time
 	seen := map[string]bool{}
 	for _, r := range s.Requests {
-		key := fmt.Sprint(r.By.User, r.Verb, r.Resource, r.Subresource, r.Namespace, r.Name, r.Code, unmapped(r))
+		key := fmt.Sprint(r.By.User, r.Verb, r.Resource, r.Subresource, r.Namespace, r.Name, r.Code, apicall.Unmapped(r))
 		if r.By.Pod != "" && r.Resource != "events" && !seen[key] {
 			seen[key], last = true, r.At
 		}

@@ -11,6 +11,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/lifecycle/lifecycle/internal/apicall"
 	"github.com/lifecycle/lifecycle/internal/manifest"
 	"github.com/lifecycle/lifecycle/internal/observe"
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -102,7 +103,7 @@ func (s *scene) standingDenial(pod *observe.Object) (denial record.Request, time
 	denied := map[string][]record.Request{}
 	for _, r := range s.requests[pod.UID] {
 		key := strings.Join([]string{r.Verb, r.Group, r.Resource, r.Subresource, r.Namespace}, "/")
-		if r.Code == http.StatusForbidden && !unmapped(r) {
+		if r.Code == http.StatusForbidden && !apicall.Unmapped(r) {
 			denied[key] = append(denied[key], r)
 		} else {
 			delete(denied, key)

@@ -1,6 +1,7 @@
 package suite
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -10,9 +11,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lifecycle/lifecycle/internal/changed"
 	"github.com/lifecycle/lifecycle/internal/config"
 	"github.com/lifecycle/lifecycle/internal/interrupt"
+	"github.com/lifecycle/lifecycle/internal/repository"
 	"github.com/lifecycle/lifecycle/internal/suggest"
 	"github.com/lifecycle/lifecycle/pkg/scenario"
 )
@@ -74,16 +75,16 @@ func chartFolder(s *scenario.Scenario) string {
 
 func differing(ctx context.Context, scenarios []*scenario.Scenario, selection config.Selection) ([]*scenario.Scenario, error) {
 	var kept []*scenario.Scenario
-	byRepository := map[string]changed.Files{}
+	byRepository := map[string]repository.Changes{}
 	for _, s := range scenarios {
 		if len(s.Inputs) == 0 {
 			return nil, fmt.Errorf("%s is not in a git repository", s.File)
 		}
-		root, _ := repositoryPath(s.File)
+		root := cmp.Or(repository.Root(s.File), filepath.Dir(s.File)) // git says if that is in none
 		files, known := byRepository[root]
 		if !known {
 			var err error
-			if files, err = changed.Since(ctx, root, selection.Remote, selection.TargetBranch); err != nil {
+			if files, err = repository.ChangesSince(ctx, root, selection.Remote, selection.TargetBranch); err != nil {
 				return nil, err
 			}
 			byRepository[root] = files
@@ -98,22 +99,6 @@ func differing(ctx context.Context, scenarios []*scenario.Scenario, selection co
 		}
 	}
 	return kept, nil
-}
-
-// repositoryPath splits an absolute path at the root of its git repository, or
-// else at the working directory.
-func repositoryPath(file string) (root, rel string) {
-	root, _ = os.Getwd()
-	for dir := file; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil {
-			root = dir
-			break
-		}
-	}
-	if rel, err := filepath.Rel(root, file); err == nil && filepath.IsLocal(rel) {
-		return root, filepath.ToSlash(rel)
-	}
-	return filepath.Dir(file), ""
 }
 
 // inShard deals the scenarios out in order of name, so that the parts are even

@@ -16,6 +16,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/config"
 	"github.com/lifecycle/lifecycle/internal/report"
+	"github.com/lifecycle/lifecycle/internal/repository"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 	"github.com/lifecycle/lifecycle/pkg/harness"
 	"github.com/lifecycle/lifecycle/pkg/scenario"
@@ -100,7 +101,7 @@ func (s *Suite) Launch(ctx context.Context, job Job) (wait func() report.Scenari
 			outcome = report.NotRun(job.Scenario.Name, "The run was interrupted.")
 		}
 		if info, err := os.Stat(job.Scenario.File); err == nil && !info.IsDir() {
-			_, outcome.File = repositoryPath(job.Scenario.File)
+			outcome.File = repository.Relative(job.Scenario.File)
 		}
 		return outcome
 	}

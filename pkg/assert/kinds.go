@@ -53,13 +53,6 @@ func isBinding(ref record.Ref) bool {
 	return kindOf(ref) == roleBindingKind || kindOf(ref) == clusterRoleBindingKind
 }
 
-// accountOf returns the ServiceAccount behind a user name.
-func accountOf(user string) (record.Ref, bool) {
-	rest, isAccount := strings.CutPrefix(user, "system:serviceaccount:")
-	namespace, name, both := strings.Cut(rest, ":")
-	return refTo(accountKind, namespace, name), isAccount && both
-}
-
 // definitionOf returns the name of the CRD that would define an object's kind.
 func (v *view) definitionOf(ref record.Ref) record.Ref {
 	return refTo(crdKind, "", v.resource(ref)+"."+ref.Group)

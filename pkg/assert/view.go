@@ -10,6 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/lifecycle/lifecycle/internal/apicall"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -249,7 +250,7 @@ func (v *view) who(a record.Actor) string {
 	if pod := v.byUID[a.Pod]; a.Pod != "" && pod != nil {
 		return v.written(pod).String()
 	}
-	switch account, ok := accountOf(a.User); {
+	switch account, ok := apicall.Account(a.User); {
 	case a.User == record.UserInstaller && v.usesHelm():
 		return "Helm"
 	case a.User == record.UserInstaller:

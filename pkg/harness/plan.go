@@ -15,6 +15,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/chart"
 	"github.com/lifecycle/lifecycle/internal/cluster/provide"
+	"github.com/lifecycle/lifecycle/internal/interrupt"
 	"github.com/lifecycle/lifecycle/internal/manifest"
 	"github.com/lifecycle/lifecycle/pkg/record"
 	"github.com/lifecycle/lifecycle/pkg/scenario"
@@ -64,19 +65,16 @@ func (h *Harness) Plan(ctx context.Context, s *scenario.Scenario) (*Plan, error)
 		return nil, s.Err
 	}
 	// Helm's downloads take no context.
-	p, done := &Plan{scenario: s, steps: map[int]*manifest.Set{}}, make(chan error, 1)
-	go func() { done <- p.read(provide.Version(h.clusterOptions())) }()
-	select {
-	case <-ctx.Done():
-		return nil, context.Cause(ctx)
-	case err := <-done:
-		if chart.Unreachable(err) {
-			return nil, fmt.Errorf("the chart %w: %w", ErrUnreachable, err)
-		} else if err != nil {
-			return nil, err
-		}
-		return p, nil
+	p, err := interrupt.Await(ctx, func() (*Plan, error) {
+		p := &Plan{scenario: s, steps: map[int]*manifest.Set{}}
+		return p, p.read(provide.Version(h.clusterOptions()))
+	})
+	if chart.Unreachable(err) {
+		return nil, fmt.Errorf("the chart %w: %w", ErrUnreachable, err)
+	} else if err != nil {
+		return nil, err
 	}
+	return p, nil
 }
 
 func (p *Plan) read(kubernetes string) (err error) {

@@ -3,11 +3,10 @@ package harness
 import (
 	"cmp"
 	"context"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
+	"github.com/lifecycle/lifecycle/internal/repository"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -41,7 +40,7 @@ func (l *lifecycle) record(ctx context.Context) (*record.Recording, error) {
 func (l *lifecycle) describe(r *release) record.Release {
 	t := r.target
 	described := record.Release{
-		Name: t.Release.Release, Namespace: t.Namespace, ContextNamespace: t.ContextNamespace, Dir: repositoryPath(r.bundle.dir),
+		Name: t.Release.Release, Namespace: t.Namespace, ContextNamespace: t.ContextNamespace, Dir: repository.Relative(r.bundle.dir),
 		InstallHooksOff: t.Install.NoHooks, UninstallHooksOff: t.Uninstall.NoHooks || !r.isHelm(),
 		Cascade: cmp.Or(t.Uninstall.Cascade, "background"),
 	}
@@ -77,22 +76,4 @@ func (l *lifecycle) assignFates(objects []record.Object) {
 			objects[i].Fate = cmp.Or(l.fates[root], record.FateRemoved)
 		}
 	}
-}
-
-// repositoryPath names a folder from the root of its repository, or else from the working directory.
-func repositoryPath(dir string) string {
-	if dir == "" {
-		return ""
-	}
-	root, _ := os.Getwd() // without one, Rel fails below
-	for above := dir; above != filepath.Dir(above); above = filepath.Dir(above) {
-		if _, err := os.Lstat(filepath.Join(above, ".git")); err == nil {
-			root = above
-			break
-		}
-	}
-	if relative, err := filepath.Rel(root, dir); err == nil {
-		dir = relative
-	}
-	return filepath.ToSlash(dir)
 }

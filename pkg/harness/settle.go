@@ -95,7 +95,7 @@ func (l *lifecycle) settle(ctx context.Context) error {
 }
 
 // nudgeCRDs touches the deleted CRDs that stand still. The API server drops a
-// CRD's cleanup when its first status update meets a conflict, and picks it up
+// CRD's cleanup when one of its status updates meets a conflict, and picks it up
 // again only at the next change or after five minutes.
 func (l *lifecycle) nudgeCRDs(ctx context.Context, v *observe.View, terminating []*observe.Object, nudged map[string]time.Time) {
 	const still = time.Second

@@ -39,7 +39,7 @@ func startStage(ctx context.Context, options cluster.Options) (_ *stage, err err
 			err = errors.Join(err, s.close())
 		}
 	}()
-	if s.dir, err = provide.TempDir(); err != nil {
+	if s.dir, err = rundir.New(); err != nil {
 		return nil, err
 	}
 	started, err := provide.Start(ctx, options)

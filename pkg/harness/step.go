@@ -7,6 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/lifecycle/lifecycle/internal/apicall"
 	"github.com/lifecycle/lifecycle/internal/manifest"
 	"github.com/lifecycle/lifecycle/internal/proxy"
 )
@@ -43,9 +44,7 @@ func (r *release) step(ctx context.Context, c proxy.Call) error {
 	return nil
 }
 
-func isWrite(c proxy.Call) bool {
-	return c.IsResourceRequest && c.Verb != "get" && c.Verb != "list" && c.Verb != "watch"
-}
+func isWrite(c proxy.Call) bool { return c.IsResourceRequest && apicall.Writes(c.Verb) }
 
 // isBookkeeping reports whether a call is about Helm's own record of the release.
 func isBookkeeping(c proxy.Call) bool {

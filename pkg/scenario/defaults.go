@@ -5,7 +5,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/lifecycle/lifecycle/internal/repository"
 	"github.com/lifecycle/lifecycle/internal/scenariofile"
+	"github.com/lifecycle/lifecycle/internal/userfile"
 )
 
 // defaultsFolders returns the folders whose .lifecycle.yaml applies, the
@@ -38,10 +40,7 @@ func enclosing(location string) []string {
 		location = filepath.Dir(location)
 	}
 	folders := []string{location}
-	for dir := location; ; dir = filepath.Dir(dir) {
-		if _, err := os.Lstat(filepath.Join(dir, ".git")); err == nil || dir == filepath.Dir(dir) {
-			break
-		}
+	for dir := location; !repository.IsRoot(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 		// Outside a repository the search ends below a folder such as /tmp,
 		// where any user could leave a file.
 		if above, err := os.Stat(filepath.Dir(dir)); err != nil || above.Mode()&os.ModeSticky != 0 {
@@ -59,7 +58,7 @@ func readDefaults(folders []string) (files []*scenariofile.File, paths []string,
 		found := existing(folder, ".lifecycle.yaml", ".lifecycle.yml")
 		paths = append(paths, found...)
 		if len(found) > 1 {
-			return nil, paths, scenariofile.Position{File: found[1]}.Errorf("there is also a .lifecycle.yaml in this folder; keep one of the two")
+			return nil, paths, userfile.Position{File: found[1]}.Errorf("there is also a .lifecycle.yaml in this folder; keep one of the two")
 		}
 		for _, path := range found {
 			file, err := scenariofile.Read(path)

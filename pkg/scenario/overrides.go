@@ -10,6 +10,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/scenariofile"
 	"github.com/lifecycle/lifecycle/internal/suggest"
+	"github.com/lifecycle/lifecycle/internal/userfile"
 )
 
 // flagLayer is Overrides, checked and with its values files read: a pipe can be read only once.
@@ -57,11 +58,11 @@ func (o Overrides) check() error {
 func (o Overrides) readText(name string) ([]byte, error) {
 	switch {
 	case name == "-" && o.Stdin != nil:
-		return scenariofile.ReadText(name, o.Stdin)
+		return userfile.ReadFrom(name, o.Stdin)
 	case name == "-":
-		return scenariofile.ReadText(name, os.Stdin)
+		return userfile.ReadFrom(name, os.Stdin)
 	case !strings.HasPrefix(name, "http://") && !strings.HasPrefix(name, "https://"):
-		return scenariofile.ReadFile(name)
+		return userfile.Read(name)
 	}
 	response, err := (&http.Client{Timeout: time.Minute}).Get(name)
 	if err != nil {
@@ -71,5 +72,5 @@ func (o Overrides) readText(name string) ([]byte, error) {
 	if response.StatusCode != http.StatusOK {
 		return nil, fmt.Errorf("%s: %s", response.Request.URL.Redacted(), response.Status)
 	}
-	return scenariofile.ReadText(name, response.Body)
+	return userfile.ReadFrom(name, response.Body)
 }

@@ -13,6 +13,7 @@ import (
 	"helm.sh/helm/v3/pkg/helmpath"
 
 	"github.com/lifecycle/lifecycle/internal/scenariofile"
+	"github.com/lifecycle/lifecycle/internal/userfile"
 )
 
 // locate makes a path absolute, from the file that holds it or else from the working directory.
@@ -31,7 +32,7 @@ func missing(p scenariofile.Path, err error) error {
 	if errors.Is(err, fs.ErrNotExist) {
 		return p.At.Errorf("%s: no such file or folder", p.Text)
 	}
-	return p.At.Errorf("%s: %w", p.Text, scenariofile.Cause(err))
+	return p.At.Errorf("%s: %w", p.Text, userfile.Cause(err))
 }
 
 // isRemote reports whether ref is an address, or a chart in one of the user's

@@ -12,13 +12,14 @@ import (
 	"github.com/Masterminds/semver/v3"
 
 	"github.com/lifecycle/lifecycle/internal/scenariofile"
+	"github.com/lifecycle/lifecycle/internal/userfile"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 // resolver turns layers of settings into a Scenario. It keeps the first error
 // and goes on, so that the inputs of an invalid scenario are known too.
 type resolver struct {
-	whole  scenariofile.Position
+	whole  userfile.Position
 	inputs []string
 	err    error
 }

@@ -9,6 +9,7 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/lifecycle/lifecycle/internal/scenariofile"
+	"github.com/lifecycle/lifecycle/internal/userfile"
 )
 
 type targetKind int
@@ -112,7 +113,7 @@ type header struct{ Name, Type, Kind string }
 
 // readHeader ignores a broken file, on which the installer has more to say.
 func readHeader(file string) (h header) {
-	if text, err := scenariofile.ReadFile(file); err == nil {
+	if text, err := userfile.Read(file); err == nil {
 		_ = yaml.Unmarshal(text, &h)
 	}
 	return h

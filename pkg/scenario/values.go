@@ -6,10 +6,11 @@ import (
 	"helm.sh/helm/v3/pkg/strvals"
 
 	"github.com/lifecycle/lifecycle/internal/scenariofile"
+	"github.com/lifecycle/lifecycle/internal/userfile"
 )
 
 func readValues(path string) (map[string]any, error) {
-	text, err := scenariofile.ReadFile(path)
+	text, err := userfile.Read(path)
 	if err != nil {
 		return nil, err
 	}

@@ -7,10 +7,11 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
-	"path"
 	"path/filepath"
 	"strings"
 	"time"
+
+	"github.com/lifecycle/lifecycle/internal/cluster"
 )
 
 // LoadRequest asks for the images in an archive, and perhaps one more name for them.
@@ -50,10 +51,6 @@ func (h *handle) load(ctx context.Context, image string) ([]string, error) {
 
 // save runs in the parent, because a rootless engine could not make its own namespaces in the supervisor's.
 func save(ctx context.Context, image string, to *os.File) error {
-	// Without a tag, Docker would save every tag of the repository.
-	if !strings.Contains(path.Base(image), ":") {
-		image += ":latest"
-	}
 	var reasons []string
 	for _, engine := range []string{"docker", "podman"} {
 		if err := to.Truncate(0); err != nil {
@@ -63,7 +60,7 @@ func save(ctx context.Context, image string, to *os.File) error {
 			return err
 		}
 		var stderr bytes.Buffer
-		cmd := exec.CommandContext(ctx, engine, "save", "--", image)
+		cmd := exec.CommandContext(ctx, engine, "save", "--", cluster.Tagged(image))
 		cmd.Stdout, cmd.Stderr, cmd.WaitDelay = to, &stderr, time.Second
 		err := cmd.Run()
 		if err == nil || ctx.Err() != nil {

@@ -12,12 +12,12 @@ import (
 	"os"
 	"path"
 	"slices"
-	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	"sigs.k8s.io/kind/pkg/cluster/nodeutils"
 
+	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/toolbox"
 )
 
@@ -52,16 +52,12 @@ func (c *kindCluster) loadFromEngine(ctx context.Context, image string) error {
 	if !engine.hasImage(ctx, image) {
 		return fmt.Errorf("it is neither a file nor an image that %s has", engine)
 	}
-	// Without a tag, Docker would save every tag of the repository.
-	if !strings.Contains(path.Base(image), ":") {
-		image += ":latest"
-	}
 	saved, err := os.CreateTemp(c.node.dir, "image-*.tar")
 	if err != nil {
 		return err
 	}
 	defer func() { _ = os.Remove(saved.Name()) }()
-	if err := errors.Join(engine.run(ctx, nil, saved, "save", "--", image), saved.Close()); err != nil {
+	if err := errors.Join(engine.run(ctx, nil, saved, "save", "--", cluster.Tagged(image)), saved.Close()); err != nil {
 		return err
 	}
 	names, err := c.loadArchive(ctx, saved.Name())
@@ -141,15 +137,12 @@ func imageNames(archive io.Reader) ([]string, error) {
 		return names, nil
 	}
 	for _, image := range oci.Manifests {
-		for _, key := range []string{"io.containerd.image.name", "org.opencontainers.image.ref.name"} {
-			if name := image.Annotations[key]; strings.Contains(name, "/") {
-				names = append(names, name)
-				break
-			}
+		if name := cluster.NameInArchive(image.Annotations); name != "" {
+			names = append(names, name)
 		}
 	}
 	if len(names) == 0 {
-		return nil, errors.New("the archive holds no image with a name; save the image by its name, not its ID")
+		return nil, cluster.ErrUnnamedImage
 	}
 	return names, nil
 }

@@ -76,8 +76,5 @@ func qualified(image string) string {
 	case first != "localhost" && !strings.ContainsAny(first, ".:"):
 		image = "docker.io/" + image
 	}
-	if !strings.Contains(image[strings.LastIndex(image, "/"):], ":") {
-		image += ":latest"
-	}
-	return image
+	return cluster.Tagged(image)
 }

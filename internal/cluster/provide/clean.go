@@ -15,10 +15,6 @@ import (
 // removeTimeout keeps an engine that hangs from holding up a run that doesn't need it.
 const removeTimeout = 30 * time.Second
 
-// TempDir makes a private folder for a run's files. If the run is killed
-// before it calls Remove, the next run or Clean removes the folder.
-func TempDir() (*rundir.Dir, error) { return rundir.New() }
-
 // Clean removes the clusters and files of this user's runs that have ended,
 // kept clusters included, and lists them on out. It leaves live runs alone.
 func Clean(ctx context.Context, out io.Writer) error {

@@ -10,11 +10,11 @@ import (
 	"os"
 	"path"
 	"slices"
-	"strings"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
+	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/sandbox"
 )
 
@@ -63,7 +63,7 @@ func (s *Store) Load(ctx context.Context, file, alias, scratch string) ([]string
 		}
 	}
 	if len(names) == 0 {
-		return nil, errors.New("the archive holds no image with a name; save the image by its name, not its ID")
+		return nil, cluster.ErrUnnamedImage
 	}
 	return names, nil
 }
@@ -103,13 +103,9 @@ func (a archive) images() (tarball.Manifest, error) {
 		if err != nil {
 			return nil, err
 		}
-		for _, key := range []string{"io.containerd.image.name", "org.opencontainers.image.ref.name"} {
-			// The second may be a bare tag.
-			if name := descriptor.Annotations[key]; strings.Contains(name, "/") {
-				entry.RepoTags = []string{name}
-				entries = append(entries, entry)
-				break
-			}
+		if name := cluster.NameInArchive(descriptor.Annotations); name != "" {
+			entry.RepoTags = []string{name}
+			entries = append(entries, entry)
 		}
 	}
 	return entries, nil

@@ -15,6 +15,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/images"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/sandbox"
+	"github.com/lifecycle/lifecycle/internal/interrupt"
 )
 
 const (
@@ -114,22 +115,12 @@ func (c *container) image(ctx context.Context) (*images.Image, error) {
 	c.event(corev1.EventTypeNormal, "Pulling", fmt.Sprintf("Pulling image %q", c.Image))
 	c.pod.publish()
 	// Other pods may share the pull, so it goes on when this one is deleted.
-	logins, done := c.pod.pullSecrets(ctx), make(chan error, 1)
-	var pulled *images.Image
-	go func() {
-		var err error
-		pulled, err = store.Pull(c.pod.nodes.ctx, c.Image, logins)
-		done <- err
-	}()
-	select {
-	case <-ctx.Done():
-		return nil, ctx.Err()
-	case err := <-done:
-		if err != nil {
-			return nil, &waitError{reasonPull, fmt.Sprintf("failed to pull and unpack image %q: %v", c.Image, err)}
-		}
-		return pulled, nil
+	logins := c.pod.pullSecrets(ctx)
+	pulled, err := interrupt.Await(ctx, func() (*images.Image, error) { return store.Pull(c.pod.nodes.ctx, c.Image, logins) })
+	if err != nil {
+		return nil, &waitError{reasonPull, fmt.Sprintf("failed to pull and unpack image %q: %v", c.Image, err)}
 	}
+	return pulled, nil
 }
 
 // userSpec returns "user" or "user:group", and enforces runAsNonRoot. Unless

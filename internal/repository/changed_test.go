@@ -1,4 +1,4 @@
-package changed
+package repository
 
 import (
 	"errors"
@@ -81,7 +81,7 @@ func TestTouch(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			dir := repository(t)
 			test.change(t)
-			files, err := Since(t.Context(), "charts", "origin", "main")
+			files, err := ChangesSince(t.Context(), "charts", "origin", "main")
 			if err != nil {
 				t.Fatal(err)
 			}
@@ -95,7 +95,7 @@ func TestTouch(t *testing.T) {
 }
 
 func TestUnknownBranch(t *testing.T) {
-	if _, err := Since(t.Context(), repository(t), "origin", "master"); err == nil || !strings.Contains(err.Error(), "origin/master or master; check --target-branch") {
+	if _, err := ChangesSince(t.Context(), repository(t), "origin", "master"); err == nil || !strings.Contains(err.Error(), "origin/master or master; check --target-branch") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,29 +1,15 @@
-package adopt
+package userfile
 
 import (
 	"crypto/rand"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
-	"strings"
-
-	"go.yaml.in/yaml/v3"
-
-	"github.com/lifecycle/lifecycle/internal/scenariofile"
 )
 
-func encode(value any) (string, error) {
-	var text strings.Builder
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	err := errors.Join(encoder.Encode(value), encoder.Close())
-	return text.String(), err
-}
-
-// writeFile puts the whole text in place or changes nothing. A file that exists
+// Write puts the whole text in place or changes nothing. A file that exists
 // keeps its mode, and a link to it stays a link.
-func writeFile(path string, text []byte) error {
+func Write(path string, text []byte) error {
 	target := path
 	if resolved, err := filepath.EvalSymlinks(path); err == nil {
 		target = resolved
@@ -38,7 +24,7 @@ func writeFile(path string, text []byte) error {
 	}
 	if err != nil {
 		_ = os.Remove(staged) // it may never have been made
-		return fmt.Errorf("cannot write %s: %w", path, scenariofile.Cause(err))
+		return fmt.Errorf("cannot write %s: %w", path, Cause(err))
 	}
 	return nil
 }

@@ -1,5 +1,4 @@
-// Package changed tells which charts and manifests differ from a git branch.
-package changed
+package repository
 
 import (
 	"bytes"
@@ -13,16 +12,16 @@ import (
 
 	"go.yaml.in/yaml/v3"
 
-	"github.com/lifecycle/lifecycle/internal/scenariofile"
+	"github.com/lifecycle/lifecycle/internal/userfile"
 )
 
-// Files are absolute paths without symbolic links.
-type Files []string
+// Changes are files, by absolute paths without symbolic links.
+type Changes []string
 
-// Since returns the files of dir's repository that differ from where HEAD left
+// ChangesSince returns the files of dir's repository that differ from where HEAD left
 // the branch: committed, uncommitted, new or deleted. The remote's branch is
 // taken, as in chart-testing, or else the local one.
-func Since(ctx context.Context, dir, remote, branch string) (Files, error) {
+func ChangesSince(ctx context.Context, dir, remote, branch string) (Changes, error) {
 	root, err := git(ctx, dir, "rev-parse", "--show-toplevel")
 	if err != nil {
 		return nil, err
@@ -43,7 +42,7 @@ func Since(ctx context.Context, dir, remote, branch string) (Files, error) {
 	if err != nil {
 		return nil, err
 	}
-	var files Files
+	var files Changes
 	for name := range strings.FieldsFuncSeq(tracked+untracked, func(r rune) bool { return r == 0 }) {
 		files = append(files, filepath.Join(root, name))
 	}
@@ -63,7 +62,7 @@ func git(ctx context.Context, dir string, args ...string) (string, error) {
 
 // Touch reports whether a file lies in one of the inputs, or in what they take
 // in through symbolic links, file:// dependencies and kustomize resources.
-func (f Files) Touch(inputs []string) bool {
+func (f Changes) Touch(inputs []string) bool {
 	seen := map[string]bool{}
 	for pending := slices.Clone(inputs); len(pending) > 0; pending = pending[1:] {
 		given := pending[0]
@@ -134,7 +133,7 @@ func references(root string) []string {
 // prefix and leads out of the file's folder. Going by form and not by key covers
 // all of kustomize's many keys.
 func pathsIn(file, prefix string) []string {
-	text, err := scenariofile.ReadFile(file)
+	text, err := userfile.Read(file)
 	var document yaml.Node
 	if err != nil || yaml.Unmarshal(text, &document) != nil {
 		return nil

@@ -1,0 +1,28 @@
+// Package apicall reads the API server's conventions in a request. The recorder
+// and the checks must agree on them, and the checks may import no client.
+package apicall
+
+import (
+	"strings"
+
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+const accountPrefix = "system:serviceaccount:"
+
+// Account returns the ServiceAccount that a user name stands for.
+func Account(user string) (account record.Ref, ok bool) {
+	rest, isAccount := strings.CutPrefix(user, accountPrefix)
+	namespace, name, both := strings.Cut(rest, ":")
+	return record.Ref{Kind: "ServiceAccount", Namespace: namespace, Name: name}, isAccount && both
+}
+
+// User is the inverse of Account.
+func User(account record.Ref) string { return accountPrefix + account.Namespace + ":" + account.Name }
+
+// Writes reports whether a verb changes anything.
+func Writes(verb string) bool { return verb != "get" && verb != "list" && verb != "watch" }
+
+// Unmapped reports whether a write was refused only because its owner's CRD is
+// new. Owner-reference admission learns of those every 30 s.
+func Unmapped(r record.Request) bool { return strings.Contains(r.Message, "cannot find RESTMapping") }

@@ -1,0 +1,49 @@
+// Package userfile reads and writes the files that people edit, and words the
+// errors about them.
+package userfile
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+)
+
+// Position is a line of a file. Line is 0 where the whole file is meant, and
+// File is empty for the command line.
+type Position struct {
+	File string
+	Line int
+}
+
+// Errorf returns an error that begins with the position.
+func (p Position) Errorf(format string, args ...any) error {
+	err := fmt.Errorf(format, args...)
+	switch {
+	case p.File == "":
+		return err
+	case p.Line == 0:
+		return fmt.Errorf("%s: %w", Display(p.File), err)
+	}
+	return fmt.Errorf("%s:%d: %w", Display(p.File), p.Line, err)
+}
+
+// Display shortens a path that lies below the working directory.
+func Display(path string) string {
+	if wd, err := os.Getwd(); err == nil {
+		if rel, err := filepath.Rel(wd, path); err == nil && filepath.IsLocal(rel) {
+			return rel
+		}
+	}
+	return path
+}
+
+// Cause strips the operation and the path from a file system's error, for a
+// message that names the path itself.
+func Cause(err error) error {
+	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
+		return pathErr.Err
+	}
+	return err
+}
