@@ -51,6 +51,20 @@ func Classify(line string) Class {
 	return Error
 }
 
+// Mark returns a line with as much added as it takes to be an error of a class.
+func Mark(line string, class Class) string {
+	if class == Fine || Classify(line) == class {
+		return line
+	}
+	if !Is(line) {
+		line = "error: " + line
+	}
+	if Classify(line) != class {
+		line += map[Class]string{NotFound: " (NotFound)", NoCommand: ": command not found"}[class]
+	}
+	return line
+}
+
 // marked reports whether a line begins like an error. Its first letter spares most lines the search.
 func marked(line string) bool {
 	return strings.IndexByte("EFPTUefp", line[0]) >= 0 && errorPrefix.MatchString(line)

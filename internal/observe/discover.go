@@ -41,19 +41,20 @@ func (o *Observer) discover(ctx context.Context) error {
 		o.undiscovered = partial.Groups
 	}
 	for _, list := range lists {
-		o.watchListed(list)
+		o.watchListed(list, false)
 	}
 	return nil
 }
 
-func (o *Observer) watchListed(list *metav1.APIResourceList) {
+func (o *Observer) watchListed(list *metav1.APIResourceList, aggregated bool) {
 	version, err := schema.ParseGroupVersion(list.GroupVersion)
 	if err != nil || version.Group == "events.k8s.io" { // the same Events under another name
 		return
 	}
 	for _, r := range list.APIResources {
 		if !strings.Contains(r.Name, "/") && slices.Contains(r.Verbs, "list") && slices.Contains(r.Verbs, "watch") {
-			o.watch(&Resource{Kind: record.Kind{Group: version.Group, Kind: r.Kind, Resource: r.Name, Namespaced: r.Namespaced}, Version: version.Version})
+			kind := record.Kind{Group: version.Group, Kind: r.Kind, Resource: r.Name, Namespaced: r.Namespaced}
+			o.watch(&Resource{Kind: kind, Version: version.Version, aggregated: aggregated})
 		}
 	}
 }
@@ -111,7 +112,7 @@ func (o *Observer) onAPIService(l *life) {
 		defer o.mu.Unlock()
 		if err == nil && l.gone.IsZero() {
 			delete(o.undiscovered, version)
-			o.watchListed(&list)
+			o.watchListed(&list, true)
 		}
 	})
 }

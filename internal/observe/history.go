@@ -3,6 +3,7 @@ package observe
 import (
 	"net/http"
 	"slices"
+	"time"
 
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -95,4 +96,14 @@ func (v *View) finish(o *Object) {
 		o.Changes[i].By = v.identify(o.Changes[i].By)
 	}
 	o.Changes = slices.DeleteFunc(o.Changes, func(act record.Act) bool { return act.By.Party == "" || act.By.User == record.UserHarness })
+}
+
+// Unaudited returns the objects that appeared within a time, and whose creation
+// the audit log should show and does not.
+func (v *View) Unaudited(from, to time.Time) []*Object {
+	return slices.DeleteFunc(slices.Clone(v.Objects), func(o *Object) bool {
+		// The policy leaves out heartbeats, and the API server does not read what it hands to another.
+		exempt := o.Kind == "Lease" || o.Resource.aggregated
+		return exempt || o.Baseline || o.Created.By.User != "" || o.Created.At.Before(from) || o.Created.At.After(to)
+	})
 }

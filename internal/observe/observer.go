@@ -8,6 +8,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"fmt"
+	"net/http"
 	"sync"
 	"time"
 
@@ -95,7 +96,9 @@ func Start(ctx context.Context, c cluster.Cluster) (*Observer, error) {
 }
 
 func (o *Observer) start(ctx context.Context, c cluster.Cluster) (err error) {
-	if o.dynamic, err = dynamic.NewForConfig(o.config); err != nil {
+	watching := rest.CopyConfig(o.config)
+	watching.Wrap(func(next http.RoundTripper) http.RoundTripper { return sentinel{o, next} })
+	if o.dynamic, err = dynamic.NewForConfig(watching); err != nil {
 		return err
 	}
 	if o.metadata, err = metadata.NewForConfig(o.config); err != nil {

@@ -9,11 +9,12 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/redact"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 // Fill adds to a recording all that the session has seen. Call Sync and
-// DrainLogs first, and Mask last.
+// DrainLogs first. Nothing in it is masked yet; see AddSecrets.
 func (s *Session) Fill(r *record.Recording) {
 	v := s.View()
 	r.Start, r.End = s.start, v.Now
@@ -46,7 +47,7 @@ func (s *Session) Fill(r *record.Recording) {
 		}
 	}
 	r.Kinds = s.kinds(v, r)
-	r.Gaps = slices.Concat(r.Gaps, s.blindSpots(r), s.unexplained(v, r))
+	r.Gaps = slices.Concat(r.Gaps, s.outages(), s.blindSpots(r), s.unexplained(v, r))
 }
 
 // Manifests turns rendered objects into their record.
@@ -68,14 +69,6 @@ func (s *Session) Manifests(set *manifest.Set, namespaced func(schema.GroupKind)
 		}
 	}
 	return manifests, files
-}
-
-// Mask hides, wherever they appear in a recording, the values of the Secrets seen.
-func (s *Session) Mask(r *record.Recording) {
-	s.observer.mu.Lock()
-	secrets := s.secrets.Clone()
-	s.observer.mu.Unlock()
-	secrets.Mask(r)
 }
 
 // namedByBindings returns the roles and accounts that the lifecycle's bindings name.
@@ -125,4 +118,11 @@ func (s *Session) kinds(v *View, r *record.Recording) []record.Kind {
 	}
 	slices.SortFunc(found, func(a, b record.Kind) int { return strings.Compare(a.Group+"/"+a.Kind, b.Group+"/"+b.Kind) })
 	return found
+}
+
+// AddSecrets adds the values of the Secrets that the session has seen to a set.
+func (s *Session) AddSecrets(to *redact.Secrets) {
+	s.observer.mu.Lock()
+	defer s.observer.mu.Unlock()
+	to.Add(&s.secrets)
 }

@@ -14,6 +14,8 @@ type Resource struct {
 	Version string
 	// Defined is when its CRD was created, and zero for a built-in resource.
 	Defined time.Time
+	// aggregated is set if an APIService that came during the recording serves it.
+	aggregated bool
 }
 
 // GVR names the resource for a dynamic client.

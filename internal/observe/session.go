@@ -43,6 +43,8 @@ type Session struct {
 	// written holds the resources that may have changed since the last Sync.
 	written map[schema.GroupResource]bool
 	expired map[schema.GroupResource]bool
+	// outage is set if the API server was away for some of the time.
+	outage error
 }
 
 // track is a life as one session knows it.

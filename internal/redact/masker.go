@@ -2,9 +2,12 @@ package redact
 
 import (
 	"encoding/base64"
+	"encoding/json"
 	"index/suffixarray"
+	"net/url"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 )
 
@@ -42,34 +45,66 @@ type masker struct {
 func newMasker(values map[string]bool, public string) *masker {
 	m := &masker{byStart: map[string][]needle{}}
 	known := suffixarray.New([]byte(public))
-	add := func(text string, isBase64 bool) {
-		if len(text) >= shortest {
-			m.byStart[text[:shortest]] = append(m.byStart[text[:shortest]], needle{text, isBase64})
-		}
-	}
+	needles := map[needle]bool{}
 	for whole := range values {
 		value := strings.TrimSpace(whole)
 		if len(value) < shortest || number.MatchString(value) || len(known.Lookup([]byte(value), 1)) > 0 {
 			continue
 		}
-		add(value, false)
-		add(base64.StdEncoding.EncodeToString([]byte(whole)), true)
-		// Inside longer base64, such as that of "user:password", a value may start at any of three offsets.
-		for skip := 0; skip < 3 && len(value) >= distinctive; skip++ {
-			rest := value[skip:]
-			add(base64.StdEncoding.EncodeToString([]byte(rest[:len(rest)/3*3])), true)
+		for _, text := range plainForms(value) {
+			needles[needle{text, false}] = true
 		}
-		// A log has a file's lines apart, and YAML has them indented.
-		for line := range strings.Lines(value) {
-			if line = strings.TrimSpace(line); len(line) >= shortestLine && line != value && !boilerplate(line) {
-				add(line, false)
-			}
+		for _, text := range base64Forms(whole) {
+			needles[needle{text, true}] = true
 		}
+	}
+	for n := range needles {
+		m.byStart[n.text[:shortest]] = append(m.byStart[n.text[:shortest]], n)
 	}
 	for _, needles := range m.byStart {
 		slices.SortFunc(needles, func(a, b needle) int { return len(b.text) - len(a.text) })
 	}
 	return m
+}
+
+// plainForms returns a value as it is, and as addresses, JSON and logs spell it.
+func plainForms(value string) []string {
+	inJSON, _ := json.Marshal(value) // a string always can be
+	quoted := strconv.Quote(value)
+	forms := []string{
+		value, url.QueryEscape(value), url.PathEscape(value), url.User(value).String(),
+		string(inJSON[1 : len(inJSON)-1]), quoted[1 : len(quoted)-1],
+	}
+	// A log has a file's lines apart, and YAML has them indented.
+	for line := range strings.Lines(value) {
+		if line = strings.TrimSpace(line); len(line) >= shortestLine && !boilerplate(line) {
+			forms = append(forms, line)
+		}
+	}
+	return forms
+}
+
+// base64Forms returns what gives a value away in base64. A match takes the whole run around it.
+func base64Forms(whole string) []string {
+	value := strings.TrimSpace(whole)
+	encoded := base64.StdEncoding.EncodeToString([]byte(whole))
+	forms := []string{encoded}
+	// Inside longer base64, such as that of "user:password", a value may start at any of three offsets.
+	for skip := 0; skip < 3 && len(value) >= distinctive; skip++ {
+		rest := []byte(value[skip:])
+		rest = rest[:len(rest)/3*3]
+		inside := base64.StdEncoding.EncodeToString(rest)
+		forms = append(forms, inside, base64.URLEncoding.EncodeToString(rest))
+		// Output that is broken into lines of 64 or more has a whole piece in each full line.
+		const piece = 32
+		for ; len(inside) >= piece; inside = inside[piece:] {
+			forms = append(forms, inside[:piece])
+		}
+	}
+	if bare := strings.TrimRight(encoded, "="); len(bare) > 64 {
+		forms = append(forms, bare[len(bare)-distinctive:]) // for the last line
+	}
+	return forms
 }
 
 func boilerplate(line string) bool {

@@ -113,6 +113,16 @@ func TestExistingCluster(t *testing.T) {
 			t.Error("the namespace was not deleted")
 		}
 	})
+	t.Run("is inconclusive after an outage, and still cleans up", func(t *testing.T) {
+		h := asExisting(t, admin)
+		f := makeFlaky(t, h)
+		p := plan(t, h, "existing/leaves")
+		p.BeforeUninstall = func(context.Context, Live) error { f.goAway(); return nil }
+		r, err := h.Run(ctx, p)
+		must(t, err)
+		expectMention(t, expect(t, r, assert.Inconclusive).Reasons, "the API server stopped answering")
+		expectThere(t, map[string]bool{"left": false})
+	})
 	t.Run("says what its rights hide", func(t *testing.T) {
 		_, err := client.CoreV1().ServiceAccounts("team").Create(ctx, &corev1.ServiceAccount{ObjectMeta: named("tester")}, create)
 		must(t, err)

@@ -1,11 +1,13 @@
 package harness
 
 import (
+	"bufio"
 	"context"
 	"io"
 	"net/http"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"testing"
 
 	"k8s.io/client-go/rest"
@@ -25,6 +27,23 @@ type flaky struct {
 	audit   io.Closer
 	// answer, if it returns a status, answers a request in the API server's place.
 	answer func(*http.Request) (status int, body string)
+	// loses, if set, tells the lines of the audit log that never arrive.
+	loses atomic.Pointer[func(line string) bool]
+}
+
+func healthy(*http.Request) (int, string) { return 0, "" }
+
+// makeFlaky gives a harness a new recorder, whose connections a test can break.
+func makeFlaky(t *testing.T, h *Harness) *flaky {
+	t.Helper()
+	s, done, err := h.takeTurn(t.Context(), true)
+	must(t, err)
+	defer done()
+	f := &flaky{Cluster: s.cluster, answer: healthy}
+	s.observer.Close()
+	s.observer, err = observe.Start(t.Context(), f)
+	must(t, err)
+	return f
 }
 
 func (f *flaky) Config() *rest.Config {
@@ -35,10 +54,23 @@ func (f *flaky) Config() *rest.Config {
 
 func (f *flaky) Audit(ctx context.Context) (io.ReadCloser, error) {
 	log, err := f.Cluster.Audit(ctx)
+	if err != nil {
+		return nil, err
+	}
 	reader, writer := io.Pipe()
-	go func() { _, _ = io.Copy(writer, log) }()
+	go func() {
+		for lines := bufio.NewReader(log); ; {
+			line, err := lines.ReadString('\n')
+			if loses := f.loses.Load(); err == nil && (loses == nil || !(*loses)(line)) {
+				_, err = io.WriteString(writer, line)
+			}
+			if err != nil {
+				return
+			}
+		}
+	}()
 	f.audit = writer
-	return reader, err
+	return reader, nil
 }
 
 // drop ends every watch, and has later requests answered by answer.
@@ -51,10 +83,27 @@ func (f *flaky) drop(answer func(*http.Request) (int, string)) {
 	f.watches, f.answer = nil, answer
 }
 
+// goAway is an API server that is back as soon as the recorder has missed it.
+func (f *flaky) goAway() {
+	missed, away := make(chan struct{}), true
+	f.drop(func(r *http.Request) (int, string) {
+		if !away || r.URL.Path != "/api/v1/pods" {
+			return 0, ""
+		}
+		away = false
+		close(missed)
+		return hangsUp, ""
+	})
+	<-missed
+}
+
 type flakyTransport struct {
 	*flaky
 	next http.RoundTripper
 }
+
+// hangsUp is the status of an answer that never comes.
+const hangsUp = -1
 
 func isWatch(r *http.Request) bool { return r.URL.Query().Has("watch") }
 
@@ -62,6 +111,9 @@ func (f flakyTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 	f.mu.Lock()
 	status, body := f.answer(r)
 	f.mu.Unlock()
+	if status == hangsUp {
+		return nil, io.ErrUnexpectedEOF
+	}
 	if status != 0 {
 		return &http.Response{StatusCode: status, Request: r, Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(strings.NewReader(body))}, nil
 	}
@@ -77,17 +129,10 @@ func (f flakyTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 func TestFaults(t *testing.T) {
 	t.Parallel()
 	h := started(t, Options{Cluster: "embedded"})
-	healthy := func(*http.Request) (int, string) { return 0, "" }
 	// runWith has a fault strike between the install and the uninstall.
 	runWith := func(t *testing.T, name string, fault func(*flaky)) *record.Recording {
 		t.Helper()
-		s, done, err := h.takeTurn(t.Context(), true)
-		must(t, err)
-		f := &flaky{Cluster: s.cluster, answer: healthy}
-		s.observer.Close()
-		s.observer, err = observe.Start(t.Context(), f)
-		must(t, err)
-		done()
+		f := makeFlaky(t, h)
 		p := plan(t, h, name)
 		p.BeforeUninstall = func(context.Context, Live) error { fault(f); return nil }
 		r, err := h.Run(t.Context(), p)
@@ -129,6 +174,19 @@ func TestFaults(t *testing.T) {
 			gaps = append(gaps, gap.Message)
 		}
 		expectMention(t, gaps, "nothing was watched in broken.example.com/v1")
+	})
+	t.Run("the audit log has a gap", func(t *testing.T) {
+		// Without its entry, the Secret would be nobody's, and the run would pass.
+		r := runWith(t, "recorder/secrets", func(f *flaky) {
+			f.loses.Store(new(func(line string) bool {
+				return strings.Contains(line, `"verb":"create"`) && strings.Contains(line, `"name":"made"`)
+			}))
+		})
+		expectMention(t, expect(t, r, assert.Inconclusive).Reasons, "does not say who created Secret/made")
+	})
+	t.Run("the API server is away for a moment", func(t *testing.T) {
+		r := runWith(t, "waits/plain", (*flaky).goAway)
+		expectMention(t, expect(t, r, assert.Inconclusive).Reasons, "the API server stopped answering")
 	})
 	t.Run("the audit log breaks off", func(t *testing.T) {
 		r := runWith(t, "waits/plain", func(f *flaky) { _ = f.audit.Close() })

@@ -18,6 +18,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cluster/provide"
 	"github.com/lifecycle/lifecycle/internal/install"
 	"github.com/lifecycle/lifecycle/internal/proxy"
+	"github.com/lifecycle/lifecycle/internal/redact"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -56,9 +57,17 @@ type Harness struct {
 	// turns lets lifecycles share the cluster, or take all of it.
 	turns *semaphore.Weighted
 
+	// runs counts the calls of Run under way.
+	runs sync.WaitGroup
+
 	mu    sync.Mutex
 	stage *stage
+	// open lasts from Start until Close is called.
+	open context.Context
+	shut context.CancelFunc
 }
+
+var errNotStarted = errors.New("the harness is not started, or was closed")
 
 // New returns a harness. It starts nothing; an error means bad options.
 func New(options Options) (*Harness, error) {
@@ -97,8 +106,11 @@ func (h *Harness) Start(ctx context.Context) (err error) {
 		return errors.New("the harness is already started")
 	}
 	go proxy.Prepare()
-	h.stage, err = startStage(ctx, h.clusterOptions())
-	return err
+	if h.stage, err = startStage(ctx, h.clusterOptions()); err != nil {
+		return err
+	}
+	h.open, h.shut = context.WithCancel(context.Background())
+	return nil
 }
 
 func (h *Harness) current() *stage {
@@ -119,30 +131,60 @@ func (h *Harness) Config() *rest.Config {
 // Run records a plan's lifecycles on the started cluster. Calls may overlap: a
 // scenario that needs the cluster to itself waits for its turn. A failure of
 // the cluster is a blocking gap in the recording. An error means that ctx ended,
-// or that the input turned out to be bad.
+// that the harness was closed, or that the input turned out to be bad.
 func (h *Harness) Run(ctx context.Context, plan *Plan) (*record.Recording, error) {
-	s := h.current()
-	if s == nil {
-		return nil, errors.New("the harness is not started")
+	ctx, leave, err := h.enter(ctx)
+	if err != nil {
+		return nil, err
 	}
+	defer leave()
+	s := h.current()
 	if reason := plan.ruledOut(h.environment(s, plan)); reason != "" {
 		r := h.newRecording(s, plan)
 		r.Skipped = reason
 		return r, nil
 	}
-	r, err := h.runLifecycle(ctx, plan, variant{})
+	// One lifecycle's templates and logs may hold what only another put into a Secret.
+	var secrets redact.Secrets
+	r, err := h.runLifecycle(ctx, plan, variant{}, &secrets)
 	if err != nil {
 		return nil, err
 	}
-	if err := h.runProbes(ctx, plan, r); err != nil {
+	if err := h.runProbes(ctx, plan, r, &secrets); err != nil {
 		return nil, err
 	}
 	r.Policy = plan.scenario.Policy
+	secrets.Mask(r)
 	return r, nil
 }
 
-// Close removes the cluster, or on an existing one all that the runs created.
+// enter admits a run. Close ends its context, and waits until it has left.
+func (h *Harness) enter(parent context.Context) (ctx context.Context, leave func(), err error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	if h.stage == nil || h.open.Err() != nil {
+		return nil, nil, errNotStarted
+	}
+	h.runs.Add(1)
+	ctx, cancel := context.WithCancelCause(parent)
+	forget := context.AfterFunc(h.open, func() { cancel(errNotStarted) })
+	return ctx, func() {
+		forget()
+		cancel(nil)
+		h.runs.Done()
+	}, nil
+}
+
+// Close ends the runs under way. It removes the cluster, or on an existing one
+// all that the runs created.
 func (h *Harness) Close() error {
+	h.mu.Lock()
+	if h.stage != nil {
+		h.shut()
+	}
+	h.mu.Unlock()
+	h.runs.Wait()
+
 	h.mu.Lock()
 	defer h.mu.Unlock()
 	if h.stage == nil {

@@ -2,7 +2,9 @@ package harness
 
 import (
 	"bytes"
+	"context"
 	"encoding/base64"
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -164,5 +166,47 @@ func TestWreckageDoesNotReachTheNextScenario(t *testing.T) {
 		if result := expect(t, run(t, h, "wreckage/innocent"), assert.Pass); len(result.Unchecked) > 0 {
 			t.Errorf("after %s: unchecked %q", name, result.Unchecked)
 		}
+	}
+}
+
+// The hook runs in the ordinary lifecycle only, and its script is in both.
+func TestAProbeHoldsNoSecretOfAnotherLifecycle(t *testing.T) {
+	t.Parallel()
+	r := run(t, shared(t), "recorder/secret-of-one-lifecycle")
+	var file bytes.Buffer
+	must(t, record.Write(&file, r))
+	if len(r.Probes) != 1 || strings.Contains(file.String(), "tr0ub4dor") {
+		t.Errorf("want one probe and no secret, got:\n%s", &file)
+	}
+	manifests := r.Probes[0].Release.Manifests
+	expectMention(t, []string{string(manifests[len(manifests)-1].Body)}, "--from-literal=k=[masked]")
+}
+
+func TestCloseEndsTheRunsUnderWay(t *testing.T) {
+	t.Parallel()
+	h := started(t, Options{Cluster: "embedded"})
+	installed, ended := make(chan struct{}, 2), make(chan error, 2)
+	// One has the cluster, and the other waits for its turn.
+	for range 2 {
+		p := plan(t, h, "waits/plain")
+		p.BeforeUninstall = func(ctx context.Context, _ Live) error {
+			installed <- struct{}{}
+			<-ctx.Done()
+			return nil
+		}
+		go func() {
+			_, err := h.Run(t.Context(), p)
+			ended <- err
+		}()
+	}
+	<-installed
+	must(t, h.Close())
+	for range 2 {
+		if err := <-ended; !errors.Is(err, errNotStarted) {
+			t.Errorf("got %v, want %v", err, errNotStarted)
+		}
+	}
+	if h.Config() != nil {
+		t.Error("a cluster is up after Close")
 	}
 }

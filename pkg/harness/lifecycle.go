@@ -14,6 +14,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/chart"
 	"github.com/lifecycle/lifecycle/internal/observe"
+	"github.com/lifecycle/lifecycle/internal/redact"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -25,6 +26,8 @@ type lifecycle struct {
 	stage   *stage
 	session *observe.Session
 	alone   bool
+	// secrets gathers the values that any of the scenario's lifecycles has seen.
+	secrets *redact.Secrets
 	// typed and dynamic are the harness's own clients.
 	typed   kubernetes.Interface
 	dynamic dynamic.Interface
@@ -38,6 +41,8 @@ type lifecycle struct {
 	neighbours []*release
 	// fates holds the fate of each "afterInstall" object by UID.
 	fates map[string]record.Fate
+	// installing is when the install began, or zero.
+	installing time.Time
 	// undo is run when the lifecycle ends.
 	undo []func()
 
@@ -52,12 +57,13 @@ type lifecycle struct {
 // inputError is a fault in the scenario that only the cluster could show.
 type inputError struct{ error }
 
-// runLifecycle waits for the cluster, and records one lifecycle on it.
-func (h *Harness) runLifecycle(ctx context.Context, plan *Plan, v variant) (*record.Recording, error) {
+// runLifecycle waits for the cluster, and records one lifecycle on it. The
+// recording is yet to be masked with what that adds to secrets.
+func (h *Harness) runLifecycle(ctx context.Context, plan *Plan, v variant, secrets *redact.Secrets) (*record.Recording, error) {
 	alone := plan.needsWholeCluster(h.current().observer.Resources())
-	r, err := h.attempt(ctx, plan, v, alone)
+	r, err := h.attempt(ctx, plan, v, secrets, alone)
 	if errors.Is(err, errNotAlone) || err == nil && !alone && crowdedOut(r) {
-		r, err = h.attempt(ctx, plan, v, true)
+		r, err = h.attempt(ctx, plan, v, secrets, true)
 	}
 	switch {
 	case ctx.Err() != nil:
@@ -75,7 +81,7 @@ func (h *Harness) runLifecycle(ctx context.Context, plan *Plan, v variant) (*rec
 }
 
 // attempt returns all that was recorded, even with an error.
-func (h *Harness) attempt(ctx context.Context, plan *Plan, v variant, alone bool) (*record.Recording, error) {
+func (h *Harness) attempt(ctx context.Context, plan *Plan, v variant, secrets *redact.Secrets, alone bool) (*record.Recording, error) {
 	s, done, err := h.takeTurn(ctx, alone)
 	if err != nil {
 		return nil, err
@@ -86,7 +92,7 @@ func (h *Harness) attempt(ctx context.Context, plan *Plan, v variant, alone bool
 	defer context.AfterFunc(s.observer.Context(), func() { cancel(context.Cause(s.observer.Context())) })()
 
 	l := &lifecycle{
-		Harness: h, variant: v, plan: plan, stage: s, alone: alone, fates: map[string]record.Fate{},
+		Harness: h, variant: v, plan: plan, stage: s, alone: alone, secrets: secrets, fates: map[string]record.Fate{},
 		suffix: newSuffix(), elsewhere: sibling(plan.main.pattern),
 	}
 	l.namespace = expand(plan.main.pattern, l.suffix)
@@ -104,7 +110,8 @@ func (h *Harness) attempt(ctx context.Context, plan *Plan, v variant, alone bool
 
 	err = l.run(ctx)
 	r, lost := l.record(ctx)
-	if err = cmp.Or(context.Cause(ctx), err, lost); err != nil || v.probe != "" || !slices.Contains(plan.scenario.Probes, record.ProbeReinstall) {
+	// A failing cluster comes first, since it can make sound input look bad.
+	if err = cmp.Or(context.Cause(ctx), lost, err); err != nil || v.probe != "" || !slices.Contains(plan.scenario.Probes, record.ProbeReinstall) {
 		return r, err
 	}
 	return r, l.reinstall(ctx, r)

@@ -2,6 +2,7 @@ package harness
 
 import (
 	"context"
+	"time"
 
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -27,6 +28,7 @@ func (l *lifecycle) install(ctx context.Context) (installed bool, err error) {
 			return false, err
 		}
 	}
+	l.installing = time.Now()
 	installed = l.phase(record.Phase{Name: record.PhaseInstall}, func(p *record.Phase) error {
 		if l.probe == record.ProbeFailedInstall {
 			defer r.stageFailedInstall(p)()

@@ -9,6 +9,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/redact"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -22,14 +23,14 @@ type variant struct {
 }
 
 // runProbes adds the scenario's further lifecycles to the ordinary one's recording.
-func (h *Harness) runProbes(ctx context.Context, plan *Plan, r *record.Recording) error {
+func (h *Harness) runProbes(ctx context.Context, plan *Plan, r *record.Recording, secrets *redact.Secrets) error {
 	for _, probe := range plan.scenario.Probes {
 		if reason := impossible(probe, r); reason != "" {
 			r.Gaps = append(r.Gaps, record.Gap{Message: fmt.Sprintf("the %s probe was not run: %s", probe, reason)})
 			continue
 		}
 		for _, v := range variants(probe, r) {
-			further, err := h.runLifecycle(ctx, plan, v)
+			further, err := h.runLifecycle(ctx, plan, v, secrets)
 			if ctx.Err() != nil {
 				return context.Cause(ctx)
 			} else if err != nil { // bad input, which must not cost the findings so far

@@ -5,7 +5,9 @@ import (
 	"context"
 	"slices"
 	"strings"
+	"time"
 
+	"github.com/lifecycle/lifecycle/internal/observe"
 	"github.com/lifecycle/lifecycle/internal/repository"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -15,6 +17,9 @@ func (l *lifecycle) record(ctx context.Context) (*record.Recording, error) {
 	err := l.session.Sync(ctx)
 	if err == nil {
 		err = l.session.DrainLogs(ctx)
+	}
+	if err == nil {
+		l.checkAudit(ctx)
 	}
 	r := l.newRecording(l.stage, l.plan)
 	r.Probe = l.probe
@@ -33,8 +38,27 @@ func (l *lifecycle) record(ctx context.Context) (*record.Recording, error) {
 	}
 	l.session.Fill(r)
 	l.assignFates(r.Objects)
-	l.session.Mask(r)
+	l.session.AddSecrets(l.secrets)
 	return r, err
+}
+
+// checkAudit looks for holes in the audit log, which has no sequence numbers.
+// An object whose creation it lacks would count as the cluster's own, and not be judged.
+func (l *lifecycle) checkAudit(ctx context.Context) {
+	// A watch can show an object a moment before the API server logs its request.
+	const lag = 5 * time.Second
+	if l.installing.IsZero() || !l.stage.observer.Audited() {
+		return
+	}
+	var missing []*observe.Object
+	until := time.Now()
+	l.await(ctx, lag, func(v *observe.View) bool {
+		missing = v.Unaudited(l.installing, until)
+		return len(missing) == 0
+	})
+	if len(missing) > 0 {
+		l.block("the audit log has a gap: it does not say who created %s", missing[0])
+	}
 }
 
 func (l *lifecycle) describe(r *release) record.Release {
