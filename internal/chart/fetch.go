@@ -18,6 +18,7 @@ import (
 	"helm.sh/helm/v3/pkg/registry"
 	"helm.sh/helm/v3/pkg/repo"
 
+	"github.com/lifecycle/lifecycle/internal/userfile"
 	"github.com/lifecycle/lifecycle/pkg/scenario"
 )
 
@@ -44,10 +45,16 @@ func lockedVersion(c *helmchart.Chart, wanted *helmchart.Dependency) string {
 func fetch(where scenario.Chart) (*helmchart.Chart, error) {
 	archive, err := download(cli.New(), where)
 	if err != nil {
-		return nil, err
+		return nil, downloadError{err}
 	}
 	return loader.LoadArchive(archive)
 }
+
+// downloadError keeps a password out of the reports. Helm quotes addresses whole.
+type downloadError struct{ cause error }
+
+func (e downloadError) Error() string { return userfile.WithoutPasswords(e.cause.Error()) }
+func (e downloadError) Unwrap() error { return e.cause }
 
 func download(settings *cli.EnvSettings, where scenario.Chart) (*bytes.Buffer, error) {
 	if registry.IsOCI(where.Repo) {

@@ -6,6 +6,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"os/exec"
 	"slices"
@@ -135,6 +137,31 @@ func TestNoClusterIsInconclusiveAndStillReported(t *testing.T) {
 	equal(t, verdicts(t, got.out), []string{"shop inconclusive"})
 	equal(t, testfiles.Read(t, "out/report.json"), got.out)
 	equal(t, contacted(), true)
+}
+
+func TestNoOutputHoldsAnAddressesPassword(t *testing.T) {
+	enter(t, tree{"shop/Chart.yaml": chart("shop")})
+	t.Setenv("HELM_CACHE_HOME", t.TempDir())
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "[") }))
+	defer server.Close()
+	address := "me:hunter2@" + server.Listener.Addr().String()
+	for line, status := range map[string]int{
+		"run http://ADDRESS/shop.tgz --format json": 2, "run shop --repo http://ADDRESS": 2,
+		"run shop -f http://ADDRESS/values.yaml": 2, "list http://ADDRESS/shop.tgz": 0,
+	} {
+		if r := lifecycle(t, status, strings.ReplaceAll(line, "ADDRESS", address)); strings.Contains(r.out+r.err, "hunter2") {
+			t.Errorf("%s:\n%s%s", line, r.err, r.out)
+		}
+	}
+}
+
+func TestListKeepsText(t *testing.T) {
+	enter(t, tree{"shop/Chart.yaml": `name: "a\x9b2J##[error]"`})
+	for _, format := range []string{"text", "json", "github"} {
+		if out := lifecycle(t, 0, "list shop --format "+format).out; strings.Contains(out, "\u009b") || strings.Contains(out, "##[") {
+			t.Errorf("%s: %q", format, out)
+		}
+	}
 }
 
 func TestEnvironmentSetsFlags(t *testing.T) {

@@ -73,13 +73,13 @@ func list(streams Streams, scenarios []*scenario.Scenario, format string, shards
 
 	var out bytes.Buffer
 	var err error
-	encoder := json.NewEncoder(&out)
 	switch format {
 	case "github":
-		err = encoder.Encode(map[string][]listed{"include": matrix(entries, shards)})
+		var line []byte
+		line, err = json.Marshal(map[string][]listed{"include": matrix(entries, shards)})
+		out.WriteString(terminal.EscapeJSON(string(line)) + "\n")
 	case "json":
-		encoder.SetIndent("", "  ")
-		err = encoder.Encode(struct {
+		err = terminal.WriteJSON(&out, struct {
 			Version   int      `json:"version"`
 			Scenarios []listed `json:"scenarios"`
 		}{1, entries})

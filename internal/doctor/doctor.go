@@ -5,11 +5,11 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"path/filepath"
 	"strings"
 
+	"github.com/lifecycle/lifecycle/internal/cache"
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/binaries"
@@ -74,17 +74,14 @@ func examineEmbedded(ctx context.Context, s *section) {
 		s.add("ok", "the toolbox image can be made from this machine's programs")
 	}
 
-	cache, err := os.UserCacheDir()
+	cacheDir, err := cache.Dir()
 	if err != nil {
-		s.missing(err, "Set XDG_CACHE_HOME to a folder that you can write to.")
+		s.missing(err, "")
 		return
 	}
-	cached, _ := filepath.Glob(filepath.Join(cache, "lifecycle", "kubernetes", cluster.DefaultVersion+"-*"))
-	for _, dir := range cached {
-		if binaries.CheckDir(dir) == nil {
-			s.add("ok", "Kubernetes %s is in %s", cluster.DefaultVersion, dir)
-			return
-		}
+	if dir := (binaries.Cache{Dir: filepath.Join(cacheDir, cache.Kubernetes)}).Entry(cluster.DefaultVersion); binaries.CheckDir(dir) == nil {
+		s.add("ok", "Kubernetes %s is in %s", cluster.DefaultVersion, dir)
+		return
 	}
 	if _, err := exec.LookPath("micromamba"); err == nil {
 		s.add("later", "the first run installs Kubernetes %s through micromamba", cluster.DefaultVersion)

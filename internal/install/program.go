@@ -19,6 +19,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/yaml"
 
+	"github.com/lifecycle/lifecycle/internal/child"
 	"github.com/lifecycle/lifecycle/internal/manifest"
 	"github.com/lifecycle/lifecycle/internal/scenariofile"
 )
@@ -124,7 +125,7 @@ func (p *Program) run(ctx context.Context, t Target, prepare func(dir string) ([
 	// An interrupted Helm marks its release as failed.
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = 2 * time.Second
-	switch err := cmd.Run(); {
+	switch err := child.Run(cmd); {
 	case err == nil:
 		return nil
 	case ctx.Err() != nil:

@@ -73,7 +73,9 @@ func TestLoadNamesTheFileTheLineAndTheCause(t *testing.T) {
 		mixed + "---\nkind: Pod\nspec:\n\tx: 1\n":  "bad.yaml:18: found character that cannot start any token",
 		mixed + "---\nmetadata: {name: x}\n":       `bad.yaml:16: the object lacks "kind"`,
 		mixed + "---\nkind: Pod\napiVersion: v1\n": "bad.yaml:16: the Pod lacks metadata.name",
-		"# nothing\n": "bad.yaml: holds no Kubernetes objects",
+		"# caf\xe9\n" + mixed:                      "bad.yaml:1: this is not UTF-8 text",
+		strings.Repeat("#", maxFileSize+1):         "bad.yaml: it is larger than the limit of 64 MiB",
+		"# nothing\n":                              "bad.yaml: holds no Kubernetes objects",
 	} {
 		dir := write(t, map[string]string{"bad.yaml": text})
 		if _, err := Load(dir, []string{filepath.Join(dir, "bad.yaml")}); err == nil || !strings.Contains(err.Error(), want) {

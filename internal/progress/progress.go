@@ -45,7 +45,7 @@ type task struct {
 // New returns a display on w for a run of total scenarios.
 func New(w io.Writer, total int) *Display {
 	d := newDisplay(w, total, func() terminal.Screen { return terminal.Detect(w) }, time.Now)
-	if d.live() {
+	if d.Live() {
 		d.ticker.Go(d.animate)
 	}
 	return d
@@ -69,7 +69,7 @@ func (d *Display) Phase(scenario string, probe record.Probe, phase record.PhaseN
 	if probe != "" {
 		t.step += " (probe " + string(probe) + ")"
 	}
-	if d.live() {
+	if d.Live() {
 		d.print("")
 	} else {
 		d.print(terminal.Line(t.name+": "+t.step) + "\n")
@@ -156,7 +156,8 @@ func (d *Display) animate() {
 	}
 }
 
-func (d *Display) live() bool { return d.screen().Width > 0 }
+// Live reports whether lines are redrawn in place.
+func (d *Display) Live() bool { return d.screen().Width > 0 }
 
 func (d *Display) find(scenario string) int {
 	return slices.IndexFunc(d.running, func(t *task) bool { return t.name == scenario })

@@ -19,17 +19,14 @@ import (
 const (
 	jsonFile      = "report.json"
 	recordingsDir = "recordings"
-	stagePattern  = ".lifecycle-*"
 )
 
 // PrepareDir makes an output folder and proves that it can be written, so that
 // a run does not find out at its end.
 func PrepareDir(dir string) error {
-	stage, err := makeStage(dir)
-	if err != nil {
-		return outputError(dir, err)
-	}
-	return os.RemoveAll(stage)
+	return outputError(dir, inStage(dir, func(stage string) error {
+		return userfile.Cause(os.WriteFile(filepath.Join(stage, "proof"), []byte{0}, 0o600))
+	}))
 }
 
 // WriteDir writes the report in each format, and each scenario's recording, to
@@ -37,7 +34,7 @@ func PrepareDir(dir string) error {
 // leaves the folder as it was. The recordings of a report that it replaces are
 // removed; other files are left alone.
 func (r *Report) WriteDir(dir string) error {
-	return outputError(dir, r.install(dir, r.files()))
+	return outputError(dir, inStage(dir, func(stage string) error { return r.install(dir, stage, r.files()) }))
 }
 
 // outFile is a file of the output folder, by its slash-separated name.
@@ -72,12 +69,7 @@ func (r *Report) files() []outFile {
 	return append(files, outFile{jsonFile, r.writeJSON})
 }
 
-func (r *Report) install(dir string, files []outFile) (err error) {
-	stage, err := makeStage(dir)
-	if err != nil {
-		return err
-	}
-	defer func() { err = errors.Join(err, os.RemoveAll(stage)) }()
+func (r *Report) install(dir, stage string, files []outFile) error {
 	for i, f := range files {
 		if info, err := os.Stat(filepath.Join(dir, f.name)); err == nil && info.IsDir() {
 			return fmt.Errorf("%s is a folder", f.name)
@@ -101,14 +93,6 @@ func (r *Report) install(dir string, files []outFile) (err error) {
 		}
 	}
 	return nil
-}
-
-func makeStage(dir string) (string, error) {
-	if err := os.MkdirAll(dir, 0o777); err != nil {
-		return "", userfile.Cause(err)
-	}
-	stage, err := os.MkdirTemp(dir, stagePattern)
-	return stage, userfile.Cause(err)
 }
 
 func writeFile(name string, write func(io.Writer) error) error {

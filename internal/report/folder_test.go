@@ -10,6 +10,8 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // contents maps all that is under dir to its text.
@@ -74,7 +76,7 @@ func TestAFailedWriteChangesNothing(t *testing.T) {
 		_, _ = w.Write(make([]byte, 1<<16))
 		return &fs.PathError{Op: "write", Path: "staged", Err: syscall.ENOSPC}
 	}
-	wantError(t, r.install(dir, files), "report.json: "+syscall.ENOSPC.Error())
+	wantError(t, inStage(dir, func(stage string) error { return r.install(dir, stage, files) }), "report.json: "+syscall.ENOSPC.Error())
 	equal(t, before, contents(t, dir))
 
 	must(t, os.Remove(filepath.Join(dir, "report.md")))
@@ -82,6 +84,28 @@ func TestAFailedWriteChangesNothing(t *testing.T) {
 	before = contents(t, dir)
 	wantError(t, r.WriteDir(dir), dir, "report.md is a folder")
 	equal(t, before, contents(t, dir))
+}
+
+func TestTwoRunsInOneFolderDoNotMix(t *testing.T) {
+	alone := map[string]map[string]string{}
+	reports := []func() *Report{everything, matrix}
+	for _, report := range reports {
+		dir := t.TempDir()
+		must(t, report().WriteDir(dir))
+		written := contents(t, dir)
+		alone[written[jsonFile]] = written
+	}
+	dir := t.TempDir()
+	must(t, os.MkdirAll(filepath.Join(dir, stagePrefix+"of-a-killed-run", "0"), 0o777))
+	for range 20 {
+		var runs errgroup.Group
+		for _, report := range reports {
+			runs.Go(func() error { return report().WriteDir(dir) })
+		}
+		must(t, runs.Wait())
+		written := contents(t, dir)
+		equal(t, alone[written[jsonFile]], written)
+	}
 }
 
 func TestUnwritableFolder(t *testing.T) {

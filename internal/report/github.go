@@ -46,7 +46,9 @@ func (r *Report) appendMarkdown(name string) (err error) {
 	if err != nil {
 		return err
 	}
-	_, err = f.WriteString(r.markdown(maxStepSummary - int(info.Size())))
+	if _, err = f.WriteString(r.markdown(maxStepSummary - int(info.Size()))); err != nil {
+		_ = f.Truncate(info.Size()) // half a report could read as a pass
+	}
 	return err
 }
 

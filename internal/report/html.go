@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/report/timeline"
+	"github.com/lifecycle/lifecycle/internal/terminal"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 )
 
@@ -95,7 +96,7 @@ func (r *Report) writeHTML(w io.Writer) error {
 		Title:  r.tally(),
 		Policy: fmt.Sprintf("default-src 'none'; base-uri 'none'; img-src data:; style-src %s; script-src %s", policyHash(style), policyHash(script)),
 		Style:  template.CSS(style),
-		Data:   template.JS(escapeActing(string(data))),
+		Data:   template.JS(terminal.EscapeJSON(string(data))),
 		Script: template.JS(script),
 	})
 }

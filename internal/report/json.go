@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/terminal"
 )
@@ -14,35 +13,7 @@ import (
 // maxReportBytes is some thousand times a large run's report.
 const maxReportBytes = 256 << 20
 
-func (r *Report) writeJSON(w io.Writer) error { return encodeJSON(w, r) }
-
-func encodeJSON(w io.Writer, v any) error {
-	var raw strings.Builder
-	encoder := json.NewEncoder(&raw)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	if err := encoder.Encode(v); err != nil {
-		return err
-	}
-	_, err := io.WriteString(w, escapeActing(raw.String()))
-	return err
-}
-
-// escapeActing escapes what JSON allows but a terminal or a CI runner would act
-// on. Such characters stand only inside strings, whose values stay the same.
-func escapeActing(text string) string {
-	var safe strings.Builder
-	var last rune
-	for _, r := range text {
-		if r != '\n' && terminal.Acts(r) || r == '#' && last == '#' {
-			fmt.Fprintf(&safe, `\u%04x`, r)
-		} else {
-			safe.WriteRune(r)
-		}
-		last = r
-	}
-	return safe.String()
-}
+func (r *Report) writeJSON(w io.Writer) error { return terminal.WriteJSON(w, r) }
 
 func readJSON(in io.Reader) (*Report, error) {
 	data, err := io.ReadAll(io.LimitReader(in, maxReportBytes+1))

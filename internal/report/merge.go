@@ -22,14 +22,45 @@ func Merge(reports ...*Report) *Report {
 	})
 	slices.Sort(shards)
 	merged := New(scenarios...)
-	merged.Shards, merged.MissingShards, merged.Interrupted = shards, missingShards(shards), interrupted
+	merged.Shards, merged.MissingShards, merged.Interrupted = shards, merged.missingShards(reports, shards), interrupted
 	return merged
 }
 
 // maxShards keeps a damaged report from making a list without end.
 const maxShards = 10000
 
-func missingShards(have []string) []string {
+// missingShards lists the shards that no report has, and then those that a platform lacks.
+func (r *Report) missingShards(parts []*Report, have []string) []string {
+	missing := absentShards(have)
+	var lacking []string
+	if g := r.grid(); g != nil {
+		for _, column := range g.columns {
+			var own []string
+			for _, part := range parts {
+				if part.mayBeOn(column) {
+					own = union(own, slices.DeleteFunc(slices.Clone(part.Shards), func(shard string) bool {
+						return slices.Contains(part.MissingShards, shardOn(shard, column))
+					}))
+				}
+			}
+			for _, shard := range without(absentShards(own), missing) {
+				lacking = append(lacking, shardOn(shard, column))
+			}
+		}
+	}
+	return append(missing, lacking...)
+}
+
+func shardOn(shard string, p platform) string { return shard + " (" + p.String() + ")" }
+
+// mayBeOn reports whether a report is a platform's. One in which nothing ran could be any's.
+func (r *Report) mayBeOn(p platform) bool {
+	ran := slices.DeleteFunc(slices.Clone(r.Scenarios), func(s Scenario) bool { return s.platform() == platform{} })
+	return len(ran) == 0 || slices.ContainsFunc(ran, func(s Scenario) bool { return p.covers(s.platform()) })
+}
+
+// absentShards returns what it takes to complete a set of "I/N".
+func absentShards(have []string) []string {
 	var counts []int
 	for _, shard := range have {
 		var i, n int

@@ -25,7 +25,8 @@ type Report struct {
 	UnusedAllow []record.Rule `json:"unusedAllow,omitempty"`
 	// Shards are the "I/N" that the report covers; none if the run was not split.
 	Shards []string `json:"shards,omitempty"`
-	// MissingShards are those that a merge should have had and did not.
+	// MissingShards are those that a merge should have had and did not. One that
+	// only some platforms lack is listed for each, with the platform in brackets.
 	MissingShards []string `json:"missingShards,omitempty"`
 	// Interrupted is set when a signal ended the run before its last scenario.
 	Interrupted bool `json:"interrupted,omitempty"`

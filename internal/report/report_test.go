@@ -62,6 +62,26 @@ func TestVerdict(t *testing.T) {
 	equal(t, []string{"1/3", "3/3"}, Merge(shard).MissingShards)
 }
 
+func TestAShardThatOneVersionLacksIsMissing(t *testing.T) {
+	part := func(shard, helm string, scenarios ...string) *Report {
+		r := New()
+		for _, name := range scenarios {
+			result := result(name, assert.Pass)
+			result.Helm = helm
+			r.Scenarios = append(r.Scenarios, Judged(result, nil))
+		}
+		r.Shards = []string{shard}
+		return r
+	}
+	late := part("2/3", "4.2.0", "b")
+	merged := Merge(part("1/3", "3.19.0", "a"), part("2/3", "3.19.0", "b"), part("1/3", "4.2.0", "a"), part("3/3", "3.19.0"))
+	want := []string{"2/3 (kind, Kubernetes 1.34.3, Helm 4.2.0)"}
+	equal(t, want, merged.MissingShards)
+	equal(t, assert.Inconclusive, merged.Verdict())
+	equal(t, want, Merge(merged).MissingShards)
+	equal(t, assert.Pass, Merge(merged, late).Verdict())
+}
+
 func TestAnAllowEntryIsUnusedOnlyIfNoShardUsedIt(t *testing.T) {
 	rules := []record.Rule{{Check: "leftover"}, {Check: "hook-log"}}
 	shard := func(verdict assert.Verdict, unused ...record.Rule) *Report {

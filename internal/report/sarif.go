@@ -109,7 +109,7 @@ func (r *Report) writeSARIF(w io.Writer) error {
 	for _, fault := range r.faults() {
 		run.Results = append(run.Results, fault.sarifResult())
 	}
-	return encodeJSON(w, sarifLog{Schema: sarifSchema, Version: "2.1.0", Runs: []sarifRun{run}})
+	return terminal.WriteJSON(w, sarifLog{Schema: sarifSchema, Version: "2.1.0", Runs: []sarifRun{run}})
 }
 
 func (r *Report) sarifInvocation() sarifInvocation {

@@ -2,6 +2,7 @@ package terminal
 
 import (
 	"fmt"
+	"io"
 	"regexp"
 	"strings"
 	"unicode"
@@ -54,4 +55,14 @@ func Cut(text string, limit int) string {
 		return text
 	}
 	return string(runes[:max(limit-1, 0)]) + "…"
+}
+
+// Cleaning returns a writer that passes each write through Clean.
+func Cleaning(w io.Writer) io.Writer { return cleaning{w} }
+
+type cleaning struct{ to io.Writer }
+
+func (c cleaning) Write(p []byte) (int, error) {
+	_, err := io.WriteString(c.to, Clean(string(p)))
+	return len(p), err
 }

@@ -2,6 +2,7 @@ package toolbox
 
 import (
 	"archive/tar"
+	"cmp"
 	"context"
 	_ "embed"
 	"errors"
@@ -36,7 +37,7 @@ func WriteRootFS(ctx context.Context, w io.Writer, machine Machine, kubectl stri
 	if err == nil {
 		fs := &rootFS{tar: tar.NewWriter(w), dirs: map[string]bool{".": true}}
 		fs.skeleton()
-		err = errors.Join(fs.copyFrom(ctx, machine, places), fs.err, fs.tar.Close())
+		err = cmp.Or(fs.copyFrom(ctx, machine, places), fs.err, fs.tar.Close())
 	}
 	if err != nil {
 		return fmt.Errorf("building the toolbox image: %w", err)

@@ -14,6 +14,8 @@ import (
 	"os/exec"
 	"path/filepath"
 	"strings"
+
+	"github.com/lifecycle/lifecycle/internal/cache"
 )
 
 // Machine runs a command where the programs are, and writes its output to stdout.
@@ -40,7 +42,7 @@ func CheckHost(ctx context.Context) error {
 
 // HostRootFS returns the path of a tar file in cacheDir that holds the root
 // filesystem made from the host's programs and the given kubectl. It is built
-// once, safely under concurrent runs. The file's name identifies its content.
+// once, safely under concurrent runs. The name of its folder identifies its content.
 func HostRootFS(ctx context.Context, kubectl, cacheDir string) (string, error) {
 	kubectl, err := filepath.Abs(kubectl)
 	if err != nil {
@@ -51,21 +53,17 @@ func HostRootFS(ctx context.Context, kubectl, cacheDir string) (string, error) {
 		return "", fmt.Errorf("building the toolbox image: %w", err)
 	}
 	key := sha256.Sum256(fmt.Append(nil, layoutVersion, listScript, required, optional, kubectl, info.Size(), info.ModTime().UnixNano()))
-	path := filepath.Join(cacheDir, fmt.Sprintf("toolbox-%x.tar", key[:8]))
-	if _, err := os.Stat(path); err == nil {
-		return path, nil
+	const file = "rootfs.tar"
+	entry := filepath.Join(cacheDir, fmt.Sprintf("toolbox-%x", key[:8]))
+	whole := func(dir string) error {
+		_, err := os.Stat(filepath.Join(dir, file))
+		return err
 	}
-
-	if err := os.MkdirAll(cacheDir, 0o755); err != nil {
-		return "", err
-	}
-	partial, err := os.CreateTemp(cacheDir, "toolbox-*.partial")
-	if err != nil {
-		return "", err
-	}
-	defer func() { _ = os.Remove(partial.Name()) }()
-	if err := errors.Join(WriteRootFS(ctx, partial, Host, kubectl), partial.Close()); err != nil {
-		return "", err
-	}
-	return path, os.Rename(partial.Name(), path)
+	return filepath.Join(entry, file), cache.Fill(ctx, entry, whole, func(partial string) error {
+		archive, err := os.Create(filepath.Join(partial, file))
+		if err != nil {
+			return err
+		}
+		return errors.Join(WriteRootFS(ctx, archive, Host, kubectl), archive.Close())
+	})
 }

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"regexp"
 )
 
 // Position is a line of a file. Line is 0 where the whole file is meant, and
@@ -29,15 +30,20 @@ func (p Position) Errorf(format string, args ...any) error {
 	return fmt.Errorf("%s:%d: %w", Display(p.File), p.Line, err)
 }
 
-// Display shortens a path that lies below the working directory.
+// Display shortens a path that lies below the working directory, and hides an address's password.
 func Display(path string) string {
 	if wd, err := os.Getwd(); err == nil {
 		if rel, err := filepath.Rel(wd, path); err == nil && filepath.IsLocal(rel) {
 			return rel
 		}
 	}
-	return path
+	return WithoutPasswords(path)
 }
+
+var password = regexp.MustCompile(`(://[^/:@\s]*):[^/\s]*@`)
+
+// WithoutPasswords hides the passwords of the addresses in a text, as net/http does.
+func WithoutPasswords(text string) string { return password.ReplaceAllString(text, "$1:***@") }
 
 // Cause strips the operation and the path from a file system's error, for a
 // message that names the path itself.

@@ -18,10 +18,15 @@ type gap struct {
 	explains func(*fault) bool
 }
 
+// clusterFailure is a gap that could have caused any fault but one in the manifests.
+func clusterFailure(message string) gap {
+	return gap{message: message, blocking: true, explains: func(f *fault) bool { return !f.static }}
+}
+
 const useKind = " Use --cluster kind to see it."
 
 func (v *view) gaps() []gap {
-	return slices.Concat(v.harnessGaps(), v.phaseGaps(), v.hookGaps(), v.workloadGaps(), v.clusterGaps())
+	return slices.Concat(v.harnessGaps(), v.machineGaps(), v.phaseGaps(), v.hookGaps(), v.workloadGaps(), v.clusterGaps())
 }
 
 func (v *view) harnessGaps() []gap {
@@ -29,12 +34,15 @@ func (v *view) harnessGaps() []gap {
 	for _, g := range v.Gaps {
 		switch {
 		case g.Blocking:
-			all = append(all, gap{message: g.Message, blocking: true, explains: func(f *fault) bool { return !f.static }})
+			all = append(all, clusterFailure(g.Message))
 		case strings.Contains(g.Message, "stand-in"):
 			all = append(all, gap{message: g.Message, state: "stand-in CRDs"})
 		default:
 			all = append(all, gap{message: g.Message})
 		}
+	}
+	if v.Probe != "" && !slices.Contains(record.Probes(), v.Probe) {
+		all = append(all, gap{message: "Nothing was judged, since the probe is of a later release: upgrade lifecycle.", blocking: true})
 	}
 	if len(v.Phases) > 0 && v.Phase(record.PhaseUninstall) == nil && !slices.ContainsFunc(all, func(g gap) bool { return g.blocking }) && v.Probe == "" ||
 		len(v.Phases) == 0 && len(all) == 0 {
@@ -53,13 +61,13 @@ func (v *view) phaseGaps() []gap {
 		what := fmt.Sprintf("The %s step failed: %s.", p.Name, clause(phaseError(p)))
 		switch {
 		case p.Name == record.PhasePrepare, p.Name == record.PhaseSettle, p.Stop == nil && clusterError(p.Error):
-			all = append(all, gap{message: what, blocking: true, explains: func(f *fault) bool { return !f.static }})
+			all = append(all, clusterFailure(what))
 		case p.Name == record.PhaseAfterInstall:
 			all = append(all, gap{message: what, blocking: true, explains: func(f *fault) bool {
 				return f.survivor != nil && f.survivor.Party == record.PartyUser || f.hook != nil && f.hook.deletes() && f.Check != rbacDenied
 			}})
 		case p.Name == record.PhaseInstall && v.Probe != "" && !counts(installFailed, v.Probe), p.Name == record.PhaseInstall && v.Probe == record.ProbeUpgrade:
-			all = append(all, gap{message: what, blocking: true, explains: func(f *fault) bool { return !f.static }})
+			all = append(all, clusterFailure(what))
 		case p.Name == record.PhaseNeighbour:
 			all = append(all, gap{message: "A neighbour could not be installed, so harm to it would not show: " + clause(phaseError(p)) + ".", noun: "neighbour", state: "not installed"})
 		}

@@ -75,6 +75,16 @@ func TestGaps(t *testing.T) {
 			s.ran(s.cleanup(rule("pods", "get"), "true", "Succeeded"), 0).LogLost = "the pod is gone"
 		},
 			verdict: assert.Inconclusive},
+		{name: "the node's disk is too full for a hook to start", tell: func(s *story) {
+			s.warn(s.cleanup(rule("pods", "get"), "true", "Pending"), "Failed", "Error: failed to create containerd container: no space left on device")
+			s.fail(record.PhaseUninstall, "timed out waiting for the condition")
+		}, want: lines{"note hook-failed Job/cleanup", "note uninstall-failed Job/cleanup"}, verdict: assert.Inconclusive, says: lines{"ran out of room"}},
+		{name: "or to finish", tell: func(s *story) {
+			s.ran(s.cleanup(rule("pods", "get"), "true", "Failed"), 1, "bash: cannot create temp file for here-document: No space left on device")
+			s.fail(record.PhaseUninstall, "job cleanup failed")
+		}, want: lines{"note hook-failed Job/cleanup", "note uninstall-failed Job/cleanup"}, verdict: assert.Inconclusive, says: lines{"ran out of room"}},
+		{name: "a probe of a later release", tell: func(s *story) { s.probe("newfangled", func(*story) {}) },
+			verdict: assert.Inconclusive, says: lines{"In the newfangled probe: "}},
 		{name: "a log is cut", tell: func(s *story) {
 			s.ran(s.cleanup(rule("pods", "get"), "true", "Succeeded"), 0, "…").Log[0].Cut = 1 << 20
 		}, says: lines{"1 log cut"}},

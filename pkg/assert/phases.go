@@ -135,7 +135,7 @@ func (v *view) refusalFault(p *record.Phase, r *record.Request) *fault {
 // clusterError reports whether an installer's error is the cluster's or the
 // network's own. A webhook that cannot be called is the chart's.
 func clusterError(text string) bool {
-	return !strings.Contains(text, "webhook") && (networkError(text) || containsAny(text,
+	return !strings.Contains(text, "webhook") && (networkError(text) || exhausted(text) || containsAny(text,
 		"etcdserver:", "cluster unreachable", "client connection lost", "connection reset by peer", "unexpected EOF",
-		"apiserver is shutting down", "no space left on device", "Too many requests", "the server was unable to return a response in the time allotted"))
+		"apiserver is shutting down", "Too many requests", "the server was unable to return a response in the time allotted"))
 }

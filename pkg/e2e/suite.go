@@ -25,6 +25,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/interrupt"
 	"github.com/lifecycle/lifecycle/internal/report"
 	"github.com/lifecycle/lifecycle/internal/suite"
+	"github.com/lifecycle/lifecycle/internal/terminal"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 )
 
@@ -51,9 +52,9 @@ func New(flags ...string) *Suite {
 	if s.config, s.err = config.Parse(flags); s.err != nil {
 		return s
 	}
-	s.config.Harness.Notices = os.Stderr
+	s.config.Harness.Notices = terminal.Cleaning(os.Stderr)
 	if s.config.Verbose {
-		s.config.Harness.Debug = os.Stderr
+		s.config.Harness.Debug = s.config.Harness.Notices
 	}
 	if s.config.Output != "" {
 		if s.err = report.PrepareDir(s.config.Output); s.err != nil {

@@ -70,7 +70,9 @@ func (l *lifecycle) ensureNamespace(ctx context.Context, name string) error {
 	if _, err := l.typed.CoreV1().Namespaces().Get(ctx, name, metav1.GetOptions{}); err == nil || apierrors.IsForbidden(err) && name == l.plan.main.pattern {
 		return nil // whoever may not read it was given it by someone else
 	}
-	if _, err := l.typed.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: name}}, metav1.CreateOptions{}); err != nil {
+	// The label leads to what a killed run left on someone's cluster.
+	ours := metav1.ObjectMeta{Name: name, Labels: map[string]string{"lifecycle.test/temporary": "true"}}
+	if _, err := l.typed.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: ours}, metav1.CreateOptions{}); err != nil {
 		return fmt.Errorf("creating the namespace: %w", err)
 	}
 	furnished := l.await(ctx, controlPlanePatience, func(v *observe.View) bool {

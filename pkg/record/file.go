@@ -9,8 +9,8 @@ import (
 	"slices"
 )
 
-// MaxSize is the size in bytes of the largest recording that Read accepts.
-const MaxSize = 256 << 20
+// maxSize is the size in bytes of the largest recording that Read accepts.
+const maxSize = 256 << 20
 
 // Write writes a recording as JSON.
 func Write(w io.Writer, r *Recording) error {
@@ -19,14 +19,15 @@ func Write(w io.Writer, r *Recording) error {
 	return encoder.Encode(r)
 }
 
-// Read reads what Write wrote, in this or any earlier release.
+// Read reads what Write wrote, in this or any earlier release. It refuses a
+// newer format, and more than 256 MiB.
 func Read(from io.Reader) (*Recording, error) {
-	data, err := io.ReadAll(io.LimitReader(from, MaxSize+1))
+	data, err := io.ReadAll(io.LimitReader(from, maxSize+1))
 	if err != nil {
 		return nil, err
 	}
-	if len(data) > MaxSize {
-		return nil, fmt.Errorf("the recording is larger than the limit of %d MiB", MaxSize>>20)
+	if len(data) > maxSize {
+		return nil, fmt.Errorf("the recording is larger than the limit of %d MiB", maxSize>>20)
 	}
 	data = bytes.TrimPrefix(data, []byte("\ufeff"))
 

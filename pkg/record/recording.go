@@ -93,11 +93,11 @@ type Policy struct {
 
 // Rule matches findings, in a scenario's "allow" and "expect".
 type Rule struct {
-	Check string `json:"check" yaml:"check"`
+	Check string `json:"check"`
 	// Object is a glob on "Kind/name".
-	Object string `json:"object,omitempty" yaml:"object,omitempty"`
+	Object string `json:"object,omitempty"`
 	// Message is a substring of the finding's message.
-	Message string `json:"message,omitempty" yaml:"message,omitempty"`
+	Message string `json:"message,omitempty"`
 	// Reason says why the finding is accepted.
-	Reason string `json:"reason,omitempty" yaml:"reason,omitempty"`
+	Reason string `json:"reason,omitempty"`
 }

@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/scenariofile"
+	"github.com/lifecycle/lifecycle/internal/userfile"
 )
 
 // Overrides go on top of every scenario. They are the flags of "lifecycle run".
@@ -80,8 +81,9 @@ func Load(paths []string, overrides Overrides) ([]*Scenario, error) {
 
 // scenarios returns one scenario for each of the target's values files and cases.
 func (t target) scenarios(flags *flagLayer) []*Scenario {
+	file := userfile.WithoutPasswords(t.path)
 	invalid := func(name string, inputs []string, err error) *Scenario {
-		return &Scenario{Name: name, File: t.path, Inputs: inputs, Err: err}
+		return &Scenario{Name: name, File: file, Inputs: inputs, Err: err}
 	}
 	own, err := t.read()
 	if err != nil {
@@ -95,10 +97,10 @@ func (t target) scenarios(flags *flagLayer) []*Scenario {
 
 	var base []scenariofile.Settings
 	cases := []scenariofile.Case{{}}
-	for _, file := range append(files, own) {
-		base = append(base, file.Settings)
-		if len(file.Cases) > 0 {
-			cases = file.Cases
+	for _, layer := range append(files, own) {
+		base = append(base, layer.Settings)
+		if len(layer.Cases) > 0 {
+			cases = layer.Cases
 		}
 	}
 
@@ -112,11 +114,11 @@ func (t target) scenarios(flags *flagLayer) []*Scenario {
 		for _, c := range cases {
 			name := path.Join(t.name, ciName(valuesFile), c.Name)
 			r := resolver{inputs: slices.Clone(inputs)}
-			s := r.scenario(append(slices.Clone(base), ci, c.Settings), flags, t.path)
+			s := r.scenario(append(slices.Clone(base), ci, c.Settings), flags, file)
 			if err := errors.Join(ciErr, r.err); err != nil {
 				s = invalid(name, r.inputs, err)
 			}
-			s.Name, s.File, s.Inputs = name, t.path, r.inputs
+			s.Name, s.File, s.Inputs = name, file, r.inputs
 			scenarios = append(scenarios, s)
 		}
 	}

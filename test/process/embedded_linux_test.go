@@ -28,12 +28,72 @@ func TestSignalWhileTheClusterStarts(t *testing.T) {
 	m.assertNoFiles()
 }
 
+func TestSignalWhileTheCacheFills(t *testing.T) {
+	m, cache := newMachine(t), t.TempDir()
+	m.env = []string{"XDG_CACHE_HOME=" + cache, "PATH=" + script(t, "micromamba", "exec "+hook) + ":" + os.Getenv("PATH")}
+	partial := func() []string {
+		found, err := filepath.Glob(filepath.Join(cache, "*", "*", "*.partial"))
+		check(t, err)
+		return found
+	}
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		r := m.start("embedded", "--scenario=*/finishes")
+		r.waitFor(hook)
+		if len(partial()) == 0 {
+			t.Fatal("nothing is being filled, so the test shows nothing")
+		}
+		processes := r.signal(signal)
+		<-r.ended
+		waitUntil(t, "the run's processes are gone", func() bool { return !slices.ContainsFunc(processes, process.alive) })
+		if signal == syscall.SIGKILL {
+			m.clean()
+		}
+		if left := partial(); len(left) > 0 {
+			t.Errorf("after %s: %q", signal, left)
+		}
+	}
+}
+
+// script returns a folder with a program that is a shell script.
+func script(t *testing.T, name, text string) (dir string) {
+	dir = t.TempDir()
+	check(t, os.WriteFile(filepath.Join(dir, name), []byte("#!/bin/sh\n"+text), 0o755))
+	return dir
+}
+
+func TestAHelmProgramEndsWithTheRun(t *testing.T) {
+	helm := filepath.Join(script(t, "helm", `[ "$1" = version ] && exec echo v3.19.0; exec `+hook), "helm")
+	for _, signal := range []syscall.Signal{syscall.SIGTERM, syscall.SIGKILL} {
+		r := newMachine(t).start("embedded", "--scenario=*/finishes", "--helm-binary", helm)
+		r.waitFor(hook)
+		processes := r.signal(signal)
+		waitUntil(t, "the run's processes are gone", func() bool { return !slices.ContainsFunc(processes, process.alive) })
+	}
+}
+
+func TestADeadAPIServerCostsOneScenario(t *testing.T) {
+	m := newMachine(t)
+	r := m.start("embedded", "--scenario=*/hangs-in-uninstall", "--scenario=*/comes-last")
+	r.waitFor(hook)
+	for _, p := range r.descendants() {
+		if strings.HasPrefix(p.command(), "/kube-apiserver ") {
+			check(t, syscall.Kill(p.pid, syscall.SIGKILL))
+		}
+	}
+	r.assertStatus(3)
+	r.assertVerdicts(map[string]string{"hangs-in-uninstall": "inconclusive", "comes-last": "pass"})
+	m.assertNoFiles()
+}
+
 func TestSignalInAScenario(t *testing.T) {
 	for _, c := range []struct {
 		scenario, at string
 		signal       syscall.Signal
 	}{
+		{"hangs-in-prepare", hook, syscall.SIGINT},
 		{"hangs-in-install", hook, syscall.SIGTERM},
+		{"hangs-in-after-install", "hangs-in-after-install: afterInstall", syscall.SIGTERM},
+		{"hangs-in-probe", hook, syscall.SIGINT},
 		{"hangs-in-uninstall", hook, syscall.SIGINT},
 		{"hangs-in-settle", "hangs-in-settle: settle", syscall.SIGTERM},
 	} {
@@ -46,9 +106,7 @@ func TestSignalInAScenario(t *testing.T) {
 			assertEnded(t, processes)
 			m.assertNoFiles()
 
-			if verdicts := r.verdicts(); verdicts["finishes"] != "pass" || verdicts[c.scenario] != "inconclusive" {
-				t.Errorf("verdicts: %v", verdicts)
-			}
+			r.assertVerdicts(map[string]string{"finishes": "pass", c.scenario: "inconclusive"})
 			if !strings.Contains(read(filepath.Join(output, "report.xml")), "finishes") {
 				t.Error("--output lacks the finished scenario")
 			}

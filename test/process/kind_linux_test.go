@@ -71,8 +71,33 @@ func TestKindKilledRunIsRemovedAndALiveOneSpared(t *testing.T) {
 	assertEnded(t, processes)
 	liveNode.assertGone()
 	m.assertNoFiles()
-	if verdicts := live.verdicts(); verdicts["finishes"] != "pass" || verdicts["hangs-in-uninstall"] != "inconclusive" {
-		t.Errorf("verdicts: %v", verdicts)
+	live.assertVerdicts(map[string]string{"finishes": "pass", "hangs-in-uninstall": "inconclusive"})
+}
+
+// The kubelet brings the API server back within seconds, which must not hide that it was gone.
+func TestKindRestartedAPIServerCostsOneScenario(t *testing.T) {
+	m := newMachine(t)
+	r := m.start("kind", "--scenario=*/hangs-in-uninstall", "--scenario=*/comes-last")
+	r.waitFor("hangs-in-uninstall: uninstall")
+	n := m.nextNode(node{})
+	n.lists("exec", n.Cluster+"-control-plane", "bash", "-c",
+		`p=$(grep -lx kube-apiserver /proc/[0-9]*/comm | cut -d/ -f3) && kill -KILL "$p"`)
+	r.assertStatus(3)
+	r.assertVerdicts(map[string]string{"hangs-in-uninstall": "inconclusive", "comes-last": "pass"})
+	n.assertGone()
+	m.assertNoFiles()
+}
+
+// Only on kind is a webhook really called, and does an APIService hold up a namespace.
+func TestKindWreckageDoesNotReachTheNextScenario(t *testing.T) {
+	m := newMachine(t)
+	r := m.start("kind", "testdata/wreckage.yaml", "--scenario=wreckage", "--fail-on=warning")
+	r.assertStatus(1)
+	r.assertVerdicts(map[string]string{"before": "pass", "wreck": "fail", "after": "pass"})
+	for _, want := range []string{`"dead-webhook"`, `"stuck-finalizer"`, `"APIService"`} {
+		if !strings.Contains(read(r.stdout), want) {
+			t.Errorf("the wreck lacks %s, so the test shows less than it says", want)
+		}
 	}
 }
 

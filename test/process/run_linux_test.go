@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"fmt"
+	"maps"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -50,6 +51,8 @@ func check(t *testing.T, err error) {
 type machine struct {
 	t    *testing.T
 	temp string
+	// env adds to the environment, and wrapper is a command that runs the program.
+	env, wrapper []string
 }
 
 func newMachine(t *testing.T) machine {
@@ -59,11 +62,12 @@ func newMachine(t *testing.T) machine {
 }
 
 func (m machine) command(args ...string) *exec.Cmd {
-	cmd := exec.Command(program, args...)
+	line := slices.Concat(m.wrapper, []string{program}, args)
+	cmd := exec.Command(line[0], line[1:]...)
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "LIFECYCLE_") || strings.HasPrefix(variable, "GITHUB_")
 	})
-	cmd.Env = append(cmd.Env, "TMPDIR="+m.temp)
+	cmd.Env = slices.Concat(cmd.Env, []string{"TMPDIR=" + m.temp}, m.env)
 	return cmd
 }
 
@@ -184,8 +188,8 @@ func (r *run) assertStatus(want int) {
 	}
 }
 
-// verdicts returns each case's verdict in the report.
-func (r *run) verdicts() map[string]string {
+// assertVerdicts compares each case's verdict in the report.
+func (r *run) assertVerdicts(want map[string]string) {
 	r.t.Helper()
 	var report struct {
 		Scenarios []struct{ Name, Verdict string }
@@ -195,7 +199,9 @@ func (r *run) verdicts() map[string]string {
 	for _, s := range report.Scenarios {
 		verdicts[filepath.Base(s.Name)] = s.Verdict
 	}
-	return verdicts
+	if !maps.Equal(verdicts, want) {
+		r.t.Errorf("verdicts: %v, want %v", verdicts, want)
+	}
 }
 
 // process is told from a later one with its ID by its start time.

@@ -15,6 +15,7 @@ import (
 
 	"k8s.io/client-go/rest"
 
+	"github.com/lifecycle/lifecycle/internal/cache"
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/binaries"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/sandbox"
@@ -48,12 +49,11 @@ func Start(ctx context.Context, o cluster.Options) (cluster.Cluster, error) {
 	if err := Available(); err != nil {
 		return nil, err
 	}
-	cache, err := os.UserCacheDir()
+	cacheDir, err := cache.Dir()
 	if err != nil {
-		return nil, fmt.Errorf("find a cache for the embedded cluster: %w", err)
+		return nil, err
 	}
-	cache = filepath.Join(cache, "lifecycle")
-	programs, err := findPrograms(ctx, o, cache)
+	programs, err := findPrograms(ctx, o, cacheDir)
 	if err != nil {
 		return nil, err
 	}
@@ -68,15 +68,15 @@ func Start(ctx context.Context, o cluster.Options) (cluster.Cluster, error) {
 	if err := h.spawn(); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(h.dir))
 	}
-	if err := h.boot(ctx, BootRequest{Dir: h.dir, Binaries: programs, Cache: cache, PullNever: o.PullNever}); err != nil {
+	if err := h.boot(ctx, BootRequest{Dir: h.dir, Binaries: programs, Cache: cacheDir, PullNever: o.PullNever}); err != nil {
 		return nil, errors.Join(err, h.destroy())
 	}
 	return h, nil
 }
 
-func findPrograms(ctx context.Context, o cluster.Options, cache string) (string, error) {
+func findPrograms(ctx context.Context, o cluster.Options, cacheDir string) (string, error) {
 	if o.BinaryDir == "" {
-		releases := binaries.Cache{Dir: filepath.Join(cache, "kubernetes"), Releases: binaries.OfficialReleases, Notices: o.Notices}
+		releases := binaries.Cache{Dir: filepath.Join(cacheDir, cache.Kubernetes), Releases: binaries.OfficialReleases, Notices: o.Notices}
 		return releases.Get(ctx, cmp.Or(o.Version, cluster.DefaultVersion))
 	}
 	if err := binaries.CheckDir(o.BinaryDir); err != nil {
@@ -176,7 +176,8 @@ func (h *handle) destroy() error {
 	_ = h.process.Process.Kill() // It may have ended by itself.
 	<-h.ended
 	_ = h.calls.Close()
-	return os.RemoveAll(h.dir)
+	_, err := cache.Sweep() // It may have been unpacking an image.
+	return errors.Join(err, os.RemoveAll(h.dir))
 }
 
 // duplex is a connection made of two pipes.

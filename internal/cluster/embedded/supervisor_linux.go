@@ -17,6 +17,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
+	"github.com/lifecycle/lifecycle/internal/cache"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/binaries"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/controlplane"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/images"
@@ -110,7 +111,7 @@ func (s *supervisor) Boot(r BootRequest, reply *BootReply) error {
 		return err
 	}
 	s.dir = r.Dir
-	s.images = images.NewStore(s.ctx, filepath.Join(r.Cache, "images"), filepath.Join(r.Binaries, binaries.Kubectl))
+	s.images = images.NewStore(s.ctx, filepath.Join(r.Cache, cache.Images), filepath.Join(r.Binaries, binaries.Kubectl))
 	// The first run builds the toolbox while the API server starts. A failure shows in the pods that need it.
 	go func() { _, _ = s.images.Toolbox() }()
 	plane, err := controlplane.Start(s.ctx, controlplane.Options{
@@ -130,7 +131,7 @@ func (s *supervisor) Boot(r BootRequest, reply *BootReply) error {
 	}
 	s.nodes, err = node.Start(s.ctx, node.Options{
 		Plane: plane, Version: version, Images: s.images, PullNever: r.PullNever,
-		Dir: filepath.Join(memory, "pods"), LogDir: filepath.Join(r.Dir, "logs"), HostPaths: hostPaths,
+		Dir: filepath.Join(memory, "pods"), LogDir: filepath.Join(r.Dir, "logs"), HostPaths: hostPaths, Fail: s.stop,
 	})
 	if err != nil {
 		return err

@@ -5,7 +5,9 @@ package kind
 import (
 	"bufio"
 	"context"
+	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"log"
 	"net/http"
@@ -21,6 +23,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/registry"
 	"github.com/google/go-containerregistry/pkg/v1/random"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
+	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
@@ -98,6 +101,37 @@ func TestCluster(t *testing.T) {
 		if message := pod.Status.ContainerStatuses[0].State.Waiting.Message; !strings.Contains(message, "proxyconnect tcp: dial tcp 127.0.0.1:1") {
 			t.Errorf("got %q", message)
 		}
+	})
+
+	t.Run("no line is lost when the API server rotates its audit log", func(t *testing.T) {
+		stream, err := c.Audit(t.Context())
+		check(t, err)
+		defer func() { check(t, stream.Close()) }()
+		// An entry holds the body twice, so these come to 120 MB, and a file ends at 100.
+		const requests = 60
+		var writing errgroup.Group
+		writing.Go(func() error {
+			for i := range requests {
+				big := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: fmt.Sprint("big-", i)}, Data: map[string]string{"x": strings.Repeat("x", 1e6)}}
+				if _, err := client.CoreV1().ConfigMaps("default").Create(t.Context(), big, metav1.CreateOptions{DryRun: []string{metav1.DryRunAll}}); err != nil {
+					return errors.Join(err, stream.Close())
+				}
+			}
+			return nil
+		})
+		defer func() { check(t, writing.Wait()) }()
+		seen := map[string]int{}
+		for entries := json.NewDecoder(stream); seen[fmt.Sprint("big-", requests-1)] == 0; {
+			var entry struct{ ObjectRef struct{ Name string } }
+			check(t, entries.Decode(&entry))
+			seen[entry.ObjectRef.Name]++
+		}
+		for i := range requests {
+			if n := seen[fmt.Sprint("big-", i)]; n != 1 {
+				t.Errorf("request %d was read %d times", i, n)
+			}
+		}
+		check(t, c.node.exec(t.Context(), nil, nil, "sh", "-c", "ls "+auditDir+"/audit-*.log"))
 	})
 
 	t.Run("the audit log is followed, and fails with the node", func(t *testing.T) {

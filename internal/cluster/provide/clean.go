@@ -7,6 +7,7 @@ import (
 	"io"
 	"time"
 
+	"github.com/lifecycle/lifecycle/internal/cache"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded"
 	"github.com/lifecycle/lifecycle/internal/cluster/kind"
 	"github.com/lifecycle/lifecycle/internal/rundir"
@@ -34,7 +35,11 @@ func sweep(ctx context.Context, out io.Writer, keptToo bool) (removed int, err e
 		}
 		err = errors.Join(err, dir.Release())
 	}
-	return removed, err
+	partial, cacheErr := cache.Sweep()
+	for _, path := range partial {
+		_, _ = fmt.Fprintf(out, "Removed %s\n", path)
+	}
+	return removed + len(partial), errors.Join(err, cacheErr)
 }
 
 func removeRun(ctx context.Context, dir *rundir.Dir, out io.Writer) error {

@@ -3,6 +3,7 @@
 package binaries
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -16,7 +17,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/gofrs/flock"
+	"github.com/lifecycle/lifecycle/internal/cache"
+	"github.com/lifecycle/lifecycle/internal/child"
 )
 
 // The programs, by their file names.
@@ -75,39 +77,23 @@ func (c Cache) Get(ctx context.Context, version string) (string, error) {
 	if err := CheckVersion(version); err != nil {
 		return "", err
 	}
-	dir := filepath.Join(c.Dir, version+"-"+runtime.GOARCH)
-	if CheckDir(dir) == nil {
-		return dir, nil
-	}
-	if err := os.MkdirAll(c.Dir, 0o755); err != nil {
-		return "", fmt.Errorf("make the cache (XDG_CACHE_HOME moves it): %w", err)
-	}
-	lock := flock.New(dir + ".lock")
-	if _, err := lock.TryLockContext(ctx, 100*time.Millisecond); err != nil {
-		return "", fmt.Errorf("lock %s: %w", lock.Path(), err)
-	}
-	defer func() { _ = lock.Close() }()
-	if CheckDir(dir) == nil {
-		return dir, nil
-	}
-
-	// Under the lock, a fixed name lets us clear away what a killed run left.
-	staging := dir + ".partial"
-	if err := errors.Join(os.RemoveAll(staging), os.RemoveAll(dir), os.Mkdir(staging, 0o755)); err != nil {
-		return "", err
-	}
-	defer func() { _ = os.RemoveAll(staging) }()
-	if err := c.fetch(ctx, version, staging); err != nil {
+	dir := c.Entry(version)
+	err := cache.Fill(ctx, dir, CheckDir, func(partial string) error {
+		err := c.fetch(ctx, version, partial)
+		for _, name := range programs {
+			// Root's sandboxes run them as another user, whatever the umask.
+			err = cmp.Or(err, os.Chmod(filepath.Join(partial, name), 0o755))
+		}
+		return err
+	})
+	if err != nil {
 		return "", fmt.Errorf("get Kubernetes %s: %w", version, err)
 	}
-	for _, name := range programs {
-		// Root's sandboxes run them as another user, whatever the umask.
-		if err := os.Chmod(filepath.Join(staging, name), 0o755); err != nil {
-			return "", err
-		}
-	}
-	return dir, os.Rename(staging, dir)
+	return dir, nil
 }
+
+// Entry returns the folder that a version is in, once Get has brought it.
+func (c Cache) Entry(version string) string { return filepath.Join(c.Dir, version+"-"+runtime.GOARCH) }
 
 func (c Cache) fetch(ctx context.Context, version, dir string) error {
 	micromamba, err := exec.LookPath("micromamba")
@@ -131,9 +117,10 @@ func install(ctx context.Context, micromamba, version, dir string) error {
 	defer func() { _ = os.RemoveAll(prefix) }()
 	cmd := exec.CommandContext(ctx, micromamba, "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels",
 		"--channel", "conda-forge", "kubernetes-server="+version, "kubernetes-client="+version)
-	cmd.WaitDelay = time.Second
-	if output, err := cmd.CombinedOutput(); err != nil {
-		return fmt.Errorf("micromamba: %w\n%s", err, strings.TrimSpace(string(output)))
+	var output strings.Builder
+	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, time.Second
+	if err := child.Run(cmd); err != nil {
+		return fmt.Errorf("micromamba: %w\n%s", err, strings.TrimSpace(output.String()))
 	}
 	for _, name := range programs {
 		if err := os.Rename(filepath.Join(prefix, "bin", name), filepath.Join(dir, name)); err != nil {

@@ -12,8 +12,6 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
-
-	"golang.org/x/term"
 )
 
 func (c Cache) download(ctx context.Context, version, dir string) error {
@@ -49,7 +47,7 @@ func (c Cache) save(ctx context.Context, url, path string) error {
 		return err
 	}
 	hash := sha256.New()
-	progress := &bar{out: c.Notices, name: filepath.Base(path), total: response.ContentLength, redraw: isTerminal(c.Notices)}
+	progress := &bar{out: c.Notices, name: filepath.Base(path), total: response.ContentLength, redraw: isLive(c.Notices)}
 	_, err = io.Copy(io.MultiWriter(file, hash, progress), response.Body)
 	progress.finish()
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
@@ -90,9 +88,10 @@ func get(ctx context.Context, url string) (*http.Response, error) {
 	return response, nil
 }
 
-func isTerminal(w io.Writer) bool {
-	f, ok := w.(interface{ Fd() uintptr })
-	return ok && term.IsTerminal(int(f.Fd()))
+// isLive reports whether w redraws a line after a carriage return, as a progress.Display on a terminal does.
+func isLive(w io.Writer) bool {
+	display, ok := w.(interface{ Live() bool })
+	return ok && display.Live()
 }
 
 // bar shows a download's progress: in place on a terminal, else as a line for each quarter.

@@ -14,15 +14,14 @@ import (
 	"runtime"
 	"strings"
 	"sync"
-	"time"
 
-	"github.com/gofrs/flock"
 	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"golang.org/x/sync/singleflight"
 
+	"github.com/lifecycle/lifecycle/internal/cache"
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/sandbox"
 	"github.com/lifecycle/lifecycle/internal/toolbox"
@@ -51,14 +50,11 @@ type Store struct {
 func NewStore(ctx context.Context, dir, kubectl string) *Store {
 	s := &Store{dir: dir}
 	s.Toolbox = sync.OnceValues(func() (*Image, error) {
-		if err := os.MkdirAll(dir, 0o700); err != nil {
-			return nil, err
-		}
 		archive, err := toolbox.HostRootFS(ctx, kubectl, dir)
 		if err != nil {
 			return nil, err
 		}
-		config, err := json.Marshal(v1.ConfigFile{Author: filepath.Base(archive), Config: toolbox.Config()})
+		config, err := json.Marshal(v1.ConfigFile{Author: filepath.Base(filepath.Dir(archive)), Config: toolbox.Config()})
 		if err != nil {
 			return nil, err
 		}
@@ -191,35 +187,22 @@ func (s *Store) unpackLayers(ctx context.Context, config []byte, layers []opener
 func (s *Store) unpack(ctx context.Context, config []byte, fill func(root string, file *v1.ConfigFile) error) (*Image, error) {
 	uid, _ := sandbox.Owner()
 	dir := filepath.Join(s.dir, fmt.Sprintf("%x-%d", sha256.Sum256(config), uid))
-	if image, err := open(dir); err == nil {
-		return image, nil
+	whole := func(dir string) error {
+		_, err := open(dir)
+		return err
 	}
-	var file v1.ConfigFile
-	if err := json.Unmarshal(config, &file); err != nil {
-		return nil, fmt.Errorf("read the image's configuration: %w", err)
-	}
-	if err := os.MkdirAll(s.dir, 0o700); err != nil {
-		return nil, err
-	}
-	lock := flock.New(dir + ".lock")
-	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
-		return nil, err
-	}
-	defer func() { _ = lock.Close() }()
-	if image, err := open(dir); err == nil {
-		return image, nil
-	}
-
-	staging := dir + ".partial"
-	root := filepath.Join(staging, "root")
-	defer func() { _ = os.RemoveAll(staging) }()
-	if err := errors.Join(os.RemoveAll(staging), os.RemoveAll(dir), sandbox.MakeDir(root)); err != nil {
-		return nil, err
-	}
-	if err := errors.Join(fill(root, &file), os.WriteFile(filepath.Join(staging, "config.json"), config, 0o600)); err != nil {
-		return nil, err
-	}
-	if err := os.Rename(staging, dir); err != nil {
+	err := cache.Fill(ctx, dir, whole, func(partial string) error {
+		var file v1.ConfigFile
+		if err := json.Unmarshal(config, &file); err != nil {
+			return fmt.Errorf("read the image's configuration: %w", err)
+		}
+		root := filepath.Join(partial, "root")
+		if err := sandbox.MakeDir(root); err != nil {
+			return err
+		}
+		return errors.Join(fill(root, &file), os.WriteFile(filepath.Join(partial, "config.json"), config, 0o600))
+	})
+	if err != nil {
 		return nil, err
 	}
 	return open(dir)

@@ -27,7 +27,7 @@ func (c *container) execute(ctx context.Context, plan *plan, number int, begin f
 	root, err := sandbox.NewRoot(plan.image.Root, scratch)
 	if err != nil {
 		begin(log)
-		return err
+		return c.pod.nodes.ownFault(err)
 	}
 	defer func() { _ = root.Close() }() // Whatever stays goes with the cluster.
 

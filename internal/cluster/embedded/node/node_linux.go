@@ -51,6 +51,9 @@ type Options struct {
 	Dir, LogDir string
 	// HostPaths is the folder that stands for the root of every node.
 	HostPaths string
+	// Fail ends the cluster. It is for what goes wrong with the machine or the
+	// sandbox, which in a pod's status would pass for the chart's fault.
+	Fail func(error)
 }
 
 // Nodes runs the pods of all the nodes.
@@ -187,4 +190,12 @@ func machine() corev1.ResourceList {
 		corev1.ResourceMemory:           *resource.NewQuantity(int64(info.Totalram)*int64(info.Unit), resource.BinarySI),
 		corev1.ResourceEphemeralStorage: capacity[corev1.ResourceEphemeralStorage],
 	}
+}
+
+// ownFault ends the cluster for an error that no pod could have caused, and passes it on.
+func (n *Nodes) ownFault(err error) error {
+	if err != nil {
+		n.Fail(err)
+	}
+	return err
 }

@@ -54,7 +54,7 @@ func (c *container) plan(ctx context.Context) (*plan, error) {
 		p.command.Args = commandLine(p.image, command, args)
 	} else if c.pod.real {
 		if err := c.useToolbox(p, command, args, env); err != nil {
-			return nil, &waitError{"CreateContainerError", err.Error()}
+			return nil, c.pod.nodes.ownFault(err)
 		}
 	}
 	if p.image == nil {
@@ -103,7 +103,7 @@ func (c *container) image(ctx context.Context) (*images.Image, error) {
 	case errors.Is(err, images.ErrInvalidName):
 		return nil, &waitError{"InvalidImageName", fmt.Sprintf("Failed to apply default image tag %q: couldn't parse image name %[1]q: %v", c.Image, err)}
 	case err != nil:
-		return nil, &waitError{"CreateContainerError", err.Error()}
+		return nil, c.pod.nodes.ownFault(err)
 	case image != nil:
 		return image, nil
 	case c.pod.nodes.PullNever:

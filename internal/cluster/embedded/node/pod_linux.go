@@ -129,7 +129,7 @@ func (p *pod) setUp() bool {
 	for attempt := 0; p.running.Err() == nil; attempt++ {
 		reason, err := "FailedMount", p.mountVolumes()
 		if err == nil && p.real {
-			reason, err = "FailedCreatePodSandBox", p.connect()
+			reason, err = "FailedCreatePodSandBox", p.nodes.ownFault(p.connect())
 		}
 		if err == nil {
 			p.update(func() { p.state.setUp = true })

@@ -14,5 +14,5 @@ spec:
       containers:
         - name: hang
           image: localhost/lifecycle-toolbox:1
-          command: [sleep, "86400"]
+          command: {{ toJson .Values.command }}
 {{- end }}

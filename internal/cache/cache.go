@@ -1,0 +1,87 @@
+// Package cache keeps downloads and unpacked images in the user's cache folder,
+// which concurrent runs share. An entry is a folder that is whole or absent.
+package cache
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/gofrs/flock"
+)
+
+// The parts of the cache, by their folders' names.
+const (
+	Kubernetes = "kubernetes"
+	Images     = "images"
+)
+
+const (
+	lockSuffix    = ".lock"
+	partialSuffix = ".partial"
+)
+
+// Dir returns the cache's folder, which need not exist yet.
+func Dir() (string, error) {
+	dir, err := os.UserCacheDir()
+	if err != nil {
+		return "", fmt.Errorf("find the cache (XDG_CACHE_HOME names it): %w", err)
+	}
+	return filepath.Join(dir, "lifecycle"), nil
+}
+
+// Fill makes an entry unless check accepts what is there. Of concurrent callers
+// one builds it, in an empty folder that then takes the entry's place.
+func Fill(ctx context.Context, entry string, check, build func(dir string) error) error {
+	if check(entry) == nil {
+		return nil
+	}
+	if err := os.MkdirAll(filepath.Dir(entry), 0o700); err != nil {
+		return fmt.Errorf("make the cache (XDG_CACHE_HOME moves it): %w", err)
+	}
+	lock := flock.New(entry + lockSuffix)
+	if _, err := lock.TryLockContext(ctx, 50*time.Millisecond); err != nil {
+		return fmt.Errorf("lock %s: %w", lock.Path(), err)
+	}
+	defer func() { _ = lock.Close() }()
+	if check(entry) == nil {
+		return nil
+	}
+	partial := entry + partialSuffix
+	defer func() { _ = os.RemoveAll(partial) }() // or else Sweep does
+	if err := errors.Join(os.RemoveAll(partial), os.RemoveAll(entry), os.Mkdir(partial, 0o755)); err != nil {
+		return err
+	}
+	if err := build(partial); err != nil {
+		return err
+	}
+	return os.Rename(partial, entry)
+}
+
+// Sweep removes what a Fill left whose process was killed, and returns the paths.
+func Sweep() (removed []string, err error) {
+	dir, err := Dir()
+	if err != nil {
+		return nil, nil // nothing was ever cached
+	}
+	for _, part := range []string{Kubernetes, Images} {
+		entries, _ := os.ReadDir(filepath.Join(dir, part)) // likewise
+		for _, entry := range entries {
+			partial := filepath.Join(dir, part, entry.Name())
+			name, isPartial := strings.CutSuffix(partial, partialSuffix)
+			if !isPartial {
+				continue
+			}
+			lock := flock.New(name + lockSuffix)
+			if free, _ := lock.TryLock(); free {
+				removed = append(removed, partial)
+				err = errors.Join(err, os.RemoveAll(partial), lock.Close())
+			}
+		}
+	}
+	return removed, err
+}
