@@ -1,7 +1,6 @@
 version: "2"
 run:
   tests: true
-  build-tags: [kind, tools]
 linters:
   default: standard
 formatters:

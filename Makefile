@@ -5,6 +5,7 @@ VERSION    ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo d
 PLATFORMS  ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST_FLAGS ?= -trimpath
 HELMS      ?= 3.18 3.19 4.2
+FUZZTIME   ?= 1m
 TOOLS      ?= $(CURDIR)/.tools
 
 STAMP   = -X github.com/lifecycle/lifecycle/internal/cli.version=$(VERSION)
@@ -18,7 +19,7 @@ HELM_PROGRAMS = $(HELMS:%=$(TOOLS)/helm-%/bin/helm)
 # The packages that have tests with the build tag $(1).
 tagged = $(sort $(dir $(shell grep -rlE '^//go:build (.* )?$(1)( |$$)' --include='*_test.go' $(addprefix ./,$(SOURCES)))))
 
-.PHONY: help build demo test test-kind test-tools lint generate bench dist clean
+.PHONY: help build demo test test-race test-kind test-tools fuzz lint generate bench dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-11s %s\n", $$1, $$2}' Makefile
@@ -32,6 +33,15 @@ demo: build ## Show a bug and then its fix, on the embedded cluster
 
 test: ## Run the tests, on the embedded cluster
 	LIFECYCLE_CLUSTER=embedded $(TEST) ./...
+
+# The embedded cluster is a second process, whose reports nobody reads: a race must end it.
+test-race: ## Run the same with the race detector, which needs a C compiler
+	LIFECYCLE_CLUSTER=embedded CGO_ENABLED=1 GOFLAGS="$$GOFLAGS -race" GORACE=halt_on_error=1 $(TEST) ./...
+
+fuzz: ## Run each fuzzer for FUZZTIME
+	grep -roE --include='*_test.go' '^func Fuzz\w+' $(SOURCES) | while IFS=': ' read -r file _ name; do \
+		go test "./$${file%/*}" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) || exit; \
+	done
 
 ifeq ($(OFFLINE),1)
 ISOLATED = hack/offline/isolated
@@ -54,8 +64,10 @@ test-tools: $(HELM_PROGRAMS) ## Run the tests that need real Helm programs or Ch
 
 lint: export PATH := $(TOOLS)/lint/bin:$(PATH)
 lint: $(TOOLS)/lint/bin/golangci-lint ## Check the Go code, the scripts and the CI files
+	go vet ./...
 	go vet -tags kind,tools ./...
 	golangci-lint run ./...
+	golangci-lint run --build-tags kind,tools ./...
 	$(MAKE) --no-print-directory lint-files
 
 .PHONY: lint-files
@@ -65,9 +77,9 @@ lint-files: $(TOOLS)/lint/bin/golangci-lint
 	$(TOOLS)/lint/bin/check-jsonschema --builtin-schema vendor.github-actions action.yml
 	$(TOOLS)/lint/bin/check-jsonschema --builtin-schema vendor.gitlab-ci docs/examples/gitlab-ci.yml
 
-generate: ## Rewrite the generated docs and schema
+generate: ## Rewrite the generated docs and schema, and add to the promised API
 	go generate ./...
-	go test ./internal/cli ./internal/scenariofile -run IsCurrent -update
+	go test ./internal/cli ./internal/scenariofile ./test/promise -run IsCurrent -update
 
 bench: build ## Measure; see docs/performance.md
 	bench/run

@@ -71,4 +71,4 @@ jobs:
           go-version-file: go.mod
       - name: Allow the embedded cluster's sandbox
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
-      - run: make test CGO_ENABLED=1 TESTFLAGS=-race
+      - run: make test-race fuzz

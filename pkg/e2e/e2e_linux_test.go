@@ -10,7 +10,6 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"sigs.k8s.io/e2e-framework/pkg/envconf"
 
 	"github.com/lifecycle/lifecycle/internal/report"
 	"github.com/lifecycle/lifecycle/internal/testfiles"
@@ -38,16 +37,6 @@ func TestCharts(t *testing.T) {
 				t.Error("the recording does not show the ConfigMap come and go")
 			}
 		}))
-}
-
-func TestSetupGivesAClient(t *testing.T) {
-	cfg := envconf.New()
-	if _, err := suite.Setup(t.Context(), cfg); err != nil {
-		t.Fatal(err)
-	}
-	if err := cfg.Client().Resources().Get(t.Context(), "kube-system", "", &corev1.Namespace{}); err != nil {
-		t.Error(err)
-	}
 }
 
 // Failures are watched from outside, in a second run of this test program.

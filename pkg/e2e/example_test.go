@@ -7,7 +7,6 @@ import (
 	"testing"
 
 	corev1 "k8s.io/api/core/v1"
-	"sigs.k8s.io/e2e-framework/pkg/env"
 	"sigs.k8s.io/e2e-framework/pkg/envconf"
 
 	"github.com/lifecycle/lifecycle/pkg/assert"
@@ -36,12 +35,24 @@ func Example() {
 	}
 }
 
-// In an Environment of your own, Setup and Finish start and remove the cluster.
+// Setup and Finish start and remove the cluster, and are the env funcs of an
+// Environment of your own: env.New().Setup(suite.Setup).Finish(suite.Finish).
 func ExampleSuite_Setup() {
-	suite := e2e.New("--fail-on=warnign")
-	_ = env.New().Setup(suite.Setup).Finish(suite.Finish)
+	ctx, cfg := context.Background(), envconf.New()
+	suite := e2e.New("--cluster=embedded")
+	defer func() {
+		_, err := suite.Finish(ctx, cfg)
+		fmt.Println("finished:", err)
+	}()
+	if _, err := suite.Setup(ctx, cfg); err != nil {
+		fmt.Println(err)
+		return
+	}
 
-	_, err := suite.Setup(context.Background(), envconf.New())
-	fmt.Println(err)
-	// Output: invalid argument "warnign" for "--fail-on" flag: unknown value "warnign"; did you mean "warning"?
+	var namespace corev1.Namespace
+	err := cfg.Client().Resources().Get(ctx, "default", "", &namespace)
+	fmt.Println(namespace.Status.Phase, err)
+	// Output:
+	// Active <nil>
+	// finished: <nil>
 }

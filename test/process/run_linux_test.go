@@ -16,6 +16,8 @@ import (
 	"time"
 
 	"k8s.io/apimachinery/pkg/util/wait"
+
+	_ "github.com/lifecycle/lifecycle/internal/cli" // so that a change to the program voids go test's cached result
 )
 
 const (
