@@ -68,9 +68,25 @@ func TestLoadReadsFilesAsPeopleSaveThem(t *testing.T) {
 	}
 }
 
+func TestADocumentsLastLineKeepsItsEnd(t *testing.T) {
+	const secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\nstringData:\n  key: |\n    line\n"
+	docs, err := Parse("a.yaml", secret+"---\n"+secret)
+	if err != nil || len(docs) != 2 {
+		t.Fatalf("got %d objects, %v", len(docs), err)
+	}
+	for _, doc := range docs {
+		if got := String(doc.Unstructured, "stringData", "key"); got != "line\n" {
+			t.Errorf("got %q", got)
+		}
+	}
+}
+
 func TestLoadNamesTheFileTheLineAndTheCause(t *testing.T) {
 	for text, want := range map[string]string{
-		mixed + "---\nkind: Pod\nspec:\n\tx: 1\n":  "bad.yaml:18: found character that cannot start any token",
+		mixed + "---\nkind: Pod\nspec:\n\tx: 1\n":  "bad.yaml:18: this line is indented with a tab",
+		mixed + "---\nkind: Pod\nspec: a: b\n":     "bad.yaml:17: mapping values are not allowed",
+		"```yaml\n" + mixed:                        "bad.yaml:1: this is a Markdown fence",
+		"kind:\u00a0Pod\napiVersion: v1\n":         "bad.yaml:1: this line has a no-break space",
 		mixed + "---\nmetadata: {name: x}\n":       `bad.yaml:16: the object lacks "kind"`,
 		mixed + "---\nkind: Pod\napiVersion: v1\n": "bad.yaml:16: the Pod lacks metadata.name",
 		"# caf\xe9\n" + mixed:                      "bad.yaml:1: this is not UTF-8 text",

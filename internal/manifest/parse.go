@@ -2,16 +2,17 @@ package manifest
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
-	"strconv"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/yaml"
 
+	"github.com/lifecycle/lifecycle/internal/userfile"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -30,10 +31,10 @@ func Parse(file, text string) ([]Doc, error) {
 		offset += max(0, strings.Index(text[offset:], document))
 		var objects []*unstructured.Unstructured
 		if err == nil {
-			objects, err = decode(document)
+			objects, err = decode(raw)
 		}
 		if err != nil {
-			return nil, lineError(file, 1+strings.Count(text[:offset], "\n"), err)
+			return nil, lineError(file, text, offset, err)
 		}
 		for _, u := range objects {
 			docs = append(docs, Doc{Unstructured: u, Source: record.Source{File: file}, text: document})
@@ -42,9 +43,9 @@ func Parse(file, text string) ([]Doc, error) {
 	}
 }
 
-func decode(document string) ([]*unstructured.Unstructured, error) {
+func decode(document []byte) ([]*unstructured.Unstructured, error) {
 	var fields map[string]any
-	if err := yaml.Unmarshal([]byte(document), &fields); err != nil {
+	if err := yaml.Unmarshal(document, &fields); err != nil {
 		return nil, err
 	}
 	if len(fields) == 0 {
@@ -75,13 +76,19 @@ func flatten(u *unstructured.Unstructured) ([]*unstructured.Unstructured, error)
 	return []*unstructured.Unstructured{u}, nil
 }
 
-// lineError turns the YAML parser's line within a document into the file's.
-func lineError(file string, first int, err error) error {
-	if _, rest, ok := strings.Cut(err.Error(), "yaml: line "); ok {
-		number, cause, _ := strings.Cut(rest, ": ")
-		if line, bad := strconv.Atoi(number); bad == nil {
-			return fmt.Errorf("%s:%d: %s", file, first+line-1, cause)
-		}
+// lineError words an error in the document that begins at an offset in a file's text.
+func lineError(file, text string, offset int, err error) error {
+	line := 1 + strings.Count(text[:offset], "\n")
+	_, cause, isSyntax := strings.Cut(err.Error(), "yaml: ")
+	if !isSyntax {
+		return fmt.Errorf("%s:%d: %w", file, line, err)
 	}
-	return fmt.Errorf("%s:%d: %w", file, first, err)
+	// The parser counts within the document, and gives no number for its first line.
+	within := 1
+	if _, bad := fmt.Sscanf(cause, "line %d:", &within); bad == nil {
+		_, cause, _ = strings.Cut(cause, ": ")
+	}
+	lines := strings.Split(text, "\n")
+	line = min(line+max(within, 1)-1, len(lines))
+	return cmp.Or(userfile.Slip(file, lines[:line]), fmt.Errorf("%s:%d: %s", file, line, cause))
 }

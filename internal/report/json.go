@@ -1,11 +1,13 @@
 package report
 
 import (
-	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
+
+	"golang.org/x/text/encoding/unicode"
+	"golang.org/x/text/transform"
 
 	"github.com/lifecycle/lifecycle/internal/terminal"
 )
@@ -23,7 +25,10 @@ func readJSON(in io.Reader) (*Report, error) {
 	if len(data) > maxReportBytes {
 		return nil, fmt.Errorf("it is larger than %d MiB, the limit for a report", maxReportBytes>>20)
 	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	// Windows PowerShell's ">" writes UTF-16.
+	if data, _, err = transform.Bytes(unicode.BOMOverride(transform.Nop), data); err != nil {
+		return nil, err
+	}
 	// The version is read alone, since a newer format may not fit our types.
 	var head struct {
 		Version   int

@@ -4,6 +4,9 @@ import (
 	"strings"
 	"testing"
 
+	"golang.org/x/text/encoding"
+	"golang.org/x/text/encoding/unicode"
+
 	"github.com/lifecycle/lifecycle/pkg/assert"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -18,6 +21,17 @@ func TestVersion1StaysReadable(t *testing.T) {
 	equal(t, "Backups outlive the release.", r.Scenarios[2].Findings[0].Allowed)
 	equal(t, Repeats{Runs: 3, Passed: 2, Seen: []int{1}}, r.Scenarios[3].Repeats)
 	equal(t, []record.Rule{{Check: "leftover", Object: "Lease/*"}}, r.UnusedAllow)
+}
+
+func TestAReportWithAByteOrderMark(t *testing.T) {
+	text := render(t, New(shop()), "json")
+	for _, form := range []encoding.Encoding{unicode.UTF8BOM, unicode.UTF16(unicode.LittleEndian, unicode.UseBOM)} {
+		saved, err := form.NewEncoder().String(text)
+		must(t, err)
+		r, err := readJSON(strings.NewReader(saved))
+		must(t, err)
+		equal(t, text, render(t, r, "json"))
+	}
 }
 
 func TestBadReports(t *testing.T) {

@@ -45,10 +45,7 @@ func documents(text []byte) (found []*yaml.Node, err error) {
 
 func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" }
 
-var (
-	parserPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
-	tabIndent    = regexp.MustCompile(`^[ -]*\t`)
-)
+var parserPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
 
 // syntaxError finds the line at fault, and words the usual causes. The parser's
 // own line is often that of the enclosing block, so this takes the first at which
@@ -59,21 +56,12 @@ func syntaxError(name string, text []byte, err error) error {
 		_, soFar := documents([]byte(strings.Join(lines[:i+1], "")))
 		return soFar != nil && soFar.Error() == err.Error()
 	})
-	here, line := userfile.Position{File: name, Line: index + 1}, lines[index]
+	if slip := userfile.Slip(name, lines[:index+1]); slip != nil {
+		return slip
+	}
 	cause := parserPrefix.ReplaceAllString(err.Error(), "")
-	switch {
-	case tabIndent.MatchString(line):
-		return here.Errorf("this line is indented with a tab; YAML takes only spaces")
-	case strings.HasPrefix(line, "```"):
-		return here.Errorf("this is a Markdown fence, not YAML; remove it")
-	case strings.Contains(cause, "unknown anchor"), strings.Contains(cause, "alphabetic or numeric"):
+	if strings.Contains(cause, "unknown anchor") || strings.Contains(cause, "alphabetic or numeric") {
 		cause += "; put text that begins with * or & in quotes"
 	}
-	// Such a line is valid by itself, as text, and upsets only a later one.
-	for i, earlier := range lines[:index+1] {
-		if strings.Contains(earlier, ":\u00a0") || strings.HasPrefix(strings.TrimLeft(earlier, " -"), "\u00a0") {
-			return userfile.Position{File: name, Line: i + 1}.Errorf("this line has a no-break space, as from a web page, where YAML needs a plain one")
-		}
-	}
-	return here.Errorf("invalid YAML: %s", cause)
+	return userfile.Position{File: name, Line: index + 1}.Errorf("invalid YAML: %s", cause)
 }
