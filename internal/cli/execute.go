@@ -3,6 +3,7 @@ package cli
 import (
 	"context"
 	"errors"
+	"fmt"
 	"io"
 	"runtime"
 	"slices"
@@ -75,7 +76,7 @@ func execute(ctx context.Context, streams Streams, c *config.Config, scenarios [
 
 	verdict := out.finish(r)
 	if closeErr != nil {
-		complain(streams.Err, errors.Join(errors.New("the clean-up failed; 'lifecycle clean' removes what is left"), closeErr))
+		complain(streams.Err, fmt.Errorf("the clean-up failed: %w", closeErr))
 		if verdict == nil {
 			verdict = statusInconclusive
 		}

@@ -2,7 +2,6 @@ package observe
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"strings"
 
@@ -59,22 +58,22 @@ func (s *Session) unexplained(v *View, r *record.Recording) []record.Gap {
 	if install == nil {
 		return nil
 	}
-	unknown, byRequired := map[string]bool{}, map[string]bool{}
+	var unknown, byRequired []*Object
 	for _, o := range v.Objects {
 		switch {
 		case o.Baseline || !o.Survived() || !s.owns(o.Namespace) || o.Created.At.Before(install.Start):
 		case !o.Ours() && !s.observer.audited && len(o.Owners()) == 0:
-			unknown[o.String()] = true
+			unknown = append(unknown, o)
 		case o.Party == record.PartyRequired && o.Link == record.LinkCreator && o.Kind != "Lease":
-			byRequired[o.String()] = true
+			byRequired = append(byRequired, o)
 		}
 	}
 	var gaps []record.Gap
 	if len(unknown) > 0 {
-		gaps = append(gaps, record.Gap{Message: "appeared in the release's namespace and stayed, and without an audit log the creator is unknown: " + enumerate(slices.Collect(maps.Keys(unknown)))})
+		gaps = append(gaps, record.Gap{Message: "appeared in the release's namespace and stayed, and without an audit log the creator is unknown: " + Names(unknown)})
 	}
 	if len(byRequired) > 0 {
-		gaps = append(gaps, record.Gap{Message: `created by a pod from "requires" without an owner, and stayed: ` + enumerate(slices.Collect(maps.Keys(byRequired)))})
+		gaps = append(gaps, record.Gap{Message: `created by a pod from "requires" without an owner, and stayed: ` + Names(byRequired)})
 	}
 	return gaps
 }
@@ -87,4 +86,13 @@ func enumerate(names []string) string {
 		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
 	}
 	return strings.Join(names, ", ")
+}
+
+// Names lists objects, or the first few of many.
+func Names(objects []*Object) string {
+	var names []string
+	for _, o := range objects {
+		names = append(names, o.String())
+	}
+	return enumerate(slices.Compact(slices.Sorted(slices.Values(names))))
 }

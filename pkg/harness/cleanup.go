@@ -36,11 +36,12 @@ func (l *lifecycle) end(ctx context.Context) {
 	case l.options.Keep && (!l.alone || l.stage.existing()):
 		l.session.End()
 	case l.stage.existing():
-		cleaning, cancel := context.WithCancel(context.WithoutCancel(ctx))
+		cleaning, cancel := outlast(ctx, hurriedCleanUp)
 		defer cancel()
-		defer context.AfterFunc(ctx, func() { time.AfterFunc(hurriedCleanUp, cancel) })()
 		if err := l.cleanUp(cleaning); err != nil {
-			_, _ = fmt.Fprintf(l.options.Notices, "%s: %v\n", l.plan.scenario.Name, err)
+			l.stage.strand(fmt.Errorf("%s: %w", l.plan.scenario.Name, err))
+		} else if err := l.vandalism(); err != nil {
+			_, _ = fmt.Fprintln(l.options.Notices, err)
 		}
 	default:
 		l.stage.mu.Lock()
@@ -49,7 +50,17 @@ func (l *lifecycle) end(ctx context.Context) {
 	}
 }
 
-// cleanUp removes all that the lifecycle created. An error means that it left a mark.
+// outlast returns a context that ends some time after its parent.
+func outlast(parent context.Context, by time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
+	forget := context.AfterFunc(parent, func() { time.AfterFunc(by, cancel) })
+	return ctx, func() {
+		forget()
+		cancel()
+	}
+}
+
+// cleanUp removes all that the lifecycle created.
 func (l *lifecycle) cleanUp(ctx context.Context) error {
 	defer l.session.End()
 	began := time.Now()
@@ -57,7 +68,8 @@ func (l *lifecycle) cleanUp(ctx context.Context) error {
 	var rest []*observe.Object
 	clean := func(v *observe.View) bool {
 		rest = l.remains(v)
-		l.removeAll(ctx, v, nextToRemove(rest), asked, !l.stage.existing() || v.Now.Sub(began) > finalizerGrace)
+		late := v.Now.Sub(began) > finalizerGrace
+		l.removeAll(ctx, v, nextToRemove(rest, late), asked, !l.stage.existing() || late)
 		l.nudgeCRDs(ctx, v, slices.DeleteFunc(slices.Clone(rest), func(o *observe.Object) bool { return !o.Terminating() }), asked)
 		return len(rest) == 0
 	}
@@ -65,15 +77,19 @@ func (l *lifecycle) cleanUp(ctx context.Context) error {
 		// Without its recorder, a lifecycle still removes what it is known to have made.
 		err := l.session.Sync(ctx)
 		if clean(l.session.View()) && err == nil {
-			break
+			return nil
 		}
 		if err != nil {
 			return fmt.Errorf("could not make sure that nothing is left: %w", err)
 		}
 		if !l.await(ctx, cleanUpPatience-time.Since(began), clean) && len(rest) > 0 {
-			return fmt.Errorf("%s and %d more could not be removed", rest[0], len(rest)-1)
+			return fmt.Errorf("could not remove %s", observe.Names(rest))
 		}
 	}
+}
+
+// vandalism tells of what no cleanup undoes.
+func (l *lifecycle) vandalism() error {
 	for _, o := range l.session.View().Objects {
 		if !o.Ours() && o.Touched() && o.Kind != "Lease" {
 			return fmt.Errorf("%s changed the cluster's own %s", l.plan.scenario.Name, o)
@@ -99,8 +115,9 @@ func (l *lifecycle) remains(v *observe.View) []*observe.Object {
 	return rest
 }
 
-// nextToRemove returns first what could block other requests, and the namespaces last.
-func nextToRemove(rest []*observe.Object) []*observe.Object {
+// nextToRemove returns first what could block other requests, and the namespaces
+// last. Once it is late, an object that won't go no longer keeps the others.
+func nextToRemove(rest []*observe.Object, late bool) []*observe.Object {
 	rank := func(o *observe.Object) int {
 		switch {
 		case o.Group == admissionv1.GroupName || o.Kind == "APIService":
@@ -113,7 +130,7 @@ func nextToRemove(rest []*observe.Object) []*observe.Object {
 	// What was asked to go already doesn't hold up the next rank.
 	first := 2
 	for _, o := range rest {
-		if !o.Terminating() && !reclaimed(o) {
+		if !o.Terminating() && !reclaimed(o) && !late {
 			first = min(first, rank(o))
 		}
 	}

@@ -4,7 +4,9 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"net/http"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	authenticationv1 "k8s.io/api/authentication/v1"
@@ -143,4 +145,32 @@ func TestExistingCluster(t *testing.T) {
 			t.Errorf("environment %+v", r.Environment)
 		}
 	})
+}
+
+func TestWhatAnExistingClusterKeepsIsReported(t *testing.T) {
+	t.Parallel()
+	h := asExisting(t, started(t, Options{Cluster: "embedded"}).Config())
+	f := makeFlaky(t, h)
+	ctx, cancel := context.WithCancel(t.Context())
+	defer cancel()
+	p := plan(t, h, "existing/leaves-cluster-wide")
+	// The interruption only shortens the cleanup's patience.
+	p.BeforeUninstall = func(context.Context, Live) error {
+		f.drop(func(r *http.Request) (int, string) {
+			if r.Method == http.MethodDelete && strings.HasSuffix(r.URL.Path, "/clusterroles/left") {
+				return http.StatusForbidden, ""
+			}
+			return 0, ""
+		})
+		cancel()
+		return nil
+	}
+	if _, err := h.Run(ctx, p); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v, want a cancellation", err)
+	}
+	expectMention(t, expect(t, run(t, h, "waits/plain"), assert.Pass).Unchecked, "ClusterRole/left")
+	// Its namespace went all the same.
+	if err := h.Close(); !strings.HasSuffix(fmt.Sprint(err), ": could not remove ClusterRole/left") {
+		t.Errorf("Close: %v", err)
+	}
 }

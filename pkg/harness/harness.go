@@ -175,8 +175,8 @@ func (h *Harness) enter(parent context.Context) (ctx context.Context, leave func
 	}, nil
 }
 
-// Close ends the runs under way. It removes the cluster, or on an existing one
-// all that the runs created.
+// Close ends the runs under way. It removes a throwaway cluster. On an existing
+// one each run has cleaned up after itself, and the error says what could not be removed.
 func (h *Harness) Close() error {
 	h.mu.Lock()
 	if h.stage != nil {

@@ -59,6 +59,13 @@ func TestLogsOfInitContainersAndEarlierAttempts(t *testing.T) {
 	}
 }
 
+func TestALongLogIsCutAndItsLastLineJudged(t *testing.T) {
+	t.Parallel()
+	result := expect(t, run(t, shared(t), "recorder/long-log"), assert.Fail, "hook-log Job/hook")
+	expectMention(t, result.Unchecked, "part of it was not kept")
+	expectMention(t, result.Findings[0].Evidence, "the last straw")
+}
+
 func TestRecordingHoldsNoSecrets(t *testing.T) {
 	t.Parallel()
 	r := run(t, shared(t), "recorder/secrets")

@@ -59,6 +59,9 @@ func (l *lifecycle) linger(ctx context.Context) (stop func()) {
 	})
 	return func() {
 		stopReleasing()
+		// Even after a signal, since the cluster may be kept.
+		ctx, cancel := outlast(ctx, time.Second)
+		defer cancel()
 		for _, o := range held { // never deleted, but a later release or a person may do that
 			if err := l.editFinalizers(ctx, o, withoutOurs); err != nil {
 				l.debugf("releasing %s: %v", o, err)

@@ -41,6 +41,9 @@ func (l *lifecycle) prepare(ctx context.Context) (ok bool, err error) {
 }
 
 func (l *lifecycle) setUp(ctx context.Context) error {
+	for _, err := range l.stage.strandings() {
+		l.unchecked("an earlier lifecycle's remains may be in the way: %v", err)
+	}
 	s := l.plan.scenario
 	l.images = newImages(s.Images, l.options.PullNever)
 	for _, image := range s.LoadImages {

@@ -57,7 +57,7 @@ func (l *lifecycle) checkAudit(ctx context.Context) {
 		return len(missing) == 0
 	})
 	if len(missing) > 0 {
-		l.block("the audit log has a gap: it does not say who created %s", missing[0])
+		l.block("the audit log has a gap: it does not say who created %s", observe.Names(missing))
 	}
 }
 

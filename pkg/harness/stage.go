@@ -1,9 +1,11 @@
 package harness
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"sync"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
@@ -28,6 +30,8 @@ type stage struct {
 	finished []*lifecycle
 	// damage says why the cluster is unfit for another lifecycle.
 	damage error
+	// stranded says what could not be removed from an existing cluster.
+	stranded []error
 	// loaded holds the names of the images behind each "loadImages" entry.
 	loaded map[string]func() ([]string, error)
 }
@@ -54,7 +58,7 @@ func startStage(ctx context.Context, options cluster.Options) (_ *stage, err err
 }
 
 func (s *stage) close() error {
-	var errs []error
+	errs := s.strandings()
 	if s.observer != nil {
 		s.observer.Close()
 	}
@@ -68,6 +72,19 @@ func (s *stage) close() error {
 }
 
 func (s *stage) existing() bool { return s.cluster.Info().Type == cluster.Existing }
+
+// strand notes a cleanup that failed on a cluster that cannot be replaced.
+func (s *stage) strand(err error) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.stranded = append(s.stranded, err)
+}
+
+func (s *stage) strandings() []error {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.stranded)
+}
 
 // load loads an image once, and returns its names.
 func (s *stage) load(ctx context.Context, image string) ([]string, error) {
@@ -91,7 +108,7 @@ func (s *stage) tidy(ctx context.Context) error {
 	errs := make([]error, len(finished))
 	var cleaning sync.WaitGroup
 	for i, l := range finished {
-		cleaning.Go(func() { errs[i] = l.cleanUp(ctx) })
+		cleaning.Go(func() { errs[i] = cmp.Or(l.cleanUp(ctx), l.vandalism()) })
 	}
 	cleaning.Wait()
 	if s.damage == nil {
@@ -143,6 +160,7 @@ func (h *Harness) replace(ctx context.Context, old *stage, damage error) (*stage
 	if err != nil {
 		return nil, fmt.Errorf("%w, and no other cluster could be had: %w", damage, err)
 	}
+	fresh.stranded, old.stranded = old.stranded, nil // the turn is ours alone
 	fresh.fellBack = old.fellBack || old.cluster.Info().FellBack
 	h.mu.Lock()
 	h.stage = fresh

@@ -100,7 +100,10 @@ func (c *throwaway) shutDown() error {
 	if c.keep {
 		return errors.Join(c.dir.Keep(), c.Cluster.Close(), c.dir.Release())
 	}
-	return errors.Join(c.Cluster.Close(), discard(c.dir))
+	if err := errors.Join(c.Cluster.Close(), discard(c.dir)); err != nil {
+		return fmt.Errorf("%w; 'lifecycle clean' removes what is left", err)
+	}
+	return nil
 }
 
 // discard removes the folder, unless it is the only record of a kind cluster that could not be removed.
