@@ -28,8 +28,8 @@ func (v *view) machineGaps() []gap {
 		}
 		for _, c := range v.containers[o.UID] {
 			texts = append(texts, c.Message)
-			if c.ExitCode != 0 && len(c.Log) > 0 {
-				texts = append(texts, c.Log[max(lastWords(c.Container), 1)-1].Text)
+			for _, line := range c.Log {
+				texts = append(texts, line.Text)
 			}
 		}
 	}
@@ -37,5 +37,7 @@ func (v *view) machineGaps() []gap {
 	if at < 0 {
 		return nil
 	}
-	return []gap{clusterFailure("The cluster's machine ran out of room: " + clause(texts[at]) + ".")}
+	g := clusterFailure("The cluster's machine ran out of room: " + clause(texts[at]) + ".")
+	g.blocking = false // unless something did fail: another node may have had room
+	return []gap{g}
 }

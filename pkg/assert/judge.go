@@ -26,7 +26,7 @@ func Judge(rec *record.Recording, failOn Severity) Result {
 
 	j := &judgement{
 		policy: rec.Policy, allowUsed: make([]bool, len(rec.Policy.Allow)), expectMet: make([]bool, len(rec.Policy.Expect)),
-		earlier: map[findingID]*fault{}, told: map[string]bool{},
+		threshold: cmp.Or(failOn.rank(), Error.rank()), earlier: map[findingID]*fault{}, told: map[string]bool{},
 	}
 	for n, lifecycle := range append([]*record.Recording{rec}, rec.Probes...) {
 		if lifecycle != nil {
@@ -55,9 +55,8 @@ func Judge(rec *record.Recording, failOn Severity) Result {
 		}
 	}
 
-	threshold := cmp.Or(failOn.rank(), Error.rank())
 	switch {
-	case slices.ContainsFunc(j.faults, func(f *fault) bool { return f.weight() >= threshold }):
+	case slices.ContainsFunc(j.faults, func(f *fault) bool { return f.weight() >= j.threshold }):
 		result.Verdict = Fail
 		if len(blocking) == 0 {
 			result.Reasons = unmet
@@ -84,7 +83,9 @@ func duration(rec *record.Recording) float64 {
 
 // judgement gathers the faults and gaps of a scenario's lifecycles.
 type judgement struct {
-	policy               record.Policy
+	policy record.Policy
+	// threshold is the rank of the least severity that fails.
+	threshold            int
 	allowUsed, expectMet []bool
 	faults               []*fault
 	gaps                 []gap
@@ -106,7 +107,7 @@ func (j *judgement) add(n int, v *view) {
 		}
 	}
 	gaps := v.gaps()
-	doubt(faults, gaps)
+	j.doubt(faults, gaps)
 
 	shown := map[findingID]*fault{}
 	for _, f := range faults {
@@ -188,8 +189,8 @@ func (f *fault) follows(other *fault) bool {
 }
 
 // doubt makes notes of the faults that a gap could have caused, and of their
-// consequences. A gap that hides what would have been an error blocks the verdict.
-func doubt(faults []*fault, gaps []gap) {
+// consequences. A gap that hides what would have failed blocks the verdict.
+func (j *judgement) doubt(faults []*fault, gaps []gap) {
 	var explaining []*gap
 	for i := range gaps {
 		if gaps[i].explains != nil {
@@ -208,7 +209,7 @@ func doubt(faults []*fault, gaps []gap) {
 			if g == nil {
 				continue
 			}
-			if f.Severity == Error {
+			if f.Severity.rank() >= j.threshold {
 				if g.blocking = true; g.state == silent {
 					g.state = ""
 				}

@@ -83,6 +83,9 @@ func TestGaps(t *testing.T) {
 			s.ran(s.cleanup(rule("pods", "get"), "true", "Failed"), 1, "bash: cannot create temp file for here-document: No space left on device")
 			s.fail(record.PhaseUninstall, "job cleanup failed")
 		}, want: lines{"note hook-failed Job/cleanup", "note uninstall-failed Job/cleanup"}, verdict: assert.Inconclusive, says: lines{"ran out of room"}},
+		{name: "one node was short of room, and nothing failed", tell: func(s *story) {
+			s.warn(s.cleanup(rule("pods", "get"), "true", "Succeeded"), "FailedScheduling", "1 node(s) had untolerated taint {node.kubernetes.io/disk-pressure: }")
+		}, says: lines{"ran out of room"}},
 		{name: "a probe of a later release", tell: func(s *story) { s.probe("newfangled", func(*story) {}) },
 			verdict: assert.Inconclusive, says: lines{"In the newfangled probe: "}},
 		{name: "a log is cut", tell: func(s *story) {
@@ -123,6 +126,16 @@ func TestFailOnWarning(t *testing.T) {
 	s.Policy = record.Policy{Severity: map[string]string{"leftover-pvc": "warning"}, Allow: []record.Rule{{Check: "leftover", Reason: "Old."}}}
 	if result := assert.Judge(s.recording(), assert.Warning); result.Verdict != assert.Fail || len(result.UnusedAllow) != 1 {
 		t.Errorf("want a failure and one unused entry, got %+v", result)
+	}
+}
+
+func TestADoubtedWarningIsNoPassWhereWarningsFail(t *testing.T) {
+	s := newStory()
+	s.Policy.Severity = map[string]string{"hook-log": "warning"}
+	s.ran(s.cleanup(rule("pods", "get"), "true", "Succeeded"), 0, "error: write /tmp/x: no space left on device")
+	r := s.recording()
+	if lenient, strict := assert.Judge(r, assert.Error).Verdict, assert.Judge(r, assert.Warning).Verdict; lenient != assert.Pass || strict != assert.Inconclusive {
+		t.Errorf("got %s, and with --fail-on warning %s", lenient, strict)
 	}
 }
 
