@@ -40,7 +40,7 @@ test-race: ## Run the same with the race detector, which needs a C compiler
 
 fuzz: ## Run each fuzzer for FUZZTIME
 	grep -roE --include='*_test.go' '^func Fuzz\w+' $(SOURCES) | while IFS=': ' read -r file _ name; do \
-		go test "./$${file%/*}" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) || exit; \
+		go test "./$${file%/*}" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s || exit; \
 	done
 
 ifeq ($(OFFLINE),1)

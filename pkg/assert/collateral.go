@@ -125,7 +125,7 @@ func labelText(o *object) string {
 
 // fixSweep narrows the search with which a hook found what is not its own.
 func (v *view) fixSweep(f *fault, victim *object) {
-	pod := v.byUID[victim.Deleted.By.Pod]
+	pod := v.pod(victim.Deleted.By.Pod)
 	if pod == nil {
 		f.remedy(v.template(v.manifest(victim.Ref)).place(-1), "Put the release's name into the name of the chart's own %s, so that the two are not one object.", victim.Kind)
 		return
@@ -176,7 +176,7 @@ func (v *view) changeFault(o *object, whose string, start time.Time) *fault {
 		return nil
 	}
 	change := o.Changes[first]
-	pod := v.byUID[change.By.Pod]
+	pod := v.pod(change.By.Pod)
 	fields := changedFields(o)
 	if len(fields) == 0 || pod != nil && !isHook(pod.top()) {
 		return nil

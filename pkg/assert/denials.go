@@ -57,7 +57,7 @@ func (v *view) indexDenials() *denialIndex {
 		right
 	}
 	attemptOf := func(r *record.Request) attempt {
-		if pod := v.byUID[r.By.Pod]; pod != nil {
+		if pod := v.pod(r.By.Pod); pod != nil {
 			return attempt{r.By.User, pod.top(), rightOf(r)}
 		}
 		return attempt{r.By.User, nil, rightOf(r)}
@@ -88,7 +88,7 @@ func (v *view) indexDenials() *denialIndex {
 		if r.Verb == "get" && r.Resource == "namespaces" && r.Group == "" && r.At.Sub(lastNotFound[r.By]) < 2*spread {
 			continue
 		}
-		d := &denial{Request: r, account: account, pod: v.byUID[r.By.Pod]}
+		d := &denial{Request: r, account: account, pod: v.pod(r.By.Pod)}
 		if lastAllowed[attemptOf(r)].After(r.At) && (!r.Admission || apicall.Unmapped(*r)) {
 			x.cleared[r.By.Pod] = true
 			continue
@@ -238,7 +238,7 @@ var (
 func (v *view) denialsInLogs() (requests []record.Request, places []Where) {
 	for number := range v.Containers {
 		c := &v.Containers[number]
-		pod := v.byUID[c.Pod]
+		pod := v.pod(c.Pod)
 		if pod == nil || pod.Party != record.PartyRelease {
 			continue
 		}

@@ -123,7 +123,7 @@ func (v *view) waitedInVain(h *hookRun) bool {
 	if len(crashes) == 0 {
 		// A claim that the release's pods mount holds a hook up on any cluster.
 		return v.sidecarFault(h) == nil && !slices.ContainsFunc(v.byKind[claimKind], func(claim *object) bool {
-			return claim.Survived() && slices.Contains(h.pods, v.byUID[claim.Deleted.By.Pod])
+			return claim.Survived() && slices.Contains(h.pods, v.pod(claim.Deleted.By.Pod))
 		})
 	}
 	return slices.ContainsFunc(crashes[0].Log, func(line record.Line) bool { return containsAny(strings.ToLower(line.Text), "timed out", "timeout") })

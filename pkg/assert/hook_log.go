@@ -43,7 +43,7 @@ func (v *view) errorLines(h *hookRun) []*errorLine {
 	seen := map[string]*errorLine{}
 	forgiven := len(v.denials().of[h.ref]) == 0
 	for _, c := range v.hookContainers(h) {
-		pod, fatal := v.byUID[c.Pod], 0
+		pod, fatal := v.pod(c.Pod), 0
 		if c.ExitCode != 0 {
 			fatal = lastWords(c.Container)
 		}

@@ -100,7 +100,7 @@ func (v *view) hookPhaseFault(p *record.Phase, h *hookRun) *fault {
 	}
 	// The usual deadlock: a claim cannot go while a pod mounts it, and the pods go only after this hook.
 	for _, claim := range v.byKind[claimKind] {
-		if h.event == "pre-delete" && claim.Survived() && slices.Contains(h.pods, v.byUID[claim.Deleted.By.Pod]) {
+		if h.event == "pre-delete" && claim.Survived() && slices.Contains(h.pods, v.pod(claim.Deleted.By.Pod)) {
 			v.prove(f, claim.Deleted.At, "it deleted %s, which cannot go while the release's pods mount it", claim.Ref)
 			t := v.template(h.manifest)
 			f.remedy(t.place(t.annotation(hookAnnotation)), "Make it a post-delete hook, or pass `--wait=false` to kubectl delete.")

@@ -31,7 +31,7 @@ To fix it, delete the object in a pre-delete hook and wait for it there, while i
 			return
 		}
 		for _, change := range slices.Backward(held.Changes) {
-			if pod := v.byUID[change.By.Pod]; pod != nil && !pod.top().end().IsZero() {
+			if pod := v.pod(change.By.Pod); pod != nil && !pod.top().end().IsZero() {
 				v.prove(f, pod.top().end(), "%s, which last wrote to it, was deleted", v.written(pod))
 				break
 			}

@@ -179,6 +179,15 @@ func (v *view) manifest(ref record.Ref) *record.Manifest {
 	return nil
 }
 
+// pod returns the pod that a request or a container names, or nil. In a damaged
+// recording the UID may be another kind's.
+func (v *view) pod(uid string) *object {
+	if o := v.byUID[uid]; uid != "" && o != nil && kindOf(o.Ref) == podKind {
+		return o
+	}
+	return nil
+}
+
 // latest returns the last life under a name, or nil.
 func (v *view) latest(ref record.Ref) *object {
 	var last *object
@@ -247,7 +256,7 @@ func (v *view) written(o *object) record.Ref {
 
 // who names an actor for a reader.
 func (v *view) who(a record.Actor) string {
-	if pod := v.byUID[a.Pod]; a.Pod != "" && pod != nil {
+	if pod := v.pod(a.Pod); pod != nil {
 		return v.written(pod).String()
 	}
 	switch account, ok := apicall.Account(a.User); {

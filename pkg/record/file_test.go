@@ -80,6 +80,7 @@ func FuzzRead(f *testing.F) {
 	f.Add(readSample(f))
 	f.Add([]byte(`{"version":1,"scenario":"a","objects":[{"kind":"Pod","uid":"1","parent":"1","link":"owner","party":"release","state":[]}]}`))
 	f.Add([]byte(`{"version":1,"scenario":"a","containers":[{"pod":"none","log":[{"text":"error: x"}]}],"probes":[{"probe":"?"}]}`))
+	f.Add([]byte(`{"version":1,"scenario":"a","objects":[{"kind":"Secret","uid":"1","party":"release"}],"containers":[{"pod":"1"}]}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		r, err := record.Read(bytes.NewReader(data))
 		if err == nil && assert.Judge(r, assert.Error).Verdict == "" {
