@@ -83,6 +83,9 @@ func (l *lifecycle) cleanUp(ctx context.Context) error {
 			return fmt.Errorf("could not make sure that nothing is left: %w", err)
 		}
 		if !l.await(ctx, cleanUpPatience-time.Since(began), clean) && len(rest) > 0 {
+			if l.stage.existing() && !slices.ContainsFunc(rest, func(o *observe.Object) bool { return !reclaimed(o) }) {
+				return nil // a cloud may take minutes to delete a disk, and needs nothing of us
+			}
 			return fmt.Errorf("could not remove %s", observe.Names(rest))
 		}
 	}
