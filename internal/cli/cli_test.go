@@ -133,7 +133,7 @@ func TestNoClusterIsInconclusiveAndStillReported(t *testing.T) {
 	enter(t, tree{"shop/Chart.yaml": chart("shop"), "shop/templates/settings.yaml": configMap})
 	contacted := testfiles.RefusingCluster(t)
 	got := lifecycle(t, 3, "run shop --output out --format json")
-	contains(t, got.err, "no cluster could be had")
+	contains(t, got.err, "no cluster is available")
 	equal(t, verdicts(t, got.out), []string{"shop inconclusive"})
 	equal(t, testfiles.Read(t, "out/report.json"), got.out)
 	equal(t, contacted(), true)

@@ -52,7 +52,7 @@ func execute(ctx context.Context, streams Streams, c *config.Config, scenarios [
 	}
 	if slices.ContainsFunc(jobs, func(job suite.Job) bool { return job.Err == nil }) {
 		if _, err := s.Start(ctx); err != nil && ctx.Err() == nil {
-			tell("no cluster could be had: " + err.Error())
+			tell("no cluster is available: " + err.Error())
 		}
 	}
 

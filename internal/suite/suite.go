@@ -109,7 +109,7 @@ func (s *Suite) Launch(ctx context.Context, job Job) (wait func() report.Scenari
 
 func (s *Suite) run(ctx context.Context, job Job) (*report.Scenario, error) {
 	if _, err := s.Start(ctx); err != nil {
-		return new(report.NotRun(job.Scenario.Name, fmt.Sprintf("No cluster could be had: %v", err))), nil
+		return new(report.NotRun(job.Scenario.Name, fmt.Sprintf("No cluster is available: %v", err))), nil
 	}
 	recording, err := s.harness.Run(ctx, job.Plan)
 	switch {

@@ -46,7 +46,7 @@ func TestFailuresFailTheTests(t *testing.T) {
 		verdict assert.Verdict
 		want    string
 	}{
-		"no cluster":    {func(t *testing.T) { testfiles.RefusingCluster(t) }, assert.Inconclusive, "No cluster could be had"},
+		"no cluster":    {func(t *testing.T) { testfiles.RefusingCluster(t) }, assert.Inconclusive, "No cluster is available"},
 		"own assertion": {func(t *testing.T) { t.Setenv("LIFECYCLE_RELEASE", "other") }, assert.Pass, "does not show the ConfigMap"},
 		"bad flag":      {func(t *testing.T) { t.Setenv("LIFECYCLE_PARALLEL", "many") }, "", "LIFECYCLE_PARALLEL"},
 	} {

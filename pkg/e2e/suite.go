@@ -3,7 +3,7 @@
 // A [Suite] has one cluster, which it starts when the first scenario needs it.
 // Each scenario is a Feature, and so a subtest that "go test -run" can select.
 // It fails if its verdict is fail or inconclusive, and also if there is no
-// cluster to be had. docs/go-api.md has more.
+// cluster available. docs/go-api.md has more.
 package e2e
 
 import (
@@ -91,7 +91,7 @@ func (s *Suite) Setup(ctx context.Context, cfg *envconf.Config) (context.Context
 	}
 	admin, err := s.suite.Start(ctx)
 	if err != nil {
-		return ctx, fmt.Errorf("no cluster could be had: %w", err)
+		return ctx, fmt.Errorf("no cluster is available: %w", err)
 	}
 	client, err := klient.New(admin)
 	if err == nil {

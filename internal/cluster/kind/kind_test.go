@@ -221,7 +221,7 @@ func TestNodeImageIsPulledOnce(t *testing.T) {
 		t.Errorf("with PullNever: %v after %d requests", err, requests.Load())
 	}
 	opts.PullNever = false
-	if _, err := engine.obtain(t.Context(), []string{host + "/kindest/node:v0"}, opts); err == nil || !strings.Contains(err.Error(), "cannot be had") {
+	if _, err := engine.obtain(t.Context(), []string{host + "/kindest/node:v0"}, opts); err == nil || !strings.Contains(err.Error(), "is not available") {
 		t.Errorf("an absent tag: %v", err)
 	}
 	for _, wantRequests := range []bool{true, false} {

@@ -60,7 +60,7 @@ func (e Engine) obtain(ctx context.Context, images []string, opts cluster.Option
 	image := qualified(images[0])
 	_, _ = fmt.Fprintf(opts.Notices, "Pulling the node image %s, once.\n", image)
 	if err := e.run(ctx, nil, opts.Debug, "pull", "--", image); err != nil {
-		return "", fmt.Errorf("the node image %s cannot be had: %w", image, err)
+		return "", fmt.Errorf("the node image %s is not available: %w", image, err)
 	}
 	return image, nil
 }

@@ -107,11 +107,11 @@ func TestVersion(t *testing.T) {
 	}
 }
 
-func TestNoClusterToBeHad(t *testing.T) {
+func TestNoClusterIsAvailable(t *testing.T) {
 	left := ownTempDir(t)
 	withEngines(t, map[string]string{"docker": noDaemon, "podman": noImages})
 	for want, opts := range map[string]cluster.Options{
-		"kindest/node:v1.34.3 cannot be had: podman pull: no route": {Type: cluster.Kind},
+		"kindest/node:v1.34.3 is not available: podman pull: no route": {Type: cluster.Kind},
 		"--pull never forbids": {Type: cluster.Kind, PullNever: true},
 		"no cluster can run":   {Type: cluster.Auto, Version: "1.28.0"},
 	} {
