@@ -7,26 +7,20 @@ import (
 	"runtime/debug"
 
 	"github.com/spf13/cobra"
+	kindversion "sigs.k8s.io/kind/pkg/cmd/kind/version"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
+	"github.com/lifecycle/lifecycle/internal/install"
 )
 
 // version is set by a release build's linker flags.
 var version string
 
 func buildVersion() string {
-	return cmp.Or(version, moduleVersion("github.com/lifecycle/lifecycle"))
-}
-
-func moduleVersion(path string) string {
-	if info, ok := debug.ReadBuildInfo(); ok {
-		for _, module := range append(info.Deps, &info.Main) {
-			if module.Path == path && module.Version != "" {
-				return module.Version
-			}
-		}
+	if info, ok := debug.ReadBuildInfo(); ok && version == "" {
+		return cmp.Or(info.Main.Version, "(unknown)")
 	}
-	return "(unknown)"
+	return version
 }
 
 func newVersion(streams Streams) *cobra.Command {
@@ -35,8 +29,8 @@ func newVersion(streams Streams) *cobra.Command {
 		Short: "Print the version of lifecycle and of what it has built in",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			_, err := fmt.Fprintf(streams.Out, "lifecycle %s\nHelm %s, kind %s, Kubernetes %s by default, %s %s/%s\n",
-				buildVersion(), moduleVersion("helm.sh/helm/v3"), moduleVersion("sigs.k8s.io/kind"),
+			_, err := fmt.Fprintf(streams.Out, "lifecycle %s\nHelm v%s, kind v%s, Kubernetes %s by default, %s %s/%s\n",
+				buildVersion(), install.SDKVersion(), kindversion.Version(),
 				cluster.DefaultVersion, runtime.Version(), runtime.GOOS, runtime.GOARCH)
 			return err
 		},

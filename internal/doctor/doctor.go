@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os/exec"
-	"path/filepath"
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/cache"
@@ -79,7 +78,7 @@ func examineEmbedded(ctx context.Context, s *section) {
 		s.missing(err, "")
 		return
 	}
-	if dir := (binaries.Cache{Dir: filepath.Join(cacheDir, cache.Kubernetes)}).Entry(cluster.DefaultVersion); binaries.CheckDir(dir) == nil {
+	if dir := binaries.CacheIn(cacheDir, io.Discard).Entry(cluster.DefaultVersion); binaries.CheckDir(dir) == nil {
 		s.add("ok", "Kubernetes %s is in %s", cluster.DefaultVersion, dir)
 		return
 	}

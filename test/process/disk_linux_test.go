@@ -72,7 +72,7 @@ func TestFullTemporaryFolder(t *testing.T) {
 func TestFullCache(t *testing.T) {
 	usual, err := cache.Dir()
 	check(t, err)
-	releases := binaries.Cache{Dir: filepath.Join(usual, cache.Kubernetes), Releases: binaries.OfficialReleases, Notices: t.Output()}
+	releases := binaries.CacheIn(usual, t.Output())
 	programs, err := releases.Get(t.Context(), cluster.DefaultVersion)
 	check(t, err)
 

@@ -76,8 +76,7 @@ func Start(ctx context.Context, o cluster.Options) (cluster.Cluster, error) {
 
 func findPrograms(ctx context.Context, o cluster.Options, cacheDir string) (string, error) {
 	if o.BinaryDir == "" {
-		releases := binaries.Cache{Dir: filepath.Join(cacheDir, cache.Kubernetes), Releases: binaries.OfficialReleases, Notices: o.Notices}
-		return releases.Get(ctx, cmp.Or(o.Version, cluster.DefaultVersion))
+		return binaries.CacheIn(cacheDir, o.Notices).Get(ctx, cmp.Or(o.Version, cluster.DefaultVersion))
 	}
 	if err := binaries.CheckDir(o.BinaryDir); err != nil {
 		return "", err

@@ -85,7 +85,7 @@ func login(host string) []byte {
 func TestRealImages(t *testing.T) {
 	cache, err := os.UserCacheDir()
 	check(t, err)
-	programs, err := binaries.Cache{Dir: filepath.Join(cache, "lifecycle", "kubernetes"), Notices: io.Discard}.Get(t.Context(), shared.Info().Version)
+	programs, err := binaries.CacheIn(filepath.Join(cache, "lifecycle"), io.Discard).Get(t.Context(), shared.Info().Version)
 	check(t, err)
 	image := greeter(t)
 	known, _ := privateRegistry(t, image)

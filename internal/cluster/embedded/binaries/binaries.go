@@ -48,6 +48,11 @@ type Cache struct {
 	Notices io.Writer
 }
 
+// CacheIn returns the official releases' part of the cache whose folder is dir.
+func CacheIn(dir string, notices io.Writer) Cache {
+	return Cache{Dir: filepath.Join(dir, cache.Kubernetes), Releases: OfficialReleases, Notices: notices}
+}
+
 // CheckVersion refuses what is not a supported version, such as 1.34 or 1.34.3.
 func CheckVersion(version string) error {
 	parts := versionFormat.FindStringSubmatch(version)
