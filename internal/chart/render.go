@@ -1,7 +1,6 @@
 package chart
 
 import (
-	"cmp"
 	"fmt"
 	"path"
 	"path/filepath"
@@ -18,6 +17,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/manifest"
 )
 
@@ -155,7 +155,7 @@ func (r Release) newSet(c *helmchart.Chart) (*manifest.Set, error) {
 func (r Release) fill(set *manifest.Set, ordinary []releaseutil.Manifest, hooks []*release.Hook) (*manifest.Set, error) {
 	hooks = slices.Clone(hooks)
 	slices.SortStableFunc(hooks, func(a, b *release.Hook) int {
-		return cmp.Or(cmp.Compare(a.Weight, b.Weight), cmp.Compare(a.Name, b.Name))
+		return kube.CompareHooks(a.Weight, a.Name, b.Weight, b.Name)
 	})
 	all := slices.Clone(ordinary)
 	for _, hook := range hooks {
@@ -168,7 +168,7 @@ func (r Release) fill(set *manifest.Set, ordinary []releaseutil.Manifest, hooks 
 		}
 		for _, doc := range docs {
 			if i >= len(ordinary) {
-				doc.Hook = manifest.HookOf(doc.Unstructured)
+				doc.Hook = kube.HookOf(doc.Unstructured)
 			}
 			set.Docs = append(set.Docs, doc)
 		}
@@ -199,7 +199,7 @@ func withinChart(name string) string {
 func definedAPIs(docs []manifest.Doc) []string {
 	var apis []string
 	for _, doc := range docs {
-		crd := manifest.As[apiextensionsv1.CustomResourceDefinition](doc.Unstructured)
+		crd := kube.As[apiextensionsv1.CustomResourceDefinition](doc.Unstructured)
 		for _, version := range crd.Spec.Versions {
 			api := crd.Spec.Group + "/" + version.Name
 			apis = append(apis, api, api+"/"+crd.Spec.Names.Kind)

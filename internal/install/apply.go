@@ -8,7 +8,7 @@ import (
 	"slices"
 	"time"
 
-	"helm.sh/helm/v3/pkg/kube"
+	helmkube "helm.sh/helm/v3/pkg/kube"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -16,6 +16,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/cli-runtime/pkg/resource"
 
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/manifest"
 )
 
@@ -24,7 +25,7 @@ import (
 // ordinary objects and the others are left out.
 type Apply struct {
 	// applied remembers the names that the API server generated.
-	applied kube.ResourceList
+	applied helmkube.ResourceList
 }
 
 func newClient(ctx context.Context, t Target) (promptClient, error) {
@@ -32,7 +33,7 @@ func newClient(ctx context.Context, t Target) (promptClient, error) {
 	if err != nil {
 		return promptClient{}, err
 	}
-	return promptClient{kube.New(getter), ctx}, nil
+	return promptClient{helmkube.New(getter), ctx}, nil
 }
 
 // Install implements Installer.
@@ -47,14 +48,14 @@ func (a *Apply) Install(ctx context.Context, t Target) (*manifest.Set, error) {
 	slices.SortStableFunc(docs, func(a, b manifest.Doc) int { return rank(a) - rank(b) })
 
 	var errs []error
-	var sent kube.ResourceList
+	var sent helmkube.ResourceList
 	for _, doc := range docs {
 		info, err := apply(ctx, client, doc, sent)
 		if ctx.Err() != nil {
 			return t.Rendered, context.Cause(ctx)
 		}
 		if err != nil {
-			errs = append(errs, fmt.Errorf("%s: %w", manifest.RefOf(doc.Unstructured), err))
+			errs = append(errs, fmt.Errorf("%s: %w", kube.RefOf(doc.Unstructured), err))
 			continue
 		}
 		sent = append(sent, info)
@@ -68,7 +69,7 @@ func (a *Apply) Install(ctx context.Context, t Target) (*manifest.Set, error) {
 
 // rank puts first what other objects cannot be created without.
 func rank(doc manifest.Doc) int {
-	if kind := manifest.KindOf(doc.Unstructured); kind == manifest.Namespace || kind == manifest.CRD {
+	if kind := kube.ObjectKind(doc.Unstructured); kind == kube.Namespace || kind == kube.CRD {
 		return 0
 	}
 	return 1
@@ -77,16 +78,16 @@ func rank(doc manifest.Doc) int {
 // discoveryLag bounds the time from a CRD's creation until it is served.
 const discoveryLag = 20 * time.Second
 
-func apply(ctx context.Context, client promptClient, doc manifest.Doc, earlier kube.ResourceList) (*resource.Info, error) {
+func apply(ctx context.Context, client promptClient, doc manifest.Doc, earlier helmkube.ResourceList) (*resource.Info, error) {
 	body, err := doc.MarshalJSON()
 	if err != nil {
 		return nil, err
 	}
-	var infos kube.ResourceList
+	var infos helmkube.ResourceList
 	_ = wait.PollUntilContextTimeout(ctx, pollInterval, discoveryLag, true, func(context.Context) (bool, error) {
 		infos, err = client.Build(bytes.NewReader(body), false)
 		return !meta.IsNoMatchError(err) || !slices.ContainsFunc(earlier, func(info *resource.Info) bool {
-			return info.Mapping.GroupVersionKind.GroupKind() == manifest.CRD
+			return info.Mapping.GroupVersionKind.GroupKind() == kube.CRD
 		}), nil
 	}) // the last error of Build says more than the timeout
 	if err != nil {

@@ -10,6 +10,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	"golang.org/x/text/encoding/unicode"
+
+	"github.com/lifecycle/lifecycle/internal/kube"
 )
 
 func write(t *testing.T, files map[string]string) string {
@@ -28,7 +30,7 @@ func expectDocs(t *testing.T, set *Set, want ...string) {
 	t.Helper()
 	var got []string
 	for _, doc := range set.Docs {
-		got = append(got, fmt.Sprintf("%s:%d %s", doc.Source.File, doc.Source.Line, RefOf(doc.Unstructured)))
+		got = append(got, fmt.Sprintf("%s:%d %s", doc.Source.File, doc.Source.Line, kube.RefOf(doc.Unstructured)))
 	}
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
@@ -75,7 +77,7 @@ func TestADocumentsLastLineKeepsItsEnd(t *testing.T) {
 		t.Fatalf("got %d objects, %v", len(docs), err)
 	}
 	for _, doc := range docs {
-		if got := String(doc.Unstructured, "stringData", "key"); got != "line\n" {
+		if got := kube.Field(doc.Unstructured, "stringData", "key"); got != "line\n" {
 			t.Errorf("got %q", got)
 		}
 	}

@@ -19,7 +19,7 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	auditv1 "k8s.io/apiserver/pkg/apis/audit/v1"
 
-	"github.com/lifecycle/lifecycle/internal/apicall"
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -35,7 +35,7 @@ func (e *entry) resource() schema.GroupResource {
 	return schema.GroupResource{Group: e.Group, Resource: e.Resource}
 }
 
-func (e *entry) isWrite() bool { return apicall.Writes(e.Verb) }
+func (e *entry) isWrite() bool { return kube.Writes(e.Verb) }
 
 func (e *entry) succeeded() bool { return e.Code >= 200 && e.Code < 300 }
 
@@ -127,7 +127,7 @@ func (event *auditEvent) entry() (e *entry, dryRun bool) {
 	if uids := event.User.Extra["authentication.kubernetes.io/pod-uid"]; len(uids) > 0 {
 		e.By.Pod = uids[0]
 	}
-	if _, isAccount := apicall.Account(e.By.User); !isAccount {
+	if _, isAccount := kube.Account(e.By.User); !isAccount {
 		e.claim(event.UserAgent)
 	}
 	var query url.Values

@@ -14,7 +14,7 @@ import (
 	"k8s.io/client-go/discovery"
 
 	"github.com/lifecycle/lifecycle/internal/interrupt"
-	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -61,7 +61,7 @@ func (o *Observer) watchListed(list *metav1.APIResourceList, aggregated bool) {
 
 // onCRD follows a custom resource from the moment it is served until its CRD is gone.
 func (o *Observer) onCRD(l *life, baseline bool) {
-	crd := manifest.As[apiextensionsv1.CustomResourceDefinition](l.object)
+	crd := kube.As[apiextensionsv1.CustomResourceDefinition](l.object)
 	resource := &Resource{Kind: record.Kind{
 		Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind, Resource: crd.Spec.Names.Plural,
 		Namespaced: crd.Spec.Scope == apiextensionsv1.NamespaceScoped,
@@ -89,10 +89,10 @@ func (o *Observer) onCRD(l *life, baseline bool) {
 
 // onAPIService follows the resources of an aggregated API while it is registered.
 func (o *Observer) onAPIService(l *life) {
-	if manifest.String(l.object, "spec", "service", "name") == "" {
+	if kube.Field(l.object, "spec", "service", "name") == "" {
 		return
 	}
-	version := schema.GroupVersion{Group: manifest.String(l.object, "spec", "group"), Version: manifest.String(l.object, "spec", "version")}
+	version := schema.GroupVersion{Group: kube.Field(l.object, "spec", "group"), Version: kube.Field(l.object, "spec", "version")}
 	if !l.gone.IsZero() {
 		delete(o.undiscovered, version)
 		for name, w := range o.watchers {

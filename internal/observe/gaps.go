@@ -8,14 +8,14 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 // blindSpots lists the resources that could not be watched. Where the release
 // has objects of such a kind, nothing can be said about them.
 func (s *Session) blindSpots(r *record.Recording) []record.Gap {
-	needed := map[schema.GroupKind]bool{manifest.Pod: true}
+	needed := map[schema.GroupKind]bool{kube.Pod: true}
 	for _, m := range r.Release.Manifests {
 		needed[schema.GroupKind{Group: m.Group, Kind: m.Kind}] = true
 	}

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -87,7 +87,7 @@ func (v *View) finish(o *Object) {
 	if o.Deleted.At.IsZero() && !o.seen.deleting.IsZero() {
 		o.Deleted.At = o.seen.deleting
 		// A deleted CRD's objects are removed without any request.
-		if crd := v.Last(record.Ref{Group: manifest.CRD.Group, Kind: manifest.CRD.Kind, Name: o.Resource.GroupResource().String()}); crd != nil {
+		if crd := v.Last(record.Ref{Group: kube.CRD.Group, Kind: kube.CRD.Kind, Name: o.Resource.GroupResource().String()}); crd != nil {
 			o.Deleted.By = crd.Deleted.By
 		}
 	}

@@ -13,7 +13,7 @@ import (
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
-	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -29,8 +29,8 @@ type attempt struct {
 
 // seePod notes what a pod's containers do, and follows the logs that matter.
 func (s *Session) seePod(t *track) {
-	pod := manifest.As[corev1.Pod](t.object)
-	always := pod.Spec.RestartPolicy != corev1.RestartPolicyAlways || manifest.HookOf(t.object) != nil || !s.observer.audited
+	pod := kube.As[corev1.Pod](t.object)
+	always := pod.Spec.RestartPolicy != corev1.RestartPolicyAlways || kube.HookOf(t.object) != nil || !s.observer.audited
 	containers := slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)
 	for i, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		// A pod that is deleted before it starts reports containers that never were.

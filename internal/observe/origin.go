@@ -7,8 +7,7 @@ import (
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/lifecycle/lifecycle/internal/apicall"
-	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -41,7 +40,7 @@ func (v *View) trace(o *Object) {
 func (v *View) candidates(o *Object) iter.Seq2[record.Link, *Object] {
 	return func(yield func(record.Link, *Object) bool) {
 		creator := v.creator(o.Created.By)
-		if creator == nil && o.Is(manifest.Claim) && !yield(record.LinkClaimTemplate, v.claimant(o)) {
+		if creator == nil && o.Is(kube.Claim) && !yield(record.LinkClaimTemplate, v.claimant(o)) {
 			return
 		}
 		for _, uid := range o.Owners() {
@@ -58,7 +57,7 @@ func (v *View) candidates(o *Object) iter.Seq2[record.Link, *Object] {
 // creator returns the pod, or else the account, that acted, if it is of this lifecycle.
 func (v *View) creator(actor record.Actor) *Object {
 	found := v.byUID[actor.Pod]
-	if account, ok := apicall.Account(actor.User); ok && found == nil {
+	if account, ok := kube.Account(actor.User); ok && found == nil {
 		found = v.Last(account)
 	}
 	if found == nil || found.Baseline {
@@ -85,7 +84,7 @@ func (v *View) claimant(claim *Object) *Object {
 			continue
 		}
 		for _, set := range v.byName[record.Ref{Group: "apps", Kind: "StatefulSet", Namespace: claim.Namespace, Name: stem[i+1:]}] {
-			for _, template := range manifest.As[appsv1.StatefulSet](set.Live).Spec.VolumeClaimTemplates {
+			for _, template := range kube.As[appsv1.StatefulSet](set.Live).Spec.VolumeClaimTemplates {
 				if template.Name == stem[:i] && (set.Survived() || set.Gone.After(claim.seen.seen)) {
 					return set
 				}
@@ -97,7 +96,7 @@ func (v *View) claimant(claim *Object) *Object {
 
 // madeFor returns the object that a controller made this one for, without naming an owner.
 func (v *View) madeFor(o *Object) *Object {
-	field := func(path ...string) string { return manifest.String(o.Live, path...) }
+	field := func(path ...string) string { return kube.Field(o.Live, path...) }
 	switch o.Resource.GroupKind().String() {
 	case "PersistentVolume":
 		return v.byUID[field("spec", "claimRef", "uid")]

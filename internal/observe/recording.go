@@ -8,6 +8,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/manifest"
 	"github.com/lifecycle/lifecycle/internal/redact"
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -22,7 +23,7 @@ func (s *Session) Fill(r *record.Recording) {
 	named := v.namedByBindings()
 	recorded := map[string]bool{}
 	for _, o := range v.Objects {
-		if !o.Ours() && !o.Touched() && !named[o.Ref] && !o.Is(manifest.Namespace) && (o.Namespace != r.Release.Namespace || !o.Baseline) {
+		if !o.Ours() && !o.Touched() && !named[o.Ref] && !o.Is(kube.Namespace) && (o.Namespace != r.Release.Namespace || !o.Baseline) {
 			continue
 		}
 		recorded[o.UID] = true
@@ -55,13 +56,13 @@ func (s *Session) Manifests(set *manifest.Set, namespaced func(schema.GroupKind)
 	var manifests []record.Manifest
 	files := map[string]string{}
 	for _, doc := range set.Docs {
-		if manifest.KindOf(doc.Unstructured) == manifest.Secret {
+		if kube.ObjectKind(doc.Unstructured) == kube.Secret {
 			s.observer.mu.Lock()
 			s.secrets.Learn(doc.Unstructured)
 			s.observer.mu.Unlock()
 		}
 		manifests = append(manifests, record.Manifest{
-			Ref: manifest.RefOf(doc.Unstructured), Namespaced: namespaced(manifest.KindOf(doc.Unstructured)),
+			Ref: kube.RefOf(doc.Unstructured), Namespaced: namespaced(kube.ObjectKind(doc.Unstructured)),
 			Hook: doc.Hook, Source: doc.Source, FromCRDs: doc.FromCRDs, Body: s.observer.state(doc.Unstructured),
 		})
 		if text, ok := set.Files[doc.Source.File]; ok {
@@ -78,7 +79,7 @@ func (v *View) namedByBindings() map[record.Ref]bool {
 		if o.Group != rbacv1.GroupName || !strings.HasSuffix(o.Kind, "Binding") || !o.Ours() {
 			continue
 		}
-		binding := manifest.As[rbacv1.RoleBinding](o.Live)
+		binding := kube.As[rbacv1.RoleBinding](o.Live)
 		role := record.Ref{Group: rbacv1.GroupName, Kind: binding.RoleRef.Kind, Name: binding.RoleRef.Name}
 		if role.Kind == "Role" {
 			role.Namespace = o.Namespace

@@ -11,8 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/lifecycle/lifecycle/internal/apicall"
-	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/redact"
 )
 
@@ -116,7 +115,7 @@ func (s *Session) covers(l *life, baseline bool) bool {
 	case l.resource.Namespaced:
 		return s.owns(l.object.GetNamespace())
 	case l.resource.GroupResource() == volumes:
-		return s.owns(manifest.String(l.object, "spec", "claimRef", "namespace"))
+		return s.owns(kube.Field(l.object, "spec", "claimRef", "namespace"))
 	case l.resource.GroupResource() == namespaces && s.owns(l.object.GetName()):
 		return true
 	}
@@ -150,7 +149,7 @@ func (s *Session) see(l *life, baseline bool) {
 }
 
 func (s *Session) hear(e *entry) {
-	account, isAccount := apicall.Account(e.By.User)
+	account, isAccount := kube.Account(e.By.User)
 	ours := e.session == s.id || isAccount && s.owns(account.Namespace)
 	nearby := s.scope.Everything || s.owns(e.Namespace) || e.resource() == volumes || e.resource() == namespaces && s.owns(e.Name)
 	if !ours && (!nearby || e.session != "") {

@@ -10,7 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/redact"
 )
 
@@ -18,7 +18,7 @@ import (
 const Finalizer = "lifecycle.test/linger"
 
 func isHelmRelease(u *unstructured.Unstructured) bool {
-	return manifest.KindOf(u) == manifest.Secret && manifest.String(u, "type") == "helm.sh/release.v1"
+	return kube.ObjectKind(u) == kube.Secret && kube.Field(u, "type") == "helm.sh/release.v1"
 }
 
 // trim removes from an object, in place, the bulk that nothing needs.
@@ -28,7 +28,7 @@ func trim(u *unstructured.Unstructured) *unstructured.Unstructured {
 	if isHelmRelease(u) {
 		delete(u.Object, "data")
 	}
-	if manifest.KindOf(u) == manifest.CRD {
+	if kube.ObjectKind(u) == kube.CRD {
 		versions, _, _ := unstructured.NestedFieldNoCopy(u.Object, "spec", "versions")
 		list, _ := versions.([]any)
 		for _, version := range list {
@@ -47,7 +47,7 @@ func (o *Observer) state(u *unstructured.Unstructured) json.RawMessage {
 		finalizers = slices.DeleteFunc(finalizers, func(name string) bool { return name == Finalizer })
 		u.SetFinalizers(append([]string(nil), finalizers...))
 	}
-	if manifest.KindOf(u) == manifest.Secret {
+	if kube.ObjectKind(u) == kube.Secret {
 		fingerprints := map[string]any{}
 		for key, value := range redact.Values(u) {
 			mac := hmac.New(sha256.New, o.key)

@@ -10,7 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -134,7 +134,7 @@ func (s *Session) View() *View {
 
 func (v *View) add(t *track) {
 	o := &Object{Resource: t.resource, Live: t.object, Baseline: t.baseline, Changed: t.changed, seen: *t.life, before: t.before}
-	o.Ref, o.UID, o.Gone = manifest.RefOf(t.object), string(t.object.GetUID()), t.gone
+	o.Ref, o.UID, o.Gone = kube.RefOf(t.object), string(t.object.GetUID()), t.gone
 	for _, a := range t.attempts {
 		o.Attempts = append(o.Attempts, Attempt{a.Container, a.done || a.log == nil, a.log})
 	}
@@ -144,7 +144,7 @@ func (v *View) add(t *track) {
 }
 
 func eventOf(l life) record.Event {
-	event := manifest.As[corev1.Event](l.object)
+	event := kube.As[corev1.Event](l.object)
 	about := event.InvolvedObject
 	count := event.Count
 	if event.Series != nil {

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"github.com/lifecycle/lifecycle/internal/report"
 	"github.com/lifecycle/lifecycle/internal/terminal"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -92,7 +93,7 @@ func (d *Display) Done(scenario string, verdict assert.Verdict) {
 		return
 	}
 	d.print(fmt.Sprintf("[%d/%d] %s: %s%s\n", d.done, d.total, terminal.Line(scenario),
-		screen.Paint(terminal.VerdictStyle(verdict), string(verdict)), took))
+		screen.Paint(report.VerdictStyle(verdict), string(verdict)), took))
 }
 
 // Write prints notices above the live lines, a whole line at a time. A line

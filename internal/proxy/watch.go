@@ -14,7 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/watch"
 
-	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/kube"
 )
 
 // watches are the installer's open watches on Jobs and Pods.
@@ -74,12 +74,12 @@ func (w *watches) tap(response *http.Response) error {
 func (p *Proxy) Fail(hook *unstructured.Unstructured, reason string) {
 	var failed runtime.Object
 	resource := "pods"
-	if manifest.KindOf(hook) == manifest.Job {
-		job := manifest.As[batchv1.Job](hook)
+	if kube.ObjectKind(hook) == kube.Job {
+		job := kube.As[batchv1.Job](hook)
 		job.Status.Conditions = []batchv1.JobCondition{{Type: batchv1.JobFailed, Status: corev1.ConditionTrue, Reason: reason, Message: reason}}
 		failed, resource = job, "jobs"
 	} else {
-		pod := manifest.As[corev1.Pod](hook)
+		pod := kube.As[corev1.Pod](hook)
 		pod.Status.Phase = corev1.PodFailed
 		failed = pod
 	}

@@ -52,7 +52,7 @@ func (p *page) report(r *Report) {
 }
 
 func (p *page) scenario(s *Scenario) {
-	head := []string{p.Paint(terminal.VerdictStyle(s.Verdict), s.headline()), p.Paint(terminal.Bold, s.Name)}
+	head := []string{p.Paint(VerdictStyle(s.Verdict), s.headline()), p.Paint(terminal.Bold, s.Name)}
 	if on := s.platform().String(); on != "" {
 		head = append(head, p.Paint(terminal.Dim, "("+on+")"))
 	}
@@ -175,7 +175,7 @@ func (p *page) summary(r *Report) {
 	for _, remark := range r.remarks() {
 		p.prose(0, 2, terminal.Yellow, remark)
 	}
-	p.row(0, p.Paint(terminal.VerdictStyle(r.Verdict()), r.tally()))
+	p.row(0, p.Paint(VerdictStyle(r.Verdict()), r.tally()))
 }
 
 // failures repeats what went wrong, since it may have scrolled away.
@@ -184,7 +184,7 @@ func (p *page) failures(r *Report) {
 	for i := range r.Scenarios {
 		if s := &r.Scenarios[i]; s.Verdict == assert.Fail || s.Verdict == assert.Inconclusive {
 			table = append(table, []cell{
-				{terminal.VerdictStyle(s.Verdict), strings.ToUpper(s.word())}, {terminal.Plain, s.Name}, {terminal.Dim, terminal.Cut(s.gist(), 80)},
+				{VerdictStyle(s.Verdict), strings.ToUpper(s.word())}, {terminal.Plain, s.Name}, {terminal.Dim, terminal.Cut(s.gist(), 80)},
 			})
 		}
 	}
@@ -204,7 +204,7 @@ func (p *page) grid(r *Report, g *grid) {
 			if i < 0 {
 				cells = append(cells, cell{terminal.Dim, notRun})
 			} else {
-				cells = append(cells, cell{terminal.VerdictStyle(r.Scenarios[i].Verdict), r.Scenarios[i].word()})
+				cells = append(cells, cell{VerdictStyle(r.Scenarios[i].Verdict), r.Scenarios[i].word()})
 			}
 		}
 		table = append(table, cells)
@@ -242,5 +242,19 @@ func editStyle(line string) terminal.Style {
 		return terminal.Green
 	default:
 		return terminal.Plain
+	}
+}
+
+// VerdictStyle returns the style in which a verdict is printed.
+func VerdictStyle(v assert.Verdict) terminal.Style {
+	switch v {
+	case assert.Pass:
+		return terminal.Bold + ";" + terminal.Green
+	case assert.Fail:
+		return terminal.Bold + ";" + terminal.Red
+	case assert.Inconclusive:
+		return terminal.Bold + ";" + terminal.Yellow
+	default:
+		return terminal.Dim
 	}
 }

@@ -117,6 +117,7 @@ type Step struct {
 // Rule is an entry of "allow" or "expect".
 type Rule struct {
 	Check   string `yaml:"check" rule:"check" doc:"The check's name."`
+	Code    string `yaml:"code,omitempty" doc:"Which fault of that check, as a finding's code says."`
 	Object  string `yaml:"object,omitempty" rule:"glob" doc:"A glob on the finding's Kind/name."`
 	Message string `yaml:"message,omitempty" doc:"A substring of the finding's message."`
 	Reason  string `yaml:"reason,omitempty" doc:"Why the finding is accepted."`

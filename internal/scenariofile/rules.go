@@ -9,8 +9,8 @@ import (
 	"github.com/Masterminds/semver/v3"
 	"helm.sh/helm/v3/pkg/strvals"
 
+	"github.com/lifecycle/lifecycle/internal/catalog"
 	"github.com/lifecycle/lifecycle/internal/suggest"
-	"github.com/lifecycle/lifecycle/pkg/assert"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -41,7 +41,7 @@ func applyRule(rule, text string) error {
 // CheckNames returns the name of every check.
 func CheckNames() []string {
 	var names []string
-	for _, check := range assert.Checks() {
+	for _, check := range catalog.Checks {
 		names = append(names, check.Name)
 	}
 	return names
@@ -141,4 +141,11 @@ func (s Step) check() error {
 		return errors.New(`"patch" and "with" go together`)
 	}
 	return nil
+}
+
+func (r Rule) check() error {
+	if r.Code == "" {
+		return nil
+	}
+	return suggest.OneOf("code", r.Code, catalog.CheckNamed(r.Check).Codes)
 }

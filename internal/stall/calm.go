@@ -10,8 +10,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/lifecycle/lifecycle/internal/apicall"
-	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/observe"
 )
 
@@ -33,7 +32,7 @@ func Calm(v *observe.View, since time.Time) bool {
 		return false
 	}
 	// The wait for a mapping must not use up the time for what follows it.
-	if v.Now.Sub(since) > restless && !slices.ContainsFunc(v.Requests, apicall.Unmapped) {
+	if v.Now.Sub(since) > restless && !slices.ContainsFunc(v.Requests, kube.Unmapped) {
 		return true
 	}
 	bound := boundAccounts(v)
@@ -42,8 +41,8 @@ func Calm(v *observe.View, since time.Time) bool {
 		if pod.Terminating() {
 			continue
 		}
-		isJob := v.Root(pod).Is(manifest.Job)
-		mayAct := bound[manifest.String(pod.Live, "spec", "serviceAccountName")] || len(s.requests[pod.UID]) > 0
+		isJob := v.Root(pod).Is(kube.Job)
+		mayAct := bound[kube.Field(pod.Live, "spec", "serviceAccountName")] || len(s.requests[pod.UID]) > 0
 		if (isJob || mayAct && len(s.requests[pod.UID]) == 0) && v.Now.Sub(pod.Changed) < warmUp {
 			return false
 		}
@@ -51,7 +50,7 @@ func Calm(v *observe.View, since time.Time) bool {
 	}
 	for _, o := range v.Objects {
 		// Helm doesn't wait for a plain Job, nor for any pod without --wait.
-		_, runsPods := manifest.PodPath(o.Live)
+		_, runsPods := kube.PodPath(kube.ObjectKind(o.Live))
 		if o.Ours() && o.Survived() && o.Parent == "" && runsPods && len(s.pods[o]) == 0 && v.Now.Sub(o.Created.At) < quiet && expectsPods(o) {
 			return false
 		}
@@ -63,7 +62,7 @@ func Calm(v *observe.View, since time.Time) bool {
 func (s *scene) awaitsMapping(pod *observe.Object) bool {
 	open := map[string]bool{}
 	for _, r := range s.requests[pod.UID] {
-		open[r.Verb+" "+r.Resource+"/"+r.Name] = apicall.Unmapped(r)
+		open[r.Verb+" "+r.Resource+"/"+r.Name] = kube.Unmapped(r)
 	}
 	return slices.Contains(slices.Collect(maps.Values(open)), true)
 }
@@ -82,7 +81,7 @@ func Idle(v *observe.View, existing bool) string {
 		limit = foreign
 	}
 	for _, pod := range s.able {
-		if len(pod.Attempts) == 0 || v.Root(pod).Is(manifest.Job) {
+		if len(pod.Attempts) == 0 || v.Root(pod).Is(kube.Job) {
 			return ""
 		}
 		// An operator may first have to win an election, or wait for its next round.
@@ -101,7 +100,7 @@ func (s *scene) lastNovelty() time.Time {
 	var last time.Time
 	seen := map[string]bool{}
 	for _, r := range s.Requests {
-		key := fmt.Sprint(r.By.User, r.Verb, r.Resource, r.Subresource, r.Namespace, r.Name, r.Code, apicall.Unmapped(r))
+		key := fmt.Sprint(r.By.User, r.Verb, r.Resource, r.Subresource, r.Namespace, r.Name, r.Code, kube.Unmapped(r))
 		if r.By.Pod != "" && r.Resource != "events" && !seen[key] {
 			seen[key], last = true, r.At
 		}
@@ -114,7 +113,7 @@ func boundAccounts(v *observe.View) map[string]bool {
 	bound := map[string]bool{}
 	for _, o := range v.Objects {
 		if o.Ours() && o.Survived() && o.Group == rbacv1.GroupName && strings.HasSuffix(o.Kind, "Binding") {
-			for _, subject := range manifest.As[rbacv1.RoleBinding](o.Live).Subjects {
+			for _, subject := range kube.As[rbacv1.RoleBinding](o.Live).Subjects {
 				bound[subject.Name] = true
 			}
 		}

@@ -11,15 +11,14 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/lifecycle/lifecycle/internal/apicall"
-	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/observe"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 // failing returns why a pod that does run will never do better, or "".
 func (s *scene) failing(o *observe.Object, isHook bool) string {
-	if !o.Is(manifest.Pod) {
+	if !o.Is(kube.Pod) {
 		return ""
 	}
 	pods := []*observe.Object{o}
@@ -44,7 +43,7 @@ func (s *scene) failing(o *observe.Object, isHook bool) string {
 }
 
 func ready(pod *observe.Object) bool {
-	return slices.ContainsFunc(manifest.As[corev1.Pod](pod.Live).Status.Conditions, func(c corev1.PodCondition) bool {
+	return slices.ContainsFunc(kube.As[corev1.Pod](pod.Live).Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})
 }
@@ -103,7 +102,7 @@ func (s *scene) standingDenial(pod *observe.Object) (denial record.Request, time
 	denied := map[string][]record.Request{}
 	for _, r := range s.requests[pod.UID] {
 		key := strings.Join([]string{r.Verb, r.Group, r.Resource, r.Subresource, r.Namespace}, "/")
-		if r.Code == http.StatusForbidden && !apicall.Unmapped(r) {
+		if r.Code == http.StatusForbidden && !kube.Unmapped(r) {
 			denied[key] = append(denied[key], r)
 		} else {
 			delete(denied, key)

@@ -8,7 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/observe"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -39,7 +39,7 @@ func newScene(v *observe.View) *scene {
 		if !o.Ours() {
 			continue
 		}
-		if o.Is(manifest.Pod) {
+		if o.Is(kube.Pod) {
 			s.pods[v.Root(o)] = append(s.pods[v.Root(o)], o)
 		} else if o.Created.At.After(s.lastCreation) {
 			s.lastCreation = o.Created.At
@@ -64,10 +64,10 @@ var kindsByName = map[string]string{"serviceaccount": "ServiceAccount", "configm
 func (s *scene) obstacle(o *observe.Object) string {
 	cause := ""
 	switch {
-	case o.Is(manifest.Pod):
+	case o.Is(kube.Pod):
 		cause = s.podObstacle(o)
-	case o.Is(manifest.Claim):
-		if manifest.String(o.Live, "status", "phase") == string(corev1.ClaimPending) {
+	case o.Is(kube.Claim):
+		if kube.Field(o.Live, "status", "phase") == string(corev1.ClaimPending) {
 			cause = s.warning(o, "ProvisioningFailed", "not found")
 		}
 	default:
@@ -89,7 +89,7 @@ func (s *scene) obstacle(o *observe.Object) string {
 var permanentWaits = []string{"CreateContainerConfigError", "CreateContainerError", "InvalidImageName", "ErrImageNeverPull", "ErrImagePull", "ImagePullBackOff"}
 
 func (s *scene) podObstacle(o *observe.Object) string {
-	pod := manifest.As[corev1.Pod](o.Live)
+	pod := kube.As[corev1.Pod](o.Live)
 	for _, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		if waiting := status.State.Waiting; waiting != nil && slices.Contains(permanentWaits, waiting.Reason) {
 			return waiting.Reason + ": " + waiting.Message
@@ -113,9 +113,9 @@ func (s *scene) claimsPending(pod *corev1.Pod) bool {
 		if volume.PersistentVolumeClaim == nil {
 			return false
 		}
-		claim := s.Last(record.Ref{Kind: manifest.Claim.Kind, Namespace: pod.Namespace, Name: volume.PersistentVolumeClaim.ClaimName})
-		return claim != nil && claim.Survived() && !claim.Terminating() && manifest.String(claim.Live, "spec", "storageClassName") != "" &&
-			s.obstacle(claim) == "" && s.Now.Sub(claim.Created.At) < foreign && (manifest.String(claim.Live, "status", "phase") != string(corev1.ClaimBound) || s.Now.Sub(claim.Changed) < likely)
+		claim := s.Last(record.Ref{Kind: kube.Claim.Kind, Namespace: pod.Namespace, Name: volume.PersistentVolumeClaim.ClaimName})
+		return claim != nil && claim.Survived() && !claim.Terminating() && kube.Field(claim.Live, "spec", "storageClassName") != "" &&
+			s.obstacle(claim) == "" && s.Now.Sub(claim.Created.At) < foreign && (kube.Field(claim.Live, "status", "phase") != string(corev1.ClaimBound) || s.Now.Sub(claim.Changed) < likely)
 	})
 }
 

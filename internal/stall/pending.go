@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/observe"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -57,7 +57,7 @@ func Pending(v *observe.View) Rest {
 			}
 		case slices.ContainsFunc(o.Live.GetFinalizers(), Foreign) || mounted[o.Ref]:
 			rest.Held = append(rest.Held, o)
-		case o.Is(manifest.Pod) || len(o.Live.GetFinalizers()) == 0 && !o.Is(manifest.Namespace):
+		case o.Is(kube.Pod) || len(o.Live.GetFinalizers()) == 0 && !o.Is(kube.Namespace):
 			rest.Leaving = append(rest.Leaving, o)
 		default:
 			rest.Enclosing = append(rest.Enclosing, o)
@@ -84,12 +84,12 @@ func Foreign(finalizer string) bool {
 func mountedClaims(v *observe.View) map[record.Ref]bool {
 	mounted := map[record.Ref]bool{}
 	for _, o := range v.Objects {
-		if !o.Is(manifest.Pod) || !o.Ours() || !o.Survived() || o.Terminating() || doomed(v, o) {
+		if !o.Is(kube.Pod) || !o.Ours() || !o.Survived() || o.Terminating() || doomed(v, o) {
 			continue
 		}
-		for _, volume := range manifest.As[corev1.Pod](o.Live).Spec.Volumes {
+		for _, volume := range kube.As[corev1.Pod](o.Live).Spec.Volumes {
 			if claim := volume.PersistentVolumeClaim; claim != nil {
-				mounted[record.Ref{Kind: manifest.Claim.Kind, Namespace: o.Namespace, Name: claim.ClaimName}] = true
+				mounted[record.Ref{Kind: kube.Claim.Kind, Namespace: o.Namespace, Name: claim.ClaimName}] = true
 			}
 		}
 	}
@@ -104,10 +104,10 @@ func doomed(v *observe.View, o *observe.Object) bool {
 		return true
 	}
 	if o.Link == record.LinkController && !stays(types.UID(o.Parent)) {
-		return !o.Is(manifest.Volume) || manifest.String(o.Live, "spec", "persistentVolumeReclaimPolicy") == string(corev1.PersistentVolumeReclaimDelete)
+		return !o.Is(kube.Volume) || kube.Field(o.Live, "spec", "persistentVolumeReclaimPolicy") == string(corev1.PersistentVolumeReclaimDelete)
 	}
-	if o.Is(manifest.Job) && Ended(o) {
-		ttl := manifest.As[batchv1.Job](o.Live).Spec.TTLSecondsAfterFinished
+	if o.Is(kube.Job) && Ended(o) {
+		ttl := kube.As[batchv1.Job](o.Live).Spec.TTLSecondsAfterFinished
 		return ttl != nil && *ttl <= shortTTL
 	}
 	return false
@@ -122,7 +122,7 @@ func uncollectable(v *observe.View, o *observe.Object) bool {
 		if owner == nil {
 			return false
 		}
-		crd := v.Last(record.Ref{Group: manifest.CRD.Group, Kind: manifest.CRD.Kind, Name: owner.Resource.GroupResource().String()})
+		crd := v.Last(record.Ref{Group: kube.CRD.Group, Kind: kube.CRD.Kind, Name: owner.Resource.GroupResource().String()})
 		return crd != nil && !crd.Survived() || owner.Resource.Namespaced && !o.Resource.Namespaced
 	})
 }

@@ -12,7 +12,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/observe"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -61,7 +61,7 @@ func (d *Detector) Look(v *observe.View) *Stall {
 		if !o.Survived() || !awaited[root] {
 			continue
 		}
-		if cause := s.failing(o, manifest.Awaited(root.Live)); cause != "" {
+		if cause := s.failing(o, kube.Awaited(root.Live)); cause != "" {
 			return &Stall{root, cause}
 		}
 		if cause := s.obstacle(o); cause != "" && !o.Terminating() {
@@ -89,10 +89,10 @@ func (d *Detector) awaited(v *observe.View) map[*observe.Object]bool {
 		if o.Party != d.Party || o.Parent != "" || !o.Survived() {
 			continue
 		}
-		_, runsPods := manifest.PodPath(o.Live)
-		if manifest.Awaited(o.Live) && o.Created.At.After(d.Since) && !Ended(o) && !o.Terminating() {
+		_, runsPods := kube.PodPath(kube.ObjectKind(o.Live))
+		if kube.Awaited(o.Live) && o.Created.At.After(d.Since) && !Ended(o) && !o.Terminating() {
 			return map[*observe.Object]bool{o: true}
-		} else if d.Readiness && !manifest.Awaited(o.Live) && o.Group != batchv1.GroupName && (runsPods || o.Is(manifest.Claim)) {
+		} else if d.Readiness && !kube.Awaited(o.Live) && o.Group != batchv1.GroupName && (runsPods || o.Is(kube.Claim)) {
 			workloads[o] = true
 		}
 	}
@@ -101,11 +101,11 @@ func (d *Detector) awaited(v *observe.View) map[*observe.Object]bool {
 
 // Ended reports whether a Job or a Pod has run to its end.
 func Ended(o *observe.Object) bool {
-	if o.Is(manifest.Pod) {
-		phase := corev1.PodPhase(manifest.String(o.Live, "status", "phase"))
+	if o.Is(kube.Pod) {
+		phase := corev1.PodPhase(kube.Field(o.Live, "status", "phase"))
 		return phase == corev1.PodSucceeded || phase == corev1.PodFailed
 	}
-	return slices.ContainsFunc(manifest.As[batchv1.Job](o.Live).Status.Conditions, func(c batchv1.JobCondition) bool {
+	return slices.ContainsFunc(kube.As[batchv1.Job](o.Live).Status.Conditions, func(c batchv1.JobCondition) bool {
 		return (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue
 	})
 }
@@ -128,6 +128,6 @@ func (d *Detector) lasted(s *scene, root *observe.Object, cause string, since ti
 		return lasted > certain && s.Now.Sub(s.lastCreation) > certain
 	}
 	// A Job that still runs, or a pod that is yet to, may be about to help.
-	busy := slices.ContainsFunc(helpers, func(pod *observe.Object) bool { return s.Root(pod).Is(manifest.Job) || len(pod.Attempts) == 0 })
+	busy := slices.ContainsFunc(helpers, func(pod *observe.Object) bool { return s.Root(pod).Is(kube.Job) || len(pod.Attempts) == 0 })
 	return !busy && lasted > likely && s.Now.Sub(s.lastCreation) > likely
 }

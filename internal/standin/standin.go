@@ -13,6 +13,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/manifest"
 )
 
@@ -37,9 +38,9 @@ func Custom(group string) bool { return strings.Contains(group, ".") && !builtIn
 func Defined(docs []manifest.Doc) (namespaced map[schema.GroupKind]bool) {
 	namespaced = map[schema.GroupKind]bool{}
 	for _, doc := range docs {
-		if manifest.KindOf(doc.Unstructured) == manifest.CRD {
+		if kube.ObjectKind(doc.Unstructured) == kube.CRD {
 			spec := func(path ...string) string {
-				return manifest.String(doc.Unstructured, append([]string{"spec"}, path...)...)
+				return kube.Field(doc.Unstructured, append([]string{"spec"}, path...)...)
 			}
 			namespaced[schema.GroupKind{Group: spec("group"), Kind: spec("names", "kind")}] = spec("scope") == string(apiextensionsv1.NamespaceScoped)
 		}
@@ -84,7 +85,7 @@ func ForResource(resource schema.GroupResource) *CRD {
 
 func build(kind schema.GroupKind, plural string, versions []string) *CRD {
 	crd := &CRD{
-		TypeMeta: metav1.TypeMeta{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: manifest.CRD.Kind},
+		TypeMeta: metav1.TypeMeta{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: kube.CRD.Kind},
 		ObjectMeta: metav1.ObjectMeta{
 			Name:        plural + "." + kind.Group,
 			Annotations: map[string]string{apiextensionsv1.KubeAPIApprovedAnnotation: "unapproved, a stand-in"},
@@ -113,17 +114,17 @@ func build(kind schema.GroupKind, plural string, versions []string) *CRD {
 func NamedFor(account string, docs []manifest.Doc) []schema.GroupResource {
 	bound := map[string]bool{}
 	for _, doc := range docs {
-		if manifest.KindOf(doc.Unstructured).Group != rbacv1.GroupName {
+		if kube.ObjectKind(doc.Unstructured).Group != rbacv1.GroupName {
 			continue
 		}
-		binding := manifest.As[rbacv1.RoleBinding](doc.Unstructured)
+		binding := kube.As[rbacv1.RoleBinding](doc.Unstructured)
 		if slices.ContainsFunc(binding.Subjects, func(s rbacv1.Subject) bool { return s.Kind == rbacv1.ServiceAccountKind && s.Name == account }) {
 			bound[binding.RoleRef.Kind+"/"+binding.RoleRef.Name] = true
 		}
 	}
 	var named []schema.GroupResource
 	for _, doc := range docs {
-		if bound[manifest.RefOf(doc.Unstructured).String()] {
+		if bound[kube.RefOf(doc.Unstructured).String()] {
 			named = append(named, resourcesIn(doc)...)
 		}
 	}
@@ -136,17 +137,17 @@ func MayDefine(docs []manifest.Doc) bool {
 		return slices.Contains(list, word) || slices.Contains(list, "*")
 	}
 	return slices.ContainsFunc(docs, func(doc manifest.Doc) bool {
-		return manifest.String(doc.Unstructured, "roleRef", "name") == "cluster-admin" || slices.ContainsFunc(rulesIn(doc), func(rule rbacv1.PolicyRule) bool {
-			return has(rule.APIGroups, manifest.CRD.Group) && has(rule.Resources, "customresourcedefinitions") && has(rule.Verbs, "create")
+		return kube.Field(doc.Unstructured, "roleRef", "name") == "cluster-admin" || slices.ContainsFunc(rulesIn(doc), func(rule rbacv1.PolicyRule) bool {
+			return has(rule.APIGroups, kube.CRD.Group) && has(rule.Resources, "customresourcedefinitions") && has(rule.Verbs, "create")
 		})
 	})
 }
 
 func rulesIn(doc manifest.Doc) []rbacv1.PolicyRule {
-	if manifest.KindOf(doc.Unstructured).Group != rbacv1.GroupName {
+	if kube.ObjectKind(doc.Unstructured).Group != rbacv1.GroupName {
 		return nil
 	}
-	return manifest.As[rbacv1.Role](doc.Unstructured).Rules
+	return kube.As[rbacv1.Role](doc.Unstructured).Rules
 }
 
 func resourcesIn(doc manifest.Doc) []schema.GroupResource {

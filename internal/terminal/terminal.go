@@ -7,8 +7,6 @@ import (
 	"os"
 
 	"golang.org/x/term"
-
-	"github.com/lifecycle/lifecycle/pkg/assert"
 )
 
 // Screen describes an output. The zero value is a pipe.
@@ -49,20 +47,6 @@ const (
 	Yellow Style = "33"
 	Cyan   Style = "36"
 )
-
-// VerdictStyle returns the style in which a verdict is printed.
-func VerdictStyle(v assert.Verdict) Style {
-	switch v {
-	case assert.Pass:
-		return Bold + ";" + Green
-	case assert.Fail:
-		return Bold + ";" + Red
-	case assert.Inconclusive:
-		return Bold + ";" + Yellow
-	default:
-		return Dim
-	}
-}
 
 // Paint returns text as one clean line, in the style if the screen has colour.
 func (s Screen) Paint(style Style, text string) string {

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lifecycle/lifecycle/internal/apicall"
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -80,7 +80,7 @@ func (v *view) indexDenials() *denialIndex {
 		if r.Code == 404 {
 			lastNotFound[r.By] = r.At
 		}
-		account, isAccount := apicall.Account(r.By.User)
+		account, isAccount := kube.Account(r.By.User)
 		if r.Code != 403 || !isAccount || r.By.Party != record.PartyRelease || r.At.Before(v.since) || strings.HasPrefix(r.Resource, "selfsubject") {
 			continue
 		}
@@ -89,11 +89,11 @@ func (v *view) indexDenials() *denialIndex {
 			continue
 		}
 		d := &denial{Request: r, account: account, pod: v.pod(r.By.Pod)}
-		if lastAllowed[attemptOf(r)].After(r.At) && (!r.Admission || apicall.Unmapped(*r)) {
+		if lastAllowed[attemptOf(r)].After(r.At) && (!r.Admission || kube.Unmapped(*r)) {
 			x.cleared[r.By.Pod] = true
 			continue
 		}
-		if apicall.Unmapped(*r) {
+		if kube.Unmapped(*r) {
 			x.unmapped = r
 		} else if x.unmapped != nil && attemptOf(x.unmapped) == attemptOf(r) {
 			x.unmapped = nil // it was judged after all
@@ -253,7 +253,7 @@ func (v *view) denialsInLogs() (requests []record.Request, places []Where) {
 				r.By.User, r.Verb, r.Group, r.Namespace = m[1], m[2], m[4], m[5]
 				r.Resource, r.Subresource, _ = strings.Cut(m[3], "/")
 			} else if m := blockedLine.FindStringSubmatch(text); m != nil {
-				r.By.User = apicall.User(account)
+				r.By.User = kube.User(account)
 				r.Verb, r.Resource, r.Group, r.Name, r.Namespace, r.Admission = "create", m[1], m[2], m[3], pod.Namespace, true
 			} else {
 				continue

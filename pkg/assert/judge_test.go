@@ -150,7 +150,7 @@ func TestListsAreNeverNull(t *testing.T) {
 // TestImports holds that a recording can be judged anywhere: with no client and no cluster.
 func TestImports(t *testing.T) {
 	const module = "github.com/lifecycle/lifecycle/"
-	for name, allowed := range map[string]lines{"pkg/record": {"pkg/record"}, "pkg/assert": {"pkg/assert", "pkg/record", "internal/errline", "internal/apicall"}} {
+	for name, allowed := range map[string]lines{"pkg/record": {"pkg/record"}, "pkg/assert": {"pkg/assert", "pkg/record", "internal/errline", "internal/kube"}} {
 		out, err := exec.Command("go", "list", "-deps", module+name).Output()
 		if err != nil {
 			t.Fatal(err)

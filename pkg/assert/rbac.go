@@ -8,7 +8,7 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/component-helpers/auth/rbac/validation"
 
-	"github.com/lifecycle/lifecycle/internal/apicall"
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -136,7 +136,7 @@ func (x *rbacIndex) add(g *grant) {
 
 func subjectAccount(s rbacv1.Subject, binding record.Ref) (record.Ref, bool) {
 	if s.Kind == rbacv1.UserKind {
-		return apicall.Account(s.Name)
+		return kube.Account(s.Name)
 	}
 	return refTo(accountKind, cmp.Or(s.Namespace, binding.Namespace), s.Name), s.Kind == rbacv1.ServiceAccountKind
 }

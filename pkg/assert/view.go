@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/lifecycle/lifecycle/internal/apicall"
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -259,7 +259,7 @@ func (v *view) who(a record.Actor) string {
 	if pod := v.pod(a.Pod); pod != nil {
 		return v.written(pod).String()
 	}
-	switch account, ok := apicall.Account(a.User); {
+	switch account, ok := kube.Account(a.User); {
 	case a.User == record.UserInstaller && v.usesHelm():
 		return "Helm"
 	case a.User == record.UserInstaller:

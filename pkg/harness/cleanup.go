@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/observe"
 	"github.com/lifecycle/lifecycle/internal/stall"
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -110,7 +110,7 @@ func (l *lifecycle) remains(v *observe.View) []*observe.Object {
 	}
 	var rest []*observe.Object
 	for _, o := range v.Objects {
-		going := o.Is(manifest.Namespace) && o.Terminating() && len(o.Live.GetFinalizers()) == 0 && !held[o.Name]
+		going := o.Is(kube.Namespace) && o.Terminating() && len(o.Live.GetFinalizers()) == 0 && !held[o.Name]
 		if o.Ours() && o.Survived() && o.Link != record.LinkNamespace && !going {
 			rest = append(rest, o)
 		}
@@ -125,7 +125,7 @@ func nextToRemove(rest []*observe.Object, late bool) []*observe.Object {
 		switch {
 		case o.Group == admissionv1.GroupName || o.Kind == "APIService":
 			return 0
-		case o.Is(manifest.Namespace) || o.Is(manifest.CRD):
+		case o.Is(kube.Namespace) || o.Is(kube.CRD):
 			return 2
 		}
 		return 1
@@ -143,8 +143,8 @@ func nextToRemove(rest []*observe.Object, late bool) []*observe.Object {
 // reclaimed reports whether an object is a volume that goes with its claim.
 // Deleting it first would leave its storage behind.
 func reclaimed(o *observe.Object) bool {
-	return o.Is(manifest.Volume) && o.Link == record.LinkController && manifest.String(o.Live, "status", "phase") != string(corev1.VolumeFailed) &&
-		manifest.String(o.Live, "spec", "persistentVolumeReclaimPolicy") == string(corev1.PersistentVolumeReclaimDelete)
+	return o.Is(kube.Volume) && o.Link == record.LinkController && kube.Field(o.Live, "status", "phase") != string(corev1.VolumeFailed) &&
+		kube.Field(o.Live, "spec", "persistentVolumeReclaimPolicy") == string(corev1.PersistentVolumeReclaimDelete)
 }
 
 // removeAll asks each object to go, at most once a second. Whatever fails is tried again.
@@ -159,7 +159,7 @@ func (l *lifecycle) removeAll(ctx context.Context, v *observe.View, objects []*o
 		asked[key] = v.Now
 		group.Go(func() error {
 			options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: new(types.UID(o.UID))}, PropagationPolicy: new(metav1.DeletePropagationBackground)}
-			if o.Is(manifest.Pod) {
+			if o.Is(kube.Pod) {
 				options.GracePeriodSeconds = new(int64(1))
 			}
 			unwanted := func(name string) bool { return name == observe.Finalizer || force && stall.Foreign(name) }

@@ -9,7 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lifecycle/lifecycle/internal/install"
-	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/kube"
 )
 
 // refuseExisting keeps a run on someone's cluster from touching what it didn't create.
@@ -30,7 +30,7 @@ func (r *release) refuseExisting(ctx context.Context) error {
 	}
 	view := l.session.View()
 	for _, doc := range r.target.Rendered.Docs {
-		resource := l.stage.observer.Resource(manifest.KindOf(doc.Unstructured))
+		resource := l.stage.observer.Resource(kube.ObjectKind(doc.Unstructured))
 		if resource == nil || doc.GetName() == "" || doc.FromCRDs && r.isHelm() { // Helm leaves a CRD that is there alone
 			continue
 		}
@@ -42,10 +42,10 @@ func (r *release) refuseExisting(ctx context.Context) error {
 		if apierrors.IsNotFound(err) {
 			continue
 		} else if err != nil {
-			return fmt.Errorf("cannot tell whether %s is already there: %w", manifest.RefOf(doc.Unstructured), err)
+			return fmt.Errorf("cannot tell whether %s is already there: %w", kube.RefOf(doc.Unstructured), err)
 		}
 		if o := view.ByUID(string(found.GetUID())); o == nil || !o.Ours() {
-			return refuse(manifest.RefOf(found).String())
+			return refuse(kube.RefOf(found).String())
 		}
 	}
 	return nil

@@ -11,7 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/observe"
 	"github.com/lifecycle/lifecycle/internal/stall"
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -33,7 +33,7 @@ func (l *lifecycle) linger(ctx context.Context) (stop func()) {
 	}
 	held := map[string]*observe.Object{}
 	for _, o := range view.Objects {
-		wanted := o.Is(manifest.Claim) || slices.Contains(l.slowKinds, o.Resource.GroupKind())
+		wanted := o.Is(kube.Claim) || slices.Contains(l.slowKinds, o.Resource.GroupKind())
 		if !wanted || o.Party != record.PartyRelease && o.Party != record.PartyUser || !o.Survived() || o.Terminating() {
 			continue
 		}

@@ -9,6 +9,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/rand"
 	"k8s.io/apimachinery/pkg/util/validation"
 
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/manifest"
 )
 
@@ -43,7 +44,7 @@ func dnsLabel(name string) string {
 // only one that all their namespaced objects could be in.
 func ownNamespace(set *manifest.Set) string {
 	for _, doc := range set.Docs {
-		if manifest.KindOf(doc.Unstructured) == manifest.Namespace {
+		if kube.ObjectKind(doc.Unstructured) == kube.Namespace {
 			return doc.GetName()
 		}
 	}
@@ -63,8 +64,8 @@ func namespacesIn(set *manifest.Set) []string {
 	var named []string
 	for _, doc := range set.Docs {
 		named = append(named, doc.GetNamespace())
-		if manifest.KindOf(doc.Unstructured).Group == rbacv1.GroupName {
-			for _, subject := range manifest.As[rbacv1.RoleBinding](doc.Unstructured).Subjects {
+		if kube.ObjectKind(doc.Unstructured).Group == rbacv1.GroupName {
+			for _, subject := range kube.As[rbacv1.RoleBinding](doc.Unstructured).Subjects {
 				named = append(named, subject.Namespace)
 			}
 		}
@@ -96,6 +97,6 @@ func (l *lifecycle) namespaceOf(b *bundle) string {
 // brings reports whether objects include a Namespace of that name.
 func brings(set *manifest.Set, namespace string) bool {
 	return set != nil && slices.ContainsFunc(set.Docs, func(doc manifest.Doc) bool {
-		return manifest.KindOf(doc.Unstructured) == manifest.Namespace && doc.GetName() == namespace
+		return kube.ObjectKind(doc.Unstructured) == kube.Namespace && doc.GetName() == namespace
 	})
 }

@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/observe"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -91,7 +91,7 @@ func (l *lifecycle) ensureNamespace(ctx context.Context, name string) error {
 // awaitFree waits while an earlier lifecycle's namespace of that name terminates.
 func (l *lifecycle) awaitFree(ctx context.Context, name string) error {
 	free := l.await(ctx, controlPlanePatience, func(v *observe.View) bool {
-		o := v.Last(record.Ref{Kind: manifest.Namespace.Kind, Name: name})
+		o := v.Last(record.Ref{Kind: kube.Namespace.Kind, Name: name})
 		return o == nil || !o.Terminating()
 	})
 	if !free {

@@ -15,6 +15,7 @@ import (
 	psa "k8s.io/pod-security-admission/api"
 	"k8s.io/pod-security-admission/policy"
 
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/manifest"
 	"github.com/lifecycle/lifecycle/internal/observe"
 	"github.com/lifecycle/lifecycle/internal/proxy"
@@ -53,7 +54,7 @@ func (r *release) stageFailedInstall(p *record.Phase) (done func()) {
 	early := []string{"namespaces", "serviceaccounts"}
 	spare := len(r.hooks("pre-install")) == 0
 	return r.stageFault(p, func(c proxy.Call, _ call) error {
-		ordinary := c.Object != nil && !isBookkeeping(c) && manifest.HookOf(c.Object) == nil && c.APIGroup != manifest.CRD.Group
+		ordinary := c.Object != nil && !isBookkeeping(c) && kube.HookOf(c.Object) == nil && c.APIGroup != kube.CRD.Group
 		if !ordinary || spare && (slices.Contains(early, c.Resource) || c.APIGroup == rbacv1.GroupName) {
 			return nil
 		}
@@ -83,15 +84,15 @@ func (l *lifecycle) uninstallWithSlowHook(ctx context.Context) {
 	since := time.Now()
 	l.phase(record.Phase{Name: record.PhaseUninstall}, func(p *record.Phase) error {
 		defer l.main.stageFault(p, func(c proxy.Call, progress call) error {
-			if c.Object == nil || !manifest.Awaited(c.Object) || progress.hooks != l.slowHook {
+			if c.Object == nil || !kube.Awaited(c.Object) || progress.hooks != l.slowHook {
 				return nil
 			}
-			path, _ := manifest.PodPath(c.Object)
+			path, _ := kube.PodPath(kube.ObjectKind(c.Object))
 			return unstructured.SetNestedSlice(c.Object.Object, []any{map[string]any{"name": gate}}, append(path, "spec", "schedulingGates")...)
 		})()
 		stop := background(ctx, func(ctx context.Context) {
 			l.await(ctx, forever, func(v *observe.View) bool {
-				if pods := gated(v); len(pods) > 0 && manifest.Awaited(v.Root(pods[0]).Live) {
+				if pods := gated(v); len(pods) > 0 && kube.Awaited(v.Root(pods[0]).Live) {
 					held = v.Root(pods[0])
 					l.main.proxy.Fail(held.Live, "held back by the slow-hook probe")
 				}
@@ -135,7 +136,7 @@ func warned(v *observe.View, hook *observe.Object) bool {
 func gated(v *observe.View) []*observe.Object {
 	return slices.DeleteFunc(slices.Clone(v.Objects), func(o *observe.Object) bool {
 		gates, _, _ := unstructured.NestedSlice(o.Live.Object, "spec", "schedulingGates")
-		return !o.Is(manifest.Pod) || o.Party != record.PartyRelease || !o.Survived() || o.Terminating() || len(gates) == 0
+		return !o.Is(kube.Pod) || o.Party != record.PartyRelease || !o.Survived() || o.Terminating() || len(gates) == 0
 	})
 }
 
@@ -148,13 +149,13 @@ func (l *lifecycle) restrict(ctx context.Context) error {
 	if err := l.session.Sync(ctx); err != nil {
 		return err
 	}
-	if namespace := l.session.View().Last(record.Ref{Kind: manifest.Namespace.Kind, Name: l.namespace}); namespace == nil || !namespace.Ours() {
+	if namespace := l.session.View().Last(record.Ref{Kind: kube.Namespace.Kind, Name: l.namespace}); namespace == nil || !namespace.Ours() {
 		l.unchecked("the restricted probe enforced nothing: the namespace is not the harness's to label")
 		return nil
 	}
 	for _, level := range []psa.Level{psa.LevelRestricted, psa.LevelBaseline} {
 		breaks := func(doc manifest.Doc) bool {
-			pod := manifest.PodTemplate(doc.Unstructured)
+			pod := kube.PodTemplate(doc.Unstructured)
 			return pod != nil && doc.Hook == nil &&
 				!policy.AggregateCheckResults(evaluator.EvaluatePod(psa.LevelVersion{Level: level, Version: psa.LatestVersion()}, &pod.ObjectMeta, &pod.Spec)).Allowed
 		}

@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
-	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/redact"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -65,7 +65,7 @@ func variants(probe record.Probe, ordinary *record.Recording) []variant {
 		for _, event := range events {
 			for _, m := range ordinary.Release.Manifests {
 				kind := schema.GroupKind{Group: m.Group, Kind: m.Kind}
-				if m.Hook.On(event) && (kind == manifest.Job || kind == manifest.Pod) && !ordinary.Release.UninstallHooksOff {
+				if m.Hook.On(event) && (kind == kube.Job || kind == kube.Pod) && !ordinary.Release.UninstallHooksOff {
 					n++
 				}
 			}

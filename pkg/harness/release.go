@@ -12,6 +12,7 @@ import (
 	"k8s.io/client-go/discovery/cached/memory"
 
 	"github.com/lifecycle/lifecycle/internal/install"
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/manifest"
 	"github.com/lifecycle/lifecycle/internal/proxy"
 	"github.com/lifecycle/lifecycle/internal/standin"
@@ -131,10 +132,10 @@ func (r *release) history() *manifest.Set {
 	maps.Copy(set.Files, r.target.Rendered.Files)
 	current := map[record.Ref]bool{}
 	for _, doc := range set.Docs {
-		current[manifest.RefOf(doc.Unstructured)] = true
+		current[kube.RefOf(doc.Unstructured)] = true
 	}
 	for _, doc := range r.superseded.Docs {
-		if !current[manifest.RefOf(doc.Unstructured)] {
+		if !current[kube.RefOf(doc.Unstructured)] {
 			if set.Files[doc.Source.File] != r.superseded.Files[doc.Source.File] {
 				doc.Source.Line = 0 // the file has changed since
 			}
@@ -165,7 +166,7 @@ func (r *release) hooks(events ...string) []manifest.Doc {
 	var docs []manifest.Doc
 	for _, event := range events {
 		for _, doc := range r.target.Rendered.Docs {
-			if doc.Hook.On(event) && manifest.Awaited(doc.Unstructured) {
+			if doc.Hook.On(event) && kube.Awaited(doc.Unstructured) {
 				docs = append(docs, doc)
 			}
 		}

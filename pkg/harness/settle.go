@@ -10,7 +10,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
-	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/observe"
 	"github.com/lifecycle/lifecycle/internal/stall"
 )
@@ -100,7 +100,7 @@ func (l *lifecycle) settle(ctx context.Context) error {
 func (l *lifecycle) nudgeCRDs(ctx context.Context, v *observe.View, terminating []*observe.Object, nudged map[string]time.Time) {
 	const still = time.Second
 	for _, o := range terminating {
-		if o.Is(manifest.CRD) && v.Now.Sub(o.Changed) > still && v.Now.Sub(nudged[o.UID]) > still {
+		if o.Is(kube.CRD) && v.Now.Sub(o.Changed) > still && v.Now.Sub(nudged[o.UID]) > still {
 			nudged[o.UID] = v.Now
 			patch := fmt.Appendf(nil, `{"metadata":{"annotations":{"lifecycle.test/nudge":"%d"}}}`, v.Now.UnixNano())
 			_, err := l.dynamic.Resource(o.Resource.GVR()).Patch(ctx, o.Name, types.MergePatchType, patch, metav1.PatchOptions{})

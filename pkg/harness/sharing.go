@@ -9,6 +9,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/manifest"
 	"github.com/lifecycle/lifecycle/internal/observe"
 	"github.com/lifecycle/lifecycle/internal/standin"
@@ -50,10 +51,10 @@ func (p *Plan) needsWholeCluster(served map[schema.GroupKind]*observe.Resource) 
 // confined reports whether objects stay in one namespace and need no stand-in CRD.
 func confined(set *manifest.Set, namespace string, served map[schema.GroupKind]*observe.Resource) bool {
 	return !slices.ContainsFunc(set.Docs, func(doc manifest.Doc) bool {
-		resource := served[manifest.KindOf(doc.Unstructured)]
+		resource := served[kube.ObjectKind(doc.Unstructured)]
 		if resource == nil || !resource.Defined.IsZero() || !resource.Namespaced || cmp.Or(doc.GetNamespace(), namespace) != namespace {
 			return !doc.Hook.On("test")
 		}
-		return manifest.Awaited(doc.Unstructured) && len(standin.NamedFor(accountOf(doc.Unstructured), set.Docs)) > 0
+		return kube.Awaited(doc.Unstructured) && len(standin.NamedFor(accountOf(doc.Unstructured), set.Docs)) > 0
 	})
 }

@@ -14,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/manifest"
 	"github.com/lifecycle/lifecycle/internal/standin"
 )
@@ -42,7 +43,7 @@ func (r *release) standInForHooks(ctx context.Context, progress call, set *manif
 			if jobsBefore <= progress.hooks && (when == "pre-" || progress.wrote || !hasOrdinary) {
 				due = append(due, doc)
 			}
-			if manifest.Awaited(doc.Unstructured) {
+			if kube.Awaited(doc.Unstructured) {
 				jobsBefore++
 			}
 		}
@@ -59,7 +60,7 @@ func (r *release) standInForHooks(ctx context.Context, progress call, set *manif
 func (r *release) standInForRoles(ctx context.Context, hook *unstructured.Unstructured, set *manifest.Set) error {
 	l := r.lifecycle
 	named := standin.NamedFor(accountOf(hook), set.Docs)
-	isDeleteHook := manifest.HookOf(hook).On("pre-delete", "post-delete")
+	isDeleteHook := kube.HookOf(hook).On("pre-delete", "post-delete")
 	if len(named) == 0 || !l.makesStandIns() || !isDeleteHook && standin.MayDefine(set.Docs) {
 		return nil
 	}
@@ -69,16 +70,16 @@ func (r *release) standInForRoles(ctx context.Context, hook *unstructured.Unstru
 	// A CRD that the chart has, or had, is the chart's business even when it is gone.
 	known := map[string]bool{}
 	for _, o := range l.session.View().Objects {
-		known[o.Name] = known[o.Name] || o.Is(manifest.CRD) && (o.Ours() || o.Survived())
+		known[o.Name] = known[o.Name] || o.Is(kube.CRD) && (o.Ours() || o.Survived())
 	}
 	for _, doc := range set.Docs {
-		known[doc.GetName()] = known[doc.GetName()] || manifest.KindOf(doc.Unstructured) == manifest.CRD
+		known[doc.GetName()] = known[doc.GetName()] || kube.ObjectKind(doc.Unstructured) == kube.CRD
 	}
 	var crds []*standin.CRD
 	for _, resource := range named {
 		crd := standin.ForResource(resource)
 		for _, doc := range l.plan.customObjects(set) {
-			if better := standin.ForKind(manifest.KindOf(doc.Unstructured), l.plan.customObjects(set)); better.Name == crd.Name {
+			if better := standin.ForKind(kube.ObjectKind(doc.Unstructured), l.plan.customObjects(set)); better.Name == crd.Name {
 				crd = better
 			}
 		}
@@ -107,7 +108,7 @@ func (l *lifecycle) undefined(docs []manifest.Doc, set *manifest.Set) []schema.G
 	var kinds []schema.GroupKind
 	own := standin.Defined(set.Docs)
 	for _, doc := range docs {
-		kind := manifest.KindOf(doc.Unstructured)
+		kind := kube.ObjectKind(doc.Unstructured)
 		if _, defined := own[kind]; l.makesStandIns() && !defined && standin.Custom(kind.Group) && !slices.Contains(kinds, kind) && l.stage.observer.Resource(kind) == nil {
 			kinds = append(kinds, kind)
 		}

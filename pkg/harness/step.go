@@ -7,8 +7,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/lifecycle/lifecycle/internal/apicall"
-	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/proxy"
 )
 
@@ -16,10 +15,10 @@ import (
 func (r *release) step(ctx context.Context, c proxy.Call) error {
 	r.mu.Lock()
 	before, rendered := r.call, r.target.Rendered
-	isHook := c.Object != nil && manifest.Awaited(c.Object) && c.Object.GetUID() == ""
+	isHook := c.Object != nil && kube.Awaited(c.Object) && c.Object.GetUID() == ""
 	if isHook {
 		r.call.hooks++
-	} else if isWrite(c) && !isBookkeeping(c) && (c.Object == nil || manifest.HookOf(c.Object) == nil) && c.Resource != "customresourcedefinitions" {
+	} else if isWrite(c) && !isBookkeeping(c) && (c.Object == nil || kube.HookOf(c.Object) == nil) && c.Resource != "customresourcedefinitions" {
 		r.call.wrote = r.call.wrote || c.Verb != "delete" || before.action == "delete"
 	}
 	r.mu.Unlock()
@@ -44,7 +43,7 @@ func (r *release) step(ctx context.Context, c proxy.Call) error {
 	return nil
 }
 
-func isWrite(c proxy.Call) bool { return c.IsResourceRequest && apicall.Writes(c.Verb) }
+func isWrite(c proxy.Call) bool { return c.IsResourceRequest && kube.Writes(c.Verb) }
 
 // isBookkeeping reports whether a call is about Helm's own record of the release.
 func isBookkeeping(c proxy.Call) bool {
@@ -60,6 +59,6 @@ func isBookkeeping(c proxy.Call) bool {
 
 // accountOf returns the ServiceAccount that a workload's pods run as.
 func accountOf(workload *unstructured.Unstructured) string {
-	spec := manifest.PodTemplate(workload).Spec
+	spec := kube.PodTemplate(workload).Spec
 	return cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount, "default")
 }

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/lifecycle/lifecycle/internal/install"
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/manifest"
 	"github.com/lifecycle/lifecycle/internal/observe"
 	"github.com/lifecycle/lifecycle/internal/proxy"
@@ -68,7 +69,7 @@ func (r *release) supervise(parent context.Context, p *record.Phase, action stri
 			return
 		}
 		p.Stop = &record.Stop{Object: found.Object.Ref, Cause: found.Cause}
-		if r.isHelm() && manifest.Awaited(found.Object.Live) {
+		if r.isHelm() && kube.Awaited(found.Object.Live) {
 			r.failHook(watching, found.Object)
 		}
 		cancel(fmt.Errorf("stopped waiting for %s: %s", found.Object, found.Cause))

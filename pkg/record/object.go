@@ -63,6 +63,8 @@ type Object struct {
 	Ref
 	UID   string `json:"uid"`
 	Party Party  `json:"party"`
+	// Release is the Key of the release that it came from, where it came from one.
+	Release string `json:"release,omitempty"`
 	// Fate is set for PartyUser, and is inherited along the chain of origin.
 	Fate Fate `json:"fate,omitempty"`
 	// Parent is the UID of the next object in the chain of origin. It is empty
@@ -85,6 +87,9 @@ type Object struct {
 	State json.RawMessage `json:"state,omitempty"`
 	// Before is the state when the uninstall began, if it changed afterwards.
 	Before json.RawMessage `json:"before,omitempty"`
+	// Initial is the state before the install, of an object that was there by then
+	// and that ends in another state.
+	Initial json.RawMessage `json:"initial,omitempty"`
 }
 
 // Decode reads the object's last state into a typed Kubernetes object.
@@ -111,6 +116,8 @@ type Actor struct {
 	// User is such as "system:serviceaccount:NS:NAME", UserInstaller or UserHarness.
 	User  string `json:"user,omitempty"`
 	Party Party  `json:"party,omitempty"`
+	// Release is the Key of the release whose installer or pod it is.
+	Release string `json:"release,omitempty"`
 	// Pod is the UID of the pod whose token was used.
 	Pod   string `json:"pod,omitempty"`
 	Agent string `json:"agent,omitempty"`

@@ -35,6 +35,8 @@ type Recording struct {
 	Release Release `json:"release"`
 	// Neighbours are the further releases of the neighbour and reinstall probes.
 	Neighbours []Release `json:"neighbours,omitempty"`
+	// RandomNamespaces are those whose names were made up for this lifecycle.
+	RandomNamespaces []string `json:"randomNamespaces,omitempty"`
 	// Kinds are the served kinds that the manifests, objects and requests name.
 	Kinds []Kind `json:"kinds,omitempty"`
 
@@ -65,6 +67,37 @@ type Environment struct {
 	// FellBack is set when workloads were simulated although the user never
 	// chose that: "auto" took embedded and the scenario has no "workloads" key.
 	FellBack bool `json:"fellBack,omitempty"`
+	// DiskFull is set when a node's disk was seen to be full.
+	DiskFull bool `json:"diskFull,omitempty"`
+	// Capabilities are the cluster's and Traits the installer's. The first release recorded neither.
+	Capabilities Capabilities `json:"capabilities,omitzero"`
+	Traits       Traits       `json:"traits,omitzero"`
+}
+
+// Capabilities say what a cluster can do.
+type Capabilities struct {
+	// Known tells a cluster that can do none of this from one that never said.
+	Known bool `json:"known"`
+	// ServiceNetwork is set when pods and the API server reach Services.
+	ServiceNetwork bool `json:"serviceNetwork,omitempty"`
+	// RoomyNodes is set when the nodes have room for any reasonable pod.
+	RoomyNodes bool `json:"roomyNodes,omitempty"`
+	// Disposable is set when the cluster was started for the run, and may be damaged.
+	Disposable bool `json:"disposable,omitempty"`
+}
+
+// Traits say how an installer behaves.
+type Traits struct {
+	// Title is its name in a sentence, such as "Helm". It is empty if the traits are not known.
+	Title string `json:"title"`
+	// RunsHooks is set when it runs each hook at its event, waits for it, and applies its delete policy.
+	RunsHooks bool `json:"runsHooks,omitempty"`
+	// HonoursKeep is set when its uninstall spares what has a resource policy.
+	HonoursKeep bool `json:"honoursKeep,omitempty"`
+	// RendersTemplates is set when it takes a chart, and so any release name and namespace.
+	RendersTemplates bool `json:"rendersTemplates,omitempty"`
+	// DefaultsNamespace is set when objects without a namespace go to the release's.
+	DefaultsNamespace bool `json:"defaultsNamespace,omitempty"`
 }
 
 // Kind ties a kind to the resource that serves it.
@@ -77,11 +110,27 @@ type Kind struct {
 
 // Gap is something that the harness could not observe.
 type Gap struct {
+	Kind GapKind `json:"kind,omitempty"`
+	// Object is set when the gap is about one object.
+	Object  Ref    `json:"object,omitzero"`
 	Message string `json:"message"`
 	// Blocking is set when the cluster, the network or the recorder failed, so
 	// that neither a finding nor the lack of one can be trusted.
 	Blocking bool `json:"blocking,omitempty"`
 }
+
+// GapKind says what sort of gap it is. Judging finds further kinds; docs/checks.md lists all.
+type GapKind string
+
+// The kinds of gap that the harness records.
+const (
+	GapCluster     GapKind = "cluster-failed"  // the cluster, the network or the recorder failed
+	GapUnwatched   GapKind = "not-watched"     // some objects or changes could not be seen
+	GapOrigin      GapKind = "unknown-origin"  // an object stayed, and may be the release's
+	GapStandIn     GapKind = "stand-in"        // a CRD was a stand-in
+	GapNotProvoked GapKind = "not-provoked"    // a probe or a disturbance was left out
+	GapRemains     GapKind = "earlier-remains" // an earlier lifecycle could not be cleaned up
+)
 
 // Policy is the scenario's say in how its findings are judged.
 type Policy struct {
@@ -94,6 +143,8 @@ type Policy struct {
 // Rule matches findings, in a scenario's "allow" and "expect".
 type Rule struct {
 	Check string `json:"check"`
+	// Code is one of the check's codes.
+	Code string `json:"code,omitempty"`
 	// Object is a glob on "Kind/name".
 	Object string `json:"object,omitempty"`
 	// Message is a substring of the finding's message.

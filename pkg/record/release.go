@@ -33,6 +33,9 @@ type Release struct {
 	Files map[string]string `json:"files,omitempty"`
 }
 
+// Key tells a release from the others on its cluster, as "NAMESPACE/NAME".
+func (r *Release) Key() string { return r.Namespace + "/" + r.Name }
+
 // Manifest is one rendered object, before any image was replaced.
 type Manifest struct {
 	// Ref has the namespace as rendered, which may be empty. An object with

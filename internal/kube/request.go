@@ -1,6 +1,4 @@
-// Package apicall reads the API server's conventions in a request. The recorder
-// and the checks must agree on them, and the checks may import no client.
-package apicall
+package kube
 
 import (
 	"strings"
@@ -14,7 +12,7 @@ const accountPrefix = "system:serviceaccount:"
 func Account(user string) (account record.Ref, ok bool) {
 	rest, isAccount := strings.CutPrefix(user, accountPrefix)
 	namespace, name, both := strings.Cut(rest, ":")
-	return record.Ref{Kind: "ServiceAccount", Namespace: namespace, Name: name}, isAccount && both
+	return RefTo(ServiceAccount, namespace, name), isAccount && both
 }
 
 // User is the inverse of Account.

@@ -1,0 +1,22 @@
+package kube
+
+import (
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+)
+
+// ClaimProtection holds a claim for as long as a pod mounts it.
+const ClaimProtection = "kubernetes.io/pvc-protection"
+
+// They go by full name, since add-ons put theirs under kubernetes.io too.
+var controlPlaneFinalizers = []string{
+	metav1.FinalizerDeleteDependents, metav1.FinalizerOrphanDependents, batchv1.JobTrackingFinalizer, ClaimProtection,
+	"customresourcecleanup.apiextensions.k8s.io", "kubernetes.io/pv-protection", "kubernetes.io/pv-controller",
+	"kubernetes.io/vac-protection", "service.kubernetes.io/load-balancer-cleanup", "networking.k8s.io/service-cidr-finalizer",
+	"resource.kubernetes.io/delete-protection",
+}
+
+// ControlPlaneFinalizer reports whether Kubernetes itself releases a finalizer.
+func ControlPlaneFinalizer(name string) bool { return slices.Contains(controlPlaneFinalizers, name) }

@@ -1,0 +1,65 @@
+package kube
+
+import (
+	"cmp"
+	"slices"
+	"strconv"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// Helm's annotations.
+const (
+	HookAnnotation   = "helm.sh/hook"
+	WeightAnnotation = "helm.sh/hook-weight"
+	DeleteAnnotation = "helm.sh/hook-delete-policy"
+	KeepAnnotation   = "helm.sh/resource-policy"
+)
+
+// HookOf returns an object's Helm hook annotations, or nil if it is no hook.
+func HookOf(u *unstructured.Unstructured) *record.Hook {
+	annotation := func(name string) string { return Field(u, "metadata", "annotations", name) }
+	list := func(name string) []string {
+		return strings.Fields(strings.ReplaceAll(strings.ToLower(annotation(name)), ",", " "))
+	}
+	events := list(HookAnnotation)
+	if len(events) == 0 {
+		return nil
+	}
+	for i, event := range events {
+		if event == "test-success" { // Helm 2's name, which Helm still reads
+			events[i] = "test"
+		}
+	}
+	weight, _ := strconv.Atoi(annotation(WeightAnnotation)) // as in Helm, nonsense is 0
+	return &record.Hook{Events: events, Weight: weight, DeletePolicies: list(DeleteAnnotation)}
+}
+
+// DeletePolicies returns a hook's policies with Helm's default filled in.
+func DeletePolicies(hook *record.Hook) []string {
+	if len(hook.DeletePolicies) == 0 {
+		return []string{"before-hook-creation"}
+	}
+	return slices.Clone(hook.DeletePolicies)
+}
+
+// CompareHooks orders the hooks of one event as Helm creates them: by weight,
+// then by name. A tie keeps the order of kinds, in which accounts, roles,
+// ConfigMaps, Secrets and claims all come before Jobs and Pods.
+func CompareHooks(weightA int, nameA string, weightB int, nameB string) int {
+	return cmp.Or(cmp.Compare(weightA, weightB), cmp.Compare(nameA, nameB))
+}
+
+// RunsToEnd reports whether an object is a Job or a Pod, the only hooks that Helm waits for.
+func RunsToEnd(ref record.Ref) bool { return KindOf(ref) == Job || KindOf(ref) == Pod }
+
+// Awaited reports whether an object is a hook that Helm waits for.
+func Awaited(u *unstructured.Unstructured) bool { return RunsToEnd(RefOf(u)) && HookOf(u) != nil }
+
+// Kept reads the resource policy among annotations as Helm does.
+func Kept(annotations map[string]string) bool {
+	return strings.ToLower(strings.TrimSpace(annotations[KeepAnnotation])) == "keep"
+}

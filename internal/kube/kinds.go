@@ -1,0 +1,66 @@
+// Package kube states what Kubernetes and Helm do, once, for the recorder and
+// the checks, which must agree on it. It imports no client.
+package kube
+
+import (
+	"cmp"
+
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// AdmissionGroup holds the webhook configurations and admission policies.
+const AdmissionGroup = "admissionregistration.k8s.io"
+
+// The kinds that get special treatment.
+var (
+	Pod                = schema.GroupKind{Kind: "Pod"}
+	ServiceAccount     = schema.GroupKind{Kind: "ServiceAccount"}
+	ConfigMap          = schema.GroupKind{Kind: "ConfigMap"}
+	Secret             = schema.GroupKind{Kind: "Secret"}
+	Service            = schema.GroupKind{Kind: "Service"}
+	Namespace          = schema.GroupKind{Kind: "Namespace"}
+	Claim              = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	Volume             = schema.GroupKind{Kind: "PersistentVolume"}
+	Job                = schema.GroupKind{Group: "batch", Kind: "Job"}
+	CronJob            = schema.GroupKind{Group: "batch", Kind: "CronJob"}
+	StatefulSet        = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
+	Lease              = schema.GroupKind{Group: "coordination.k8s.io", Kind: "Lease"}
+	StorageClass       = schema.GroupKind{Group: "storage.k8s.io", Kind: "StorageClass"}
+	CRD                = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
+	APIService         = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
+	ValidatingWebhooks = schema.GroupKind{Group: AdmissionGroup, Kind: "ValidatingWebhookConfiguration"}
+	MutatingWebhooks   = schema.GroupKind{Group: AdmissionGroup, Kind: "MutatingWebhookConfiguration"}
+	Role               = schema.GroupKind{Group: rbacv1.GroupName, Kind: "Role"}
+	ClusterRole        = schema.GroupKind{Group: rbacv1.GroupName, Kind: "ClusterRole"}
+	RoleBinding        = schema.GroupKind{Group: rbacv1.GroupName, Kind: "RoleBinding"}
+	ClusterRoleBinding = schema.GroupKind{Group: rbacv1.GroupName, Kind: "ClusterRoleBinding"}
+)
+
+// KindOf returns the group and kind of a reference.
+func KindOf(ref record.Ref) schema.GroupKind {
+	return schema.GroupKind{Group: ref.Group, Kind: ref.Kind}
+}
+
+// RefTo names an object of a kind.
+func RefTo(kind schema.GroupKind, namespace, name string) record.Ref {
+	return record.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: namespace, Name: name}
+}
+
+// CompareRefs orders references by kind and then by name.
+func CompareRefs(a, b record.Ref) int {
+	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Group, b.Group))
+}
+
+// The names of the two objects that the control plane puts into every namespace.
+const (
+	DefaultAccount = "default"
+	RootCA         = "kube-root-ca.crt"
+)
+
+// InEveryNamespace reports whether a reference names one of those two.
+func InEveryNamespace(ref record.Ref) bool {
+	return KindOf(ref) == ServiceAccount && ref.Name == DefaultAccount || KindOf(ref) == ConfigMap && ref.Name == RootCA
+}
