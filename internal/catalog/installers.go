@@ -12,7 +12,7 @@ const (
 
 // Installers says how each installer behaves.
 var Installers = map[string]record.Traits{
-	Helm:     {Title: "Helm", RunsHooks: true, HonoursKeep: true, RendersTemplates: true, DefaultsNamespace: true},
+	Helm:     {Title: "Helm", RunsHooks: true, HonoursKeep: true, StoresRelease: true, RendersTemplates: true, DefaultsNamespace: true},
 	Template: {Title: "the installer", RendersTemplates: true},
 	Apply:    {Title: "the installer", DefaultsNamespace: true},
 }

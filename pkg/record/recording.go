@@ -94,6 +94,8 @@ type Traits struct {
 	RunsHooks bool `json:"runsHooks,omitempty"`
 	// HonoursKeep is set when its uninstall spares what has a resource policy.
 	HonoursKeep bool `json:"honoursKeep,omitempty"`
+	// StoresRelease is set when it keeps a record of the release in the release's namespace.
+	StoresRelease bool `json:"storesRelease,omitempty"`
 	// RendersTemplates is set when it takes a chart, and so any release name and namespace.
 	RendersTemplates bool `json:"rendersTemplates,omitempty"`
 	// DefaultsNamespace is set when objects without a namespace go to the release's.
