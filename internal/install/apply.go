@@ -2,6 +2,7 @@ package install
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +25,7 @@ import (
 // Nothing would run hooks at their time, so install hooks are applied as
 // ordinary objects and the others are left out.
 type Apply struct {
-	// applied remembers the names that the API server generated.
+	// applied is what Uninstall deletes, with the names that the API server generated.
 	applied helmkube.ResourceList
 }
 
@@ -47,24 +48,40 @@ func (a *Apply) Install(ctx context.Context, t Target) (*manifest.Set, error) {
 	})
 	slices.SortStableFunc(docs, func(a, b manifest.Doc) int { return rank(a) - rank(b) })
 
-	var errs []error
-	var sent helmkube.ResourceList
+	// What an earlier call applied is still ours if docs name it, even if this call never gets to it.
+	var earlier helmkube.ResourceList
 	for _, doc := range docs {
-		info, err := apply(ctx, client, doc, sent)
+		earlier = append(earlier, a.applied.Filter(namedBy(doc, t.ContextNamespace))...)
+	}
+	a.applied = earlier
+
+	var errs []error
+	for _, doc := range docs {
 		if ctx.Err() != nil {
-			return t.Rendered, context.Cause(ctx)
+			break
 		}
+		info, err := apply(ctx, client, doc, a.applied)
 		if err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", kube.RefOf(doc.Unstructured), err))
 			continue
 		}
-		sent = append(sent, info)
+		a.applied = append(slices.DeleteFunc(a.applied, namedBy(doc, t.ContextNamespace)), info)
 	}
-	a.applied = sent
+	if ctx.Err() != nil {
+		return t.Rendered, context.Cause(ctx)
+	}
 	if len(errs) == 0 && !t.Install.NoWait {
-		errs = append(errs, client.Wait(sent, t.Timeout))
+		errs = append(errs, client.Wait(a.applied, t.Timeout))
 	}
 	return t.Rendered, errors.Join(errs...)
+}
+
+// namedBy returns a test for the applied object that doc names.
+func namedBy(doc manifest.Doc, defaultNamespace string) func(*resource.Info) bool {
+	kind, name, namespace := doc.GroupVersionKind().GroupKind(), doc.GetName(), cmp.Or(doc.GetNamespace(), defaultNamespace)
+	return func(info *resource.Info) bool {
+		return info.Name == name && info.Mapping.GroupVersionKind.GroupKind() == kind && (!info.Namespaced() || info.Namespace == namespace)
+	}
 }
 
 // rank puts first what other objects cannot be created without.
