@@ -1,4 +1,4 @@
-# One set of build settings throughout, so that every target shares Go's build cache.
+# One set of build settings throughout, so that all but the race detector share Go's build cache.
 export CGO_ENABLED := 0
 
 VERSION    ?= $(shell git describe --tags --always --dirty 2>/dev/null || echo dev)
@@ -9,7 +9,10 @@ FUZZTIME   ?= 1m
 TOOLS      ?= $(CURDIR)/.tools
 
 STAMP   = -X github.com/lifecycle/lifecycle/internal/cli.version=$(VERSION)
-TEST    = go test -timeout 25m $(TESTFLAGS)
+# lint runs go vet. go test would analyse every dependency again, and once more for the race detector.
+TEST    = go test -vet=off -timeout 25m $(TESTFLAGS)
+# The embedded cluster is a second process, whose reports nobody reads: a race must end it.
+RACE    = CGO_ENABLED=1 GOFLAGS="$$GOFLAGS -race" GORACE=halt_on_error=1
 CONDA   = micromamba create --yes --quiet --override-channels --channel conda-forge --prefix
 DEMO    = bin/lifecycle run scenarios/cleanup-hook-cannot-wait --cluster embedded --pull never
 SOURCES = $(wildcard bench cmd hack internal pkg scenarios test)
@@ -19,7 +22,11 @@ HELM_PROGRAMS = $(HELMS:%=$(TOOLS)/helm-%/bin/helm)
 # The packages that have tests with the build tag $(1).
 tagged = $(sort $(dir $(shell grep -rlE '^//go:build (.* )?$(1)( |$$)' --include='*_test.go' $(addprefix ./,$(SOURCES)))))
 
-.PHONY: help build demo test test-race test-kind test-tools fuzz lint generate bench dist clean
+# The packages that start goroutines outside their tests.
+CONCURRENT = $(shell go list $(sort $(dir $(shell \
+	grep -rlE '^\s*go \w|\.(Go|TryGo|AfterFunc)\b' --include='*.go' --exclude='*_test.go' $(addprefix ./,$(SOURCES))))))
+
+.PHONY: help build demo test test-race test-ci test-kind test-tools fuzz lint generate bench dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-11s %s\n", $$1, $$2}' Makefile
@@ -34,9 +41,12 @@ demo: build ## Show a bug and then its fix, on the embedded cluster
 test: ## Run the tests, on the embedded cluster
 	LIFECYCLE_CLUSTER=embedded $(TEST) ./...
 
-# The embedded cluster is a second process, whose reports nobody reads: a race must end it.
 test-race: ## Run the same with the race detector, which needs a C compiler
-	LIFECYCLE_CLUSTER=embedded CGO_ENABLED=1 GOFLAGS="$$GOFLAGS -race" GORACE=halt_on_error=1 $(TEST) ./...
+	LIFECYCLE_CLUSTER=embedded $(RACE) $(TEST) ./...
+
+test-ci: ## Run the same, with the race detector only on the packages that start goroutines
+	LIFECYCLE_CLUSTER=embedded $(TEST) $(filter-out $(CONCURRENT),$(shell go list ./...))
+	LIFECYCLE_CLUSTER=embedded $(RACE) $(TEST) $(CONCURRENT)
 
 fuzz: ## Run each fuzzer for FUZZTIME
 	grep -roE --include='*_test.go' '^func Fuzz\w+' $(SOURCES) | while IFS=': ' read -r file _ name; do \

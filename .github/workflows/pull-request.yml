@@ -20,7 +20,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        target: [lint, test, test-tools, test-kind]
+        target: [lint, test-ci, test-tools, test-kind]
     steps:
       - uses: actions/checkout@v5
       - uses: actions/setup-go@v6
