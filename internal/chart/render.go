@@ -2,6 +2,7 @@ package chart
 
 import (
 	"fmt"
+	"maps"
 	"path"
 	"path/filepath"
 	"slices"
@@ -183,9 +184,7 @@ func templates(c *helmchart.Chart) map[string]string {
 		files[withinChart(path.Join(c.ChartFullPath(), template.Name))] = strings.ReplaceAll(string(template.Data), "\r\n", "\n")
 	}
 	for _, dependency := range c.Dependencies() {
-		for name, text := range templates(dependency) {
-			files[name] = text
-		}
+		maps.Copy(files, templates(dependency))
 	}
 	return files
 }

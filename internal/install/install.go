@@ -3,6 +3,7 @@
 package install
 
 import (
+	"cmp"
 	"context"
 	"io"
 	"time"
@@ -40,9 +41,4 @@ type Target struct {
 	Debug     io.Writer
 }
 
-func (t Target) cascade() string {
-	if t.Uninstall.Cascade == "" {
-		return "background"
-	}
-	return t.Uninstall.Cascade
-}
+func (t Target) cascade() string { return cmp.Or(t.Uninstall.Cascade, "background") }
