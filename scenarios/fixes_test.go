@@ -1,6 +1,7 @@
 package scenarios_test
 
 import (
+	"errors"
 	"maps"
 	"os"
 	"path"
@@ -19,6 +20,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/yaml"
 
+	"github.com/lifecycle/lifecycle/internal/edit"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 	"github.com/lifecycle/lifecycle/pkg/e2e"
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -91,15 +93,16 @@ var printedFix = e2e.Assess("fix", func(t *testing.T, recording *record.Recordin
 		_, rest, _ := strings.Cut(filepath.ToSlash(file)+"/", path.Dir(result.Name)+"/")
 		return filepath.Join(edited, rest)
 	}
-	edits := map[record.Source][]string{}
+	var edits []edit.Edit
 	var quoted []string
 	for _, f := range result.Findings {
-		lines := strings.Split(f.Fix, "\n")
-		quotes := regexp.MustCompile("`[^`]+`").FindAllString(lines[0], -1)
+		quotes := regexp.MustCompile("`[^`]+`").FindAllString(f.Fix, -1)
 		switch {
 		case f.Severity != assert.Error:
-		case len(lines) > 1:
-			edits[f.Source] = lines[1:]
+		case len(f.Edits) > 0:
+			for _, e := range f.Edits {
+				edits = append(edits, edit.Edit(e))
+			}
 		case f.CausedBy != "":
 		case len(quotes) == 0:
 			t.Errorf("the fix for %s on %s has neither an edit nor a command: %s", f.Check, f.Object, f.Fix)
@@ -107,10 +110,7 @@ var printedFix = e2e.Assess("fix", func(t *testing.T, recording *record.Recordin
 			quoted = append(quoted, quotes...)
 		}
 	}
-	// From the bottom up, so that one edit does not move the next one's line.
-	for _, at := range slices.SortedFunc(maps.Keys(edits), func(a, b record.Source) int { return b.Line - a.Line }) {
-		applyEdit(t, inCopy(filepath.Join(result.Dir, at.File)), at.Line, edits[at])
-	}
+	apply(t, inCopy(result.Dir), edits)
 
 	got, want := render(t, bug, inCopy(source(bug))), render(t, fixed, source(fixed))
 	if len(edits) > 0 {
@@ -135,27 +135,17 @@ func source(s *scenario.Scenario) string {
 	return s.Chart.Ref
 }
 
-// applyEdit does what a reader of assert.Finding.Fix would.
-func applyEdit(t *testing.T, file string, line int, edit []string) {
-	text, err := os.ReadFile(file)
+func apply(t *testing.T, dir string, edits []edit.Edit) {
+	folder, err := os.OpenRoot(dir)
 	if err != nil {
 		t.Fatal(err)
 	}
-	lines := strings.Split(string(text), "\n")
-	from, to := line-1, line-1
-	indent := strings.TrimSuffix(lines[from], strings.TrimLeft(lines[from], " "))
-	var added []string
-	for _, change := range edit {
-		if strings.HasPrefix(change, "+ ") {
-			added = append(added, indent+change[2:])
-		} else if to++; lines[to-1] != indent+change[2:] {
-			t.Fatalf("%s:%d is %q, but the fix quotes %q", file, to, lines[to-1], change)
-		}
+	defer func() { _ = folder.Close() }()
+	patches, err := edit.Apply(folder, edits)
+	for _, p := range patches {
+		err = errors.Join(err, folder.WriteFile(p.File, []byte(p.New), 0o600))
 	}
-	if to == from {
-		from, to = line, line
-	}
-	if err := os.WriteFile(file, []byte(strings.Join(slices.Replace(lines, from, to, added...), "\n")), 0o600); err != nil {
+	if err != nil {
 		t.Fatal(err)
 	}
 }

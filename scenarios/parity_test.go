@@ -13,7 +13,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/lifecycle/lifecycle/internal/adopt"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 	"github.com/lifecycle/lifecycle/pkg/e2e"
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -45,7 +44,7 @@ func TestScenarios(t *testing.T) {
 	})
 }
 
-// runOn returns the check, severity and object of each finding, by scenario.
+// runOn returns the check, code, severity and object of each finding, by scenario.
 func runOn(t *testing.T, cluster string, flags ...string) map[string][]string {
 	var mu sync.Mutex
 	findings := map[string][]string{}
@@ -61,13 +60,13 @@ func runOn(t *testing.T, cluster string, flags ...string) map[string][]string {
 				t.Error(err)
 			}
 		})
-		suite.Test(t, ".", printedFix, e2e.Assess("cluster", func(t *testing.T, recording *record.Recording, result assert.Result) {
+		suite.Test(t, ".", printedFix, e2e.Assess("cluster", func(t *testing.T, _ *record.Recording, result assert.Result) {
 			if result.Cluster != cluster {
 				t.Fatalf("ran on %s, want %s", result.Cluster, cluster)
 			}
 			var found []string
 			for _, f := range result.Findings {
-				found = append(found, fmt.Sprint(f.Check, " ", f.Severity, " ", adopt.Glob(f.Object, recording)))
+				found = append(found, fmt.Sprint(f.Check, " ", f.Code, " ", f.Severity, " ", f.ID.Object))
 			}
 			slices.Sort(found)
 			mu.Lock()

@@ -1,7 +1,6 @@
 package adopt
 
 import (
-	"encoding/json"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -21,16 +20,14 @@ import (
 )
 
 func leftover(name string, severity assert.Severity) assert.Finding {
-	return assert.Finding{Check: "leftover", Severity: severity, Object: record.Ref{Kind: "Secret", Name: name}}
+	ref := record.Ref{Kind: "Secret", Name: name}
+	return assert.Finding{ID: assert.ID{Check: "leftover", Object: ref}, Check: "leftover", Severity: severity, Object: ref}
 }
 
 func outcome(findings ...assert.Finding) report.Scenario {
 	return report.Judged(assert.Result{Findings: findings}, &record.Recording{
 		Environment: record.Environment{Cluster: "embedded", Kubernetes: "1.30.3", Helm: "3.18.6"},
 		Release:     record.Release{Name: "shop", Namespace: "test-x7k2q", ChartVersion: "1.10.0"},
-		Objects: []record.Object{{
-			Ref: record.Ref{Kind: "Secret", Name: "token-b4z9d"}, State: json.RawMessage(`{"metadata":{"generateName":"token-"}}`),
-		}},
 	})
 }
 
@@ -41,15 +38,10 @@ func equal(t *testing.T, got, want any, options ...cmp.Option) {
 	}
 }
 
-func TestGlobMatchesTheNextRunToo(t *testing.T) {
-	for name, want := range map[string]string{
-		"shop-admin":      "Secret/shop-admin",
-		"shop-test-x7k2q": "Secret/shop-*",
-		"token-b4z9d":     "Secret/token-*",
-		"pvc-0a1b2c3d-0000-4000-8000-0123456789ab": "Secret/pvc-*",
-	} {
-		equal(t, Glob(record.Ref{Kind: "Secret", Name: name}, outcome().Recording), want)
-	}
+func TestARuleMatchesTheNextRunToo(t *testing.T) {
+	found := leftover("token-b4z9d", assert.Error)
+	found.Code, found.ID.Object.Name = "run-time", "a/token-*"
+	equal(t, appendRules(nil, outcome(found), assert.Error, "why"), []scenariofile.Rule{{Check: "leftover", Code: "run-time", Object: "Secret/a*token-*", Reason: "why"}})
 }
 
 func TestDoubtsOutlastAFailure(t *testing.T) {

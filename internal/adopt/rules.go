@@ -4,12 +4,10 @@ package adopt
 
 import (
 	"errors"
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lifecycle/lifecycle/internal/report"
 	"github.com/lifecycle/lifecycle/internal/scenariofile"
@@ -26,7 +24,8 @@ func appendRules(rules []scenariofile.Rule, outcome report.Scenario, least asser
 		}
 		rule := scenariofile.Rule{
 			Check:  finding.Check,
-			Object: Glob(finding.Object, outcome.Recording),
+			Code:   finding.Code,
+			Object: Glob(finding.ID),
 			Reason: reason,
 		}
 		if !slices.Contains(rules, rule) {
@@ -56,42 +55,10 @@ func Doubts(outcome report.Scenario) []string {
 	return nil
 }
 
-var uuid = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
-
-// Glob returns a "Kind/name" for an object that also matches it in the next run,
-// which has another namespace and other generated suffixes.
-func Glob(ref record.Ref, recording *record.Recording) string {
-	name := ref.Name
-	lifecycles := append([]*record.Recording{recording}, recording.Probes...)
-	for _, lifecycle := range lifecycles {
-		for _, object := range lifecycle.Objects {
-			var state metav1.PartialObjectMetadata
-			if object.Kind == ref.Kind && object.Name == ref.Name && object.Decode(&state) == nil && state.GenerateName != "" {
-				name = state.GenerateName + "*"
-			}
-		}
-	}
-	var namespaces []string
-	for _, lifecycle := range lifecycles {
-		for _, release := range append([]record.Release{lifecycle.Release}, lifecycle.Neighbours...) {
-			namespaces = append(namespaces, release.Namespace, release.ContextNamespace)
-		}
-	}
-	// The longest first, since one may be another with a suffix.
-	slices.SortFunc(namespaces, func(a, b string) int { return len(b) - len(a) })
-	for _, namespace := range namespaces {
-		if namespace != "" && !fixed(namespace, recording) {
-			name = strings.ReplaceAll(name, namespace, "*")
-		}
-	}
+// Glob returns a "Kind/name" that also matches a finding's object in the next run.
+func Glob(id assert.ID) string {
 	// A slash would make the glob look like a name with a namespace.
-	return ref.Kind + "/" + strings.ReplaceAll(uuid.ReplaceAllString(name, "*"), "/", "*")
-}
-
-// fixed reports whether a namespace was evidently named by the user after the
-// release, as in "-n shop". Taking that out would leave a glob that matches too much.
-func fixed(namespace string, recording *record.Recording) bool {
-	return strings.Contains(recording.Release.Name, namespace) || strings.Contains(recording.Release.Chart, namespace)
+	return id.Object.Kind + "/" + strings.ReplaceAll(id.Object.Name, "/", "*")
 }
 
 func encode(value any) (string, error) {

@@ -51,10 +51,12 @@ func explain(check *assert.Check) string {
 
 %s
 
+Codes: %s.
+
 To accept one finding, or to change the check's severity, put this in .lifecycle.yaml or scenario.yaml:
 
     allow:
       - {check: %[1]s, object: Kind/name, reason: Why it is meant to be so.}
     severity: {%[1]s: warning}
-`, check.Name, check.Summary, strings.TrimSpace(check.Doc)), width)
+`, check.Name, check.Summary, strings.TrimSpace(check.Doc), strings.Join(check.Codes, ", ")), width)
 }

@@ -64,7 +64,7 @@ func TestAcceptedFindingsPassAndNewOnesFail(t *testing.T) {
 	tree{"shop/.lifecycle.yaml": before}.Write(t, dir)
 	lifecycle(t, 0, "init shop --accept")
 	equal(t, testfiles.Read(t, "shop/.lifecycle.yaml"),
-		before+"allow:\n  - {check: leftover-hook, object: ConfigMap/note-*, reason: Known fault; not fixed yet.}\n")
+		before+"allow:\n  - {check: leftover-hook, code: lasting, object: ConfigMap/note-*, reason: Known fault; not fixed yet.}\n")
 
 	tree{
 		"shop/ci/new-values.yaml": "more: true", "shop/ci/old-values.yaml": "",

@@ -113,7 +113,7 @@ func large() *Report {
 	recording.Probes = []*record.Recording{probe}
 	f := denial()
 	f.Probe, f.Where = probe.Probe, assert.Where{Lifecycle: 1, UID: "ConfigMap/part-400", Seconds: 4.5, Container: 1, Line: 2500}
-	return New(Judged(result("shop", assert.Fail, f), recording))
+	return New(judged(result("shop", assert.Fail, f), recording))
 }
 
 func TestToolHTML(t *testing.T) {

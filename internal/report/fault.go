@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lifecycle/lifecycle/internal/ordered"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 )
 
@@ -39,7 +40,7 @@ func (r *Report) faults() []*fault {
 			} else if urgency(f) > urgency(known.finding()) {
 				known.scenario, known.index = s, i
 			}
-			known.names = union(known.names, []string{s.Name})
+			known.names = ordered.Add(known.names, s.Name)
 		}
 	}
 	return faults

@@ -119,7 +119,7 @@ func denial() assert.Finding {
 }
 
 func shop() Scenario {
-	return Judged(result("shop", assert.Fail, denial(), assert.Finding{
+	return judged(result("shop", assert.Fail, denial(), assert.Finding{
 		Check: "hook-log", Severity: assert.Error, Object: ref("Job", "shop-cleanup"), CausedBy: "rbac-denied Job/shop-cleanup",
 		Message: "Its log has an error.", Evidence: []string{"+4.3s  error: watch is forbidden"}, Fix: "Mend the denial.",
 		Source: record.Source{File: "templates/cleanup.yaml", Line: 40}, Where: assert.Where{Seconds: 4.3, Container: 1, Line: 2},
@@ -146,7 +146,7 @@ func crowded() Scenario {
 	}
 	r := result("operator", assert.Pass, findings...)
 	r.Caveat, r.Unchecked = "2 controllers not run", []string{"Deployment/a was simulated.", "Deployment/b was simulated."}
-	return Judged(r, nil)
+	return judged(r, nil)
 }
 
 // everything has one scenario of each outcome.
@@ -167,10 +167,10 @@ func everything() *Report {
 	skipped.Reasons, skipped.Seconds = []string{"It needs Helm 4."}, 0
 	invalid := Invalid("typo", errors.New("typo/scenario.yaml:3: unknown key \"chrat\"\n  did you mean \"chart\"?"))
 	invalid.File = "typo/scenario.yaml"
-	passing, failing := Judged(result("flaky", assert.Pass), nil), Judged(result("flaky", assert.Fail, denial()), nil)
+	passing, failing := judged(result("flaky", assert.Pass), nil), judged(result("flaky", assert.Fail, denial()), nil)
 	return New(
-		shop(), Judged(reproduced, nil), Judged(allowed, &record.Recording{Version: 1, Scenario: "backup", Policy: record.Policy{Allow: rules}}),
-		Repeated([]Scenario{passing, failing, passing}), Judged(skipped, nil), NotRun("offline", "The registry cannot be reached."), invalid,
+		shop(), judged(reproduced, nil), judged(allowed, &record.Recording{Version: 1, Scenario: "backup", Policy: record.Policy{Allow: rules}}),
+		Repeated([]Scenario{passing, failing, passing}), judged(skipped, nil), NotRun("offline", "The registry cannot be reached."), invalid,
 	)
 }
 
@@ -179,7 +179,7 @@ func matrix() *Report {
 	var reports []*Report
 	for _, kubernetes := range []string{"1.34.3", "1.9.4"} {
 		for _, helm := range []string{"4.2.0", "3.19.0"} {
-			one, two := Judged(result("shop", assert.Pass), shopRecording()), Judged(result("api", assert.Pass), nil)
+			one, two := judged(result("shop", assert.Pass), shopRecording()), judged(result("api", assert.Pass), nil)
 			if helm == "4.2.0" {
 				one = shop()
 			}
@@ -212,5 +212,12 @@ func marked() *Report {
 	recording := shopRecording()
 	recording.Description, recording.Phases[0].Error, recording.Objects[5].Name = markup, markup, markup
 	recording.Containers[0].Log[0].Text, recording.Events[0].Message, recording.Requests[0].Message = markup, markup, markup
-	return New(Judged(r, recording), Invalid(markup+"2", errors.New(markup)), shop())
+	return New(judged(r, recording), Invalid(markup+"2", errors.New(markup)), shop())
+}
+
+// judged gives a result that a test wrote the identities that Judge would.
+func judged(result assert.Result, recording *record.Recording) Scenario {
+	s := Judged(result, recording)
+	s.complete()
+	return s
 }

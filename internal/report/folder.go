@@ -12,6 +12,7 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/lifecycle/lifecycle/internal/ordered"
 	"github.com/lifecycle/lifecycle/internal/userfile"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -24,8 +25,8 @@ const (
 // PrepareDir makes an output folder and proves that it can be written, so that
 // a run does not find out at its end.
 func PrepareDir(dir string) error {
-	return outputError(dir, inStage(dir, func(stage string) error {
-		return userfile.Cause(os.WriteFile(filepath.Join(stage, "proof"), []byte{0}, 0o600))
+	return outputError(dir, inTempDir(dir, func(temp string) error {
+		return userfile.Cause(os.WriteFile(filepath.Join(temp, "proof"), []byte{0}, 0o600))
 	}))
 }
 
@@ -34,7 +35,7 @@ func PrepareDir(dir string) error {
 // leaves the folder as it was. The recordings of a report that it replaces are
 // removed; other files are left alone.
 func (r *Report) WriteDir(dir string) error {
-	return outputError(dir, inStage(dir, func(stage string) error { return r.install(dir, stage, r.files()) }))
+	return outputError(dir, inTempDir(dir, func(temp string) error { return r.install(dir, temp, r.files()) }))
 }
 
 // outFile is a file of the output folder, by its slash-separated name.
@@ -69,21 +70,21 @@ func (r *Report) files() []outFile {
 	return append(files, outFile{jsonFile, r.writeJSON})
 }
 
-func (r *Report) install(dir, stage string, files []outFile) error {
+func (r *Report) install(dir, temp string, files []outFile) error {
 	for i, f := range files {
 		if info, err := os.Stat(filepath.Join(dir, f.name)); err == nil && info.IsDir() {
 			return fmt.Errorf("%s is a folder", f.name)
 		}
-		if err := writeFile(filepath.Join(stage, fmt.Sprint(i)), f.write); err != nil {
+		if err := writeFile(filepath.Join(temp, fmt.Sprint(i)), f.write); err != nil {
 			return fmt.Errorf("%s: %w", f.name, userfile.Cause(err))
 		}
 	}
-	stale := without(recordingsIn(dir), r.recordingFiles())
+	stale := ordered.Without(recordingsIn(dir), r.recordingFiles())
 	if err := os.MkdirAll(filepath.Join(dir, recordingsDir), 0o777); err != nil {
 		return fmt.Errorf("%s: %w", recordingsDir, userfile.Cause(err))
 	}
 	for i, f := range files {
-		if err := os.Rename(filepath.Join(stage, fmt.Sprint(i)), filepath.Join(dir, f.name)); err != nil {
+		if err := os.Rename(filepath.Join(temp, fmt.Sprint(i)), filepath.Join(dir, f.name)); err != nil {
 			return fmt.Errorf("%s: %w", f.name, userfile.Cause(err))
 		}
 	}

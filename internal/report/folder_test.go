@@ -74,9 +74,9 @@ func TestAFailedWriteChangesNothing(t *testing.T) {
 	files := r.files()
 	files[len(files)-1].write = func(w io.Writer) error {
 		_, _ = w.Write(make([]byte, 1<<16))
-		return &fs.PathError{Op: "write", Path: "staged", Err: syscall.ENOSPC}
+		return &fs.PathError{Op: "write", Path: "temp", Err: syscall.ENOSPC}
 	}
-	wantError(t, inStage(dir, func(stage string) error { return r.install(dir, stage, files) }), "report.json: "+syscall.ENOSPC.Error())
+	wantError(t, inTempDir(dir, func(temp string) error { return r.install(dir, temp, files) }), "report.json: "+syscall.ENOSPC.Error())
 	equal(t, before, contents(t, dir))
 
 	must(t, os.Remove(filepath.Join(dir, "report.md")))
@@ -96,7 +96,7 @@ func TestTwoRunsInOneFolderDoNotMix(t *testing.T) {
 		alone[written[jsonFile]] = written
 	}
 	dir := t.TempDir()
-	must(t, os.MkdirAll(filepath.Join(dir, stagePrefix+"of-a-killed-run", "0"), 0o777))
+	must(t, os.MkdirAll(filepath.Join(dir, tempPrefix+"of-a-killed-run", "0"), 0o777))
 	for range 20 {
 		var runs errgroup.Group
 		for _, report := range reports {

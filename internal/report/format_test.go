@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 	"unicode/utf8"
 
 	"github.com/owenrumney/go-sarif/v3/pkg/report/v210/sarif"
@@ -19,6 +20,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/terminal"
 	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 func TestGolden(t *testing.T) {
@@ -70,9 +72,10 @@ func TestWarningsMakeRoomForErrors(t *testing.T) {
 }
 
 func TestFoldAlike(t *testing.T) {
-	equal(t, []string{"Job/a, a hook, ran. Likewise Job/b, Pod/c, Pod/d and 1 more.", "Job/a failed.", "No audit log."}, foldAlike([]string{
+	s := judged(assert.Result{Unchecked: []string{
 		"Job/a, a hook, ran.", "Job/a failed.", "Job/b, a hook, ran.", "No audit log.", "Pod/c, a hook, ran.", "Pod/d, a hook, ran.", "Pod/e, a hook, ran.",
-	}))
+	}}, nil)
+	equal(t, []string{"Job/a, a hook, ran. Likewise Job/b, Pod/c, Pod/d and 1 more.", "Job/a failed.", "No audit log."}, foldAlike(s.Gaps))
 }
 
 func TestColourAddsNothingButColour(t *testing.T) {
@@ -89,7 +92,7 @@ func TestAGroupNeverComesBeforeItsCause(t *testing.T) {
 	finding := func(check, name, message, causedBy string) assert.Finding {
 		return assert.Finding{Check: check, Object: ref("Job", name), Message: message, CausedBy: causedBy}
 	}
-	s := Judged(result("s", assert.Fail,
+	s := judged(result("s", assert.Fail,
 		finding("rbac-denied", "a", "watch", ""), finding("hook-log", "a", "error", "rbac-denied Job/a"),
 		finding("rbac-denied", "b", "list", ""), finding("hook-log", "b", "error", "rbac-denied Job/b"),
 		finding("rbac-denied", "c", "watch", ""), finding("hook-log", "c", "error", "rbac-denied Job/c"),
@@ -215,7 +218,7 @@ func TestSARIF(t *testing.T) {
 func TestAFaultThatOneScenarioAllowsStaysOpenForAnother(t *testing.T) {
 	allowed := denial()
 	allowed.Allowed = "Known."
-	faults := New(Judged(result("shop", assert.Pass, allowed), nil), Judged(result("shop", assert.Fail, denial()), nil)).faults()
+	faults := New(judged(result("shop", assert.Pass, allowed), nil), judged(result("shop", assert.Fail, denial()), nil)).faults()
 	equal(t, 1, len(faults))
 	equal(t, "", faults[0].finding().Allowed)
 }
@@ -263,4 +266,31 @@ func wantError(t *testing.T, err error, parts ...string) {
 			t.Errorf("want an error with %q, got %v", part, err)
 		}
 	}
+}
+
+func TestAFixShowsItsEditsElsewhere(t *testing.T) {
+	_, shown := fix(assert.Finding{Fix: "Allow both.\n+ - watch", Source: record.Source{File: "role.yaml", Line: 7}, Edits: []assert.Edit{
+		{File: "role.yaml", Line: 7, New: []string{"  - watch"}},
+		{File: "other.yaml", Line: 3, Old: []string{"  verbs: [get]"}, New: []string{"  verbs: [get, list]"}},
+	}})
+	equal(t, []string{"+ - watch", "other.yaml:3:", "-   verbs: [get]", "+   verbs: [get, list]"}, shown)
+}
+
+func TestAProbesFindingKeepsItsFingerprint(t *testing.T) {
+	key := func(suffix string) string {
+		lifecycle := func(namespace string, probe record.Probe) *record.Recording {
+			return &record.Recording{
+				Probe: probe, Release: record.Release{Name: "shop", Namespace: namespace}, RandomNamespaces: []string{namespace},
+				Environment: record.Environment{Capabilities: record.Capabilities{Known: true}},
+				Phases:      []record.Phase{{Name: record.PhaseUninstall}},
+			}
+		}
+		rec, probe := lifecycle("test-"+suffix, ""), lifecycle("other-"+suffix, record.ProbeUpgrade)
+		probe.Phases = append(probe.Phases, record.Phase{Name: record.PhaseUpgrade})
+		probe.Objects = []record.Object{{Ref: ref("Secret", "other-"+suffix+"-key"), Party: record.PartyRelease, Created: record.Act{At: time.Unix(1, 0)}}}
+		rec.Probes = []*record.Recording{probe}
+		return New(Judged(assert.Judge(rec, assert.Error), nil)).faults()[0].key
+	}
+	equal(t, " leftover Secret/*-key 1", key("a1"))
+	equal(t, key("a1"), key("b2"))
 }

@@ -53,7 +53,7 @@ func FuzzDamagedRecording(f *testing.F) {
 		if err != nil {
 			return
 		}
-		r := New(Judged(assert.Judge(recording, assert.Error), recording))
+		r := New(judged(assert.Judge(recording, assert.Error), recording))
 		for _, format := range Formats() {
 			must(t, r.Write(io.Discard, format))
 		}

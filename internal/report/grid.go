@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
+
+	"github.com/lifecycle/lifecycle/internal/ordered"
 )
 
 // platform is what a scenario ran on.
@@ -61,7 +63,7 @@ type gridRow struct {
 func (r *Report) grid() *grid {
 	var platforms []platform
 	for i := range r.Scenarios {
-		platforms = union(platforms, []platform{r.Scenarios[i].platform()})
+		platforms = ordered.Add(platforms, r.Scenarios[i].platform())
 	}
 	g := &grid{}
 	for _, p := range platforms {

@@ -2,11 +2,13 @@ package report
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
+	edits "github.com/lifecycle/lifecycle/internal/edit"
+	"github.com/lifecycle/lifecycle/internal/prose"
 	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 // group is the findings that a person reads as one: the same fault in several objects.
@@ -22,12 +24,12 @@ type group struct {
 func (s *Scenario) groups() []*group {
 	var groups []*group
 	byKey := map[string]*group{}
-	byFinding := map[string]*group{}
+	byFinding := map[assert.ID]*group{}
 	causes := map[*group]*group{}
 	for i, f := range s.Findings {
 		one := s.single(i)
-		cause := byFinding[f.CausedBy]
-		key := fmt.Sprintf("%q %p", append([]string{f.Check, string(f.Severity), f.Message}, one.tags...), cause)
+		cause := byFinding[f.Cause]
+		key := fmt.Sprintf("%q %p", append([]string{f.Check, f.Code, string(f.Severity), f.Message}, one.tags...), cause)
 		g, ok := byKey[key]
 		if ok {
 			g.findings = append(g.findings, f)
@@ -35,7 +37,7 @@ func (s *Scenario) groups() []*group {
 			g, byKey[key], causes[one] = one, one, cause
 			groups = append(groups, g)
 		}
-		byFinding[f.Check+" "+f.Object.String()] = g
+		byFinding[f.ID] = g
 	}
 	for _, g := range groups {
 		if !g.same(func(f assert.Finding) string { return f.CausedBy }) && causes[g] != nil {
@@ -85,25 +87,31 @@ func (g *group) subject() string {
 	case len(g.findings) == 1:
 		return f.Object.String()
 	case g.oneKind() && !strings.HasSuffix(f.Object.Kind, "s") && !strings.HasSuffix(f.Object.Kind, "y"):
-		return plural(len(g.findings), f.Object.Kind)
+		return prose.Count(len(g.findings), f.Object.Kind)
 	case g.oneKind():
-		return plural(len(g.findings), f.Object.Kind+" object")
+		return prose.Count(len(g.findings), f.Object.Kind+" object")
 	default:
-		return plural(len(g.findings), "object")
+		return prose.Count(len(g.findings), "object")
 	}
 }
 
 // minor reports whether the group is for information only.
 func (g *group) minor() bool { return !open(g.first()) && !g.first().Expected }
 
-// fix returns a finding's advice, after its place, and the lines of its edit.
+// fix returns a finding's advice, after its place, and the lines of its edits.
 func fix(f assert.Finding) (advice string, edit []string) {
 	lines := strings.Split(strings.TrimRight(f.Fix, "\n"), "\n")
 	advice = lines[0]
 	if at := place(f.Source); at != "" && advice != "" && !strings.Contains(advice, at) {
 		advice = at + ": " + advice
 	}
-	return advice, lines[1:]
+	edit = lines[1:]
+	for _, e := range f.Edits {
+		if at := (record.Source{File: e.File, Line: e.Line}); at != f.Source {
+			edit = append(append(edit, place(at)+":"), edits.Edit(e).Lines()...)
+		}
+	}
+	return advice, edit
 }
 
 // example says whose proof and fix are shown, where the findings differ in them.
@@ -126,23 +134,20 @@ func (g *group) allTags() string {
 	return "(" + strings.Join(tags, "; ") + ")"
 }
 
-var aboutAnObject = regexp.MustCompile(`^([A-Z]\w*/[^\s,]+),? (.+)$`)
-
-// foldAlike joins sentences that say the same of different objects, as in
+// foldAlike joins gaps that say the same of different objects, as in
 // "Deployment/a was simulated. Likewise Deployment/b, Job/c."
-func foldAlike(sentences []string) []string {
+func foldAlike(gaps []record.Gap) []string {
 	const maxNamed = 3
 	var folded []string
 	first, others := map[string]int{}, map[int][]string{}
-	for _, sentence := range sentences {
-		if m := aboutAnObject.FindStringSubmatch(sentence); m != nil {
-			if i, ok := first[m[2]]; ok {
-				others[i] = append(others[i], m[1])
-				continue
-			}
-			first[m[2]] = len(folded)
+	for _, gap := range gaps {
+		key := strings.Replace(gap.Message, gap.Object.String(), "", 1)
+		if i, ok := first[key]; ok && gap.Object.Kind != "" {
+			others[i] = append(others[i], gap.Object.String())
+			continue
 		}
-		folded = append(folded, sentence)
+		first[key] = len(folded)
+		folded = append(folded, gap.Message)
 	}
 	for i, names := range others {
 		list := strings.Join(names[:min(len(names), maxNamed)], ", ")

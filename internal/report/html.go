@@ -10,6 +10,7 @@ import (
 	"io"
 	"strings"
 
+	"github.com/lifecycle/lifecycle/internal/ordered"
 	"github.com/lifecycle/lifecycle/internal/report/timeline"
 	"github.com/lifecycle/lifecycle/internal/terminal"
 	"github.com/lifecycle/lifecycle/pkg/assert"
@@ -125,7 +126,7 @@ func (r *Report) htmlData() htmlData {
 func (s *Scenario) html() htmlScenario {
 	h := htmlScenario{
 		Name: s.Name, Verdict: s.Verdict, Word: s.word(), Headline: s.headline(), Platform: s.platform().String(),
-		Seconds: s.Seconds, Error: s.Error, Reasons: s.Reasons, Unchecked: without(s.Unchecked, s.Reasons),
+		Seconds: s.Seconds, Error: s.Error, Reasons: s.Reasons, Unchecked: ordered.Without(s.Unchecked, s.Reasons),
 	}
 	if s.Recording != nil {
 		h.Description = s.Recording.Description

@@ -26,13 +26,13 @@ func Load(name string) (*Report, error) {
 	safe := r.recordingFiles()
 	for i := range r.Scenarios {
 		s := &r.Scenarios[i]
-		if !slices.Contains(safe, s.RecordingFile) {
-			continue
+		if slices.Contains(safe, s.RecordingFile) {
+			s.Recording, err = readFile(filepath.Join(filepath.Dir(name), s.RecordingFile), record.Read)
+			if err != nil && !errors.Is(err, fs.ErrNotExist) {
+				return nil, err
+			}
 		}
-		s.Recording, err = readFile(filepath.Join(filepath.Dir(name), s.RecordingFile), record.Read)
-		if err != nil && !errors.Is(err, fs.ErrNotExist) {
-			return nil, err
-		}
+		s.complete()
 	}
 	return r, nil
 }

@@ -7,6 +7,8 @@ import (
 	"regexp"
 	"strings"
 
+	"github.com/lifecycle/lifecycle/internal/ordered"
+	"github.com/lifecycle/lifecycle/internal/prose"
 	"github.com/lifecycle/lifecycle/internal/terminal"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 )
@@ -104,7 +106,7 @@ func (s *Scenario) markdown() string {
 			for _, f := range g.findings {
 				members = append(members, strings.TrimSpace(f.Object.String()+" "+place(f.Source)))
 			}
-			paragraph(mdFolded(plural(len(members), "object"), members))
+			paragraph(mdFolded(prose.Count(len(members), "object"), members))
 		}
 		if example := g.example(); example != "" {
 			paragraph(mdText(example))
@@ -120,7 +122,7 @@ func (s *Scenario) markdown() string {
 			paragraph(mdBlock("diff", strings.Join(edit, "\n")))
 		}
 	}
-	if unchecked := without(s.Unchecked, s.Reasons); len(unchecked) > 0 {
+	if unchecked := ordered.Without(s.Unchecked, s.Reasons); len(unchecked) > 0 {
 		paragraph(mdFolded(fmt.Sprintf("%d unchecked", len(unchecked)), unchecked))
 	}
 	return b.String()

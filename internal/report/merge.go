@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+
+	"github.com/lifecycle/lifecycle/internal/ordered"
 )
 
 // Merge joins the reports of several shards or versions, ordered by scenario
@@ -14,7 +16,7 @@ func Merge(reports ...*Report) *Report {
 	interrupted := false
 	for _, r := range reports {
 		scenarios = append(scenarios, r.Scenarios...)
-		shards = union(shards, r.Shards)
+		shards = ordered.Add(shards, r.Shards...)
 		interrupted = interrupted || r.Interrupted
 	}
 	slices.SortStableFunc(scenarios, func(a, b Scenario) int {
@@ -38,12 +40,12 @@ func (r *Report) missingShards(parts []*Report, have []string) []string {
 			var own []string
 			for _, part := range parts {
 				if part.mayBeOn(column) {
-					own = union(own, slices.DeleteFunc(slices.Clone(part.Shards), func(shard string) bool {
+					own = ordered.Add(own, slices.DeleteFunc(slices.Clone(part.Shards), func(shard string) bool {
 						return slices.Contains(part.MissingShards, shardOn(shard, column))
-					}))
+					})...)
 				}
 			}
-			for _, shard := range without(absentShards(own), missing) {
+			for _, shard := range ordered.Without(absentShards(own), missing) {
 				lacking = append(lacking, shardOn(shard, column))
 			}
 		}
@@ -65,7 +67,7 @@ func absentShards(have []string) []string {
 	for _, shard := range have {
 		var i, n int
 		if _, err := fmt.Sscanf(shard, "%d/%d", &i, &n); err == nil && n <= maxShards {
-			counts = union(counts, []int{n})
+			counts = ordered.Add(counts, n)
 		}
 	}
 	var all []string
@@ -74,5 +76,5 @@ func absentShards(have []string) []string {
 			all = append(all, fmt.Sprintf("%d/%d", i, n))
 		}
 	}
-	return without(all, have)
+	return ordered.Without(all, have)
 }

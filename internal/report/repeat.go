@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lifecycle/lifecycle/internal/ordered"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 )
 
@@ -30,7 +31,7 @@ func Repeated(runs []Scenario) Scenario {
 		return cmp.Or(cmp.Compare(gravity(b.Verdict), gravity(a.Verdict)), cmp.Compare(len(b.Findings), len(a.Findings)))
 	})
 	sum := runs[0]
-	sum.Findings, sum.Unchecked, sum.Reasons, sum.UsedAllow, sum.Seconds = nil, nil, nil, nil, 0
+	sum.Findings, sum.Unchecked, sum.Gaps, sum.Reasons, sum.UsedAllow, sum.Seconds = nil, nil, nil, nil, nil, 0
 	sum.Repeats = Repeats{Runs: len(runs), Seen: []int{}}
 	place := map[string]int{}
 	for n, run := range runs {
@@ -56,11 +57,12 @@ func Repeated(runs []Scenario) Scenario {
 		}
 		sum.Seconds += run.Seconds
 		sum.Caveat = cmp.Or(sum.Caveat, run.Caveat)
-		sum.Unchecked = union(sum.Unchecked, run.Unchecked)
-		sum.Reasons = union(sum.Reasons, run.Reasons)
-		sum.UsedAllow = union(sum.UsedAllow, run.UsedAllow)
+		sum.Unchecked = ordered.Add(sum.Unchecked, run.Unchecked...)
+		sum.Gaps = ordered.Add(sum.Gaps, run.Gaps...)
+		sum.Reasons = ordered.Add(sum.Reasons, run.Reasons...)
+		sum.UsedAllow = ordered.Add(sum.UsedAllow, run.UsedAllow...)
 	}
-	sum.UnusedAllow = without(sum.UnusedAllow, sum.UsedAllow)
+	sum.UnusedAllow = ordered.Without(sum.UnusedAllow, sum.UsedAllow)
 	return sum
 }
 
@@ -68,17 +70,16 @@ func gravity(v assert.Verdict) int {
 	return slices.Index([]assert.Verdict{assert.Skipped, assert.Pass, assert.Inconclusive, assert.Fail}, v)
 }
 
-// generated matches the end of a name that Kubernetes made up.
-var generated = regexp.MustCompile(`-[bcdfghjklmnpqrstvwxz2456789]{5}$|-[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}$`)
+var generated = regexp.MustCompile(`-[bcdfghjklmnpqrstvwxz2456789]{5}$`)
 
-// identity is equal for one fault in two runs, although each run has its own
-// random namespace, which charts also put into names.
+// identity is a finding's ID as text. SARIF's fingerprints are made from it, so it stays as it is: it also
+// takes out a namespace that the user chose, and a suffix that a program other than Kubernetes made up.
 func (s *Scenario) identity(f assert.Finding) string {
-	name := f.Object.Name
-	if s.Recording != nil && s.Recording.Release.Namespace != "" {
-		name = strings.ReplaceAll(name, s.Recording.Release.Namespace, "*")
+	name := f.ID.Object.Name
+	if s.Namespace != "" {
+		name = strings.ReplaceAll(name, s.Namespace, "*")
 	}
-	return f.Check + " " + f.Object.Kind + "/" + generated.ReplaceAllString(name, "-*")
+	return f.ID.Check + " " + f.ID.Object.Kind + "/" + generated.ReplaceAllString(name, "-*")
 }
 
 // seen returns "seen in k of N runs" for the i-th finding of a repeated scenario.

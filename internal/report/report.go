@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lifecycle/lifecycle/internal/ordered"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -53,7 +54,7 @@ type Scenario struct {
 func Judged(result assert.Result, recording *record.Recording) Scenario {
 	s := Scenario{Result: result, Recording: recording}
 	if recording != nil && result.Verdict != assert.Skipped {
-		s.UsedAllow = without(recording.Policy.Allow, result.UnusedAllow)
+		s.UsedAllow = ordered.Without(recording.Policy.Allow, result.UnusedAllow)
 	}
 	return s
 }
@@ -80,13 +81,13 @@ func New(scenarios ...Scenario) *Report {
 		for j := range s.Findings {
 			s.Findings[j].Evidence = append([]string{}, s.Findings[j].Evidence...)
 		}
-		used = union(used, s.UsedAllow)
+		used = ordered.Add(used, s.UsedAllow...)
 		// A run that saw too little says nothing about what an entry would match.
 		if s.Verdict == assert.Pass || s.Verdict == assert.Fail {
-			unused = union(unused, s.UnusedAllow)
+			unused = ordered.Add(unused, s.UnusedAllow...)
 		}
 	}
-	r.UnusedAllow = without(unused, used)
+	r.UnusedAllow = ordered.Without(unused, used)
 	return r
 }
 
@@ -145,25 +146,4 @@ func (r *Report) Write(w io.Writer, name string) error {
 		return fmt.Errorf("unknown format %q: use one of %s", name, strings.Join(Formats(), ", "))
 	}
 	return formats[i].write(r, w)
-}
-
-// union appends to a what it lacks of b.
-func union[T comparable](a, b []T) []T {
-	for _, v := range b {
-		if !slices.Contains(a, v) {
-			a = append(a, v)
-		}
-	}
-	return a
-}
-
-// without returns what a has and b has not.
-func without[T comparable](a, b []T) []T {
-	var rest []T
-	for _, v := range a {
-		if !slices.Contains(b, v) {
-			rest = append(rest, v)
-		}
-	}
-	return rest
 }

@@ -17,7 +17,10 @@ func TestVersion1StaysReadable(t *testing.T) {
 	must(t, err)
 	equal(t, assert.Fail, r.Verdict())
 	equal(t, "7 scenarios: 1 passed, 1 reproduced, 2 failed, 1 invalid, 1 inconclusive, 1 skipped", r.tally())
-	equal(t, denial(), r.Scenarios[0].Findings[0])
+	want := denial()
+	want.ID = assert.ID{Check: want.Check, Object: want.Object}
+	equal(t, want, r.Scenarios[0].Findings[0])
+	equal(t, want.ID, r.Scenarios[0].Findings[1].Cause)
 	equal(t, "Backups outlive the release.", r.Scenarios[2].Findings[0].Allowed)
 	equal(t, Repeats{Runs: 3, Passed: 2, Seen: []int{1}}, r.Scenarios[3].Repeats)
 	equal(t, []record.Rule{{Check: "leftover", Object: "Lease/*"}}, r.UnusedAllow)
@@ -52,7 +55,7 @@ func TestVerdict(t *testing.T) {
 	of := func(verdicts ...assert.Verdict) *Report {
 		var scenarios []Scenario
 		for _, v := range verdicts {
-			scenarios = append(scenarios, Judged(result("s", v), nil))
+			scenarios = append(scenarios, judged(result("s", v), nil))
 		}
 		return New(scenarios...)
 	}
@@ -82,7 +85,7 @@ func TestAShardThatOneVersionLacksIsMissing(t *testing.T) {
 		for _, name := range scenarios {
 			result := result(name, assert.Pass)
 			result.Helm = helm
-			r.Scenarios = append(r.Scenarios, Judged(result, nil))
+			r.Scenarios = append(r.Scenarios, judged(result, nil))
 		}
 		r.Shards = []string{shard}
 		return r
@@ -101,7 +104,7 @@ func TestAnAllowEntryIsUnusedOnlyIfNoShardUsedIt(t *testing.T) {
 	shard := func(verdict assert.Verdict, unused ...record.Rule) *Report {
 		r := result("s", verdict)
 		r.UnusedAllow = unused
-		read, err := readJSON(strings.NewReader(render(t, New(Judged(r, &record.Recording{Policy: record.Policy{Allow: rules}})), "json")))
+		read, err := readJSON(strings.NewReader(render(t, New(judged(r, &record.Recording{Policy: record.Policy{Allow: rules}})), "json")))
 		must(t, err)
 		return read
 	}
@@ -116,7 +119,7 @@ func TestRepeatedKnowsAFindingUnderAnotherRandomName(t *testing.T) {
 		for _, name := range names {
 			r.Findings = append(r.Findings, assert.Finding{Check: "leftover", Object: ref("Secret", name), Where: assert.Where{UID: name}})
 		}
-		return Judged(r, &record.Recording{Release: record.Release{Namespace: namespace}})
+		return judged(r, &record.Recording{Release: record.Release{Namespace: namespace}})
 	}
 	sum := Repeated([]Scenario{
 		run("ns-1", assert.Pass),
@@ -135,7 +138,7 @@ func TestGrid(t *testing.T) {
 	on := func(name, kubernetes, helm string, verdict assert.Verdict) Scenario {
 		r := result(name, verdict)
 		r.Kubernetes, r.Helm = kubernetes, helm
-		return Judged(r, nil)
+		return judged(r, nil)
 	}
 	if g := New(on("chart", "1.34.3", "3.22.1", assert.Pass), on("manifests", "1.34.3", "", assert.Pass), NotRun("x", "y")).grid(); g != nil {
 		t.Errorf("one run has the columns %v", g.columns)

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lifecycle/lifecycle/internal/ordered"
 	"github.com/lifecycle/lifecycle/internal/terminal"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 )
@@ -133,7 +134,7 @@ func (r *Report) sarifInvocation() sarifInvocation {
 			invocation.Successful = invocation.Successful && s.Verdict != assert.Inconclusive
 			notify(assert.Error, prefix, s.Reasons...)
 		}
-		notify(assert.Note, s.Name+": unchecked: ", without(s.Unchecked, s.Reasons)...)
+		notify(assert.Note, s.Name+": unchecked: ", ordered.Without(s.Unchecked, s.Reasons)...)
 	}
 	return invocation
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/terminal"
 	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 // The limits that keep a scenario on one screen. The JSON and HTML reports have none.
@@ -70,7 +71,7 @@ func (p *page) scenario(s *Scenario) {
 		p.group(g, g.minor() || hasErrors && g.first().Severity == assert.Warning)
 		p.row(0)
 	}
-	if unchecked := without(s.Unchecked, s.Reasons); len(unchecked) > 0 {
+	if unchecked := slices.DeleteFunc(slices.Clone(s.Gaps), func(g record.Gap) bool { return slices.Contains(s.Reasons, g.Message) }); len(unchecked) > 0 {
 		for _, line := range atMost(foldAlike(unchecked), maxUnchecked) {
 			p.prose(2, 4, terminal.Dim, "unchecked: "+line)
 		}

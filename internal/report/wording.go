@@ -6,6 +6,8 @@ import (
 	"path/filepath"
 	"strings"
 
+	"github.com/lifecycle/lifecycle/internal/ordered"
+	"github.com/lifecycle/lifecycle/internal/prose"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -48,7 +50,7 @@ func (s *Scenario) gist() string {
 	var checks []string
 	for _, f := range s.Findings {
 		if open(f) {
-			checks = union(checks, []string{f.Check})
+			checks = ordered.Add(checks, f.Check)
 		}
 	}
 	if len(s.Reasons) > 0 && (len(checks) == 0 || s.Verdict != assert.Fail) {
@@ -78,9 +80,9 @@ func (r *Report) tally() string {
 			parts = append(parts, fmt.Sprintf("%d %s", n, w[1]))
 		}
 	}
-	total := plural(len(r.Scenarios), "scenario")
+	total := prose.Count(len(r.Scenarios), "scenario")
 	if g := r.grid(); g != nil {
-		total = plural(len(r.Scenarios), "run") + " of " + plural(len(g.rows), "scenario")
+		total = prose.Count(len(r.Scenarios), "run") + " of " + prose.Count(len(g.rows), "scenario")
 	}
 	return total + ": " + strings.Join(parts, ", ")
 }
@@ -104,20 +106,13 @@ func (r *Report) gaps() []string {
 func (r *Report) remarks() []string {
 	remarks := r.gaps()
 	for _, rule := range r.UnusedAllow {
-		entry := strings.TrimSpace(rule.Check + " " + rule.Object)
+		entry := strings.Join(strings.Fields(rule.Check+" "+rule.Code+" "+rule.Object), " ")
 		if rule.Message != "" {
 			entry += fmt.Sprintf(" %q", rule.Message)
 		}
 		remarks = append(remarks, "This allow entry matched nothing: "+entry)
 	}
 	return remarks
-}
-
-func plural(n int, noun string) string {
-	if n == 1 {
-		return "1 " + noun
-	}
-	return fmt.Sprintf("%d %ss", n, noun)
 }
 
 func place(source record.Source) string {

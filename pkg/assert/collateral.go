@@ -7,10 +7,17 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lifecycle/lifecycle/internal/edit"
+	"github.com/lifecycle/lifecycle/internal/index"
+	"github.com/lifecycle/lifecycle/internal/kube"
+	"github.com/lifecycle/lifecycle/internal/ordered"
+	"github.com/lifecycle/lifecycle/internal/prose"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-var collateralCheck = definition{
+const collateral = "collateral"
+
+var _ = define(definition{
 	name:    collateral,
 	summary: "The uninstall deleted or changed something that is not the release's.",
 	doc: `Every run plants a claim, a Secret and a ConfigMap that belong to nobody in the release's namespace. The uninstall must leave them alone, and likewise what the scenario's "requires" installed, its "afterInstall" objects with "fate: kept", and the other releases of the neighbour probe. The finding names who did it. The usual causes are "kubectl delete --all", a selector without the release's name, and a CRD or Namespace that takes other people's objects with it.
@@ -18,193 +25,190 @@ var collateralCheck = definition{
 Not a fault: garbage collection of the release's own children, and what controllers change by themselves.
 
 To fix it, select by a label that holds the release's name, and give a shared CRD or Namespace the keep policy.`,
-	run: func(v *view) []*fault {
-		uninstall := slices.IndexFunc(v.Phases, func(p record.Phase) bool { return p.Name == record.PhaseUninstall })
+	run: func(rel *index.Release) []*fault {
+		uninstall := slices.IndexFunc(rel.Phases, func(p record.Phase) bool { return p.Name == record.PhaseUninstall })
 		if uninstall < 0 {
 			return nil
 		}
-		start := v.Phases[uninstall].Start
-		harmed := map[*object]*fault{}
-		for _, o := range v.objects {
-			if whose := v.foreign(o); whose != "" {
-				if f := v.harm(o, whose, start); f != nil {
+		start := rel.Phases[uninstall].Start
+		harmed := map[*index.Object]*fault{}
+		for _, o := range rel.Objects.All {
+			if whose := foreign(rel, o); whose != "" {
+				if f := harm(rel, o, whose, start); f != nil {
 					f.Where.UID = o.UID
 					harmed[o] = f
 				}
 			}
 		}
 		var found []*fault
-		for _, o := range v.objects {
-			withOther := o.Deleted.By.Party != record.PartyRelease && (harmed[o.parent] != nil || harmed[v.latest(refTo(namespaceKind, "", o.Namespace))] != nil)
+		for _, o := range rel.Objects.All {
+			withOther := !rel.Acts(o.Deleted.By) && (harmed[o.From] != nil || harmed[rel.Objects.Latest(kube.RefTo(kube.Namespace, "", o.Namespace))] != nil)
 			if harmed[o] != nil && !withOther {
 				found = append(found, harmed[o])
 			}
 		}
 		return found
 	},
-}
+})
 
 // foreign says whose an object is, if the uninstall has no business with it.
-func (v *view) foreign(o *object) string {
-	install := v.Phase(record.PhaseInstall)
+func foreign(rel *index.Release, o *index.Object) string {
+	install := rel.Phase(record.PhaseInstall)
 	switch {
-	case o.Kind == "Event", kindOf(o.Ref) == leaseKind, o.Link == record.LinkNamespace:
+	case o.Kind == "Event", o.Is(kube.Lease), o.Link == record.LinkNamespace:
 	case o.Party == record.PartyBystander:
 		return "is not the release's"
 	case o.Party == record.PartyUser && o.Fate == record.FateKept:
 		return "has \"fate: kept\""
-	case o.Party == record.PartyNeighbour && !isHookState(o):
+	case o.Party == record.PartyNeighbour && !o.FromHook():
 		return "belongs to another release"
 	// What a required operator makes later is likely made for the release.
 	case o.Party == record.PartyRequired && install != nil && o.Created.At.Before(install.Start):
 		return "was installed by \"requires\""
-	case v.manifest(o.Ref) != nil:
-	case o.Party == record.PartyCluster && o.Created.At.IsZero(), o.Party == record.PartyHarness && kindOf(o.Ref) == namespaceKind:
+	case rel.Manifests.Get(o.Ref) != nil:
+	case o.Party == record.PartyCluster && o.Created.At.IsZero(), o.Party == record.PartyHarness && o.Is(kube.Namespace):
 		return "was there before the release"
 	}
 	return ""
 }
 
-// isHookState reports whether an object of any release is a hook, which the next run of that hook replaces.
-func isHookState(o *object) bool { return o.top().meta.Annotations[hookAnnotation] != "" }
-
-func (v *view) harm(o *object, whose string, start time.Time) *fault {
-	if !o.end().After(start) {
-		return v.changeFault(o, whose, start)
+func harm(rel *index.Release, o *index.Object, whose string, start time.Time) *fault {
+	if !o.End().After(start) {
+		return changeFault(rel, o, whose, start)
 	}
 	by := o.Deleted.By
-	if crd := v.latest(v.definitionOf(o.Ref)); crd != nil && crd.endedBy(o.end()) {
+	if crd := rel.Objects.Latest(rel.Kinds.CRDOf(o.Ref)); crd != nil && crd.EndedBy(o.End()) {
 		by = record.Actor{} // nobody asked for this one to go
 	}
-	if by.Party == record.PartyRelease {
-		f := v.newFault(o.Ref, "%s deleted it, but it %s.", v.who(by), whose)
-		v.prove(f, o.end(), "%s deleted it; its labels were %v", v.who(by), labelText(o))
-		v.fixSweep(f, o)
+	if rel.Acts(by) {
+		f := newFault(rel, o.Ref).is("deleted", "%s deleted it, but it %s.", who(rel, by), whose)
+		f.prove(o.End(), "%s deleted it; its labels were %v", who(rel, by), labelText(o))
+		fixSweep(rel, f, o)
 		return f
 	}
 	if by.Party != "" && by.Party != record.PartyCluster || o.Party == record.PartyCluster {
 		return nil
 	}
 	// The control plane deleted it, or nobody is known: see what it went with.
-	holders := []*object{v.latest(refTo(namespaceKind, "", o.Namespace)), v.latest(v.definitionOf(o.Ref))}
-	for _, owner := range o.meta.OwnerReferences {
+	holders := []*index.Object{rel.Objects.Latest(kube.RefTo(kube.Namespace, "", o.Namespace)), rel.Objects.Latest(rel.Kinds.CRDOf(o.Ref))}
+	for _, owner := range o.Meta.OwnerReferences {
 		if o.Parent == "" || o.Party == record.PartyUser {
-			holders = append(holders, v.byUID[string(owner.UID)])
+			holders = append(holders, rel.Objects.ByUID(string(owner.UID)))
 		}
 	}
 	for _, holder := range holders {
-		if holder == nil || !holder.end().After(start) || holder.Party != record.PartyRelease && holder.Deleted.By.Party != record.PartyRelease {
+		if holder == nil || !holder.End().After(start) || !rel.Owns(holder) && !rel.Acts(holder.Deleted.By) {
 			continue
 		}
-		f := v.newFault(o.Ref, "It went with %s, which %s deleted, but it %s.", holder.Ref, v.who(holder.Deleted.By), whose)
-		v.prove(f, holder.end(), "%s deleted %s", v.who(holder.Deleted.By), holder.Ref)
-		v.prove(f, o.end(), "it was deleted in turn")
-		if holder.manifest != nil && holder.Deleted.By.User == record.UserInstaller {
-			f.remedy(v.template(holder.manifest).annotate(keepAnnotation, "keep"), "Keep %s on uninstall.", holder.Ref)
+		f := newFault(rel, o.Ref).is("cascaded", "It went with %s, which %s deleted, but it %s.", holder.Ref, who(rel, holder.Deleted.By), whose)
+		f.prove(holder.End(), "%s deleted %s", who(rel, holder.Deleted.By), holder.Ref)
+		f.prove(o.End(), "it was deleted in turn")
+		if holder.Manifest != nil && holder.Deleted.By.User == record.UserInstaller && rel.Environment.Traits.HonoursKeep {
+			f.remedy(template(rel, holder.Manifest).Annotate(kube.KeepAnnotation, "keep"), "Keep %s on uninstall.", holder.Ref)
 		} else {
-			f.remedy(edit{}, "Do not delete %s while others depend on it.", holder.Ref)
+			f.remedy(edit.Change{}, "Do not delete %s while others depend on it.", holder.Ref)
 		}
 		return f
 	}
 	if by.User == "" && o.Parent == "" && (o.Party == record.PartyBystander || o.Party == record.PartyUser) {
-		f := v.newFault(o.Ref, "It was deleted during the uninstall, but it %s.", whose)
-		v.prove(f, o.end(), "deleted; no audit entry says by whom")
-		f.remedy(edit{}, "Have the delete hooks select by a label that holds the release's name.")
+		f := newFault(rel, o.Ref).is("deleted", "It was deleted during the uninstall, but it %s.", whose)
+		f.prove(o.End(), "deleted; no audit entry says by whom")
+		f.remedy(edit.Change{}, "Have the delete hooks select by a label that holds the release's name.")
 		return f
 	}
 	return nil
 }
 
-func labelText(o *object) string {
+func labelText(o *index.Object) string {
 	var pairs []string
-	for _, key := range slices.Sorted(maps.Keys(o.meta.Labels)) {
-		pairs = append(pairs, key+"="+o.meta.Labels[key])
+	for _, key := range slices.Sorted(maps.Keys(o.Meta.Labels)) {
+		pairs = append(pairs, key+"="+o.Meta.Labels[key])
 	}
 	return "{" + strings.Join(pairs, ", ") + "}"
 }
 
 // fixSweep narrows the search with which a hook found what is not its own.
-func (v *view) fixSweep(f *fault, victim *object) {
-	pod := v.pod(victim.Deleted.By.Pod)
+func fixSweep(rel *index.Release, f *fault, victim *index.Object) {
+	pod := rel.Objects.Pod(victim.Deleted.By.Pod)
 	if pod == nil {
-		f.remedy(v.template(v.manifest(victim.Ref)).place(-1), "Put the release's name into the name of the chart's own %s, so that the two are not one object.", victim.Kind)
+		f.remedy(template(rel, rel.Manifests.Get(victim.Ref)).Place(-1), "Put the release's name into the name of the chart's own %s, so that the two are not one object.", victim.Kind)
 		return
 	}
-	t := v.template(pod.origin())
-	for _, s := range v.sweeps() {
-		if !slices.Contains(s.hook.pods, pod) || !s.matches(victim) {
+	t := template(rel, pod.Origin())
+	for _, s := range rel.Sweeps() {
+		if !slices.Contains(s.Hook.Pods, pod) || !s.Matches(victim) {
 			continue
 		}
-		term, labelled := v.ownTerm(s, victim)
-		search, change := "--all", t.rewrite(t.findCommand("delete", "--all"), func(text string) string {
+		term, labelled := ownTerm(rel, s, victim)
+		search, change := "--all", t.Rewrite(t.FindCommand("delete", "--all"), func(text string) string {
 			if strings.Contains(text, "--all-namespaces") {
 				return text
 			}
 			return strings.Replace(text, "--all", "-l "+term, 1)
 		})
-		if requirements, _ := s.selector.Requirements(); len(requirements) > 0 {
-			search, change = s.Selector, t.rewrite(t.findSelector(requirements[0], v), func(text string) string {
-				return replaceTerm(text, requirements[0].Key(), func(old string) string { return old + "," + term })
+		if requirements, _ := s.Labels.Requirements(); len(requirements) > 0 {
+			search, change = s.Selector, t.Rewrite(findSelector(rel, t, requirements[0]), func(text string) string {
+				return edit.ReplaceTerm(text, requirements[0].Key(), func(old string) string { return old + "," + term })
 			})
 		}
-		v.prove(f, s.At, "%s searched for %s %s", s.hook.ref, s.Resource, search)
-		f.remedy(change, "In %s, select only the release's own objects, with %s.", s.hook.ref, term)
+		f.prove(s.At, "%s searched for %s %s", s.Hook.Ref, s.Resource, search)
+		f.remedy(change, "In %s, select only the release's own objects, with %s.", s.Hook.Ref, term)
 		if !labelled {
-			f.addToFix(" Give them that label.")
+			f.advice += " Give them that label."
 		}
 		return
 	}
-	f.remedy(t.place(-1), "Have %s delete only what the release created.", v.written(pod))
+	f.remedy(t.Place(-1), "Have %s delete only what the release created.", pod.AuthoredRef())
 }
 
 // ownTerm returns a term of a selector that the release's objects meet and the
 // victim does not, and whether they are known to have that label already.
-func (v *view) ownTerm(s *sweep, victim *object) (string, bool) {
-	for _, o := range v.byKind[kindOf(s.of)] {
-		if key := v.releaseLabel(o.meta.Labels); key != "" && s.matches(o) && v.foreign(o) == "" && o.meta.Labels[key] != victim.meta.Labels[key] {
-			return key + "=" + v.templated(o.meta.Labels[key]), true
+func ownTerm(rel *index.Release, s *index.Sweep, victim *index.Object) (string, bool) {
+	for _, o := range rel.Objects.OfKind(kube.KindOf(s.Of)) {
+		if key := releaseLabel(rel, o.Meta.Labels); key != "" && s.Matches(o) && foreign(rel, o) == "" && o.Meta.Labels[key] != victim.Meta.Labels[key] {
+			return key + "=" + templated(rel, o.Meta.Labels[key]), true
 		}
 	}
-	return "app.kubernetes.io/instance=" + v.templated(v.Release.Name), false
+	return "app.kubernetes.io/instance=" + templated(rel, rel.Name), false
 }
 
-func (v *view) changeFault(o *object, whose string, start time.Time) *fault {
-	byRelease := func(a record.Act) bool { return a.By.Party == record.PartyRelease }
+func changeFault(rel *index.Release, o *index.Object, whose string, start time.Time) *fault {
+	byRelease := func(a record.Act) bool { return rel.Acts(a.By) }
 	first := slices.IndexFunc(o.Changes, byRelease)
 	// What the release changed earlier, its uninstall may well change back.
 	if first < 0 || o.Changes[first].At.Before(start) || o.Before == nil {
 		return nil
 	}
 	change := o.Changes[first]
-	pod := v.pod(change.By.Pod)
+	pod := rel.Objects.Pod(change.By.Pod)
 	fields := changedFields(o)
-	if len(fields) == 0 || pod != nil && !isHook(pod.top()) {
+	if len(fields) == 0 || pod != nil && !pod.Top().IsHook() {
 		return nil
 	}
-	f := v.newFault(o.Ref, "%s changed it, but it %s.", v.who(change.By), whose)
-	v.prove(f, change.At, "%s changed its %s", v.who(change.By), some(fields))
+	f := newFault(rel, o.Ref).is("changed", "%s changed it, but it %s.", who(rel, change.By), whose)
+	f.prove(change.At, "%s changed its %s", who(rel, change.By), prose.Some(fields))
 	var source *record.Manifest
 	if pod != nil {
-		source = pod.origin()
+		source = pod.Origin()
 	}
-	f.remedy(v.template(source).place(-1), "Have %s change only what the release created.", v.who(change.By))
+	f.remedy(template(rel, source).Place(-1), "Have %s change only what the release created.", who(rel, change.By))
 	return f
 }
 
 // changedFields leaves out status, finalizers and owners, which an uninstall rightly tidies.
-func changedFields(o *object) []string {
-	before, after := decode[map[string]any](o.Before), decode[map[string]any](o.State)
+func changedFields(o *index.Object) []string {
+	before, after := *kube.Decode[map[string]any](o.Before), *kube.Decode[map[string]any](o.State)
 	var fields []string
 	for _, key := range slices.Concat(slices.Sorted(maps.Keys(before)), slices.Sorted(maps.Keys(after))) {
 		if key != "metadata" && key != "status" && !reflect.DeepEqual(before[key], after[key]) {
-			fields = appendNew(fields, key)
+			fields = ordered.Add(fields, key)
 		}
 	}
-	old := metadata(o.Before)
-	if !maps.Equal(old.Labels, o.meta.Labels) {
+	old := kube.Metadata(o.Before)
+	if !maps.Equal(old.Labels, o.Meta.Labels) {
 		fields = append(fields, "labels")
 	}
-	if !maps.Equal(old.Annotations, o.meta.Annotations) {
+	if !maps.Equal(old.Annotations, o.Meta.Annotations) {
 		fields = append(fields, "annotations")
 	}
 	return fields

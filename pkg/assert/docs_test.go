@@ -9,8 +9,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/lifecycle/lifecycle/internal/catalog"
 	"github.com/lifecycle/lifecycle/pkg/assert"
-	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 var update = flag.Bool("update", false, "rewrite docs/checks.md")
@@ -18,13 +18,12 @@ var update = flag.Bool("update", false, "rewrite docs/checks.md")
 func TestDocs(t *testing.T) {
 	const page = "../../docs/checks.md"
 	var want strings.Builder
-	if err := template.Must(template.ParseFiles("testdata/checks.md.tmpl")).Execute(&want, assert.Checks()); err != nil {
+	tables := struct {
+		Checks []*assert.Check
+		Probes []catalog.Probe
+	}{assert.Checks(), catalog.Probes}
+	if err := template.Must(template.ParseFiles("testdata/checks.md.tmpl")).Execute(&want, tables); err != nil {
 		t.Fatal(err)
-	}
-	for _, probe := range record.Probes() {
-		if !strings.Contains(want.String(), "\n| `"+string(probe)+"` |") {
-			t.Errorf("the table of probes lacks %s", probe)
-		}
 	}
 	if *update {
 		if err := os.WriteFile(page, []byte(want.String()), 0o644); err != nil {

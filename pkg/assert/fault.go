@@ -6,22 +6,32 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lifecycle/lifecycle/internal/edit"
+	"github.com/lifecycle/lifecycle/internal/index"
+	"github.com/lifecycle/lifecycle/internal/prose"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 // fault is a finding with what Judge needs to relate it to others and to gaps.
 type fault struct {
 	Finding
+	// advice and changes become Fix and Edits.
+	advice  string
+	changes []edit.Change
+	// start is the lifecycle's, from which evidence counts its times.
+	start time.Time
 	// suspects are the findings that would explain this one, the likeliest first.
-	suspects []findingID
+	suspects []subject
+	// outlives is set when a finding of an earlier lifecycle may explain it too.
+	outlives bool
 	// aftermath is set on a fault that follows a failure and so never explains one.
 	aftermath bool
 	// static is set when the manifests alone prove it, so that no gap can cause it.
 	static bool
 	// survivor is the object that outlived the release.
-	survivor *object
+	survivor *index.Object
 	// hook is the run that it is about, and phase the step that failed.
-	hook  *hookRun
+	hook  *index.HookRun
 	phase *record.Phase
 	// awaited is what was missing, if it might have come from something that did not run.
 	awaited *record.Ref
@@ -29,10 +39,13 @@ type fault struct {
 	cause *fault
 }
 
-type findingID struct {
+// subject tells the faults of one lifecycle apart.
+type subject struct {
 	check  string
 	object record.Ref
 }
+
+func (f *fault) subject() subject { return subject{f.Check, f.Object} }
 
 func (s Severity) rank() int {
 	switch s {
@@ -47,31 +60,69 @@ func (s Severity) rank() int {
 }
 
 // newFault starts an error about an object, at its place in the chart.
-func (v *view) newFault(ref record.Ref, format string, args ...any) *fault {
-	f := &fault{Finding: Finding{Severity: Error, Object: ref, Message: fmt.Sprintf(format, args...), Evidence: []string{}}}
-	if m := v.manifest(ref); m != nil {
+func newFault(rel *index.Release, ref record.Ref) *fault {
+	f := &fault{Finding: Finding{Severity: Error, Object: ref, Evidence: []string{}}, start: rel.Start}
+	if m := rel.Manifests.Get(ref); m != nil {
 		f.Source, f.About = m.Source, about(m)
 	}
 	return f
+}
+
+// is says which of its check's faults it is, and gives the cause. Scenario files
+// match parts of a message, so one that was released is never reworded.
+func (f *fault) is(code, format string, args ...any) *fault {
+	f.Code, f.Message = code, fmt.Sprintf(format, args...)
+	return f
+}
+
+// prove adds a line of evidence. The first one with a time becomes the finding's place on the timeline.
+func (f *fault) prove(at time.Time, format string, args ...any) {
+	line := fmt.Sprintf(format, args...)
+	if !at.IsZero() {
+		line = offset(f.start, at) + "  " + line
+		if f.Where.Seconds == 0 {
+			f.Where.Seconds = math.Round(at.Sub(f.start).Seconds()*1000) / 1000
+		}
+	}
+	f.Evidence = append(f.Evidence, line)
+}
+
+// remedy sets the fix. The sentence must do without the change, which has lines
+// only where the template could be quoted.
+func (f *fault) remedy(c edit.Change, format string, args ...any) {
+	f.advice, f.changes = fmt.Sprintf(format, args...), nil
+	f.change(c)
+}
+
+// change adds to the fix. The first change that has a place gives the finding its own.
+func (f *fault) change(changes ...edit.Change) {
+	for _, c := range changes {
+		if c.Source.File != "" {
+			f.changes = append(f.changes, c)
+			f.Source = f.changes[0].Source
+		}
+	}
+}
+
+// finding prints the fix. It shows the edit at Source; any others are only in Edits.
+func (f *fault) finding() Finding {
+	found := f.Finding
+	found.Fix = f.advice
+	for i, c := range f.changes {
+		if e, ok := c.Edit(); ok {
+			if found.Edits = append(found.Edits, Edit(e)); i == 0 {
+				found.Fix += "\n" + strings.Join(c.Lines(), "\n")
+			}
+		}
+	}
+	return found
 }
 
 func about(m *record.Manifest) string {
 	if m.Hook == nil || len(m.Hook.Events) == 0 {
 		return ""
 	}
-	return "a " + list(m.Hook.Events, "and") + " hook"
-}
-
-// prove adds a line of evidence. The first one with a time becomes the finding's place on the timeline.
-func (v *view) prove(f *fault, at time.Time, format string, args ...any) {
-	line := fmt.Sprintf(format, args...)
-	if !at.IsZero() {
-		line = v.offset(at) + "  " + line
-		if f.Where.Seconds == 0 {
-			f.Where.Seconds = math.Round(at.Sub(v.Start).Seconds()*1000) / 1000
-		}
-	}
-	f.Evidence = append(f.Evidence, line)
+	return "a " + prose.List(m.Hook.Events, "and") + " hook"
 }
 
 // state adds evidence that has no time.
@@ -79,19 +130,10 @@ func (f *fault) state(format string, args ...any) {
 	f.Evidence = append(f.Evidence, fmt.Sprintf(format, args...))
 }
 
-// remedy sets the fix. The sentence must do without the edit, which is only
-// there when the template could be quoted.
-func (f *fault) remedy(e edit, format string, args ...any) {
-	f.Fix = strings.Join(append([]string{fmt.Sprintf(format, args...)}, e.lines...), "\n")
-	if e.source.File != "" {
-		f.Source = e.source
-	}
-}
-
 // suspect names findings that, if they exist, explain this one.
 func (f *fault) suspect(object record.Ref, checks ...string) {
 	for _, check := range checks {
-		f.suspects = append(f.suspects, findingID{check, object})
+		f.suspects = append(f.suspects, subject{check, object})
 	}
 }
 
@@ -100,12 +142,12 @@ func (f *fault) suspectTrouble(object record.Ref) {
 	f.suspect(object, hookServiceAccount, hookDependency, rbacDenied, hookFailed)
 }
 
-func (v *view) offset(at time.Time) string {
-	return fmt.Sprintf("%+.1fs", at.Sub(v.Start).Seconds())
-}
-
-// addToFix extends the sentence of the fix, ahead of its edit.
-func (f *fault) addToFix(text string) {
-	sentence, _, _ := strings.Cut(f.Fix, "\n")
-	f.Fix = sentence + text + f.Fix[len(sentence):]
+// hookFault starts an error about one run of a hook.
+func hookFault(rel *index.Release, h *index.HookRun) *fault {
+	f := newFault(rel, h.Ref)
+	f.hook, f.Source, f.About = h, h.Manifest.Source, about(h.Manifest)
+	if h.Object != nil {
+		f.Where.UID = h.Object.UID
+	}
+	return f
 }

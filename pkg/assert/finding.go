@@ -10,6 +10,8 @@ type Check struct {
 	// Doc is plain paragraphs that also read as Markdown: what the check means,
 	// why it matters, what is not a fault, and how to fix it.
 	Doc string
+	// Codes tell its faults apart.
+	Codes []string
 	// Run judges one lifecycle; it does not look into Recording.Probes.
 	Run func(*record.Recording) []Finding
 }
@@ -26,7 +28,10 @@ const (
 
 // Finding is a fault with its cause, its proof and its fix.
 type Finding struct {
-	Check    string   `json:"check"`
+	ID    ID     `json:"id,omitzero"`
+	Check string `json:"check"`
+	// Code is one of the check's Codes.
+	Code     string   `json:"code,omitempty"`
 	Severity Severity `json:"severity"`
 	// Object is the one that the chart's author wrote: the Job, not its pod.
 	Object record.Ref `json:"object"`
@@ -41,17 +46,39 @@ type Finding struct {
 	// indentation of the line at Source. The "-" lines begin at that line, and an
 	// edit with only "+" lines goes below it.
 	Fix string `json:"fix"`
+	// Edits are the one that Fix shows, and any that belong with it elsewhere.
+	// They quote the recording, in which a Secret's values are masked.
+	Edits []Edit `json:"edits,omitempty"`
 	// Source is where the fix goes.
 	Source record.Source `json:"source,omitzero"`
 	// Probe is the first probe that exposed it, if the ordinary lifecycle did not.
 	Probe record.Probe `json:"probe,omitempty"`
 	// CausedBy is the "check Kind/name" of the finding that this one follows from.
 	CausedBy string `json:"causedBy,omitempty"`
+	// Cause is that finding's ID.
+	Cause ID `json:"cause,omitzero"`
 	// Where leads to the proof in the recording.
 	Where Where `json:"where,omitzero"`
 	// Allowed is the reason of the "allow" entry that matched.
 	Allowed  string `json:"allowed,omitempty"`
 	Expected bool   `json:"expected,omitempty"`
+}
+
+// ID is the same for one fault in every lifecycle and every run.
+type ID struct {
+	Check   string `json:"check"`
+	Release string `json:"release,omitempty"`
+	// Object has a "*" for each random namespace, generated suffix and UUID.
+	Object record.Ref `json:"object"`
+}
+
+// Edit replaces whole lines of a file, which are given without their ends. Old
+// begins at Line, counting from 1. With no Old, New goes below that line.
+type Edit struct {
+	File string   `json:"file"`
+	Line int      `json:"line"`
+	Old  []string `json:"old,omitempty"`
+	New  []string `json:"new,omitempty"`
 }
 
 // Where is a place in a recording.
@@ -91,6 +118,8 @@ type Result struct {
 	Kubernetes string  `json:"kubernetes,omitempty"`
 	Helm       string  `json:"helm,omitempty"`
 	Seconds    float64 `json:"seconds"`
+	// Namespace is the release's, unless it was made up for the run.
+	Namespace string `json:"namespace,omitempty"`
 	// Dir is the folder that each finding's Source.File is relative to.
 	Dir string `json:"dir,omitempty"`
 	// Findings are ordered for reading: each cause, then its consequences.
@@ -99,6 +128,8 @@ type Result struct {
 	// for a headline, as in "2 controllers not run".
 	Unchecked []string `json:"unchecked"`
 	Caveat    string   `json:"caveat,omitempty"`
+	// Gaps has each line of Unchecked with its kind and object.
+	Gaps []record.Gap `json:"gaps,omitempty"`
 	// UnusedAllow are the "allow" entries that matched nothing in this scenario.
 	UnusedAllow []record.Rule `json:"unusedAllow,omitempty"`
 }

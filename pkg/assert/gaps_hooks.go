@@ -6,99 +6,105 @@ import (
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/errline"
+	"github.com/lifecycle/lifecycle/internal/index"
+	"github.com/lifecycle/lifecycle/internal/kube"
+	"github.com/lifecycle/lifecycle/internal/prose"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-func (v *view) hookGaps() []gap {
+func hookGaps(rel *index.Release) []gap {
 	var all []gap
-	for _, h := range v.hooks {
-		all = append(all, v.gapsOfHook(h)...)
-	}
-	for _, m := range v.rendered() {
-		off := v.Release.UninstallHooksOff && m.Hook.On("pre-delete", "post-delete") ||
-			v.Release.InstallHooksOff && v.usesHelm() && m.Hook.On("pre-install", "post-install")
-		if off && runsPods(m.Ref) {
-			all = append(all, gap{message: fmt.Sprintf("%s, %s, did not run: this scenario runs no such hooks.", m.Ref, about(m)), noun: "hook", state: "not run"})
+	for _, h := range rel.Hooks {
+		for _, g := range gapsOfHook(rel, h) {
+			g.object = h.Ref
+			all = append(all, g)
 		}
 	}
-	if v.Probe != "" {
+	for _, m := range rel.Manifests.All {
+		off := rel.UninstallHooksOff && m.Hook.On("pre-delete", "post-delete") ||
+			rel.InstallHooksOff && rel.Environment.Traits.RunsHooks && m.Hook.On("pre-install", "post-install")
+		if off && kube.RunsToEnd(m.Ref) {
+			all = append(all, gap{message: fmt.Sprintf("%s, %s, did not run: this scenario runs no such hooks.", m.Ref, about(m)), kind: hookNotRun, object: m.Ref})
+		}
+	}
+	if rel.Probe != "" {
 		return all
 	}
-	for _, s := range v.sweeps() {
+	for _, s := range rel.Sweeps() {
 		// Where it missed something that stayed, the finding says more than the gap.
-		missed := func(o *object) bool { return s.searched(o) && o.Survived() && v.shouldBeGone(o) }
-		if v.idle(s) && !slices.ContainsFunc(v.byKind[kindOf(s.of)], missed) {
-			all = append(all, gap{noun: "selector", state: "not exercised", message: fmt.Sprintf(
+		missed := func(o *index.Object) bool { return s.Searched(o) && o.Survived() && rel.ShouldBeGone(o) }
+		if rel.Idle(s) && !slices.ContainsFunc(rel.Objects.OfKind(kube.KindOf(s.Of)), missed) {
+			all = append(all, gap{kind: selectorIdle, object: s.Hook.Ref, message: fmt.Sprintf(
 				"%s found no %s with %s, so its cleanup was not exercised. Add an afterInstall %s with the labels %s.",
-				s.hook.ref, s.Resource, s.Selector, s.of.Kind, s.example())})
+				s.Hook.Ref, s.Resource, s.Selector, s.Of.Kind, exampleLabels(s))})
 		}
 	}
 	return all
 }
 
-func (v *view) gapsOfHook(h *hookRun) []gap {
+func gapsOfHook(rel *index.Release, h *index.HookRun) []gap {
 	var all []gap
-	name := h.ref.String() + ", " + about(h.manifest) + ","
+	name := h.Ref.String() + ", " + about(h.Manifest) + ","
 	// spoiled is for a hook that went wrong through no fault of its own.
 	spoiled := func(message string) {
-		all = append(all, gap{message: message, noun: "hook", state: "not run", blocking: h.deletes() || !h.succeeded, explains: func(f *fault) bool {
+		all = append(all, gap{message: message, kind: hookNotRun, blocking: h.Deletes() || !h.Succeeded, explains: func(f *fault) bool {
 			own := f.hook == h && f.Check != hookServiceAccount && f.Check != hookDependency
-			return own || f.phase == h.phase || h.deletes() && v.couldRemove(h.account(), f) || v.couldCreate(h.account(), f)
+			return own || f.phase == h.Phase || h.Deletes() && couldRemove(rel, h.Account(), f) || couldCreate(rel, h.Account(), f)
 		}})
 	}
-	if h.object != nil && !h.succeeded {
-		if b, troubled := v.imageTrouble(h.object); troubled && !b.wrongImage() {
-			spoiled(fmt.Sprintf("%s did not run, since its image could not be had: %s.", name, clause(b.message)))
+	if h.Object != nil && !h.Succeeded {
+		if b, troubled := h.Object.ImageTrouble(); troubled && !b.WrongImage() {
+			spoiled(fmt.Sprintf("%s did not run, since its image is not available: %s.", name, prose.Clause(b.Message)))
 		}
-		// The embedded cluster's nodes have room for any reasonable hook.
-		if b, crowded := v.crowdedOut(h.object); crowded && !v.embedded() {
+		// A hook that fits on no roomy node is at fault itself.
+		if b, crowded := h.Object.CrowdedOut(); crowded && !rel.Environment.Capabilities.RoomyNodes {
 			spoiled(fmt.Sprintf("%s did not run: %s", name, tooSmall(b)))
 		}
 	}
-	containers := v.hookContainers(h)
+	containers := h.Containers()
 	for _, c := range containers {
 		switch c.Mode {
 		case record.ModeSimulated:
 			image, _, _ := strings.Cut(c.Image, "@")
 			all = append(all, gap{
 				message: fmt.Sprintf("%s was simulated, since its image %s is not at hand: what it would create or delete is not known. Allow pulls, load the image, or use --cluster kind.", name, image),
-				noun:    "hook", state: "not run", blocking: h.deletes(),
+				kind:    hookNotRun, blocking: h.Deletes(),
 				explains: func(f *fault) bool {
-					return h.deletes() && v.couldRemove(h.account(), f) || v.couldCreate(h.account(), f)
+					return h.Deletes() && couldRemove(rel, h.Account(), f) || couldCreate(rel, h.Account(), f)
 				},
 			})
 		case record.ModeToolbox:
-			all = append(all, gap{message: fmt.Sprintf("%s ran in the toolbox, not in its image %s.", name, c.Image), noun: "hook", state: "run in the toolbox"})
+			all = append(all, gap{message: fmt.Sprintf("%s ran in the toolbox, not in its image %s.", name, c.Image), kind: hookInToolbox})
 			if line := lacking(c); line != "" {
-				spoiled(fmt.Sprintf("%s needs something that its own image may have and the toolbox has not: %s.", name, clause(line)))
+				spoiled(fmt.Sprintf("%s needs something that its own image may have and the toolbox has not: %s.", name, prose.Clause(line)))
 			}
 		}
 		if c.LogLost != "" {
-			all = append(all, gap{message: fmt.Sprintf("The log of %s was lost: %s.", h.ref, clause(c.LogLost)), noun: "log", state: "lost", blocking: h.deletes()})
+			all = append(all, gap{message: fmt.Sprintf("The log of %s was lost: %s.", h.Ref, prose.Clause(c.LogLost)), kind: logLost, blocking: h.Deletes()})
 		}
 		if slices.ContainsFunc(c.Log, func(line record.Line) bool { return line.Cut > 0 }) {
-			all = append(all, gap{message: fmt.Sprintf("The log of %s was too long, and part of it was not kept.", h.ref), noun: "log", state: "cut"})
+			all = append(all, gap{message: fmt.Sprintf("The log of %s was too long, and part of it was not kept.", h.Ref), kind: logCut})
 		}
 	}
-	if !v.embedded() {
+	if rel.Environment.Capabilities.ServiceNetwork {
 		return all
 	}
 	for _, c := range containers {
 		for _, line := range c.Log {
-			if (h.broken() || errline.Is(line.Text)) && networkError(line.Text) {
+			if (h.Broken() || errline.Is(line.Text)) && errline.Network(line.Text) {
 				spoiled(fmt.Sprintf("%s needs a network, which the embedded cluster does not have.%s", name, useKind))
 				return all
 			}
 		}
 	}
-	if h.broken() && len(containers) > 0 && len(v.simulated()) > 0 && v.waitedInVain(h) {
+	if h.Broken() && len(containers) > 0 && len(rel.Simulated()) > 0 && waitedInVain(rel, h) {
 		spoiled(fmt.Sprintf("%s waited in vain, maybe for a workload that was only simulated.%s", name, useKind))
 	}
 	return all
 }
 
 // lacking returns the line with which a container says that a program or file is not in its image.
-func lacking(c container) string {
+func lacking(c index.Container) string {
 	if c.ExitCode != 0 && (c.Reason == "StartError" || c.Reason == "ContainerCannotRun") {
 		return c.Message
 	}
@@ -111,20 +117,20 @@ func lacking(c container) string {
 }
 
 // waitedInVain reports whether a hook ran out of time, or spoke to a pod, rather than failed by itself.
-func (v *view) waitedInVain(h *hookRun) bool {
-	for _, pod := range h.pods {
-		if slices.ContainsFunc(v.requests[pod.UID], func(r *record.Request) bool {
+func waitedInVain(rel *index.Release, h *index.HookRun) bool {
+	for _, pod := range h.Pods {
+		if slices.ContainsFunc(pod.Requests, func(r *record.Request) bool {
 			return r.Code != 403 && slices.Contains([]string{"exec", "proxy", "portforward"}, r.Subresource)
 		}) {
 			return true
 		}
 	}
-	crashes := v.hookCrashes(h)
+	crashes := h.Crashes()
 	if len(crashes) == 0 {
 		// A claim that the release's pods mount holds a hook up on any cluster.
-		return v.sidecarFault(h) == nil && !slices.ContainsFunc(v.byKind[claimKind], func(claim *object) bool {
-			return claim.Survived() && slices.Contains(h.pods, v.pod(claim.Deleted.By.Pod))
+		return sidecarFault(rel, h) == nil && !slices.ContainsFunc(rel.Objects.OfKind(kube.Claim), func(claim *index.Object) bool {
+			return claim.Survived() && slices.Contains(h.Pods, rel.Objects.Pod(claim.Deleted.By.Pod))
 		})
 	}
-	return slices.ContainsFunc(crashes[0].Log, func(line record.Line) bool { return containsAny(strings.ToLower(line.Text), "timed out", "timeout") })
+	return slices.ContainsFunc(crashes[0].Log, func(line record.Line) bool { return prose.Mentions(strings.ToLower(line.Text), "timed out", "timeout") })
 }

@@ -5,9 +5,16 @@ import (
 	"strings"
 
 	batchv1 "k8s.io/api/batch/v1"
+
+	"github.com/lifecycle/lifecycle/internal/edit"
+	"github.com/lifecycle/lifecycle/internal/index"
+	"github.com/lifecycle/lifecycle/internal/kube"
+	"github.com/lifecycle/lifecycle/internal/prose"
 )
 
-var hookFailedCheck = definition{
+const hookFailed = "hook-failed"
+
+var _ = define(definition{
 	name:    hookFailed,
 	summary: "A hook's pod failed, could not start, or never ended.",
 	doc: `A container of a hook's Job or Pod failed or could not start, or the pod was refused admission, cannot be scheduled, or is kept alive by a sidecar. A failed pre-delete hook removes nothing, so the release cannot be uninstalled. After a failed post-delete hook the release is gone all the same, and the cleanup is never tried again.
@@ -15,103 +22,103 @@ var hookFailedCheck = definition{
 Not a fault: the exit code of a native sidecar. Success after a retry is a warning. An image that could not be pulled for want of a registry makes the run inconclusive, and so does a node that is too small or whose disk is full. A missing account, ConfigMap, Secret or claim is reported by hook-serviceaccount or hook-dependency.
 
 To fix it, go by the evidence, which has the container's last error or the reason for the refusal. A delete hook must succeed when its target is already gone, and when it runs twice.`,
-	run: func(v *view) []*fault {
+	run: func(rel *index.Release) []*fault {
 		var found []*fault
-		for _, h := range v.hooks {
-			if f := v.hookFailure(h); f != nil {
+		for _, h := range rel.Hooks {
+			if f := hookFailure(rel, h); f != nil {
 				found = append(found, f)
 			}
 		}
 		return found
 	},
-}
+})
 
-func (v *view) hookFailure(h *hookRun) *fault {
-	if crashes := v.hookCrashes(h); len(crashes) > 0 {
-		return v.crashFault(h, crashes)
+func hookFailure(rel *index.Release, h *index.HookRun) *fault {
+	if crashes := h.Crashes(); len(crashes) > 0 {
+		return crashFault(rel, h, crashes)
 	}
-	if h.succeeded || !h.broken() && v.usesHelm() || v.missingAccount(h) || len(v.missingNeeds(h)) > 0 {
+	if h.Succeeded || !h.Broken() && rel.Environment.Traits.RunsHooks || missingAccount(rel, h) || len(missingNeeds(rel, h)) > 0 {
 		return nil
 	}
-	if f := v.obstacleFault(h); f != nil || h.object == nil {
+	if f := obstacleFault(rel, h); f != nil || h.Object == nil {
 		return f
 	}
-	job := decode[batchv1.Job](h.object.State)
-	if f := v.sidecarFault(h); f != nil && h.broken() {
+	job := kube.Decode[batchv1.Job](h.Object.State)
+	if f := sidecarFault(rel, h); f != nil && h.Broken() {
 		return f
 	}
-	if c := jobCondition(&job, batchv1.JobFailed); c != nil && c.Reason == batchv1.JobReasonDeadlineExceeded && h.phase.Stop == nil {
-		f := v.hookFault(h, "It did not finish within its activeDeadlineSeconds.")
-		v.prove(f, h.start, "created, and later failed: %s", brief(c.Message))
-		t := v.template(h.manifest)
-		f.remedy(t.place(t.find("activeDeadlineSeconds")), "Find what it waits for, or give it longer.")
+	if c := kube.JobCondition(job, batchv1.JobFailed); c != nil && c.Reason == batchv1.JobReasonDeadlineExceeded && h.Phase.Stop == nil {
+		f := hookFault(rel, h).is("deadline", "It did not finish within its activeDeadlineSeconds.")
+		f.prove(h.Start, "created, and later failed: %s", prose.Brief(c.Message))
+		t := template(rel, h.Manifest)
+		f.remedy(t.Place(t.Find("activeDeadlineSeconds")), "Find what it waits for, or give it longer.")
 		return f
 	}
 	return nil
 }
 
-func (v *view) crashFault(h *hookRun, crashes []container) *fault {
+func crashFault(rel *index.Release, h *index.HookRun, crashes []index.Container) *fault {
 	// Later attempts often only stumble over the first one's remains.
-	c := crashes[max(0, slices.IndexFunc(crashes, func(c container) bool { return len(c.Log) > 0 }))]
-	t := v.template(h.manifest)
-	f := v.hookFault(h, "Its container %s exited %d.", c.Name, c.ExitCode)
-	f.Where.Container = c.number
-	v.prove(f, c.Finished, "container %s exited %d%s", c.Name, c.ExitCode, times(len(crashes)))
+	c := crashes[max(0, slices.IndexFunc(crashes, func(c index.Container) bool { return len(c.Log) > 0 }))]
+	t := template(rel, h.Manifest)
+	f := hookFault(rel, h).is("exited", "Its container %s exited %d.", c.Name, c.ExitCode)
+	f.Where.Container = c.Number
+	f.prove(c.Finished, "container %s exited %d%s", c.Name, c.ExitCode, times(len(crashes)))
 	cause := c.Message
-	if f.Where.Line = lastWords(c.Container); f.Where.Line > 0 {
+	if f.Where.Line = c.LastWords(); f.Where.Line > 0 {
 		cause = c.Log[f.Where.Line-1].Text
 	}
 	if cause != "" {
 		f.state("it said: %s", gist(cause))
 	}
-	v.fixCommand(f, h, cause)
+	fixCommand(rel, f, h, cause)
 	switch c.Reason {
 	case "OOMKilled":
-		f.Message = "Its container " + c.Name + " ran out of memory."
-		f.remedy(t.place(t.find("memory:")), "Raise the container's memory limit.")
+		f.is("out-of-memory", "Its container %s ran out of memory.", c.Name)
+		f.remedy(t.Place(t.Find("memory:")), "Raise the container's memory limit.")
 	case "StartError", "ContainerCannotRun":
-		f.Message = "Its container " + c.Name + " could not start."
+		f.is("cannot-start", "Its container %s could not start.", c.Name)
 	}
-	if h.succeeded {
+	if h.Succeeded {
 		f.Severity, f.Message = Warning, strings.TrimSuffix(f.Message, ".")+", and it succeeded only on a retry."
 	}
-	f.suspect(h.ref, rbacDenied, hookServiceAccount)
+	f.suspect(h.Ref, rbacDenied, hookServiceAccount)
 	return f
 }
 
-func (v *view) obstacleFault(h *hookRun) *fault {
-	t := v.template(h.manifest)
-	report := func(b obstacle, message string) *fault {
-		f := v.hookFault(h, "%s", message)
-		v.prove(f, b.at, "%s: %s", b.reason, brief(b.message))
+func obstacleFault(rel *index.Release, h *index.HookRun) *fault {
+	t := template(rel, h.Manifest)
+	report := func(b index.Obstacle, code, message string) *fault {
+		f := hookFault(rel, h).is(code, "%s", message)
+		f.prove(b.At, "%s: %s", b.Reason, prose.Brief(b.Message))
 		return f
 	}
-	if h.object != nil {
-		if b, troubled := v.imageTrouble(h.object); troubled {
-			if !b.wrongImage() {
+	if h.Object != nil {
+		if b, troubled := h.Object.ImageTrouble(); troubled {
+			if !b.WrongImage() {
 				return nil // a gap, not a fault
 			}
-			f := report(b, "Its image does not exist.")
-			f.remedy(t.place(t.find("image:")), "Correct the image's name or tag.")
+			f := report(b, "no-image", "Its image does not exist.")
+			f.remedy(t.Place(t.Find("image:")), "Correct the image's name or tag.")
 			return f
 		}
 	}
-	started := len(v.hookContainers(h)) > 0
-	for _, b := range slices.Backward(v.hookObstacles(h)) {
+	started := len(h.Containers()) > 0
+	for _, b := range slices.Backward(h.Obstacles()) {
 		var f *fault
 		switch {
-		case b.reason == "FailedCreate" && len(h.pods) == 0 && strings.Contains(b.message, "violates PodSecurity"):
-			f = report(b, "Pod Security admission refuses its pod.")
-			v.fixSecurity(f, h, b.message)
-		case b.reason == "FailedCreate" && len(h.pods) == 0:
-			f = report(b, "The API server refuses its pod.")
-			f.remedy(edit{}, "Change the pod so that it is admitted; the evidence has the reason.")
-		case b.reason == "FailedScheduling" && !started:
-			f = report(b, "Its pod cannot be scheduled.")
-			f.remedy(t.place(max(t.find("nodeSelector"), t.find("affinity"))), "Relax its node selector, affinity or requests, or let the values set them.")
-		case containsAny(b.reason, "CreateContainer", "RunContainerError"), b.reason == "Failed" && !b.aboutImage(), b.reason == "FailedMount" && !started:
-			f = report(b, "Its container could not start.")
-			f.remedy(edit{}, "Mend the pod's spec; the evidence has the kubelet's reason.")
+		case b.Reason == "FailedCreate" && len(h.Pods) == 0 && strings.Contains(b.Message, "violates PodSecurity"):
+			f = report(b, "pod-security", "Pod Security admission refuses its pod.")
+			fixSecurity(rel, f, h, b.Message)
+		case b.Reason == "FailedCreate" && len(h.Pods) == 0:
+			f = report(b, "refused", "The API server refuses its pod.")
+			f.remedy(edit.Change{}, "Change the pod so that it is admitted; the evidence has the reason.")
+		case b.Reason == "FailedScheduling" && !started:
+			f = report(b, "unschedulable", "Its pod cannot be scheduled.")
+			f.remedy(t.Place(max(t.Find("nodeSelector"), t.Find("affinity"))), "Relax its node selector, affinity or requests, or let the values set them.")
+		case prose.Mentions(b.Reason, "CreateContainer", "RunContainerError"), b.Reason == "Failed" && !b.AboutImage(), b.Reason == "FailedMount" && !started:
+			f = report(b, "cannot-start", "Its container could not start.")
+			f.remedy(edit.Change{}, "Fix the pod's spec; the evidence has the kubelet's reason.")
 		}
 		if f != nil {
 			return f
@@ -120,34 +127,31 @@ func (v *view) obstacleFault(h *hookRun) *fault {
 	return nil
 }
 
-func (v *view) fixSecurity(f *fault, h *hookRun, refusal string) {
-	t := v.template(h.manifest)
+func fixSecurity(rel *index.Release, f *fault, h *index.HookRun, refusal string) {
+	t := template(rel, h.Manifest)
 	// A container's own context settles all that "restricted" asks beyond "baseline".
-	simple := len(h.spec.Containers) == 1 && len(h.spec.InitContainers) == 0 && h.spec.Containers[0].SecurityContext == nil
-	image := t.findOnly("image:")
-	if !simple || image < 0 || containsAny(refusal, `"baseline`, "hostP", "host namespaces", "volume types", "runAsUser=0") {
-		f.remedy(t.place(t.find("securityContext")), "Give the hook's pod the security context that the chart's workloads have; the evidence lists each violation.")
+	simple := len(h.Spec.Containers) == 1 && len(h.Spec.InitContainers) == 0 && h.Spec.Containers[0].SecurityContext == nil
+	image := t.FindOnly("image:")
+	if !simple || image < 0 || prose.Mentions(refusal, `"baseline`, "hostP", "host namespaces", "volume types", "runAsUser=0") {
+		f.remedy(t.Place(t.Find("securityContext")), "Give the hook's pod the security context that the chart's workloads have; the evidence lists each violation.")
 		return
 	}
 	lines := []string{"securityContext:", "  allowPrivilegeEscalation: false", "  capabilities: {drop: [ALL]}", "  runAsNonRoot: true"}
-	if pod := h.spec.SecurityContext; pod == nil || pod.RunAsUser == nil {
+	if pod := h.Spec.SecurityContext; pod == nil || pod.RunAsUser == nil {
 		lines = append(lines, "  runAsUser: 65534")
 	}
 	lines = append(lines, "  seccompProfile: {type: RuntimeDefault}")
-	for i := range lines {
-		lines[i] = strings.Repeat(" ", keyIndent(t.lines[image])-indent(t.lines[image])) + lines[i]
-	}
-	f.remedy(t.below(image, lines...), "Give the hook's container a restricted security context, as the chart's workloads have.")
+	f.remedy(t.Beside(image, lines...), "Give the hook's container a restricted security context, as the chart's workloads have.")
 }
 
 // sidecarFault finds a pod whose work is done while another container runs on.
-func (v *view) sidecarFault(h *hookRun) *fault {
-	for _, pod := range h.pods {
-		var done, running *container
-		for _, c := range v.containers[pod.UID] {
+func sidecarFault(rel *index.Release, h *index.HookRun) *fault {
+	for _, pod := range h.Pods {
+		var done, running *index.Container
+		for _, c := range pod.Containers {
 			switch {
 			case c.Init:
-			case c.Finished.IsZero() || !c.Finished.Before(h.phase.End) || dismissed(pod, c.Finished):
+			case c.Finished.IsZero() || !c.Finished.Before(h.Phase.End) || pod.Dismissed(c.Finished):
 				running = &c
 			default:
 				done = &c
@@ -156,11 +160,11 @@ func (v *view) sidecarFault(h *hookRun) *fault {
 		if done == nil || running == nil {
 			continue
 		}
-		f := v.hookFault(h, "Its container %s is done, but %s runs on, so the pod never ends.", done.Name, running.Name)
-		v.prove(f, done.Finished, "container %s exited 0", done.Name)
-		v.prove(f, h.phase.End, "container %s was still running", running.Name)
-		t := v.template(h.manifest)
-		f.remedy(t.place(t.find("name: "+running.Name)), "Make %s a native sidecar: move it to `initContainers` and give it `restartPolicy: Always`.", running.Name)
+		f := hookFault(rel, h).is("sidecar", "Its container %s is done, but %s runs on, so the pod never ends.", done.Name, running.Name)
+		f.prove(done.Finished, "container %s exited 0", done.Name)
+		f.prove(h.Phase.End, "container %s was still running", running.Name)
+		t := template(rel, h.Manifest)
+		f.remedy(t.Place(t.Find("name: "+running.Name)), "Make %s a native sidecar: move it to `initContainers` and give it `restartPolicy: Always`.", running.Name)
 		return f
 	}
 	return nil

@@ -237,3 +237,10 @@ func TestPhasesFailed(t *testing.T) {
 		}, want: lines{"note install-failed Deployment/operator"}, verdict: assert.Inconclusive},
 	})
 }
+
+func TestAnAccountOfTheJobsNameAndWeightComesFirst(t *testing.T) {
+	tell(t, []tale{{name: "so it had been deleted", tell: func(s *story) {
+		s.install(core("ServiceAccount", "cleanup", hook("post-delete", 0), ""), 21, 21.5)
+		s.install(runner("Job", "cleanup", hook("post-delete", 0), "cleanup", "true", ""), 22, 25)
+	}, want: lines{"error hook-serviceaccount Job/cleanup"}, says: lines{"which had been deleted", "code deleted"}}})
+}

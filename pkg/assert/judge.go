@@ -5,8 +5,10 @@ import (
 	"fmt"
 	"math"
 	"slices"
-	"strings"
 
+	"github.com/lifecycle/lifecycle/internal/catalog"
+	"github.com/lifecycle/lifecycle/internal/index"
+	"github.com/lifecycle/lifecycle/internal/prose"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -24,21 +26,27 @@ func Judge(rec *record.Recording, failOn Severity) Result {
 		return result
 	}
 
+	rel := open(rec)
+	if !slices.Contains(rel.RandomNamespaces, rel.Namespace) {
+		result.Namespace = rel.Namespace
+	}
 	j := &judgement{
 		policy: rec.Policy, allowUsed: make([]bool, len(rec.Policy.Allow)), expectMet: make([]bool, len(rec.Policy.Expect)),
-		threshold: cmp.Or(failOn.rank(), Error.rank()), earlier: map[findingID]*fault{}, told: map[string]bool{},
+		threshold: cmp.Or(failOn.rank(), Error.rank()), earlier: map[ID]*fault{}, told: map[string]bool{},
 	}
-	for n, lifecycle := range append([]*record.Recording{rec}, rec.Probes...) {
-		if lifecycle != nil {
-			j.add(n, index(lifecycle))
+	j.add(0, rel)
+	for i, probe := range rec.Probes {
+		if probe != nil {
+			j.add(i+1, open(probe))
 		}
 	}
 	for _, f := range readingOrder(j.faults) {
-		result.Findings = append(result.Findings, f.Finding)
+		result.Findings = append(result.Findings, f.finding())
 	}
 	var blocking, unmet []string
 	for _, g := range j.gaps {
 		result.Unchecked = append(result.Unchecked, g.message)
+		result.Gaps = append(result.Gaps, record.Gap{Kind: g.kind.name, Object: g.object, Message: g.message, Blocking: g.blocking})
 		if g.blocking {
 			blocking = append(blocking, g.message)
 		}
@@ -90,85 +98,68 @@ type judgement struct {
 	faults               []*fault
 	gaps                 []gap
 	// earlier and told hold what the lifecycles so far have shown, without their namespaces.
-	earlier map[findingID]*fault
+	earlier map[ID]*fault
 	told    map[string]bool
 }
 
-func (j *judgement) add(n int, v *view) {
+func (j *judgement) add(n int, rel *index.Release) {
 	var faults []*fault
-	for _, d := range definitions {
-		faults = append(faults, d.apply(v)...)
+	for _, row := range catalog.Checks {
+		faults = append(faults, definitions[row.Name].apply(rel)...)
 	}
-	j.link(v, faults)
+	j.link(rel, faults)
 	for _, f := range faults {
 		// A note says that something is by design, which no setting makes a fault.
 		if severity := Severity(j.policy.Severity[f.Check]); severity.rank() > 0 && f.Severity != Note {
 			f.Severity = severity
 		}
 	}
-	gaps := v.gaps()
-	j.doubt(faults, gaps)
+	gaps := gaps(rel)
+	j.demoteExplained(faults, gaps)
 
-	shown := map[findingID]*fault{}
+	shown := map[*fault]*fault{}
 	for _, f := range faults {
 		j.applyPolicy(f)
-		f.Probe, f.Where.Lifecycle = v.Probe, n
-		id := v.portable(findingID{f.Check, f.Object})
-		if first := j.earlier[id]; first != nil && (first.Expected || f.weight() <= first.weight() && (f.Allowed != "" || f.Severity.rank() <= first.Severity.rank())) {
-			shown[findingID{f.Check, f.Object}] = first
+		f.Probe, f.Where.Lifecycle = rel.Probe, n
+		if first := j.earlier[f.ID]; first != nil && (first.Expected || f.weight() <= first.weight() && (f.Allowed != "" || f.Severity.rank() <= first.Severity.rank())) {
+			shown[f] = first
 			continue
 		}
 		j.faults = append(j.faults, f)
 	}
 	for _, f := range faults {
 		if f.cause != nil {
-			f.cause = cmp.Or(shown[findingID{f.cause.Check, f.cause.Object}], f.cause)
-			f.CausedBy = f.cause.Check + " " + f.cause.Object.String()
+			f.cause = cmp.Or(shown[f.cause], f.cause)
+			f.Cause, f.CausedBy = f.cause.ID, f.cause.Check+" "+f.cause.Object.String()
 		}
-		if id := (findingID{f.Check, f.Object}); shown[id] == nil {
-			j.earlier[v.portable(id)] = f
+		if shown[f] == nil {
+			j.earlier[f.ID] = f
 		}
 	}
 
 	for _, g := range gaps {
-		key := fmt.Sprint(g.blocking, v.anonymous(g.message))
-		if g.state == silent || j.told[key] {
+		key := fmt.Sprint(g.blocking, rel.Portable(g.message))
+		if g.quiet || j.told[key] {
 			continue
 		}
-		if j.told[key] = true; v.Probe != "" {
-			g.message = "In the " + string(v.Probe) + " probe: " + g.message
+		if j.told[key] = true; rel.Probe != "" {
+			g.message = "In the " + string(rel.Probe) + " probe: " + g.message
 		}
 		j.gaps = append(j.gaps, g)
 	}
 }
 
-// anonymous takes the lifecycle's random namespaces out of a text.
-func (v *view) anonymous(text string) string {
-	for _, namespace := range []string{v.Release.ContextNamespace, v.Release.Namespace} {
-		if namespace != "" {
-			text = strings.ReplaceAll(text, namespace, "\x00")
-		}
-	}
-	return text
-}
-
-// portable returns an identity that holds from one lifecycle to the next.
-func (v *view) portable(id findingID) findingID {
-	id.object.Namespace, id.object.Name = v.anonymous(id.object.Namespace), v.anonymous(id.object.Name)
-	return id
-}
-
 // link gives each fault the first of its suspects that was found, in this lifecycle or before.
-func (j *judgement) link(v *view, faults []*fault) {
-	found := map[findingID]*fault{}
+func (j *judgement) link(rel *index.Release, faults []*fault) {
+	found := map[subject]*fault{}
 	for _, f := range faults {
-		found[findingID{f.Check, f.Object}] = f
+		found[f.subject()] = f
 	}
 	for _, f := range faults {
 		for _, id := range f.suspects {
 			cause := found[id]
-			if cause == nil && f.Check == reinstall {
-				cause = j.earlier[v.portable(id)]
+			if cause == nil && f.outlives {
+				cause = j.earlier[identify(rel, id)]
 			}
 			if cause != nil && !cause.aftermath && cause.Severity != Note && !cause.follows(f) {
 				f.cause = cause
@@ -188,35 +179,33 @@ func (f *fault) follows(other *fault) bool {
 	return false
 }
 
-// doubt makes notes of the faults that a gap could have caused, and of their
+// demoteExplained makes notes of the faults that a gap could have caused, and of their
 // consequences. A gap that hides what would have failed blocks the verdict.
-func (j *judgement) doubt(faults []*fault, gaps []gap) {
+func (j *judgement) demoteExplained(faults []*fault, gaps []gap) {
 	var explaining []*gap
 	for i := range gaps {
 		if gaps[i].explains != nil {
 			explaining = append(explaining, &gaps[i])
 		}
 	}
-	doubted := map[*fault]*gap{}
+	explained := map[*fault]*gap{}
 	for _, f := range faults {
 		if i := slices.IndexFunc(explaining, func(g *gap) bool { return f.Severity != Note && g.explains(f) }); i >= 0 {
-			doubted[f] = explaining[i]
+			explained[f] = explaining[i]
 		}
 	}
 	for _, f := range faults {
 		for cause := f; cause != nil && f.Severity != Note; cause = cause.cause {
-			g := doubted[cause]
+			g := explained[cause]
 			if g == nil {
 				continue
 			}
 			if f.Severity.rank() >= j.threshold {
-				if g.blocking = true; g.state == silent {
-					g.state = ""
-				}
+				g.blocking, g.quiet = true, false
 			}
 			f.Severity = Note
-			f.state("only a note, since this may be the cause: %s", brief(g.message))
-			f.Fix = "First see whether it remains without that gap. " + f.Fix
+			f.state("only a note, since this may be the cause: %s", prose.Brief(g.message))
+			f.advice = "First see whether it remains without that gap. " + f.advice
 		}
 	}
 }

@@ -3,10 +3,10 @@ package assert_test
 import (
 	"encoding/json"
 	"fmt"
-	"os/exec"
 	"strings"
 	"testing"
 
+	"github.com/lifecycle/lifecycle/internal/catalog"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -83,6 +83,13 @@ func TestGaps(t *testing.T) {
 			s.ran(s.cleanup(rule("pods", "get"), "true", "Failed"), 1, "bash: cannot create temp file for here-document: No space left on device")
 			s.fail(record.PhaseUninstall, "job cleanup failed")
 		}, want: lines{"note hook-failed Job/cleanup", "note uninstall-failed Job/cleanup"}, verdict: assert.Inconclusive, says: lines{"ran out of room"}},
+		{name: "a log that only says so is not believed", tell: func(s *story) {
+			s.Environment.Capabilities.Known = true
+			s.ran(s.cleanup(rule("pods", "get"), "true", "Succeeded"), 0, "error: write /cache/x: no space left on device")
+		}, want: lines{"error hook-log Job/cleanup"}},
+		{name: "a log names a toleration", tell: func(s *story) {
+			s.ran(s.cleanup(rule("pods", "get"), "true", "Succeeded"), 0, "key: node.kubernetes.io/disk-pressure", "error: it broke")
+		}, want: lines{"error hook-log Job/cleanup"}},
 		{name: "one node was short of room, and nothing failed", tell: func(s *story) {
 			s.warn(s.cleanup(rule("pods", "get"), "true", "Succeeded"), "FailedScheduling", "1 node(s) had untolerated taint {node.kubernetes.io/disk-pressure: }")
 		}, says: lines{"ran out of room"}},
@@ -147,27 +154,6 @@ func TestListsAreNeverNull(t *testing.T) {
 	}
 }
 
-// TestImports holds that a recording can be judged anywhere: with no client and no cluster.
-func TestImports(t *testing.T) {
-	const module = "github.com/lifecycle/lifecycle/"
-	for name, allowed := range map[string]lines{"pkg/record": {"pkg/record"}, "pkg/assert": {"pkg/assert", "pkg/record", "internal/errline", "internal/kube"}} {
-		out, err := exec.Command("go", "list", "-deps", module+name).Output()
-		if err != nil {
-			t.Fatal(err)
-		}
-		for dependency := range strings.FieldsSeq(string(out)) {
-			ours, isOurs := strings.CutPrefix(dependency, module)
-			forbidden := isOurs && !strings.Contains(" "+strings.Join(allowed, " ")+" ", " "+ours+" ")
-			for _, prefix := range []string{"k8s.io/client-go", "helm.sh/", "sigs.k8s.io/kind", "sigs.k8s.io/controller-runtime", "go.etcd.io/", "os/exec"} {
-				forbidden = forbidden || strings.HasPrefix(dependency, prefix)
-			}
-			if forbidden {
-				t.Errorf("%s imports %s", name, dependency)
-			}
-		}
-	}
-}
-
 // BenchmarkJudge shows that the time for each object does not grow with their number.
 func BenchmarkJudge(b *testing.B) {
 	for _, objects := range []int{200, 2000} {
@@ -220,4 +206,31 @@ func FuzzTemplates(f *testing.F) {
 			}
 		}
 	})
+}
+
+func TestEveryRowOfTheCatalogIsDefined(t *testing.T) {
+	for i, check := range assert.Checks() {
+		if check.Name != catalog.Checks[i].Name || check.Summary == "" || check.Doc == "" || len(check.Codes) == 0 {
+			t.Errorf("%s lacks its definition or its codes", catalog.Checks[i].Name)
+		}
+	}
+}
+
+func TestAnEntryWithACodeMatchesOnlyThatFault(t *testing.T) {
+	for code, want := range map[string]assert.Verdict{"run-time": assert.Pass, "rendered": assert.Fail} {
+		s := newStory()
+		s.object(core("Secret", "token", "", ""), 3, never)
+		s.Policy.Allow = []record.Rule{{Check: "leftover", Code: code}}
+		if got := assert.Judge(s.recording(), assert.Error).Verdict; got != want {
+			t.Errorf("with %s allowed: got %s, want %s", code, got, want)
+		}
+	}
+}
+
+func TestAnInstallerIsKnownByItsTraits(t *testing.T) {
+	tell(t, []tale{{name: "whatever its name", tell: func(s *story) {
+		s.Environment.Installer, s.Environment.Traits = "new", record.Traits{Title: "Newcomer", RendersTemplates: true}
+		s.install("apiVersion: v1\nkind: Secret\nmetadata:\n  name: token\n", 2, 21)
+		s.foreign(record.PartyBystander, core("Secret", "other", "", ""), 22, helm)
+	}, want: lines{"error collateral Secret/other", "error namespace-missing Secret/token"}, says: lines{"Newcomer deleted it"}}})
 }

@@ -1,6 +1,14 @@
 package assert
 
-var keepPolicyCheck = definition{
+import (
+	"github.com/lifecycle/lifecycle/internal/edit"
+	"github.com/lifecycle/lifecycle/internal/index"
+	"github.com/lifecycle/lifecycle/internal/kube"
+)
+
+const keepPolicy = "keep-policy"
+
+var _ = define(definition{
 	name:    keepPolicy,
 	summary: "An object stayed because of its resource policy, or because it came from crds/.",
 	doc: `Helm leaves an object that has the annotation "helm.sh/resource-policy", whatever its value. With "keep" it says so. With any other value, such as "delete" or an empty one, it keeps the object silently, which is the opposite of what the author meant.
@@ -8,18 +16,18 @@ var keepPolicyCheck = definition{
 Not a fault: "keep", and the CRDs from crds/, which Helm never deletes. They are notes, so that you see what stays.
 
 To fix it, leave the annotation out altogether when the object should go.`,
-	run: eachSurvivor(keepPolicy, func(v *view, s *survivor, f *fault) {
+	run: eachSurvivor(index.Policy, func(rel *index.Release, s *index.Survivor, f *fault) {
 		f.static = true
-		value, set := s.meta.Annotations[keepAnnotation]
-		if !set || kept(s.object) || s.manifest.FromCRDs {
-			f.Severity, f.Message = Note, "It stays by design: it has the keep policy or comes from crds/."
-			f.remedy(edit{}, "Nothing, if that is meant.")
+		value, set := s.Meta.Annotations[kube.KeepAnnotation]
+		if !set || s.Kept() || s.Manifest.FromCRDs {
+			f.is("by-design", "It stays by design: it has the keep policy or comes from crds/.").Severity = Note
+			f.remedy(edit.Change{}, "Nothing, if that is meant.")
 			return
 		}
-		f.Message = "Its " + keepAnnotation + " is not \"keep\", but any value makes Helm keep it, and silently."
-		f.state("%s: %q", keepAnnotation, value)
-		t := v.template(s.manifest)
-		line := t.annotation(keepAnnotation)
-		f.remedy(t.replace(line, line), "Leave the annotation out when it should go, or write \"keep\" when it should stay.")
+		f.is("other-value", "Its %s is not \"keep\", but any value makes Helm keep it, and silently.", kube.KeepAnnotation)
+		f.state("%s: %q", kube.KeepAnnotation, value)
+		t := template(rel, s.Manifest)
+		line := t.Annotation(kube.KeepAnnotation)
+		f.remedy(t.Replace(line, line), "Leave the annotation out when it should go, or write \"keep\" when it should stay.")
 	}),
-}
+})

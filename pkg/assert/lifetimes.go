@@ -6,35 +6,39 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lifecycle/lifecycle/internal/edit"
+	"github.com/lifecycle/lifecycle/internal/index"
+	"github.com/lifecycle/lifecycle/internal/kube"
+	"github.com/lifecycle/lifecycle/internal/prose"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 // lifetime tells when a name existed.
-func (v *view) lifetime(ref record.Ref) string {
+func lifetime(rel *index.Release, ref record.Ref) string {
 	var spans []string
-	for _, o := range v.lives[ref] {
+	for _, o := range rel.Objects.Lives(ref) {
 		from, to := "before the run", "the end"
 		if !o.Created.At.IsZero() {
-			from = v.offset(o.Created.At)
+			from = offset(rel.Start, o.Created.At)
 		}
-		if !o.end().IsZero() {
-			to = v.offset(o.end())
+		if !o.End().IsZero() {
+			to = offset(rel.Start, o.End())
 		}
 		spans = append(spans, "from "+from+" to "+to)
 	}
 	if len(spans) == 0 {
 		return ref.String() + " never existed"
 	}
-	return ref.String() + " existed " + some(spans)
+	return ref.String() + " existed " + prose.Some(spans)
 }
 
 // waitedUntil is the last moment at which something could have come in time for a hook.
-func (v *view) waitedUntil(h *hookRun) time.Time {
-	if !h.succeeded || !v.usesHelm() {
-		return h.phase.End
+func waitedUntil(rel *index.Release, h *index.HookRun) time.Time {
+	if !h.Succeeded || !rel.Environment.Traits.RunsHooks {
+		return h.Phase.End
 	}
-	until := h.start
-	for _, c := range v.hookContainers(h) {
+	until := h.Start
+	for _, c := range h.Containers() {
 		if c.Started.After(until) {
 			until = c.Started
 		}
@@ -44,90 +48,90 @@ func (v *view) waitedUntil(h *hookRun) time.Time {
 
 // absenceFault explains why an object was not there for a hook. Those of the
 // others that were not there either get the same fix.
-func (v *view) absenceFault(h *hookRun, ref record.Ref, others []record.Ref) *fault {
-	f := v.hookFault(h, "")
-	v.prove(f, h.start, "%s created; %s", h.ref, v.lifetime(ref))
-	for _, b := range v.hookObstacles(h) {
-		if strings.Contains(b.message, ref.Name) {
-			v.prove(f, b.at, "%s: %s", b.reason, brief(b.message))
+func absenceFault(rel *index.Release, h *index.HookRun, ref record.Ref, others []record.Ref) *fault {
+	f := hookFault(rel, h)
+	f.prove(h.Start, "%s created; %s", h.Ref, lifetime(rel, ref))
+	for _, b := range h.Obstacles() {
+		if strings.Contains(b.Message, ref.Name) {
+			f.prove(b.At, "%s: %s", b.Reason, prose.Brief(b.Message))
 			break
 		}
 	}
 	var also []string
 	for _, other := range others {
-		if other != ref && v.manifest(other) != nil && !v.existed(other, h.start, h.start) {
+		if other != ref && rel.Manifests.Get(other) != nil && !rel.Objects.Existed(other, h.Start, h.Start) {
 			also = append(also, other.String())
 		}
 	}
-	v.explainAbsence(f, h, ref)
+	explainAbsence(rel, f, h, ref)
 	if len(also) > 0 {
-		f.addToFix(" Do the same for " + list(also, "and") + ".")
+		f.advice += " Do the same for " + prose.List(also, "and") + "."
 	}
 	return f
 }
 
-func (v *view) explainAbsence(f *fault, h *hookRun, ref record.Ref) {
-	hook, m := h.manifest.Hook, v.manifest(ref)
-	for _, candidate := range v.manifests[ref] {
-		if candidate.Hook.On(h.event) {
+func explainAbsence(rel *index.Release, f *fault, h *index.HookRun, ref record.Ref) {
+	hook, m := h.Manifest.Hook, rel.Manifests.Get(ref)
+	for _, candidate := range rel.Manifests.Named(ref) {
+		if candidate.Hook.On(h.Event) {
 			m = candidate
 		}
 	}
-	t, events := v.template(m), list(hook.Events, "and")
+	t, events := template(rel, m), prose.List(hook.Events, "and")
 	switch {
 	case m == nil:
-		f.Message = fmt.Sprintf("It needs %s, which the chart does not create.", ref)
-		if elsewhere := v.renderedElsewhere(ref); elsewhere != nil {
-			f.Message = fmt.Sprintf("It needs %s, which the chart puts in another namespace.", ref)
-			f.suspect(v.landed(elsewhere), namespaceMissing, namespaceWrong)
-			f.suspect(h.ref, namespaceMissing, namespaceWrong)
-			f.remedy(v.template(elsewhere).place(-1), "Set metadata.namespace to %s on both.", v.namespaceValue())
+		f.is("not-created", "It needs %s, which the chart does not create.", ref)
+		if elsewhere := renderedElsewhere(rel, ref); elsewhere != nil {
+			f.is("other-namespace", "It needs %s, which the chart puts in another namespace.", ref)
+			f.suspect(rel.Manifests.InstalledRef(elsewhere), namespaceMissing, namespaceWrong)
+			f.suspect(h.Ref, namespaceMissing, namespaceWrong)
+			f.remedy(template(rel, elsewhere).Place(-1), "Set metadata.namespace to %s on both.", namespaceValue(rel))
 			return
 		}
-		if len(v.lives[ref]) > 0 {
+		if len(rel.Objects.Lives(ref)) > 0 {
 			f.Message = fmt.Sprintf("It needs %s, which did not exist when it ran.", ref)
-		} else if kindOf(ref) != accountKind { // no chart waits for an operator to make its hook's account
+		} else if kube.KindOf(ref) != kube.ServiceAccount { // no chart waits for an operator to make its hook's account
 			f.awaited = &ref
 		}
-		own := v.template(h.manifest)
-		f.remedy(own.place(own.find(strings.TrimPrefix(ref.Name, v.Release.Name))), "Correct the name, or add %s as a %s hook with a weight below %d.", ref, events, hook.Weight)
+		own := template(rel, h.Manifest)
+		f.remedy(own.Place(own.Find(strings.TrimPrefix(ref.Name, rel.Name))), "Correct the name, or add %s as a %s hook with a weight below %d.", ref, events, hook.Weight)
 	case m.Hook == nil:
 		when := "is never created if the install fails early"
 		switch {
-		case h.event == "pre-install", h.event == "pre-upgrade":
-			when = "Helm creates only after the " + h.event + " hooks"
-		case h.event == "post-delete":
+		case h.Event == "pre-install", h.Event == "pre-upgrade":
+			when = "Helm creates only after the " + h.Event + " hooks"
+		case h.Event == "post-delete":
 			when = "Helm deletes before the post-delete hooks"
-		case len(v.lives[ref]) > 0:
+		case len(rel.Objects.Lives(ref)) > 0:
 			when = "was deleted before the hook ran"
 		}
-		f.Message = fmt.Sprintf("It needs %s, an ordinary object, which %s.", ref, when)
-		if workload := v.workloadUsing(ref); workload != nil {
-			f.remedy(t.place(-1), "%s uses %s too, so give the hook a copy of its own: a %s hook with a weight below %d.", workload.Ref, ref, events, hook.Weight)
-		} else if kindOf(ref) == claimKind {
-			f.remedy(edit{}, "Run the hook while the claim exists: at post-install, post-upgrade or pre-delete.")
+		f.is("not-a-hook", "It needs %s, an ordinary object, which %s.", ref, when)
+		if workload := rel.WorkloadUsing(ref); workload != nil {
+			f.remedy(t.Place(-1), "%s uses %s too, so give the hook a copy of its own: a %s hook with a weight below %d.", workload.Ref, ref, events, hook.Weight)
+		} else if kube.KindOf(ref) == kube.Claim {
+			f.remedy(edit.Change{}, "Run the hook while the claim exists: at post-install, post-upgrade or pre-delete.")
 		} else {
-			f.remedy(t.makeHook(hook), "Make %s a %s hook that comes before it.", ref, events)
+			f.remedy(t.MakeHook(hook), "Make %s a %s hook that comes before it.", ref, events)
 		}
-	case !m.Hook.On(h.event):
-		f.Message = fmt.Sprintf("It needs %s, which is %s and did not exist at %s.", ref, about(m), h.event)
-		f.remedy(t.annotate(hookAnnotation, strings.Join(append(slices.Clone(m.Hook.Events), h.event), ",")), "Make %s a %s hook too.", ref, h.event)
-	case m.Hook.Weight >= hook.Weight && (m.Hook.Weight > hook.Weight || m.Name >= h.manifest.Name):
-		f.Message = fmt.Sprintf("It needs %s, which Helm would create only after it: hooks go by weight, then by name.", ref)
-		f.state("%s has weight %d, and %s has weight %d", h.ref, hook.Weight, ref, m.Hook.Weight)
-		f.remedy(t.annotate(weightAnnotation, fmt.Sprintf(`"%d"`, hook.Weight-1)), "Give %s a lower weight than the hook that needs it.", ref)
+	case !m.Hook.On(h.Event):
+		f.is("other-event", "It needs %s, which is %s and did not exist at %s.", ref, about(m), h.Event)
+		f.remedy(t.Annotate(kube.HookAnnotation, strings.Join(append(slices.Clone(m.Hook.Events), h.Event), ",")), "Make %s a %s hook too.", ref, h.Event)
+	case kube.CompareHooks(m.Hook.Weight, m.Name, hook.Weight, h.Manifest.Name) > 0:
+		f.is("created-later", "It needs %s, which Helm would create only after it: hooks go by weight, then by name.", ref)
+		f.state("%s has weight %d, and %s has weight %d", h.Ref, hook.Weight, ref, m.Hook.Weight)
+		f.remedy(t.Annotate(kube.WeightAnnotation, fmt.Sprintf(`"%d"`, hook.Weight-1)), "Give %s a lower weight than the hook that needs it.", ref)
 	default:
-		f.Message = fmt.Sprintf("It needs %s, which had been deleted.", ref)
-		if o := v.latest(ref); o != nil {
-			v.prove(f, o.end(), "%s deleted %s", v.who(o.Deleted.By), ref)
+		f.is("deleted", "It needs %s, which had been deleted.", ref)
+		if o := rel.Objects.Latest(ref); o != nil {
+			f.prove(o.End(), "%s deleted %s", who(rel, o.Deleted.By), ref)
 		}
-		f.remedy(t.place(-1), "Keep whatever deletes %s from running before this hook has ended.", ref)
+		f.remedy(t.Place(-1), "Keep whatever deletes %s from running before this hook has ended.", ref)
 	}
 }
 
-func (v *view) renderedElsewhere(ref record.Ref) *record.Manifest {
-	for _, namespace := range []string{v.Release.Namespace, v.Release.ContextNamespace} {
-		if m := v.manifest(refTo(kindOf(ref), namespace, ref.Name)); m != nil {
+func renderedElsewhere(rel *index.Release, ref record.Ref) *record.Manifest {
+	for _, namespace := range []string{rel.Namespace, rel.ContextNamespace} {
+		if m := rel.Manifests.Get(kube.RefTo(kube.KindOf(ref), namespace, ref.Name)); m != nil {
 			return m
 		}
 	}
@@ -135,20 +139,20 @@ func (v *view) renderedElsewhere(ref record.Ref) *record.Manifest {
 }
 
 // removalFault finds the first of some objects to be deleted under a hook's live pod.
-func (v *view) removalFault(h *hookRun, refs []record.Ref) *fault {
+func removalFault(rel *index.Release, h *index.HookRun, refs []record.Ref) *fault {
 	// When the harness cuts a wait short, Helm cleans up sooner than it would have.
-	if h.phase.Stop != nil && !h.phase.Staged {
+	if h.Phase.Stop != nil && !h.Phase.Staged {
 		return nil
 	}
 	for _, ref := range refs {
-		for _, o := range v.lives[ref] {
-			at := o.end()
-			if at.Before(h.start) || at.After(h.phase.End) {
+		for _, o := range rel.Objects.Lives(ref) {
+			at := o.End()
+			if at.Before(h.Start) || at.After(h.Phase.End) {
 				continue
 			}
-			for _, pod := range h.pods {
-				if v.aliveAt(pod, at) && !v.harmlessRemoval(h, o, pod) {
-					return v.removedUnder(h, o, pod)
+			for _, pod := range h.Pods {
+				if pod.AliveAt(at) && !harmlessRemoval(rel, h, o, pod) {
+					return removedUnder(rel, h, o, pod)
 				}
 			}
 		}
@@ -156,30 +160,30 @@ func (v *view) removalFault(h *hookRun, refs []record.Ref) *fault {
 	return nil
 }
 
-func (v *view) harmlessRemoval(h *hookRun, o, pod *object) bool {
+func harmlessRemoval(rel *index.Release, h *index.HookRun, o, pod *index.Object) bool {
 	if o.Deleted.By.User == record.UserInstaller {
 		// Helm cleans up after a hook that succeeded only once it has seen that.
-		return h.phase.Error == "" && !h.phase.Staged
+		return h.Phase.Error == "" && !h.Phase.Staged
 	}
-	return h.succeeded && !slices.ContainsFunc(v.requests[pod.UID], func(r *record.Request) bool {
-		return r.At.After(o.end()) && r.Code == 401
+	return h.Succeeded && !slices.ContainsFunc(pod.Requests, func(r *record.Request) bool {
+		return r.At.After(o.End()) && r.Code == 401
 	})
 }
 
-func (v *view) removedUnder(h *hookRun, o, pod *object) *fault {
-	f := v.hookFault(h, "%s deleted %s while the hook's pod was still alive.", v.who(o.Deleted.By), o.Ref)
+func removedUnder(rel *index.Release, h *index.HookRun, o, pod *index.Object) *fault {
+	f := hookFault(rel, h).is("deleted", "%s deleted %s while the hook's pod was still alive.", who(rel, o.Deleted.By), o.Ref)
 	f.Where.UID = o.UID
-	v.prove(f, o.end(), "%s deleted %s", v.who(o.Deleted.By), o.Ref)
-	f.state("%s", v.lifetime(o.Ref))
-	f.state("%s, and had not finished by %s", v.lifetime(pod.Ref), v.offset(o.end()))
+	f.prove(o.End(), "%s deleted %s", who(rel, o.Deleted.By), o.Ref)
+	f.state("%s", lifetime(rel, o.Ref))
+	f.state("%s, and had not finished by %s", lifetime(rel, pod.Ref), offset(rel.Start, o.End()))
 	if o.Deleted.By.User != record.UserInstaller {
-		f.remedy(edit{}, "Leave %s to Helm, with the hook-succeeded delete policy, or delete it as the very last step.", o.Ref)
+		f.remedy(edit.Change{}, "Leave %s to Helm, with the hook-succeeded delete policy, or delete it as the very last step.", o.Ref)
 		return f
 	}
-	f.Message = fmt.Sprintf("When it outlasts Helm's timeout, Helm deletes %s and leaves the hook running without it.", o.Ref)
+	f.is("removed-on-timeout", "When it outlasts Helm's timeout, Helm deletes %s and leaves the hook running without it.", o.Ref)
 	f.aftermath = true
-	f.suspect(h.ref, installFailed, uninstallFailed)
-	f.remedy(v.template(h.manifest).addPolicy("hook-failed"),
+	f.suspect(h.Ref, installFailed, uninstallFailed)
+	f.remedy(template(rel, h.Manifest).AddPolicy("hook-failed"),
 		"Have Helm remove the hook along with what it needs. If it must finish even then, make it a pre-delete hook on ordinary objects.")
 	return f
 }

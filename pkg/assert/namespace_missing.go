@@ -1,8 +1,13 @@
 package assert
 
-import "github.com/lifecycle/lifecycle/pkg/record"
+import (
+	"github.com/lifecycle/lifecycle/internal/index"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
 
-var namespaceMissingCheck = definition{
+const namespaceMissing = "namespace-missing"
+
+var _ = define(definition{
 	name:    namespaceMissing,
 	summary: "A namespaced object renders without metadata.namespace.",
 	doc: `"helm install" puts such an object in the release's namespace. "helm template | kubectl apply" puts it in whichever namespace the context has. If other objects do name the release's namespace, the release is split in two: a ServiceAccount lands in one namespace while its binding names the other, and its pods have no permissions.
@@ -12,38 +17,38 @@ It is an error when that splits the release, or when the installer is "template"
 Not a fault: cluster-scoped kinds, custom ones included, and test hooks.
 
 To fix it, set "namespace: {{ .Release.Namespace }}" on every namespaced object, in subcharts too.`,
-	run: func(v *view) []*fault {
+	run: func(rel *index.Release) []*fault {
 		var named *record.Manifest
-		for _, m := range v.rendered() {
-			if named == nil && m.Namespaced && m.Hook == nil && m.Namespace == v.Release.Namespace {
+		for _, m := range rel.Manifests.All {
+			if named == nil && m.Namespaced && m.Hook == nil && m.Namespace == rel.Namespace {
 				named = m
 			}
 		}
 		var found []*fault
-		for _, m := range v.rendered() {
-			if m.Namespaced && m.Namespace == "" && !v.stoodIn(m.Ref) {
-				found = append(found, v.unplacedFault(m, named))
+		for _, m := range rel.Manifests.All {
+			if m.Namespaced && m.Namespace == "" && !rel.StoodIn(m.Ref) {
+				found = append(found, unplacedFault(rel, m, named))
 			}
 		}
 		return found
 	},
-}
+})
 
 // unplacedFault reports an object without a namespace; named is one that has the release's, or nil.
-func (v *view) unplacedFault(m, named *record.Manifest) *fault {
-	ref := v.landed(m)
-	f := v.newFault(ref, "It has no metadata.namespace, so kubectl apply puts it in the context's namespace.")
+func unplacedFault(rel *index.Release, m, named *record.Manifest) *fault {
+	ref := rel.Manifests.InstalledRef(m)
+	f := newFault(rel, ref).is("unset", "It has no metadata.namespace, so kubectl apply puts it in the context's namespace.")
 	f.static, f.Severity, f.Source = true, Warning, m.Source
-	if m.Hook == nil && (named != nil || v.Environment.Installer == "template") {
+	if m.Hook == nil && (named != nil || !rel.Environment.Traits.DefaultsNamespace) {
 		f.Severity = Error
 	}
 	if m.Hook == nil && named != nil {
-		f.Message = "It has no metadata.namespace while other objects do, so kubectl apply splits the release over two namespaces."
+		f.is("splits-release", "It has no metadata.namespace while other objects do, so kubectl apply splits the release over two namespaces.")
 	}
-	o := v.latest(ref)
+	o := rel.Objects.Latest(ref)
 	switch {
-	case o != nil && ref.Namespace != v.Release.Namespace:
-		v.prove(f, o.Created.At, "created in namespace %s, not in %s", ref.Namespace, v.Release.Namespace)
+	case o != nil && ref.Namespace != rel.Namespace:
+		f.prove(o.Created.At, "created in namespace %s, not in %s", ref.Namespace, rel.Namespace)
 	case named != nil:
 		f.state("rendered without a namespace, while %s has %s", named.Ref, named.Namespace)
 	default:
@@ -52,11 +57,11 @@ func (v *view) unplacedFault(m, named *record.Manifest) *fault {
 	if o != nil {
 		f.Where.UID = o.UID
 	}
-	t, line := v.template(m), "namespace: "+v.namespaceValue()
-	change := t.nest(t.path("metadata"), line)
-	if key := t.path("metadata", "namespace"); key >= 0 && !t.conditional(key) {
-		change = t.setValue(key, v.namespaceValue()) // it rendered as empty
+	t, line := template(rel, m), "namespace: "+namespaceValue(rel)
+	change := t.Nest(t.Path("metadata"), line)
+	if key := t.Path("metadata", "namespace"); key >= 0 && !t.Conditional(key) {
+		change = t.SetValue(key, namespaceValue(rel)) // it rendered as empty
 	}
-	f.remedy(change, "Set metadata.namespace to %s.", v.namespaceValue())
+	f.remedy(change, "Set metadata.namespace to %s.", namespaceValue(rel))
 	return f
 }

@@ -5,13 +5,18 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+
+	"github.com/lifecycle/lifecycle/internal/catalog"
+	"github.com/lifecycle/lifecycle/internal/kube"
+	"github.com/lifecycle/lifecycle/internal/ordered"
+	"github.com/lifecycle/lifecycle/internal/prose"
 )
 
 // readingOrder puts the gravest cause first, and each cause's consequences right after it.
 func readingOrder(faults []*fault) []*fault {
 	rank := map[string]int{}
-	for i, d := range definitions {
-		rank[d.name] = i
+	for i, row := range catalog.Checks {
+		rank[row.Name] = i
 	}
 	gravity := map[*fault]int{}
 	effects := map[*fault][]*fault{}
@@ -36,7 +41,7 @@ func readingOrder(faults []*fault) []*fault {
 	var walk func(*fault)
 	walk = func(cause *fault) {
 		slices.SortStableFunc(effects[cause], func(a, b *fault) int {
-			return cmp.Or(gravity[b]-gravity[a], latent(a)-latent(b), rank[a.Check]-rank[b.Check], cmp.Compare(a.Message, b.Message), compareRefs(a.Object, b.Object))
+			return cmp.Or(gravity[b]-gravity[a], latent(a)-latent(b), rank[a.Check]-rank[b.Check], cmp.Compare(a.Message, b.Message), kube.CompareRefs(a.Object, b.Object))
 		})
 		for _, f := range effects[cause] {
 			ordered = append(ordered, f)
@@ -56,14 +61,14 @@ func caveat(gaps []gap) string {
 		if g.blocking {
 			return 4
 		}
-		return slices.Index([]string{"selector", "hook", "controller"}, g.noun)
+		return slices.Index([]string{"selector", "hook", "controller"}, g.kind.noun)
 	}
 	for _, g := range slices.SortedStableFunc(slices.Values(gaps), func(a, b gap) int { return gravity(b) - gravity(a) }) {
-		k := kind{g.noun, g.state}
+		k := kind{g.kind.noun, g.kind.state}
 		if k.state == "" {
 			k = kind{"thing", "unchecked"}
 		}
-		kinds = appendNew(kinds, k)
+		kinds = ordered.Add(kinds, k)
 		number[k]++
 	}
 	var parts []string
@@ -72,7 +77,7 @@ func caveat(gaps []gap) string {
 		if rest -= number[k]; k.noun == "" {
 			parts = append(parts, k.state)
 		} else {
-			parts = append(parts, count(number[k], k.noun)+" "+k.state)
+			parts = append(parts, prose.Count(number[k], k.noun)+" "+k.state)
 		}
 	}
 	if rest > 0 {

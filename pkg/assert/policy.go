@@ -23,7 +23,7 @@ func (j *judgement) applyPolicy(f *fault) {
 }
 
 func matches(rule record.Rule, f *fault) bool {
-	if rule.Check != f.Check || !strings.Contains(f.Message, rule.Message) {
+	if rule.Check != f.Check || rule.Code != "" && rule.Code != f.Code || !strings.Contains(f.Message, rule.Message) {
 		return false
 	}
 	// path.Match stops * at a slash, and here it should not.
@@ -34,6 +34,9 @@ func matches(rule record.Rule, f *fault) bool {
 
 func describe(rule record.Rule) string {
 	text := rule.Check
+	if rule.Code != "" {
+		text += " (" + rule.Code + ")"
+	}
 	if rule.Object != "" {
 		text += " on " + rule.Object
 	}

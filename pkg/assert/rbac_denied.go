@@ -5,10 +5,17 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lifecycle/lifecycle/internal/edit"
+	"github.com/lifecycle/lifecycle/internal/index"
+	"github.com/lifecycle/lifecycle/internal/kube"
+	"github.com/lifecycle/lifecycle/internal/ordered"
+	"github.com/lifecycle/lifecycle/internal/prose"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-var rbacDeniedCheck = definition{
+const rbacDenied = "rbac-denied"
+
+var _ = define(definition{
 	name:    rbacDenied,
 	summary: "A pod of the release was refused something that it asked of the API server.",
 	doc: `The audit log has a 403 for a ServiceAccount that the release's pods use, from RBAC or from owner-reference admission. Exit codes hide this: kubectl without "watch" logs an error, polls instead and exits 0.
@@ -18,43 +25,43 @@ Owner-reference admission is on, as on OpenShift. It lets a pod set blockOwnerDe
 Not a fault: kubectl's look at its Namespace after a NotFound, "kubectl auth can-i", and a denial that clears once a new binding has spread. Denials after the pod's workload was deleted are a note. Without an audit log, denials are read from the pods' logs.
 
 To fix it, add the printed rule, which is the smallest that will do. If a role already has the rule, the finding says what is wrong with its binding.`,
-	run: func(v *view) []*fault {
+	run: func(rel *index.Release) []*fault {
 		var found []*fault
-		for _, object := range v.denials().order {
-			found = append(found, v.deniedFault(object, v.denials().of[object]))
+		for _, object := range rel.Denials().Order {
+			found = append(found, deniedFault(rel, object, rel.Denials().Of[object]))
 		}
 		return found
 	},
-}
+})
 
-func (v *view) deniedFault(object record.Ref, denials []*denial) *fault {
-	f := v.newFault(object, "")
-	if standing := slices.DeleteFunc(slices.Clone(denials), func(d *denial) bool { return d.late }); len(standing) > 0 {
+func deniedFault(rel *index.Release, object record.Ref, denials []*index.Denial) *fault {
+	f := newFault(rel, object)
+	if standing := slices.DeleteFunc(slices.Clone(denials), func(d *index.Denial) bool { return d.Late }); len(standing) > 0 {
 		denials = standing
 	}
 	first := denials[0]
-	f.Where = first.where
-	if first.pod != nil {
-		f.Where.UID = first.pod.UID
+	f.Where.Container, f.Where.Line = first.InLog.Container, first.InLog.Line
+	if first.Pod != nil {
+		f.Where.UID = first.Pod.UID
 	}
 	const most = 5
 	for _, d := range denials[:min(most, len(denials))] {
-		v.prove(f, d.At, "403 %s as %s%s", requestText(d.Request), d.account.Name, times(d.repeats))
+		f.prove(d.At, "403 %s as %s%s", requestText(d.Request), d.Account.Name, times(d.Repeats))
 		if d.Admission && len(f.Evidence) == 1 {
-			f.state("admission said: %s", brief(d.Message))
+			f.state("admission said: %s", prose.Brief(d.Message))
 		}
 	}
 	if len(denials) > most {
 		f.state("and %d more kinds of request", len(denials)-most)
 	}
-	if first.late {
+	if first.Late {
 		f.Severity, f.aftermath = Note, true
-		f.Message = "It was refused only while it was shutting down, when its rights had been removed."
-		f.remedy(edit{}, "Nothing, unless it must clean up as it stops. Do that in a pre-delete hook, while its rights exist.")
+		f.is("while-stopping", "It was refused only while it was shutting down, when its rights had been removed.")
+		f.remedy(edit.Change{}, "Nothing, unless it must clean up as it stops. Do that in a pre-delete hook, while its rights exist.")
 		return f
 	}
-	f.Message = v.deniedMessage(denials)
-	v.fixRights(f, denials)
+	f.Message = deniedMessage(rel, denials)
+	fixRights(rel, f, denials)
 	return f
 }
 
@@ -71,25 +78,25 @@ func requestText(r *record.Request) string {
 	return text
 }
 
-func (v *view) deniedMessage(denials []*denial) string {
-	var missing []right
+func deniedMessage(rel *index.Release, denials []*index.Denial) string {
+	var missing []index.Right
 	var consequences []string
 	for _, d := range denials {
-		missing = append(missing, d.missing...)
+		missing = append(missing, d.Missing...)
 		switch {
-		case strings.Contains(d.Message, blockRefusal):
-			consequences = appendNew(consequences, "set blockOwnerDeletion on the "+d.Resource+" that it writes")
-		case strings.Contains(d.Message, adoptRefusal):
-			consequences = appendNew(consequences, "change their owners")
-		case strings.Contains(d.Message, escalateRefusal):
-			consequences = appendNew(consequences, "grant that to others")
-		case len(denials) == 1 && d.Verb == "watch" && v.deletesWithKubectl(d):
+		case strings.Contains(d.Message, index.BlockRefusal):
+			consequences = ordered.Add(consequences, "set blockOwnerDeletion on the "+d.Resource+" that it writes")
+		case strings.Contains(d.Message, index.AdoptRefusal):
+			consequences = ordered.Add(consequences, "change their owners")
+		case strings.Contains(d.Message, index.EscalateRefusal):
+			consequences = ordered.Add(consequences, "grant that to others")
+		case len(denials) == 1 && d.Verb == "watch" && deletesWithKubectl(rel, d):
 			consequences = append(consequences, "wait for them")
 		}
 	}
 	var phrases []string
 	for _, rule := range groupRights(missing) {
-		phrases = append(phrases, list(rule.verbs, "or")+" "+rule.qualified()+v.scopeText(rule.right, denials[0].account))
+		phrases = append(phrases, prose.List(rule.verbs, "or")+" "+rule.Qualified()+scopeText(rel, rule.Right, denials[0].Account))
 	}
 	if len(phrases) == 0 {
 		phrases = []string{"update the finalizers of an owner"}
@@ -99,49 +106,49 @@ func (v *view) deniedMessage(denials []*denial) string {
 	}
 	message := "It may not " + strings.Join(phrases, ", nor ")
 	if len(consequences) > 0 {
-		message += ", so it cannot " + list(consequences, "or")
+		message += ", so it cannot " + prose.List(consequences, "or")
 	}
 	message += "."
 	first := denials[0]
-	if slices.ContainsFunc(denials, func(d *denial) bool { return strings.Contains(d.Message, blockRefusal) }) {
+	if slices.ContainsFunc(denials, func(d *index.Denial) bool { return strings.Contains(d.Message, index.BlockRefusal) }) {
 		message += " The error names the child, but the right is needed on the owner. OpenShift enforces this."
 	}
 	switch {
-	case first.pod == nil:
-	case succeeded(first.pod):
+	case first.Pod == nil:
+	case first.Pod.Succeeded():
 		message += " It still exited 0."
-	case len(v.crashes(first.pod)) > 0 && !runsPods(first.pod.top().Ref):
+	case len(first.Pod.Crashes()) > 0 && !kube.RunsToEnd(first.Pod.Top().Ref):
 		message += " It crashes, and is restarted."
 	}
 	return message
 }
 
 // scopeText says where a right is needed, unless that is the obvious place.
-func (v *view) scopeText(r right, account record.Ref) string {
-	resource, _, _ := strings.Cut(r.resource, "/")
-	kind, known := v.kinds[groupResource(r.group, resource)]
+func scopeText(rel *index.Release, r index.Right, account record.Ref) string {
+	resource, _, _ := strings.Cut(r.Resource, "/")
+	kind, known := rel.Kinds.Served(r.Group, resource)
 	switch {
-	case r.namespace == "" && (kind.Namespaced || !known):
+	case r.Namespace == "" && (kind.Namespaced || !known):
 		return " at cluster scope"
-	case r.namespace != "" && r.namespace != account.Namespace:
-		return " in namespace " + r.namespace
+	case r.Namespace != "" && r.Namespace != account.Namespace:
+		return " in namespace " + r.Namespace
 	}
 	return ""
 }
 
 // deletesWithKubectl reports whether a denial is part of a "kubectl delete" that waits.
-func (v *view) deletesWithKubectl(d *denial) bool {
-	if d.pod == nil || d.Subresource != "" || d.Admission {
+func deletesWithKubectl(rel *index.Release, d *index.Denial) bool {
+	if d.Pod == nil || d.Subresource != "" || d.Admission {
 		return false
 	}
-	text := script(podSpec(d.pod.Ref, d.pod.State))
+	text := kube.Script(d.Pod.PodSpec())
 	if strings.Contains(text, "--wait=false") {
 		return false
 	}
-	if !v.Environment.Audit {
-		return strings.Contains(text, "delete") && runsPods(d.pod.top().Ref)
+	if !rel.Environment.Audit {
+		return strings.Contains(text, "delete") && kube.RunsToEnd(d.Pod.Top().Ref)
 	}
-	return strings.HasPrefix(d.By.Agent, "kubectl") && slices.ContainsFunc(v.requests[d.pod.UID], func(r *record.Request) bool {
+	return strings.HasPrefix(d.By.Agent, "kubectl") && slices.ContainsFunc(d.Pod.Requests, func(r *record.Request) bool {
 		return r.Verb == "delete" && r.Resource == d.Resource && r.Group == d.Group
 	})
 }

@@ -10,99 +10,123 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/labels"
 
+	"github.com/lifecycle/lifecycle/internal/edit"
+	"github.com/lifecycle/lifecycle/internal/index"
+	"github.com/lifecycle/lifecycle/internal/kube"
+	"github.com/lifecycle/lifecycle/internal/ordered"
+	"github.com/lifecycle/lifecycle/internal/prose"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 // ruleToAdd is the verbs that are missing on one resource in one place.
 type ruleToAdd struct {
-	right
+	index.Right
 	verbs []string
+	// names are those that were asked for, with "" for a request without one.
+	names []string
 }
 
-func groupRights(rights []right) []*ruleToAdd {
+func groupRights(rights []index.Right) []*ruleToAdd {
 	order := []string{"get", "list", "watch", "create", "update", "patch", "delete"}
 	var rules []*ruleToAdd
-	byResource := map[right]*ruleToAdd{}
+	byResource := map[index.Right]*ruleToAdd{}
 	for _, r := range rights {
-		key := right{group: r.group, resource: r.resource, namespace: r.namespace}
+		key := index.Right{Group: r.Group, Resource: r.Resource, Namespace: r.Namespace}
 		if byResource[key] == nil {
-			byResource[key] = &ruleToAdd{right: r}
+			byResource[key] = &ruleToAdd{Right: key}
 			rules = append(rules, byResource[key])
 		}
-		byResource[key].verbs = appendNew(byResource[key].verbs, r.verb)
+		byResource[key].verbs = ordered.Add(byResource[key].verbs, r.Verb)
+		byResource[key].names = ordered.Add(byResource[key].names, r.Name)
 	}
 	for _, rule := range rules {
+		slices.Sort(rule.names)
 		slices.SortStableFunc(rule.verbs, func(a, b string) int { return cmp.Compare(slices.Index(order, a), slices.Index(order, b)) })
 	}
 	// A program's requests race each other, and the text should not.
-	slices.SortStableFunc(rules, func(a, b *ruleToAdd) int { return cmp.Compare(a.resource, b.resource) })
+	slices.SortStableFunc(rules, func(a, b *ruleToAdd) int { return cmp.Compare(a.Resource, b.Resource) })
 	return rules
 }
 
 // fixRights says what gives an account the rights that it lacked.
-func (v *view) fixRights(f *fault, denials []*denial) {
-	account := denials[0].account
-	var missing []right
+func fixRights(rel *index.Release, f *fault, denials []*index.Denial) {
+	account := denials[0].Account
+	var missing []index.Right
 	for _, d := range denials {
-		for _, r := range d.missing {
-			if v.fixBinding(f, d, r) {
+		for _, r := range d.Missing {
+			if f.Code = fixBinding(rel, f, d, r); f.Code != "" {
 				return
 			}
 		}
-		missing = slices.Concat(missing, d.missing, v.nextRights(d))
+		missing = slices.Concat(missing, d.Missing, nextRights(rel, d))
 	}
-	if len(missing) == 0 {
-		f.remedy(edit{}, "Let %s update the finalizers subresource of the owner's kind, not of %s.", account, denials[0].Resource)
+	if f.Code = "missing-rule"; len(missing) == 0 {
+		f.remedy(edit.Change{}, "Let %s update the finalizers subresource of the owner's kind, not of %s.", account, denials[0].Resource)
 		return
 	}
 
 	var roles []record.Ref
 	rulesFor := map[record.Ref][]*ruleToAdd{}
 	for _, rule := range groupRights(missing) {
-		role := v.roleFor(account, rule.right)
-		roles = appendNew(roles, role)
+		role := roleFor(rel, account, rule.Right)
+		roles = ordered.Add(roles, role)
 		rulesFor[role] = append(rulesFor[role], rule)
 	}
 	var sentences []string
-	var change edit
+	var changes []edit.Change
 	for _, role := range roles {
 		var wanted []string
+		var rules []rbacv1.PolicyRule
 		for _, rule := range rulesFor[role] {
-			wanted = append(wanted, list(rule.verbs, "and")+" on "+rule.qualified())
+			names, named := namesFor(rel.Manifests.Get(role), rule), ""
+			if len(names) > 0 {
+				named = " named " + prose.Some(names)
+			}
+			wanted = append(wanted, prose.List(rule.verbs, "and")+" on "+rule.Qualified()+named)
+			rules = append(rules, rbacv1.PolicyRule{APIGroups: []string{rule.Group}, Resources: []string{rule.Resource}, ResourceNames: names, Verbs: rule.verbs})
 		}
 		what := strings.Join(wanted, "; ")
 		switch {
 		case role.Name != "":
 			sentences = append(sentences, fmt.Sprintf("In %s, allow %s.", role, what))
-			if change.source.File == "" {
-				change = v.template(v.manifest(role)).addRules(rulesFor[role])
-			}
+			changes = append(changes, template(rel, rel.Manifests.Get(role)).AddRules(rules, func(name string) string { return templated(rel, name) }))
 		case role.Namespace == "":
 			sentences = append(sentences, fmt.Sprintf("Add a ClusterRole that allows %s, and a ClusterRoleBinding to %s.", what, account))
 		default:
-			sentences = append(sentences, fmt.Sprintf("Add a Role%s that allows %s, and a RoleBinding to %s.", v.scopeText(rulesFor[role][0].right, account), what, account))
+			sentences = append(sentences, fmt.Sprintf("Add a Role%s that allows %s, and a RoleBinding to %s.", scopeText(rel, rulesFor[role][0].Right, account), what, account))
 		}
 	}
-	if m := v.manifest(f.Object); m != nil && m.Hook != nil && slices.ContainsFunc(roles, func(r record.Ref) bool { return r.Name == "" }) {
-		sentences = append(sentences, fmt.Sprintf("Make both %s hooks with a weight below %d.", list(m.Hook.Events, "and"), m.Hook.Weight))
+	if m := rel.Manifests.Get(f.Object); m != nil && m.Hook != nil && slices.ContainsFunc(roles, func(r record.Ref) bool { return r.Name == "" }) {
+		sentences = append(sentences, fmt.Sprintf("Make both %s hooks with a weight below %d.", prose.List(m.Hook.Events, "and"), m.Hook.Weight))
 	}
-	f.remedy(change, "%s", strings.Join(sentences, " "))
+	f.remedy(edit.Change{}, "%s", strings.Join(sentences, " "))
+	f.change(changes...)
+}
+
+// namesFor returns the names to keep a new rule to, where the role keeps that resource to names.
+func namesFor(role *record.Manifest, wanted *ruleToAdd) []string {
+	if role == nil || slices.Contains(wanted.names, "") || !slices.ContainsFunc(kube.Decode[rbacv1.Role](role.Body).Rules, func(rule rbacv1.PolicyRule) bool {
+		return len(rule.ResourceNames) > 0 && slices.Contains(rule.Resources, wanted.Resource)
+	}) {
+		return nil
+	}
+	return wanted.names
 }
 
 // nextRights are those that the program would be refused next, once it has the
 // one that it was refused now.
-func (v *view) nextRights(d *denial) []right {
+func nextRights(rel *index.Release, d *index.Denial) []index.Right {
 	var verbs []string
 	switch {
-	case d.Verb != "watch" && v.deletesWithKubectl(d):
+	case d.Verb != "watch" && deletesWithKubectl(rel, d):
 		verbs = []string{"get", "list", "watch"}
-	case d.Verb == "list" && d.pod != nil && !runsPods(d.pod.top().Ref) && v.Environment.Audit && !strings.HasPrefix(d.By.Agent, "kubectl"):
+	case d.Verb == "list" && d.Pod != nil && !kube.RunsToEnd(d.Pod.Top().Ref) && rel.Environment.Audit && !strings.HasPrefix(d.By.Agent, "kubectl"):
 		verbs = []string{"watch"} // an informer
 	}
-	var next []right
+	var next []index.Right
 	for _, verb := range verbs {
-		r := rightOf(d.Request)
-		if r.verb = verb; v.rbac().granting(d.account, r) == nil {
+		r := index.RightOf(d.Request)
+		if r.Verb = verb; rel.RBAC().Granting(d.Account, r) == nil {
 			next = append(next, r)
 		}
 	}
@@ -110,86 +134,86 @@ func (v *view) nextRights(d *denial) []right {
 }
 
 // fixBinding looks for a role that has the right but does not reach the
-// account, and says why not.
-func (v *view) fixBinding(f *fault, d *denial, r right) bool {
-	x := v.rbac()
-	if g := x.granting(d.account, r); g != nil {
-		gone := v.lapsed(g, d.At)
+// account, and says why not. It returns the fault's code, if there is one.
+func fixBinding(rel *index.Release, f *fault, d *index.Denial, r index.Right) string {
+	x := rel.RBAC()
+	if g := x.Granting(d.Account, r); g != nil {
+		gone := rel.RBAC().Lapsed(g, d.At)
 		if gone == nil {
-			return false
+			return ""
 		}
-		f.Message += fmt.Sprintf(" %s allows it, but %s did not exist then.", g.role, gone)
-		f.state("%s", v.lifetime(*gone))
+		f.Message += fmt.Sprintf(" %s allows it, but %s did not exist then.", g.Role, gone)
+		f.state("%s", lifetime(rel, *gone))
 		f.suspect(f.Object, hookServiceAccount)
-		f.remedy(v.template(v.manifest(*gone)).place(-1), "The rule is right. Make %s exist for as long as the pod runs.", gone)
-		return true
+		f.remedy(template(rel, rel.Manifests.Get(*gone)).Place(-1), "The rule is right. Make %s exist for as long as the pod runs.", gone)
+		return "lapsed-grant"
 	}
-	for _, g := range x.byName[d.account.Name] {
-		if slices.Contains(x.byAccount[d.account], g) || v.manifest(g.binding) == nil || !covers(g.rules, r) || v.boundElsewhere(g) {
+	for _, g := range x.ByName[d.Account.Name] {
+		if slices.Contains(x.ByAccount[d.Account], g) || rel.Manifests.Get(g.Binding) == nil || !index.Covers(g.Rules, r) || boundElsewhere(rel, g) {
 			continue
 		}
-		f.Message += fmt.Sprintf(" The binding is what is wrong: %s allows it, but %s names the account in another namespace.", g.role, g.binding)
-		f.state("the account is in namespace %s", d.account.Namespace)
-		f.suspect(d.account, namespaceMissing)
-		f.suspect(g.binding, namespaceWrong)
-		if m := v.manifest(d.account); m != nil && m.Namespace == "" && d.account.Namespace != v.Release.Namespace {
-			f.remedy(v.template(m).place(-1), "Set metadata.namespace on %s and on what uses it.", d.account)
+		f.Message += fmt.Sprintf(" The binding is what is wrong: %s allows it, but %s names the account in another namespace.", g.Role, g.Binding)
+		f.state("the account is in namespace %s", d.Account.Namespace)
+		f.suspect(d.Account, namespaceMissing)
+		f.suspect(g.Binding, namespaceWrong)
+		if m := rel.Manifests.Get(d.Account); m != nil && m.Namespace == "" && d.Account.Namespace != rel.Namespace {
+			f.remedy(template(rel, m).Place(-1), "Set metadata.namespace on %s and on what uses it.", d.Account)
 		} else {
-			f.remedy(v.template(v.manifest(g.binding)).place(-1), "In %s, set the subject's namespace to %s.", g.binding, v.namespaceValue())
+			f.remedy(template(rel, rel.Manifests.Get(g.Binding)).Place(-1), "In %s, set the subject's namespace to %s.", g.Binding, namespaceValue(rel))
 		}
-		return true
+		return "wrong-binding"
 	}
-	for _, g := range x.byAccount[d.account] {
-		t := v.template(v.manifest(g.binding))
+	for _, g := range x.ByAccount[d.Account] {
+		t := template(rel, rel.Manifests.Get(g.Binding))
 		switch {
-		case t.manifest == nil:
-		case v.manifest(g.role) == nil && v.latest(g.role) == nil:
-			f.Message += fmt.Sprintf(" The binding is what is wrong: %s refers to %s, which does not exist.", g.binding, g.role)
-			f.remedy(t.place(t.path("roleRef")), "Point the roleRef of %s at a role that allows it, or add %s.", g.binding, g.role)
-			return true
-		case covers(g.rules, r) && kindOf(g.role) == clusterRoleKind && r.namespace == "":
-			f.Message += fmt.Sprintf(" The binding is what is wrong: %s allows it, but %s grants that in one namespace only.", g.role, g.binding)
-			f.remedy(t.setValue(t.path("kind"), clusterRoleBindingKind.Kind), "Make %s a ClusterRoleBinding, or keep the program to its own namespace.", g.binding)
-			return true
+		case t.Manifest == nil:
+		case rel.Manifests.Get(g.Role) == nil && rel.Objects.Latest(g.Role) == nil:
+			f.Message += fmt.Sprintf(" The binding is what is wrong: %s refers to %s, which does not exist.", g.Binding, g.Role)
+			f.remedy(t.Place(t.Path("roleRef")), "Point the roleRef of %s at a role that allows it, or add %s.", g.Binding, g.Role)
+			return "wrong-binding"
+		case index.Covers(g.Rules, r) && kube.KindOf(g.Role) == kube.ClusterRole && r.Namespace == "":
+			f.Message += fmt.Sprintf(" The binding is what is wrong: %s allows it, but %s grants that in one namespace only.", g.Role, g.Binding)
+			f.remedy(t.SetValue(t.Path("kind"), kube.ClusterRoleBinding.Kind), "Make %s a ClusterRoleBinding, or keep the program to its own namespace.", g.Binding)
+			return "wrong-binding"
 		}
 	}
-	for _, g := range x.grants {
-		if t := v.template(v.manifest(g.binding)); t.manifest != nil && len(x.byAccount[d.account]) == 0 && g.allows(r) && !v.boundElsewhere(g) {
-			f.Message += fmt.Sprintf(" The binding is what is wrong: %s allows it, but %s does not name %s.", g.role, g.binding, d.account)
-			f.remedy(t.place(t.path("subjects")), "Name %s among the subjects of %s, or run the pod as the account that is named there.", d.account, g.binding)
-			return true
+	for _, g := range x.Grants {
+		if t := template(rel, rel.Manifests.Get(g.Binding)); t.Manifest != nil && len(x.ByAccount[d.Account]) == 0 && g.Allows(r) && !boundElsewhere(rel, g) {
+			f.Message += fmt.Sprintf(" The binding is what is wrong: %s allows it, but %s does not name %s.", g.Role, g.Binding, d.Account)
+			f.remedy(t.Place(t.Path("subjects")), "Name %s among the subjects of %s, or run the pod as the account that is named there.", d.Account, g.Binding)
+			return "wrong-binding"
 		}
 	}
-	return false
+	return ""
 }
 
 // boundElsewhere reports whether a binding serves someone as it is.
-func (v *view) boundElsewhere(g *grant) bool {
-	return slices.ContainsFunc(g.subjects, func(s rbacv1.Subject) bool {
-		account, ok := subjectAccount(s, g.binding)
-		return !ok || len(v.users()[account]) > 0
+func boundElsewhere(rel *index.Release, g *index.Grant) bool {
+	return slices.ContainsFunc(g.Subjects, func(s rbacv1.Subject) bool {
+		account, ok := kube.SubjectAccount(g.Binding.Namespace, s)
+		return !ok || len(rel.Users()[account]) > 0
 	})
 }
 
 // roleFor picks the chart's role that should get a right: one that already has
 // the resource, else the narrowest. With none, it has only the namespace for a new one.
-func (v *view) roleFor(account record.Ref, r right) record.Ref {
-	best, bestScore := record.Ref{Namespace: r.namespace}, 0
-	resource, _, _ := strings.Cut(r.resource, "/")
-	for _, g := range v.rbac().byAccount[account] {
-		m := v.editable(v.manifest(g.role))
-		if m == nil || !g.reaches(r.namespace) {
+func roleFor(rel *index.Release, account record.Ref, r index.Right) record.Ref {
+	best, bestScore := record.Ref{Namespace: r.Namespace}, 0
+	resource, _, _ := strings.Cut(r.Resource, "/")
+	for _, g := range rel.RBAC().ByAccount[account] {
+		m := editable(rel, rel.Manifests.Get(g.Role))
+		if m == nil || !g.Reaches(r.Namespace) {
 			continue
 		}
 		score := 1
-		if g.binding.Namespace != "" {
+		if g.Binding.Namespace != "" {
 			score++
 		}
-		if slices.ContainsFunc(g.rules, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.Resources, resource) }) {
+		if slices.ContainsFunc(g.Rules, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.Resources, resource) }) {
 			score += 2
 		}
 		if score > bestScore {
-			best, bestScore = v.landed(m), score
+			best, bestScore = rel.Manifests.InstalledRef(m), score
 		}
 	}
 	return best
@@ -197,103 +221,21 @@ func (v *view) roleFor(account record.Ref, r right) record.Ref {
 
 // editable returns the manifest in which a role's rules are written: for an
 // aggregated one, whose own rules are overwritten, the first of its sources.
-func (v *view) editable(role *record.Manifest) *record.Manifest {
+func editable(rel *index.Release, role *record.Manifest) *record.Manifest {
 	if role == nil {
 		return nil
 	}
-	aggregation := decode[rbacv1.ClusterRole](role.Body).AggregationRule
+	aggregation := kube.Decode[rbacv1.ClusterRole](role.Body).AggregationRule
 	if aggregation == nil {
 		return role
 	}
 	for _, written := range aggregation.ClusterRoleSelectors {
 		selector, err := metav1.LabelSelectorAsSelector(&written)
-		for _, m := range v.rendered() {
-			if err == nil && m != role && kindOf(m.Ref) == clusterRoleKind && selector.Matches(labels.Set(metadata(m.Body).Labels)) {
+		for _, m := range rel.Manifests.All {
+			if err == nil && m != role && kube.KindOf(m.Ref) == kube.ClusterRole && selector.Matches(labels.Set(kube.Metadata(m.Body).Labels)) {
 				return m
 			}
 		}
 	}
 	return nil
-}
-
-// addRules extends a rule that is about the one resource alone, since extending
-// a wider one would grant too much. Otherwise it adds rules.
-func (t template) addRules(wanted []*ruleToAdd) edit {
-	key := t.path("rules")
-	if len(wanted) == 1 && key >= 0 {
-		for _, rule := range decode[rbacv1.Role](t.manifest.Body).Rules {
-			w := wanted[0]
-			if slices.Equal(rule.Resources, []string{w.resource}) && slices.Equal(rule.APIGroups, []string{w.group}) &&
-				(len(rule.ResourceNames) == 0 || w.name != "" && slices.Contains(rule.ResourceNames, w.name)) {
-				if line := t.verbsOf(key, rule); line >= 0 {
-					return t.extend(line, w.verbs)
-				}
-			}
-		}
-	}
-	var lines []string
-	for _, w := range wanted {
-		lines = append(lines, fmt.Sprintf("- apiGroups: [%s]", scalar(w.group)), fmt.Sprintf("  resources: [%s]", scalar(w.resource)),
-			fmt.Sprintf("  verbs: [%s]", strings.ReplaceAll(strings.Join(w.verbs, ", "), "*", `"*"`)))
-	}
-	if key >= 0 && t.value(key) == "[]" {
-		return t.replace(key, key, append([]string{"rules:"}, lines...)...)
-	}
-	if len(t.block(key)) == 0 { // the rules come from elsewhere, at a depth that is not known
-		return t.place(key)
-	}
-	return t.nest(key, lines...)
-}
-
-func scalar(text string) string {
-	if text == "" || strings.HasPrefix(text, "*") {
-		return `"` + text + `"`
-	}
-	return text
-}
-
-// verbsOf finds the "verbs:" line that a rule was rendered from.
-func (t template) verbsOf(rules int, rule rbacv1.PolicyRule) int {
-	inside := t.block(rules)
-	verbs, resourcesMatch := -1, false
-	for _, line := range inside {
-		if indent(t.lines[line]) == indent(t.lines[inside[0]]) {
-			verbs, resourcesMatch = -1, false
-		}
-		switch key := t.key(line); key {
-		case "resources", "verbs":
-			items, _ := t.items(line)
-			if key == "resources" {
-				resourcesMatch = resourcesMatch || slices.Equal(items, rule.Resources)
-			} else if slices.Equal(items, rule.Verbs) {
-				verbs = line
-			}
-		}
-		if verbs >= 0 && resourcesMatch {
-			return verbs
-		}
-	}
-	return -1
-}
-
-// extend adds items to a list, in the style that it is written in.
-func (t template) extend(key int, added []string) edit {
-	_, last := t.items(key)
-	quote := ""
-	if i := strings.IndexAny(t.lines[last], `"'`); i >= 0 {
-		quote = t.lines[last][i : i+1]
-	}
-	var inline string
-	var lines []string
-	for _, item := range added {
-		inline += ", " + quote + item + quote
-		lines = append(lines, "- "+quote+item+quote)
-	}
-	if last != key {
-		return t.below(last, lines...)
-	}
-	return t.rewrite(key, func(text string) string {
-		items, rest, _ := strings.Cut(text, "]")
-		return strings.TrimRight(items, " ") + inline + "]" + rest
-	})
 }

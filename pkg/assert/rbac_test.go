@@ -1,6 +1,7 @@
 package assert_test
 
 import (
+	"fmt"
 	"strings"
 	"testing"
 
@@ -31,6 +32,17 @@ func TestRBACDenied(t *testing.T) {
 		r.Admission, r.Owners = true, owners
 		r.Message = `services "frontend" is forbidden: cannot set blockOwnerDeletion if an ownerReference refers to a resource you can't set finalizers on`
 	}
+	named := func(s *story, names ...string) {
+		const only = "  - apiGroups: [\"\"]\n    resources: [secrets]\n    resourceNames: [%s]\n    verbs: [get]\n"
+		pod := s.operator("rules:\n" + fmt.Sprintf(only, "z") + fmt.Sprintf(only, "a"))
+		for _, name := range names {
+			s.ask(pod, 4, 403, "delete", "Secret/"+name).By.Agent = "operator"
+		}
+	}
+	escalates := func(s *story, rules string) {
+		r := s.ask(s.operator(rules), 4, 403, "create", "Role/all")
+		r.Admission, r.Message = true, `is attempting to grant RBAC permissions not currently held: {APIGroups:[""], Resources:["secrets"], Verbs:["*"]}`
+	}
 	tell(t, []tale{
 		{name: "a hook cannot wait", tell: func(s *story) { cannotWait(s, rule(claims, "get, list, delete")) }, want: swallowed, says: lines{
 			"It may not watch persistentvolumeclaims, so it cannot wait for them. It still exited 0.",
@@ -48,6 +60,16 @@ func TestRBACDenied(t *testing.T) {
 		{name: "the edit follows a block list", tell: func(s *story) {
 			cannotWait(s, "rules:\n- apiGroups:\n  - \"\"\n  verbs:\n  - get\n  - list\n  - delete\n  resources:\n  - "+claims+"\n")
 		}, want: swallowed, says: lines{"yaml:16,", "\n+ - watch"}},
+		{name: "a named rule that lacks one of the names is left alone", tell: func(s *story) { named(s, "a", "b") }, want: operator,
+			says: lines{"allow delete on secrets named a and b.", "+     resourceNames: [\"a\", \"b\"]\n+     verbs: [delete]"}},
+		{name: "a denial on another name adds a rule for that name", tell: func(s *story) { named(s, "b") }, want: operator,
+			says: lines{"+     resourceNames: [\"b\"]\n+     verbs: [delete]"}},
+		{name: "the named rule that covers the names is extended", tell: func(s *story) { named(s, "a") }, want: operator,
+			says: lines{"yaml:14,", "+ verbs: [get, delete]"}},
+		{name: "a missing wildcard is quoted", tell: func(s *story) { escalates(s, rule("secrets", "get")) }, want: operator, says: lines{`+ verbs: [get, "*"]`}},
+		{name: "in a block list too", tell: func(s *story) {
+			escalates(s, "rules:\n- apiGroups: [\"\"]\n  resources: [secrets]\n  verbs:\n  - get\n")
+		}, want: operator, says: lines{`+ - "*"`}},
 		{name: "a wider rule is not extended", tell: func(s *story) { cannotWait(s, rule(claims+", secrets", "get, list, delete")) },
 			want: swallowed, says: lines{"+   - apiGroups: [\"\"]\n+     resources: [persistentvolumeclaims]\n+     verbs: [watch]"}},
 		{name: "without an audit log", tell: func(s *story) {

@@ -13,6 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/lifecycle/lifecycle/internal/catalog"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -297,6 +298,10 @@ func tell(t *testing.T, tales []tale) {
 			for _, f := range result.Findings {
 				got = append(got, fmt.Sprint(f.Severity, " ", f.Check, " ", f.Object))
 				text += fmt.Sprintf("\n%s\n%s\n%s:%d, %s\nprobe %s, caused by %s\n", f.Message, strings.Join(f.Evidence, "\n"), f.Source.File, f.Source.Line, f.Fix, f.Probe, f.CausedBy)
+				if !slices.Contains(catalog.CheckNamed(f.Check).Codes, f.Code) {
+					t.Errorf("%s has no code %q", f.Check, f.Code)
+				}
+				text += "code " + f.Code + "\n"
 				if f.Message == "" || len(f.Evidence) == 0 || f.Fix == "" || strings.Contains(text, "%!") {
 					t.Errorf("a finding lacks its cause, proof or fix: %+v", f)
 				}

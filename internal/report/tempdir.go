@@ -11,12 +11,12 @@ import (
 	"github.com/lifecycle/lifecycle/internal/userfile"
 )
 
-const stagePrefix = ".lifecycle-report-"
+const tempPrefix = ".lifecycle-report-"
 
-// inStage calls write with a temporary folder inside dir. It holds a lock on dir
-// meanwhile, so that two runs' reports never mix, and so that any other stage
+// inTempDir calls write with a temporary folder inside dir. It holds a lock on dir
+// meanwhile, so that two runs' reports never mix, and so that any other such folder
 // there is known to be a killed run's.
-func inStage(dir string, write func(stage string) error) error {
+func inTempDir(dir string, write func(temp string) error) error {
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return userfile.Cause(err)
 	}
@@ -25,14 +25,14 @@ func inStage(dir string, write func(stage string) error) error {
 		defer func() { _ = lock.Close() }()
 		entries, _ := os.ReadDir(dir) // writing tells what is wrong with it
 		for _, entry := range entries {
-			if strings.HasPrefix(entry.Name(), stagePrefix) {
+			if strings.HasPrefix(entry.Name(), tempPrefix) {
 				_ = os.RemoveAll(filepath.Join(dir, entry.Name()))
 			}
 		}
 	}
-	stage, err := os.MkdirTemp(dir, stagePrefix)
+	temp, err := os.MkdirTemp(dir, tempPrefix)
 	if err != nil {
 		return userfile.Cause(err)
 	}
-	return errors.Join(write(stage), os.RemoveAll(stage))
+	return errors.Join(write(temp), os.RemoveAll(temp))
 }

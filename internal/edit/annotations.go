@@ -1,0 +1,92 @@
+package edit
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/lifecycle/lifecycle/internal/kube"
+	"github.com/lifecycle/lifecycle/internal/ordered"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// Annotation returns the line that an annotation was rendered from. Among the
+// branches of a template that is the one with the rendered value.
+func (t Template) Annotation(key string) int {
+	if t.lines == nil {
+		return -1
+	}
+	rendered, set := kube.Metadata(t.Manifest.Body).Annotations[key]
+	lines := t.Children(t.Path("metadata", "annotations"), key)
+	for _, line := range lines {
+		if set && (len(lines) == 1 || Unquote(t.Value(line)) == rendered) {
+			return line
+		}
+	}
+	return -1
+}
+
+// Annotate sets one annotation, whether or not the object has it.
+func (t Template) Annotate(key, value string) Change {
+	if t.lines == nil {
+		return t.Place(-1)
+	}
+	if _, set := kube.Metadata(t.Manifest.Body).Annotations[key]; set {
+		return t.SetValue(t.Annotation(key), value)
+	}
+	if hook := t.Annotation(kube.HookAnnotation); hook >= 0 {
+		return t.Below(hook, key+": "+value)
+	}
+	return t.addAnnotations(key + ": " + value)
+}
+
+func (t Template) addAnnotations(lines ...string) Change {
+	key := t.Path("metadata", "annotations")
+	if t.lines == nil {
+		return t.Place(-1)
+	}
+	if key >= 0 && !t.Conditional(key) || len(kube.Metadata(t.Manifest.Body).Annotations) > 0 {
+		return t.Nest(key, lines...)
+	}
+	return t.Nest(t.Path("metadata"), append([]string{"annotations:"}, indented(2, lines)...)...)
+}
+
+// AddPolicy adds a delete policy to a hook's.
+func (t Template) AddPolicy(policy string) Change {
+	return t.Annotate(kube.DeleteAnnotation, strings.Join(ordered.Add(kube.DeletePolicies(t.Manifest.Hook), policy), ","))
+}
+
+// MakeHook turns an ordinary object into a hook that comes before another.
+func (t Template) MakeHook(before *record.Hook) Change {
+	return t.addAnnotations(
+		kube.HookAnnotation+": "+strings.Join(before.Events, ","),
+		fmt.Sprintf(`%s: "%d"`, kube.WeightAnnotation, before.Weight-1),
+		kube.DeleteAnnotation+": before-hook-creation,hook-succeeded",
+	)
+}
+
+// Unhook removes an object's hook annotations.
+func (t Template) Unhook() Change {
+	key, hook := t.Path("metadata", "annotations"), t.Annotation(kube.HookAnnotation)
+	if hook < 0 {
+		return t.Place(-1)
+	}
+	ours := func(line int) bool { return line < t.to && strings.HasPrefix(t.Key(line), kube.HookAnnotation) }
+	first, last := hook, hook
+	for ours(first - 1) {
+		first--
+	}
+	for ours(last + 1) {
+		last++
+	}
+	others := slices.ContainsFunc(t.Block(key), func(line int) bool { return line < first || line > last })
+	if first == key+1 && !others && (last+1 == t.to || !strings.HasPrefix(t.Text(last+1), "{{") || t.closes(key, last+1)) {
+		first = key
+	}
+	return t.Replace(first, last)
+}
+
+// closes reports whether one line is the first of a branch that another ends.
+func (t Template) closes(first, end int) bool {
+	return t.Conditional(first) && strings.Trim(t.Text(end), "{}- ") == "end"
+}

@@ -1,0 +1,117 @@
+package index
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/lifecycle/lifecycle/internal/errline"
+	"github.com/lifecycle/lifecycle/internal/kube"
+	"github.com/lifecycle/lifecycle/internal/prose"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// Obstacle is a reason, other than its own program, why a pod does not run.
+type Obstacle struct {
+	At              time.Time
+	Reason, Message string
+}
+
+// Obstacles returns what the statuses and Events say against an object, what it
+// owns and its pods. Events count too because deleting a pod wipes its status.
+func (o *Object) Obstacles() []Obstacle {
+	var all []Obstacle
+	for _, e := range o.Events {
+		if e.Warning && e.Reason != "BackOff" {
+			all = append(all, Obstacle{e.At, e.Reason, e.Message})
+		}
+	}
+	if o.Is(kube.Pod) {
+		for _, raw := range []json.RawMessage{o.Before, o.State} {
+			status := kube.Decode[corev1.Pod](raw).Status
+			for _, c := range slices.Concat(status.InitContainerStatuses, status.ContainerStatuses) {
+				if w := c.State.Waiting; w != nil && !slices.Contains([]string{"", "ContainerCreating", "PodInitializing", "CrashLoopBackOff"}, w.Reason) {
+					all = append(all, Obstacle{o.Created.At, w.Reason, w.Message})
+				}
+			}
+			for _, c := range status.Conditions {
+				if c.Type == corev1.PodScheduled && c.Reason == corev1.PodReasonUnschedulable {
+					all = append(all, Obstacle{o.Created.At, "FailedScheduling", c.Message})
+				}
+			}
+		}
+	}
+	for _, child := range o.Children {
+		if child.Link == record.LinkOwner || child.Link == record.LinkClaimTemplate {
+			all = append(all, child.Obstacles()...)
+		}
+	}
+	return all
+}
+
+// AboutImage reports whether it is the want of an image.
+func (b Obstacle) AboutImage() bool {
+	return prose.Mentions(b.Reason+": "+b.Message, "ErrImage", "ImagePullBackOff", "InvalidImageName", "Failed to pull image", "with pull policy of Never")
+}
+
+// WrongImage reports whether a registry, or the kubelet, said that there is no
+// such image. Any other failure to pull is not known to be the chart's.
+func (b Obstacle) WrongImage() bool {
+	text := strings.ToLower(b.Reason + ": " + b.Message)
+	return b.AboutImage() && !errline.Network(text) && prose.Mentions(text,
+		"invalidimagename", ": not found", "manifest unknown", "manifest_unknown", "name_unknown", "repository does not exist")
+}
+
+// ImageTrouble returns the most telling obstacle about an image that never came.
+func (o *Object) ImageTrouble() (Obstacle, bool) {
+	var found Obstacle
+	for _, pod := range o.Pods() {
+		spec := pod.PodSpec()
+		started := map[string]bool{}
+		for _, c := range pod.Containers {
+			started[c.Name] = true
+		}
+		if len(started) > 0 && len(started) >= len(spec.Containers)+len(spec.InitContainers) {
+			continue
+		}
+		for _, b := range pod.Obstacles() {
+			if b.WrongImage() {
+				return b, true
+			}
+			if b.AboutImage() && len(b.Message) >= len(found.Message) {
+				found = b
+			}
+		}
+	}
+	return found, found.Reason != ""
+}
+
+// CrowdedOut returns why a pod never got a node, if a larger cluster would have had one for it.
+func (o *Object) CrowdedOut() (Obstacle, bool) {
+	for _, pod := range o.Pods() {
+		if len(pod.Containers) > 0 || pod.PodSpec().NodeName != "" {
+			continue
+		}
+		for _, b := range pod.Obstacles() {
+			if b.Reason == "FailedScheduling" && prose.Mentions(b.Message, "Insufficient ", "Too many pods", "anti-affinity", "topology spread", "free ports") {
+				return b, true
+			}
+		}
+	}
+	return Obstacle{}, false
+}
+
+// NeverMade returns something that a workload's pods need and that neither the chart nor anyone else made, or nil.
+func (rel *Release) NeverMade(workload *Object) *record.Ref {
+	for _, pod := range workload.Pods() {
+		for _, n := range kube.Needs(pod.Namespace, pod.PodSpec()) {
+			if !n.Optional && !n.Pull && len(rel.Objects.Lives(n.Ref)) == 0 && rel.Manifests.Get(n.Ref) == nil {
+				return &n.Ref
+			}
+		}
+	}
+	return nil
+}

@@ -1,0 +1,68 @@
+package kube
+
+import (
+	"encoding/json"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/yaml"
+
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+func object(t *testing.T, text string) (*unstructured.Unstructured, json.RawMessage) {
+	t.Helper()
+	raw, err := yaml.YAMLToJSON([]byte(text))
+	if err != nil {
+		t.Fatal(err)
+	}
+	return &unstructured.Unstructured{Object: *Decode[map[string]any](raw)}, raw
+}
+
+func equal[T any](t *testing.T, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestHookOfReadsAnnotationsAsHelmDoes(t *testing.T) {
+	u, _ := object(t, `metadata: {annotations: {helm.sh/hook: " Pre-Delete,test-success", helm.sh/hook-weight: first}}`)
+	equal(t, HookOf(u), &record.Hook{Events: []string{"pre-delete", "test"}, DeletePolicies: []string{}})
+	equal(t, DeletePolicies(HookOf(u)), []string{"before-hook-creation"})
+	equal(t, []int{CompareHooks(-1, "b", 0, "a"), CompareHooks(0, "b", 0, "a"), CompareHooks(0, "a", 0, "a")}, []int{-1, 1, 0})
+}
+
+func TestAnAddOnsFinalizerIsNotTheControlPlanes(t *testing.T) {
+	equal(t, ControlPlaneFinalizer("kubernetes.io/pv-protection"), true)
+	equal(t, ControlPlaneFinalizer("snapshot.storage.kubernetes.io/volumesnapshot-bound-protection"), false)
+}
+
+func TestAWorkloadsPod(t *testing.T) {
+	u, raw := object(t, `{apiVersion: batch/v1, kind: CronJob, spec: {jobTemplate: {spec: {template: {spec: {
+		serviceAccount: old, imagePullSecrets: [{name: pull}],
+		volumes: [{name: a, projected: {sources: [{configMap: {name: kube-root-ca.crt}}, {secret: {name: tls, optional: true}}]}}],
+		containers: [{command: [sh, -c], args: [run], env: [{name: A, valueFrom: {configMapKeyRef: {name: settings, key: a}}}]}]}}}}}}`)
+	spec := PodSpec(RefOf(u), raw)
+	equal(t, spec, &PodTemplate(u).Spec)
+	equal(t, Script(spec), "sh\n-c\nrun")
+	equal(t, User(AccountOf("shop", spec)), "system:serviceaccount:shop:old")
+	equal(t, Needs("shop", spec), []Need{
+		{Ref: RefTo(Secret, "shop", "tls"), Optional: true}, {Ref: RefTo(ConfigMap, "shop", "settings"), Key: "a"}, {Ref: RefTo(Secret, "shop", "pull"), Pull: true},
+	})
+	equal(t, PodSpec(RefTo(Secret, "", "a"), raw), nil)
+}
+
+func TestBackends(t *testing.T) {
+	const service = "service: {namespace: shop, name: api}"
+	for kind, text := range map[schema.GroupKind]string{
+		MutatingWebhooks: "webhooks: [{clientConfig: {" + service + "}}, {clientConfig: {" + service + "}}, {clientConfig: {url: x}}]",
+		APIService:       "spec: {" + service + "}",
+		CRD:              "spec: {conversion: {webhook: {clientConfig: {" + service + "}}}}",
+	} {
+		_, raw := object(t, text)
+		equal(t, Backends(RefTo(kind, "", "a"), raw), []record.Ref{RefTo(Service, "shop", "api")})
+	}
+}

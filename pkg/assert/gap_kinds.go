@@ -1,0 +1,33 @@
+package assert
+
+import (
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// gapKind is a sort of gap. Its noun and state sum it up in a headline, as in
+// "2 controllers not run"; without a state it counts among the things unchecked.
+type gapKind struct {
+	name        record.GapKind
+	noun, state string
+}
+
+// The kinds that judging finds. The harness records others.
+var (
+	clusterFailed       = gapKind{name: record.GapCluster}
+	incomplete          = gapKind{name: "incomplete"}
+	noAuditLog          = gapKind{"no-audit-log", "", "no audit log"}
+	standInCRDs         = gapKind{record.GapStandIn, "", "stand-in CRDs"}
+	hookNotRun          = gapKind{"hook-not-run", "hook", "not run"}
+	hookInToolbox       = gapKind{"toolbox", "hook", "run in the toolbox"}
+	logLost             = gapKind{"log-incomplete", "log", "lost"}
+	logCut              = gapKind{"log-incomplete", "log", "cut"}
+	selectorIdle        = gapKind{"not-exercised", "selector", "not exercised"}
+	controllerNotRun    = gapKind{"controller-not-run", "controller", "not run"}
+	workloadNotRun      = gapKind{"workload-not-run", "workload", "not run"}
+	workloadSimulated   = gapKind{"workload-not-run", "workload", "simulated"}
+	workloadInToolbox   = gapKind{"toolbox", "workload", "run in the toolbox"}
+	neighbourMissing    = gapKind{record.GapNotProvoked, "neighbour", "not installed"}
+	ownerNotJudged      = gapKind{"owner-not-judged", "owner reference", "not judged"}
+	webhookNotCalled    = gapKind{"webhook-not-called", "webhook", "not called"}
+	removalNotSeenToEnd = gapKind{"removal-not-seen", "removal", "not seen to end"}
+)

@@ -1,0 +1,2 @@
+// Package released judges what the first release stored for the bundled scenarios.
+package released
