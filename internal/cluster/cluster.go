@@ -8,6 +8,8 @@ import (
 	"io"
 
 	"k8s.io/client-go/rest"
+
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 // The types of cluster, as --cluster names them.
@@ -31,6 +33,9 @@ const (
 	ToolboxIDPrefix   = "toolbox://"
 )
 
+// MinFreeBytes is the room below which a node's disk counts as full.
+const MinFreeBytes = 64 << 20
+
 // ErrNoAudit is what Cluster.Audit returns where there is no audit log to read.
 var ErrNoAudit = errors.New("this cluster's audit log cannot be read")
 
@@ -50,6 +55,8 @@ type Cluster interface {
 	// RunWorkloads has the long-running pods that start in a namespace ("" for
 	// any) really run, until undo is called. Only embedded would not otherwise.
 	RunWorkloads(namespace string) (undo func())
+	// DiskFull reports whether a node is known to have no room left on its disk.
+	DiskFull(ctx context.Context) bool
 	// Close removes all that was started or written for the cluster.
 	Close() error
 }
@@ -62,6 +69,8 @@ type Info struct {
 	Version string
 	// FellBack is set when Auto took Embedded.
 	FellBack bool
+	// Capabilities are all that the harness and the checks may go by.
+	Capabilities record.Capabilities
 }
 
 // Options say which cluster to start.

@@ -89,7 +89,7 @@ func TestSDKAfterAFailedInstall(t *testing.T) {
 	}
 }
 
-// script stands in for a Helm program. The tests tagged "tools" in pkg/harness run real ones.
+// script stands in for a Helm program. The tests tagged "tools" in internal/run run real ones.
 func script(t *testing.T, body string) string {
 	t.Helper()
 	path := filepath.Join(t.TempDir(), "helm")

@@ -15,11 +15,11 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Config returns credentials whose requests count as a party's in this session.
-// The user is record.UserInstaller or record.UserHarness.
-func (s *Session) Config(party record.Party, user string) *rest.Config {
+// Config returns credentials whose requests count as an actor's in this session.
+// Its User is record.UserInstaller or record.UserHarness.
+func (s *Session) Config(as record.Actor) *rest.Config {
 	config := rest.CopyConfig(s.observer.config)
-	config.UserAgent = strings.Join([]string{"lifecycle", s.id, string(party), user}, "/")
+	config.UserAgent = strings.Join([]string{"lifecycle", s.id, string(as.Party), as.User, as.Release}, "/")
 	if !s.observer.audited {
 		config.ContentType = "application/json"
 		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return &witness{s, config.UserAgent, next} })
@@ -29,9 +29,9 @@ func (s *Session) Config(party record.Party, user string) *rest.Config {
 
 // claim recognises our own clients, which share one user, by their user agent.
 func (e *entry) claim(agent string) {
-	if parts := strings.Split(agent, "/"); len(parts) == 4 && parts[0] == "lifecycle" {
+	if parts := strings.SplitN(agent, "/", 5); len(parts) == 5 && parts[0] == "lifecycle" {
 		e.session = parts[1]
-		e.By = record.Actor{Party: record.Party(parts[2]), User: parts[3]}
+		e.By = record.Actor{Party: record.Party(parts[2]), User: parts[3], Release: parts[4]}
 	}
 }
 

@@ -17,14 +17,14 @@ import (
 func (s *Session) blindSpots(r *record.Recording) []record.Gap {
 	needed := map[schema.GroupKind]bool{kube.Pod: true}
 	for _, m := range r.Release.Manifests {
-		needed[schema.GroupKind{Group: m.Group, Kind: m.Kind}] = true
+		needed[kube.KindOf(m.Ref)] = true
 	}
 	o := s.observer
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	found := map[record.Gap][]string{}
 	note := func(message string, blocking bool, name string) {
-		gap := record.Gap{Message: message, Blocking: blocking}
+		gap := record.Gap{Kind: record.GapUnwatched, Message: message, Blocking: blocking}
 		found[gap] = append(found[gap], name)
 	}
 	for name, w := range o.watchers {
@@ -64,16 +64,16 @@ func (s *Session) unexplained(v *View, r *record.Recording) []record.Gap {
 		case o.Baseline || !o.Survived() || !s.owns(o.Namespace) || o.Created.At.Before(install.Start):
 		case !o.Ours() && !s.observer.audited && len(o.Owners()) == 0:
 			unknown = append(unknown, o)
-		case o.Party == record.PartyRequired && o.Link == record.LinkCreator && o.Kind != "Lease":
+		case o.Party == record.PartyRequired && o.Link == record.LinkCreator && !o.Is(kube.Lease):
 			byRequired = append(byRequired, o)
 		}
 	}
 	var gaps []record.Gap
 	if len(unknown) > 0 {
-		gaps = append(gaps, record.Gap{Message: "appeared in the release's namespace and stayed, and without an audit log the creator is unknown: " + Names(unknown)})
+		gaps = append(gaps, record.Gap{Kind: record.GapOrigin, Object: Sole(unknown), Message: "appeared in the release's namespace and stayed, and without an audit log the creator is unknown: " + Names(unknown)})
 	}
 	if len(byRequired) > 0 {
-		gaps = append(gaps, record.Gap{Message: `created by a pod from "requires" without an owner, and stayed: ` + Names(byRequired)})
+		gaps = append(gaps, record.Gap{Kind: record.GapOrigin, Object: Sole(byRequired), Message: `created by a pod from "requires" without an owner, and stayed: ` + Names(byRequired)})
 	}
 	return gaps
 }
@@ -95,4 +95,12 @@ func Names(objects []*Object) string {
 		names = append(names, o.String())
 	}
 	return enumerate(slices.Compact(slices.Sorted(slices.Values(names))))
+}
+
+// Sole returns the object that a gap about these is about, or nothing if they are several.
+func Sole(objects []*Object) record.Ref {
+	if len(objects) != 1 {
+		return record.Ref{}
+	}
+	return objects[0].Ref
 }

@@ -87,7 +87,7 @@ func (v *View) finish(o *Object) {
 	if o.Deleted.At.IsZero() && !o.seen.deleting.IsZero() {
 		o.Deleted.At = o.seen.deleting
 		// A deleted CRD's objects are removed without any request.
-		if crd := v.Last(record.Ref{Group: kube.CRD.Group, Kind: kube.CRD.Kind, Name: o.Resource.GroupResource().String()}); crd != nil {
+		if crd := v.Last(o.Resource.CRD()); crd != nil {
 			o.Deleted.By = crd.Deleted.By
 		}
 	}
@@ -103,7 +103,7 @@ func (v *View) finish(o *Object) {
 func (v *View) Unaudited(from, to time.Time) []*Object {
 	return slices.DeleteFunc(slices.Clone(v.Objects), func(o *Object) bool {
 		// The policy leaves out heartbeats, and the API server does not read what it hands to another.
-		exempt := o.Kind == "Lease" || o.Resource.aggregated
+		exempt := o.Is(kube.Lease) || o.Resource.aggregated
 		return exempt || o.Baseline || o.Created.By.User != "" || o.Created.At.Before(from) || o.Created.At.After(to)
 	})
 }

@@ -7,6 +7,7 @@ import (
 	"strconv"
 	"strings"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -22,6 +23,8 @@ const (
 // logBuffer takes a log with timestamps, and keeps its start and its end.
 type logBuffer struct {
 	skew time.Duration
+	// noSpace is set once a line says that a disk is full.
+	noSpace atomic.Bool
 
 	mu         sync.Mutex
 	head, tail []string
@@ -67,6 +70,9 @@ func (b *logBuffer) pending() []string {
 }
 
 func (b *logBuffer) add(line string) {
+	if strings.Contains(line, "o space left") { // Go's is "no", and the C library's "No"
+		b.noSpace.Store(true)
+	}
 	if b.headSize < logLimit {
 		b.head, b.headSize = append(b.head, line), b.headSize+len(line)
 		return

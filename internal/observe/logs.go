@@ -160,3 +160,12 @@ func (s *Session) DrainLogs(ctx context.Context) error {
 		return true
 	})
 }
+
+// LoggedNoSpace reports whether a log that was read says that a disk is full.
+func (s *Session) LoggedNoSpace() bool {
+	s.observer.mu.Lock()
+	defer s.observer.mu.Unlock()
+	return slices.ContainsFunc(s.tracks, func(t *track) bool {
+		return slices.ContainsFunc(t.attempts, func(a *attempt) bool { return a.log != nil && a.log.noSpace.Load() })
+	})
+}

@@ -11,7 +11,7 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// trace finds an object's parent in the chain of origin, and with it its party.
+// trace finds an object's parent in the chain of origin, and with it its party and release.
 func (v *View) trace(o *Object) {
 	if o.traced {
 		return
@@ -20,16 +20,16 @@ func (v *View) trace(o *Object) {
 	switch {
 	case o.Baseline:
 	case o.Created.By.Party != "" && isHelmRelease(o.Live):
-		o.Party = record.PartyHarness
+		o.Party, o.Release = record.PartyHarness, o.Created.By.Release
 	case o.Created.By.Party != "":
-		o.Party = o.Created.By.Party
+		o.Party, o.Release = o.Created.By.Party, o.Created.By.Release
 	default:
 		for link, parent := range v.candidates(o) {
 			if parent == nil {
 				continue
 			}
 			if v.trace(parent); parent.Ours() {
-				o.Party, o.Parent, o.Link = parent.Party, parent.UID, link
+				o.Party, o.Release, o.Parent, o.Link = parent.Party, parent.Release, parent.UID, link
 				return
 			}
 		}
@@ -66,10 +66,10 @@ func (v *View) creator(actor record.Actor) *Object {
 	return found
 }
 
-// identify gives a pod's request the pod's party.
+// identify gives a pod's request the pod's party and release.
 func (v *View) identify(actor record.Actor) record.Actor {
 	if creator := v.creator(actor); creator != nil && creator.Ours() {
-		actor.Party = creator.Party
+		actor.Party, actor.Release = creator.Party, creator.Release
 	}
 	return actor
 }
@@ -83,7 +83,7 @@ func (v *View) claimant(claim *Object) *Object {
 		if c != '-' {
 			continue
 		}
-		for _, set := range v.byName[record.Ref{Group: "apps", Kind: "StatefulSet", Namespace: claim.Namespace, Name: stem[i+1:]}] {
+		for _, set := range v.byName[kube.RefTo(kube.StatefulSet, claim.Namespace, stem[i+1:])] {
 			for _, template := range kube.As[appsv1.StatefulSet](set.Live).Spec.VolumeClaimTemplates {
 				if template.Name == stem[:i] && (set.Survived() || set.Gone.After(claim.seen.seen)) {
 					return set
@@ -101,7 +101,7 @@ func (v *View) madeFor(o *Object) *Object {
 	case "PersistentVolume":
 		return v.byUID[field("spec", "claimRef", "uid")]
 	case "Endpoints":
-		return v.contemporary(o, record.Ref{Kind: "Service", Namespace: o.Namespace, Name: o.Name})
+		return v.contemporary(o, kube.RefTo(kube.Service, o.Namespace, o.Name))
 	case "Secret":
 		if v.creator(o.Created.By) == nil {
 			return v.byUID[field("metadata", "annotations", corev1.ServiceAccountUIDKey)]
@@ -122,8 +122,8 @@ func (v *View) contemporary(o *Object, ref record.Ref) *Object {
 
 // comesWith returns the namespace of an object that every namespace gets.
 func (v *View) comesWith(o *Object) *Object {
-	if name := o.String(); name != "ServiceAccount/default" && name != "ConfigMap/kube-root-ca.crt" {
+	if !kube.InEveryNamespace(o.Ref) {
 		return nil
 	}
-	return v.contemporary(o, record.Ref{Kind: "Namespace", Name: o.Namespace})
+	return v.contemporary(o, kube.RefTo(kube.Namespace, "", o.Namespace))
 }

@@ -51,5 +51,5 @@ func (s *Session) outages() []record.Gap {
 	if s.outage == nil {
 		return nil
 	}
-	return []record.Gap{{Message: s.outage.Error(), Blocking: true}}
+	return []record.Gap{{Kind: record.GapCluster, Message: s.outage.Error(), Blocking: true}}
 }

@@ -19,20 +19,24 @@ import (
 func (s *Session) Fill(r *record.Recording) {
 	v := s.View()
 	r.Start, r.End = s.start, v.Now
-	r.Requests = v.Requests
+	r.Requests = slices.Clone(v.Requests) // masking changes them in place
 	named := v.namedByBindings()
 	recorded := map[string]bool{}
 	for _, o := range v.Objects {
-		if !o.Ours() && !o.Touched() && !named[o.Ref] && !o.Is(kube.Namespace) && (o.Namespace != r.Release.Namespace || !o.Baseline) {
+		related := o.Ours() || o.Touched() || named[o.Ref] || o.Is(kube.Namespace) || o.Namespace == r.Release.Namespace && o.Baseline
+		if !related && !s.differs(v, o) {
 			continue
 		}
 		recorded[o.UID] = true
 		object := o.Object
-		object.State = s.observer.state(o.Live)
+		object.State, object.Changes = s.observer.state(o.Live), slices.Clone(o.Changes)
 		if o.before != nil && o.before != o.Live {
 			if before := s.observer.state(o.before); !bytes.Equal(before, object.State) {
 				object.Before = before
 			}
+		}
+		if s.edited(o) {
+			object.Initial = s.observer.state(o.initial)
 		}
 		r.Objects = append(r.Objects, object)
 		for _, a := range o.Attempts {
@@ -49,6 +53,34 @@ func (s *Session) Fill(r *record.Recording) {
 	}
 	r.Kinds = s.kinds(v, r)
 	r.Gaps = slices.Concat(r.Gaps, s.outages(), s.blindSpots(r), s.unexplained(v, r))
+}
+
+// seesAll reports whether any change in the cluster may be put down to the lifecycle. One
+// without an audit log is someone's own, whose other objects must stay out of a recording.
+func (s *Session) seesAll() bool { return s.scope.Everything && s.observer.audited }
+
+// differs reports whether an object came, went or changed between the install's start and now.
+func (s *Session) differs(v *View, o *Object) bool {
+	namespace := v.Last(kube.RefTo(kube.Namespace, "", o.Namespace))
+	switch {
+	case !s.seesAll() && !s.owns(o.Namespace):
+		return false
+	case namespace != nil && namespace.initial != nil && namespace.initial.GetDeletionTimestamp() != nil:
+		return false // an earlier lifecycle's, on its way out
+	case (o.initial != nil) != o.Survived():
+		return o.initial != nil || !o.Baseline
+	}
+	return !o.Is(kube.Lease) && s.edited(o) // a Lease is renewed all the time
+}
+
+// edited reports whether more than an object's version has changed since the install began.
+func (s *Session) edited(o *Object) bool {
+	if o.initial == nil || o.initial == o.Live {
+		return false
+	}
+	initial := o.initial.DeepCopy()
+	initial.SetResourceVersion(o.Live.GetResourceVersion())
+	return !bytes.Equal(s.observer.state(initial), s.observer.state(o.Live))
 }
 
 // Manifests turns rendered objects into their record.
@@ -76,17 +108,15 @@ func (s *Session) Manifests(set *manifest.Set, namespaced func(schema.GroupKind)
 func (v *View) namedByBindings() map[record.Ref]bool {
 	named := map[record.Ref]bool{}
 	for _, o := range v.Objects {
-		if o.Group != rbacv1.GroupName || !strings.HasSuffix(o.Kind, "Binding") || !o.Ours() {
+		if !kube.IsBinding(o.Ref) || !o.Ours() {
 			continue
 		}
 		binding := kube.As[rbacv1.RoleBinding](o.Live)
-		role := record.Ref{Group: rbacv1.GroupName, Kind: binding.RoleRef.Kind, Name: binding.RoleRef.Name}
-		if role.Kind == "Role" {
-			role.Namespace = o.Namespace
-		}
-		named[role] = true
+		named[kube.RoleOf(o.Namespace, binding)] = true
 		for _, subject := range binding.Subjects {
-			named[record.Ref{Kind: subject.Kind, Namespace: subject.Namespace, Name: subject.Name}] = true
+			if account, ok := kube.SubjectAccount(o.Namespace, subject); ok {
+				named[account] = true
+			}
 		}
 	}
 	return named
@@ -96,16 +126,16 @@ func (s *Session) kinds(v *View, r *record.Recording) []record.Kind {
 	kinds := map[schema.GroupKind]bool{}
 	resources := map[schema.GroupResource]bool{}
 	for _, m := range r.Release.Manifests {
-		kinds[schema.GroupKind{Group: m.Group, Kind: m.Kind}] = true
+		kinds[kube.KindOf(m.Ref)] = true
 	}
 	for _, request := range r.Requests {
 		resources[schema.GroupResource{Group: request.Group, Resource: request.Resource}] = true
 		for _, owner := range request.Owners {
-			kinds[schema.GroupKind{Group: owner.Group, Kind: owner.Kind}] = true
+			kinds[kube.KindOf(owner)] = true
 		}
 	}
 	for _, o := range r.Objects {
-		kinds[schema.GroupKind{Group: o.Group, Kind: o.Kind}] = true
+		kinds[kube.KindOf(o.Ref)] = true
 	}
 	served := s.observer.Resources()
 	for _, o := range v.Objects { // its CRD may be gone by now

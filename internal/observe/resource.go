@@ -6,6 +6,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/lifecycle/lifecycle/pkg/record"
+
+	"github.com/lifecycle/lifecycle/internal/kube"
 )
 
 // Resource is a kind as the cluster serves it.
@@ -30,6 +32,9 @@ func (r *Resource) GroupResource() schema.GroupResource { return r.GVR().GroupRe
 func (r *Resource) GroupKind() schema.GroupKind {
 	return schema.GroupKind{Group: r.Group, Kind: r.Kind.Kind}
 }
+
+// CRD names the CustomResourceDefinition that would define it.
+func (r *Resource) CRD() record.Ref { return kube.RefTo(kube.CRD, "", r.GroupResource().String()) }
 
 // Resources returns all that the cluster serves now, by kind.
 func (o *Observer) Resources() map[schema.GroupKind]*Resource {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"slices"
+	"sync"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -44,15 +45,21 @@ type Session struct {
 	expired map[schema.GroupResource]bool
 	// outage is set if the API server was away for some of the time.
 	outage error
+
+	// viewing guards view, and makes waiters share one rebuild. It is taken before the Observer's lock.
+	viewing sync.Mutex
+	view    *View
+	// stale is closed at the first change that view lacks.
+	stale <-chan struct{}
 }
 
 // track is a life as one session knows it.
 type track struct {
 	*life
 	baseline bool
-	// before is its state when the uninstall began.
-	before   *unstructured.Unstructured
-	attempts []*attempt
+	// initial is its state when the install began, and before when the uninstall did.
+	initial, before *unstructured.Unstructured
+	attempts        []*attempt
 }
 
 // Begin starts a session. What exists by then is its baseline.
@@ -97,6 +104,18 @@ func (s *Session) Changed() <-chan struct{} {
 	return s.changed.wait()
 }
 
+// MarkInstall remembers each object's state, to show what the whole lifecycle changed.
+func (s *Session) MarkInstall() {
+	s.observer.mu.Lock()
+	defer s.observer.mu.Unlock()
+	for _, t := range s.tracks {
+		if t.gone.IsZero() {
+			t.initial = t.object
+		}
+	}
+	s.changed.fire()
+}
+
 // MarkUninstall remembers each object's state, to show what the uninstall changed.
 func (s *Session) MarkUninstall() {
 	s.observer.mu.Lock()
@@ -104,6 +123,7 @@ func (s *Session) MarkUninstall() {
 	for _, t := range s.tracks {
 		t.before = t.object
 	}
+	s.changed.fire()
 }
 
 func (s *Session) owns(namespace string) bool { return slices.Contains(s.scope.Namespaces, namespace) }
@@ -119,7 +139,7 @@ func (s *Session) covers(l *life, baseline bool) bool {
 	case l.resource.GroupResource() == namespaces && s.owns(l.object.GetName()):
 		return true
 	}
-	return baseline && l.resource.Kind.Kind == "ClusterRole" // a RoleBinding may name one
+	return baseline && l.resource.GroupKind() == kube.ClusterRole // a RoleBinding may name one
 }
 
 func (s *Session) see(l *life, baseline bool) {

@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"time"
@@ -15,6 +16,7 @@ import (
 )
 
 // View is a session at one moment, with each object's history and origin worked out.
+// Views share their contents, which must not be changed.
 type View struct {
 	Now     time.Time
 	Objects []*Object
@@ -40,10 +42,10 @@ type Object struct {
 	// Attempts are those of a pod's containers.
 	Attempts []Attempt
 
-	seen      life
-	before    *unstructured.Unstructured
-	lastWrite time.Time
-	traced    bool
+	seen            life
+	initial, before *unstructured.Unstructured
+	lastWrite       time.Time
+	traced          bool
 }
 
 // Attempt is a record.Container whose log may still grow.
@@ -56,10 +58,12 @@ type Attempt struct {
 
 // LastLine returns the last line of the log so far.
 func (a Attempt) LastLine() string {
-	if a.log == nil {
-		return ""
+	if a.log != nil {
+		return a.log.last().Text
+	} else if len(a.Log) > 0 {
+		return a.Log[len(a.Log)-1].Text
 	}
-	return a.log.last().Text
+	return ""
 }
 
 // Is reports whether the object is of a kind.
@@ -96,12 +100,51 @@ func (v *View) Root(o *Object) *Object {
 	return o
 }
 
-// View returns the session as it stands.
+// ViewOf returns a recording's end as a view, so that what reads views needs no cluster.
+func ViewOf(r *record.Recording) *View {
+	v := &View{Now: r.End, Requests: r.Requests, Events: r.Events, byUID: map[string]*Object{}, byName: map[record.Ref][]*Object{}}
+	kinds := map[schema.GroupKind]record.Kind{}
+	for _, kind := range r.Kinds {
+		kinds[schema.GroupKind{Group: kind.Group, Kind: kind.Kind}] = kind
+	}
+	for _, recorded := range r.Objects {
+		o := &Object{Object: recorded, Live: kube.Decode[unstructured.Unstructured](recorded.State), Baseline: recorded.Created.At.IsZero()}
+		o.Resource = &Resource{Kind: cmp.Or(kinds[kube.KindOf(o.Ref)], record.Kind{Group: o.Group, Kind: o.Kind, Namespaced: o.Namespace != ""})}
+		o.Changed, o.seen.deleting = cmp.Or(o.Gone, o.Deleted.At, o.Created.At), o.Deleted.At
+		v.add(o)
+	}
+	for _, c := range r.Containers {
+		if pod := v.byUID[c.Pod]; pod != nil {
+			pod.Attempts = append(pod.Attempts, Attempt{Container: c, Read: true})
+		}
+	}
+	return v
+}
+
+// View returns the session as it stands. Only a change makes it work that out again.
 func (s *Session) View() *View {
-	v := &View{Now: time.Now(), byUID: map[string]*Object{}, byName: map[record.Ref][]*Object{}}
+	s.viewing.Lock()
+	defer s.viewing.Unlock()
+	now := time.Now()
+	select {
+	case <-s.stale:
+		s.view = nil
+	default:
+	}
+	if s.view == nil {
+		s.stale = s.Changed()
+		s.view = s.newView()
+	}
+	v := *s.view
+	v.Now = now
+	return &v
+}
+
+func (s *Session) newView() *View {
+	v := &View{byUID: map[string]*Object{}, byName: map[record.Ref][]*Object{}}
 	s.observer.mu.Lock()
 	for _, t := range s.tracks {
-		v.add(t)
+		v.add(t.snapshot())
 	}
 	entries := slices.Clone(s.entries)
 	reports := make([]life, len(s.events))
@@ -132,12 +175,16 @@ func (s *Session) View() *View {
 	return v
 }
 
-func (v *View) add(t *track) {
-	o := &Object{Resource: t.resource, Live: t.object, Baseline: t.baseline, Changed: t.changed, seen: *t.life, before: t.before}
+func (t *track) snapshot() *Object {
+	o := &Object{Resource: t.resource, Live: t.object, Baseline: t.baseline, Changed: t.changed, seen: *t.life, initial: t.initial, before: t.before}
 	o.Ref, o.UID, o.Gone = kube.RefOf(t.object), string(t.object.GetUID()), t.gone
 	for _, a := range t.attempts {
 		o.Attempts = append(o.Attempts, Attempt{a.Container, a.done || a.log == nil, a.log})
 	}
+	return o
+}
+
+func (v *View) add(o *Object) {
 	v.Objects = append(v.Objects, o)
 	v.byUID[o.UID] = o
 	v.byName[o.Ref] = append(v.byName[o.Ref], o)

@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"slices"
 	"time"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,6 +12,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
+
+	"github.com/lifecycle/lifecycle/internal/ordered"
 )
 
 // watcher keeps the living objects of one resource.
@@ -189,9 +190,7 @@ func (o *Observer) see(w *watcher, object *unstructured.Unstructured, gone, base
 	}
 	l.object, l.changed = object, now
 	for _, owner := range object.GetOwnerReferences() {
-		if !slices.Contains(l.owners, owner.UID) {
-			l.owners = append(l.owners, owner.UID)
-		}
+		l.owners = ordered.Add(l.owners, owner.UID)
 	}
 	if l.deleting.IsZero() && (gone || object.GetDeletionTimestamp() != nil) {
 		l.deleting = now

@@ -42,7 +42,7 @@ func (m *masker) maskLifecycle(r *record.Recording) {
 	}
 	for i := range r.Objects {
 		o := &r.Objects[i]
-		o.State, o.Before = m.maskJSON(o.State), m.maskJSON(o.Before)
+		o.State, o.Before, o.Initial = m.maskJSON(o.State), m.maskJSON(o.Before), m.maskJSON(o.Initial)
 		m.maskEach(&o.Created.By.Agent, &o.Deleted.By.Agent)
 		for j := range o.Changes {
 			m.maskEach(&o.Changes[j].By.Agent)

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -50,8 +49,7 @@ func Calm(v *observe.View, since time.Time) bool {
 	}
 	for _, o := range v.Objects {
 		// Helm doesn't wait for a plain Job, nor for any pod without --wait.
-		_, runsPods := kube.PodPath(kube.ObjectKind(o.Live))
-		if o.Ours() && o.Survived() && o.Parent == "" && runsPods && len(s.pods[o]) == 0 && v.Now.Sub(o.Created.At) < quiet && expectsPods(o) {
+		if o.Ours() && o.Survived() && o.Parent == "" && kube.IsWorkload(o.Ref) && len(s.pods[o]) == 0 && v.Now.Sub(o.Created.At) < quiet && expectsPods(o) {
 			return false
 		}
 	}
@@ -69,7 +67,7 @@ func (s *scene) awaitsMapping(pod *observe.Object) bool {
 
 func expectsPods(o *observe.Object) bool {
 	replicas, set, _ := unstructured.NestedInt64(o.Live.Object, "spec", "replicas")
-	return o.Kind != "CronJob" && (!set || replicas > 0)
+	return !o.Is(kube.CronJob) && (!set || replicas > 0)
 }
 
 // Idle says why nothing more is going to be created, or returns "".
@@ -112,7 +110,7 @@ func (s *scene) lastNovelty() time.Time {
 func boundAccounts(v *observe.View) map[string]bool {
 	bound := map[string]bool{}
 	for _, o := range v.Objects {
-		if o.Ours() && o.Survived() && o.Group == rbacv1.GroupName && strings.HasSuffix(o.Kind, "Binding") {
+		if o.Ours() && o.Survived() && kube.IsBinding(o.Ref) {
 			for _, subject := range kube.As[rbacv1.RoleBinding](o.Live).Subjects {
 				bound[subject.Name] = true
 			}

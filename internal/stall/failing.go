@@ -27,7 +27,9 @@ func (s *scene) failing(o *observe.Object, isHook bool) string {
 	}
 	failures := lastFailures(pods)
 	denial, times, lasted := s.standingDenial(o)
-	othersBusy := slices.ContainsFunc(s.able, func(pod *observe.Object) bool { return s.Root(pod) != s.Root(o) && !ready(pod) })
+	othersBusy := slices.ContainsFunc(s.able, func(pod *observe.Object) bool {
+		return s.Root(pod) != s.Root(o) && !kube.Ready(kube.As[corev1.Pod](pod.Live))
+	})
 	switch {
 	case s.awaitsMapping(o):
 	case len(failures) >= identicalFailures && isHook:
@@ -40,12 +42,6 @@ func (s *scene) failing(o *observe.Object, isHook bool) string {
 		return fmt.Sprintf("it keeps being denied: %s", denial.Message)
 	}
 	return ""
-}
-
-func ready(pod *observe.Object) bool {
-	return slices.ContainsFunc(kube.As[corev1.Pod](pod.Live).Status.Conditions, func(c corev1.PodCondition) bool {
-		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-	})
 }
 
 var digits = regexp.MustCompile(`\d+`)

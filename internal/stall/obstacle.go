@@ -10,6 +10,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/observe"
+	"github.com/lifecycle/lifecycle/internal/prose"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -74,7 +75,7 @@ func (s *scene) obstacle(o *observe.Object) string {
 		// A refusal is over once a pod has been created since.
 		for _, event := range s.warnings[o.UID] {
 			created := slices.ContainsFunc(s.pods[s.Root(o)], func(pod *observe.Object) bool { return pod.Created.At.After(event.Last.Add(-time.Second)) })
-			if event.Reason == "FailedCreate" && !created && (strings.Contains(event.Message, "forbidden") || strings.Contains(event.Message, "is invalid")) {
+			if event.Reason == "FailedCreate" && !created && prose.Mentions(event.Message, "forbidden", "is invalid") {
 				cause = event.Message
 			}
 		}
@@ -113,7 +114,7 @@ func (s *scene) claimsPending(pod *corev1.Pod) bool {
 		if volume.PersistentVolumeClaim == nil {
 			return false
 		}
-		claim := s.Last(record.Ref{Kind: kube.Claim.Kind, Namespace: pod.Namespace, Name: volume.PersistentVolumeClaim.ClaimName})
+		claim := s.Last(kube.RefTo(kube.Claim, pod.Namespace, volume.PersistentVolumeClaim.ClaimName))
 		return claim != nil && claim.Survived() && !claim.Terminating() && kube.Field(claim.Live, "spec", "storageClassName") != "" &&
 			s.obstacle(claim) == "" && s.Now.Sub(claim.Created.At) < foreign && (kube.Field(claim.Live, "status", "phase") != string(corev1.ClaimBound) || s.Now.Sub(claim.Changed) < likely)
 	})
@@ -122,7 +123,7 @@ func (s *scene) claimsPending(pod *corev1.Pod) bool {
 // warning returns an object's last warning of a reason that has one of the phrases.
 func (s *scene) warning(o *observe.Object, reason string, phrases ...string) string {
 	for _, event := range slices.Backward(s.warnings[o.UID]) {
-		if event.Reason == reason && slices.ContainsFunc(phrases, func(p string) bool { return strings.Contains(event.Message, p) }) {
+		if event.Reason == reason && prose.Mentions(event.Message, phrases...) {
 			return event.Message
 		}
 	}

@@ -2,7 +2,6 @@ package stall
 
 import (
 	"slices"
-	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
@@ -69,15 +68,9 @@ func Pending(v *observe.View) Rest {
 	return rest
 }
 
-var controlPlaneFinalizers = []string{
-	metav1.FinalizerDeleteDependents, metav1.FinalizerOrphanDependents, batchv1.JobTrackingFinalizer,
-	"customresourcecleanup.apiextensions.k8s.io", observe.Finalizer,
-}
-
 // Foreign reports whether a finalizer is neither the control plane's nor ours.
 func Foreign(finalizer string) bool {
-	domain, _, _ := strings.Cut(finalizer, "/")
-	return !slices.Contains(controlPlaneFinalizers, finalizer) && !strings.HasSuffix("."+domain, ".kubernetes.io")
+	return finalizer != observe.Finalizer && !kube.ControlPlaneFinalizer(finalizer)
 }
 
 // mountedClaims returns the claims that a pod which stays keeps from going.
@@ -89,7 +82,7 @@ func mountedClaims(v *observe.View) map[record.Ref]bool {
 		}
 		for _, volume := range kube.As[corev1.Pod](o.Live).Spec.Volumes {
 			if claim := volume.PersistentVolumeClaim; claim != nil {
-				mounted[record.Ref{Kind: kube.Claim.Kind, Namespace: o.Namespace, Name: claim.ClaimName}] = true
+				mounted[kube.RefTo(kube.Claim, o.Namespace, claim.ClaimName)] = true
 			}
 		}
 	}
@@ -122,7 +115,7 @@ func uncollectable(v *observe.View, o *observe.Object) bool {
 		if owner == nil {
 			return false
 		}
-		crd := v.Last(record.Ref{Group: kube.CRD.Group, Kind: kube.CRD.Kind, Name: owner.Resource.GroupResource().String()})
+		crd := v.Last(owner.Resource.CRD())
 		return crd != nil && !crd.Survived() || owner.Resource.Namespaced && !o.Resource.Namespaced
 	})
 }

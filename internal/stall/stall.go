@@ -89,10 +89,9 @@ func (d *Detector) awaited(v *observe.View) map[*observe.Object]bool {
 		if o.Party != d.Party || o.Parent != "" || !o.Survived() {
 			continue
 		}
-		_, runsPods := kube.PodPath(kube.ObjectKind(o.Live))
 		if kube.Awaited(o.Live) && o.Created.At.After(d.Since) && !Ended(o) && !o.Terminating() {
 			return map[*observe.Object]bool{o: true}
-		} else if d.Readiness && !kube.Awaited(o.Live) && o.Group != batchv1.GroupName && (runsPods || o.Is(kube.Claim)) {
+		} else if d.Readiness && !kube.Awaited(o.Live) && o.Group != batchv1.GroupName && (kube.IsWorkload(o.Ref) || o.Is(kube.Claim)) {
 			workloads[o] = true
 		}
 	}
@@ -105,9 +104,7 @@ func Ended(o *observe.Object) bool {
 		phase := corev1.PodPhase(kube.Field(o.Live, "status", "phase"))
 		return phase == corev1.PodSucceeded || phase == corev1.PodFailed
 	}
-	return slices.ContainsFunc(kube.As[batchv1.Job](o.Live).Status.Conditions, func(c batchv1.JobCondition) bool {
-		return (c.Type == batchv1.JobComplete || c.Type == batchv1.JobFailed) && c.Status == corev1.ConditionTrue
-	})
+	return kube.JobCondition(kube.As[batchv1.Job](o.Live), batchv1.JobComplete, batchv1.JobFailed) != nil
 }
 
 // unfixable matches the obstacles that no other pod of a chart would remove.

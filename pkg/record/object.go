@@ -57,8 +57,9 @@ const (
 // A recording holds all that was created for any party during the lifecycle,
 // but no Events (see Recording.Events) and nothing of other scenarios. Of what
 // was there beforehand it holds the Namespaces, the contents of the release's
-// namespace, whatever the release changed or deleted, and the roles and
-// accounts that recorded bindings name.
+// namespace, and the roles and accounts that recorded bindings name. It also
+// holds whatever came, went or changed after the install began, whoever did
+// that: anywhere in the cluster, if it had a throwaway one to itself.
 type Object struct {
 	Ref
 	UID   string `json:"uid"`

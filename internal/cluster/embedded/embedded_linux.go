@@ -12,6 +12,7 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
 
 	"k8s.io/client-go/rest"
 
@@ -19,6 +20,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/binaries"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/sandbox"
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 const dirPrefix = "embedded-"
@@ -131,7 +133,7 @@ func (h *handle) boot(ctx context.Context, request BootRequest) error {
 	if want := h.options.Version; want != "" && reply.Version != want && !strings.HasPrefix(reply.Version, want+".") {
 		return fmt.Errorf("%s has Kubernetes %s, not %s", request.Binaries, reply.Version, want)
 	}
-	h.info = cluster.Info{Type: cluster.Embedded, Version: reply.Version}
+	h.info = cluster.Info{Type: cluster.Embedded, Version: reply.Version, Capabilities: record.Capabilities{Known: true, RoomyNodes: true, Disposable: true}}
 	h.config = &rest.Config{Host: reply.Host, TLSClientConfig: reply.TLS}
 	return nil
 }
@@ -167,6 +169,11 @@ func (h *handle) RunWorkloads(namespace string) (undo func()) {
 	}
 	change(+1)
 	return sync.OnceFunc(func() { change(-1) })
+}
+
+func (h *handle) DiskFull(context.Context) bool {
+	var disk syscall.Statfs_t
+	return syscall.Statfs(h.dir, &disk) == nil && (disk.Bavail*uint64(disk.Bsize) < cluster.MinFreeBytes || disk.Files > 0 && disk.Ffree == 0)
 }
 
 func (h *handle) Close() error { return h.close() }

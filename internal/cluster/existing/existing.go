@@ -8,16 +8,21 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	utilversion "k8s.io/apimachinery/pkg/util/version"
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/kubernetes"
 	_ "k8s.io/client-go/plugin/pkg/client/auth" // kubeconfigs that log in with OIDC
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 const connectTimeout = 30 * time.Second
@@ -99,7 +104,7 @@ func serverVersion(ctx context.Context, config *rest.Config) (string, error) {
 }
 
 func (c *existingCluster) Info() cluster.Info {
-	return cluster.Info{Type: cluster.Existing, Version: c.version}
+	return cluster.Info{Type: cluster.Existing, Version: c.version, Capabilities: record.Capabilities{Known: true, ServiceNetwork: true}}
 }
 
 func (c *existingCluster) Config() *rest.Config { return rest.CopyConfig(c.config) }
@@ -113,5 +118,18 @@ func (c *existingCluster) LoadImage(_ context.Context, image string) ([]string, 
 }
 
 func (c *existingCluster) RunWorkloads(string) func() { return func() {} }
+
+func (c *existingCluster) DiskFull(ctx context.Context) bool {
+	client, err := kubernetes.NewForConfig(c.config)
+	if err != nil {
+		return false
+	}
+	nodes, err := client.CoreV1().Nodes().List(ctx, metav1.ListOptions{})
+	return err == nil && slices.ContainsFunc(nodes.Items, func(node corev1.Node) bool {
+		return slices.ContainsFunc(node.Status.Conditions, func(c corev1.NodeCondition) bool {
+			return c.Type == corev1.NodeDiskPressure && c.Status == corev1.ConditionTrue
+		})
+	})
+}
 
 func (c *existingCluster) Close() error { return nil }

@@ -20,6 +20,7 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 const (
@@ -117,12 +118,23 @@ func (c *kindCluster) waitUntilUsable(ctx context.Context, client kubernetes.Int
 }
 
 func (c *kindCluster) Info() cluster.Info {
-	return cluster.Info{Type: cluster.Kind, Version: c.version}
+	return cluster.Info{Type: cluster.Kind, Version: c.version, Capabilities: record.Capabilities{Known: true, ServiceNetwork: true, Disposable: true}}
 }
 
 func (c *kindCluster) Config() *rest.Config { return rest.CopyConfig(c.config) }
 
 func (c *kindCluster) RunWorkloads(string) func() { return func() {} }
+
+// DiskFull asks the node itself, since kind turns the kubelet's disk thresholds off.
+func (c *kindCluster) DiskFull(ctx context.Context) bool {
+	var out strings.Builder
+	if err := c.node.exec(ctx, nil, &out, "stat", "--file-system", "--format", "%a %S %c %d", "/var"); err != nil {
+		return strings.Contains(err.Error(), "no space left") // the engine needs some to run a command
+	}
+	var blocks, blockSize, inodes, freeInodes uint64
+	_, err := fmt.Sscan(out.String(), &blocks, &blockSize, &inodes, &freeInodes)
+	return err == nil && (blocks*blockSize < cluster.MinFreeBytes || inodes > 0 && freeInodes == 0)
+}
 
 func (c *kindCluster) Close() error { return c.close() }
 

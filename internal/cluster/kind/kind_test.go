@@ -31,6 +31,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/toolbox"
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 func options(t *testing.T) (Plan, cluster.Options) {
@@ -50,7 +51,7 @@ func TestCluster(t *testing.T) {
 	defer func() { check(t, started.Close()) }()
 	c := started.(*kindCluster)
 	client := kubernetes.NewForConfigOrDie(c.Config())
-	if got := c.Info(); got != (cluster.Info{Type: cluster.Kind, Version: cluster.DefaultVersion}) {
+	if got := c.Info(); got != (cluster.Info{Type: cluster.Kind, Version: cluster.DefaultVersion, Capabilities: record.Capabilities{Known: true, ServiceNetwork: true, Disposable: true}}) {
 		t.Errorf("Info = %+v", got)
 	}
 

@@ -20,6 +20,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/cluster/provide"
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 // Scripts that stand in for a container engine's client.
@@ -147,7 +148,7 @@ func TestFallBackKeepAndClean(t *testing.T) {
 	c, err := provide.Start(t.Context(), cluster.Options{Type: cluster.Auto, Keep: true, Notices: &notices})
 	check(t, err)
 	defer func() { check(t, errors.Join(c.Close(), provide.Clean(t.Context(), t.Output()))) }()
-	if want := (cluster.Info{Type: cluster.Embedded, Version: cluster.DefaultVersion, FellBack: true}); c.Info() != want {
+	if want := (cluster.Info{Type: cluster.Embedded, Version: cluster.DefaultVersion, FellBack: true, Capabilities: record.Capabilities{Known: true, RoomyNodes: true, Disposable: true}}); c.Info() != want {
 		t.Errorf("Info = %+v", c.Info())
 	}
 	contains(t, notices.String(), "Using the embedded cluster: no container engine answers (docker ps: Cannot connect")

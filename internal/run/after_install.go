@@ -1,0 +1,157 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"strings"
+
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/json"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/observe"
+	"github.com/lifecycle/lifecycle/internal/stall"
+	"github.com/lifecycle/lifecycle/pkg/record"
+	"github.com/lifecycle/lifecycle/pkg/scenario"
+)
+
+// user acts on an installed release as a person would.
+type user struct{ lifecycle *lifecycle }
+
+func actAsUser(ctx context.Context, l *lifecycle) error {
+	l.log.phase(record.Phase{Name: record.PhaseAfterInstall}, func(*record.Phase) error { return user{l}.afterInstall(ctx) })
+	return nil
+}
+
+// afterInstall does what the scenario says a user would, and then a test's own step.
+func (u user) afterInstall(ctx context.Context) error {
+	l := u.lifecycle
+	steps := l.plan.scenario.AfterInstall
+	for i, step := range steps {
+		var err error
+		switch {
+		case step.WaitFor != "":
+			_, err = u.find(ctx, step.WaitFor)
+		case step.Patch != "":
+			err = u.patch(ctx, step)
+		default:
+			err = u.create(ctx, l.plan.steps[i], step.Fate)
+		}
+		if err != nil {
+			return fmt.Errorf("afterInstall, entry %d: %w", i+1, err)
+		}
+	}
+	live := l.plan.BeforeUninstall != nil && l.log.probe == ""
+	if live {
+		config := l.session.Config(asUser)
+		if err := l.plan.BeforeUninstall(ctx, Live{config, l.releases.get(underTest).target.Release.Release, l.namespace}); err != nil {
+			return fmt.Errorf("the step before the uninstall: %w", err)
+		}
+	}
+	if live || len(steps) > 0 {
+		l.session.awaitCalm(ctx)
+	}
+	return u.deleteFirst(ctx)
+}
+
+func (u user) create(ctx context.Context, set *manifest.Set, fate record.Fate) error {
+	l := u.lifecycle
+	r, err := l.openRelease(ctx, &bundle{objects: set}, record.PartyUser, "", l.namespace)
+	if err != nil {
+		return err
+	}
+	r.target.Install.NoWait = true // a claim may wait for a pod that never comes
+	if err := r.deploy(ctx, &record.Phase{}, r.installer.Install); err != nil {
+		return err
+	}
+	if err := l.session.Sync(ctx); err != nil {
+		return err
+	}
+	for _, o := range l.session.View().Objects {
+		if _, known := l.fates[o.UID]; !known && o.Party == record.PartyUser && o.Parent == "" {
+			l.fates[o.UID] = fate
+		}
+	}
+	return nil
+}
+
+// find waits for an object named "Kind/name" in the release's namespace, or else anywhere in the lifecycle.
+func (u user) find(ctx context.Context, name string) (found *observe.Object, err error) {
+	l := u.lifecycle
+	gaveUp := ""
+	l.session.await(ctx, l.options.Timeout, func(v *observe.View) bool {
+		for _, o := range v.Objects {
+			near := o.Namespace == l.namespace || o.Namespace == ""
+			if o.Survived() && strings.EqualFold(o.String(), name) && (near || o.Ours() && found == nil) {
+				found = o
+			}
+		}
+		if found == nil {
+			gaveUp = stall.Idle(v, !l.cluster.disposable())
+		}
+		return found != nil || gaveUp != ""
+	})
+	if found == nil {
+		return nil, fmt.Errorf("%s did not appear: %s", name, cmp.Or(gaveUp, "timed out after "+l.options.Timeout.String()))
+	}
+	return found, nil
+}
+
+// clientFor returns a client for an object whose requests count as the user's.
+func (u user) clientFor(o *observe.Object) (dynamic.ResourceInterface, error) {
+	client, err := dynamic.NewForConfig(u.lifecycle.session.Config(asUser))
+	if err != nil {
+		return nil, err
+	}
+	return client.Resource(o.Resource.GVR()).Namespace(o.Namespace), nil
+}
+
+func (u user) patch(ctx context.Context, step scenario.Step) error {
+	l := u.lifecycle
+	o, err := u.find(ctx, step.Patch)
+	if err != nil {
+		return err
+	}
+	if !l.cluster.disposable() && !o.Ours() {
+		return fmt.Errorf("%s was not created by this run, so it is left alone", o)
+	}
+	patch, err := json.Marshal(step.With)
+	if err != nil {
+		return err
+	}
+	client, err := u.clientFor(o)
+	if err != nil {
+		return err
+	}
+	_, err = client.Patch(ctx, o.Name, types.MergePatchType, patch, metav1.PatchOptions{})
+	return err
+}
+
+// deleteFirst deletes what a user would before uninstalling, and waits as kubectl does.
+func (u user) deleteFirst(ctx context.Context) error {
+	l := u.lifecycle
+	var errs []error
+	for _, o := range l.session.View().Objects {
+		if l.fates[o.UID] != record.FateDeletedFirst {
+			continue
+		}
+		l.session.awaitCollector(ctx)
+		client, err := u.clientFor(o)
+		if err == nil {
+			err = client.Delete(ctx, o.Name, metav1.DeleteOptions{})
+		}
+		if apierrors.IsNotFound(err) {
+			err = nil
+		}
+		errs = append(errs, err)
+	}
+	if len(errs) == 0 {
+		return nil
+	}
+	return errors.Join(append(errs, l.session.settle(ctx))...)
+}

@@ -1,0 +1,49 @@
+//go:build tools
+
+package run
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/lifecycle/lifecycle/internal/install"
+	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+func TestToolHelmPrograms(t *testing.T) {
+	paths := filepath.SplitList(os.Getenv("LIFECYCLE_TEST_HELMS"))
+	if len(paths) == 0 {
+		t.Fatal("LIFECYCLE_TEST_HELMS names no Helm program; run make test-tools")
+	}
+	for _, path := range paths {
+		program, err := install.FindProgram(path)
+		must(t, err)
+		t.Run(program.Version, func(t *testing.T) {
+			h := shared(t)
+			h.program = program
+			t.Cleanup(func() { h.program = nil })
+
+			r := run(t, h, "helms/slow-hook")
+			if r.Environment.Helm != program.Version {
+				t.Errorf("recorded Helm %s", r.Environment.Helm)
+			}
+			expectMention(t, []string{string(object(t, r, "ConfigMap/numbers").State)}, `"big":"10000000"`)
+			// From 3.19 on, Helm removes the earlier hooks when it gives up on one.
+			if strings.HasPrefix(program.Version, "3.18.") {
+				expect(t, r, assert.Pass)
+			} else {
+				expect(t, r, assert.Fail, "hook-serviceaccount Job/hook")
+			}
+
+			expect(t, run(t, h, "standins/nobody-defines"), assert.Pass)
+
+			r = run(t, h, "waits/no-account")
+			if p := r.Phase(record.PhaseUninstall); p.Stop == nil || object(t, r, "Job/hook").Survived() {
+				t.Errorf("Helm did not take the hopeless hook for failed: %+v", p)
+			}
+		})
+	}
+}

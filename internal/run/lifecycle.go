@@ -1,0 +1,86 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"github.com/lifecycle/lifecycle/internal/install"
+	"github.com/lifecycle/lifecycle/internal/observe"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// lifecycle is one install and uninstall of a plan: all that its steps act on.
+type lifecycle struct {
+	options Options
+	program *install.Program
+	plan    *Plan
+	cluster *testCluster
+	alone   bool
+
+	// namespace is the release's, and elsewhere a second one for what needs it.
+	namespace, elsewhere string
+	// suffix is what "{random}" stands for.
+	suffix string
+
+	session  *session
+	log      *phaseLog
+	releases releases
+	images   images
+	standIns *standIns
+	// fates holds the fate of each "afterInstall" object by UID.
+	fates map[string]record.Fate
+	// installing is when the first install began, or zero.
+	installing time.Time
+	// undo is run when the lifecycle ends.
+	undo []func()
+}
+
+func (s *series) begin(ctx context.Context, c *testCluster, probe record.Probe, alone bool) (l *lifecycle, err error) {
+	l = &lifecycle{
+		options: s.runner.options, program: s.runner.program, plan: s.plan, cluster: c, alone: alone,
+		suffix: newSuffix(), elsewhere: sibling(s.plan.main.pattern), fates: map[string]record.Fate{},
+		log: &phaseLog{scenario: s.plan.scenario.Name, probe: probe, options: s.runner.options},
+	}
+	l.namespace = l.namespaceOf(s.plan.main)
+	if l.session, err = beginSession(ctx, c, observe.Scope{Namespaces: l.namespaces(), Everything: alone}, l.log); err != nil {
+		return nil, err
+	}
+	l.standIns = &standIns{session: l.session, plan: s.plan}
+	return l, nil
+}
+
+// end leaves the cleanup to the next lifecycle, since there may be none. Only
+// an existing cluster is cleaned up at once.
+func (l *lifecycle) end(ctx context.Context) {
+	for _, undo := range l.undo {
+		undo()
+	}
+	c := &cleanup{scenario: l.plan.scenario.Name, session: l.session}
+	switch {
+	case l.options.Cluster.Keep && (!l.alone || !l.cluster.disposable()):
+		l.session.End()
+	case !l.cluster.disposable():
+		cleaning, cancel := outlast(ctx, hurriedCleanUp)
+		defer cancel()
+		if err := c.run(cleaning); err != nil {
+			l.cluster.addCleanupError(fmt.Errorf("%s: %w", l.plan.scenario.Name, err))
+		} else if err := c.checkClusterUnchanged(); err != nil {
+			_, _ = fmt.Fprintln(l.options.Cluster.Notices, err)
+		}
+	default:
+		l.cluster.mu.Lock()
+		defer l.cluster.mu.Unlock()
+		l.cluster.finished = append(l.cluster.finished, c)
+	}
+}
+
+// outlast returns a context that ends some time after its parent.
+func outlast(parent context.Context, by time.Duration) (context.Context, context.CancelFunc) {
+	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
+	forget := context.AfterFunc(parent, func() { time.AfterFunc(by, cancel) })
+	return ctx, func() {
+		forget()
+		cancel()
+	}
+}

@@ -1,0 +1,94 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/lifecycle/lifecycle/internal/observe"
+	"github.com/lifecycle/lifecycle/internal/stall"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+const (
+	// lingerTime is how long a deleted object stays after its deleter's last request.
+	lingerTime = 2 * time.Second
+	// lingerLimit bounds that for a deleter that polls.
+	lingerLimit = 6 * time.Second
+)
+
+// linger makes deleted objects of some kinds stay until their deleter waits for them, as
+// claims do in production. Otherwise a hook's missing right to watch shows only by chance.
+func linger(ctx context.Context, l *lifecycle, kinds []schema.GroupKind) (stop func()) {
+	view := l.session.View()
+	if len(l.releases.get(underTest).hooks("pre-delete", "post-delete")) == 0 && !stall.Running(view) {
+		return func() {} // no pod is there to delete anything
+	}
+	held := map[string]*observe.Object{}
+	for _, o := range view.Objects {
+		wanted := slices.Contains(kinds, o.Resource.GroupKind())
+		if !wanted || o.Party != record.PartyRelease && o.Party != record.PartyUser || !o.Survived() || o.Terminating() {
+			continue
+		}
+		if !l.cluster.disposable() { // a killed run would leave the finalizer there for good
+			l.log.unchecked(record.GapNotProvoked, "deleted objects are not made to linger on an existing cluster, so a hook that cannot wait for them may go unseen")
+			break
+		}
+		if err := l.session.editFinalizers(ctx, o, func(names []string) []string { return append(names, observe.Finalizer) }); err != nil {
+			l.log.addGap(record.Gap{Kind: record.GapNotProvoked, Object: o.Ref, Message: fmt.Sprintf("%s could not be made to linger: %v", o, err)})
+		} else {
+			held[o.UID] = o
+		}
+	}
+	stopReleasing := background(ctx, func(ctx context.Context) {
+		l.session.await(ctx, forever, func(v *observe.View) bool {
+			for uid := range held {
+				if o := v.ByUID(uid); !o.Survived() || o.Terminating() && lingered(v, o) && l.session.editFinalizers(ctx, o, withoutOurs) == nil {
+					delete(held, uid)
+				}
+			}
+			return len(held) == 0
+		})
+	})
+	return func() {
+		stopReleasing()
+		// Even after a signal, since the cluster may be kept.
+		ctx, cancel := outlast(ctx, time.Second)
+		defer cancel()
+		for _, o := range held { // never deleted, but a later release or a person may do that
+			if err := l.session.editFinalizers(ctx, o, withoutOurs); err != nil {
+				l.log.debugf("releasing %s: %v", o, err)
+			}
+		}
+	}
+}
+
+func withoutOurs(finalizers []string) []string {
+	return slices.DeleteFunc(finalizers, func(name string) bool { return name == observe.Finalizer })
+}
+
+// lingered reports whether a deleted object has stayed long enough.
+func lingered(v *observe.View, o *observe.Object) bool {
+	deleter := v.ByUID(o.Deleted.By.Pod)
+	if o.Deleted.By.User != "" && (deleter == nil || !deleter.Ours() || stall.Ended(deleter)) {
+		return true
+	}
+	last := o.Deleted.At
+	for _, r := range slices.Backward(v.Requests) {
+		if r.At.Before(o.Deleted.At) {
+			break
+		}
+		if deleter != nil && r.By.Pod == deleter.UID {
+			if r.Verb == "watch" && r.Resource == o.Resource.Resource {
+				return true
+			}
+			if r.At.After(last) {
+				last = r.At
+			}
+		}
+	}
+	return v.Now.Sub(last) > lingerTime || v.Now.Sub(o.Deleted.At) > lingerLimit
+}

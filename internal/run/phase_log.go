@@ -1,0 +1,68 @@
+package run
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/lifecycle/lifecycle/internal/ordered"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// phaseLog keeps a lifecycle's phases and gaps, and tells of its progress.
+type phaseLog struct {
+	scenario string
+	// probe is the one that the phases from now on are for.
+	probe   record.Probe
+	options Options
+
+	// mu guards what the proxy's and the watchers' goroutines add to.
+	mu     sync.Mutex
+	phases []record.Phase
+	gaps   []record.Gap
+}
+
+// phase runs and records a phase, and reports whether it succeeded.
+func (l *phaseLog) phase(p record.Phase, do func(*record.Phase) error) bool {
+	if l.options.Progress != nil {
+		l.options.Progress(l.scenario, l.probe, p.Name)
+	}
+	p.Start = time.Now()
+	err := do(&p)
+	if p.End = time.Now(); err != nil {
+		p.Error = err.Error()
+	}
+	l.debugf("%s took %s: %v", p.Name, p.End.Sub(p.Start).Round(time.Millisecond), cmp.Or(p.Error, "ok"))
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.phases = append(l.phases, p)
+	return err == nil
+}
+
+func (l *phaseLog) debugf(format string, args ...any) {
+	_, _ = fmt.Fprintf(l.options.Cluster.Debug, "%s: %s\n", l.scenario, fmt.Sprintf(format, args...))
+}
+
+// unchecked notes a gap that doesn't block a verdict.
+func (l *phaseLog) unchecked(kind record.GapKind, format string, args ...any) {
+	l.addGap(record.Gap{Kind: kind, Message: fmt.Sprintf(format, args...)})
+}
+
+// block notes a failure of the cluster, which does. The object is zero unless it is about one.
+func (l *phaseLog) block(object record.Ref, format string, args ...any) {
+	l.addGap(record.Gap{Kind: record.GapCluster, Object: object, Message: fmt.Sprintf(format, args...), Blocking: true})
+}
+
+func (l *phaseLog) addGap(gap record.Gap) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.gaps = ordered.Add(l.gaps, gap)
+}
+
+func (l *phaseLog) fill(r *record.Recording) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	r.Phases, r.Gaps = slices.Clone(l.phases), slices.Clone(l.gaps)
+}

@@ -1,0 +1,99 @@
+package run
+
+import (
+	"cmp"
+	"context"
+	"strings"
+	"time"
+
+	"github.com/lifecycle/lifecycle/internal/observe"
+	"github.com/lifecycle/lifecycle/internal/repository"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// fill records the lifecycle so far. With an error, its end may be missing.
+func (l *lifecycle) fill(ctx context.Context, r *record.Recording) error {
+	err := l.session.Sync(ctx)
+	if err == nil {
+		err = l.session.drainLogs(ctx)
+	}
+	if err == nil {
+		l.checkAudit(ctx)
+	}
+	l.log.fill(r)
+	r.Environment.DiskFull = l.session.diskFull.Load()
+	if names := l.standIns.names(); len(names) > 0 {
+		r.Gaps = append(r.Gaps, record.Gap{Kind: record.GapStandIn, Message: "stand-in CRDs, with no schema and no controller: " + strings.Join(names, ", ")})
+	}
+	r.Release, r.RandomNamespaces = record.Release{Name: l.plan.main.Release.Release, Namespace: l.namespace}, l.randomNamespaces()
+	for _, release := range l.releases {
+		if release.id == underTest {
+			r.Release = release.describe()
+		} else {
+			r.Neighbours = append(r.Neighbours, release.describe())
+		}
+	}
+	l.session.Fill(r)
+	l.assignFates(r.Objects)
+	return err
+}
+
+// checkAudit looks for holes in the audit log, which has no sequence numbers.
+// An object whose creation it lacks would count as the cluster's own, and not be judged.
+func (l *lifecycle) checkAudit(ctx context.Context) {
+	// A watch can show an object a moment before the API server logs its request.
+	const lag = 5 * time.Second
+	if l.installing.IsZero() || !l.cluster.observer.Audited() {
+		return
+	}
+	var missing []*observe.Object
+	until := time.Now()
+	l.session.await(ctx, lag, func(v *observe.View) bool {
+		missing = v.Unaudited(l.installing, until)
+		return len(missing) == 0
+	})
+	if len(missing) > 0 {
+		l.log.block(observe.Sole(missing), "the audit log has a gap: it does not say who created %s", observe.Names(missing))
+	}
+}
+
+func (r *release) describe() record.Release {
+	t := r.target
+	described := record.Release{
+		Name: t.Release.Release, Namespace: t.Namespace, ContextNamespace: t.ContextNamespace, Dir: repository.Relative(r.bundle.dir),
+		InstallHooksOff: t.Install.NoHooks, UninstallHooksOff: t.Uninstall.NoHooks || !r.traits.RunsHooks,
+		Cascade: cmp.Or(t.Uninstall.Cascade, "background"),
+	}
+	if t.Chart != nil {
+		described.Chart, described.ChartVersion = t.Name(), t.Version()
+	}
+	if t.Rendered == nil {
+		return described
+	}
+	described.Manifests, described.Files = r.lifecycle.session.Manifests(r.history(), r.namespaced)
+	if t.Chart != nil {
+		inValues := t.Strings()
+		for _, namespace := range namespacesIn(t.Rendered) {
+			if inValues[namespace] {
+				described.NamespacesInValues = append(described.NamespacesInValues, namespace)
+			}
+		}
+	}
+	return described
+}
+
+func (l *lifecycle) assignFates(objects []record.Object) {
+	parents := map[string]string{}
+	for _, o := range objects {
+		parents[o.UID] = o.Parent
+	}
+	for i, o := range objects {
+		if o.Party == record.PartyUser {
+			root := o.UID
+			for parents[root] != "" {
+				root = parents[root]
+			}
+			objects[i].Fate = cmp.Or(l.fates[root], record.FateRemoved)
+		}
+	}
+}

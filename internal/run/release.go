@@ -1,0 +1,203 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"slices"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/discovery/cached/memory"
+
+	"github.com/lifecycle/lifecycle/internal/catalog"
+	"github.com/lifecycle/lifecycle/internal/install"
+	"github.com/lifecycle/lifecycle/internal/kube"
+	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/proxy"
+	"github.com/lifecycle/lifecycle/internal/standin"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// release is a bundle on the cluster, with the proxy that its installer goes through.
+type release struct {
+	lifecycle *lifecycle
+	id        releaseID
+	bundle    *bundle
+	party     record.Party
+	installer install.Installer
+	traits    record.Traits
+	target    install.Target
+	proxy     *proxy.Proxy
+	// deployed is set if its last install or upgrade succeeded.
+	deployed bool
+	// superseded is what was rendered before an upgrade.
+	superseded *manifest.Set
+	scopes     map[schema.GroupKind]bool
+
+	// mu guards what the proxy's goroutines use: call, and target.Rendered.
+	mu   sync.Mutex
+	call call
+}
+
+func (r *release) setRendered(set *manifest.Set) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.target.Rendered = set
+}
+
+// openRelease makes a bundle ready to install: its namespace, its proxy and its rendering.
+func (l *lifecycle) openRelease(ctx context.Context, b *bundle, party record.Party, name, namespace string) (r *release, err error) {
+	r = &release{lifecycle: l, party: party, installer: install.SDK{}}
+	r.target = install.Target{ContextNamespace: namespace, Timeout: l.options.Timeout, Debug: l.options.Cluster.Debug}
+	r.target.Release.Release, r.target.Namespace = name, namespace
+	installer := catalog.Helm
+	if party == record.PartyRelease || party == record.PartyNeighbour {
+		installer, r.target.Install, r.target.Uninstall = l.plan.installer(), l.plan.scenario.Install, l.plan.scenario.Uninstall
+	} else if b.Chart == nil {
+		installer = catalog.Apply
+	}
+	if installer != catalog.Helm {
+		r.installer = &install.Apply{}
+	} else if l.program != nil {
+		r.installer = &install.Program{Path: l.program.Path, Dir: l.cluster.dir.Path}
+	}
+	if r.traits = catalog.Installers[installer]; !r.traits.DefaultsNamespace {
+		r.target.ContextNamespace = l.elsewhere
+	}
+	actor := record.Actor{Party: party, User: record.UserInstaller}
+	if name != "" { // the manifests of "afterInstall" are no release
+		actor.Release = (&record.Release{Name: name, Namespace: namespace}).Key()
+	}
+	if r.proxy, err = proxy.Start(l.session.Config(actor), r.intercept); err != nil {
+		return nil, err
+	}
+	l.undo = append(l.undo, r.proxy.Close)
+	r.target.Config = r.proxy.Config()
+
+	for _, name := range slices.Compact([]string{namespace, r.target.ContextNamespace}) {
+		if r.traits.StoresRelease || !brings(b.objects, name) {
+			err = errors.Join(err, l.session.ensureNamespace(ctx, name, name == l.plan.main.pattern))
+		}
+	}
+	if err != nil {
+		return nil, err
+	}
+	if err := r.render(ctx, b); err != nil {
+		return nil, err
+	}
+	if party == record.PartyNeighbour {
+		return r, nil // meeting what is there is its purpose
+	}
+	return r, r.refuseExisting(ctx)
+}
+
+// render renders a bundle for the cluster as it is, with stand-ins for the CRDs that it lacks.
+func (r *release) render(ctx context.Context, b *bundle) error {
+	l := r.lifecycle
+	r.bundle, r.superseded = b, r.target.Rendered
+	r.target.Chart, r.target.Values = b.Chart, b.Values
+	// A chart may render more once it finds a stand-in in .Capabilities.
+	for again := true; again; {
+		set := b.objects
+		if b.Chart != nil {
+			config := l.session.Config(asHarness)
+			served, err := discovery.NewDiscoveryClientForConfig(config)
+			if err != nil {
+				return err
+			}
+			if set, err = r.target.Render(config, memory.NewMemCacheClient(served)); err != nil {
+				return err
+			}
+		}
+		if !l.alone && !confined(set, r.target.Namespace, l.cluster.observer.Resources()) {
+			return errNotAlone
+		}
+		r.setRendered(set)
+		var err error
+		if again, err = l.standIns.ahead(ctx, set, r.traits); err != nil {
+			return err
+		}
+	}
+	r.noteScopes()
+	for _, namespace := range namespacesIn(r.target.Rendered) {
+		if err := l.session.awaitFree(ctx, namespace); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// history returns the release's objects, and those that only its older version had.
+func (r *release) history() *manifest.Set {
+	if r.superseded == nil {
+		return r.target.Rendered
+	}
+	set := &manifest.Set{Docs: slices.Clone(r.target.Rendered.Docs), Files: maps.Clone(r.superseded.Files)}
+	maps.Copy(set.Files, r.target.Rendered.Files)
+	current := map[record.Ref]bool{}
+	for _, doc := range set.Docs {
+		current[kube.RefOf(doc.Unstructured)] = true
+	}
+	for _, doc := range r.superseded.Docs {
+		if !current[kube.RefOf(doc.Unstructured)] {
+			if set.Files[doc.Source.File] != r.superseded.Files[doc.Source.File] {
+				doc.Source.Line = 0 // the file has changed since
+			}
+			set.Docs = append(set.Docs, doc)
+		}
+	}
+	return set
+}
+
+// noteScopes learns which of a release's kinds are namespaced, while their CRDs are there.
+func (r *release) noteScopes() {
+	r.scopes = standin.Defined(r.target.Rendered.Docs)
+	for kind, resource := range r.lifecycle.cluster.observer.Resources() {
+		r.scopes[kind] = resource.Namespaced
+	}
+}
+
+// namespaced takes a kind that nobody defined for cluster-scoped, which draws no finding.
+func (r *release) namespaced(kind schema.GroupKind) bool {
+	if resource := r.lifecycle.cluster.observer.Resource(kind); resource != nil {
+		return resource.Namespaced
+	}
+	return r.scopes[kind]
+}
+
+// hooks returns the release's hook Jobs and Pods for events, in the order in which they run.
+func (r *release) hooks(events ...string) []manifest.Doc {
+	var docs []manifest.Doc
+	for _, event := range events {
+		for _, doc := range r.target.Rendered.Docs {
+			if doc.Hook.On(event) && kube.Awaited(doc.Unstructured) {
+				docs = append(docs, doc)
+			}
+		}
+	}
+	return docs
+}
+
+// releaseID is what steps call a release. Its name will not do: a reinstall uses that again.
+type releaseID string
+
+// underTest is the release that the scenario is about.
+const underTest releaseID = "under test"
+
+// releases are those that a lifecycle's steps have opened, in that order.
+type releases []*release
+
+func (list *releases) add(id releaseID, r *release) {
+	r.id = id
+	*list = append(*list, r)
+}
+
+// get returns a release, or nil if it was never opened.
+func (list *releases) get(id releaseID) *release {
+	if i := slices.IndexFunc(*list, func(r *release) bool { return r.id == id }); i >= 0 {
+		return (*list)[i]
+	}
+	return nil
+}

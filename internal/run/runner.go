@@ -1,0 +1,188 @@
+// Package run takes scenarios through their lifecycles on a cluster, and has
+// the recorder watch. Package harness is its public front.
+//
+// A lifecycle follows a script of steps. A probe is a file that returns further
+// scripts, and a row in package catalog.
+package run
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"time"
+
+	"golang.org/x/sync/semaphore"
+	"k8s.io/client-go/rest"
+
+	"github.com/lifecycle/lifecycle/internal/catalog"
+	"github.com/lifecycle/lifecycle/internal/chart"
+	"github.com/lifecycle/lifecycle/internal/cluster"
+	"github.com/lifecycle/lifecycle/internal/cluster/provide"
+	"github.com/lifecycle/lifecycle/internal/install"
+	"github.com/lifecycle/lifecycle/internal/proxy"
+	"github.com/lifecycle/lifecycle/internal/redact"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// Options are those of package harness, which describes them.
+type Options struct {
+	Cluster    cluster.Options
+	HelmBinary string
+	Timeout    time.Duration
+	Progress   func(scenario string, probe record.Probe, phase record.PhaseName)
+}
+
+// Runner runs scenarios on one cluster. It is safe for concurrent use.
+type Runner struct {
+	options Options
+	// program is nil where the SDK installs.
+	program *install.Program
+	pool    *pool
+}
+
+// New returns a runner. It starts nothing; an error means bad options.
+func New(options Options) (*Runner, error) {
+	if options.Timeout < 0 {
+		return nil, fmt.Errorf("--timeout %s: it must be positive", options.Timeout)
+	}
+	options.Timeout = cmp.Or(options.Timeout, 5*time.Minute)
+	options.Cluster.Notices, options.Cluster.Debug = cmp.Or(options.Cluster.Notices, io.Discard), cmp.Or(options.Cluster.Debug, io.Discard)
+	if err := provide.Validate(options.Cluster); err != nil {
+		return nil, err
+	}
+	r := &Runner{options: options, pool: &pool{options: options.Cluster, turns: semaphore.NewWeighted(wholeCluster)}}
+	if options.HelmBinary != "" {
+		var err error
+		if r.program, err = install.FindProgram(options.HelmBinary); err != nil {
+			return nil, err
+		}
+	}
+	return r, nil
+}
+
+// Start starts the cluster and the recorder.
+func (r *Runner) Start(ctx context.Context) error {
+	go proxy.Prepare()
+	return r.pool.start(ctx)
+}
+
+// Config returns an administrator's credentials for the started cluster, or nil.
+func (r *Runner) Config() *rest.Config {
+	if c := r.pool.current(); c != nil {
+		return c.Config()
+	}
+	return nil
+}
+
+// Close ends the runs under way, and gives up the cluster.
+func (r *Runner) Close() error { return r.pool.close() }
+
+// Run records a plan's ordinary lifecycle, and those of its probes.
+func (r *Runner) Run(ctx context.Context, plan *Plan) (*record.Recording, error) {
+	ctx, leave, err := r.pool.enter(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer leave()
+	s := &series{runner: r, plan: plan}
+	recording := s.newRecording(r.pool.current(), "")
+	if recording.Skipped = plan.ruledOut(recording.Environment); recording.Skipped != "" {
+		return recording, nil
+	}
+	if recording, err = s.runLifecycle(ctx, "", ordinaryScript(plan)); err != nil {
+		return nil, err
+	}
+	if err := s.runProbes(ctx, recording); err != nil {
+		return nil, err
+	}
+	recording.Policy = plan.scenario.Policy
+	s.secrets.Mask(recording)
+	return recording, nil
+}
+
+// series is the lifecycles of one run of a plan.
+type series struct {
+	runner *Runner
+	plan   *Plan
+	// secrets are gathered from all of them: one's templates and logs may hold
+	// what only another put into a Secret.
+	secrets redact.Secrets
+}
+
+// inputError is a fault in the scenario that only the cluster could show.
+type inputError struct{ error }
+
+// runLifecycle waits for the cluster, and records one lifecycle on it. The recording is yet to be masked.
+func (s *series) runLifecycle(ctx context.Context, probe record.Probe, steps script) (*record.Recording, error) {
+	alone := s.plan.needsWholeCluster(s.runner.pool.current().observer.Resources())
+	r, err := s.attempt(ctx, probe, steps, alone)
+	if errors.Is(err, errNotAlone) || err == nil && !alone && crowdedOut(r) {
+		r, err = s.attempt(ctx, probe, steps, true)
+	}
+	switch {
+	case ctx.Err() != nil:
+		return nil, context.Cause(ctx)
+	case errors.As(err, &inputError{}) || errors.As(err, &chart.RenderError{}):
+		return nil, err
+	case err != nil:
+		if r == nil {
+			r = s.newRecording(s.runner.pool.current(), probe)
+		}
+		r.Gaps = append(r.Gaps, record.Gap{Kind: record.GapCluster, Message: err.Error(), Blocking: true})
+	}
+	return r, nil
+}
+
+// attempt returns all that was recorded, even with an error.
+func (s *series) attempt(ctx context.Context, probe record.Probe, steps script, alone bool) (*record.Recording, error) {
+	c, done, err := s.runner.pool.takeTurn(ctx, alone)
+	if err != nil {
+		return nil, err
+	}
+	defer done()
+	ctx, cancel := context.WithCancelCause(ctx)
+	defer cancel(nil)
+	defer context.AfterFunc(c.observer.Context(), func() { cancel(context.Cause(c.observer.Context())) })()
+
+	l, err := s.begin(ctx, c, probe, alone)
+	if err != nil {
+		return nil, err
+	}
+	defer l.end(ctx)
+	r, err := s.follow(ctx, l, inOrder(prepare, steps.run))
+	if err != nil || probe != "" {
+		return r, err
+	}
+	return r, s.continueWithProbes(ctx, l, r)
+}
+
+// follow takes a lifecycle through steps, and returns its recording so far.
+func (s *series) follow(ctx context.Context, l *lifecycle, steps step) (*record.Recording, error) {
+	err := steps(ctx, l)
+	if errors.Is(err, errNotPrepared) {
+		err = nil
+	}
+	r := s.newRecording(l.cluster, l.log.probe)
+	lost := l.fill(ctx, r)
+	l.session.AddSecrets(&s.secrets)
+	// A failing cluster comes first, since it can make sound input look bad.
+	return r, cmp.Or(context.Cause(ctx), lost, err)
+}
+
+func (s *series) newRecording(c *testCluster, probe record.Probe) *record.Recording {
+	info, given, now := c.Info(), s.plan.scenario, time.Now()
+	env := record.Environment{
+		Cluster: info.Type, Kubernetes: info.Version, Capabilities: info.Capabilities,
+		Installer: s.plan.installer(), Helm: install.SDKVersion(), Traits: catalog.Installers[s.plan.installer()],
+		Audit: c.observer.Audited(), FellBack: (info.FellBack || c.fellBack) && given.Workloads == "",
+	}
+	if s.runner.program != nil {
+		env.Helm = s.runner.program.Version
+	}
+	return &record.Recording{
+		Version: record.Version, Scenario: given.Name, Description: given.Description, Report: given.Report,
+		Probe: probe, Environment: env, Start: now, End: now,
+	}
+}

@@ -1,0 +1,176 @@
+package run
+
+import (
+	"context"
+	"errors"
+	"strings"
+	"time"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/lifecycle/lifecycle/internal/chart"
+	"github.com/lifecycle/lifecycle/internal/kube"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// step is one thing that a lifecycle does. Its error is never the chart's fault:
+// those are in the phases. A script may be run twice, so a step keeps no state.
+type step func(context.Context, *lifecycle) error
+
+// script is the steps of a lifecycle once it is prepared. A probe takes the
+// ordinary one and replaces, extends or clears some of them.
+type script struct {
+	// open makes the release ready to install.
+	open         step
+	install      step
+	afterInstall step
+	// lingering are the kinds whose deleted objects stay a while, as in production.
+	lingering []schema.GroupKind
+	uninstall step
+	settle    step
+}
+
+func ordinaryScript(plan *Plan) script {
+	return script{
+		open:         openUnderTest(plan.main, plan.main.Release.Release),
+		install:      installRelease(underTest, nil),
+		afterInstall: ifDeployed(underTest, actAsUser),
+		lingering:    []schema.GroupKind{kube.Claim},
+		uninstall:    uninstallRelease(underTest, nil),
+		settle:       settle,
+	}
+}
+
+func (s script) run(ctx context.Context, l *lifecycle) error {
+	if err := inOrder(s.open, s.install, s.afterInstall)(ctx, l); err != nil || s.uninstall == nil {
+		return err
+	}
+	// Bring the cluster into the state that a release in long use would be in.
+	if err := l.session.Sync(ctx); err != nil {
+		return err
+	}
+	l.session.awaitCollector(ctx)
+	defer linger(ctx, l, s.lingering)()
+	if err := l.session.Sync(ctx); err != nil {
+		return err
+	}
+	l.session.MarkUninstall()
+	return inOrder(s.uninstall, s.settle)(ctx, l)
+}
+
+// inOrder joins steps, of which any may be nil.
+func inOrder(steps ...step) step {
+	return func(ctx context.Context, l *lifecycle) error {
+		for _, next := range steps {
+			if next == nil {
+				continue
+			}
+			if err := next(ctx, l); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+}
+
+// ifDeployed takes steps only if a release's last install or upgrade succeeded.
+func ifDeployed(id releaseID, steps ...step) step {
+	return func(ctx context.Context, l *lifecycle) error {
+		if r := l.releases.get(id); r == nil || !r.deployed {
+			return nil
+		}
+		return inOrder(steps...)(ctx, l)
+	}
+}
+
+// openUnderTest opens the release under test, and plants the bystanders beside it.
+func openUnderTest(b *bundle, name string) step {
+	return func(ctx context.Context, l *lifecycle) error {
+		r, err := l.openRelease(ctx, b, record.PartyRelease, name, l.namespace)
+		if err != nil {
+			return err
+		}
+		l.releases.add(underTest, r)
+		if brings(r.target.Rendered, l.namespace) {
+			return nil
+		}
+		return plantBystanders(ctx, l)
+	}
+}
+
+// installRelease installs a release that is open. The fault may be nil.
+func installRelease(id releaseID, inject fault) step {
+	return func(ctx context.Context, l *lifecycle) error {
+		r := l.releases.get(id)
+		if l.installing.IsZero() {
+			if err := l.session.Sync(ctx); err != nil {
+				return err
+			}
+			l.session.MarkInstall()
+			l.installing = time.Now()
+		}
+		r.deployPhase(ctx, record.Phase{Name: record.PhaseInstall}, r.installer.Install, inject)
+		return nil
+	}
+}
+
+// upgradeRelease upgrades a release to a bundle.
+func upgradeRelease(id releaseID, to *bundle) step {
+	return func(ctx context.Context, l *lifecycle) error {
+		r := l.releases.get(id)
+		if err := r.render(ctx, to); err != nil {
+			return err
+		}
+		if err := r.refuseExisting(ctx); err != nil {
+			return err
+		}
+		r.deployPhase(ctx, record.Phase{Name: record.PhaseUpgrade}, r.installer.Upgrade, nil)
+		return nil
+	}
+}
+
+// uninstallRelease uninstalls a release, even one whose install failed. The fault may be nil.
+func uninstallRelease(id releaseID, inject fault) step {
+	return func(ctx context.Context, l *lifecycle) error {
+		r := l.releases.get(id)
+		l.log.phase(record.Phase{Name: record.PhaseUninstall}, func(p *record.Phase) error {
+			if inject != nil {
+				defer inject(r, p)()
+			}
+			return r.remove(ctx, p)
+		})
+		return nil
+	}
+}
+
+// installNeighbour installs the chart once more, beside the release under test or
+// elsewhere. The chart may refuse that name or namespace; there is then no such release.
+func installNeighbour(id releaseID, phase record.PhaseName, name string, elsewhere bool) step {
+	return func(ctx context.Context, l *lifecycle) error {
+		namespace := l.namespace
+		if elsewhere {
+			namespace = l.elsewhere
+		}
+		r, err := l.openRelease(ctx, l.plan.main, record.PartyNeighbour, name, namespace)
+		if errors.As(err, &chart.RenderError{}) {
+			l.log.unchecked(record.GapNotProvoked, "the chart could not be installed as %s in %s: %v", name, namespace, err)
+			return nil
+		} else if err != nil {
+			return err
+		}
+		l.releases.add(id, r)
+		r.deployPhase(ctx, record.Phase{Name: phase, Release: name, Namespace: namespace}, r.installer.Install, nil)
+		return nil
+	}
+}
+
+// secondName returns the name of a second release, within Helm's limit of 53 characters.
+func secondName(name string) string { return strings.TrimRight(name[:min(len(name), 51)], "-.") + "-2" }
+
+func settle(ctx context.Context, l *lifecycle) (err error) {
+	l.log.phase(record.Phase{Name: record.PhaseSettle}, func(*record.Phase) error {
+		err = l.session.settle(ctx)
+		return nil
+	})
+	return err
+}

@@ -1,0 +1,181 @@
+package run
+
+import (
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/discovery"
+
+	"github.com/lifecycle/lifecycle/internal/kube"
+	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/standin"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// standIns makes the CRDs that a lifecycle's cluster lacks. Each is made at the
+// last moment, so that it never takes the place of one that a hook or an
+// operator creates. There are three such moments.
+type standIns struct {
+	session *session
+	plan    *Plan
+
+	// mu guards made, which the proxies' goroutines add to.
+	mu   sync.Mutex
+	made []string
+}
+
+// ahead serves the objects that an installer must know the kinds of before
+// it creates any, and reports whether that took a new stand-in.
+func (s *standIns) ahead(ctx context.Context, set *manifest.Set, installer record.Traits) (bool, error) {
+	docs := slices.DeleteFunc(slices.Clone(set.Docs), func(doc manifest.Doc) bool { return doc.Hook != nil && installer.RunsHooks })
+	return s.forKinds(ctx, docs, set)
+}
+
+// forHooks serves the hooks whose turn it is. It is called when Helm asks
+// for discovery, as it does on meeting a kind that it doesn't know.
+func (s *standIns) forHooks(ctx context.Context, progress call, set *manifest.Set) error {
+	var due []manifest.Doc
+	jobsBefore := 0
+	for _, when := range []string{"pre-", "post-"} {
+		for _, doc := range set.Docs {
+			if !doc.Hook.On(when + progress.action) {
+				continue
+			}
+			hasOrdinary := slices.ContainsFunc(set.Docs, func(doc manifest.Doc) bool { return doc.Hook == nil && !doc.FromCRDs })
+			if jobsBefore <= progress.hooks && (when == "pre-" || progress.wrote || !hasOrdinary) {
+				due = append(due, doc)
+			}
+			if kube.Awaited(doc.Unstructured) {
+				jobsBefore++
+			}
+		}
+	}
+	if len(s.undefined(due, set)) == 0 {
+		return nil
+	}
+	s.session.awaitCalm(ctx) // an operator that has just started may be about to create it
+	_, err := s.forKinds(ctx, due, set)
+	return err
+}
+
+// forRoles serves the resources that a hook's roles name, just before the hook is created.
+func (s *standIns) forRoles(ctx context.Context, hook *unstructured.Unstructured, set *manifest.Set) error {
+	named := standin.NamedFor(accountOf(hook), set.Docs)
+	isDeleteHook := kube.HookOf(hook).On("pre-delete", "post-delete")
+	if len(named) == 0 || !s.wanted() || !isDeleteHook && standin.MayDefine(set.Docs) {
+		return nil
+	}
+	if err := s.session.Sync(ctx); err != nil {
+		return err
+	}
+	// A CRD that the chart has, or had, is the chart's business even when it is gone.
+	known := map[string]bool{}
+	for _, o := range s.session.View().Objects {
+		known[o.Name] = known[o.Name] || o.Is(kube.CRD) && (o.Ours() || o.Survived())
+	}
+	for _, doc := range set.Docs {
+		known[doc.GetName()] = known[doc.GetName()] || kube.ObjectKind(doc.Unstructured) == kube.CRD
+	}
+	var crds []*standin.CRD
+	for _, resource := range named {
+		crd := standin.ForResource(resource)
+		for _, doc := range s.plan.customObjects(set) {
+			if better := standin.ForKind(kube.ObjectKind(doc.Unstructured), s.plan.customObjects(set)); better.Name == crd.Name {
+				crd = better
+			}
+		}
+		if !known[crd.Name] {
+			known[crd.Name], crds = true, append(crds, crd)
+		}
+	}
+	return s.create(ctx, crds)
+}
+
+// customObjects returns the custom resources among a release's objects and those of "afterInstall".
+func (p *Plan) customObjects(set *manifest.Set) []manifest.Doc {
+	docs := slices.Clone(set.Docs)
+	for _, step := range p.steps {
+		docs = append(docs, step.Docs...)
+	}
+	return slices.DeleteFunc(docs, func(doc manifest.Doc) bool { return !standin.Custom(doc.GroupVersionKind().Group) })
+}
+
+func (s *standIns) wanted() bool {
+	return !s.plan.scenario.NoStandInCRDs && s.session.cluster.disposable()
+}
+
+// undefined returns the custom kinds among docs that neither the cluster nor set defines.
+func (s *standIns) undefined(docs []manifest.Doc, set *manifest.Set) []schema.GroupKind {
+	var kinds []schema.GroupKind
+	own := standin.Defined(set.Docs)
+	for _, doc := range docs {
+		kind := kube.ObjectKind(doc.Unstructured)
+		if _, defined := own[kind]; s.wanted() && !defined && standin.Custom(kind.Group) && !slices.Contains(kinds, kind) && s.session.cluster.observer.Resource(kind) == nil {
+			kinds = append(kinds, kind)
+		}
+	}
+	return kinds
+}
+
+func (s *standIns) forKinds(ctx context.Context, docs []manifest.Doc, set *manifest.Set) (bool, error) {
+	var crds []*standin.CRD
+	for _, kind := range s.undefined(docs, set) {
+		crds = append(crds, standin.ForKind(kind, set.Docs))
+	}
+	before := len(s.names())
+	err := s.create(ctx, crds)
+	return len(s.names()) > before, err
+}
+
+func (s *standIns) names() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.made)
+}
+
+// create creates CRDs, and waits until clients can find them.
+func (s *standIns) create(ctx context.Context, crds []*standin.CRD) error {
+	client := s.session.dynamic.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions"))
+	var made []*standin.CRD
+	for _, crd := range crds {
+		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(crd)
+		if err != nil {
+			return err
+		}
+		_, err = client.Create(ctx, &unstructured.Unstructured{Object: fields}, metav1.CreateOptions{})
+		if apierrors.IsAlreadyExists(err) || apierrors.IsInvalid(err) { // the real one came first, or none could exist
+			continue
+		} else if err != nil {
+			return fmt.Errorf("creating a stand-in CRD: %w", err)
+		}
+		made = append(made, crd)
+		s.mu.Lock()
+		s.made = append(s.made, crd.Name)
+		s.mu.Unlock()
+	}
+	return wait.PollUntilContextTimeout(ctx, pollInterval, controlPlanePatience, true, func(context.Context) (bool, error) {
+		made = slices.DeleteFunc(made, s.discoverable)
+		return len(made) == 0, nil
+	})
+}
+
+func (s *standIns) discoverable(crd *standin.CRD) bool {
+	kind := schema.GroupKind{Group: crd.Spec.Group, Kind: crd.Spec.Names.Kind}
+	if s.session.cluster.observer.Resource(kind) == nil {
+		return false
+	}
+	_, lists, _ := discovery.ServerGroupsAndResources(s.session.typed.Discovery()) // other groups may fail
+	return slices.ContainsFunc(lists, func(list *metav1.APIResourceList) bool {
+		return list.GroupVersion == kind.Group+"/"+crd.Spec.Versions[0].Name &&
+			slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Kind == kind.Kind })
+	})
+}
