@@ -53,6 +53,9 @@ func (s *Session) Fill(r *record.Recording) {
 	}
 	r.Kinds = s.kinds(v, r)
 	r.Gaps = slices.Concat(r.Gaps, s.outages(), s.blindSpots(r), s.unexplained(v, r))
+	if !s.seesAll() {
+		r.Gaps = append(r.Gaps, record.Gap{Kind: record.GapShared, Message: "others may use the cluster, so what changed outside the lifecycle's namespaces is not all recorded"})
+	}
 }
 
 // seesAll reports whether any change in the cluster may be put down to the lifecycle. One

@@ -1,6 +1,7 @@
 package observe
 
 import (
+	"slices"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -16,10 +17,11 @@ func TestWhatNoPartyChangedIsRecorded(t *testing.T) {
 	for name, test := range map[string]struct {
 		alone, audited bool
 		want           map[string]string
+		gap            bool
 	}{
-		"alone":             {true, true, all},
-		"beside others":     {false, true, near},
-		"someone's cluster": {true, false, near},
+		"alone":             {true, true, all, false},
+		"beside others":     {false, true, near, true},
+		"someone's cluster": {true, false, near, true},
 	} {
 		t.Run(name, func(t *testing.T) {
 			f := newFeed(t, Scope{Namespaces: []string{"app"}, Everything: test.alone}, test.audited)
@@ -46,6 +48,9 @@ func TestWhatNoPartyChangedIsRecorded(t *testing.T) {
 			}
 			if diff := cmp.Diff(test.want, got); diff != "" {
 				t.Errorf("(-want +got):\n%s", diff)
+			}
+			if slices.ContainsFunc(r.Gaps, func(gap record.Gap) bool { return gap.Kind == record.GapShared }) != test.gap {
+				t.Errorf("got the gaps %+v", r.Gaps)
 			}
 		})
 	}

@@ -141,6 +141,14 @@ func TestOwnerOfANewKind(t *testing.T) {
 	}
 }
 
+func TestSharingAClusterIsRecordedAndCostsNoCheck(t *testing.T) {
+	t.Parallel()
+	r := run(t, shared(t), "waits/plain")
+	if result := expect(t, r, assert.Pass); len(r.Gaps) != 1 || r.Gaps[0].Kind != record.GapShared || len(result.Unchecked) > 0 {
+		t.Errorf("got the gaps %+v, and unchecked %q", r.Gaps, result.Unchecked)
+	}
+}
+
 func TestOnlySkips(t *testing.T) {
 	t.Parallel()
 	expectMention(t, expect(t, run(t, shared(t), "recorder/too-new"), assert.Skipped).Reasons, "only for Kubernetes >=2")

@@ -38,6 +38,9 @@ func gaps(rel *index.Release) []gap {
 func harnessGaps(rel *index.Release) []gap {
 	var all []gap
 	for _, g := range rel.Gaps {
+		if g.Kind == record.GapShared {
+			continue // no check compares the whole cluster, so none missed anything
+		}
 		told := gap{kind: gapKind{name: g.Kind}, object: g.Object, message: g.Message}
 		if g.Blocking {
 			told = clusterFailure(g.Message)

@@ -59,7 +59,7 @@ const (
 // was there beforehand it holds the Namespaces, the contents of the release's
 // namespace, and the roles and accounts that recorded bindings name. It also
 // holds whatever came, went or changed after the install began, whoever did
-// that: anywhere in the cluster, if it had a throwaway one to itself.
+// that: anywhere in the cluster, unless there is a gap of the kind GapShared.
 type Object struct {
 	Ref
 	UID   string `json:"uid"`

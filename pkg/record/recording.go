@@ -128,6 +128,7 @@ type GapKind string
 const (
 	GapCluster     GapKind = "cluster-failed"  // the cluster, the network or the recorder failed
 	GapUnwatched   GapKind = "not-watched"     // some objects or changes could not be seen
+	GapShared      GapKind = "shared-cluster"  // others used the cluster, so not every change in it is recorded
 	GapOrigin      GapKind = "unknown-origin"  // an object stayed, and may be the release's
 	GapStandIn     GapKind = "stand-in"        // a CRD was a stand-in
 	GapNotProvoked GapKind = "not-provoked"    // a probe or a disturbance was left out
