@@ -8,6 +8,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 	"helm.sh/helm/v3/pkg/strvals"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/lifecycle/lifecycle/internal/catalog"
 	"github.com/lifecycle/lifecycle/internal/suggest"
@@ -56,17 +57,11 @@ func ProbeNames() []string {
 	return append(names, AllProbes)
 }
 
-const dnsLabel = `[a-z0-9]([-a-z0-9]*[a-z0-9])?`
-
-var (
-	namespacePattern = regexp.MustCompile(`^` + dnsLabel + `$`)
-	releasePattern   = regexp.MustCompile(`^` + dnsLabel + `(\.` + dnsLabel + `)*$`)
-	objectPattern    = regexp.MustCompile(`^[^/\s]+/[^/\s]+$`)
-)
+var objectPattern = regexp.MustCompile(`^[^/\s]+/[^/\s]+$`)
 
 // CheckNamespace says why text cannot name a namespace.
 func CheckNamespace(text string) error {
-	if len(text) > 63 || !namespacePattern.MatchString(strings.ReplaceAll(text, "{random}", "x")) {
+	if len(text) > 63 || len(validation.IsDNS1123Label(strings.ReplaceAll(text, "{random}", "x"))) > 0 {
 		return fmt.Errorf("%.80q is not a namespace: use up to 63 lower-case letters, digits and inner dashes, and {random} for a fresh part", text)
 	}
 	return nil
@@ -74,7 +69,7 @@ func CheckNamespace(text string) error {
 
 // CheckRelease says why Helm would refuse text as a release's name.
 func CheckRelease(text string) error {
-	if len(text) > 53 || !releasePattern.MatchString(text) {
+	if len(text) > 53 || len(validation.IsDNS1123Subdomain(text)) > 0 {
 		return fmt.Errorf("%.80q is not a release name: use up to 53 lower-case letters, digits, and inner dashes and dots", text)
 	}
 	return nil

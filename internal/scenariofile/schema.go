@@ -2,9 +2,10 @@ package scenariofile
 
 import (
 	"bytes"
-	"encoding/json"
 	"reflect"
 	"strings"
+
+	"github.com/lifecycle/lifecycle/internal/terminal"
 )
 
 // schema is the part of JSON Schema that the format needs.
@@ -34,10 +35,7 @@ func Schema() ([]byte, error) {
 	root.Definitions = defined
 
 	var out bytes.Buffer
-	encoder := json.NewEncoder(&out)
-	encoder.SetEscapeHTML(false)
-	encoder.SetIndent("", "  ")
-	err := encoder.Encode(root)
+	err := terminal.WriteJSON(&out, root)
 	return out.Bytes(), err
 }
 

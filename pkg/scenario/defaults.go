@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/lifecycle/lifecycle/internal/ordered"
 	"github.com/lifecycle/lifecycle/internal/repository"
 	"github.com/lifecycle/lifecycle/internal/scenariofile"
 	"github.com/lifecycle/lifecycle/internal/userfile"
@@ -22,12 +23,7 @@ func (t target) defaultsFolders(file *scenariofile.File) []string {
 	} else if len(file.Manifests) == 1 {
 		folders = enclosing(locate(file.Manifests[0]))
 	}
-	for _, folder := range enclosing(t.path) {
-		if !slices.Contains(folders, folder) {
-			folders = append(folders, folder)
-		}
-	}
-	return folders
+	return ordered.Add(folders, enclosing(t.path)...)
 }
 
 // enclosing returns the folders from the repository's root down to location.

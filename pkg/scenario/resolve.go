@@ -11,6 +11,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
+	"github.com/lifecycle/lifecycle/internal/ordered"
 	"github.com/lifecycle/lifecycle/internal/scenariofile"
 	"github.com/lifecycle/lifecycle/internal/userfile"
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -178,9 +179,7 @@ func (r *resolver) path(p scenariofile.Path) string {
 	if _, err := os.Stat(location); err != nil {
 		r.fail(missing(p, err))
 	}
-	if !slices.Contains(r.inputs, location) {
-		r.inputs = append(r.inputs, location)
-	}
+	r.inputs = ordered.Add(r.inputs, location)
 	return location
 }
 

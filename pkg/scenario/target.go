@@ -1,6 +1,7 @@
 package scenario
 
 import (
+	"cmp"
 	"os"
 	"path/filepath"
 	"slices"
@@ -99,9 +100,7 @@ func newTarget(kind targetKind, location string) target {
 	t.name = filepath.Base(t.place())
 	switch kind {
 	case chartFolder:
-		if name := readHeader(filepath.Join(location, "Chart.yaml")).Name; name != "" {
-			t.name = name
-		}
+		t.name = cmp.Or(readHeader(filepath.Join(location, "Chart.yaml")).Name, t.name)
 	case remoteChart:
 		t.name, _, _ = strings.Cut(t.name, "@")
 	}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"helm.sh/helm/v3/pkg/strvals"
+	"k8s.io/apimachinery/pkg/runtime"
 
 	"github.com/lifecycle/lifecycle/internal/scenariofile"
 	"github.com/lifecycle/lifecycle/internal/userfile"
@@ -28,24 +29,8 @@ func mergeValues(into, from map[string]any) {
 				continue
 			}
 		}
-		into[key] = cloneValue(value)
+		into[key] = runtime.DeepCopyJSONValue(value)
 	}
-}
-
-func cloneValue(value any) any {
-	switch value := value.(type) {
-	case map[string]any:
-		clone := make(map[string]any, len(value))
-		mergeValues(clone, value)
-		return clone
-	case []any:
-		clone := make([]any, len(value))
-		for i, item := range value {
-			clone[i] = cloneValue(item)
-		}
-		return clone
-	}
-	return value
 }
 
 // applyValues puts the flags on top of values, in Helm's order.
