@@ -2,6 +2,7 @@ package report
 
 import (
 	"bufio"
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
@@ -102,13 +103,7 @@ func writeFile(name string, write func(io.Writer) error) error {
 		return err
 	}
 	buffer := bufio.NewWriter(f)
-	if err = write(buffer); err == nil {
-		err = buffer.Flush()
-	}
-	if closeErr := f.Close(); err == nil {
-		err = closeErr
-	}
-	return err
+	return cmp.Or(write(buffer), buffer.Flush(), f.Close())
 }
 
 func outputError(dir string, err error) error {

@@ -54,9 +54,9 @@ type grid struct {
 }
 
 type gridRow struct {
-	name string
-	// cells are indexes into Report.Scenarios, and -1 where the scenario did not run.
-	cells []int
+	Name string `json:"name"`
+	// Cells are indexes into Report.Scenarios, and -1 where the scenario did not run.
+	Cells []int `json:"cells"`
 }
 
 // grid returns nil unless the scenarios ran on more than one platform.
@@ -82,7 +82,7 @@ func (r *Report) grid() *grid {
 			rows[s.Name] = len(g.rows)
 			g.rows = append(g.rows, gridRow{s.Name, slices.Repeat([]int{-1}, len(g.columns))})
 		}
-		cells := g.rows[rows[s.Name]].cells
+		cells := g.rows[rows[s.Name]].Cells
 		for c, column := range g.columns {
 			if column.covers(s.platform()) && (cells[c] < 0 || gravity(s.Verdict) > gravity(r.Scenarios[cells[c]].Verdict)) {
 				cells[c] = i

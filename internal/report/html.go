@@ -34,13 +34,8 @@ type htmlData struct {
 	Tally     string         `json:"tally"`
 	Remarks   []string       `json:"remarks,omitempty"`
 	Columns   [][]string     `json:"columns,omitempty"`
-	Rows      []htmlGridRow  `json:"rows,omitempty"`
+	Rows      []gridRow      `json:"rows,omitempty"`
 	Scenarios []htmlScenario `json:"scenarios,omitempty"`
-}
-
-type htmlGridRow struct {
-	Name  string `json:"name"`
-	Cells []int  `json:"cells"`
 }
 
 type htmlScenario struct {
@@ -113,9 +108,7 @@ func (r *Report) htmlData() htmlData {
 		for _, column := range g.columns {
 			data.Columns = append(data.Columns, column.parts())
 		}
-		for _, row := range g.rows {
-			data.Rows = append(data.Rows, htmlGridRow{row.name, row.cells})
-		}
+		data.Rows = g.rows
 	}
 	for i := range r.Scenarios {
 		data.Scenarios = append(data.Scenarios, r.Scenarios[i].html())

@@ -14,7 +14,10 @@ type page struct {
 	strings.Builder
 }
 
-func (p *page) flush(w io.Writer) error {
+// writePage lays a subject out for w's screen, and writes it in one piece.
+func writePage[T any](w io.Writer, layOut func(*page, T), subject T) error {
+	p := &page{Screen: terminal.Detect(w)}
+	layOut(p, subject)
 	_, err := io.WriteString(w, p.String())
 	return err
 }

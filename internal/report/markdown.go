@@ -56,8 +56,8 @@ func (r *Report) markdownGrid(g *grid) string {
 		rows[0] = append(rows[0], mdText(column.String()))
 	}
 	for _, row := range g.rows {
-		cells := []string{mdText(row.name)}
-		for _, i := range row.cells {
+		cells := []string{mdText(row.Name)}
+		for _, i := range row.Cells {
 			if i < 0 {
 				cells = append(cells, notRun)
 			} else {

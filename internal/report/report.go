@@ -93,11 +93,10 @@ func New(scenarios ...Scenario) *Report {
 
 // Verdict is the outcome of the whole: pass, fail or inconclusive.
 func (r *Report) Verdict() assert.Verdict {
-	allSkipped := len(r.Scenarios) > 0 && r.count(assert.Skipped) == len(r.Scenarios)
 	switch {
 	case r.count(assert.Fail) > 0:
 		return assert.Fail
-	case r.count(assert.Inconclusive) > 0, allSkipped, r.Interrupted, len(r.MissingShards) > 0:
+	case r.count(assert.Inconclusive) > 0, len(r.gaps()) > 0:
 		return assert.Inconclusive
 	default:
 		return assert.Pass

@@ -148,6 +148,6 @@ func TestGrid(t *testing.T) {
 		on("chart", "1.9.0", "4.2.0", assert.Pass), on("manifests", "1.34.3", "", assert.Pass),
 	).grid()
 	equal(t, "1.9.0", g.columns[0].kubernetes)
-	equal(t, []int{2, 0}, g.rows[0].cells) // the failure is not hidden by the pass beside it
-	equal(t, []int{-1, 3}, g.rows[1].cells)
+	equal(t, []int{2, 0}, g.rows[0].Cells) // the failure is not hidden by the pass beside it
+	equal(t, []int{-1, 3}, g.rows[1].Cells)
 }

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"io"
@@ -157,10 +158,7 @@ func (fault *fault) sarifResult() *sarifResult {
 	}
 	result.Properties.Scenarios = slices.Clone(fault.names)
 	if f.Allowed != "" || f.Expected {
-		reason := f.Allowed
-		if reason == "" {
-			reason = "The scenario expects it."
-		}
+		reason := cmp.Or(f.Allowed, "The scenario expects it.")
 		// Not every viewer honours a suppression, and none blocks a merge for a note.
 		result.Level, result.Suppressions = assert.Note, []sarifSuppression{{"external", reason}}
 	}

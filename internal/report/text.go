@@ -25,25 +25,13 @@ const (
 	maxLineRunes     = 1000
 )
 
-func (r *Report) writeText(w io.Writer) error {
-	p := &page{Screen: terminal.Detect(w)}
-	p.report(r)
-	return p.flush(w)
-}
+func (r *Report) writeText(w io.Writer) error { return writePage(w, (*page).report, r) }
 
 // WriteScenario writes one scenario's part of the text format.
-func WriteScenario(w io.Writer, s Scenario) error {
-	p := &page{Screen: terminal.Detect(w)}
-	p.scenario(&s)
-	return p.flush(w)
-}
+func WriteScenario(w io.Writer, s Scenario) error { return writePage(w, (*page).scenario, &s) }
 
 // WriteSummary writes the closing part of the text format.
-func (r *Report) WriteSummary(w io.Writer) error {
-	p := &page{Screen: terminal.Detect(w)}
-	p.summary(r)
-	return p.flush(w)
-}
+func (r *Report) WriteSummary(w io.Writer) error { return writePage(w, (*page).summary, r) }
 
 func (p *page) report(r *Report) {
 	for i := range r.Scenarios {
@@ -200,8 +188,8 @@ func (p *page) grid(r *Report, g *grid) {
 		}
 	}
 	for _, row := range g.rows {
-		cells := []cell{{terminal.Plain, row.name}}
-		for _, i := range row.cells {
+		cells := []cell{{terminal.Plain, row.Name}}
+		for _, i := range row.Cells {
 			if i < 0 {
 				cells = append(cells, cell{terminal.Dim, notRun})
 			} else {
