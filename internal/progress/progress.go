@@ -11,6 +11,8 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/util/wait"
+
 	"github.com/lifecycle/lifecycle/internal/report"
 	"github.com/lifecycle/lifecycle/internal/terminal"
 	"github.com/lifecycle/lifecycle/pkg/assert"
@@ -143,18 +145,11 @@ func (d *Display) Close() {
 }
 
 func (d *Display) animate() {
-	ticker := time.NewTicker(frameTime)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-d.stop:
-			return
-		case <-ticker.C:
-			d.mu.Lock()
-			d.print("")
-			d.mu.Unlock()
-		}
-	}
+	wait.Until(func() {
+		d.mu.Lock()
+		defer d.mu.Unlock()
+		d.print("")
+	}, frameTime, d.stop)
 }
 
 // Live reports whether lines are redrawn in place.

@@ -21,6 +21,7 @@ import (
 	"sync"
 	"time"
 
+	"golang.org/x/sync/semaphore"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -52,7 +53,7 @@ type Proxy struct {
 	step    Step
 	watches watches
 	// writes bounds the writes under way: Helm sends all objects of a kind at once.
-	writes chan struct{}
+	writes *semaphore.Weighted
 }
 
 var paths = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
@@ -88,7 +89,7 @@ func Start(upstream *rest.Config, step Step) (*Proxy, error) {
 		return nil, err
 	}
 	quiet := log.New(io.Discard, "", 0)
-	p := &Proxy{step: step, writes: make(chan struct{}, 32), config: &rest.Config{
+	p := &Proxy{step: step, writes: semaphore.NewWeighted(32), config: &rest.Config{
 		Host:            "https://" + listener.Addr().String(),
 		BearerToken:     rand.Text(),
 		TLSClientConfig: rest.TLSClientConfig{CAData: authority},
@@ -169,12 +170,10 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	}
 	r.Body, r.ContentLength = io.NopCloser(bytes.NewReader(body)), int64(len(body))
 	if r.Method != http.MethodGet {
-		select {
-		case p.writes <- struct{}{}:
-			defer func() { <-p.writes }()
-		case <-r.Context().Done():
+		if p.writes.Acquire(r.Context(), 1) != nil {
 			return
 		}
+		defer p.writes.Release(1)
 	}
 	p.forward.ServeHTTP(w, r)
 }
