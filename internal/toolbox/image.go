@@ -1,8 +1,8 @@
 package toolbox
 
 import (
-	"archive/tar"
 	"bytes"
+	"cmp"
 	"encoding/json"
 	"io"
 
@@ -46,17 +46,9 @@ func WriteArchive(w io.Writer, rootFS []byte, architecture string) error {
 		return err
 	}
 
-	archive := tar.NewWriter(w)
-	for _, file := range []struct {
-		name    string
-		content []byte
-	}{{"manifest.json", manifest}, {"config.json", config}, {"layer.tar", rootFS}} {
-		if err := archive.WriteHeader(&tar.Header{Name: file.name, Mode: 0o644, Size: int64(len(file.content))}); err != nil {
-			return err
-		}
-		if _, err := archive.Write(file.content); err != nil {
-			return err
-		}
-	}
-	return archive.Close()
+	archive := newTree(w)
+	archive.file("manifest.json", manifest)
+	archive.file("config.json", config)
+	archive.file("layer.tar", rootFS)
+	return cmp.Or(archive.err, archive.tar.Close())
 }

@@ -2,6 +2,7 @@ package toolbox
 
 import (
 	"archive/tar"
+	"bytes"
 	"cmp"
 	"context"
 	_ "embed"
@@ -35,7 +36,7 @@ var optional = strings.Fields(`[ arch b2sum base32 base64 basename basenc chgrp 
 func WriteRootFS(ctx context.Context, w io.Writer, machine Machine, kubectl string) error {
 	places, err := locate(ctx, machine, kubectl)
 	if err == nil {
-		fs := &rootFS{tar: tar.NewWriter(w), dirs: map[string]bool{".": true}}
+		fs := newTree(w)
 		fs.skeleton()
 		err = cmp.Or(fs.copyFrom(ctx, machine, places), fs.err, fs.tar.Close())
 	}
@@ -87,14 +88,18 @@ func locate(ctx context.Context, machine Machine, kubectl string) (map[string][]
 	return places, nil
 }
 
-// rootFS writes entries after their parent folders, and keeps the first error.
-type rootFS struct {
+// tree writes tar entries after their parent folders, and keeps the first error.
+type tree struct {
 	tar  *tar.Writer
 	dirs map[string]bool
 	err  error
 }
 
-func (fs *rootFS) skeleton() {
+func newTree(w io.Writer) *tree {
+	return &tree{tar: tar.NewWriter(w), dirs: map[string]bool{".": true}}
+}
+
+func (fs *tree) skeleton() {
 	for _, dir := range []string{"dev", "proc", "sys", "run", "root", "home"} {
 		fs.dir(dir, 0o755)
 	}
@@ -103,12 +108,12 @@ func (fs *rootFS) skeleton() {
 	fs.symlink("var/run", "../run")
 	fs.symlink("bin", "usr/bin")
 	fs.symlink("usr/local/bin/kubectl", "../../bin/kubectl")
-	fs.text("etc/passwd", "root:x:0:0:root:/root:/bin/bash\nnobody:x:65534:65534:nobody:/tmp:/bin/false\n")
-	fs.text("etc/group", "root:x:0:\nnogroup:x:65534:\n")
-	fs.text("etc/nsswitch.conf", "passwd: files\ngroup: files\nhosts: files dns\n")
+	fs.file("etc/passwd", []byte("root:x:0:0:root:/root:/bin/bash\nnobody:x:65534:65534:nobody:/tmp:/bin/false\n"))
+	fs.file("etc/group", []byte("root:x:0:\nnogroup:x:65534:\n"))
+	fs.file("etc/nsswitch.conf", []byte("passwd: files\ngroup: files\nhosts: files dns\n"))
 }
 
-func (fs *rootFS) copyFrom(ctx context.Context, machine Machine, places map[string][]string) error {
+func (fs *tree) copyFrom(ctx context.Context, machine Machine, places map[string][]string) error {
 	r, w := io.Pipe()
 	done := make(chan struct{})
 	defer func() { _ = r.Close(); <-done }()
@@ -147,22 +152,22 @@ func (fs *rootFS) copyFrom(ctx context.Context, machine Machine, places map[stri
 	return nil
 }
 
-func (fs *rootFS) dir(name string, mode int64) {
+func (fs *tree) dir(name string, mode int64) {
 	if !fs.dirs[name] {
 		fs.dirs[name] = true
 		fs.add(&tar.Header{Typeflag: tar.TypeDir, Name: name, Mode: mode}, nil)
 	}
 }
 
-func (fs *rootFS) symlink(name, target string) {
+func (fs *tree) symlink(name, target string) {
 	fs.add(&tar.Header{Typeflag: tar.TypeSymlink, Name: name, Linkname: target, Mode: 0o777}, nil)
 }
 
-func (fs *rootFS) text(name, content string) {
-	fs.add(&tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: 0o644, Size: int64(len(content))}, strings.NewReader(content))
+func (fs *tree) file(name string, content []byte) {
+	fs.add(&tar.Header{Typeflag: tar.TypeReg, Name: name, Mode: 0o644, Size: int64(len(content))}, bytes.NewReader(content))
 }
 
-func (fs *rootFS) add(header *tar.Header, content io.Reader) {
+func (fs *tree) add(header *tar.Header, content io.Reader) {
 	fs.dir(path.Dir(header.Name), 0o755)
 	if fs.err == nil {
 		fs.err = fs.tar.WriteHeader(header)

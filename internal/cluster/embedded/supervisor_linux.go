@@ -125,10 +125,15 @@ func (s *supervisor) Boot(r BootRequest, reply *BootReply) error {
 	if err != nil {
 		return err
 	}
-	version, err := serverVersion(admin)
+	client, err := discovery.NewDiscoveryClientForConfig(admin)
 	if err != nil {
 		return err
 	}
+	served, err := client.ServerVersion()
+	if err != nil {
+		return err
+	}
+	version := strings.TrimPrefix(served.GitVersion, "v")
 	s.nodes, err = node.Start(s.ctx, node.Options{
 		Plane: plane, Version: version, Images: s.images, PullNever: r.PullNever,
 		Dir: filepath.Join(memory, "pods"), LogDir: filepath.Join(r.Dir, "logs"), HostPaths: hostPaths, Fail: s.stop,
@@ -138,18 +143,6 @@ func (s *supervisor) Boot(r BootRequest, reply *BootReply) error {
 	}
 	*reply = BootReply{Version: version, Host: admin.Host, TLS: admin.TLSClientConfig}
 	return plane.WaitForControllers(s.ctx)
-}
-
-func serverVersion(config *rest.Config) (string, error) {
-	client, err := discovery.NewDiscoveryClientForConfig(config)
-	if err != nil {
-		return "", err
-	}
-	info, err := client.ServerVersion()
-	if err != nil {
-		return "", err
-	}
-	return strings.TrimPrefix(info.GitVersion, "v"), nil
 }
 
 func (s *supervisor) RunWorkloads(r WorkloadsRequest, _ *struct{}) error {

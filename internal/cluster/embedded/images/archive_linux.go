@@ -41,7 +41,7 @@ func (s *Store) Load(ctx context.Context, file, alias, scratch string) ([]string
 		if alias != "" && !slices.Contains(entry.RepoTags, alias) {
 			entry.RepoTags = append(entry.RepoTags, alias)
 		}
-		config, err := files.read(entry.Config)
+		config, err := files.Read(entry.Config, maxJSON)
 		if err != nil {
 			return nil, err
 		}
@@ -71,17 +71,11 @@ func (s *Store) Load(ctx context.Context, file, alias, scratch string) ([]string
 // archive is an unpacked image archive.
 type archive struct{ sandbox.Tree }
 
-func (a archive) read(name string) ([]byte, error) {
-	f, err := a.Open(name)
-	if err != nil {
-		return nil, err
-	}
-	defer func() { _ = f.Close() }()
-	return io.ReadAll(io.LimitReader(f, 16<<20))
-}
+// maxJSON bounds an archive's manifests and configurations.
+const maxJSON = 16 << 20
 
 func (a archive) decode(name string, into any) error {
-	content, err := a.read(name)
+	content, err := a.Read(name, maxJSON)
 	if err != nil {
 		return err
 	}

@@ -2,7 +2,6 @@ package images
 
 import (
 	"fmt"
-	"io"
 	"strconv"
 	"strings"
 
@@ -44,12 +43,7 @@ func (i *Image) User(spec string) (User, error) {
 
 // lookup finds a line by its name or its ID, which both files keep in the same fields.
 func (i *Image) lookup(file, key string, fields int) []string {
-	f, err := sandbox.Tree(i.Root).Open(file)
-	if err != nil {
-		return nil
-	}
-	defer func() { _ = f.Close() }()
-	text, _ := io.ReadAll(io.LimitReader(f, 1<<20))
+	text, _ := sandbox.Tree(i.Root).Read(file, 1<<20) // An image need not have it.
 	for line := range strings.Lines(string(text)) {
 		if entry := strings.Split(strings.TrimSpace(line), ":"); len(entry) >= fields && (entry[0] == key || entry[2] == key) {
 			return entry

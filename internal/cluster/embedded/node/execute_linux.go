@@ -1,11 +1,10 @@
 package node
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
-	"io"
-	"os"
 	"path/filepath"
 	"slices"
 	"sync"
@@ -47,11 +46,8 @@ func (c *container) execute(ctx context.Context, plan *plan, number int, begin f
 	c.supervise(ctx, process, spec)
 
 	end.ExitCode = int32(process.ExitCode())
-	if f, err := os.Open(filepath.Join(scratch, messageFile)); err == nil {
-		text, _ := io.ReadAll(io.LimitReader(f, maxTerminationMessage))
-		end.Message = string(text)
-		_ = f.Close()
-	}
+	text, _ := sandbox.Tree(scratch).Read(messageFile, maxTerminationMessage)
+	end.Message = string(text)
 	if end.Message == "" && end.ExitCode != 0 && c.TerminationMessagePolicy == corev1.TerminationMessageFallbackToLogsOnError {
 		end.Message = log.ending()
 	}
@@ -68,10 +64,7 @@ func (c *container) supervise(ctx context.Context, process *sandbox.Process, spe
 		<-process.Done()
 		ended()
 	})
-	hooks := c.Lifecycle
-	if hooks == nil {
-		hooks = &corev1.Lifecycle{}
-	}
+	hooks := cmp.Or(c.Lifecycle, &corev1.Lifecycle{})
 	target := target{container: c, spec: spec}
 	helpers.Go(func() {
 		if err := target.handle(lasts, hooks.PostStart); err != nil {

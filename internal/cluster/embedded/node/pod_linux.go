@@ -49,13 +49,14 @@ type pod struct {
 
 func newPod(n *Nodes, object *corev1.Pod, ip netip.Addr, real bool) *pod {
 	p := &pod{
-		Pod: object, nodes: n, ip: ip, real: real, removed: make(chan struct{}),
+		Pod: object, nodes: n, ip: ip, real: real, removed: make(chan struct{}), volumes: map[string]sandbox.Mount{},
 		dir: filepath.Join(n.Dir, string(object.UID)), logDir: filepath.Join(n.LogDir, string(object.UID)),
 	}
 	p.deleted, p.markDelete = context.WithCancel(n.ctx)
 	p.running, p.stop = context.WithCancel(p.deleted)
 	p.alive, p.kill = context.WithCancel(n.ctx)
 	p.state.started = metav1.Now()
+	p.state.conditions = map[corev1.PodConditionType]corev1.PodCondition{}
 	for i := range object.Spec.InitContainers {
 		p.inits = append(p.inits, newContainer(p, &object.Spec.InitContainers[i], true))
 	}

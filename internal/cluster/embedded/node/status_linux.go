@@ -96,9 +96,6 @@ func (p *pod) condition(kind corev1.PodConditionType, holds bool, reason, messag
 	if old := p.state.conditions[kind]; old.Status == c.Status {
 		c.LastTransitionTime = old.LastTransitionTime
 	}
-	if p.state.conditions == nil {
-		p.state.conditions = map[corev1.PodConditionType]corev1.PodCondition{}
-	}
 	p.state.conditions[kind] = c
 	return c
 }

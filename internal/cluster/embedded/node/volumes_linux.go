@@ -27,9 +27,6 @@ type file struct {
 
 // mountVolumes prepares the volumes that some container uses. For a simulated pod it only checks their sources.
 func (p *pod) mountVolumes() error {
-	if p.volumes == nil {
-		p.volumes = map[string]sandbox.Mount{}
-	}
 	for _, volume := range p.Spec.Volumes {
 		used := slices.ContainsFunc(p.containers(), func(c *container) bool {
 			return slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume.Name })

@@ -2,6 +2,7 @@ package sandbox
 
 import (
 	"errors"
+	"io"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -23,6 +24,16 @@ func (t Tree) Open(name string) (*os.File, error) {
 	}
 	defer func() { _ = root.Close() }()
 	return root.OpenFile(name, os.O_RDONLY|unix.O_NONBLOCK, 0)
+}
+
+// Read returns the first limit bytes of a file in the tree.
+func (t Tree) Read(name string, limit int64) ([]byte, error) {
+	f, err := t.Open(name)
+	if err != nil {
+		return nil, err
+	}
+	defer func() { _ = f.Close() }()
+	return io.ReadAll(io.LimitReader(f, limit))
 }
 
 // resolve rewrites links against the tree's root; os.Root then refuses any that changed meanwhile.
