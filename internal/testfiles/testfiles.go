@@ -2,8 +2,12 @@
 package testfiles
 
 import (
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"path/filepath"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
@@ -58,4 +62,22 @@ func Generated(t testing.TB, path, want string, update bool) {
 	if diff := cmp.Diff(Read(t, path), want); diff != "" {
 		t.Errorf("%s is out of date; run this test with -update (-file +generated):\n%s", path, diff)
 	}
+}
+
+// RefusingCluster writes a kubeconfig for an API server that refuses everything,
+// and points the test's runs at it. contacted tells whether one has come to it.
+func RefusingCluster(t testing.TB) (contacted func() bool) {
+	var called atomic.Bool
+	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		called.Store(true)
+		http.Error(w, "down for repairs", http.StatusServiceUnavailable)
+	}))
+	t.Cleanup(server.Close)
+	dir := t.TempDir()
+	Tree{"kubeconfig": fmt.Sprintf(`{"current-context": "c", "contexts": [{"name": "c", "context": {"cluster": "c"}}],
+		"clusters": [{"name": "c", "cluster": {"server": %q}}]}`, server.URL)}.Write(t, dir)
+	t.Setenv("LIFECYCLE_CLUSTER", "existing")
+	t.Setenv("LIFECYCLE_KUBECONFIG", filepath.Join(dir, "kubeconfig"))
+	t.Setenv("LIFECYCLE_KUBERNETES_BINARIES", "")
+	return called.Load
 }
