@@ -1,10 +1,11 @@
 // Package errline tells the errors in a container's log from its other lines.
+//
+// A line that states a level, in its header or in a field, is taken at its
+// word. Any other is an error only if its message has the shape of one.
 package errline
 
 import (
-	"encoding/json"
 	"regexp"
-	"slices"
 	"strings"
 )
 
@@ -21,117 +22,75 @@ const (
 )
 
 var (
-	colours      = regexp.MustCompile("\x1b\\[[0-9;]*m")
-	errorPrefix  = regexp.MustCompile(`^(?:[EF]\d{4} \d\d:\d\d:\d\d|(?i:error|fatal error|panic): |Error from server|Unable to connect to the server|The connection to the server|Traceback \(most recent call last\))`)
-	noCommand    = regexp.MustCompile(`: command not found$|^(\S*/)?(\S+\.sh|[bd]?a?sh): (line )?(\d+: )?(\S+: )+not found$`)
-	logfmtLevel  = regexp.MustCompile(`(?:^|\s)(?:level|lvl|severity)="?(\w+)`)
-	notFoundText = regexp.MustCompile(`\(NotFound\)|" not found|no matching resources found|doesn't have a resource type`)
+	colours   = regexp.MustCompile("\x1b\\[[0-9;]*[mK]")
+	noCommand = regexp.MustCompile(`: command not found$|^(\S*/)?(\S+\.sh|[bd]?a?sh): (line )?(\d+: )?(\S+: )+not found$`)
 )
 
 // Is reports whether a line of a log is an error of any class.
 func Is(line string) bool { return Classify(line) != Fine }
 
 // Classify goes by the marks that programs put on their errors, never by the
-// word alone, which also stands in "0 errors" and in names.
+// word alone, which also stands in "0 errors" and in names. The frames of a
+// stack trace are Fine.
 func Classify(line string) Class {
-	if strings.Contains(line, "\x1b") {
-		line = colours.ReplaceAllString(line, "")
-	}
-	line = strings.TrimRight(line, " \t\r")
+	line = plain(line)
 	switch {
 	case line == "" || line[0] == '+': // a shell's trace of its commands
 		return Fine
 	case strings.HasSuffix(line, "not found") && noCommand.MatchString(line):
 		return NoCommand
-	case !marked(line) && !errorLevel(level(line)):
+	}
+	stated, message := read(line)
+	switch {
+	case stated == harmless, stated == unstated && !failure(message):
 		return Fine
-	case notFoundText.MatchString(line) && !strings.HasPrefix(line, "panic") && !strings.Contains(line, "forbidden"):
+	case absence(line):
 		return NotFound
 	}
 	return Error
 }
 
-// Mark returns a line with as much added as it takes to be an error of a class.
+// Mark returns a line with as much added as it takes to be of a class.
 func Mark(line string, class Class) string {
-	if class == Fine || Classify(line) == class {
+	if Classify(line) == class {
 		return line
 	}
-	if !Is(line) {
-		line = "error: " + line
+	if class == Fine {
+		return "+ " + line
 	}
-	if Classify(line) != class {
-		line += map[Class]string{NotFound: " (NotFound)", NoCommand: ": command not found"}[class]
+	if class != NoCommand {
+		if marked := "error: " + line; Classify(marked) == class {
+			return marked
+		}
 	}
-	return line
+	suffix := map[Class]string{NotFound: " (NotFound)", NoCommand: ": command not found", Error: " " + noAbsence}[class]
+	if Classify(line+suffix) == class {
+		return line + suffix
+	}
+	// A line that begins with a 0 would read as a count of errors.
+	return "error: ... " + line + suffix
 }
 
-// marked reports whether a line begins like an error. Its first letter spares most lines the search.
-func marked(line string) bool {
-	return strings.IndexByte("EFPTUefp", line[0]) >= 0 && errorPrefix.MatchString(line)
+// plain is a line as a terminal shows it, without colours.
+func plain(line string) string {
+	if strings.Contains(line, "\x1b") {
+		line = colours.ReplaceAllString(line, "")
+	}
+	return strings.TrimRight(line, " \t\r")
 }
 
-// level returns the level of a line of JSON or logfmt.
-func level(line string) string {
-	if !mentions(line, "level", "lvl", "severity") {
-		return ""
+// read returns the level that a line states or, if there is none, its message.
+func read(line string) (level, string) {
+	if strings.HasPrefix(line, `{"`) || strings.HasPrefix(line, `{ "`) {
+		return jsonLevel(line), ""
 	}
-	if line[0] == '{' {
-		// Most lines are harmless, and are not worth parsing.
-		if !mentions(strings.ToLower(line), "err", "fatal", "panic", "crit") {
-			return ""
-		}
-		var entry struct {
-			Level, Lvl, Severity, Levelname string
-			Dotted                          string `json:"log.level"`
-		}
-		_ = json.Unmarshal([]byte(line), &entry) // what is not JSON has no level
-		for _, value := range []string{entry.Level, entry.Lvl, entry.Severity, entry.Levelname, entry.Dotted} {
-			if value != "" {
-				return value
-			}
-		}
-		return ""
+	// curl's error goes on the same line as its progress meter.
+	if at := strings.Index(line, "curl: ("); at > 0 && (indented(line) || digit(line[0])) && strings.Contains(line[:at], "--:--") {
+		line = line[at:]
 	}
-	if strings.Contains(line, "level=info") && strings.Count(line, "level=") == 1 {
-		return "info"
+	stated, message := headerLevel(line)
+	if stated == unstated {
+		stated = pairLevel(line)
 	}
-	if m := logfmtLevel.FindStringSubmatch(unquoted(line)); m != nil {
-		return m[1]
-	}
-	return ""
-}
-
-// unquoted drops the quoted phrases of a line, which may tell of another line's level.
-func unquoted(line string) string {
-	var kept strings.Builder
-	for {
-		before, rest, found := strings.Cut(line, `"`)
-		kept.WriteString(before)
-		if !found {
-			return kept.String()
-		}
-		end := 0
-		for end < len(rest) && rest[end] != '"' {
-			if rest[end] == '\\' {
-				end++
-			}
-			end++
-		}
-		if phrase := rest[:min(end, len(rest))]; !strings.ContainsAny(phrase, " =") {
-			kept.WriteString(phrase)
-		}
-		line = rest[min(end+1, len(rest)):]
-	}
-}
-
-func errorLevel(level string) bool {
-	switch strings.ToLower(level) {
-	case "error", "err", "eror", "fatal", "panic", "dpanic", "crit", "critical":
-		return true
-	}
-	return false
-}
-
-func mentions(line string, words ...string) bool {
-	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(line, word) })
+	return stated, message
 }

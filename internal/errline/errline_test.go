@@ -1,6 +1,9 @@
 package errline
 
 import (
+	"maps"
+	"os"
+	"path/filepath"
 	"strings"
 	"testing"
 )
@@ -41,8 +44,35 @@ var samples = map[string]Class{
 	`starting with --log-level=error`:                            Fine,
 }
 
+// everySample adds the lines in testdata, where "## " begins a heading.
+func everySample(t testing.TB) map[string]Class {
+	all := maps.Clone(samples)
+	for file, class := range map[string]Class{"fine.log": Fine, "not-found.log": NotFound, "error.log": Error} {
+		text, err := os.ReadFile(filepath.Join("testdata", file))
+		if err != nil {
+			t.Fatal(err)
+		}
+		for line := range strings.Lines(string(text)) {
+			if !strings.HasPrefix(line, "## ") {
+				all[strings.TrimSuffix(line, "\n")] = class
+			}
+		}
+	}
+	return all
+}
+
+func TestMarkRestoresTheClassWhateverWordIsMasked(t *testing.T) {
+	for line, class := range everySample(t) {
+		for _, word := range append(strings.Fields(line), line) {
+			if marked := Mark(strings.ReplaceAll(line, word, "***"), class); Classify(marked) != class {
+				t.Errorf("%q without %q became %q, which is not of class %d", line, word, marked, class)
+			}
+		}
+	}
+}
+
 func TestClassify(t *testing.T) {
-	for line, want := range samples {
+	for line, want := range everySample(t) {
 		if got := Classify(line); got != want {
 			t.Errorf("Classify(%q) = %d, want %d", line, got, want)
 		}
@@ -50,7 +80,7 @@ func TestClassify(t *testing.T) {
 }
 
 func FuzzClassify(f *testing.F) {
-	for line := range samples {
+	for line := range everySample(f) {
 		f.Add(line)
 	}
 	f.Fuzz(func(t *testing.T, line string) {
@@ -67,9 +97,18 @@ func FuzzClassify(f *testing.F) {
 }
 
 func BenchmarkClassify(b *testing.B) {
-	line := strings.Repeat("deleted one more object ", 4)
-	b.SetBytes(int64(len(line)))
-	for b.Loop() {
-		Classify(line)
+	for name, line := range map[string]string{
+		"prose":   strings.Repeat("deleted one more object ", 4),
+		"dated":   "2026-01-05 10:00:00,123 [main] INFO com.shop.Cleanup - deleted one more object",
+		"labeled": "cleanup: deleted one more object, and there are some more of them to go",
+		"json":    `{"level":"info","time":"2026-01-05T10:00:00Z","msg":"deleted one more object"}`,
+		"error":   `Error from server (NotFound): secrets "one-more-object" not found`,
+	} {
+		b.Run(name, func(b *testing.B) {
+			b.SetBytes(int64(len(line)))
+			for b.Loop() {
+				Classify(line)
+			}
+		})
 	}
 }
