@@ -83,8 +83,8 @@ func (p *Plane) startAPIServer() error {
 			"--authorization-mode=RBAC",
 			"--allow-privileged",
 			"--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
-			// Webhooks have no server here, and no controller would lift a new node's taint.
-			"--disable-admission-plugins=MutatingAdmissionWebhook,ValidatingAdmissionWebhook,TaintNodesByCondition",
+			// No controller would lift a new node's taint.
+			"--disable-admission-plugins=TaintNodesByCondition",
 			// Standard output is never rotated.
 			"--audit-policy-file=audit.yaml", "--audit-log-path=-",
 			// The only clients are ours, and throttling them would only slow the run.

@@ -25,7 +25,7 @@ func (p *Plane) serveEgress() error {
 	if err != nil {
 		return err
 	}
-	p.egress.others = newTunnel(standIn(), &tls.Config{GetCertificate: p.standInCertificate})
+	p.egress.others = newTunnel(p.standIn(), &tls.Config{GetCertificate: p.standInCertificate})
 	server := &http.Server{Handler: &p.egress, ReadHeaderTimeout: time.Minute}
 	go func() { p.fail(server.Serve(l)) }()
 	return os.Chmod(socket, 0o666)

@@ -10,6 +10,7 @@ import (
 	"go.etcd.io/etcd/server/v3/embed"
 	"go.etcd.io/etcd/server/v3/storage/wal"
 	"go.uber.org/zap"
+	"google.golang.org/grpc"
 )
 
 // startEtcd serves on a Unix socket only, in a file system that nobody else sees.
@@ -28,6 +29,8 @@ func (p *Plane) startEtcd(ctx context.Context) error {
 	socket := p.socketPath(etcdSocket)
 	c.ListenClientUrls = []url.URL{{Scheme: "unix", Path: socket}}
 	c.AdvertiseClientUrls = c.ListenClientUrls
+	bundles := &injector{authority: p.ca.pem(), count: map[injection]int{}}
+	c.GRPCAdditionalServerOptions = []grpc.ServerOption{grpc.ChainUnaryInterceptor(bundles.intercept)}
 
 	etcd, err := embed.StartEtcd(c)
 	if err != nil {

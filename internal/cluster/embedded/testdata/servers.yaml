@@ -7,7 +7,7 @@ webhooks:
     admissionReviewVersions: [v1]
     sideEffects: None
     failurePolicy: Fail
-    clientConfig: {url: "https://HOST/admit"}
+    clientConfig: {url: "https://HOST/admit", caBundle: CERTIFICATE}
     rules: [{apiGroups: ["*"], apiVersions: ["*"], resources: ["*"], operations: ["*"]}]
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -17,7 +17,7 @@ webhooks:
   - name: service.test.example
     admissionReviewVersions: [v1]
     sideEffects: None
-    failurePolicy: Fail
+    failurePolicy: Ignore
     clientConfig: {service: {namespace: NAMESPACE, name: absent}}
     rules: [{apiGroups: ["*"], apiVersions: ["*"], resources: ["*"], operations: ["*"]}]
 ---
