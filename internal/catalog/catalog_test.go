@@ -11,8 +11,10 @@ import (
 func TestTheProbesAreThoseOfARecording(t *testing.T) {
 	var names []record.Probe
 	for _, probe := range Probes {
-		names = append(names, probe.Name)
-		for _, check := range probe.Checks {
+		if !probe.Always {
+			names = append(names, probe.Name)
+		}
+		for _, check := range slices.Concat(probe.Checks, probe.Also) {
 			if CheckNamed(check).Name == "" {
 				t.Errorf("%s lists the unknown check %s", probe.Name, check)
 			}

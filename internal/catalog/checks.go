@@ -18,29 +18,37 @@ type Scope int
 // The scopes.
 const (
 	Lifecycles Scope = iota // the ordinary one, and that of each probe that lists no checks
-	Manifests               // the ordinary one, since every other renders the same
+	Manifests               // the ordinary one, since every other would show the same
 	Listed                  // no other
 )
 
 // Checks has causes before their usual consequences, which is the order of reports.
 var Checks = []Check{
+	{"hook-annotation", []string{"event", "delete-policy", "weight", "key"}, Manifests},
 	{"namespace-missing", []string{"unset", "splits-release"}, Manifests},
-	{"namespace-wrong", []string{"fixed", "system", "from-values", "reference"}, Manifests},
+	{"namespace-wrong", []string{"fixed", "system", "from-values", "reference", "script"}, Manifests},
 	{"hook-serviceaccount", slices.Concat(absences, []string{"replaced-in-upgrade"}), Lifecycles},
 	{"hook-dependency", absences, Lifecycles},
-	{"rbac-denied", []string{"missing-rule", "wrong-binding", "lapsed-grant", "while-stopping"}, Lifecycles},
+	{"rbac-denied", []string{"missing-rule", "wrong-binding", "lapsed-grant", "while-stopping", "fixed-namespace"}, Lifecycles},
 	{"hook-failed", []string{"exited", "out-of-memory", "cannot-start", "deadline", "no-image", "pod-security", "refused", "unschedulable", "sidecar"}, Lifecycles},
 	{"hook-log", []string{"errors"}, Lifecycles},
+	{"hook-not-awaited", []string{"removed-at-once", "still-working"}, Manifests},
+	{"cronjob-failed", []string{"exited", "cannot-start"}, Manifests},
 	{"install-failed", []string{"hook", "refused", "not-ready", "error"}, Lifecycles},
 	{"uninstall-failed", []string{"hook", "refused", "error"}, Lifecycles},
-	{"collateral", []string{"deleted", "cascaded", "changed"}, Lifecycles},
+	{"collateral", []string{"deleted", "cascaded", "changed", "takes-user-data", "foreign-namespace"}, Lifecycles},
+	{"upgrade-damage", []string{"deleted", "recreated", "became-hook", "new-password", "reset", "hook-in-service"}, Listed},
 	{"stuck-finalizer", []string{"held", "waiting"}, Lifecycles},
 	{"dead-webhook", []string{"service-gone"}, Lifecycles},
 	{"keep-policy", []string{"by-design", "other-value"}, Lifecycles},
 	{"leftover-hook", []string{"no-policy", "lasting", "after-failure", "ttl", "by-design"}, Lifecycles},
 	{"leftover-pvc", []string{"claim-template", "run-time", "after-install", "volume", "by-design"}, Lifecycles},
 	{"leftover", []string{"run-time", "rendered", "after-install", "lock", "crd", "orphaned"}, Lifecycles},
-	{"reinstall", []string{"blocked", "error", "new-password"}, Listed},
+	{"leftover-change", []string{"unrestored"}, Lifecycles},
+	{"hook-portability", []string{"tolerations", "node-selector", "pull-secrets", "resources", "quota", "network-policy"}, Manifests},
+	{"hook-needs-type", []string{"absent"}, Listed},
+	{"long-name", []string{"cannot-uninstall", "cannot-install", "collides"}, Listed},
+	{"reinstall", []string{"blocked", "error", "new-password", "terminating"}, Listed},
 	{"name-collision", []string{"same-namespace", "other-namespace", "fixed-name"}, Listed},
 }
 

@@ -9,6 +9,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/Masterminds/semver/v3"
+	"helm.sh/helm/v3/pkg/chartutil"
+
 	"github.com/mitchellh/copystructure"
 	helmchart "helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
@@ -127,3 +130,30 @@ func loadDependency(c *helmchart.Chart, wanted *helmchart.Dependency, dir string
 	}
 	return fetch(scenario.Chart{Ref: wanted.Name, Repo: wanted.Repository, Version: lockedVersion(c, wanted)})
 }
+
+// Next returns the chart as its next release would be if nothing else changed, and
+// each version in it, its subcharts' too, with the one that takes its place.
+func (c *Chart) Next() (next *Chart, versions map[string]string) {
+	next, versions = &Chart{Origin: c.Origin, Dir: c.Dir, loaded: c.Helm()}, map[string]string{}
+	var raise func(*helmchart.Chart)
+	raise = func(c *helmchart.Chart) {
+		if v, err := semver.NewVersion(c.Metadata.Version); err == nil {
+			versions[c.Metadata.Version] = new(v.IncPatch()).Original()
+			c.Metadata.Version = versions[c.Metadata.Version]
+		}
+		for _, dependency := range c.Dependencies() {
+			old := dependency.Metadata.Version
+			raise(dependency)
+			for _, wanted := range c.Metadata.Dependencies {
+				if wanted.Name == dependency.Name() && chartutil.IsCompatibleRange(wanted.Version, old) {
+					wanted.Version = dependency.Metadata.Version
+				}
+			}
+		}
+	}
+	raise(next.loaded)
+	return next, versions
+}
+
+// AsksCluster reports whether a template calls lookup.
+func (c *Chart) AsksCluster() bool { return mayLookUp(templates(c.loaded)) }

@@ -2,6 +2,7 @@ package chart
 
 import (
 	"errors"
+	"maps"
 	"regexp"
 	"slices"
 	"strings"
@@ -43,10 +44,7 @@ func (r Release) Prerender(kubernetes string) (*manifest.Set, error) {
 // mayNeedLookup reports whether the templates that an error names call lookup,
 // themselves or perhaps through another.
 func mayNeedLookup(files map[string]string, message string) bool {
-	anywhere := false
-	for _, text := range files {
-		anywhere = anywhere || asksCluster.MatchString(text)
-	}
+	anywhere := mayLookUp(files)
 	for _, m := range place.FindAllStringSubmatch(message, -1) {
 		text, known := files[m[1]]
 		if anywhere && (!known || asksCluster.MatchString(text) || callsOthers.MatchString(text)) {
@@ -54,4 +52,8 @@ func mayNeedLookup(files map[string]string, message string) bool {
 		}
 	}
 	return false
+}
+
+func mayLookUp(files map[string]string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(files)), asksCluster.MatchString)
 }

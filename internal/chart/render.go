@@ -15,11 +15,13 @@ import (
 	"helm.sh/helm/v3/pkg/release"
 	"helm.sh/helm/v3/pkg/releaseutil"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
 	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/ordered"
 )
 
 // Release is a chart with all that it is rendered for.
@@ -28,6 +30,8 @@ type Release struct {
 	Release   string
 	Namespace string
 	Values    map[string]any
+	// Upgrade renders it as the second revision.
+	Upgrade bool
 }
 
 // Render renders a release as Helm would on that cluster once crds/ is installed.
@@ -64,6 +68,9 @@ func (r Release) render(kubernetes string, apis chartutil.VersionSet, run render
 	capabilities.KubeVersion = *version
 	capabilities.APIVersions = slices.Concat(apis, definedAPIs(set.Docs))
 	options := chartutil.ReleaseOptions{Name: r.Release, Namespace: r.Namespace, Revision: 1, IsInstall: true}
+	if r.Upgrade {
+		options.Revision, options.IsInstall, options.IsUpgrade = 2, false, true
+	}
 	top, err := chartutil.ToRenderValues(c, values, options, capabilities)
 	if err != nil {
 		return nil, r.explain(err)
@@ -81,7 +88,25 @@ func (r Release) render(kubernetes string, apis chartutil.VersionSet, run render
 	if err != nil {
 		return nil, r.explain(err)
 	}
+	set.Dropped = dropped(files, set.Files)
 	return r.fill(set, ordinary, hooks)
+}
+
+// dropped returns the rendered objects that SortManifests passes over.
+func dropped(rendered, templates map[string]string) []manifest.Doc {
+	set := manifest.Set{Files: templates}
+	for _, name := range slices.Sorted(maps.Keys(rendered)) {
+		if !strings.Contains(rendered[name], kube.HookAnnotation) {
+			continue
+		}
+		docs, _ := manifest.Parse(withinChart(name), rendered[name]) // fill tells what is wrong with it
+		set.Docs = append(set.Docs, docs...)
+	}
+	set.Locate()
+	return slices.DeleteFunc(set.Docs, func(doc manifest.Doc) bool {
+		events, isHook := kube.As[metav1.PartialObjectMetadata](doc.Unstructured).Annotations[kube.HookAnnotation]
+		return !isHook || len(ordered.Without(kube.Items(events), kube.HookEvents)) == 0
+	})
 }
 
 // Stored returns the objects of a release that Helm has installed. They differ

@@ -25,6 +25,11 @@ type Installer interface {
 	Uninstall(context.Context, Target) error
 }
 
+// Historian is an installer that stores its releases, and so can go back to the one before.
+type Historian interface {
+	Rollback(context.Context, Target) error
+}
+
 // Target is a release on a cluster.
 type Target struct {
 	// Release has no Chart for plain manifests.

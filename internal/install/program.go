@@ -80,6 +80,13 @@ func (p *Program) deploy(ctx context.Context, t Target, command, flag string) (*
 	return stored(ctx, t, err)
 }
 
+// Rollback implements Historian.
+func (p *Program) Rollback(ctx context.Context, t Target) error {
+	return p.run(ctx, t, func(string) ([]string, error) {
+		return slices.Concat([]string{"rollback", t.Release.Release}, when(!t.Install.NoWait, "--wait"), when(t.Install.NoHooks, "--no-hooks")), nil
+	})
+}
+
 // Uninstall implements Installer.
 func (p *Program) Uninstall(ctx context.Context, t Target) error {
 	if exists, err := Exists(ctx, t); !exists {

@@ -75,6 +75,17 @@ func (SDK) Upgrade(ctx context.Context, t Target) (*manifest.Set, error) {
 	return stored(ctx, t, err)
 }
 
+// Rollback implements Historian.
+func (SDK) Rollback(ctx context.Context, t Target) error {
+	config, err := configure(ctx, t)
+	if err != nil {
+		return err
+	}
+	rollback := action.NewRollback(config)
+	rollback.Timeout, rollback.Wait, rollback.DisableHooks = t.Timeout, !t.Install.NoWait, t.Install.NoHooks
+	return rollback.Run(t.Release.Release)
+}
+
 // Uninstall implements Installer.
 func (SDK) Uninstall(ctx context.Context, t Target) error {
 	config, err := configure(ctx, t)

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -18,6 +19,48 @@ const (
 	DeleteAnnotation = "helm.sh/hook-delete-policy"
 	KeepAnnotation   = "helm.sh/resource-policy"
 )
+
+// HookEvents and DeletePolicyNames are all that Helm knows.
+var (
+	HookEvents = []string{
+		"pre-install", "post-install", "pre-delete", "post-delete", "pre-upgrade", "post-upgrade", "pre-rollback", "post-rollback", "test", "test-success",
+	}
+	DeletePolicyNames = []string{"before-hook-creation", "hook-succeeded", "hook-failed"}
+)
+
+// Helm's limit on a release's name, and its default timeout.
+const (
+	MaxReleaseName = 53
+	HelmTimeout    = 5 * time.Minute
+)
+
+// Items splits an annotation's list as Helm does.
+func Items(annotation string) []string {
+	items := strings.Split(strings.ToLower(annotation), ",")
+	for i := range items {
+		items[i] = strings.TrimSpace(items[i])
+	}
+	return items
+}
+
+// Action returns the word that a phase has in the events of its hooks, such as "delete".
+func Action(phase record.PhaseName) string {
+	switch phase {
+	case record.PhaseUpgrade, record.PhaseRollback:
+		return string(phase)
+	case record.PhaseUninstall:
+		return "delete"
+	}
+	return "install"
+}
+
+// EndsInTime reports whether a hook's deadline ends it before Helm's default timeout does.
+func EndsInTime(m *record.Manifest) bool {
+	deadline := Decode[struct {
+		Spec struct{ ActiveDeadlineSeconds *int64 }
+	}](m.Body).Spec.ActiveDeadlineSeconds
+	return deadline != nil && *deadline < int64(HelmTimeout.Seconds())
+}
 
 // HookOf returns an object's Helm hook annotations, or nil if it is no hook.
 func HookOf(u *unstructured.Unstructured) *record.Hook {

@@ -24,6 +24,10 @@ var (
 	Namespace          = schema.GroupKind{Kind: "Namespace"}
 	Claim              = schema.GroupKind{Kind: "PersistentVolumeClaim"}
 	Volume             = schema.GroupKind{Kind: "PersistentVolume"}
+	Quota              = schema.GroupKind{Kind: "ResourceQuota"}
+	Node               = schema.GroupKind{Kind: "Node"}
+	DaemonSet          = schema.GroupKind{Group: "apps", Kind: "DaemonSet"}
+	NetworkPolicy      = schema.GroupKind{Group: "networking.k8s.io", Kind: "NetworkPolicy"}
 	Job                = schema.GroupKind{Group: "batch", Kind: "Job"}
 	CronJob            = schema.GroupKind{Group: "batch", Kind: "CronJob"}
 	StatefulSet        = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}

@@ -45,6 +45,14 @@ func PodTemplate(u *unstructured.Unstructured) *corev1.PodTemplateSpec {
 
 // PodSpec is PodTemplate's spec for a recorded state or body.
 func PodSpec(ref record.Ref, raw json.RawMessage) *corev1.PodSpec {
+	if pod := PodOf(ref, raw); pod != nil {
+		return &pod.Spec
+	}
+	return nil
+}
+
+// PodOf is PodTemplate for a recorded state or body.
+func PodOf(ref record.Ref, raw json.RawMessage) *corev1.PodTemplateSpec {
 	path, ok := PodPath(KindOf(ref))
 	if !ok {
 		return nil
@@ -52,7 +60,7 @@ func PodSpec(ref record.Ref, raw json.RawMessage) *corev1.PodSpec {
 	for _, key := range path {
 		raw = (*Decode[map[string]json.RawMessage](raw))[key]
 	}
-	return &Decode[corev1.PodTemplateSpec](raw).Spec
+	return Decode[corev1.PodTemplateSpec](raw)
 }
 
 // AccountOf returns the ServiceAccount that a pod in a namespace runs as.

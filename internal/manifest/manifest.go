@@ -12,6 +12,8 @@ import (
 type Set struct {
 	Docs  []Doc
 	Files map[string]string
+	// Dropped are the objects that Helm leaves out, for a hook event that it does not know.
+	Dropped []Doc
 }
 
 // Doc is one rendered object.

@@ -27,6 +27,8 @@ import (
 type entry struct {
 	record.Request
 	uid types.UID
+	// version is the object's after a write, where the log has the response.
+	version string
 	// session is set for a request by one of our own clients.
 	session string
 }
@@ -43,6 +45,7 @@ func (e *entry) succeeded() bool { return e.Code >= 200 && e.Code < 300 }
 type body struct {
 	Metadata struct {
 		Name            string                  `json:"name"`
+		ResourceVersion string                  `json:"resourceVersion"`
 		GenerateName    string                  `json:"generateName"`
 		UID             types.UID               `json:"uid"`
 		OwnerReferences []metav1.OwnerReference `json:"ownerReferences"`
@@ -134,7 +137,7 @@ func (event *auditEvent) entry() (e *entry, dryRun bool) {
 	if address, err := url.ParseRequestURI(event.RequestURI); err == nil {
 		query = address.Query()
 	}
-	e.Selector = query.Get("labelSelector")
+	e.Selector, e.Fields = query.Get("labelSelector"), query.Get("fieldSelector")
 	e.Admission = e.Code == http.StatusForbidden && event.Notes["authorization.k8s.io/decision"] == "allow"
 	event.Response.Message = event.Status.Message
 	e.complete(&event.Request, &event.Response)
@@ -150,7 +153,7 @@ func (e *entry) complete(request, response *body) {
 		if e.Subresource == "" {
 			e.uid = cmp.Or(response.Metadata.UID, response.Details.UID)
 		}
-		e.Name = cmp.Or(e.Name, response.Metadata.Name)
+		e.Name, e.version = cmp.Or(e.Name, response.Metadata.Name), response.Metadata.ResourceVersion
 		return
 	}
 	e.Message = response.Message

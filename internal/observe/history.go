@@ -32,7 +32,7 @@ func (v *View) replay(entries []*entry) {
 		}
 		act := record.Act{At: e.At, By: e.By}
 		for _, o := range v.targets(e, lives[place{e.resource(), e.Namespace, e.Name}]) {
-			o.lastWrite = e.At
+			o.lastWrite, o.writes = e.At, append(o.writes, e)
 			switch {
 			case evicted || e.Verb == "delete" || e.Verb == "deletecollection":
 				if o.Deleted.At.IsZero() {

@@ -19,7 +19,7 @@ func (v *View) trace(o *Object) {
 	o.traced, o.Party = true, record.PartyCluster // which also ends a cycle of owners
 	switch {
 	case o.Baseline:
-	case o.Created.By.Party != "" && isHelmRelease(o.Live):
+	case o.Created.By.Party != "" && o.Created.By.User != record.UserHarness && isHelmRelease(o.Live):
 		o.Party, o.Release = record.PartyHarness, o.Created.By.Release
 	case o.Created.By.Party != "":
 		o.Party, o.Release = o.Created.By.Party, o.Created.By.Release

@@ -38,6 +38,7 @@ func (s *Session) Fill(r *record.Recording) {
 		if s.edited(o) {
 			object.Initial = s.observer.state(o.initial)
 		}
+		object.Unrestored, object.Upgraded = s.unrestored(v, o), s.upgraded(v, o)
 		r.Objects = append(r.Objects, object)
 		for _, a := range o.Attempts {
 			if a.log != nil {

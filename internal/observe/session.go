@@ -57,9 +57,16 @@ type Session struct {
 type track struct {
 	*life
 	baseline bool
-	// initial is its state when the install began, and before when the uninstall did.
-	initial, before *unstructured.Unstructured
-	attempts        []*attempt
+	marks
+	attempts []*attempt
+}
+
+// marks are an object's earlier states.
+type marks struct {
+	// These are from when the install, the upgrade and the uninstall began.
+	initial, outdated, before *unstructured.Unstructured
+	// versions are the latest of all that the watch showed, oldest first.
+	versions []version
 }
 
 // Begin starts a session. What exists by then is its baseline.
@@ -116,6 +123,16 @@ func (s *Session) MarkInstall() {
 	s.changed.fire()
 }
 
+// MarkUpgrade remembers each object's state, to show what the upgrade changed.
+func (s *Session) MarkUpgrade() {
+	s.observer.mu.Lock()
+	defer s.observer.mu.Unlock()
+	for _, t := range s.tracks {
+		t.outdated = t.object
+	}
+	s.changed.fire()
+}
+
 // MarkUninstall remembers each object's state, to show what the uninstall changed.
 func (s *Session) MarkUninstall() {
 	s.observer.mu.Lock()
@@ -156,6 +173,10 @@ func (s *Session) see(l *life, baseline bool) {
 		} else {
 			s.tracks = append(s.tracks, t)
 		}
+	}
+	if !isEvent && l.resource.GroupResource() != pods {
+		const most = 200
+		t.versions = append(t.versions[max(0, len(t.versions)-most):], version{l.object, l.changed})
 	}
 	switch l.resource.GroupResource() {
 	case secrets:

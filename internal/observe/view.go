@@ -42,10 +42,11 @@ type Object struct {
 	// Attempts are those of a pod's containers.
 	Attempts []Attempt
 
-	seen            life
-	initial, before *unstructured.Unstructured
-	lastWrite       time.Time
-	traced          bool
+	seen life
+	marks
+	writes    []*entry
+	lastWrite time.Time
+	traced    bool
 }
 
 // Attempt is a record.Container whose log may still grow.
@@ -176,7 +177,7 @@ func (s *Session) newView() *View {
 }
 
 func (t *track) snapshot() *Object {
-	o := &Object{Resource: t.resource, Live: t.object, Baseline: t.baseline, Changed: t.changed, seen: *t.life, initial: t.initial, before: t.before}
+	o := &Object{Resource: t.resource, Live: t.object, Baseline: t.baseline, Changed: t.changed, seen: *t.life, marks: t.marks}
 	o.Ref, o.UID, o.Gone = kube.RefOf(t.object), string(t.object.GetUID()), t.gone
 	for _, a := range t.attempts {
 		o.Attempts = append(o.Attempts, Attempt{a.Container, a.done || a.log == nil, a.log})
@@ -210,6 +211,11 @@ func (o *Object) Owners() []types.UID { return o.seen.owners }
 // Simulated reports whether it is a pod whose containers only pretend to run.
 func (o *Object) Simulated() bool {
 	return len(o.Attempts) > 0 && !slices.ContainsFunc(o.Attempts, func(a Attempt) bool { return a.Mode != record.ModeSimulated })
+}
+
+// Inert reports whether the harness put it there only to be found.
+func (o *Object) Inert() bool {
+	return o.Party == record.PartyBystander || o.Party == record.PartyPlanted
 }
 
 // Touched reports whether one of the lifecycle's parties changed or deleted it.

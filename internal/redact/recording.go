@@ -43,16 +43,24 @@ func (m *masker) maskLifecycle(r *record.Recording) {
 	for i := range r.Objects {
 		o := &r.Objects[i]
 		o.State, o.Before, o.Initial = m.maskJSON(o.State), m.maskJSON(o.Before), m.maskJSON(o.Initial)
+		for _, differences := range [][]record.Difference{o.Unrestored, o.Upgraded} {
+			for j := range differences {
+				m.maskEach(&differences[j].Field, &differences[j].Old, &differences[j].New, &differences[j].By.Agent)
+			}
+		}
 		m.maskEach(&o.Created.By.Agent, &o.Deleted.By.Agent)
 		for j := range o.Changes {
 			m.maskEach(&o.Changes[j].By.Agent)
 		}
 	}
+	for i := range r.Planted {
+		r.Planted[i].Body = m.maskJSON(r.Planted[i].Body)
+	}
 	for i := range r.Events {
 		m.maskEach(&r.Events[i].Message)
 	}
 	for i := range r.Requests {
-		m.maskEach(&r.Requests[i].Message, &r.Requests[i].Selector, &r.Requests[i].Name, &r.Requests[i].By.Agent)
+		m.maskEach(&r.Requests[i].Message, &r.Requests[i].Selector, &r.Requests[i].Fields, &r.Requests[i].Name, &r.Requests[i].By.Agent)
 	}
 	for i := range r.Containers {
 		c := &r.Containers[i]
@@ -75,9 +83,12 @@ func (m *masker) maskRules(rules []record.Rule) []record.Rule {
 }
 
 func (m *masker) maskRelease(release *record.Release) {
-	for i := range release.Manifests {
-		release.Manifests[i].Body = m.maskJSON(release.Manifests[i].Body)
+	for _, manifests := range [][]record.Manifest{release.Manifests, release.Dropped} {
+		for i := range manifests {
+			manifests[i].Body = m.maskJSON(manifests[i].Body)
+		}
 	}
+	release.Words = slices.DeleteFunc(slices.Clone(release.Words), func(w record.Word) bool { return m.mask(w.Text) != w.Text })
 	for name, content := range release.Files {
 		release.Files[name] = m.mask(content)
 	}

@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"slices"
 	"strings"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
@@ -13,6 +14,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/manifest"
 	"github.com/lifecycle/lifecycle/internal/observe"
 	"github.com/lifecycle/lifecycle/internal/stall"
@@ -24,13 +26,36 @@ import (
 type user struct{ lifecycle *lifecycle }
 
 func actAsUser(ctx context.Context, l *lifecycle) error {
-	l.log.phase(record.Phase{Name: record.PhaseAfterInstall}, func(*record.Phase) error { return user{l}.afterInstall(ctx) })
+	l.log.phase(record.Phase{Name: record.PhaseAfterInstall}, func(*record.Phase) error {
+		if err := (user{l}).afterInstall(ctx); err != nil {
+			return err
+		}
+		return user{l}.deleteFirst(ctx)
+	})
+	return nil
+}
+
+// actAsEarlyUser takes the steps of "afterInstall" ahead of an upgrade, if the older
+// version can take them. Otherwise they are left to actAsUser.
+func actAsEarlyUser(ctx context.Context, l *lifecycle) error {
+	served := !slices.ContainsFunc(l.plan.customObjects(&manifest.Set{}), func(doc manifest.Doc) bool {
+		return l.cluster.observer.Resource(kube.ObjectKind(doc.Unstructured)) == nil
+	})
+	if len(l.plan.scenario.AfterInstall) > 0 && (served || l.plan.scenario.UpgradeFrom == nil) {
+		l.log.phase(record.Phase{Name: record.PhaseAfterInstall}, func(*record.Phase) error {
+			l.log.debugf("afterInstall before the upgrade: %v", user{l}.afterInstall(ctx))
+			return nil
+		})
+	}
 	return nil
 }
 
 // afterInstall does what the scenario says a user would, and then a test's own step.
 func (u user) afterInstall(ctx context.Context) error {
 	l := u.lifecycle
+	if l.userActed {
+		return nil
+	}
 	steps := l.plan.scenario.AfterInstall
 	for i, step := range steps {
 		var err error
@@ -56,7 +81,8 @@ func (u user) afterInstall(ctx context.Context) error {
 	if live || len(steps) > 0 {
 		l.session.awaitCalm(ctx)
 	}
-	return u.deleteFirst(ctx)
+	l.userActed = true
+	return nil
 }
 
 func (u user) create(ctx context.Context, set *manifest.Set, fate record.Fate) error {

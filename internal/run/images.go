@@ -10,13 +10,17 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
+	"github.com/lifecycle/lifecycle/internal/kube"
+	"github.com/lifecycle/lifecycle/internal/manifest"
 )
 
 // images replaces the images in objects, and keeps those at hand from being pulled.
 type images struct {
 	replacements []replacement
 	local        map[string]bool
-	pullNever    bool
+	// invented maps the images that only a made-up chart version names to the real ones.
+	invented  map[string]string
+	pullNever bool
 }
 
 type replacement struct {
@@ -25,7 +29,7 @@ type replacement struct {
 }
 
 func newImages(patterns map[string]string, pullNever bool) images {
-	i := images{local: map[string]bool{}, pullNever: pullNever}
+	i := images{local: map[string]bool{}, invented: map[string]string{}, pullNever: pullNever}
 	i.addLoaded([]string{cluster.ToolboxImage})
 	for pattern, image := range patterns {
 		expression := "^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$"
@@ -45,6 +49,25 @@ func (i images) addLoaded(names []string) {
 	}
 }
 
+// keepTags has a set's images stay what they are where their tag follows a version that was raised.
+func (i images) keepTags(set *manifest.Set, raised map[string]string) {
+	var real []string
+	for _, doc := range set.Docs {
+		if pod := kube.PodTemplate(doc.Unstructured); pod != nil {
+			for _, c := range slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers) {
+				real = append(real, c.Image)
+			}
+		}
+	}
+	for old, next := range raised {
+		for _, image := range real {
+			if invented := strings.ReplaceAll(image, old, next); !slices.Contains(real, invented) {
+				i.invented[invented] = image
+			}
+		}
+	}
+}
+
 // canonical makes "redis" and "docker.io/library/redis:latest" the same.
 func canonical(image string) string {
 	if ref, err := name.ParseReference(image); err == nil {
@@ -56,6 +79,8 @@ func canonical(image string) string {
 // replace changes every "image" in an object, a custom resource's too.
 func (i images) replace(fields map[string]any) {
 	if image, ok := fields["image"].(string); ok {
+		image = cmp.Or(i.invented[image], image)
+		fields["image"] = image
 		if at := slices.IndexFunc(i.replacements, func(r replacement) bool { return r.pattern.MatchString(image) }); at >= 0 {
 			fields["image"] = i.replacements[at].image
 		}

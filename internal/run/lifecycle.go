@@ -23,6 +23,8 @@ type lifecycle struct {
 	// suffix is what "{random}" stands for.
 	suffix string
 
+	// script is set once it runs.
+	script   script
 	session  *session
 	log      *phaseLog
 	releases releases
@@ -30,6 +32,8 @@ type lifecycle struct {
 	standIns *standIns
 	// fates holds the fate of each "afterInstall" object by UID.
 	fates map[string]record.Fate
+	// userActed is set once the steps of "afterInstall" are done.
+	userActed bool
 	// installing is when the first install began, or zero.
 	installing time.Time
 	// undo is run when the lifecycle ends.

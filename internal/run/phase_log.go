@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -11,7 +12,7 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// phaseLog keeps a lifecycle's phases and gaps, and tells of its progress.
+// phaseLog keeps a lifecycle's phases, gaps and planted objects, and tells of its progress.
 type phaseLog struct {
 	scenario string
 	// probe is the one that the phases from now on are for.
@@ -22,6 +23,7 @@ type phaseLog struct {
 	mu     sync.Mutex
 	phases []record.Phase
 	gaps   []record.Gap
+	plants []record.Plant
 }
 
 // phase runs and records a phase, and reports whether it succeeded.
@@ -32,7 +34,7 @@ func (l *phaseLog) phase(p record.Phase, do func(*record.Phase) error) bool {
 	p.Start = time.Now()
 	err := do(&p)
 	if p.End = time.Now(); err != nil {
-		p.Error = err.Error()
+		p.Error = cmp.Or(strings.TrimSpace(err.Error()), "it gave no reason")
 	}
 	l.debugf("%s took %s: %v", p.Name, p.End.Sub(p.Start).Round(time.Millisecond), cmp.Or(p.Error, "ok"))
 	l.mu.Lock()
@@ -61,8 +63,14 @@ func (l *phaseLog) addGap(gap record.Gap) {
 	l.gaps = ordered.Add(l.gaps, gap)
 }
 
+func (l *phaseLog) addPlant(plant record.Plant) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.plants = append(l.plants, plant)
+}
+
 func (l *phaseLog) fill(r *record.Recording) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	r.Phases, r.Gaps = slices.Clone(l.phases), slices.Clone(l.gaps)
+	r.Phases, r.Gaps, r.Planted = slices.Clone(l.phases), slices.Clone(l.gaps), slices.Clone(l.plants)
 }

@@ -8,6 +8,7 @@ import (
 	"os"
 	"path/filepath"
 	"strings"
+	"sync"
 
 	"helm.sh/helm/v3/pkg/chartutil"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -55,6 +56,33 @@ type bundle struct {
 	// objects are the manifests, or the pre-rendering: nil if only a cluster can tell.
 	objects *manifest.Set
 	dir     string
+	// kubernetes is the version of the pre-rendering.
+	kubernetes string
+	// raised maps the versions in Chart.yaml to those that this bundle has in their place.
+	raised map[string]string
+	words  func() []record.Word
+}
+
+// with returns a changed copy of a chart's bundle, pre-rendered. Its objects are nil if only a cluster can tell.
+func (b *bundle) with(change func(*bundle)) (_ *bundle, err error) {
+	changed := *b
+	change(&changed)
+	if b.objects != nil {
+		changed.objects, err = changed.Prerender(b.kubernetes)
+	}
+	return &changed, err
+}
+
+// next returns the bundle as an upgrade to the chart's next version would have it.
+func (b *bundle) next() *bundle {
+	if b.Chart == nil {
+		return b
+	}
+	next, _ := b.with(func(b *bundle) { // the upgrade itself tells if it does not render
+		b.Chart, b.raised = b.Next()
+		b.Upgrade = true
+	})
+	return next
 }
 
 // Plan reads and pre-renders all that a scenario installs, with no cluster.
@@ -121,7 +149,7 @@ func (p *Plan) base() string {
 }
 
 func (p *Plan) readBundle(from scenario.Package, kubernetes string) (b *bundle, err error) {
-	b = &bundle{pattern: from.Namespace, Release: chart.Release{Release: from.Release, Values: from.Values}}
+	b = &bundle{kubernetes: kubernetes, pattern: from.Namespace, Release: chart.Release{Release: from.Release, Values: from.Values}}
 	if len(from.Manifests) > 0 {
 		b.dir = p.base()
 		b.Release.Release = cmp.Or(from.Release, dnsLabel(filepath.Base(b.dir)))
@@ -146,6 +174,7 @@ func (p *Plan) readBundle(from scenario.Package, kubernetes string) (b *bundle, 
 	if b.Chart != nil && satisfies(kubernetes, b.KubeVersion()) && satisfies(kubernetes, p.scenario.Only.Kubernetes) {
 		b.objects, err = b.Prerender(kubernetes)
 	}
+	b.words = sync.OnceValue(func() []record.Word { return b.Words(b.objects, kubernetes) })
 	return b, err
 }
 

@@ -6,11 +6,6 @@ import (
 	"errors"
 	"fmt"
 
-	corev1 "k8s.io/api/core/v1"
-	"k8s.io/apimachinery/pkg/api/resource"
-	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/client-go/kubernetes"
-
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -66,30 +61,4 @@ func setUp(ctx context.Context, l *lifecycle) error {
 		}
 	}
 	return nil
-}
-
-// plantBystanders creates objects that belong to nobody, and that no uninstall should touch.
-func plantBystanders(ctx context.Context, l *lifecycle) error {
-	client, err := kubernetes.NewForConfig(l.session.Config(asBystander))
-	if err != nil {
-		return err
-	}
-	core, name, options := client.CoreV1(), metav1.ObjectMeta{Name: "lifecycle-bystander"}, metav1.CreateOptions{}
-	_, secretErr := core.Secrets(l.namespace).Create(ctx, &corev1.Secret{ObjectMeta: name}, options)
-	_, configErr := core.ConfigMaps(l.namespace).Create(ctx, &corev1.ConfigMap{ObjectMeta: name}, options)
-	// With no class it stays pending, and takes no storage.
-	_, claimErr := core.PersistentVolumeClaims(l.namespace).Create(ctx, &corev1.PersistentVolumeClaim{
-		ObjectMeta: name,
-		Spec: corev1.PersistentVolumeClaimSpec{
-			StorageClassName: new(""),
-			Selector:         &metav1.LabelSelector{MatchLabels: map[string]string{"lifecycle.test/no-volume": "true"}},
-			AccessModes:      []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
-			Resources:        corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Mi")}},
-		},
-	}, options)
-	if err = errors.Join(secretErr, configErr, claimErr); err != nil && !l.cluster.disposable() {
-		l.log.unchecked(record.GapNotProvoked, "bystanders could not be planted, so a loose selector may go unseen: %v", cmp.Or(secretErr, configErr, claimErr))
-		return nil
-	}
-	return err
 }

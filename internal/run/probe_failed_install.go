@@ -14,7 +14,7 @@ import (
 func init() { probes[record.ProbeFailedInstall] = probe{scripts: failedInstallScripts} }
 
 func failedInstallScripts(plan *Plan, ordinary *record.Recording) []script {
-	if countHooks(ordinary, "pre-delete", "post-delete") == 0 {
+	if len(hooksOf(ordinary, "pre-delete", "post-delete")) == 0 {
 		return nil
 	}
 	s := ordinaryScript(plan)

@@ -18,7 +18,9 @@ import (
 func init() { probes[record.ProbeRestricted] = probe{scripts: restrictedScripts} }
 
 func restrictedScripts(plan *Plan, ordinary *record.Recording) []script {
-	if countHooks(ordinary, "pre-install", "post-install", "pre-delete", "post-delete") == 0 {
+	// Without a workload, nothing says which level the chart is meant for.
+	isWorkload := func(m record.Manifest) bool { return m.Hook == nil && kube.IsWorkload(m.Ref) }
+	if len(hooksOf(ordinary, "pre-install", "post-install", "pre-delete", "post-delete")) == 0 || !slices.ContainsFunc(ordinary.Release.Manifests, isWorkload) {
 		return nil
 	}
 	s := ordinaryScript(plan)

@@ -11,12 +11,16 @@ import (
 func init() { probes[record.ProbeSlowDelete] = probe{scripts: slowDeleteScripts} }
 
 func slowDeleteScripts(plan *Plan, ordinary *record.Recording) []script {
-	kinds := deletedByPods(ordinary)
+	var kinds []schema.GroupKind
+	lifecycles := plantedLifecycles(ordinary)
+	for _, r := range lifecycles {
+		kinds = ordered.Add(kinds, deletedByPods(r)...)
+	}
 	if len(kinds) == 0 {
 		return nil
 	}
 	s := ordinaryScript(plan)
-	s.lingering = ordered.Add(s.lingering, kinds...)
+	s.lingering, s.wanted = ordered.Add(s.lingering, kinds...), idleIn(lifecycles)
 	return []script{s}
 }
 

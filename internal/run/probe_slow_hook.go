@@ -18,9 +18,12 @@ import (
 
 func init() { probes[record.ProbeSlowHook] = probe{scripts: slowHookScripts} }
 
-// slowHookScripts returns a lifecycle for each delete hook.
+// slowHookScripts returns a lifecycle for each delete hook that could outlast Helm's timeout.
 func slowHookScripts(plan *Plan, ordinary *record.Recording) (all []script) {
-	for earlier := range countHooks(ordinary, "pre-delete", "post-delete") {
+	for earlier, hook := range hooksOf(ordinary, "pre-delete", "post-delete") {
+		if kube.EndsInTime(hook) {
+			continue
+		}
 		s := ordinaryScript(plan)
 		s.uninstall = func(ctx context.Context, l *lifecycle) error {
 			uninstallWithSlowHook(ctx, l.releases.get(underTest), earlier)

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"slices"
+	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/catalog"
 	"github.com/lifecycle/lifecycle/internal/kube"
@@ -14,6 +15,10 @@ import (
 type probe struct {
 	// scripts returns its lifecycles: none where the ordinary one shows nothing for it to provoke.
 	scripts func(plan *Plan, ordinary *record.Recording) []script
+	// rounds, if set, is how often scripts is asked at most. It sees the lifecycles so far in ordinary.Probes.
+	rounds int
+	// leftOut, if set, says in the end what the probe could not provoke.
+	leftOut func(ordinary *record.Recording) []record.Gap
 	// sequel, in their place, continues the ordinary lifecycle before that is cleaned up.
 	sequel step
 }
@@ -37,28 +42,47 @@ func (s *series) continueWithProbes(ctx context.Context, l *lifecycle, ordinary 
 	return nil
 }
 
-// runProbes adds the scenario's further lifecycles to the ordinary one's recording.
+// runProbes adds the further lifecycles to the ordinary one's recording: those that every run has, then the scenario's.
 func (s *series) runProbes(ctx context.Context, ordinary *record.Recording) error {
-	leftOut := func(format string, args ...any) {
-		ordinary.Gaps = append(ordinary.Gaps, record.Gap{Kind: record.GapNotProvoked, Message: fmt.Sprintf(format, args...)})
-	}
-	for _, name := range s.plan.scenario.Probes {
-		if reason := impossible(name, ordinary); reason != "" {
-			leftOut("the %s probe was not run: %s", name, reason)
-			continue
-		} else if probes[name].scripts == nil {
-			continue
+	var names []record.Probe
+	for _, row := range catalog.Probes {
+		if row.Always && impossible(row.Name, ordinary) == "" {
+			names = append(names, row.Name)
 		}
-		for _, steps := range probes[name].scripts(s.plan, ordinary) {
+	}
+	for _, name := range append(names, s.plan.scenario.Probes...) {
+		reason := impossible(name, ordinary)
+		if reason != "" {
+			reason = "was not run: " + reason
+		} else if err := s.runProbe(ctx, name, ordinary); ctx.Err() != nil {
+			return context.Cause(ctx)
+		} else if err != nil { // bad input, which must not cost the findings so far
+			reason = "could not run: " + err.Error()
+		}
+		if reason != "" {
+			ordinary.Gaps = append(ordinary.Gaps, record.Gap{Kind: record.GapNotProvoked, Message: fmt.Sprintf("the %s probe %s", name, reason)})
+		}
+	}
+	return nil
+}
+
+func (s *series) runProbe(ctx context.Context, name record.Probe, ordinary *record.Recording) error {
+	p := probes[name]
+	for round := 0; p.scripts != nil && round < max(1, p.rounds); round++ {
+		scripts := p.scripts(s.plan, ordinary)
+		if len(scripts) == 0 {
+			break
+		}
+		for _, steps := range scripts {
 			further, err := s.runLifecycle(ctx, name, steps)
-			if ctx.Err() != nil {
-				return context.Cause(ctx)
-			} else if err != nil { // bad input, which must not cost the findings so far
-				leftOut("the %s probe could not run: %v", name, err)
-				break
+			if err != nil {
+				return err
 			}
 			ordinary.Probes = append(ordinary.Probes, further)
 		}
+	}
+	if p.leftOut != nil {
+		ordinary.Gaps = append(ordinary.Gaps, p.leftOut(ordinary)...)
 	}
 	return nil
 }
@@ -75,20 +99,26 @@ func impossible(name record.Probe, ordinary *record.Recording) string {
 		return "the uninstall failed"
 	case row.Needs.Disposable && !ordinary.Environment.Capabilities.Disposable:
 		return "it needs the audit log, and would put finalizers on an existing cluster"
+	case row.Needs.History && !ordinary.Environment.Traits.StoresRelease:
+		return "the installer keeps no history of the release"
 	case row.Needs.Templates && !ordinary.Environment.Traits.RendersTemplates:
 		return "plain manifests cannot be installed under another name"
 	}
 	return ""
 }
 
-// countHooks returns how many hook Jobs and Pods a recorded release runs at those events.
-func countHooks(r *record.Recording, events ...string) (n int) {
+// hooksOf returns the hook Jobs and Pods that a recorded release runs at those events, in their order.
+func hooksOf(r *record.Recording, events ...string) (hooks []*record.Manifest) {
 	for _, event := range events {
-		for _, m := range r.Release.Manifests {
-			if m.Hook.On(event) && kube.RunsToEnd(m.Ref) && !r.Release.UninstallHooksOff {
-				n++
+		off := r.Release.InstallHooksOff
+		if strings.HasSuffix(event, "-delete") {
+			off = r.Release.UninstallHooksOff
+		}
+		for i, m := range r.Release.Manifests {
+			if m.Hook.On(event) && kube.RunsToEnd(m.Ref) && !off && r.Environment.Traits.RunsHooks {
+				hooks = append(hooks, &r.Release.Manifests[i])
 			}
 		}
 	}
-	return n
+	return hooks
 }

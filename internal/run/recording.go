@@ -3,9 +3,12 @@ package run
 import (
 	"cmp"
 	"context"
+	"maps"
 	"strings"
 	"time"
 
+	"github.com/lifecycle/lifecycle/internal/kube"
+	"github.com/lifecycle/lifecycle/internal/manifest"
 	"github.com/lifecycle/lifecycle/internal/observe"
 	"github.com/lifecycle/lifecycle/internal/repository"
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -71,7 +74,16 @@ func (r *release) describe() record.Release {
 		return described
 	}
 	described.Manifests, described.Files = r.lifecycle.session.Manifests(r.history(), r.namespaced)
+	r.describeUpgrade(described.Manifests)
+	if len(r.dropped) > 0 {
+		dropped, files := r.lifecycle.session.Manifests(&manifest.Set{Docs: r.dropped, Files: t.Rendered.Files}, r.namespaced)
+		described.Dropped = dropped
+		maps.Copy(described.Files, files)
+	}
 	if t.Chart != nil {
+		if r.id == underTest && t.Release.Release == r.lifecycle.plan.main.Release.Release {
+			described.Words = r.lifecycle.plan.main.words()
+		}
 		inValues := t.Strings()
 		for _, namespace := range namespacesIn(t.Rendered) {
 			if inValues[namespace] {
@@ -80,6 +92,20 @@ func (r *release) describe() record.Release {
 		}
 	}
 	return described
+}
+
+// describeUpgrade adds to the manifests of history what only matters after an upgrade.
+func (r *release) describeUpgrade(manifests []record.Manifest) {
+	if r.superseded == nil || r.bundle.Chart == nil {
+		return
+	}
+	generated := r.bundle.Generated(r.bundle.objects, r.bundle.kubernetes)
+	for i := range manifests {
+		m := &manifests[i]
+		if m.Superseded = i >= len(r.target.Rendered.Docs); kube.KindOf(m.Ref) == kube.Secret {
+			m.Generated = generated[m.Name]
+		}
+	}
 }
 
 func (l *lifecycle) assignFates(objects []record.Object) {

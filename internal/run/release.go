@@ -34,7 +34,9 @@ type release struct {
 	deployed bool
 	// superseded is what was rendered before an upgrade.
 	superseded *manifest.Set
-	scopes     map[schema.GroupKind]bool
+	// dropped are not in what Helm stores.
+	dropped []manifest.Doc
+	scopes  map[schema.GroupKind]bool
 
 	// mu guards what the proxy's goroutines use: call, and target.Rendered.
 	mu   sync.Mutex
@@ -97,7 +99,7 @@ func (l *lifecycle) openRelease(ctx context.Context, b *bundle, party record.Par
 func (r *release) render(ctx context.Context, b *bundle) error {
 	l := r.lifecycle
 	r.bundle, r.superseded = b, r.target.Rendered
-	r.target.Chart, r.target.Values = b.Chart, b.Values
+	r.target.Chart, r.target.Values, r.target.Upgrade = b.Chart, b.Values, r.superseded != nil
 	// A chart may render more once it finds a stand-in in .Capabilities.
 	for again := true; again; {
 		set := b.objects
@@ -120,8 +122,15 @@ func (r *release) render(ctx context.Context, b *bundle) error {
 			return err
 		}
 	}
+	if err := l.standInParts(ctx, r.target.Rendered); err != nil {
+		return err
+	}
+	r.dropped = r.target.Rendered.Dropped
 	r.noteScopes()
 	for _, namespace := range namespacesIn(r.target.Rendered) {
+		if r.party == record.PartyNeighbour && brings(r.target.Rendered, namespace) {
+			continue // meeting the first release's is its purpose
+		}
 		if err := l.session.awaitFree(ctx, namespace); err != nil {
 			return err
 		}
@@ -200,4 +209,13 @@ func (list *releases) get(id releaseID) *release {
 		return (*list)[i]
 	}
 	return nil
+}
+
+// renders reports whether the release has an object of a kind and name.
+func (r *release) renders(ref record.Ref) bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return slices.ContainsFunc(r.target.Rendered.Docs, func(doc manifest.Doc) bool {
+		return kube.ObjectKind(doc.Unstructured) == kube.KindOf(ref) && doc.GetName() == ref.Name
+	})
 }

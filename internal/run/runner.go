@@ -91,7 +91,9 @@ func (r *Runner) Run(ctx context.Context, plan *Plan) (*record.Recording, error)
 	if recording.Skipped = plan.ruledOut(recording.Environment); recording.Skipped != "" {
 		return recording, nil
 	}
-	if recording, err = s.runLifecycle(ctx, "", ordinaryScript(plan)); err != nil {
+	steps := ordinaryScript(plan)
+	steps.afterInstall = inOrder(ifDeployed(underTest, runCronJobs), steps.afterInstall)
+	if recording, err = s.runLifecycle(ctx, "", steps); err != nil {
 		return nil, err
 	}
 	if err := s.runProbes(ctx, recording); err != nil {

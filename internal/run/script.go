@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"errors"
+	"slices"
 	"strings"
 	"time"
 
@@ -10,6 +11,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/chart"
 	"github.com/lifecycle/lifecycle/internal/kube"
+	"github.com/lifecycle/lifecycle/internal/manifest"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -26,15 +28,19 @@ type script struct {
 	afterInstall step
 	// lingering are the kinds whose deleted objects stay a while, as in production.
 	lingering []schema.GroupKind
-	uninstall step
-	settle    step
+	// wanted are the searches of hooks that objects are planted for.
+	wanted []inquiry
+	// onlyRenderedTypes withholds the stand-in CRDs that only a hook's roles ask for.
+	onlyRenderedTypes bool
+	uninstall         step
+	settle            step
 }
 
 func ordinaryScript(plan *Plan) script {
 	return script{
 		open:         openUnderTest(plan.main, plan.main.Release.Release),
 		install:      installRelease(underTest, nil),
-		afterInstall: ifDeployed(underTest, actAsUser),
+		afterInstall: ifDeployed(underTest, actAsUser, plantUserData),
 		lingering:    []schema.GroupKind{kube.Claim},
 		uninstall:    uninstallRelease(underTest, nil),
 		settle:       settle,
@@ -42,7 +48,14 @@ func ordinaryScript(plan *Plan) script {
 }
 
 func (s script) run(ctx context.Context, l *lifecycle) error {
-	if err := inOrder(s.open, s.install, s.afterInstall)(ctx, l); err != nil || s.uninstall == nil {
+	l.script = s
+	if err := s.open(ctx, l); err != nil {
+		return err
+	}
+	if slices.ContainsFunc(l.releases.get(underTest).target.Rendered.Docs, func(doc manifest.Doc) bool { return kube.Awaited(doc.Unstructured) }) {
+		defer background(ctx, func(ctx context.Context) { tend(ctx, l) })()
+	}
+	if err := inOrder(s.install, s.afterInstall)(ctx, l); err != nil || s.uninstall == nil {
 		return err
 	}
 	// Bring the cluster into the state that a release in long use would be in.
@@ -94,7 +107,7 @@ func openUnderTest(b *bundle, name string) step {
 		if brings(r.target.Rendered, l.namespace) {
 			return nil
 		}
-		return plantBystanders(ctx, l)
+		return plantUsualBystanders(ctx, l)
 	}
 }
 
@@ -124,6 +137,11 @@ func upgradeRelease(id releaseID, to *bundle) step {
 		if err := r.refuseExisting(ctx); err != nil {
 			return err
 		}
+		if err := l.session.Sync(ctx); err != nil {
+			return err
+		}
+		l.session.MarkUpgrade()
+		l.images.keepTags(r.superseded, to.raised)
 		r.deployPhase(ctx, record.Phase{Name: record.PhaseUpgrade}, r.installer.Upgrade, nil)
 		return nil
 	}

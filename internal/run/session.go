@@ -25,9 +25,8 @@ import (
 
 // The actors that the harness makes requests as, besides each release's installer.
 var (
-	asHarness   = record.Actor{Party: record.PartyHarness, User: record.UserHarness}
-	asBystander = record.Actor{Party: record.PartyBystander, User: record.UserHarness}
-	asUser      = record.Actor{Party: record.PartyUser, User: record.UserInstaller}
+	asHarness = record.Actor{Party: record.PartyHarness, User: record.UserHarness}
+	asUser    = record.Actor{Party: record.PartyUser, User: record.UserInstaller}
 )
 
 // session is one lifecycle's access to its cluster: what the recorder sees, and the harness's own clients.

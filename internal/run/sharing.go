@@ -54,6 +54,6 @@ func confined(set *manifest.Set, namespace string, served map[schema.GroupKind]*
 		if resource == nil || !resource.Defined.IsZero() || !resource.Namespaced || cmp.Or(doc.GetNamespace(), namespace) != namespace {
 			return !doc.Hook.On("test")
 		}
-		return kube.Awaited(doc.Unstructured) && len(standin.NamedFor(accountOf(doc.Unstructured), set.Docs)) > 0
+		return kube.Awaited(doc.Unstructured) && len(standin.NamedFor(accountOf(doc.Unstructured), set)) > 0
 	})
 }

@@ -68,8 +68,12 @@ func (s *standIns) forHooks(ctx context.Context, progress call, set *manifest.Se
 }
 
 // forRoles serves the resources that a hook's roles name, just before the hook is created.
-func (s *standIns) forRoles(ctx context.Context, hook *unstructured.Unstructured, set *manifest.Set) error {
-	named := standin.NamedFor(accountOf(hook), set.Docs)
+// With onlyRendered it leaves out the API groups that no object of the scenario is of.
+func (s *standIns) forRoles(ctx context.Context, hook *unstructured.Unstructured, set *manifest.Set, onlyRendered bool) error {
+	named := standin.NamedFor(accountOf(hook), set)
+	if onlyRendered {
+		named = slices.DeleteFunc(named, func(resource schema.GroupResource) bool { return !s.plan.usesGroup(set, resource.Group) })
+	}
 	isDeleteHook := kube.HookOf(hook).On("pre-delete", "post-delete")
 	if len(named) == 0 || !s.wanted() || !isDeleteHook && standin.MayDefine(set.Docs) {
 		return nil
@@ -109,6 +113,12 @@ func (p *Plan) customObjects(set *manifest.Set) []manifest.Doc {
 	return slices.DeleteFunc(docs, func(doc manifest.Doc) bool { return !standin.Custom(doc.GroupVersionKind().Group) })
 }
 
+func (p *Plan) usesGroup(set *manifest.Set, group string) bool {
+	return slices.ContainsFunc(p.customObjects(set), func(doc manifest.Doc) bool { return doc.GroupVersionKind().Group == group })
+}
+
+var crdResource = apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")
+
 func (s *standIns) wanted() bool {
 	return !s.plan.scenario.NoStandInCRDs && s.session.cluster.disposable()
 }
@@ -144,7 +154,7 @@ func (s *standIns) names() []string {
 
 // create creates CRDs, and waits until clients can find them.
 func (s *standIns) create(ctx context.Context, crds []*standin.CRD) error {
-	client := s.session.dynamic.Resource(apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions"))
+	client := s.session.dynamic.Resource(crdResource)
 	var made []*standin.CRD
 	for _, crd := range crds {
 		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(crd)

@@ -20,7 +20,7 @@ import (
 
 // call is how far one call of the installer has come.
 type call struct {
-	// action is "install", "upgrade" or "delete", as in the names of hooks.
+	// action is such as "install" or "delete", as in the names of hooks.
 	action string
 	// hooks counts the hook Jobs and Pods created.
 	hooks int
@@ -49,10 +49,7 @@ func (r *release) deployPhase(ctx context.Context, phase record.Phase, action de
 
 // deploy installs or upgrades.
 func (r *release) deploy(ctx context.Context, p *record.Phase, action deployment) error {
-	name := "install"
-	if p.Name == record.PhaseUpgrade {
-		name = "upgrade"
-	}
+	name := kube.Action(p.Name)
 	return r.supervise(ctx, p, name, func(ctx context.Context) error {
 		set, err := action(ctx, r.target)
 		if set != nil && (err == nil || name == "install") { // a failed upgrade may have stored nothing new
@@ -132,7 +129,12 @@ func (r *release) intercept(ctx context.Context, c proxy.Call) error {
 	}
 	switch {
 	case isHook:
-		return r.lifecycle.standIns.forRoles(ctx, c.Object, rendered)
+		err := r.lifecycle.standIns.forRoles(ctx, c.Object, rendered, r.lifecycle.script.onlyRenderedTypes)
+		if err == nil && r.party == record.PartyRelease {
+			r.lifecycle.plantBystandersFor(ctx, c.Object, rendered)
+			r.lifecycle.plantFor(ctx, c.Object, before.action)
+		}
+		return err
 	case c.Path == "/apis" && before.action != "" && r.traits.RunsHooks:
 		return r.lifecycle.standIns.forHooks(ctx, before, rendered)
 	}
@@ -161,6 +163,18 @@ func (r *release) injectFault(p *record.Phase, refuse func(proxy.Call, call) err
 	return func() {
 		set(nil)
 		p.Staged = p.Staged || refused.Load()
+	}
+}
+
+// cutOffAfter lets some hooks run, and then refuses all that Helm writes, as if it had been killed.
+func cutOffAfter(hooks int) fault {
+	return func(r *release, p *record.Phase) (done func()) {
+		return r.injectFault(p, func(c proxy.Call, progress call) error {
+			if isWrite(c) && progress.hooks >= hooks {
+				return fmt.Errorf("interrupted by the %s probe", r.lifecycle.log.probe)
+			}
+			return nil
+		})
 	}
 }
 

@@ -108,7 +108,7 @@ type Uninstall struct {
 // Step is an entry of "afterInstall".
 type Step struct {
 	Manifests []Path `yaml:"manifests,omitempty" doc:"Objects to create."`
-	Fate      string `yaml:"fate,omitempty" enum:"removed,kept,deleted-first" doc:"removed: by the uninstall. kept: must survive it. deleted-first: by the user, before it."`
+	Fate      string `yaml:"fate,omitempty" enum:"removed,kept,deleted-first,any" doc:"removed: by the uninstall. kept: must survive it. deleted-first: by the user, before it. any: a guess, which may stay or go."`
 	WaitFor   string `yaml:"waitFor,omitempty" rule:"object" doc:"Wait until this Kind/name exists."`
 	Patch     string `yaml:"patch,omitempty" rule:"object" doc:"The Kind/name of an object to patch."`
 	With      Values `yaml:"with,omitempty" doc:"The merge patch."`

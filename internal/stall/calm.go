@@ -49,7 +49,7 @@ func Calm(v *observe.View, since time.Time) bool {
 	}
 	for _, o := range v.Objects {
 		// Helm doesn't wait for a plain Job, nor for any pod without --wait.
-		if o.Ours() && o.Survived() && o.Parent == "" && kube.IsWorkload(o.Ref) && len(s.pods[o]) == 0 && v.Now.Sub(o.Created.At) < quiet && expectsPods(o) {
+		if o.Ours() && !o.Inert() && o.Survived() && o.Parent == "" && kube.IsWorkload(o.Ref) && len(s.pods[o]) == 0 && v.Now.Sub(o.Created.At) < quiet && expectsPods(o) {
 			return false
 		}
 	}

@@ -37,7 +37,7 @@ func newScene(v *observe.View) *scene {
 		s.requests[request.By.Pod] = append(s.requests[request.By.Pod], request)
 	}
 	for _, o := range v.Objects {
-		if !o.Ours() {
+		if !o.Ours() || o.Inert() {
 			continue
 		}
 		if o.Is(kube.Pod) {

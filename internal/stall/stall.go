@@ -128,3 +128,11 @@ func (d *Detector) lasted(s *scene, root *observe.Object, cause string, since ti
 	busy := slices.ContainsFunc(helpers, func(pod *observe.Object) bool { return s.Root(pod).Is(kube.Job) || len(pod.Attempts) == 0 })
 	return !busy && lasted > likely && s.Now.Sub(s.lastCreation) > likely
 }
+
+// Over reports whether a Job has ended, or has stood before an obstacle for a while.
+func Over(v *observe.View, job *observe.Object) bool {
+	s := newScene(v)
+	return !job.Survived() || Ended(job) || v.Now.Sub(job.Created.At) > certain && slices.ContainsFunc(v.Objects, func(o *observe.Object) bool {
+		return (o == job || o.Parent == job.UID) && s.obstacle(o) != ""
+	})
+}

@@ -62,7 +62,7 @@ func ForKind(kind schema.GroupKind, docs []manifest.Doc) *CRD {
 			versions = append(versions, gvk.Version)
 		}
 		// The chart's own roles know irregular plurals better than a guess does.
-		for _, named := range resourcesIn(doc) {
+		for _, named := range resourcesIn(rulesIn(doc)) {
 			if named.Group == kind.Group && slices.Contains([]string{singular, singular + "s", singular + "es"}, named.Resource) {
 				plural = named.Resource
 			}
@@ -110,23 +110,10 @@ func build(kind schema.GroupKind, plural string, versions []string) *CRD {
 	return crd
 }
 
-// NamedFor returns the custom resources in the roles that docs bind to an account.
-func NamedFor(account string, docs []manifest.Doc) []schema.GroupResource {
-	bound := map[string]bool{}
-	for _, doc := range docs {
-		if kube.ObjectKind(doc.Unstructured).Group != rbacv1.GroupName {
-			continue
-		}
-		binding := kube.As[rbacv1.RoleBinding](doc.Unstructured)
-		if slices.ContainsFunc(binding.Subjects, func(s rbacv1.Subject) bool { return s.Kind == rbacv1.ServiceAccountKind && s.Name == account }) {
-			bound[binding.RoleRef.Kind+"/"+binding.RoleRef.Name] = true
-		}
-	}
-	var named []schema.GroupResource
-	for _, doc := range docs {
-		if bound[kube.RefOf(doc.Unstructured).String()] {
-			named = append(named, resourcesIn(doc)...)
-		}
+// NamedFor returns the custom resources in the roles that a set binds to an account.
+func NamedFor(account string, set *manifest.Set) (named []schema.GroupResource) {
+	for _, rights := range set.RightsOf(account, "") {
+		named = append(named, resourcesIn(rights.Rules)...)
 	}
 	return named
 }
@@ -150,9 +137,9 @@ func rulesIn(doc manifest.Doc) []rbacv1.PolicyRule {
 	return kube.As[rbacv1.Role](doc.Unstructured).Rules
 }
 
-func resourcesIn(doc manifest.Doc) []schema.GroupResource {
+func resourcesIn(rules []rbacv1.PolicyRule) []schema.GroupResource {
 	var named []schema.GroupResource
-	for _, rule := range rulesIn(doc) {
+	for _, rule := range rules {
 		if slices.Equal(rule.Verbs, []string{"use"}) { // a policy to be admitted under, not to be read
 			continue
 		}

@@ -17,7 +17,9 @@ type Request struct {
 	Name      string `json:"name,omitempty"`
 	// Selector is the label selector of a list, watch or deletecollection.
 	Selector string `json:"selector,omitempty"`
-	Code     int    `json:"code"`
+	// Fields is its field selector.
+	Fields string `json:"fields,omitempty"`
+	Code   int    `json:"code"`
 	// Message is the API server's reason for a refusal.
 	Message string `json:"message,omitempty"`
 	// Admission is set for a 403 that RBAC allowed and admission then refused.

@@ -26,6 +26,7 @@ const (
 	PartyRequired  Party = "required"  // from "requires"
 	PartyUser      Party = "user"      // from "afterInstall", or a test's live step
 	PartyBystander Party = "bystander" // planted by the harness; belongs to nobody
+	PartyPlanted   Party = "planted"   // made up by the harness, for a hook that found nothing
 	PartyHarness   Party = "harness"   // the namespaces, stand-in CRDs and Helm's release Secrets
 	PartyCluster   Party = "cluster"   // there beforehand, or the control plane's own
 )
@@ -37,6 +38,7 @@ type Fate string
 const (
 	FateRemoved      Fate = "removed"       // by the uninstall
 	FateKept         Fate = "kept"          // must survive the uninstall
+	FateAny          Fate = "any"           // it is a guess, and may stay or go
 	FateDeletedFirst Fate = "deleted-first" // by the user, before the uninstall
 )
 
@@ -91,6 +93,30 @@ type Object struct {
 	// Initial is the state before the install, of an object that was there by then
 	// and that ends in another state.
 	Initial json.RawMessage `json:"initial,omitempty"`
+	// Unrestored are the differences between Initial and State that a party wrote.
+	Unrestored []Difference `json:"unrestored,omitempty"`
+	// Upgraded are the differences that an upgrade's installer wrote to a Secret's data or over
+	// what a pod had set, and that lasted. Each has the write that set Old.
+	Upgraded []Difference `json:"upgraded,omitempty"`
+}
+
+// Difference is a field, or an item of a list, in which two states of an object differ.
+type Difference struct {
+	// Field is such as "spec.taints" or "metadata.labels[example.com/tier]".
+	Field string `json:"field"`
+	// Old and New are JSON, and empty for what is absent.
+	Old string `json:"old,omitempty"`
+	New string `json:"new,omitempty"`
+	Act
+}
+
+// Plant is an object that the harness made up, for a hook that had found none like it.
+type Plant struct {
+	Ref
+	// For is the name of that hook, and Phase the one in which it looked.
+	For   string          `json:"for"`
+	Phase PhaseName       `json:"phase"`
+	Body  json.RawMessage `json:"body"`
 }
 
 // Decode reads the object's last state into a typed Kubernetes object.

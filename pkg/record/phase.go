@@ -9,12 +9,14 @@ type PhaseName string
 const (
 	PhasePrepare      PhaseName = "prepare" // the namespace, "requires" and the bystanders
 	PhaseInstall      PhaseName = "install"
-	PhaseUpgrade      PhaseName = "upgrade"   // the upgrade probe only
+	PhaseCronJobs     PhaseName = "cronJobs"  // only where the release has some
+	PhaseUpgrade      PhaseName = "upgrade"   // the upgrade and rollback probes only
+	PhaseRollback     PhaseName = "rollback"  // the rollback probe only
 	PhaseNeighbour    PhaseName = "neighbour" // the neighbour probe only, once for each neighbour
 	PhaseAfterInstall PhaseName = "afterInstall"
 	PhaseUninstall    PhaseName = "uninstall" // twice where a probe staged the first one's failure
 	PhaseSettle       PhaseName = "settle"
-	PhaseReinstall    PhaseName = "reinstall" // the reinstall probe only, once for each name
+	PhaseReinstall    PhaseName = "reinstall" // the probes that install again, once for each name
 )
 
 // Phase is one step of a lifecycle and its result.
@@ -46,21 +48,32 @@ type Probe string
 
 // The probes. docs/checks.md says what each does.
 const (
-	ProbeReinstall     Probe = "reinstall"
-	ProbeUpgrade       Probe = "upgrade"
-	ProbeNeighbour     Probe = "neighbour"
-	ProbeFailedInstall Probe = "failed-install"
-	ProbeRetry         Probe = "retry"
-	ProbeSlowHook      Probe = "slow-hook"
-	ProbeSlowDelete    Probe = "slow-delete"
-	ProbeRestricted    Probe = "restricted"
+	ProbeReinstall          Probe = "reinstall"
+	ProbeUpgrade            Probe = "upgrade"
+	ProbeNeighbour          Probe = "neighbour"
+	ProbeFailedInstall      Probe = "failed-install"
+	ProbeRetry              Probe = "retry"
+	ProbeSlowHook           Probe = "slow-hook"
+	ProbeSlowDelete         Probe = "slow-delete"
+	ProbeRestricted         Probe = "restricted"
+	ProbeRollback           Probe = "rollback"
+	ProbeLongName           Probe = "long-name"
+	ProbeQuickReinstall     Probe = "quick-reinstall"
+	ProbeInterruptedInstall Probe = "interrupted-install"
 )
 
-// Probes returns every probe, in the order in which they run.
+// The probes that need no asking: every run has them, where there is something to provoke.
+const (
+	ProbePlanted    Probe = "planted"
+	ProbeAbsentType Probe = "absent-type"
+)
+
+// Probes returns every probe that can be asked for, in the order in which they run.
 func Probes() []Probe {
 	return []Probe{
 		ProbeReinstall, ProbeUpgrade, ProbeNeighbour, ProbeFailedInstall,
 		ProbeRetry, ProbeSlowHook, ProbeSlowDelete, ProbeRestricted,
+		ProbeRollback, ProbeLongName, ProbeQuickReinstall, ProbeInterruptedInstall,
 	}
 }
 

@@ -37,6 +37,8 @@ type Recording struct {
 	Neighbours []Release `json:"neighbours,omitempty"`
 	// RandomNamespaces are those whose names were made up for this lifecycle.
 	RandomNamespaces []string `json:"randomNamespaces,omitempty"`
+	// Planted are the objects of PartyPlanted, as they were created.
+	Planted []Plant `json:"planted,omitempty"`
 	// Kinds are the served kinds that the manifests, objects and requests name.
 	Kinds []Kind `json:"kinds,omitempty"`
 
@@ -131,6 +133,8 @@ const (
 	GapShared      GapKind = "shared-cluster"  // others used the cluster, so not every change in it is recorded
 	GapOrigin      GapKind = "unknown-origin"  // an object stayed, and may be the release's
 	GapStandIn     GapKind = "stand-in"        // a CRD was a stand-in
+	GapClusterPart GapKind = "stand-in-part"   // a class or a node's label was a stand-in
+	GapIdle        GapKind = "not-exercised"   // a hook found nothing to act on
 	GapNotProvoked GapKind = "not-provoked"    // a probe or a disturbance was left out
 	GapRemains     GapKind = "earlier-remains" // an earlier lifecycle could not be cleaned up
 )

@@ -29,12 +29,24 @@ type Release struct {
 	NamespacesInValues []string `json:"namespacesInValues,omitempty"`
 
 	Manifests []Manifest `json:"manifests,omitempty"`
+	// Dropped are the objects that Helm rendered and left out, for a hook event that it does not know.
+	Dropped []Manifest `json:"dropped,omitempty"`
+	// Words are those in the manifests that hold the release's name.
+	Words []Word `json:"words,omitempty"`
 	// Files holds the text of each Source.File, so that a fix can quote it.
 	Files map[string]string `json:"files,omitempty"`
 }
 
 // Key tells a release from the others on its cluster, as "NAMESPACE/NAME".
 func (r *Release) Key() string { return r.Namespace + "/" + r.Name }
+
+// Word is a name, or a label as "key=value", and what it is under another release name.
+type Word struct {
+	Text string `json:"text"`
+	// Template is Text with "{{ .Release.Name }}" for the part that came from there. It
+	// equals Text if no part did, and is empty if the word changes in some other way.
+	Template string `json:"template,omitempty"`
+}
 
 // Manifest is one rendered object, before any image was replaced.
 type Manifest struct {
@@ -46,6 +58,11 @@ type Manifest struct {
 	Source     Source `json:"source,omitzero"`
 	// FromCRDs is set for the files in a chart's crds/ folder.
 	FromCRDs bool `json:"fromCRDs,omitempty"`
+	// Superseded is set for one that only the version before an upgrade had.
+	Superseded bool `json:"superseded,omitempty"`
+	// Generated are the keys of a Secret that come out differently in each rendering.
+	// They are known in a lifecycle with an upgrade.
+	Generated []string `json:"generated,omitempty"`
 	// Body is the object as JSON, cut down like Object.State.
 	Body json.RawMessage `json:"body,omitempty"`
 }
