@@ -33,7 +33,7 @@ func ScenarioFiles(dir string, scenarios []*scenario.Scenario) ([]string, error)
 			folder = filepath.Join(dir, strings.NewReplacer("/", "-", `\`, "-", "..", "-").Replace(s.Name))
 		}
 		file := filepath.Join(folder, "scenario.yaml")
-		for _, name := range []string{file, filepath.Join(folder, "scenario.yml")} {
+		for _, name := range []string{file, filepath.Join(folder, "scenario.yml"), filepath.Join(folder, plantedFile)} {
 			if _, err := os.Lstat(name); err == nil || slices.Contains(files, name) {
 				return nil, fmt.Errorf("--save-scenario would overwrite %s; name another folder", userfile.Display(name))
 			}
@@ -79,6 +79,12 @@ func SaveScenario(path string, s *scenario.Scenario, outcome report.Scenario, ru
 	}
 	settings.Expect = appendRules(nil, outcome, run.FailOn, "")
 
+	planted, err := plantedManifests(recording)
+	if err != nil {
+		return err
+	} else if planted != "" {
+		settings.AfterInstall = append(settings.AfterInstall, scenariofile.Step{Manifests: []scenariofile.Path{{Text: "./" + plantedFile}}, Fate: string(record.FateAny)})
+	}
 	body, err := encode(scenariofile.File{Version: scenariofile.Version, Settings: settings})
 	if err != nil {
 		return err
@@ -90,6 +96,11 @@ func SaveScenario(path string, s *scenario.Scenario, outcome report.Scenario, ru
 	}
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
+	}
+	if planted != "" {
+		if err := userfile.Write(filepath.Join(dir, plantedFile), []byte(planted)); err != nil {
+			return err
+		}
 	}
 	return userfile.Write(path, []byte(header+body))
 }

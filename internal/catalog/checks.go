@@ -47,7 +47,7 @@ var Checks = []Check{
 	{"leftover-change", []string{"unrestored"}, Lifecycles},
 	{"hook-portability", []string{"tolerations", "node-selector", "pull-secrets", "resources", "quota", "network-policy"}, Manifests},
 	{"hook-needs-type", []string{"absent"}, Listed},
-	{"long-name", []string{"cannot-uninstall", "cannot-install", "collides"}, Listed},
+	{"long-name", []string{"cannot-uninstall", "no-cleanup", "cannot-install", "collides"}, Listed},
 	{"reinstall", []string{"blocked", "error", "new-password", "terminating"}, Listed},
 	{"name-collision", []string{"same-namespace", "other-namespace", "fixed-name"}, Listed},
 }

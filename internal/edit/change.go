@@ -134,3 +134,22 @@ func ReplaceTerm(text, key string, change func(string) string) string {
 	}
 	return text[:at[2]] + change(text[at[2]:at[3]]) + text[at[3]:]
 }
+
+// Replacing returns the change with replacements made in what it writes.
+func (c Change) Replacing(r *strings.Replacer) Change {
+	c.new = slices.Clone(c.new)
+	for i, line := range c.new {
+		c.new[i] = r.Replace(line)
+	}
+	return c
+}
+
+// OutsideActions changes the parts of a line that are not within {{ }}.
+func OutsideActions(text string, change func(string) string) string {
+	actions := action.FindAllString(text, -1)
+	var changed strings.Builder
+	for i, literal := range action.Split(text, -1) {
+		changed.WriteString(change(literal) + append(actions, "")[min(i, len(actions))])
+	}
+	return changed.String()
+}

@@ -2,7 +2,6 @@ package edit
 
 import (
 	"slices"
-	"strconv"
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -31,7 +30,7 @@ func (t Template) AddRules(wanted []rbacv1.PolicyRule, spell func(string) string
 	for _, w := range wanted {
 		lines = append(lines, "- apiGroups: "+flow(w.APIGroups, scalar), "  resources: "+flow(w.Resources, scalar))
 		if len(w.ResourceNames) > 0 {
-			lines = append(lines, "  resourceNames: "+flow(w.ResourceNames, func(name string) string { return strconv.Quote(spell(name)) }))
+			lines = append(lines, "  resourceNames: "+flow(w.ResourceNames, func(name string) string { return `"` + spell(name) + `"` }))
 		}
 		lines = append(lines, "  verbs: "+flow(w.Verbs, scalar))
 	}

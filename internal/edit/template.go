@@ -69,15 +69,22 @@ func (t Template) Find(parts ...string) int {
 	return -1
 }
 
-// FindOnly is find for an edit that would be wrong on another line that also fits.
-func (t Template) FindOnly(parts ...string) int {
-	first := t.Find(parts...)
-	rest := t
-	rest.from = first + 1
-	if first >= 0 && rest.Find(parts...) >= 0 {
+// FindAll returns every line that Find would, one after the other.
+func (t Template) FindAll(parts ...string) (lines []int) {
+	for line := t.Find(parts...); line >= 0; line = t.Find(parts...) {
+		lines, t.from = append(lines, line), line+1
+	}
+	return lines
+}
+
+// FindOnly is Find for an edit that would be wrong on another line that also fits.
+func (t Template) FindOnly(parts ...string) int { return only(t.FindAll(parts...)) }
+
+func only(lines []int) int {
+	if len(lines) != 1 {
 		return -1
 	}
-	return first
+	return lines[0]
 }
 
 // Path returns the line of a key, given from the object's top.
@@ -218,23 +225,12 @@ func renders(written, text string) bool {
 // FindCommand finds a line of a pod's script. Of several that hold the parts,
 // as the branches of a template do, it takes the one that was rendered.
 func (t Template) FindCommand(parts ...string) int {
-	if only := t.FindOnly(parts...); only >= 0 || t.lines == nil {
-		return only
+	lines := t.FindAll(parts...)
+	if len(lines) < 2 {
+		return only(lines)
 	}
 	spec := kube.PodSpec(t.Manifest.Ref, t.Manifest.Body)
-	found := -1
-	for rest := t; spec != nil; {
-		line := rest.Find(parts...)
-		if line < 0 {
-			break
-		}
-		if renders(strings.TrimPrefix(t.Text(line), "- "), kube.Script(spec)) {
-			if found >= 0 {
-				return -1
-			}
-			found = line
-		}
-		rest.from = line + 1
-	}
-	return found
+	return only(slices.DeleteFunc(lines, func(line int) bool {
+		return spec == nil || !renders(strings.TrimPrefix(t.Text(line), "- "), kube.Script(spec))
+	}))
 }

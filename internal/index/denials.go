@@ -23,7 +23,7 @@ type Denial struct {
 	Pod     *Object // may be nil
 	// Missing are the rights that would have let the request through.
 	Missing []Right
-	// Late is set when the pod was already on its way out.
+	// Late is set when the pod was on its way out, and had had the rights.
 	Late  bool
 	InLog LogLine
 }
@@ -106,17 +106,21 @@ func indexDenials(rel *Release) *Denials {
 			continue
 		}
 		object := requester(rel, d)
-		d.Late = leaving(rel, d, object)
+		if d.Missing = missingRights(rel, d); d.Pod != nil && !d.Pod.FromHook() && aboutInert(rel, r) {
+			continue
+		}
+		// A right that nothing ever granted is missing whenever the request came.
+		d.Late = leaving(rel, d, object) && !slices.ContainsFunc(d.Missing, func(r Right) bool { return rel.RBAC().Granting(account, r) == nil })
 		key := repeat{object, RightOf(r), d.Late}
 		newName := !named[key]
 		named[key], key.Name = true, ""
 		if first := seen[key]; first != nil {
 			if first.Repeats++; newName {
-				first.Missing = append(first.Missing, missingRights(rel, d)...)
+				first.Missing = append(first.Missing, d.Missing...)
 			}
 			continue
 		}
-		if d.Missing = missingRights(rel, d); spreading(rel, d, object) {
+		if spreading(rel, d, object) {
 			x.Cleared[r.By.Pod] = true
 			continue
 		}
@@ -130,6 +134,13 @@ func indexDenials(rel *Release) *Denials {
 		x.Of[object] = append(x.Of[object], d)
 	}
 	return x
+}
+
+// aboutInert reports whether a request is an operator's work on an object that the harness made up.
+func aboutInert(rel *Release, r *record.Request) bool {
+	return slices.ContainsFunc(append([]record.Ref{rel.Kinds.Target(r)}, r.Owners...), func(ref record.Ref) bool {
+		return slices.ContainsFunc(rel.Objects.Lives(ref), (*Object).Inert)
+	})
 }
 
 // requester returns the Job or workload behind a denial, or else its account.
@@ -186,7 +197,7 @@ func missingRights(rel *Release, d *Denial) []Right {
 	var all []Right
 	switch {
 	case strings.Contains(d.Message, BlockRefusal):
-		for _, owner := range blockedOwners(rel, d) {
+		for _, owner := range BlockedOwners(rel, d) {
 			r := Right{"update", owner.Group, rel.Kinds.Resource(owner) + "/finalizers", d.Namespace, owner.Name}
 			if kind, known := rel.Kinds.Served(owner.Group, rel.Kinds.Resource(owner)); known && !kind.Namespaced {
 				r.Namespace = ""
@@ -213,9 +224,9 @@ func missingRights(rel *Release, d *Denial) []Right {
 	return all
 }
 
-// blockedOwners returns the owners in a refused write. Where the body is not
+// BlockedOwners returns the owners in a refused write. Where the body is not
 // known, the owners of what else the account wrote are the best lead.
-func blockedOwners(rel *Release, d *Denial) []record.Ref {
+func BlockedOwners(rel *Release, d *Denial) []record.Ref {
 	if len(d.Owners) > 0 {
 		return d.Owners
 	}

@@ -1,13 +1,13 @@
 package index
 
 import (
-	"cmp"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/lifecycle/lifecycle/internal/kube"
+	"github.com/lifecycle/lifecycle/internal/shellscript"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -27,9 +27,6 @@ type HookRun struct {
 	// Succeeded is set if it did in the end, whatever came before.
 	Succeeded bool
 }
-
-// actions holds the word in the events of a phase's hooks, where it is not "install".
-var actions = map[record.PhaseName]string{record.PhaseUpgrade: "upgrade", record.PhaseUninstall: "delete"}
 
 func hookRuns(rel *Release) []*HookRun {
 	var runs []*HookRun
@@ -58,7 +55,7 @@ func hookRuns(rel *Release) []*HookRun {
 		if h.Phase == nil || !rel.Concerns(h.Phase) || h.Start.Before(rel.Since) {
 			return true
 		}
-		action := cmp.Or(actions[h.Phase.Name], "install")
+		action := kube.Action(h.Phase.Name)
 		h.Event = "post-" + action
 		if key := (inPhase{h.Manifest, h.Phase}); h.Manifest.Hook.On("pre-"+action) && !ranBefore[key] {
 			h.Event, ranBefore[key] = "pre-"+action, true
@@ -102,6 +99,37 @@ func (h *HookRun) Obstacles() []Obstacle {
 		return []Obstacle{{h.Refusal.At, "FailedCreate", h.Refusal.Message}}
 	}
 	return h.Object.Obstacles()
+}
+
+// Script reads the script of one of the release's workloads.
+func (rel *Release) Script(m *record.Manifest) *shellscript.Script {
+	return shellscript.Of(kube.PodSpec(m.Ref, m.Body), func(name string) map[string]string {
+		if files := rel.Manifests.Get(kube.RefTo(kube.ConfigMap, rel.Manifests.InstalledRef(m).Namespace, name)); files != nil {
+			return kube.Decode[corev1.ConfigMap](files.Body).Data
+		}
+		return nil
+	})
+}
+
+// Requests returns those of its pods.
+func (h *HookRun) Requests() (all []*record.Request) {
+	for _, pod := range h.Pods {
+		all = append(all, pod.Requests...)
+	}
+	return all
+}
+
+// Guesses returns the made-up objects, if any, of the kinds that a hook or a workload asked about.
+func (rel *Release) Guesses(asker record.Ref) (all []*Object) {
+	for _, o := range rel.Objects.All {
+		if (o.Party == record.PartyPlanted || o.Fate == record.FateAny) && o.Parent == "" && slices.ContainsFunc(rel.Requests, func(r record.Request) bool {
+			pod := rel.Objects.Pod(r.By.Pod)
+			return pod != nil && r.Resource == rel.Kinds.Resource(o.Ref) && r.At.After(o.Created.At) && pod.AuthoredRef() == asker
+		}) {
+			all = append(all, o)
+		}
+	}
+	return all
 }
 
 // UninstallBlocked reports whether the uninstall failed before it removed anything.

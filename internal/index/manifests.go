@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -15,16 +17,18 @@ type Manifests struct {
 	All     []*record.Manifest
 	release *record.Release
 	byRef   map[record.Ref][]*record.Manifest
+	byKind  map[schema.GroupKind][]*record.Manifest
 	lines   map[string][]string
 }
 
 // ManifestsOf indexes a release's manifests.
 func ManifestsOf(release *record.Release) *Manifests {
-	x := &Manifests{release: release, byRef: map[record.Ref][]*record.Manifest{}, lines: map[string][]string{}}
+	x := &Manifests{release: release, byRef: map[record.Ref][]*record.Manifest{}, byKind: map[schema.GroupKind][]*record.Manifest{}, lines: map[string][]string{}}
 	for i := range release.Manifests {
 		m := &release.Manifests[i]
 		if m.Hook == nil || slices.ContainsFunc(m.Hook.Events, func(e string) bool { return !strings.HasPrefix(e, "test") }) {
 			x.All, x.byRef[x.InstalledRef(m)] = append(x.All, m), append(x.byRef[x.InstalledRef(m)], m)
+			x.byKind[kube.KindOf(m.Ref)] = append(x.byKind[kube.KindOf(m.Ref)], m)
 		}
 	}
 	return x
@@ -42,6 +46,9 @@ func (x *Manifests) InstalledRef(m *record.Manifest) record.Ref {
 // Named returns the manifests with an installed reference. A chart may render
 // one name twice, for different hooks.
 func (x *Manifests) Named(ref record.Ref) []*record.Manifest { return x.byRef[ref] }
+
+// OfKind returns the manifests of a kind.
+func (x *Manifests) OfKind(kind schema.GroupKind) []*record.Manifest { return x.byKind[kind] }
 
 // Get returns the first of them, or nil.
 func (x *Manifests) Get(ref record.Ref) *record.Manifest {

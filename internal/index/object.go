@@ -103,6 +103,11 @@ func (o *Object) IsHook() bool { return o.Manifest != nil && o.Manifest.Hook != 
 // FromHook reports whether an object of any release is a hook, which the next run of that hook replaces.
 func (o *Object) FromHook() bool { return o.Top().Meta.Annotations[kube.HookAnnotation] != "" }
 
+// Inert reports whether the harness put it there only to be found.
+func (o *Object) Inert() bool {
+	return o.Party == record.PartyBystander || o.Party == record.PartyPlanted
+}
+
 // Terminating reports whether it was deleted, and held back, when last seen.
 func (o *Object) Terminating() bool { return o.Meta.DeletionTimestamp != nil }
 

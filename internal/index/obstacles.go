@@ -25,7 +25,7 @@ type Obstacle struct {
 func (o *Object) Obstacles() []Obstacle {
 	var all []Obstacle
 	for _, e := range o.Events {
-		if e.Warning && e.Reason != "BackOff" {
+		if e.Warning && e.Reason != "BackOff" && e.Reason != "UnexpectedJob" {
 			all = append(all, Obstacle{e.At, e.Reason, e.Message})
 		}
 	}
@@ -89,14 +89,14 @@ func (o *Object) ImageTrouble() (Obstacle, bool) {
 	return found, found.Reason != ""
 }
 
-// CrowdedOut returns why a pod never got a node, if a larger cluster would have had one for it.
+// CrowdedOut returns why a pod never got a node, if a larger or another cluster would have had one for it.
 func (o *Object) CrowdedOut() (Obstacle, bool) {
 	for _, pod := range o.Pods() {
 		if len(pod.Containers) > 0 || pod.PodSpec().NodeName != "" {
 			continue
 		}
 		for _, b := range pod.Obstacles() {
-			if b.Reason == "FailedScheduling" && prose.Mentions(b.Message, "Insufficient ", "Too many pods", "anti-affinity", "topology spread", "free ports") {
+			if b.Reason == "FailedScheduling" && prose.Mentions(b.Message, "Insufficient ", "Too many pods", "anti-affinity", "topology spread", "free ports", "node affinity/selector") {
 				return b, true
 			}
 		}
@@ -106,6 +106,11 @@ func (o *Object) CrowdedOut() (Obstacle, bool) {
 
 // NeverMade returns something that a workload's pods need and that neither the chart nor anyone else made, or nil.
 func (rel *Release) NeverMade(workload *Object) *record.Ref {
+	if workload.PodSpec() != nil && len(workload.Pods()) == 0 {
+		if account := workload.Account(); account.Name != kube.DefaultAccount && len(rel.Objects.Lives(account)) == 0 && rel.Manifests.Get(account) == nil {
+			return &account
+		}
+	}
 	for _, pod := range workload.Pods() {
 		for _, n := range kube.Needs(pod.Namespace, pod.PodSpec()) {
 			if !n.Optional && !n.Pull && len(rel.Objects.Lives(n.Ref)) == 0 && rel.Manifests.Get(n.Ref) == nil {

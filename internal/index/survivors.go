@@ -89,7 +89,7 @@ func holdOn(rel *Release, s *Survivor) Hold {
 // ShouldBeGone reports whether the uninstall is expected to remove an object.
 func (rel *Release) ShouldBeGone(o *Object) bool {
 	switch {
-	case !rel.Owns(o) && (o.Party != record.PartyUser || o.Fate == record.FateKept):
+	case !rel.Owns(o) && (o.Party != record.PartyUser || o.Fate == record.FateKept || o.Fate == record.FateAny):
 		return false
 	case o.Created.At.IsZero() && o.Manifest == nil, o.Kind == "Event", o.Link == record.LinkNamespace:
 		return false
@@ -135,7 +135,7 @@ func (rel *Release) StuckOn(s *Survivor) *Object {
 	}
 	for _, o := range candidates {
 		finalizers := o.Finalizers()
-		if !o.Survived() || !o.Terminating() || len(finalizers) == 0 {
+		if !o.Survived() || !o.Terminating() || len(finalizers) == 0 || o.Inert() {
 			continue
 		}
 		if pod := rel.Mounter(o); !slices.Equal(finalizers, []string{kube.ClaimProtection}) || pod != nil && !pod.Terminating() {

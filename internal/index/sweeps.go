@@ -10,7 +10,7 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Sweep is a delete hook's search for objects of a kind.
+// Sweep is a hook's search for objects of a kind.
 type Sweep struct {
 	*record.Request
 	Hook *HookRun
@@ -30,7 +30,7 @@ func findSweeps(rel *Release) []*Sweep {
 		for _, pod := range h.Pods {
 			for _, r := range pod.Requests {
 				k := key{h.Ref, rel.Kinds.Target(r), r.Selector}
-				if !h.Deletes() || r.Verb != "list" && r.Verb != "deletecollection" || r.Code != 200 || r.Name != "" || seen[k] {
+				if r.Verb != "list" && r.Verb != "deletecollection" || r.Code != 200 || r.Name != "" || seen[k] {
 					continue
 				}
 				if selector, err := labels.Parse(r.Selector); err == nil {

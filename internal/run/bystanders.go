@@ -74,7 +74,7 @@ func plantUsualBystanders(ctx context.Context, l *lifecycle) error {
 	return nil
 }
 
-// plantBystandersFor plants one of each kind that a hook may delete, just before the hook is created.
+// plantBystandersFor plants one of each kind that a hook may delete.
 func (l *lifecycle) plantBystandersFor(ctx context.Context, hook *unstructured.Unstructured, set *manifest.Set) {
 	var named, covered []record.Ref
 	view, script := l.session.View(), sync.OnceValue(func() *shellscript.Script { return set.Script(hook) })

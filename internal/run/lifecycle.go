@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"fmt"
+	"sync/atomic"
 	"time"
 
 	"github.com/lifecycle/lifecycle/internal/install"
@@ -32,6 +33,8 @@ type lifecycle struct {
 	standIns *standIns
 	// fates holds the fate of each "afterInstall" object by UID.
 	fates map[string]record.Fate
+	// placed counts the inert objects made so far.
+	placed atomic.Int64
 	// userActed is set once the steps of "afterInstall" are done.
 	userActed bool
 	// installing is when the first install began, or zero.

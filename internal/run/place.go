@@ -28,6 +28,16 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
+// furnish gives a hook its bystanders, and what it has looked for in vain, just before it is created.
+func (l *lifecycle) furnish(ctx context.Context, hook *unstructured.Unstructured, set *manifest.Set, action string) error {
+	before := l.placed.Load()
+	l.plantBystandersFor(ctx, hook, set)
+	if l.plantFor(ctx, hook, action); l.placed.Load() == before {
+		return nil
+	}
+	return l.session.Sync(ctx) // the watch of a new CRD could miss the whole life of one
+}
+
 // dress gives a made-up object its labels and fields.
 type dress func(*unstructured.Unstructured)
 
@@ -71,6 +81,7 @@ func (l *lifecycle) place(ctx context.Context, party record.Party, ref record.Re
 	if made == nil || err != nil {
 		return nil, ignore(err, apierrors.IsAlreadyExists)
 	}
+	l.placed.Add(1)
 	if status, has := u.Object["status"]; has && kube.KindOf(ref) != kube.CRD {
 		patch, _ := json.Marshal(map[string]any{"status": status}) // it is JSON
 		_, err = client.Patch(ctx, u.GetName(), types.MergePatchType, patch, metav1.PatchOptions{}, "status")

@@ -37,7 +37,7 @@ func plantedLifecycles(ordinary *record.Recording) []*record.Recording {
 func idleIn(lifecycles []*record.Recording) (all []inquiry) {
 	for _, r := range lifecycles {
 		for _, q := range inquiries(r) {
-			if q.idle && !slices.ContainsFunc(all, func(known inquiry) bool { return known.search == q.search }) {
+			if q.idle && !q.served && !slices.ContainsFunc(all, func(known inquiry) bool { return known.search == q.search }) {
 				all = append(all, q)
 			}
 		}
@@ -74,7 +74,7 @@ func idleSearches(ordinary *record.Recording) (gaps []record.Gap) {
 	return gaps
 }
 
-// plantFor plants what a hook has looked for in vain, just before the hook is created.
+// plantFor plants what a hook has looked for in vain.
 func (l *lifecycle) plantFor(ctx context.Context, hook *unstructured.Unstructured, action string) {
 	here := strings.NewReplacer(ownNamespaceMark, l.namespace).Replace
 	for i, q := range l.script.wanted {

@@ -33,6 +33,8 @@ type inquiry struct {
 	script *shellscript.Script
 	// idle is set if it found nothing of the release's, and acted if the hook then wrote to what it found.
 	idle, acted bool
+	// served is set if it named or selected a planted object.
+	served bool
 	// mayAct is set if the hook has the right to.
 	mayAct bool
 }
@@ -120,6 +122,10 @@ func (q *inquiry) outcome(v *observe.View, request record.Request, hook *observe
 		return
 	}
 	q.idle = !slices.ContainsFunc(slices.Collect(maps.Values(found)), func(o *observe.Object) bool { return !o.Inert() })
+	q.served = slices.ContainsFunc(slices.Collect(maps.Values(found)), func(o *observe.Object) bool { return o.Party == record.PartyPlanted })
+	if request.Name != "" && len(found) > 0 && !q.served {
+		q.idle = false // it came upon a bystander
+	}
 	if request.Verb == "list" && request.Name != "" && !q.acted && len(found) == 0 {
 		q.idle = request.Namespace == hook.Namespace // elsewhere it may be there unrecorded
 	}

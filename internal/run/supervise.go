@@ -131,8 +131,7 @@ func (r *release) intercept(ctx context.Context, c proxy.Call) error {
 	case isHook:
 		err := r.lifecycle.standIns.forRoles(ctx, c.Object, rendered, r.lifecycle.script.onlyRenderedTypes)
 		if err == nil && r.party == record.PartyRelease {
-			r.lifecycle.plantBystandersFor(ctx, c.Object, rendered)
-			r.lifecycle.plantFor(ctx, c.Object, before.action)
+			err = r.lifecycle.furnish(ctx, c.Object, rendered, before.action)
 		}
 		return err
 	case c.Path == "/apis" && before.action != "" && r.traits.RunsHooks:

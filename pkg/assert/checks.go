@@ -13,6 +13,8 @@ import (
 type definition struct {
 	name, summary, doc string
 	run                func(*index.Release) []*fault
+	// eachCode lets an object have a finding for each code.
+	eachCode bool
 }
 
 var definitions = map[string]definition{}
@@ -57,11 +59,19 @@ func (d definition) apply(rel *index.Release) []*fault {
 		return nil
 	}
 	var kept []*fault
-	at := map[record.Ref]int{}
+	type place struct {
+		record.Ref
+		code string
+	}
+	at := map[place]int{}
 	for _, f := range d.run(rel) {
 		f.Check, f.ID = d.name, identify(rel, subject{d.name, f.Object})
-		if i, seen := at[f.Object]; !seen {
-			at[f.Object] = len(kept)
+		key := place{Ref: f.Object}
+		if d.eachCode {
+			key.code = f.Code
+		}
+		if i, seen := at[key]; !seen {
+			at[key] = len(kept)
 			kept = append(kept, f)
 		} else if f.Severity.rank() > kept[i].Severity.rank() {
 			kept[i] = f

@@ -19,8 +19,10 @@ const collateral = "collateral"
 
 var _ = define(definition{
 	name:    collateral,
-	summary: "The uninstall deleted or changed something that is not the release's.",
-	doc: `Every run plants a claim, a Secret and a ConfigMap that belong to nobody in the release's namespace. The uninstall must leave them alone, and likewise what the scenario's "requires" installed, its "afterInstall" objects with "fate: kept", and the other releases of the neighbour probe. The finding names who did it. The usual causes are "kubectl delete --all", a selector without the release's name, and a CRD or Namespace that takes other people's objects with it.
+	summary: "The release deleted, or its uninstall changed, something that is not the release's.",
+	doc: `Every run plants bystanders that look like another Helm release's: a claim, a Secret and a ConfigMap, and one of each kind that a hook may delete. The install and the uninstall must leave them alone, and likewise what the scenario's "requires" installed, its "afterInstall" objects with "fate: kept", and the other releases of the neighbour probe. The finding names who did it. The usual causes are "kubectl delete --all", a selector without the release's name, and a CRD or Namespace that takes other people's objects with it.
+
+It is a warning that the uninstall deletes a CRD or a Namespace of the release's own, and with it whatever users have put there. So is a hook that deletes a Namespace which the release never made.
 
 Not a fault: garbage collection of the release's own children, and what controllers change by themselves.
 
@@ -34,7 +36,7 @@ To fix it, select by a label that holds the release's name, and give a shared CR
 		harmed := map[*index.Object]*fault{}
 		for _, o := range rel.Objects.All {
 			if whose := foreign(rel, o); whose != "" {
-				if f := harm(rel, o, whose, start); f != nil {
+				if f := harm(rel, o, whose, start); f != nil && !isUserData(rel, o, f) {
 					f.Where.UID = o.UID
 					harmed[o] = f
 				}
@@ -47,7 +49,7 @@ To fix it, select by a label that holds the release's name, and give a shared CR
 				found = append(found, harmed[o])
 			}
 		}
-		return found
+		return slices.Concat(found, userDataFaults(rel, start, found), foreignNamespaces(rel))
 	},
 })
 
@@ -55,8 +57,8 @@ To fix it, select by a label that holds the release's name, and give a shared CR
 func foreign(rel *index.Release, o *index.Object) string {
 	install := rel.Phase(record.PhaseInstall)
 	switch {
-	case o.Kind == "Event", o.Is(kube.Lease), o.Link == record.LinkNamespace:
-	case o.Party == record.PartyBystander:
+	case o.Kind == "Event", o.Is(kube.Lease) && o.Party != record.PartyBystander, o.Link == record.LinkNamespace:
+	case o.Party == record.PartyBystander && o.Parent == "":
 		return "is not the release's"
 	case o.Party == record.PartyUser && o.Fate == record.FateKept:
 		return "has \"fate: kept\""
@@ -73,11 +75,14 @@ func foreign(rel *index.Release, o *index.Object) string {
 }
 
 func harm(rel *index.Release, o *index.Object, whose string, start time.Time) *fault {
-	if !o.End().After(start) {
+	if !o.End().After(start) && !rel.Acts(o.Deleted.By) {
 		return changeFault(rel, o, whose, start)
 	}
 	by := o.Deleted.By
 	if crd := rel.Objects.Latest(rel.Kinds.CRDOf(o.Ref)); crd != nil && crd.EndedBy(o.End()) {
+		if !o.End().After(start) {
+			return nil // upgrade-damage tells of the CRD
+		}
 		by = record.Actor{} // nobody asked for this one to go
 	}
 	if rel.Acts(by) {
@@ -166,10 +171,10 @@ func fixSweep(rel *index.Release, f *fault, victim *index.Object) {
 func ownTerm(rel *index.Release, s *index.Sweep, victim *index.Object) (string, bool) {
 	for _, o := range rel.Objects.OfKind(kube.KindOf(s.Of)) {
 		if key := releaseLabel(rel, o.Meta.Labels); key != "" && s.Matches(o) && foreign(rel, o) == "" && o.Meta.Labels[key] != victim.Meta.Labels[key] {
-			return key + "=" + templated(rel, o.Meta.Labels[key]), true
+			return templatedLabel(rel, key, o.Meta.Labels[key]), true
 		}
 	}
-	return "app.kubernetes.io/instance=" + templated(rel, rel.Name), false
+	return "app.kubernetes.io/instance=" + releaseValue(rel), false
 }
 
 func changeFault(rel *index.Release, o *index.Object, whose string, start time.Time) *fault {

@@ -40,7 +40,7 @@ To fix it, render the configuration as an ordinary object of the chart, or delet
 		case s.Manifest != nil && t.Annotation(kube.KeepAnnotation) >= 0:
 			f.remedy(t.Replace(t.Annotation(kube.KeepAnnotation), t.Annotation(kube.KeepAnnotation)), "Drop its %s annotation.", kube.KeepAnnotation)
 		case !suspectCleaners(rel, f, s.Object):
-			f.remedy(edit.Change{}, "%s, or render it as an ordinary object of the chart.", deleteAdvice(rel, s.Ref, "post-delete"))
+			f.remedy(edit.Change{}, "%s, or render it as an ordinary object of the chart.", deleteAdvice(rel, s.Ref))
 		}
 	}),
 })

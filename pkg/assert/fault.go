@@ -3,6 +3,7 @@ package assert
 import (
 	"fmt"
 	"math"
+	"slices"
 	"strings"
 	"time"
 
@@ -20,6 +21,10 @@ type fault struct {
 	changes []edit.Change
 	// start is the lifecycle's, from which evidence counts its times.
 	start time.Time
+	// portable puts a template's action in the place of a namespace that was made up for the run.
+	portable *strings.Replacer
+	// proven is set when no made-up object could have caused it, although one may have led there.
+	proven bool
 	// suspects are the findings that would explain this one, the likeliest first.
 	suspects []subject
 	// outlives is set when a finding of an earlier lifecycle may explain it too.
@@ -61,7 +66,10 @@ func (s Severity) rank() int {
 
 // newFault starts an error about an object, at its place in the chart.
 func newFault(rel *index.Release, ref record.Ref) *fault {
-	f := &fault{Finding: Finding{Severity: Error, Object: ref, Evidence: []string{}}, start: rel.Start}
+	f := &fault{Finding: Finding{Severity: Error, Object: ref, Evidence: []string{}}, start: rel.Start, portable: strings.NewReplacer()}
+	if slices.Contains(rel.RandomNamespaces, rel.Namespace) {
+		f.portable = strings.NewReplacer(rel.Namespace, "{{ .Release.Namespace }}")
+	}
 	if m := rel.Manifests.Get(ref); m != nil {
 		f.Source, f.About = m.Source, about(m)
 	}
@@ -91,6 +99,7 @@ func (f *fault) prove(at time.Time, format string, args ...any) {
 // only where the template could be quoted.
 func (f *fault) remedy(c edit.Change, format string, args ...any) {
 	f.advice, f.changes = fmt.Sprintf(format, args...), nil
+	f.DestroysData = false
 	f.change(c)
 }
 
@@ -104,11 +113,18 @@ func (f *fault) change(changes ...edit.Change) {
 	}
 }
 
+// destroys says that the fix removes data, and how to keep it instead.
+func (f *fault) destroys(toKeepIt string) {
+	f.DestroysData = true
+	f.advice += " That destroys the data. " + toKeepIt
+}
+
 // finding prints the fix. It shows the edit at Source; any others are only in Edits.
 func (f *fault) finding() Finding {
 	found := f.Finding
-	found.Fix = f.advice
+	found.Fix = f.portable.Replace(f.advice)
 	for i, c := range f.changes {
+		c = c.Replacing(f.portable)
 		if e, ok := c.Edit(); ok {
 			if found.Edits = append(found.Edits, Edit(e)); i == 0 {
 				found.Fix += "\n" + strings.Join(c.Lines(), "\n")

@@ -49,6 +49,8 @@ type Finding struct {
 	// Edits are the one that Fix shows, and any that belong with it elsewhere.
 	// They quote the recording, in which a Secret's values are masked.
 	Edits []Edit `json:"edits,omitempty"`
+	// DestroysData is set when the fix would have an uninstall remove volumes or users' objects.
+	DestroysData bool `json:"destroysData,omitempty"`
 	// Source is where the fix goes.
 	Source record.Source `json:"source,omitzero"`
 	// Probe is the first probe that exposed it, if the ordinary lifecycle did not.

@@ -21,13 +21,20 @@ var (
 	hookInToolbox       = gapKind{"toolbox", "hook", "run in the toolbox"}
 	logLost             = gapKind{"log-incomplete", "log", "lost"}
 	logCut              = gapKind{"log-incomplete", "log", "cut"}
-	selectorIdle        = gapKind{"not-exercised", "selector", "not exercised"}
+	selectorIdle        = gapKind{record.GapIdle, "selector", "not exercised"}
 	controllerNotRun    = gapKind{"controller-not-run", "controller", "not run"}
 	workloadNotRun      = gapKind{"workload-not-run", "workload", "not run"}
 	workloadSimulated   = gapKind{"workload-not-run", "workload", "simulated"}
 	workloadInToolbox   = gapKind{"toolbox", "workload", "run in the toolbox"}
+	cronJobNotRun       = gapKind{"workload-not-run", "CronJob", "not run"}
 	neighbourMissing    = gapKind{record.GapNotProvoked, "neighbour", "not installed"}
 	ownerNotJudged      = gapKind{"owner-not-judged", "owner reference", "not judged"}
 	webhookNotCalled    = gapKind{"webhook-not-called", "webhook", "not called"}
 	removalNotSeenToEnd = gapKind{"removal-not-seen", "removal", "not seen to end"}
 )
+
+// recordedKinds are those of the harness's that a headline names.
+var recordedKinds = []gapKind{standInCRDs, {record.GapIdle, "cleanup", "not exercised"}, {record.GapClusterPart, "cluster feature", "stood in for"}}
+
+// kindsOfCluster are those that come of what the cluster is, rather than of what happened on it.
+var kindsOfCluster = []gapKind{standInCRDs, workloadSimulated, controllerNotRun, workloadInToolbox, hookInToolbox, hookNotRun, webhookNotCalled}

@@ -39,13 +39,14 @@ func harnessGaps(rel *index.Release) []gap {
 	var all []gap
 	for _, g := range rel.Gaps {
 		if g.Kind == record.GapShared {
-			continue // no check compares the whole cluster, so none missed anything
+			continue // only a release without rights outside its namespace shares a cluster
 		}
 		told := gap{kind: gapKind{name: g.Kind}, object: g.Object, message: g.Message}
+		if i := slices.IndexFunc(recordedKinds, func(kind gapKind) bool { return kind.name == g.Kind }); i >= 0 {
+			told.kind = recordedKinds[i]
+		}
 		if g.Blocking {
 			told = clusterFailure(g.Message)
-		} else if g.Kind == record.GapStandIn {
-			told.kind = standInCRDs
 		}
 		all = append(all, told)
 	}
@@ -74,7 +75,7 @@ func phaseGaps(rel *index.Release) []gap {
 			all = append(all, gap{kind: incomplete, message: what, blocking: true, explains: func(f *fault) bool {
 				return f.survivor != nil && f.survivor.Party == record.PartyUser || f.hook != nil && f.hook.Deletes() && f.Check != rbacDenied
 			}})
-		case p.Name == record.PhaseInstall && (!counts(installFailed, rel) || p.Start.Before(rel.Since)): // it only set the scene
+		case p.Name == record.PhaseInstall && (!counts(installFailed, rel) && !counts(longName, rel) || p.Start.Before(rel.Since)): // it only set the scene
 			all = append(all, clusterFailure(what))
 		case p.Name == record.PhaseNeighbour:
 			all = append(all, gap{message: "A neighbour could not be installed, so harm to it would not show: " + prose.Clause(phaseError(p)) + ".", kind: neighbourMissing})
@@ -92,6 +93,9 @@ func couldCreate(rel *index.Release, account record.Ref, f *fault) bool {
 func couldRemove(rel *index.Release, account record.Ref, f *fault) bool {
 	if f.survivor == nil || f.static {
 		return false
+	}
+	if f.Check == leftoverChange {
+		return rel.RBAC().May(account, f.Object, "patch", "update")
 	}
 	if f.Check == stuckFinalizer {
 		return rel.RBAC().Writes(account)

@@ -30,13 +30,37 @@ func hookGaps(rel *index.Release) []gap {
 	if rel.Probe != "" {
 		return all
 	}
+	if all = append(all, hooksOfOtherEvents(rel)...); ran(rel, record.ProbePlanted) {
+		return all
+	}
 	for _, s := range rel.Sweeps() {
 		// Where it missed something that stayed, the finding says more than the gap.
 		missed := func(o *index.Object) bool { return s.Searched(o) && o.Survived() && rel.ShouldBeGone(o) }
-		if rel.Idle(s) && !slices.ContainsFunc(rel.Objects.OfKind(kube.KindOf(s.Of)), missed) {
+		if s.Hook.Deletes() && rel.Idle(s) && !slices.ContainsFunc(rel.Objects.OfKind(kube.KindOf(s.Of)), missed) {
 			all = append(all, gap{kind: selectorIdle, object: s.Hook.Ref, message: fmt.Sprintf(
 				"%s found no %s with %s, so its cleanup was not exercised. Add an afterInstall %s with the labels %s.",
 				s.Hook.Ref, s.Resource, s.Selector, s.Of.Kind, exampleLabels(s))})
+		}
+	}
+	return all
+}
+
+func ran(rel *index.Release, probe record.Probe) bool {
+	return slices.ContainsFunc(rel.Probes, func(r *record.Recording) bool { return r != nil && r.Probe == probe })
+}
+
+// hooksOfOtherEvents tells of those that no lifecycle has run, since it takes an upgrade or a rollback.
+func hooksOfOtherEvents(rel *index.Release) (all []gap) {
+	for _, m := range rel.Manifests.All {
+		if m.Hook == nil || !kube.RunsToEnd(m.Ref) || !rel.Environment.Traits.RunsHooks || m.Hook.On("pre-install", "post-install", "pre-delete", "post-delete") {
+			continue
+		}
+		probe := record.ProbeRollback
+		if m.Hook.On("pre-upgrade", "post-upgrade") {
+			probe = record.ProbeUpgrade
+		}
+		if !ran(rel, probe) && !ran(rel, record.ProbeRollback) {
+			all = append(all, gap{kind: hookNotRun, object: m.Ref, message: fmt.Sprintf("%s, %s, did not run. Use --probes %s to see it.", m.Ref, about(m), probe)})
 		}
 	}
 	return all
@@ -57,7 +81,7 @@ func gapsOfHook(rel *index.Release, h *index.HookRun) []gap {
 			spoiled(fmt.Sprintf("%s did not run, since its image is not available: %s.", name, prose.Clause(b.Message)))
 		}
 		// A hook that fits on no roomy node is at fault itself.
-		if b, crowded := h.Object.CrowdedOut(); crowded && !rel.Environment.Capabilities.RoomyNodes {
+		if b, crowded := h.Object.CrowdedOut(); crowded && (!rel.Environment.Capabilities.RoomyNodes || specialNode.MatchString(b.Message)) {
 			spoiled(fmt.Sprintf("%s did not run: %s", name, tooSmall(b)))
 		}
 	}
@@ -132,5 +156,8 @@ func waitedInVain(rel *index.Release, h *index.HookRun) bool {
 			return claim.Survived() && slices.Contains(h.Pods, rel.Objects.Pod(claim.Deleted.By.Pod))
 		})
 	}
-	return slices.ContainsFunc(crashes[0].Log, func(line record.Line) bool { return prose.Mentions(strings.ToLower(line.Text), "timed out", "timeout") })
+	return slices.ContainsFunc(crashes[0].Log, func(line record.Line) bool {
+		// A URL's "?timeout=30s" is a setting, and no time has run out.
+		return prose.Mentions(strings.ReplaceAll(strings.ToLower(line.Text), "timeout=", ""), "timed out", "timeout")
+	})
 }

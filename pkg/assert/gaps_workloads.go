@@ -2,6 +2,7 @@ package assert
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -16,7 +17,10 @@ func workloadGaps(rel *index.Release) []gap {
 	var all []gap
 	for _, pod := range rel.Simulated() {
 		account, name := pod.Account(), pod.AuthoredRef()
-		if !rel.RBAC().Writes(account) {
+		if pod.Top().Is(kube.CronJob) {
+			all = append(all, gap{kind: cronJobNotRun, object: name, message: name.String() + " was simulated, since its image is not at hand: its program did not run."})
+			continue
+		} else if !rel.RBAC().Writes(account) {
 			all = append(all, gap{message: name.String() + " was simulated: its program did not run.", kind: workloadSimulated, object: name})
 			continue
 		}
@@ -31,6 +35,10 @@ func workloadGaps(rel *index.Release) []gap {
 	}
 	for _, o := range rel.Objects.All {
 		if !rel.Owns(o) && o.Party != record.PartyNeighbour || o.Top() != o || o.IsHook() || !kube.IsWorkload(o.Ref) {
+			continue
+		}
+		if o.Is(kube.CronJob) {
+			all = append(all, cronJobGaps(rel, o)...)
 			continue
 		}
 		if b, troubled := o.ImageTrouble(); troubled && !b.WrongImage() {
@@ -65,6 +73,24 @@ func workloadGaps(rel *index.Release) []gap {
 		}
 	}
 	return all
+}
+
+// cronJobGaps says why a CronJob's one run shows less than it might. None of that blocks a verdict.
+func cronJobGaps(rel *index.Release, o *index.Object) []gap {
+	reason := wantsMore(rel, o)
+	if b, troubled := o.ImageTrouble(); troubled && !b.WrongImage() {
+		reason = b.Message
+	} else if b, crowded := o.CrowdedOut(); crowded {
+		reason = b.Message
+	} else if reason == "" && slices.ContainsFunc(o.Pods(), func(pod *index.Object) bool {
+		return len(pod.Containers) > 0 && !pod.Succeeded() && len(pod.Crashes()) == 0
+	}) {
+		reason = "it was still working when the uninstall began"
+	}
+	if reason == "" || !rel.Owns(o) {
+		return nil
+	}
+	return []gap{{kind: cronJobNotRun, object: o.Ref, message: fmt.Sprintf("%s did not run to its end: %s.", o.Ref, prose.Clause(reason))}}
 }
 
 // wantsMore returns the line with which a workload on embedded misses the network or its own image.
@@ -102,7 +128,13 @@ func neverStarted(rel *index.Release, o *index.Object) []gap {
 	return []gap{g}
 }
 
+// specialNode matches the want of a node with a label, or with a device such as a GPU.
+var specialNode = regexp.MustCompile(`node affinity/selector|Insufficient \S+/`)
+
 func tooSmall(b index.Obstacle) string {
 	reason, _, _ := strings.Cut(b.Message, " preemption:")
+	if specialNode.MatchString(reason) {
+		return "the test cluster has no such node as it asks for (" + prose.Clause(reason) + "), and none can stand in. Ask for none in the values."
+	}
 	return "the test cluster is too small for it (" + prose.Clause(reason) + "). Ask for less or for fewer replicas in the values; the embedded cluster has more room than kind."
 }

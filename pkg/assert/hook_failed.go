@@ -19,7 +19,7 @@ var _ = define(definition{
 	summary: "A hook's pod failed, could not start, or never ended.",
 	doc: `A container of a hook's Job or Pod failed or could not start, or the pod was refused admission, cannot be scheduled, or is kept alive by a sidecar. A failed pre-delete hook removes nothing, so the release cannot be uninstalled. After a failed post-delete hook the release is gone all the same, and the cleanup is never tried again.
 
-Not a fault: the exit code of a native sidecar. Success after a retry is a warning. An image that could not be pulled for want of a registry makes the run inconclusive, and so does a node that is too small or whose disk is full. A missing account, ConfigMap, Secret or claim is reported by hook-serviceaccount or hook-dependency.
+Not a fault: the exit code of a native sidecar. Success after a retry is a warning. An image that could not be pulled for want of a registry makes the run inconclusive, and so does a node that is too small, of another sort or whose disk is full. A missing account, ConfigMap, Secret or claim is reported by hook-serviceaccount or hook-dependency.
 
 To fix it, go by the evidence, which has the container's last error or the reason for the refusal. A delete hook must succeed when its target is already gone, and when it runs twice.`,
 	run: func(rel *index.Release) []*fault {
@@ -83,6 +83,7 @@ func crashFault(rel *index.Release, h *index.HookRun, crashes []index.Container)
 		f.Severity, f.Message = Warning, strings.TrimSuffix(f.Message, ".")+", and it succeeded only on a retry."
 	}
 	f.suspect(h.Ref, rbacDenied, hookServiceAccount)
+	f.suspect(h.Ref, namespaceWrong)
 	return f
 }
 

@@ -17,9 +17,9 @@ const hookLog = "hook-log"
 var _ = define(definition{
 	name:    hookLog,
 	summary: "A hook logged errors, whatever its exit code.",
-	doc: `A hook's log has error lines: klog "E" lines, kubectl's "error:" and "Error from server", an error level in JSON or logfmt, a panic, or "command not found". A script goes on after a failed command and exits with the status of its last one, so Helm reports success for a hook that did not do its work. Its pod is then usually deleted, and the log with it.
+	doc: `A hook's log has error lines: those of kubectl, of the common loggers and of everyday tools, a stack trace, or "command not found"; docs/hook-logs.md lists them. A script goes on after a failed command and exits with the status of its last one, so Helm reports success for a hook that did not do its work. Its pod is then usually deleted, and the log with it.
 
-Not a fault: a NotFound that the script goes past, "0 errors", the word in a name, and a denial that cleared once its binding had spread. Errors only in attempts that a later one made good are a warning, and so is a resource type that the cluster does not have.
+Not a fault: a NotFound that the script goes past, "0 errors", the word in a name, an error that a later try in the same script made good, and a denial that cleared once its binding had spread. Errors only in attempts that a later one made good are a warning, and so is a resource type that the cluster does not have.
 
 To fix it, correct the command that fails, and begin the script with "set -e" so that the next failure is not hidden.`,
 	run: func(rel *index.Release) []*fault {
@@ -53,8 +53,14 @@ func errorLines(rel *index.Release, h *index.HookRun) []*errorLine {
 		if c.ExitCode != 0 {
 			fatal = c.LastWords()
 		}
+		texts := make([]string, len(c.Log))
 		for i, line := range c.Log {
-			class := errline.Classify(line.Text)
+			texts[i] = line.Text
+		}
+		classes := errline.ClassifyLog(texts)
+		forgiveRetries(rel, h, c, classes)
+		for i, class := range classes {
+			line := c.Log[i]
 			if class == errline.Fine {
 				continue
 			}
@@ -113,6 +119,7 @@ func logFault(rel *index.Release, h *index.HookRun, lines []*errorLine) *fault {
 var (
 	missingCommand = regexp.MustCompile(`(\S+): (?:command )?not found$|exec: "([^"]+)"`)
 	namedObject    = regexp.MustCompile(`([a-z0-9]+)[a-z0-9.]* "([^"]+)" (?:not found|already exists)`)
+	requestTimeout = regexp.MustCompile(` --request-timeout[= ]\w+`)
 	resourceType   = regexp.MustCompile(`resource type "([^"]+)"`)
 )
 
@@ -128,9 +135,15 @@ func fixCommand(rel *index.Release, f *fault, h *index.HookRun, line string) {
 		return t.Rewrite(at, func(text string) string { return text + suffix })
 	}
 	command, kind := missingCommand.FindStringSubmatch(strings.TrimSpace(line)), resourceType.FindStringSubmatch(line)
+	f.proven = command != nil || prose.Mentions(line, "unknown flag", "unknown shorthand", "unknown command", "syntax error", "resource type", "unbound variable", "unable to parse")
 	switch {
+	case strings.Contains(line, "localhost:8080") && t.Find("--request-timeout") >= 0:
+		f.remedy(edit.Change{}, "Drop `--request-timeout`: with it, kubectl leaves the pod's credentials aside and dials localhost. Put `timeout` before the command instead.")
+		for _, at := range t.FindAll("--request-timeout") {
+			f.change(t.Rewrite(at, func(text string) string { return requestTimeout.ReplaceAllString(text, "") }))
+		}
 	case strings.Contains(line, "forbidden") && len(rel.Denials().Of[h.Ref]) > 0:
-		f.remedy(edit.Change{}, "Give it the right that it was refused; rbac-denied has the rule.")
+		f.remedy(edit.Change{}, "Remove the cause of the denial; rbac-denied has the fix.")
 	case kind != nil:
 		f.remedy(t.Place(t.Find(kind[1])), "Correct the name %q. If its CRD is optional, test for that first.", kind[1])
 	case errline.Classify(line) == errline.NotFound && strings.Contains(kube.Script(h.Spec), "delete"):

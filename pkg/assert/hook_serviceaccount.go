@@ -15,13 +15,13 @@ const hookServiceAccount = "hook-serviceaccount"
 var _ = define(definition{
 	name:    hookServiceAccount,
 	summary: "A hook's ServiceAccount, role or binding did not exist for the whole life of its pod.",
-	doc: `The account, or a role or binding that it needs, was never made, was made too late, or was removed too early. There are three common ways. An ordinary object does not yet exist for a pre-install hook, and no longer for a post-delete hook. Helm orders hooks by weight and then by name, not by kind, so an account can come after the Job that Helm is waiting for. And when a Job outlasts the timeout, Helm deletes the earlier "hook-succeeded" objects and leaves the Job running; the slow-hook probe provokes that.
+	doc: `The account, or a role or binding that it needs, was never made, was made too late, or was removed too early. There are three common ways. An ordinary object does not yet exist for a pre-install hook, and no longer for a post-delete hook. Helm orders hooks by weight and then by name, not by kind, so an account can come after the Job that Helm is waiting for. And when a Job outlasts the timeout, Helm deletes the earlier "hook-succeeded" objects and leaves the Job running; the slow-hook probe provokes that, and what it finds is a warning.
 
 The check also finds a workload whose account is a hook: an upgrade makes it anew, and the tokens of the running pods stop working.
 
 Not a fault: removal after the pod has ended, a pre-delete hook on an ordinary account, and a hook that deletes its own rights as its last act.
 
-To fix it, make the account, role and binding hooks of the same events as the Job, with a lower weight. Give the Job the "hook-failed" delete policy, so that it goes when they go.`,
+To fix it, make the account, role and binding hooks of the same events as the Job, with a lower weight. Give the Job an "activeDeadlineSeconds" below the timeout, so that it ends before they go.`,
 	run: func(rel *index.Release) []*fault {
 		var found []*fault
 		for _, h := range rel.Hooks {

@@ -1,7 +1,9 @@
 package assert
 
 import (
+	"fmt"
 	"slices"
+	"strings"
 
 	corev1 "k8s.io/api/core/v1"
 
@@ -16,13 +18,15 @@ const installFailed = "install-failed"
 
 var _ = define(definition{
 	name:    installFailed,
-	summary: "The install or the upgrade failed or timed out.",
+	summary: "The install, the upgrade or the rollback failed or timed out.",
 	doc: `The installer returned an error, or the release never became ready. The finding gives the cause that was observed rather than "timed out": the hook that failed, the object that was refused, or the pod that crashes or cannot start. The uninstall still runs, and is judged.
 
 Not a fault: a failure of the cluster or the network, such as a registry that cannot be reached or too few nodes for the chart's requests and spreading rules. That makes the run inconclusive.
 
 To fix it, correct the cause, which often has a finding of its own just above. If the chart needs values, CRDs or another chart, give them in the scenario's "values" and "requires".`,
-	run: func(rel *index.Release) []*fault { return phaseFaults(rel, record.PhaseInstall, record.PhaseUpgrade) },
+	run: func(rel *index.Release) []*fault {
+		return phaseFaults(rel, record.PhaseInstall, record.PhaseUpgrade, record.PhaseRollback)
+	},
 })
 
 // unreadyFault finds the workload or claim that an install waited for in vain.
@@ -49,17 +53,11 @@ func unreadyFault(rel *index.Release, p *record.Phase) *fault {
 		}
 		f.prove(b.At, "%s: %s", b.Reason, prose.Brief(b.Message))
 		cause, fix = "it cannot run: "+prose.Clause(b.Message), "Give it what it lacks, in the chart or with the scenario's \"values\" and \"requires\"."
-		f.awaited = rel.NeverMade(o)
 	}
 	for _, pod := range o.Pods() {
 		if crashes := pod.Crashes(); len(crashes) > 0 {
-			c := crashes[0]
-			f.Where.Container, f.Where.Line = c.Number, c.LastWords()
-			f.prove(c.Finished, "container %s exited %d%s", c.Name, c.ExitCode, times(len(crashes)))
-			if f.Where.Line > 0 {
-				f.state("it said: %s", gist(c.Log[f.Where.Line-1].Text))
-			}
-			cause, fix = "its container "+c.Name+" keeps crashing", "Fix what makes it crash."
+			f.proveCrash(crashes)
+			cause, fix = "its container "+crashes[0].Name+" keeps crashing", "Fix what makes it crash."
 			break
 		}
 	}
@@ -69,7 +67,44 @@ func unreadyFault(rel *index.Release, p *record.Phase) *fault {
 	f.is("not-ready", "The %s failed because %s.", p.Name, cause)
 	f.suspectTrouble(f.Object)
 	f.remedy(edit.Change{}, "%s", fix)
+	if f.Where.Container == 0 {
+		nameWant(rel, f, o)
+	}
 	return f
+}
+
+func (f *fault) proveCrash(crashes []index.Container) {
+	c := crashes[0]
+	f.Where.Container, f.Where.Line = c.Number, c.LastWords()
+	f.prove(c.Finished, "container %s exited %d%s", c.Name, c.ExitCode, times(len(crashes)))
+	if f.Where.Line > 0 {
+		f.state("it said: %s", gist(c.Log[f.Where.Line-1].Text))
+	}
+}
+
+// nameWant says which account, Secret, ConfigMap or claim a workload could not start without, if any.
+func nameWant(rel *index.Release, f *fault, o *index.Object) {
+	t := template(rel, o.Origin())
+	if wanted := rel.NeverMade(o); wanted != nil {
+		if kube.KindOf(*wanted) != kube.ServiceAccount {
+			f.awaited = wanted
+		}
+		f.Message += fmt.Sprintf(" It needs %s, which nothing creates.", wanted)
+		f.remedy(t.Place(t.Find(strings.TrimPrefix(wanted.Name, rel.Name))),
+			"Correct the name, or add %s to the chart. If it is the user's to make, give it in the scenario's \"requires\".", wanted)
+		return
+	}
+	phase := rel.PhaseAt(o.Created.At)
+	if o.PodSpec() == nil || phase == nil {
+		return
+	}
+	for _, n := range append(kube.Needs(o.Namespace, o.PodSpec()), kube.Need{Ref: o.Account()}) {
+		// A hook is made too late for a workload, or is gone again by then.
+		if m := rel.Manifests.Get(n.Ref); m != nil && m.Hook != nil && !n.Optional && !n.Pull && !rel.Objects.Existed(n.Ref, o.Created.At, phase.End) {
+			f.Message += fmt.Sprintf(" It needs %s, which is %s and did not exist then.", n.Ref, about(m))
+			f.remedy(template(rel, m).Unhook(), "Make %s an ordinary object.", n.Ref)
+		}
+	}
 }
 
 // unready goes by the state before the uninstall.

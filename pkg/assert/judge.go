@@ -32,7 +32,7 @@ func Judge(rec *record.Recording, failOn Severity) Result {
 	}
 	j := &judgement{
 		policy: rec.Policy, allowUsed: make([]bool, len(rec.Policy.Allow)), expectMet: make([]bool, len(rec.Policy.Expect)),
-		threshold: cmp.Or(failOn.rank(), Error.rank()), earlier: map[ID]*fault{}, told: map[string]bool{},
+		threshold: cmp.Or(failOn.rank(), Error.rank()), earlier: map[ID]*fault{}, told: map[string]bool{}, kindsTold: map[gapKind]bool{},
 	}
 	j.add(0, rel)
 	for i, probe := range rec.Probes {
@@ -100,6 +100,8 @@ type judgement struct {
 	// earlier and told hold what the lifecycles so far have shown, without their namespaces.
 	earlier map[ID]*fault
 	told    map[string]bool
+	// kindsTold are those of the ordinary lifecycle's gaps.
+	kindsTold map[gapKind]bool
 }
 
 func (j *judgement) add(n int, rel *index.Release) {
@@ -108,6 +110,7 @@ func (j *judgement) add(n int, rel *index.Release) {
 		faults = append(faults, definitions[row.Name].apply(rel)...)
 	}
 	j.link(rel, faults)
+	qualifyGuesses(rel, faults)
 	for _, f := range faults {
 		// A note says that something is by design, which no setting makes a fault.
 		if severity := Severity(j.policy.Severity[f.Check]); severity.rank() > 0 && f.Severity != Note {
@@ -139,6 +142,12 @@ func (j *judgement) add(n int, rel *index.Release) {
 
 	for _, g := range gaps {
 		key := fmt.Sprint(g.blocking, rel.Portable(g.message))
+		// What the cluster does not run is the same in every lifecycle, whatever the objects are called there.
+		if n == 0 {
+			j.kindsTold[g.kind] = true
+		} else if !g.blocking && j.kindsTold[g.kind] && slices.Contains(kindsOfCluster, g.kind) {
+			continue
+		}
 		if g.quiet || j.told[key] {
 			continue
 		}

@@ -32,7 +32,10 @@ To fix it, give the object an owner reference to something in the release, rende
 			f.is("crd", "It is a CRD that was made at run time, and nothing removes it.").Severity = Warning
 		case s.Manifest != nil:
 			f.is("rendered", "It is part of the release, but the uninstall did not delete it.")
-			f.suspect(rel.Ref(), uninstallFailed)
+			if f.suspect(rel.Ref(), uninstallFailed); index.Failed(rel.Phase(record.PhaseUninstall)) {
+				f.remedy(edit.Change{}, "Fix what made the uninstall fail.")
+				return
+			}
 		case s.Party == record.PartyUser:
 			f.is("after-install", "The scenario says that the uninstall removes it, but nothing did.")
 		case s.Link == record.LinkCreator && s.From != nil:
@@ -52,6 +55,9 @@ To fix it, give the object an owner reference to something in the release, rende
 			f.remedy(edit.Change{}, "It was deleted and made again. Delete it in a `post-delete` hook, once its maker has stopped.")
 			return
 		}
-		f.remedy(edit.Change{}, "%s, or give it an owner in the release.", deleteAdvice(rel, s.Ref, "post-delete"))
+		f.remedy(edit.Change{}, "%s, or give it an owner in the release.", deleteAdvice(rel, s.Ref))
+		if s.Is(kube.CRD) || s.Is(kube.Namespace) {
+			f.destroys("To keep what users have put there, say that it stays with an \"allow\" entry.")
+		}
 	}),
 })

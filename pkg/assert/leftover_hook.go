@@ -24,6 +24,7 @@ Not a fault: a Job whose TTL is running, a CRD, and an object with the keep poli
 The fix depends on the object. A Job, and whatever only serves it, takes the "hook-succeeded" delete policy. For something that must last as long as the release, such as a PodDisruptionBudget or a custom resource, that is wrong, since it deletes the object at once: make it an ordinary object, or where it has to be a hook, delete it in a delete hook.`,
 	run: eachSurvivor(index.Hook, func(rel *index.Release, s *index.Survivor, f *fault) {
 		hook, t := s.Manifest.Hook, template(rel, s.Manifest)
+		f.suspect(f.Object, hookAnnotation, hookNotAwaited)
 		f.state("its delete policy is %s", prose.List(kube.DeletePolicies(hook), "and"))
 		f.is("no-policy", "Helm does not track hook objects, and no delete policy removes this one.")
 		var ttl *int32
@@ -53,7 +54,7 @@ The fix depends on the object. A Job, and whatever only serves it, takes the "ho
 		case suspectCleaners(rel, f, s.Object):
 		case mustBeHook(rel, s.Manifest):
 			f.is("lasting", "Helm does not track hook objects. This one must last as long as the release, and cannot be an ordinary object.")
-			f.remedy(t.Place(-1), "%s. hook-succeeded would be wrong: it deletes the object at once.", deleteAdvice(rel, s.Ref, "pre-delete"))
+			f.remedy(t.Place(-1), "%s. hook-succeeded would be wrong: it deletes the object at once.", hookAdvice(rel, s.Ref, "pre-delete"))
 		default:
 			f.is("lasting", "Helm does not track hook objects, and this one must last as long as the release.")
 			f.remedy(t.Unhook(), "Make it an ordinary object by dropping its hook annotations. hook-succeeded would be wrong: it deletes the object at once.")

@@ -19,9 +19,9 @@ var _ = define(definition{
 
 Not a fault: "whenDeleted: Retain" written in the chart, and a volume that the cluster's own StorageClass retains. These are notes.
 
-There are two remedies. Remove the claim, with "whenDeleted: Delete" in the StatefulSet's persistentVolumeClaimRetentionPolicy or with a post-delete hook. Or declare that it stays, with "whenDeleted: Retain" or an "allow" entry.`,
+There are two remedies. Remove the claim, which destroys its data, with "whenDeleted: Delete" in the StatefulSet's persistentVolumeClaimRetentionPolicy or with a post-delete hook. Or declare that it stays, with "whenDeleted: Retain" or an "allow" entry.`,
 	run: eachSurvivor(index.Storage, func(rel *index.Release, s *index.Survivor, f *fault) {
-		const declare = " If it should stay, say so with an \"allow\" entry."
+		const declare = "To keep it, say that it stays with an \"allow\" entry."
 		if s.Is(kube.Volume) {
 			class := kube.Decode[corev1.PersistentVolume](s.State).Spec.StorageClassName
 			t := template(rel, rel.Manifests.Get(kube.RefTo(kube.StorageClass, "", class)))
@@ -29,7 +29,8 @@ There are two remedies. Remove the claim, with "whenDeleted: Delete" in the Stat
 			if t.Manifest == nil && s.Link == record.LinkController {
 				f.Severity = Note
 			}
-			f.remedy(t.SetValue(t.Path("reclaimPolicy"), "Delete"), "Set the reclaim policy to Delete."+declare)
+			f.remedy(t.SetValue(t.Path("reclaimPolicy"), "Delete"), "Set the reclaim policy to Delete.")
+			f.destroys(declare)
 			return
 		}
 		set := claimMaker(s.Object)
@@ -46,12 +47,13 @@ There are two remedies. Remove the claim, with "whenDeleted: Delete" in the Stat
 			f.is("by-design", "It stays by design: its StatefulSet says whenDeleted: Retain.").Severity = Note
 			f.remedy(edit.Change{}, "Nothing, if that is meant.")
 		case suspectCleaners(rel, f, s.Object), missedBySelector(rel, f, s.Object):
-			f.advice += declare
+			f.destroys(declare)
 		case set != nil && set.Manifest != nil && retention(set.Manifest) == "":
 			deleteClaims(rel, f, set)
-			f.advice += " If they should stay, say so with whenDeleted: Retain."
+			f.destroys("To keep it, say so with whenDeleted: Retain.")
 		default:
-			f.remedy(edit.Change{}, "%s, or give it an owner in the release."+declare, deleteAdvice(rel, s.Ref, "post-delete"))
+			f.remedy(edit.Change{}, "%s, or give it an owner in the release.", deleteAdvice(rel, s.Ref))
+			f.destroys(declare)
 		}
 	}),
 })

@@ -141,7 +141,7 @@ func renderedElsewhere(rel *index.Release, ref record.Ref) *record.Manifest {
 // removalFault finds the first of some objects to be deleted under a hook's live pod.
 func removalFault(rel *index.Release, h *index.HookRun, refs []record.Ref) *fault {
 	// When the harness cuts a wait short, Helm cleans up sooner than it would have.
-	if h.Phase.Stop != nil && !h.Phase.Staged {
+	if h.Phase.Stop != nil && !h.Phase.Staged || h.Phase.Staged && kube.EndsInTime(h.Manifest) {
 		return nil
 	}
 	for _, ref := range refs {
@@ -183,7 +183,15 @@ func removedUnder(rel *index.Release, h *index.HookRun, o, pod *index.Object) *f
 	f.is("removed-on-timeout", "When it outlasts Helm's timeout, Helm deletes %s and leaves the hook running without it.", o.Ref)
 	f.aftermath = true
 	f.suspect(h.Ref, installFailed, uninstallFailed)
-	f.remedy(template(rel, h.Manifest).AddPolicy("hook-failed"),
-		"Have Helm remove the hook along with what it needs. If it must finish even then, make it a pre-delete hook on ordinary objects.")
+	t := template(rel, h.Manifest)
+	f.remedy(t.AddPolicy("hook-failed"), "Have Helm remove the hook along with what it needs. If it must finish even then, make it a pre-delete hook on ordinary objects.")
+	if h.Phase.Staged { // that holds for nearly every hook, and takes a slow cluster to matter
+		f.Severity = Warning
+		change := t.Nest(t.Path("spec"), "activeDeadlineSeconds: 240")
+		if lines := t.Children(t.Path("spec"), "activeDeadlineSeconds"); len(lines) > 0 {
+			change = t.SetValue(lines[0], "240")
+		}
+		f.remedy(change, "Give it a deadline, `activeDeadlineSeconds`, below Helm's timeout of 300 s. It then fails in the open, and does not run on without its rights.")
+	}
 	return f
 }

@@ -18,7 +18,7 @@ const namespaceWrong = "namespace-wrong"
 var _ = define(definition{
 	name:    namespaceWrong,
 	summary: "An object, or a reference to one of the release's own, names the wrong namespace.",
-	doc: `An object has a namespace other than the release's, or a binding's subject, a webhook or an APIService names one of the release's objects in a namespace where it is not. A hard-coded "default" works until someone installs the chart elsewhere, which is why each run takes a fresh namespace.
+	doc: `An object has a namespace other than the release's, or a binding's subject, a webhook or an APIService names one of the release's objects in a namespace where it is not, or a hook's script looks for one there. A hard-coded "default" works until someone installs the chart elsewhere, which is why each run takes a fresh namespace.
 
 Not a fault: the binding to "extension-apiserver-authentication-reader", and objects in a namespace that the chart creates. An object in a system namespace, or in one that the values name, is a note.
 
@@ -38,7 +38,7 @@ To fix it, write "{{ .Release.Namespace }}".`,
 				}
 			}
 		}
-		return found
+		return append(found, strayScripts(rel)...)
 	},
 })
 

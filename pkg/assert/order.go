@@ -59,9 +59,9 @@ func caveat(gaps []gap) string {
 	number := map[kind]int{}
 	gravity := func(g gap) int {
 		if g.blocking {
-			return 4
+			return 9
 		}
-		return slices.Index([]string{"selector", "hook", "controller"}, g.kind.noun)
+		return slices.Index([]string{"CronJob", "cleanup", "selector", "hook", "controller"}, g.kind.noun)
 	}
 	for _, g := range slices.SortedStableFunc(slices.Values(gaps), func(a, b gap) int { return gravity(b) - gravity(a) }) {
 		k := kind{g.kind.noun, g.kind.state}

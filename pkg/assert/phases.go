@@ -1,7 +1,10 @@
 package assert
 
 import (
+	"bytes"
+	"encoding/json"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -49,7 +52,9 @@ func phaseError(p *record.Phase) string {
 // explainPhase finds the object that a phase failed on.
 func explainPhase(rel *index.Release, p *record.Phase) *fault {
 	for _, h := range slices.Backward(rel.Hooks) {
-		if h.Phase == p && !h.Succeeded && (rel.Environment.Traits.RunsHooks || p.Stop != nil && p.Stop.Object.Name == h.Ref.Name) {
+		// One that ended only after Helm's time was up is to blame all the same.
+		late := prose.Mentions(p.Error, "timed out waiting for the condition") && h.Object != nil && !h.Object.EndedBy(p.End) && h == lastHookOf(rel, p)
+		if h.Phase == p && (!h.Succeeded || late) && (rel.Environment.Traits.RunsHooks || p.Stop != nil && p.Stop.Object.Name == h.Ref.Name) {
 			return hookPhaseFault(rel, p, h)
 		}
 	}
@@ -64,20 +69,59 @@ func explainPhase(rel *index.Release, p *record.Phase) *fault {
 			f.suspect(s.Ref, stuckFinalizer)
 		}
 		f.remedy(edit.Change{}, "Correct what the installer's error names.")
+		addRefusals(rel, f, p)
 		return f
 	}
-	if p.Stop != nil || prose.Mentions(p.Error, "deadline", "timed out", "not ready") {
+	if p.Stop != nil || prose.Mentions(p.Error, "deadline", "timed out", "not ready") || saysNothing.MatchString(p.Error) {
 		if f := unreadyFault(rel, p); f != nil {
 			return f
 		}
 	}
 	f := newFault(rel, rel.Ref()).is("error", "The %s failed: %s.", p.Name, prose.Clause(phaseError(p)))
+	defer addRefusals(rel, f, p)
 	if prose.Mentions(p.Error, "no matches for kind", "ensure CRDs are installed") {
 		f.remedy(edit.Change{}, "Ship the CRD in the chart's crds/ folder, or install it first with the scenario's \"requires\".")
 	} else {
 		f.remedy(edit.Change{}, "Correct what the installer's error names.")
 	}
 	return f
+}
+
+func lastHookOf(rel *index.Release, p *record.Phase) (last *index.HookRun) {
+	for _, h := range rel.Hooks {
+		if h.Phase == p && !slices.ContainsFunc(h.Containers(), func(c index.Container) bool { return !c.Finished.IsZero() && c.Finished.Before(p.End) }) {
+			last = h
+		}
+	}
+	return last
+}
+
+// saysNothing matches an error that ends where its reason should be.
+var saysNothing = regexp.MustCompile(`[:*]\s*$|^it gave no reason$|^failed to delete release`)
+
+// addRefusals says what was seen where the installer's error does not: Helm 3 may say only "failed to delete release".
+func addRefusals(rel *index.Release, f *fault, p *record.Phase) {
+	for i := range rel.Requests {
+		r := &rel.Requests[i]
+		if r.By.User != record.UserInstaller || !rel.Acts(r.By) || r.Code < 400 || r.Code == 404 || r.Code == 409 || rel.PhaseAt(r.At) != p {
+			continue
+		}
+		f.prove(r.At, "%d %s: %s", r.Code, requestText(r), prose.Brief(r.Message))
+		if r.Verb == "delete" && strings.Contains(r.Message, "failed calling webhook") {
+			f.is("refused", "%s A webhook that fails closed could not be called, and so refused the deletion of %s.", f.Message, rel.Kinds.Target(r))
+			f.remedy(edit.Change{}, "Exempt the release's own objects with an `objectSelector` on the webhook, or delete its configuration in a pre-delete hook.")
+		} else if saysNothing.MatchString(p.Error) {
+			f.is("refused", "%s The API server refused to %s: %s.", f.Message, requestText(r), prose.Clause(r.Message))
+		}
+		return
+	}
+	if saysNothing.MatchString(p.Error) {
+		for _, e := range rel.Events {
+			if e.Warning && rel.PhaseAt(e.At) == p && len(f.Evidence) < 3 {
+				f.prove(e.At, "%s: %s: %s", e.Object, e.Reason, prose.Brief(e.Message))
+			}
+		}
+	}
 }
 
 func hookPhaseFault(rel *index.Release, p *record.Phase, h *index.HookRun) *fault {
@@ -112,6 +156,13 @@ func hookPhaseFault(rel *index.Release, p *record.Phase, h *index.HookRun) *faul
 			return f
 		}
 	}
+	for _, o := range rel.Objects.All {
+		if lateDeleter(rel, o) == h {
+			f.prove(o.Deleted.At, "it deleted %s, whose finalizer nothing is left to release", o.Ref)
+			moveToPreDelete(rel, f, h, o)
+			return f
+		}
+	}
 	f.remedy(edit.Change{}, "Find what it waits for. If it is only slow, raise --timeout.")
 	return f
 }
@@ -131,6 +182,11 @@ func refusalFault(rel *index.Release, p *record.Phase, r *record.Request) *fault
 		f.remedy(template(rel, m).AddPolicy("before-hook-creation"), "Have Helm delete the old one first.")
 	case strings.Contains(r.Message, "immutable") || strings.Contains(r.Message, "updates to statefulset spec"):
 		f.remedy(edit.Change{}, "Keep that field the same from one revision and version to the next.")
+		if t := template(rel, m); m != nil && rel.ChartVersion != "" && bytes.Contains((*kube.Decode[map[string]json.RawMessage](m.Body))["spec"], []byte(rel.ChartVersion)) {
+			f.state("its spec holds the chart's version, %s", rel.ChartVersion)
+			f.remedy(t.Place(t.Path("spec")), "No later version can upgrade this one. Keep the chart's version, as in the label `helm.sh/chart`, out of selectors, "+
+				"volumeClaimTemplates and a Job's template. Releases that have it must delete the object once, with --cascade=orphan.")
+		}
 	default:
 		f.remedy(edit.Change{}, "Change the object so that it is admitted.")
 	}

@@ -22,9 +22,9 @@ var _ = define(definition{
 
 Owner-reference admission is on, as on OpenShift. It lets a pod set blockOwnerDeletion only if the pod may update the owner's "finalizers" subresource. Its error names the child, but the right is needed on the owner.
 
-Not a fault: kubectl's look at its Namespace after a NotFound, "kubectl auth can-i", and a denial that clears once a new binding has spread. Denials after the pod's workload was deleted are a note. Without an audit log, denials are read from the pods' logs.
+Not a fault: kubectl's look at its Namespace after a NotFound, "kubectl auth can-i", and a denial that clears once a new binding has spread. A denial of a right that the uninstall had just taken away is a note. Without an audit log, denials are read from the pods' logs.
 
-To fix it, add the printed rule, which is the smallest that will do. If a role already has the rule, the finding says what is wrong with its binding.`,
+To fix it, add the printed rule, which is the smallest that will do. If a role already has the rule, the finding says what is wrong with its binding. If a script names a fixed namespace, that is the cause, and no rule is the fix.`,
 	run: func(rel *index.Release) []*fault {
 		var found []*fault
 		for _, object := range rel.Denials().Order {
@@ -61,7 +61,9 @@ func deniedFault(rel *index.Release, object record.Ref, denials []*index.Denial)
 		return f
 	}
 	f.Message = deniedMessage(rel, denials)
-	fixRights(rel, f, denials)
+	if !blameFixedNamespace(rel, f, denials) {
+		fixRights(rel, f, denials)
+	}
 	return f
 }
 
@@ -112,12 +114,18 @@ func deniedMessage(rel *index.Release, denials []*index.Denial) string {
 	first := denials[0]
 	if slices.ContainsFunc(denials, func(d *index.Denial) bool { return strings.Contains(d.Message, index.BlockRefusal) }) {
 		message += " The error names the child, but the right is needed on the owner. OpenShift enforces this."
+		for _, d := range denials {
+			if owners := index.BlockedOwners(rel, d); strings.Contains(d.Message, index.BlockRefusal) && len(owners) > 0 {
+				message += " The owner is " + owners[0].String() + "."
+				break
+			}
+		}
 	}
 	switch {
 	case first.Pod == nil:
-	case first.Pod.Succeeded():
+	case first.Pod.Succeeded() && runsOnce(first.Pod): // a workload's pod succeeds when it is told to stop
 		message += " It still exited 0."
-	case len(first.Pod.Crashes()) > 0 && !kube.RunsToEnd(first.Pod.Top().Ref):
+	case len(first.Pod.Crashes()) > 0 && !runsOnce(first.Pod):
 		message += " It crashes, and is restarted."
 	}
 	return message
@@ -146,9 +154,13 @@ func deletesWithKubectl(rel *index.Release, d *index.Denial) bool {
 		return false
 	}
 	if !rel.Environment.Audit {
-		return strings.Contains(text, "delete") && kube.RunsToEnd(d.Pod.Top().Ref)
+		return strings.Contains(text, "delete") && runsOnce(d.Pod)
 	}
 	return strings.HasPrefix(d.By.Agent, "kubectl") && slices.ContainsFunc(d.Pod.Requests, func(r *record.Request) bool {
 		return r.Verb == "delete" && r.Resource == d.Resource && r.Group == d.Group
 	})
+}
+
+func runsOnce(pod *index.Object) bool {
+	return kube.RunsToEnd(pod.Top().Ref) || pod.Top().Is(kube.CronJob)
 }

@@ -120,7 +120,7 @@ func nextRights(rel *index.Release, d *index.Denial) []index.Right {
 	switch {
 	case d.Verb != "watch" && deletesWithKubectl(rel, d):
 		verbs = []string{"get", "list", "watch"}
-	case d.Verb == "list" && d.Pod != nil && !kube.RunsToEnd(d.Pod.Top().Ref) && rel.Environment.Audit && !strings.HasPrefix(d.By.Agent, "kubectl"):
+	case d.Verb == "list" && d.Pod != nil && !runsOnce(d.Pod) && rel.Environment.Audit && !strings.HasPrefix(d.By.Agent, "kubectl"):
 		verbs = []string{"watch"} // an informer
 	}
 	var next []index.Right
@@ -196,13 +196,13 @@ func boundElsewhere(rel *index.Release, g *index.Grant) bool {
 }
 
 // roleFor picks the chart's role that should get a right: one that already has
-// the resource, else the narrowest. With none, it has only the namespace for a new one.
+// the resource, else one with its API group, else the narrowest. With none, it has only the namespace for a new one.
 func roleFor(rel *index.Release, account record.Ref, r index.Right) record.Ref {
 	best, bestScore := record.Ref{Namespace: r.Namespace}, 0
 	resource, _, _ := strings.Cut(r.Resource, "/")
 	for _, g := range rel.RBAC().ByAccount[account] {
 		m := editable(rel, rel.Manifests.Get(g.Role))
-		if m == nil || !g.Reaches(r.Namespace) {
+		if m == nil || !g.Reaches(r.Namespace) || forElections(g) && resource != "leases" {
 			continue
 		}
 		score := 1
@@ -210,6 +210,9 @@ func roleFor(rel *index.Release, account record.Ref, r index.Right) record.Ref {
 			score++
 		}
 		if slices.ContainsFunc(g.Rules, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.Resources, resource) }) {
+			score += 4
+		}
+		if slices.ContainsFunc(g.Rules, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.APIGroups, r.Group) }) {
 			score += 2
 		}
 		if score > bestScore {
@@ -217,6 +220,16 @@ func roleFor(rel *index.Release, account record.Ref, r index.Right) record.Ref {
 		}
 	}
 	return best
+}
+
+// forElections reports whether a role serves leader election, and so is no place for other rules.
+func forElections(g *index.Grant) bool {
+	var resources []string
+	for _, rule := range g.Rules {
+		resources = append(resources, rule.Resources...)
+	}
+	return prose.Mentions(g.Role.Name, "leader", "election") ||
+		slices.Contains(resources, "leases") && len(ordered.Without(resources, []string{"leases", "configmaps", "configmaps/status", "endpoints", "events"})) == 0
 }
 
 // editable returns the manifest in which a role's rules are written: for an

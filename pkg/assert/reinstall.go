@@ -23,6 +23,8 @@ var _ = define(definition{
 	summary: "What the uninstall left keeps the chart from being installed again.",
 	doc: `The reinstall probe installs the chart again where it was just uninstalled, under the same name and then under another. The check fails if that install fails, as when a kept object still belongs to the old release or a hook finds its Secret already there. It also fails if a newly generated password meets an old volume: the install succeeds, but the database still wants the old password.
 
+The interrupted-install probe installs again after an install that was cut off in a hook. The quick-reinstall probe does so while the old pods and claims are terminating: an install that fails on one of those is a warning, and one that succeeds and then loses it is an error.
+
 Not a fault: a second install that fails because the first install or the uninstall did, and certificates that are generated anew.
 
 To fix it, remove the leftover with the release. If a volume is to stay, its password must stay too: give the Secret the keep policy and reuse its value with "lookup".`,
@@ -32,8 +34,13 @@ To fix it, remove the leftover with the release. If a volume is to stay, its pas
 		}
 		var found []*fault
 		for i := range rel.Phases {
-			// Helm refuses the name of a release whose history was kept, whatever the chart.
-			if p := &rel.Phases[i]; p.Name == record.PhaseReinstall && index.Failed(p) && !strings.Contains(p.Error, "name that is still in use") {
+			p := &rel.Phases[i]
+			if p.Name != record.PhaseReinstall {
+				continue
+			}
+			if met := terminatingFaults(rel, p); len(met) > 0 {
+				found = append(found, met...)
+			} else if index.Failed(p) && !strings.Contains(p.Error, "name that is still in use") { // Helm refuses that whatever the chart
 				found = append(found, blockedFault(rel, p))
 			}
 		}
@@ -44,6 +51,27 @@ To fix it, remove the leftover with the release. If a volume is to stay, its pas
 		return found
 	},
 })
+
+// terminatingFaults finds what an install took over, or stumbled over, while it was on its way out.
+func terminatingFaults(rel *index.Release, p *record.Phase) (found []*fault) {
+	for _, o := range rel.Objects.All {
+		if o.Manifest == nil || o.IsHook() || !o.EndedBy(p.Start) || o.Survived() || o.Gone.Before(p.Start) || !index.Failed(p) && rel.Objects.Latest(o.Ref) != o {
+			continue
+		}
+		f := newFault(rel, o.Ref).is("terminating", "An install right after the uninstall takes over the old one, which is still terminating. It reports success, and then the object vanishes.")
+		f.phase, f.Where.UID = p, o.UID
+		f.prove(o.End(), "%s deleted it", who(rel, o.Deleted.By))
+		f.prove(p.Start, "the next install began")
+		if index.Failed(p) {
+			f.Severity, f.Message = Warning, "An install right after the uninstall fails, since the old one is still terminating. Without --wait it may succeed, and then lose the object."
+			f.state("the install ended: %s", prose.Brief(phaseError(p)))
+		}
+		f.remedy(template(rel, o.Manifest).Annotate(kube.KeepAnnotation, "keep"),
+			"Give it the keep policy, so that the next release finds it whole. Or have users uninstall with `--wait`.")
+		found = append(found, f)
+	}
+	return found
+}
 
 var ownershipError = regexp.MustCompile(`(\w+) "([^"]+)" in namespace "[^"]*" exists and cannot be imported`)
 
@@ -97,7 +125,7 @@ func blockedFault(rel *index.Release, p *record.Phase) *fault {
 	case o.Manifest != nil && o.Is(kube.CRD):
 		f.remedy(t.Place(-1), "Move it to the chart's crds/ folder, where no release owns it.")
 	default:
-		f.remedy(t.Place(-1), "%s, or let whatever makes it cope with an old one.", deleteAdvice(rel, o.Ref, "post-delete"))
+		f.remedy(t.Place(-1), "%s, or let whatever makes it cope with an old one.", deleteAdvice(rel, o.Ref))
 	}
 	return f
 }
@@ -151,12 +179,15 @@ func regenerated(rel *index.Release, n kube.Need, pod *index.Object) ([]string, 
 	}
 	var keys []string
 	for _, key := range slices.Sorted(maps.Keys(old.Data)) {
-		certificate := old.Type == corev1.SecretTypeTLS || prose.Mentions(key, ".crt", ".key", ".pem", "tls")
-		if value, has := fresh.Data[key]; has && !certificate && (n.Key == "" || n.Key == key) && !bytes.Equal(value, old.Data[key]) {
+		if value, has := fresh.Data[key]; has && !isCertificate(old, key) && (n.Key == "" || n.Key == key) && !bytes.Equal(value, old.Data[key]) {
 			keys = append(keys, key)
 		}
 	}
 	return keys, now
+}
+
+func isCertificate(secret *corev1.Secret, key string) bool {
+	return secret.Type == corev1.SecretTypeTLS || prose.Mentions(key, ".crt", ".key", ".pem", "tls")
 }
 
 func passwordFault(rel *index.Release, secret *index.Object, keys []string, claim, pod *index.Object) *fault {
@@ -168,7 +199,7 @@ func passwordFault(rel *index.Release, secret *index.Object, keys []string, clai
 	const keep = "give the Secret `helm.sh/resource-policy: keep` and reuse its value with `lookup`"
 	if set := claimMaker(claim); set != nil && set.Manifest != nil && retention(set.Manifest) == "" {
 		deleteClaims(rel, f, set)
-		f.advice += " Or, to keep the data, " + keep + "."
+		f.destroys("To keep it, " + keep + ".")
 	} else {
 		f.remedy(edit.Change{}, "The volume stays, so its password must too: %s.", keep)
 	}

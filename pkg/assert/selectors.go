@@ -65,7 +65,7 @@ func missedBySelector(rel *index.Release, f *fault, o *index.Object) bool {
 		f.remedy(t.Place(line), "Give it the labels that %s selects, or have the hook select its labels too.", nearest.Hook.Ref)
 		return true
 	}
-	right := key + "=" + templated(rel, o.Meta.Labels[key])
+	right := templatedLabel(rel, key, o.Meta.Labels[key])
 	f.remedy(t.Rewrite(line, func(text string) string { return edit.ReplaceTerm(text, wrong, func(string) string { return right }) }),
 		"In %s, select %s.", nearest.Hook.Ref, right)
 	return true
@@ -74,7 +74,8 @@ func missedBySelector(rel *index.Release, f *fault, o *index.Object) bool {
 // releaseLabel returns the key of the label that best tells one release's objects from another's.
 func releaseLabel(rel *index.Release, set map[string]string) string {
 	for _, key := range append([]string{"app.kubernetes.io/instance", "release"}, slices.Sorted(maps.Keys(set))...) {
-		if strings.Contains(set[key], rel.Name) && !strings.Contains(key, "pod-name") {
+		if strings.Contains(set[key], rel.Name) && !strings.Contains(key, "pod-name") &&
+			(!rel.Environment.Traits.RendersTemplates || strings.Contains(templatedLabel(rel, key, set[key]), "{{")) {
 			return key
 		}
 	}

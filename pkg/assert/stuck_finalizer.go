@@ -2,11 +2,13 @@ package assert
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/edit"
 	"github.com/lifecycle/lifecycle/internal/index"
 	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/prose"
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 const stuckFinalizer = "stuck-finalizer"
@@ -41,6 +43,29 @@ To fix it, delete the object in a pre-delete hook and wait for it there, while i
 				break
 			}
 		}
-		f.remedy(edit.Change{}, "%s, while its controller still runs.", deleteAdvice(rel, held.Ref, "pre-delete"))
+		if late := lateDeleter(rel, held); late != nil {
+			moveToPreDelete(rel, f, late, held)
+			return
+		}
+		f.remedy(edit.Change{}, "%s, while its controller still runs.", hookAdvice(rel, held.Ref, "pre-delete"))
 	}),
 })
+
+// lateDeleter returns the post-delete hook that deleted an object which a finalizer then held, or nil.
+func lateDeleter(rel *index.Release, o *index.Object) *index.HookRun {
+	for _, h := range rel.Hooks {
+		if h.Event == "post-delete" && o.Survived() && !o.Is(kube.Claim) && len(o.Finalizers()) > 0 && slices.Contains(h.Pods, rel.Objects.Pod(o.Deleted.By.Pod)) {
+			return h
+		}
+	}
+	return nil
+}
+
+func moveToPreDelete(rel *index.Release, f *fault, h *index.HookRun, held *index.Object) {
+	f.remedy(edit.Change{}, "Make %s a `pre-delete` hook, with what it needs: only then does the controller of the finalizer of %s still run.", h.Ref, held.Kind)
+	for _, m := range rel.Manifests.All {
+		if m == h.Manifest || m.Hook.On("post-delete") && !m.Hook.On("pre-delete") && slices.Equal(rel.Users()[rel.Manifests.InstalledRef(m)], []*record.Manifest{h.Manifest}) {
+			f.change(template(rel, m).Annotate(kube.HookAnnotation, strings.ReplaceAll(strings.Join(m.Hook.Events, ","), "post-delete", "pre-delete")))
+		}
+	}
+}

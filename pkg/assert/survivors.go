@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/index"
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/prose"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -69,6 +70,11 @@ func suspectCleaners(rel *index.Release, f *fault, o *index.Object) bool {
 		if !h.Deletes() {
 			continue
 		}
+		if slices.ContainsFunc(h.Requests(), func(r *record.Request) bool {
+			return r.Resource == rel.Kinds.Resource(o.Ref) && r.Namespace != o.Namespace
+		}) {
+			f.suspect(h.Ref, namespaceWrong)
+		}
 		refused := slices.ContainsFunc(rel.Denials().Of[h.Ref], func(d *index.Denial) bool { return d.Resource == rel.Kinds.Resource(o.Ref) && d.Verb != "watch" })
 		if refused || h.Broken() && rel.RBAC().May(h.Account(), o.Ref, "delete", "deletecollection") {
 			f.suspectTrouble(h.Ref)
@@ -80,15 +86,35 @@ func suspectCleaners(rel *index.Release, f *fault, o *index.Object) bool {
 	return false
 }
 
-// deleteAdvice says how a hook of some event would remove an object.
-func deleteAdvice(rel *index.Release, ref record.Ref, event string) string {
+// deleteAdvice says how a hook would remove an object that outlived the release.
+func deleteAdvice(rel *index.Release, ref record.Ref) string {
+	o := rel.Objects.Latest(ref)
+	if o != nil && !o.Is(kube.Claim) && len(o.Finalizers()) > 0 {
+		return hookAdvice(rel, ref, "pre-delete") + ", while the controller of its finalizer still runs"
+	}
+	return hookAdvice(rel, ref, "post-delete")
+}
+
+// hookAdvice is deleteAdvice for a given event.
+func hookAdvice(rel *index.Release, ref record.Ref, event string) string {
+	return "Run `" + deleteCommand(rel, ref) + "` in a `" + event + "` hook that may get, list, watch and delete it"
+}
+
+func deleteCommand(rel *index.Release, ref record.Ref) string {
 	kind := strings.ToLower(ref.Kind)
 	if strings.Contains(ref.Group, ".") && !strings.HasSuffix(ref.Group, ".k8s.io") {
 		kind += "." + ref.Group
 	}
-	command := "kubectl delete " + kind + " " + templated(rel, ref.Name)
-	if ref.Namespace != "" && ref.Namespace != rel.Namespace {
-		command += " -n " + ref.Namespace
+	target := templated(rel, ref.Name)
+	// The next run has another name.
+	if o := rel.Objects.Latest(ref); o != nil && strings.Count(rel.PortableRef(ref).Name, "*") > strings.Count(rel.Portable(ref.Name), "*") {
+		target = "-l app.kubernetes.io/instance=" + releaseValue(rel)
+		if key := releaseLabel(rel, o.Meta.Labels); key != "" {
+			target = "-l " + templatedLabel(rel, key, o.Meta.Labels[key])
+		}
 	}
-	return "Run `" + command + " --ignore-not-found` in a `" + event + "` hook that may get, list, watch and delete it"
+	if ref.Namespace != "" && ref.Namespace != rel.Namespace {
+		target += " -n " + ref.Namespace
+	}
+	return "kubectl delete " + kind + " " + target + " --ignore-not-found"
 }

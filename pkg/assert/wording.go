@@ -2,6 +2,7 @@ package assert
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 
@@ -46,12 +47,47 @@ func namespaceValue(rel *index.Release) string {
 	return "{{ .Release.Namespace }}"
 }
 
-// templated writes a rendered value the way that a template would.
+// releaseValue is what to write for the release's name.
+func releaseValue(rel *index.Release) string {
+	if !rel.Environment.Traits.RendersTemplates {
+		return rel.Name
+	}
+	return "{{ .Release.Name }}"
+}
+
+// templated writes a rendered name the way that a template would. The longest word of
+// the manifests that it holds tells whether the release's name in it came from there.
 func templated(rel *index.Release, value string) string {
-	if !rel.Environment.Traits.RendersTemplates || rel.Name == "" {
+	if !rel.Environment.Traits.RendersTemplates || rel.Name == "" || !strings.Contains(value, rel.Name) {
 		return value
 	}
-	return strings.Replace(value, rel.Name, "{{ .Release.Name }}", 1)
+	var known record.Word
+	for _, word := range rel.Words {
+		if len(word.Text) > len(known.Text) && strings.Contains(value, word.Text) {
+			known = word
+		}
+	}
+	if known.Template != "" {
+		return strings.Replace(value, known.Text, known.Template, 1)
+	}
+	// A helper made it, so it is written as the name of an object that the helper names.
+	name, expression := rel.Name, "{{ .Release.Name }}"
+	for _, m := range rel.Manifests.All {
+		if known.Text != "" && len(m.Name) >= len(name) && strings.Contains(value, m.Name) && strings.HasPrefix(m.Source.File, "templates/") {
+			if written := template(rel, m).NameExpression(); strings.Contains(written, "{{") {
+				name, expression = m.Name, written
+			}
+		}
+	}
+	return strings.Replace(value, name, expression, 1)
+}
+
+// templatedLabel is templated for a term of a selector.
+func templatedLabel(rel *index.Release, key, value string) string {
+	if i := slices.IndexFunc(rel.Words, func(w record.Word) bool { return w.Text == key+"="+value }); i >= 0 && rel.Words[i].Template != "" {
+		return rel.Words[i].Template
+	}
+	return key + "=" + templated(rel, value)
 }
 
 func offset(start, at time.Time) string { return fmt.Sprintf("%+.1fs", at.Sub(start).Seconds()) }
