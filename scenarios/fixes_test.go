@@ -20,6 +20,7 @@ import (
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/yaml"
 
+	"github.com/lifecycle/lifecycle/internal/catalog"
 	"github.com/lifecycle/lifecycle/internal/edit"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 	"github.com/lifecycle/lifecycle/pkg/e2e"
@@ -56,9 +57,9 @@ func TestEveryCheckAndProbeHasAScenario(t *testing.T) {
 			t.Errorf("no scenario expects %s", check.Name)
 		}
 	}
-	for _, probe := range record.Probes() {
-		if !shown["probe "+string(probe)] {
-			t.Errorf("no scenario finds a bug with the %s probe", probe)
+	for _, probe := range catalog.Probes {
+		if !shown["probe "+string(probe.Name)] && (!probe.Always || bundled(t)[probe.Examples[0]+"/bug"] == nil) {
+			t.Errorf("no scenario finds a bug with the %s probe", probe.Name)
 		}
 	}
 }
@@ -70,7 +71,7 @@ func TestEveryCheckAndProbeHasAScenario(t *testing.T) {
 var printedFix = e2e.Assess("fix", func(t *testing.T, recording *record.Recording, result assert.Result) {
 	if len(recording.Policy.Expect) == 0 {
 		for _, f := range result.Findings {
-			if f.Severity != assert.Note {
+			if f.Severity != assert.Note && f.Allowed == "" {
 				t.Errorf("a fixed case has the %s %s on %s", f.Severity, f.Check, f.Object)
 			}
 		}
@@ -98,12 +99,12 @@ var printedFix = e2e.Assess("fix", func(t *testing.T, recording *record.Recordin
 	for _, f := range result.Findings {
 		quotes := regexp.MustCompile("`[^`]+`").FindAllString(f.Fix, -1)
 		switch {
-		case f.Severity != assert.Error:
-		case len(f.Edits) > 0:
+		case f.Severity != assert.Error && !f.Expected:
+		case len(f.Edits) > 0 && f.Edits[0].Line > 0: // a whole new hook is the matter of TestFix
 			for _, e := range f.Edits {
 				edits = append(edits, edit.Edit(e))
 			}
-		case f.CausedBy != "":
+		case f.CausedBy != "", f.Severity != assert.Error:
 		case len(quotes) == 0:
 			t.Errorf("the fix for %s on %s has neither an edit nor a command: %s", f.Check, f.Object, f.Fix)
 		default:

@@ -49,7 +49,7 @@ var Probes = []Probe{
 		Does: "Installs again under the same name, then under another", Catches: "Leftovers that block it; a new password on an old volume",
 		Needs: Needs{Install: true, Uninstall: true}, Checks: []string{"reinstall"},
 	}, {
-		Name: record.ProbeUpgrade, Examples: []string{"upgrade-recreates-account", "upgrade-loses-objects", "version-in-selector"},
+		Name: record.ProbeUpgrade, Examples: []string{"upgrade-recreates-account", "upgrade-resets-field", "version-in-selector"},
 		Does: "Upgrades before the uninstall, from `upgradeFrom` or else to the same chart with the next version", Catches: "Hooks that only upgrades run; what an upgrade deletes, makes anew or resets; a version in an immutable field",
 		Needs: Needs{Install: true}, Also: []string{"upgrade-damage"}, From: record.PhaseUpgrade,
 	}, {

@@ -4,17 +4,17 @@ package chart
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
-	"helm.sh/helm/v3/pkg/chartutil"
-
 	"github.com/mitchellh/copystructure"
 	helmchart "helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
+	"helm.sh/helm/v3/pkg/chartutil"
 
 	"github.com/lifecycle/lifecycle/internal/userfile"
 	"github.com/lifecycle/lifecycle/pkg/scenario"
@@ -32,14 +32,17 @@ type Chart struct {
 
 // Load reads a chart from a folder, an archive, a repository or a registry, and
 // adds the dependencies that its charts/ folder lacks.
-func Load(where scenario.Chart) (*Chart, error) {
+func Load(where scenario.Chart) (*Chart, error) { return LoadEdited(where, nil) }
+
+// LoadEdited is Load with other texts for some of a folder's files, and further files.
+func LoadEdited(where scenario.Chart, edited userfile.Edited) (*Chart, error) {
 	c := &Chart{Origin: userfile.Display(where.Ref)}
 	var err error
 	if info, missing := os.Stat(where.Ref); missing == nil && where.Repo == "" {
 		if info.IsDir() {
 			c.Dir = where.Ref
 		}
-		c.loaded, err = loadLocal(where.Ref, nil)
+		c.loaded, err = loadLocal(where.Ref, nil, edited)
 	} else if filepath.IsAbs(where.Ref) {
 		return nil, missing
 	} else {
@@ -88,7 +91,7 @@ func CopyValues(values map[string]any) map[string]any {
 func deepCopy[T any](value T) T { return copystructure.Must(copystructure.Copy(value)).(T) }
 
 // loadLocal loads the chart at path, which the charts in parents depend on.
-func loadLocal(path string, parents []string) (*helmchart.Chart, error) {
+func loadLocal(path string, parents []string, edited userfile.Edited) (*helmchart.Chart, error) {
 	path, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		return nil, err
@@ -97,10 +100,30 @@ func loadLocal(path string, parents []string) (*helmchart.Chart, error) {
 		return nil, fmt.Errorf("%s depends on itself", path)
 	}
 	c, err := loader.Load(path)
+	if err == nil && len(edited) > 0 {
+		c, err = withEdits(c, path, edited)
+	}
 	if err != nil {
 		return nil, err
 	}
 	return c, complete(c, path, append(parents, path))
+}
+
+func withEdits(c *helmchart.Chart, dir string, edited userfile.Edited) (*helmchart.Chart, error) {
+	var files []*loader.BufferedFile
+	for _, file := range c.Raw {
+		if text, ok := edited.Lookup(filepath.Join(dir, file.Name)); ok {
+			file.Data = []byte(text)
+		}
+		files = append(files, &loader.BufferedFile{Name: file.Name, Data: file.Data})
+	}
+	for _, path := range slices.Sorted(maps.Keys(edited)) {
+		name, err := filepath.Rel(dir, path)
+		if _, absent := os.Lstat(path); err == nil && absent != nil {
+			files = append(files, &loader.BufferedFile{Name: filepath.ToSlash(name), Data: []byte(edited[path])})
+		}
+	}
+	return loader.LoadFiles(files)
 }
 
 // complete does for a chart in dir what "helm dependency build" would.
@@ -123,7 +146,7 @@ func loadDependency(c *helmchart.Chart, wanted *helmchart.Dependency, dir string
 		if !filepath.IsAbs(path) {
 			path = filepath.Join(dir, path)
 		}
-		return loadLocal(path, parents)
+		return loadLocal(path, parents, nil)
 	}
 	if wanted.Repository == "" {
 		return nil, fmt.Errorf("it has no repository, and charts/%s is missing", wanted.Name)

@@ -81,7 +81,7 @@ Every flag can also be set in the environment: --fail-on is LIFECYCLE_FAIL_ON.`,
 	root.SetErr(streams.Err)
 	root.SetFlagErrorFunc(flagError)
 	root.AddCommand(
-		newRun(streams), newCheck(streams), newExplain(streams), newInit(streams), newList(streams),
+		newRun(streams), newFix(streams), newCheck(streams), newExplain(streams), newInit(streams), newList(streams),
 		newReport(streams), newDoctor(streams), newClean(streams), newSchema(streams), newVersion(streams),
 	)
 	return root

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -22,13 +23,8 @@ import (
 func execute(ctx context.Context, streams Streams, c *config.Config, scenarios []*scenario.Scenario) (*report.Report, error) {
 	display := progress.New(streams.Err, len(scenarios))
 	defer display.Close()
-	c.Harness.Notices, c.Harness.Progress = display, display.Phase
-	sendLibraryLogs(io.Discard)
-	if c.Verbose {
-		c.Harness.Debug = display
-		sendLibraryLogs(display)
-	}
-	s, err := suite.New(c)
+	c.Harness.Progress = display.Phase
+	s, err := newSuite(c, display)
 	if err != nil {
 		return nil, err
 	}
@@ -74,14 +70,27 @@ func execute(ctx context.Context, streams Streams, c *config.Config, scenarios [
 	closeErr := s.Close()
 	display.Close()
 
-	verdict := out.finish(r)
+	return r, afterCleanUp(streams, out.finish(r), closeErr)
+}
+
+// newSuite returns a suite that says what it has to on w.
+func newSuite(c *config.Config, w io.Writer) (*suite.Suite, error) {
+	c.Harness.Notices = w
+	sendLibraryLogs(io.Discard)
+	if c.Verbose {
+		c.Harness.Debug = w
+		sendLibraryLogs(w)
+	}
+	return suite.New(c)
+}
+
+// afterCleanUp returns the exit status, which is no pass if the clean-up failed.
+func afterCleanUp(streams Streams, verdict, closeErr error) error {
 	if closeErr != nil {
 		complain(streams.Err, fmt.Errorf("the clean-up failed: %w", closeErr))
-		if verdict == nil {
-			verdict = statusInconclusive
-		}
+		return cmp.Or[error](verdict, statusInconclusive)
 	}
-	return r, verdict
+	return verdict
 }
 
 func plan(ctx context.Context, s *suite.Suite, scenarios []*scenario.Scenario) []suite.Job {

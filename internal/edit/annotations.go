@@ -2,6 +2,7 @@ package edit
 
 import (
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -18,6 +19,9 @@ func (t Template) Annotation(key string) int {
 	}
 	rendered, set := kube.Metadata(t.Manifest.Body).Annotations[key]
 	lines := t.Children(t.Path("metadata", "annotations"), key)
+	if t.fragment {
+		lines = t.Keyed(key)
+	}
 	for _, line := range lines {
 		if set && (len(lines) == 1 || Unquote(t.Value(line)) == rendered) {
 			return line
@@ -26,18 +30,60 @@ func (t Template) Annotation(key string) int {
 	return -1
 }
 
+// holding returns the template, or the named one that it includes, in which an annotation is written.
+func (t Template) holding(key string) Template {
+	if t.lines == nil || t.Annotation(key) >= 0 {
+		return t
+	}
+	from, to := t.span(t.Path("metadata"))
+	for _, named := range t.included(from, to, includeDepth) {
+		if named.Annotation(key) >= 0 {
+			return named
+		}
+	}
+	return t
+}
+
+// DropAnnotation removes an annotation, and the key above it if that has no other.
+func (t Template) DropAnnotation(key string) Change {
+	t = t.holding(key)
+	line := t.Annotation(key)
+	if line > 0 && t.Key(line-1) == "annotations" && !t.Conditional(line-1) {
+		if _, end := t.span(line - 1); end == line+1 {
+			return t.Replace(line-1, line)
+		}
+	}
+	return t.Replace(line, line)
+}
+
 // Annotate sets one annotation, whether or not the object has it.
 func (t Template) Annotate(key, value string) Change {
 	if t.lines == nil {
 		return t.Place(-1)
 	}
 	if _, set := kube.Metadata(t.Manifest.Body).Annotations[key]; set {
-		return t.SetValue(t.Annotation(key), value)
+		if t = t.holding(key); t.Annotation(key) >= 0 {
+			return t.SetValue(t.Annotation(key), value)
+		}
+		return t.setInFlow(key, value)
 	}
 	if hook := t.Annotation(kube.HookAnnotation); hook >= 0 {
-		return t.Below(hook, key+": "+value)
+		return t.Below(hook, quotedLike(t.Text(hook), key)+": "+quotedLike(t.Value(hook), value))
 	}
 	return t.addAnnotations(key + ": " + value)
+}
+
+// setInFlow changes a value within braces.
+func (t Template) setInFlow(key, value string) Change {
+	entry := regexp.MustCompile(`([{,]\s*["']?` + regexp.QuoteMeta(key) + `["']?\s*:\s*)("[^"]*"|'[^']*'|[\w-]+)`)
+	return t.Rewrite(only(slices.DeleteFunc(t.FindAll(key), func(line int) bool { return !entry.MatchString(t.lines[line]) })), func(text string) string {
+		m := entry.FindStringSubmatch(text)
+		written := quotedLike(m[2], value)
+		if strings.Contains(written, ",") && quotedLike(written, "") == "" {
+			written = `"` + written + `"`
+		}
+		return strings.Replace(text, m[0], m[1]+written, 1)
+	})
 }
 
 func (t Template) addAnnotations(lines ...string) Change {
@@ -48,7 +94,7 @@ func (t Template) addAnnotations(lines ...string) Change {
 	if key >= 0 && !t.Conditional(key) || len(kube.Metadata(t.Manifest.Body).Annotations) > 0 {
 		return t.Nest(key, lines...)
 	}
-	return t.Nest(t.Path("metadata"), append([]string{"annotations:"}, indented(2, lines)...)...)
+	return t.Nest(t.Path("metadata"), append([]string{"annotations:"}, indented(t.step(), lines)...)...)
 }
 
 // AddPolicy adds a delete policy to a hook's.
@@ -58,11 +104,19 @@ func (t Template) AddPolicy(policy string) Change {
 
 // MakeHook turns an ordinary object into a hook that comes before another.
 func (t Template) MakeHook(before *record.Hook) Change {
-	return t.addAnnotations(
-		kube.HookAnnotation+": "+strings.Join(before.Events, ","),
-		fmt.Sprintf(`%s: "%d"`, kube.WeightAnnotation, before.Weight-1),
-		kube.DeleteAnnotation+": before-hook-creation,hook-succeeded",
-	)
+	return t.addAnnotations(hookAnnotations(before)...)
+}
+
+// hookAnnotations are those of an object that serves a hook, which may be nil.
+func hookAnnotations(served *record.Hook) []string {
+	if served == nil {
+		return nil
+	}
+	return []string{
+		kube.HookAnnotation + ": " + strings.Join(served.Events, ","),
+		fmt.Sprintf(`%s: "%d"`, kube.WeightAnnotation, served.Weight-1),
+		kube.DeleteAnnotation + ": before-hook-creation,hook-succeeded",
+	}
 }
 
 // Unhook removes an object's hook annotations.

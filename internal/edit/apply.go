@@ -2,9 +2,10 @@ package edit
 
 import (
 	"cmp"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
-	"os"
 	"path"
 	"slices"
 	"strings"
@@ -15,7 +16,7 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Edit is assert.Edit: Old begins at Line, and with no Old, New goes below it.
+// Edit is assert.Edit: Old begins at Line, and with no Old, New goes below it. Line 0 adds a file.
 type Edit struct {
 	File     string
 	Line     int
@@ -36,29 +37,39 @@ type Patch struct{ File, Old, New string }
 // Diff is the patch as git apply takes it, in a repository that has the chart in dir.
 func (p Patch) Diff(dir string) string {
 	name := path.Join(dir, p.File)
+	if p.Old == "" {
+		return udiff.Unified("/dev/null", "b/"+name, "", p.New)
+	}
 	return udiff.Unified("a/"+name, "b/"+name, p.Old, p.New)
+}
+
+// Folder reads the files of a chart, and none outside it.
+type Folder interface {
+	ReadFile(name string) ([]byte, error)
 }
 
 // FromDisk returns a copy of a recording that holds its files as they are in the
 // chart's folder. A recording's own are masked, so only the edits that come of
 // judging this copy are sure to fit. They may hold a Secret's value.
-func FromDisk(rec *record.Recording, folder *os.Root) *record.Recording {
+// More are files that no object came from, such as values.yaml.
+func FromDisk(rec *record.Recording, folder Folder, more ...string) *record.Recording {
 	fresh := *rec
-	fresh.Release.Files, fresh.Probes = maps.Clone(rec.Release.Files), nil
-	for name := range fresh.Release.Files {
+	fresh.Release.Files, fresh.Probes = map[string]string{}, nil
+	maps.Copy(fresh.Release.Files, rec.Release.Files)
+	for _, name := range slices.AppendSeq(slices.Clone(more), maps.Keys(rec.Release.Files)) {
 		if text, err := folder.ReadFile(name); err == nil { // Apply refuses the others
 			fresh.Release.Files[name] = string(text)
 		}
 	}
 	for _, probe := range rec.Probes {
-		fresh.Probes = append(fresh.Probes, FromDisk(probe, folder))
+		fresh.Probes = append(fresh.Probes, FromDisk(probe, folder, more...))
 	}
 	return &fresh
 }
 
 // Apply works out what edits make of the files in a chart's folder, and writes
 // nothing. Equal edits count once. It refuses those that overlap or don't fit.
-func Apply(folder *os.Root, edits []Edit) ([]Patch, error) {
+func Apply(folder Folder, edits []Edit) ([]Patch, error) {
 	byFile := map[string][]Edit{}
 	for _, e := range edits {
 		if !slices.ContainsFunc(byFile[e.File], func(other Edit) bool {
@@ -70,7 +81,10 @@ func Apply(folder *os.Root, edits []Edit) ([]Patch, error) {
 	var patches []Patch
 	for _, file := range slices.Sorted(maps.Keys(byFile)) {
 		text, err := folder.ReadFile(file)
-		if err != nil {
+		if first := byFile[file][0]; first.Line == 0 && len(byFile[file]) == 1 && errors.Is(err, fs.ErrNotExist) {
+			patches = append(patches, Patch{file, "", strings.Join(first.New, "\n") + "\n"})
+			continue
+		} else if err != nil {
 			return nil, fmt.Errorf("%s is not a file in the chart's folder, as those of a packaged or remote chart never are: %w", file, userfile.Cause(err))
 		}
 		edited, err := apply(string(text), byFile[file])

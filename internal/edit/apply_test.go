@@ -44,8 +44,8 @@ func TestGitTakesTheDiff(t *testing.T) {
 				Ref: record.Ref{Name: "a"}, Source: record.Source{File: "role.yaml", Line: 1},
 				Body: json.RawMessage(`{"rules":[{"apiGroups":[""],"resources":["secrets"],"verbs":["get"]}]}`),
 			}
-			template := Open(m, index.ManifestsOf(&FromDisk(masked, folder).Release).Lines(m))
-			verbs := template.AddRules([]rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{"watch"}}}, nil)
+			template := Open(m, index.ManifestsOf(&FromDisk(masked, folder).Release))
+			verbs := template.AddRules([]rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{"watch"}}}, nil)[0]
 			var edits []Edit
 			for _, c := range []Change{
 				verbs, verbs, template.Nest(template.Path("metadata"), "namespace: b"),

@@ -7,12 +7,9 @@ import (
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/kube"
-	"github.com/lifecycle/lifecycle/internal/prose"
 )
 
 var (
-	opens    = regexp.MustCompile(`\{\{-?\s*(if|with|range)\s`)
-	ends     = regexp.MustCompile(`\{\{-?\s*end\s*-?\}\}`)
 	variable = regexp.MustCompile(`\$\w`)
 	depthArg = regexp.MustCompile(`\b(n?indent) (\d+)`)
 )
@@ -43,7 +40,7 @@ func (t Template) CopyField(from Template, field, rendered string) Change {
 // excerpt returns the lines of a field of the pod's spec, without their indentation and made to stand at a depth.
 func (t Template) excerpt(field string, depth int) (lines []string) {
 	found := t.Children(t.PodSpec(), field)
-	if len(found) != 1 {
+	if len(found) != 1 || t.rebound(max(found[0]-2, 0)) {
 		return nil
 	}
 	key := found[0]
@@ -51,11 +48,11 @@ func (t Template) excerpt(field string, depth int) (lines []string) {
 	for last+1 < t.to && !t.beside(last+1, own) {
 		last++
 	}
-	if t.Conditional(key) && last+1 < t.to && ends.MatchString(t.lines[last+1]) {
+	if last+1 < t.to && t.closes(key, last+1) {
 		first, last = first-1, last+1
 	}
 	text := strings.Join(t.lines[first:last+1], "\n")
-	if variable.MatchString(text) || len(opens.FindAllString(text, -1)) != len(ends.FindAllString(text, -1)) || first == key && t.Conditional(key) {
+	if variable.MatchString(text) || len(blocks([]string{"outer"}, text)) != 1 || first == key && t.Conditional(key) {
 		return nil
 	}
 	for line := range strings.SplitSeq(text, "\n") {
@@ -74,7 +71,7 @@ func (t Template) beside(line, depth int) bool {
 	case text == "", strings.HasPrefix(text, "#"):
 		return true
 	case strings.HasPrefix(text, "{{"):
-		return indent(t.lines[line]) <= depth && (opens.MatchString(text) || ends.MatchString(text) || !t.valueFollows(line))
+		return indent(t.lines[line]) <= depth && (control.MatchString(text) || !t.valueFollows(line))
 	case strings.HasPrefix(text, "- "):
 		return indent(t.lines[line]) < depth
 	}
@@ -84,11 +81,29 @@ func (t Template) beside(line, depth int) bool {
 // valueFollows reports whether a line comes right after a key without a value.
 func (t Template) valueFollows(line int) bool { return strings.HasSuffix(t.Text(line-1), ":") }
 
+// NameLine returns the line that an object's name was rendered from: among branches, the first that fits.
+func (t Template) NameLine() int {
+	lines := t.Children(t.Path("metadata"), "name")
+	for _, line := range lines {
+		if len(lines) == 1 || renders(Unquote(t.Value(line)), t.Manifest.Name) {
+			return line
+		}
+	}
+	return -1
+}
+
 // NameExpression returns how an object's name is written, if that holds in any template of its chart.
 func (t Template) NameExpression() string {
-	lines := t.Children(t.Path("metadata"), "name")
-	if len(lines) != 1 || variable.MatchString(t.Value(lines[0])) || prose.Mentions(t.Value(lines[0]), "quote", "{{ . }}") {
-		return ""
+	if name := t.WrittenName(); !variable.MatchString(name) && (name == "" || !t.rebound(t.NameLine())) {
+		return name
 	}
-	return strings.Trim(t.Value(lines[0]), `"'`)
+	return ""
+}
+
+// WrittenName returns how an object's name is written, if text can be added to that.
+func (t Template) WrittenName() string {
+	if line := t.NameLine(); line >= 0 && !strings.Contains(t.Value(line), "quote") {
+		return unquoted(t.Value(line))
+	}
+	return ""
 }

@@ -16,33 +16,56 @@ import (
 // Line numbers in here count from 0, and -1 stands for none; every method takes it.
 type Template struct {
 	Manifest *record.Manifest
+	files    Files
+	file     string
 	lines    []string
 	// The object is within lines[from:to], and kind is its "kind:" line.
 	from, kind, to int
+	// fragment is set for a named template that holds only a part of an object.
+	fragment bool
 }
 
-// Open finds a manifest, which may be nil, in the lines of its file.
-func Open(m *record.Manifest, lines []string) Template {
-	t := Template{Manifest: m}
+// Files are the texts of a chart, as far as they are at hand.
+type Files interface {
+	Names() []string
+	Lines(file string) []string
+}
+
+// Open finds a manifest, which may be nil, in its file or in the named template that that includes.
+func Open(m *record.Manifest, files Files) Template {
+	t := Template{Manifest: m, files: files}
 	if m == nil {
 		return t
 	}
-	kind := m.Source.Line - 1
+	lines, kind := files.Lines(m.Source.File), m.Source.Line-1
 	if kind < 0 {
 		kind = computedKind(lines)
 	}
-	if kind < 0 || kind >= len(lines) || !strings.Contains(lines[kind], "kind") {
-		return t
+	whole := Template{Manifest: m, files: files, file: m.Source.File, lines: lines, to: len(lines)}
+	if kind >= 0 && kind < len(lines) && strings.Contains(lines[kind], "kind") {
+		return whole.around(kind)
 	}
+	for _, named := range whole.included(0, whole.to, includeDepth) {
+		if line := only(slices.DeleteFunc(named.FindAll("kind:", m.Kind), func(line int) bool { return Unquote(named.Value(line)) != m.Kind || indent(named.lines[line]) > 0 })); line >= 0 {
+			named.fragment = false
+			return named.around(line)
+		}
+	}
+	return t
+}
+
+// around narrows a template to the document with a "kind:" line.
+func (t Template) around(kind int) Template {
 	// The bound keeps the time linear for one huge file without separators.
 	const reach = 2000
-	t.lines, t.kind = lines, kind
-	for t.from = t.kind; t.from > 0 && t.kind-t.from < reach && !strings.HasPrefix(lines[t.from-1], "---"); {
+	first, end := max(t.from, kind-reach), min(t.to, kind+reach)
+	for t.from = kind; t.from > first && !strings.HasPrefix(t.lines[t.from-1], "---"); {
 		t.from--
 	}
-	for t.to = t.kind; t.to < len(lines) && t.to-t.kind < reach && !strings.HasPrefix(lines[t.to], "---"); {
+	for t.to = kind; t.to < end && !strings.HasPrefix(t.lines[t.to], "---"); {
 		t.to++
 	}
+	t.kind = kind
 	return t
 }
 
@@ -89,7 +112,7 @@ func only(lines []int) int {
 
 // Path returns the line of a key, given from the object's top.
 func (t Template) Path(keys ...string) int {
-	if t.lines == nil {
+	if t.lines == nil || t.from == t.to {
 		return -1
 	}
 	line := -1
@@ -127,7 +150,7 @@ func (t Template) Block(key int) []int {
 	var inside []int
 	for i := key + 1; key >= 0 && i < t.to; i++ {
 		text := t.Text(i)
-		if text == "" || strings.HasPrefix(text, "#") || strings.HasPrefix(text, "{{") {
+		if !isYAML(text) {
 			continue
 		}
 		depth := keyIndent(t.lines[key])
@@ -137,6 +160,15 @@ func (t Template) Block(key int) []int {
 		inside = append(inside, i)
 	}
 	return inside
+}
+
+func isYAML(text string) bool {
+	return text != "" && !strings.HasPrefix(text, "#") && !strings.HasPrefix(text, "{{")
+}
+
+// yamlLines returns all that are neither empty, comments nor actions.
+func (t Template) yamlLines() []int {
+	return slices.DeleteFunc(t.FindAll(), func(line int) bool { return !isYAML(t.Text(line)) })
 }
 
 // Key returns a line's key, or "".
@@ -168,7 +200,7 @@ func (t Template) items(key int) (items []string, last int) {
 		if t.Conditional(i) {
 			break // the rest may not have been rendered
 		}
-		items, last = append(items, Unquote(strings.TrimPrefix(t.Text(i), "- "))), i
+		items, last = append(items, Unquote(strings.Split(strings.TrimPrefix(t.Text(i), "- "), " #")[0])), i
 	}
 	return items, last
 }

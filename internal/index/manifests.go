@@ -2,6 +2,7 @@ package index
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 	"strings"
 
@@ -72,14 +73,13 @@ func (x *Manifests) of(o *Object) *record.Manifest {
 	return x.Get(ref)
 }
 
-// Lines returns the text of the file that a manifest, which may be nil, was rendered from.
-func (x *Manifests) Lines(m *record.Manifest) []string {
-	if m == nil {
-		return nil
-	}
-	file := m.Source.File
+// Lines returns the text of one of the release's files.
+func (x *Manifests) Lines(file string) []string {
 	if x.lines[file] == nil {
 		x.lines[file] = strings.Split(strings.ReplaceAll(x.release.Files[file], "\r\n", "\n"), "\n")
 	}
 	return x.lines[file]
 }
+
+// Names returns those of the release's files.
+func (x *Manifests) Names() []string { return slices.Sorted(maps.Keys(x.release.Files)) }

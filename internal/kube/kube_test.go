@@ -5,6 +5,7 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
+	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"sigs.k8s.io/yaml"
@@ -64,5 +65,27 @@ func TestBackends(t *testing.T) {
 	} {
 		_, raw := object(t, text)
 		equal(t, Backends(RefTo(kind, "", "a"), raw), []record.Ref{RefTo(Service, "shop", "api")})
+	}
+}
+
+func TestDifferences(t *testing.T) {
+	_, before := object(t, `{metadata: {resourceVersion: "1", labels: {a.io/b: c}}, spec: {taints: [{key: a}, {key: b}], containers: [{name: x, image: i}]}}`)
+	_, after := object(t, `{metadata: {resourceVersion: "2"}, spec: {taints: [{key: c}, {key: a}], containers: [{name: x, image: j}]}, status: {a: b}}`)
+	equal(t, Differences(before, after), []record.Difference{
+		{Field: "metadata.labels[a.io/b]", Old: `"c"`}, {Field: "spec.containers[x].image", Old: `"i"`, New: `"j"`},
+		{Field: "spec.taints", Old: `{"key":"b"}`}, {Field: "spec.taints", New: `{"key":"c"}`},
+	})
+}
+
+func TestLimits(t *testing.T) {
+	for name, want := range map[corev1.ResourceName]string{
+		"requests.storage": "persistentvolumeclaims", "limits.memory": "pods", "requests.ephemeral-storage": "pods", "secrets": "secrets", "count/jobs.batch": "jobs.batch",
+	} {
+		for _, resource := range []string{"persistentvolumeclaims", "pods", "secrets", "jobs.batch"} {
+			quota := &corev1.ResourceQuota{Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{name: {}}}}
+			if got := Limits(quota, schema.ParseGroupResource(resource)); got != (resource == want) {
+				t.Errorf("%s limits %s: %t", name, resource, got)
+			}
+		}
 	}
 }

@@ -1,6 +1,7 @@
 package manifest
 
 import (
+	"cmp"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -21,8 +22,11 @@ const maxFileSize = 64 << 20
 
 // Load reads files, folders of files and kustomizations. Source files are
 // named relative to base.
-func Load(base string, paths []string) (*Set, error) {
-	l := loader{base: base, set: &Set{Files: map[string]string{}}}
+func Load(base string, paths []string) (*Set, error) { return LoadEdited(base, paths, nil) }
+
+// LoadEdited is Load with other texts for some files.
+func LoadEdited(base string, paths []string, edited userfile.Edited) (*Set, error) {
+	l := loader{base: base, edited: edited, set: &Set{Files: map[string]string{}}}
 	for _, path := range paths {
 		before := len(l.set.Docs)
 		if err := l.add(path); err != nil {
@@ -37,8 +41,9 @@ func Load(base string, paths []string) (*Set, error) {
 }
 
 type loader struct {
-	base string
-	set  *Set
+	base   string
+	edited userfile.Edited
+	set    *Set
 }
 
 func isKustomization(path string) bool {
@@ -105,7 +110,8 @@ func (l *loader) remember(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	l.set.Files[name] = strings.ReplaceAll(string(data), "\r\n", "\n")
+	text, _ := l.edited.Lookup(path)
+	l.set.Files[name] = strings.ReplaceAll(cmp.Or(text, string(data)), "\r\n", "\n")
 	return name, nil
 }
 
@@ -113,7 +119,7 @@ func (l *loader) addKustomization(file string) error {
 	dir := filepath.Dir(file)
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified
-	resources, err := krusty.MakeKustomizer(options).Run(withOrigins{filesys.MakeFsOnDisk()}, dir)
+	resources, err := krusty.MakeKustomizer(options).Run(withOrigins{filesys.MakeFsOnDisk(), l.edited}, dir)
 	if err != nil {
 		return fmt.Errorf("%s: %w", file, err)
 	}
@@ -144,9 +150,15 @@ func (l *loader) addKustomization(file string) error {
 
 // withOrigins makes kustomize note the file that each object came from, which
 // only a key in the kustomization can ask for.
-type withOrigins struct{ filesys.FileSystem }
+type withOrigins struct {
+	filesys.FileSystem
+	edited userfile.Edited
+}
 
 func (fs withOrigins) ReadFile(path string) ([]byte, error) {
+	if text, ok := fs.edited.Lookup(path); ok {
+		return []byte(text), nil
+	}
 	data, err := fs.FileSystem.ReadFile(path)
 	if err != nil || !isKustomization(path) {
 		return data, err

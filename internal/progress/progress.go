@@ -45,7 +45,7 @@ type task struct {
 	start      time.Time
 }
 
-// New returns a display on w for a run of total scenarios.
+// New returns a display on w for a run of total scenarios, or of an unknown number if that is 0.
 func New(w io.Writer, total int) *Display {
 	d := newDisplay(w, total, func() terminal.Screen { return terminal.Detect(w) }, time.Now)
 	if d.Live() {
@@ -94,8 +94,11 @@ func (d *Display) Done(scenario string, verdict assert.Verdict) {
 		d.print("") // the report follows at once and says the same
 		return
 	}
-	d.print(fmt.Sprintf("[%d/%d] %s: %s%s\n", d.done, d.total, terminal.Line(scenario),
-		screen.Paint(report.VerdictStyle(verdict), string(verdict)), took))
+	count := ""
+	if d.total > 0 {
+		count = fmt.Sprintf("[%d/%d] ", d.done, d.total)
+	}
+	d.print(fmt.Sprintf("%s%s: %s%s\n", count, terminal.Line(scenario), screen.Paint(report.VerdictStyle(verdict), string(verdict)), took))
 }
 
 // Write prints notices above the live lines, a whole line at a time. A line

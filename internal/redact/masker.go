@@ -9,10 +9,12 @@ import (
 	"slices"
 	"strconv"
 	"strings"
+
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 const (
-	masked = "[masked]"
+	masked = record.Masked
 	// maskedBase64 keeps a field that must be base64 readable.
 	maskedBase64 = "W21hc2tlZF0="
 

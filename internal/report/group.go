@@ -107,7 +107,9 @@ func fix(f assert.Finding) (advice string, edit []string) {
 	}
 	edit = lines[1:]
 	for _, e := range f.Edits {
-		if at := (record.Source{File: e.File, Line: e.Line}); at != f.Source {
+		if at := (record.Source{File: e.File, Line: e.Line}); e.Line == 0 {
+			edit = append(edit, "lifecycle fix can add that, as "+e.File)
+		} else if at != f.Source {
 			edit = append(append(edit, place(at)+":"), edits.Edit(e).Lines()...)
 		}
 	}

@@ -42,6 +42,8 @@ type Scenario struct {
 	// Error says why the scenario is invalid.
 	Error   string  `json:"error,omitempty"`
 	Repeats Repeats `json:"repeats,omitzero"`
+	// Repairable counts the findings that "lifecycle fix" has edits for, with those that follow from them.
+	Repairable int `json:"repairable,omitempty"`
 	// UsedAllow lets a merge tell an entry that another shard used from one that none did.
 	UsedAllow []record.Rule `json:"usedAllow,omitempty"`
 	// RecordingFile is relative to the folder that the report was written to.

@@ -69,6 +69,7 @@ type sarifResult struct {
 	Locations    []sarifLocation    `json:"locations"`
 	Fingerprints map[string]string  `json:"partialFingerprints"`
 	Suppressions []sarifSuppression `json:"suppressions,omitempty"`
+	Fixes        []sarifFix         `json:"fixes,omitempty"`
 	Properties   struct {
 		Scenarios []string `json:"scenarios"`
 	} `json:"properties"`
@@ -80,12 +81,22 @@ type sarifLocation struct {
 }
 
 type sarifPhysical struct {
-	Artifact struct {
-		URI string `json:"uri"`
-	} `json:"artifactLocation"`
-	Region struct {
+	Artifact sarifArtifact `json:"artifactLocation"`
+	Region   struct {
 		StartLine int `json:"startLine"`
 	} `json:"region"`
+}
+
+type sarifArtifact struct {
+	URI string `json:"uri"`
+}
+
+func artifactAt(file string) sarifArtifact {
+	uri := url.URL{Path: file}
+	if path.IsAbs(file) {
+		uri.Scheme = "file"
+	}
+	return sarifArtifact{uri.String()}
 }
 
 type sarifLogical struct {
@@ -144,11 +155,7 @@ func (fault *fault) sarifResult() *sarifResult {
 	f := fault.finding()
 	location := sarifLocation{Logical: []sarifLogical{{f.Object.String(), "resource"}}}
 	if at := fault.scenario.location(f); at.File != "" {
-		uri := url.URL{Path: at.File}
-		if path.IsAbs(at.File) {
-			uri.Scheme = "file"
-		}
-		location.Physical.Artifact.URI = uri.String()
+		location.Physical.Artifact = artifactAt(at.File)
 		location.Physical.Region.StartLine = max(at.Line, 1)
 	}
 	result := &sarifResult{
@@ -156,6 +163,7 @@ func (fault *fault) sarifResult() *sarifResult {
 		Locations:    []sarifLocation{location},
 		Fingerprints: map[string]string{"lifecycle/v1": fmt.Sprintf("%x", sha256.Sum256([]byte(fault.key)))[:32]},
 	}
+	result.Fixes = fault.scenario.sarifFixes(f)
 	result.Properties.Scenarios = slices.Clone(fault.names)
 	if f.Allowed != "" || f.Expected {
 		reason := cmp.Or(f.Allowed, "The scenario expects it.")

@@ -165,6 +165,9 @@ func (p *page) summary(r *Report) {
 		p.prose(0, 2, terminal.Yellow, remark)
 	}
 	p.row(0, p.Paint(VerdictStyle(r.Verdict()), r.tally()))
+	if sentence := r.repairable(); sentence != "" {
+		p.prose(0, 2, terminal.Cyan, sentence)
+	}
 }
 
 // failures repeats what went wrong, since it may have scrolled away.

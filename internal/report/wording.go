@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/ordered"
@@ -85,6 +86,19 @@ func (r *Report) tally() string {
 		total = prose.Count(len(r.Scenarios), "run") + " of " + prose.Count(len(g.rows), "scenario")
 	}
 	return total + ": " + strings.Join(parts, ", ")
+}
+
+// repairable says how much of what is open "lifecycle fix" can take on, if any.
+func (r *Report) repairable() string {
+	can, all := 0, 0
+	for _, s := range r.Scenarios {
+		can += s.Repairable
+		all += len(slices.DeleteFunc(slices.Clone(s.Findings), func(f assert.Finding) bool { return !open(f) }))
+	}
+	if can == 0 {
+		return ""
+	}
+	return fmt.Sprintf("lifecycle fix can repair %d of %s.", can, prose.Count(all, "finding"))
 }
 
 // gaps says why the report as a whole cannot be taken for a pass.

@@ -5,7 +5,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"strings"
 	"sync"
@@ -114,6 +113,7 @@ func (p *Plan) read(kubernetes string) (err error) {
 		older.Release, older.Namespace = p.main.Release.Release, s.Namespace
 		if older.Chart.Ref == "" && len(older.Manifests) == 0 {
 			older.Chart.Ref, older.Chart.Repo, older.Manifests = s.Chart.Ref, s.Chart.Repo, s.Manifests
+			older.Edited = s.Edited
 			older.Chart.Version = cmp.Or(older.Chart.Version, s.Chart.Version)
 		}
 		if p.older, err = p.readBundle(older, kubernetes); err != nil {
@@ -132,7 +132,7 @@ func (p *Plan) read(kubernetes string) (err error) {
 	}
 	for i, step := range s.AfterInstall {
 		if len(step.Manifests) > 0 {
-			if p.steps[i], err = manifest.Load(p.base(), step.Manifests); err != nil {
+			if p.steps[i], err = manifest.Load(p.scenario.Dir(), step.Manifests); err != nil {
 				return err
 			}
 		}
@@ -140,25 +140,17 @@ func (p *Plan) read(kubernetes string) (err error) {
 	return nil
 }
 
-// base returns the folder that the files of plain manifests are named from.
-func (p *Plan) base() string {
-	if info, err := os.Stat(p.scenario.File); err == nil && info.IsDir() {
-		return p.scenario.File
-	}
-	return filepath.Dir(p.scenario.File)
-}
-
 func (p *Plan) readBundle(from scenario.Package, kubernetes string) (b *bundle, err error) {
 	b = &bundle{kubernetes: kubernetes, pattern: from.Namespace, Release: chart.Release{Release: from.Release, Values: from.Values}}
 	if len(from.Manifests) > 0 {
-		b.dir = p.base()
+		b.dir = p.scenario.Dir()
 		b.Release.Release = cmp.Or(from.Release, dnsLabel(filepath.Base(b.dir)))
-		if b.objects, err = manifest.Load(b.dir, from.Manifests); err != nil {
+		if b.objects, err = manifest.LoadEdited(b.dir, from.Manifests, from.Edited); err != nil {
 			return nil, err
 		}
 		b.pattern = cmp.Or(b.pattern, ownNamespace(b.objects))
 	} else {
-		if b.Chart, err = chart.Load(from.Chart); err != nil {
+		if b.Chart, err = chart.LoadEdited(from.Chart, from.Edited); err != nil {
 			return nil, err
 		}
 		b.dir, b.Release.Release = b.Dir, cmp.Or(from.Release, b.Name())

@@ -3,11 +3,13 @@ package run
 import (
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/catalog"
 	"github.com/lifecycle/lifecycle/internal/kube"
+	"github.com/lifecycle/lifecycle/internal/prose"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -50,18 +52,22 @@ func (s *series) runProbes(ctx context.Context, ordinary *record.Recording) erro
 			names = append(names, row.Name)
 		}
 	}
+	leftOut := map[string][]string{}
 	for _, name := range append(names, s.plan.scenario.Probes...) {
-		reason := impossible(name, ordinary)
-		if reason != "" {
-			reason = "was not run: " + reason
+		if reason := impossible(name, ordinary); reason != "" {
+			leftOut[reason] = append(leftOut[reason], string(name))
 		} else if err := s.runProbe(ctx, name, ordinary); ctx.Err() != nil {
 			return context.Cause(ctx)
 		} else if err != nil { // bad input, which must not cost the findings so far
-			reason = "could not run: " + err.Error()
+			ordinary.Gaps = append(ordinary.Gaps, record.Gap{Kind: record.GapNotProvoked, Message: fmt.Sprintf("the %s probe could not run: %v", name, err)})
 		}
-		if reason != "" {
-			ordinary.Gaps = append(ordinary.Gaps, record.Gap{Kind: record.GapNotProvoked, Message: fmt.Sprintf("the %s probe %s", name, reason)})
+	}
+	for _, reason := range slices.Sorted(maps.Keys(leftOut)) {
+		verb := "probe was"
+		if len(leftOut[reason]) > 1 {
+			verb = "probes were"
 		}
+		ordinary.Gaps = append(ordinary.Gaps, record.Gap{Kind: record.GapNotProvoked, Message: fmt.Sprintf("the %s %s not run: %s", prose.List(leftOut[reason], "and"), verb, reason)})
 	}
 	return nil
 }

@@ -8,7 +8,9 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/catalog"
 	"github.com/lifecycle/lifecycle/internal/kube"
+	"github.com/lifecycle/lifecycle/internal/manifest"
 	"github.com/lifecycle/lifecycle/pkg/record"
+	"github.com/lifecycle/lifecycle/pkg/scenario"
 )
 
 func TestEveryRowHasAProbe(t *testing.T) {
@@ -82,7 +84,7 @@ func TestWhatAProbeNeeds(t *testing.T) {
 }
 
 func TestAProbeWithNothingToProvokeAddsNoLifecycle(t *testing.T) {
-	p := &Plan{main: &bundle{}}
+	p := &Plan{main: &bundle{objects: &manifest.Set{}}, scenario: &scenario.Scenario{}}
 	for _, test := range []struct {
 		probe record.Probe
 		hooks []string
@@ -93,7 +95,15 @@ func TestAProbeWithNothingToProvokeAddsNoLifecycle(t *testing.T) {
 		{record.ProbeFailedInstall, []string{"pre-install"}, 0},
 		{record.ProbeFailedInstall, []string{"post-delete"}, 1},
 		{record.ProbeRestricted, nil, 0},
-		{record.ProbeRestricted, []string{"pre-install"}, 1},
+		{record.ProbeRestricted, []string{"pre-install"}, 0}, // there is no workload to compare with
+		{record.ProbeRollback, []string{"pre-upgrade"}, 0},
+		{record.ProbeRollback, []string{"post-rollback"}, 1},
+		{record.ProbeInterruptedInstall, []string{"pre-delete"}, 0},
+		{record.ProbeInterruptedInstall, []string{"pre-install", "pre-install", "post-install"}, 2},
+		{record.ProbeQuickReinstall, []string{"pre-install"}, 0},
+		{record.ProbeUpgrade, []string{"pre-delete"}, 0},
+		{record.ProbePlanted, []string{"pre-delete"}, 0},
+		{record.ProbeAbsentType, []string{"pre-delete"}, 0},
 		{record.ProbeSlowHook, []string{"pre-install", "pre-delete", "post-delete"}, 2},
 		{record.ProbeSlowDelete, []string{"pre-delete"}, 0},
 	} {

@@ -113,7 +113,7 @@ func TestNamedFor(t *testing.T) {
 		"a policy to use":            {role("Role", "r", "security.openshift.io", "securitycontextconstraints", "use"), bound, "[]"},
 	} {
 		var got []string
-		for _, resource := range standin.NamedFor("hook", parse(t, test.role, test.binding)) {
+		for _, resource := range standin.NamedFor("hook", &manifest.Set{Docs: parse(t, test.role, test.binding)}) {
 			got = append(got, resource.String())
 		}
 		if fmt.Sprint(got) != test.want {

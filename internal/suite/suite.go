@@ -10,6 +10,8 @@ import (
 	"os"
 	"sync"
 
+	"github.com/lifecycle/lifecycle/internal/fix"
+
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 	"k8s.io/client-go/rest"
@@ -100,6 +102,7 @@ func (s *Suite) Launch(ctx context.Context, job Job) (wait func() report.Scenari
 		if ctx.Err() != nil && outcome.Recording == nil && job.Scenario.Err == nil {
 			outcome = report.NotRun(job.Scenario.Name, "The run was interrupted.")
 		}
+		outcome.Repairable = fix.Count(job.Scenario, outcome)
 		if info, err := os.Stat(job.Scenario.File); err == nil && !info.IsDir() {
 			outcome.File = repository.Relative(job.Scenario.File)
 		}

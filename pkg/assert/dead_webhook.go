@@ -38,9 +38,9 @@ To fix it, render the configuration as an ordinary object of the chart, or delet
 		case s.IsHook():
 			f.remedy(t.Unhook(), "Make it an ordinary object, which Helm deletes.")
 		case s.Manifest != nil && t.Annotation(kube.KeepAnnotation) >= 0:
-			f.remedy(t.Replace(t.Annotation(kube.KeepAnnotation), t.Annotation(kube.KeepAnnotation)), "Drop its %s annotation.", kube.KeepAnnotation)
+			f.remedy(t.DropAnnotation(kube.KeepAnnotation), "Drop its %s annotation.", kube.KeepAnnotation)
 		case !suspectCleaners(rel, f, s.Object):
-			f.remedy(edit.Change{}, "%s, or render it as an ordinary object of the chart.", deleteAdvice(rel, s.Ref))
+			f.remedy(cleanupHook(rel, s.Object), "%s, or render it as an ordinary object of the chart.", deleteAdvice(rel, s.Ref))
 		}
 	}),
 })

@@ -1,6 +1,7 @@
 package assert
 
 import (
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -99,16 +100,18 @@ func (f *fault) prove(at time.Time, format string, args ...any) {
 // only where the template could be quoted.
 func (f *fault) remedy(c edit.Change, format string, args ...any) {
 	f.advice, f.changes = fmt.Sprintf(format, args...), nil
-	f.DestroysData = false
+	f.DestroysData, f.Withheld = false, ""
 	f.change(c)
 }
 
 // change adds to the fix. The first change that has a place gives the finding its own.
 func (f *fault) change(changes ...edit.Change) {
 	for _, c := range changes {
-		if c.Source.File != "" {
-			f.changes = append(f.changes, c)
-			f.Source = f.changes[0].Source
+		if c.Source.File == "" {
+			continue
+		}
+		if f.changes = append(f.changes, c); len(f.changes) == 1 && !c.AddsFile() {
+			f.Source = c.Source
 		}
 	}
 }
@@ -125,8 +128,10 @@ func (f *fault) finding() Finding {
 	found.Fix = f.portable.Replace(f.advice)
 	for i, c := range f.changes {
 		c = c.Replacing(f.portable)
-		if e, ok := c.Edit(); ok {
-			if found.Edits = append(found.Edits, Edit(e)); i == 0 {
+		if e, ok := c.Edit(); !ok && len(found.Edits) > 0 {
+			found.Withheld = cmp.Or(found.Withheld, fmt.Sprintf("a part of it is in %s, which is written in a way that no edit fits", c.Source.File))
+		} else if ok {
+			if found.Edits = append(found.Edits, Edit(e)); i == 0 && !c.AddsFile() {
 				found.Fix += "\n" + strings.Join(c.Lines(), "\n")
 			}
 		}

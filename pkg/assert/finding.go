@@ -51,6 +51,8 @@ type Finding struct {
 	Edits []Edit `json:"edits,omitempty"`
 	// DestroysData is set when the fix would have an uninstall remove volumes or users' objects.
 	DestroysData bool `json:"destroysData,omitempty"`
+	// Withheld says why the edits are only advice, which "lifecycle fix" does not write.
+	Withheld string `json:"withheld,omitempty"`
 	// Source is where the fix goes.
 	Source record.Source `json:"source,omitzero"`
 	// Probe is the first probe that exposed it, if the ordinary lifecycle did not.
@@ -75,7 +77,7 @@ type ID struct {
 }
 
 // Edit replaces whole lines of a file, which are given without their ends. Old
-// begins at Line, counting from 1. With no Old, New goes below that line.
+// begins at Line, counting from 1. With no Old, New goes below that line. Line 0 adds a file.
 type Edit struct {
 	File string   `json:"file"`
 	Line int      `json:"line"`

@@ -57,7 +57,7 @@ func TestHookServiceAccount(t *testing.T) {
 			s.install(binding("cleanup", hook("post-delete", 5), "tenant"), 24, 26)
 			s.ask(s.pod(s.install(runner("Job", "cleanup", hook("post-delete", 0), "cleanup", "true", ""), 22, 25), "Succeeded"), 23, 403, "get", "Secret/token")
 		}, want: lines{want[0], "error rbac-denied Job/cleanup"}, says: lines{"It needs RoleBinding/cleanup", "The rule is right"}},
-		{name: "removed under a slow Job", tell: slow(never), want: want[:1], says: lines{"probe slow-hook", "+ helm.sh/hook-delete-policy: hook-succeeded,hook-failed"}},
+		{name: "removed under a slow Job", tell: slow(never), want: lines{"warning hook-serviceaccount Job/cleanup"}, says: lines{"probe slow-hook", "+   activeDeadlineSeconds: 240"}},
 		{name: "an upgrade replaces a workload's account", tell: func(s *story) {
 			s.probe(record.ProbeUpgrade, func(s *story) {
 				s.Phases = append(s.Phases[:1:1], append([]record.Phase{{Name: record.PhaseUpgrade, Start: at(11), End: at(15)}}, s.Phases[1:]...)...)
@@ -173,14 +173,14 @@ func TestHookFailed(t *testing.T) {
 		{name: "no network on embedded", tell: func(s *story) {
 			s.Environment.Cluster = "embedded"
 			s.ran(s.pod(stuck(s, "default", ""), "Failed"), 6, "curl: (6) Could not resolve host: shop")
-		}, want: lines{"note hook-failed Job/cleanup", unjudged[0]}, verdict: assert.Inconclusive, says: lines{"--cluster kind"}},
+		}, want: lines{"note hook-failed Job/cleanup", "note hook-log Job/cleanup", unjudged[0]}, verdict: assert.Inconclusive, says: lines{"--cluster kind"}},
 		{name: "no credentials on embedded", tell: func(s *story) {
 			s.Environment.Cluster = "embedded"
 			s.ran(s.pod(stuck(s, "default", ""), "Failed"), 1, `Get "http://localhost:8080/api": dial tcp: connection refused`)
-		}, want: want},
+		}, want: lines{want[0], "error hook-log Job/cleanup", want[1]}},
 		{name: "no network on kind", tell: func(s *story) {
 			s.ran(s.pod(stuck(s, "default", ""), "Failed"), 6, "curl: (6) Could not resolve host: shop")
-		}, want: want},
+		}, want: lines{want[0], "error hook-log Job/cleanup", want[1]}},
 		{name: "a program that the toolbox lacks", tell: func(s *story) {
 			s.ran(s.cleanup(rule("secrets", "get"), "jq", "Succeeded"), 0, "bash: line 1: jq: command not found").Mode = record.ModeToolbox
 		}, want: lines{"note hook-log Job/cleanup"}, verdict: assert.Inconclusive},

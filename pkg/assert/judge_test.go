@@ -82,7 +82,7 @@ func TestGaps(t *testing.T) {
 		{name: "or to finish", tell: func(s *story) {
 			s.ran(s.cleanup(rule("pods", "get"), "true", "Failed"), 1, "bash: cannot create temp file for here-document: No space left on device")
 			s.fail(record.PhaseUninstall, "job cleanup failed")
-		}, want: lines{"note hook-failed Job/cleanup", "note uninstall-failed Job/cleanup"}, verdict: assert.Inconclusive, says: lines{"ran out of room"}},
+		}, want: lines{"note hook-failed Job/cleanup", "note hook-log Job/cleanup", "note uninstall-failed Job/cleanup"}, verdict: assert.Inconclusive, says: lines{"ran out of room"}},
 		{name: "a log that only says so is not believed", tell: func(s *story) {
 			s.Environment.Capabilities.Known = true
 			s.ran(s.cleanup(rule("pods", "get"), "true", "Succeeded"), 0, "error: write /cache/x: no space left on device")

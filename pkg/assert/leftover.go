@@ -20,13 +20,12 @@ Not a fault: Events, the root CA ConfigMap, the default account and the control 
 
 To fix it, give the object an owner reference to something in the release, render it in the chart, or delete it in a post-delete hook.`,
 	run: eachSurvivor(index.Untracked, func(rel *index.Release, s *index.Survivor, f *fault) {
-		_, lock := s.Meta.Annotations["control-plane.alpha.kubernetes.io/leader"]
 		switch {
 		case s.Link == record.LinkOwner && rel.Cascade == "orphan":
 			f.is("orphaned", "It stays because the scenario uninstalls with cascade: orphan.").Severity = Note
 			f.remedy(edit.Change{}, "Nothing, if that is meant.")
 			return
-		case s.Is(kube.Lease) || lock:
+		case isLock(s.Object):
 			f.is("lock", "It is a leader-election lock that nothing removes.").Severity = Warning
 		case s.Is(kube.CRD) && s.Manifest == nil:
 			f.is("crd", "It is a CRD that was made at run time, and nothing removes it.").Severity = Warning
@@ -55,9 +54,9 @@ To fix it, give the object an owner reference to something in the release, rende
 			f.remedy(edit.Change{}, "It was deleted and made again. Delete it in a `post-delete` hook, once its maker has stopped.")
 			return
 		}
-		f.remedy(edit.Change{}, "%s, or give it an owner in the release.", deleteAdvice(rel, s.Ref))
-		if s.Is(kube.CRD) || s.Is(kube.Namespace) {
-			f.destroys("To keep what users have put there, say that it stays with an \"allow\" entry.")
+		f.remedy(cleanupHook(rel, s.Object), "%s, or give it an owner in the release.", deleteAdvice(rel, s.Ref))
+		if holdsData(s.Object) {
+			f.destroys("To keep what it holds, say that it stays with an \"allow\" entry.")
 		}
 	}),
 })

@@ -55,9 +55,15 @@ The fix depends on the object. A Job, and whatever only serves it, takes the "ho
 		case mustBeHook(rel, s.Manifest):
 			f.is("lasting", "Helm does not track hook objects. This one must last as long as the release, and cannot be an ordinary object.")
 			f.remedy(t.Place(-1), "%s. hook-succeeded would be wrong: it deletes the object at once.", hookAdvice(rel, s.Ref, "pre-delete"))
+			if f.change(cleanupHook(rel, s.Object)); holdsData(s.Object) {
+				f.destroys("To keep it, give it the keep policy.")
+			}
 		default:
 			f.is("lasting", "Helm does not track hook objects, and this one must last as long as the release.")
 			f.remedy(t.Unhook(), "Make it an ordinary object by dropping its hook annotations. hook-succeeded would be wrong: it deletes the object at once.")
+			if holdsData(s.Object) {
+				f.destroys("To keep it, give it the keep policy.")
+			}
 		}
 	}),
 })

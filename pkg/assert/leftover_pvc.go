@@ -52,7 +52,7 @@ There are two remedies. Remove the claim, which destroys its data, with "whenDel
 			deleteClaims(rel, f, set)
 			f.destroys("To keep it, say so with whenDeleted: Retain.")
 		default:
-			f.remedy(edit.Change{}, "%s, or give it an owner in the release.", deleteAdvice(rel, s.Ref))
+			f.remedy(cleanupHook(rel, s.Object), "%s, or give it an owner in the release.", deleteAdvice(rel, s.Ref))
 			f.destroys(declare)
 		}
 	}),
@@ -83,7 +83,11 @@ func deleteClaims(rel *index.Release, f *fault, set *index.Object) {
 		f.remedy(t.Nest(line, "whenDeleted: Delete"), advice, key, set)
 	case line >= 0: // a second one would be a duplicate key
 		f.remedy(t.Place(line), advice+" The template has that field behind a condition; turn it on in the values.", key, set)
+		if changes := t.SwitchOn(line, "whenDeleted", "Delete"); changes != nil {
+			f.changes = nil
+			f.change(changes...)
+		}
 	default:
-		f.remedy(t.Nest(t.Path("spec"), key+":", "  whenDeleted: Delete"), advice, key, set)
+		f.remedy(t.Nest(t.Path("spec"), key+":", t.Indent()+"whenDeleted: Delete"), advice, key, set)
 	}
 }

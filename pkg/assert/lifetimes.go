@@ -6,6 +6,8 @@ import (
 	"strings"
 	"time"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/lifecycle/lifecycle/internal/edit"
 	"github.com/lifecycle/lifecycle/internal/index"
 	"github.com/lifecycle/lifecycle/internal/kube"
@@ -57,13 +59,19 @@ func absenceFault(rel *index.Release, h *index.HookRun, ref record.Ref, others [
 			break
 		}
 	}
+	explainAbsence(rel, f, h, ref)
 	var also []string
 	for _, other := range others {
+		// An account of the hook's own gets rights of its own, as its denials show them.
+		ownAccount := kube.KindOf(ref) == kube.ServiceAccount && rel.WorkloadUsing(ref) != nil && f.Code == "not-a-hook"
 		if other != ref && rel.Manifests.Get(other) != nil && !rel.Objects.Existed(other, h.Start, h.Start) {
 			also = append(also, other.String())
+			alike := hookFault(rel, h)
+			if explainAbsence(rel, alike, h, other); !ownAccount && alike.Code != "deleted" {
+				f.change(alike.changes...)
+			}
 		}
 	}
-	explainAbsence(rel, f, h, ref)
 	if len(also) > 0 {
 		f.advice += " Do the same for " + prose.List(also, "and") + "."
 	}
@@ -95,6 +103,12 @@ func explainAbsence(rel *index.Release, f *fault, h *index.HookRun, ref record.R
 		}
 		own := template(rel, h.Manifest)
 		f.remedy(own.Place(own.Find(strings.TrimPrefix(ref.Name, rel.Name))), "Correct the name, or add %s as a %s hook with a weight below %d.", ref, events, hook.Weight)
+		// With another account in the chart that nothing uses, the name is more likely a slip.
+		unused := func(m *record.Manifest) bool { return len(rel.Users()[rel.Manifests.InstalledRef(m)]) == 0 }
+		if line := own.FindOnly("serviceAccountName:"); kube.KindOf(ref) == kube.ServiceAccount && line >= 0 && f.Code == "not-created" && !slices.ContainsFunc(rel.Manifests.OfKind(kube.ServiceAccount), unused) {
+			f.changes = nil
+			f.change(own.Prepend(edit.Object{Name: own.Value(line), Namespace: namespaceValue(rel), Serves: hook}.AsAccount()))
+		}
 	case m.Hook == nil:
 		when := "is never created if the install fails early"
 		switch {
@@ -108,6 +122,7 @@ func explainAbsence(rel *index.Release, f *fault, h *index.HookRun, ref record.R
 		f.is("not-a-hook", "It needs %s, an ordinary object, which %s.", ref, when)
 		if workload := rel.WorkloadUsing(ref); workload != nil {
 			f.remedy(t.Place(-1), "%s uses %s too, so give the hook a copy of its own: a %s hook with a weight below %d.", workload.Ref, ref, events, hook.Weight)
+			giveCopy(rel, f, h, m)
 		} else if kube.KindOf(ref) == kube.Claim {
 			f.remedy(edit.Change{}, "Run the hook while the claim exists: at post-install, post-upgrade or pre-delete.")
 		} else {
@@ -126,6 +141,29 @@ func explainAbsence(rel *index.Release, f *fault, h *index.HookRun, ref record.R
 			f.prove(o.End(), "%s deleted %s", who(rel, o.Deleted.By), ref)
 		}
 		f.remedy(t.Place(-1), "Keep whatever deletes %s from running before this hook has ended.", ref)
+	}
+}
+
+// podReferences are the keys with which a pod names an object of a kind.
+var podReferences = map[schema.GroupKind][]string{
+	kube.ServiceAccount: {"serviceAccountName", "serviceAccount"},
+	kube.ConfigMap:      {"configMap", "configMapRef", "configMapKeyRef"},
+	kube.Secret:         {"secretName", "secret", "secretRef", "secretKeyRef", "imagePullSecrets"},
+}
+
+// giveCopy has a hook use a copy of an ordinary object that is a hook itself.
+func giveCopy(rel *index.Release, f *fault, h *index.HookRun, m *record.Manifest) {
+	own, suffix := template(rel, h.Manifest), "-"+h.Event
+	lines := own.References(m.Name, podReferences[kube.KindOf(m.Ref)]...)
+	copied := template(rel, m).CopyAsHook(suffix, h.Manifest.Hook)
+	if _, ok := copied.Edit(); !ok || len(lines) == 0 {
+		return
+	}
+	for _, line := range lines {
+		f.change(own.Affix(line, "", suffix))
+	}
+	if f.change(copied); kube.KindOf(m.Ref) == kube.Secret {
+		f.Withheld = "a copy of a Secret may get other generated values than the original"
 	}
 }
 
@@ -188,7 +226,7 @@ func removedUnder(rel *index.Release, h *index.HookRun, o, pod *index.Object) *f
 	if h.Phase.Staged { // that holds for nearly every hook, and takes a slow cluster to matter
 		f.Severity = Warning
 		change := t.Nest(t.Path("spec"), "activeDeadlineSeconds: 240")
-		if lines := t.Children(t.Path("spec"), "activeDeadlineSeconds"); len(lines) > 0 {
+		if lines := t.Children(t.Path("spec"), "activeDeadlineSeconds"); len(lines) > 0 && !t.Conditional(lines[0]) {
 			change = t.SetValue(lines[0], "240")
 		}
 		f.remedy(change, "Give it a deadline, `activeDeadlineSeconds`, below Helm's timeout of 300 s. It then fails in the open, and does not run on without its rights.")

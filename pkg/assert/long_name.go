@@ -66,11 +66,11 @@ func shorten(rel *index.Release, f *fault) {
 		limit = 52
 	}
 	t := template(rel, m)
-	change := t.Place(t.Path("metadata", "name"))
+	change := t.Place(t.NameLine())
 	// Nothing refers to a Job by name, so it alone can be renamed in one place.
-	if start, suffix, ok := strings.Cut(t.NameExpression(), " }}"); ok && m.Group == kube.Job.Group && len(m.Name) > limit && strings.HasPrefix(start, "{{") && !strings.Contains(suffix, "{{") {
+	if start, suffix, ok := strings.Cut(t.WrittenName(), " }}"); ok && m.Group == kube.Job.Group && len(m.Name) > limit && strings.HasPrefix(start, "{{") && !strings.Contains(suffix, "{{") {
 		start = strings.Replace(start, "{{ template ", "{{ include ", 1) // only that can begin a pipeline
-		change = t.SetValue(t.Path("metadata", "name"), fmt.Sprintf(`%s | trunc %d | trimSuffix "-" }}%s`, start, limit-len(suffix), suffix))
+		change = t.SetValue(t.NameLine(), fmt.Sprintf(`%s | trunc %d | trimSuffix "-" }}%s`, start, limit-len(suffix), suffix))
 	}
 	f.remedy(change, "Keep its name within %d characters, and each label within 63: cut the release's name with `trunc` before the suffix is added.", limit)
 }

@@ -45,10 +45,7 @@ func collisions(rel *index.Release, other *record.Release) []*fault {
 		}
 		code, where, prefix := "same-namespace", "in the same namespace", "{{ .Release.Name }}-"
 		if other.Namespace != rel.Namespace {
-			code, where, prefix = "other-namespace", "in another namespace", "{{ .Release.Namespace }}-"
-			if !strings.Contains(m.Name, rel.Name) || spelledOut(rel, m) {
-				prefix += "{{ .Release.Name }}-"
-			}
+			code, where, prefix = "other-namespace", "in another namespace", namespacePrefix(rel, m)
 		}
 		f := newFault(rel, rel.Manifests.InstalledRef(m)).is(code, "A second release %s renders an object of the same name.", where)
 		f.static = true
@@ -69,10 +66,64 @@ func collisions(rel *index.Release, other *record.Release) []*fault {
 			f.remedy(t.Place(-1), "Let the values turn it off. If the chart is meant to be installed once in a cluster, allow name-collision.")
 		default:
 			f.remedy(t.Rename(prefix), "Begin its name, and the references to it, with %s.", strings.TrimSuffix(prefix, "-"))
+			renameReferences(rel, f, m, prefix)
 		}
 		found = append(found, f)
 	}
 	return found
+}
+
+func namespacePrefix(rel *index.Release, m *record.Manifest) string {
+	if !strings.Contains(m.Name, rel.Name) || spelledOut(rel, m) || templated(rel, m.Name) == m.Name {
+		return "{{ .Release.Namespace }}-{{ .Release.Name }}-"
+	}
+	return "{{ .Release.Namespace }}-"
+}
+
+// renameReferences completes a new name. An upgrade replaces what is renamed, so that is
+// withheld for a kind that holds anything, or that others may know by its name.
+func renameReferences(rel *index.Release, f *fault, m *record.Manifest, prefix string) {
+	ref := rel.Manifests.InstalledRef(m)
+	follow := func(user *record.Manifest, keys ...string) {
+		t := template(rel, user)
+		lines := t.References(m.Name, keys...)
+		if len(lines) == 0 {
+			lines = []int{-1}
+		}
+		for _, line := range lines {
+			f.change(t.Affix(line, prefix, ""))
+		}
+	}
+	switch kind := kube.KindOf(ref); {
+	case kind == kube.ConfigMap || kind == kube.ServiceAccount:
+		for _, user := range rel.Users()[ref] {
+			follow(user, podReferences[kind]...)
+		}
+		for _, g := range rel.RBAC().ByAccount[ref] {
+			follow(rel.Manifests.Get(g.Binding), "subjects")
+		}
+	case kind == kube.Role || kind == kube.ClusterRole:
+		for _, g := range rel.RBAC().Grants {
+			if binding := rel.Manifests.Get(g.Binding); binding != nil && g.Role == ref {
+				// A roleRef cannot change, so an installed release needs a new binding too.
+				own := prefix
+				if !binding.Namespaced {
+					own = namespacePrefix(rel, binding)
+				}
+				follow(binding, "roleRef")
+				f.change(template(rel, binding).Rename(own))
+			}
+		}
+	case kube.IsBinding(ref), kind == kube.ValidatingWebhooks, kind == kube.MutatingWebhooks, kind == kube.CronJob, m.Hook != nil && kube.RunsToEnd(ref):
+	default:
+		f.Withheld = "an upgrade would replace the " + m.Kind + " of every installed release"
+	}
+	// What a pod's script or settings say cannot be followed.
+	for _, other := range rel.Manifests.All {
+		if kube.IsWorkload(other.Ref) && other != m && spelling(m.Name).MatchString(rel.Script(other).Text) {
+			f.Withheld = "the command of " + other.String() + " names it too"
+		}
+	}
 }
 
 // spelledOut reports whether a name that seems to hold the release's is in

@@ -58,7 +58,7 @@ func unplacedFault(rel *index.Release, m, named *record.Manifest) *fault {
 		f.Where.UID = o.UID
 	}
 	t, line := template(rel, m), "namespace: "+namespaceValue(rel)
-	change := t.Nest(t.Path("metadata"), line)
+	change := t.AddAfter(t.Path("metadata"), "name", line)
 	if key := t.Path("metadata", "namespace"); key >= 0 && !t.Conditional(key) {
 		change = t.SetValue(key, namespaceValue(rel)) // it rendered as empty
 	}

@@ -184,8 +184,15 @@ func refusalFault(rel *index.Release, p *record.Phase, r *record.Request) *fault
 		f.remedy(edit.Change{}, "Keep that field the same from one revision and version to the next.")
 		if t := template(rel, m); m != nil && rel.ChartVersion != "" && bytes.Contains((*kube.Decode[map[string]json.RawMessage](m.Body))["spec"], []byte(rel.ChartVersion)) {
 			f.state("its spec holds the chart's version, %s", rel.ChartVersion)
-			f.remedy(t.Place(t.Path("spec")), "No later version can upgrade this one. Keep the chart's version, as in the label `helm.sh/chart`, out of selectors, "+
+			change := t.Place(t.Path("spec"))
+			for _, line := range t.Block(t.Path("spec", "selector", "matchLabels")) {
+				if t.Key(line) == "helm.sh/chart" || t.Key(line) == "chart" || strings.Contains(t.Value(line), ".Chart.Version") {
+					change = t.Replace(line, line)
+				}
+			}
+			f.remedy(change, "No later version can upgrade this one. Keep the chart's version, as in the label helm.sh/chart, out of selectors, "+
 				"volumeClaimTemplates and a Job's template. Releases that have it must delete the object once, with --cascade=orphan.")
+			f.Withheld = "the installed releases would have to delete the object once"
 		}
 	default:
 		f.remedy(edit.Change{}, "Change the object so that it is admitted.")

@@ -65,42 +65,99 @@ func fixRights(rel *index.Release, f *fault, denials []*index.Denial) {
 		return
 	}
 
+	rules := groupRights(missing)
+	safe := slices.DeleteFunc(slices.Clone(rules), func(rule *ruleToAdd) bool { return gainsOthers(rel, account, rule) })
+	advice, changes := grant(rel, f.Object, account, rules)
+	f.remedy(edit.Change{}, "%s", advice)
+	if len(safe) == 0 {
+		f.Withheld = "that right would let its holder gain others, which is for a person to decide"
+	} else if len(safe) < len(rules) {
+		_, changes = grant(rel, f.Object, account, safe)
+	}
+	f.change(changes...)
+}
+
+// gainsOthers reports whether a rule is a wildcard, or lets its holder get at rights that it does not have.
+func gainsOthers(rel *index.Release, account record.Ref, rule *ruleToAdd) bool {
+	role := roleFor(rel, account, rule.Right)
+	everywhere := rule.Namespace == "" || slices.ContainsFunc(rel.RBAC().ByAccount[account], func(g *index.Grant) bool { return g.Role == role && g.Binding.Namespace == "" })
+	has := func(verbs ...string) bool { return len(ordered.Without(verbs, rule.verbs)) < len(verbs) }
+	return has("*", "escalate", "bind", "impersonate") || strings.Contains(rule.Group+rule.Resource, "*") || rule.Resource == "nodes/proxy" ||
+		everywhere && len(namesFor(rel.Manifests.Get(role), rule)) == 0 && rule.Group == "" &&
+			(rule.Resource == "secrets" && has("get", "list", "watch") || rule.Resource == "serviceaccounts/token")
+}
+
+// grant says and writes how the account of a workload gets some rules.
+func grant(rel *index.Release, workload, account record.Ref, wanted []*ruleToAdd) (advice string, changes []edit.Change) {
 	var roles []record.Ref
 	rulesFor := map[record.Ref][]*ruleToAdd{}
-	for _, rule := range groupRights(missing) {
+	for _, rule := range wanted {
 		role := roleFor(rel, account, rule.Right)
 		roles = ordered.Add(roles, role)
 		rulesFor[role] = append(rulesFor[role], rule)
 	}
 	var sentences []string
-	var changes []edit.Change
+	var lacking []edit.Rights
 	for _, role := range roles {
-		var wanted []string
+		var phrases []string
 		var rules []rbacv1.PolicyRule
 		for _, rule := range rulesFor[role] {
 			names, named := namesFor(rel.Manifests.Get(role), rule), ""
 			if len(names) > 0 {
 				named = " named " + prose.Some(names)
 			}
-			wanted = append(wanted, prose.List(rule.verbs, "and")+" on "+rule.Qualified()+named)
+			phrases = append(phrases, prose.List(rule.verbs, "and")+" on "+rule.Qualified()+named)
 			rules = append(rules, rbacv1.PolicyRule{APIGroups: []string{rule.Group}, Resources: []string{rule.Resource}, ResourceNames: names, Verbs: rule.verbs})
 		}
-		what := strings.Join(wanted, "; ")
-		switch {
+		switch what := strings.Join(phrases, "; "); {
 		case role.Name != "":
 			sentences = append(sentences, fmt.Sprintf("In %s, allow %s.", role, what))
-			changes = append(changes, template(rel, rel.Manifests.Get(role)).AddRules(rules, func(name string) string { return templated(rel, name) }))
+			changes = append(changes, template(rel, rel.Manifests.Get(role)).AddRules(rules, func(name string) string { return templated(rel, name) })...)
+			continue
 		case role.Namespace == "":
 			sentences = append(sentences, fmt.Sprintf("Add a ClusterRole that allows %s, and a ClusterRoleBinding to %s.", what, account))
 		default:
 			sentences = append(sentences, fmt.Sprintf("Add a Role%s that allows %s, and a RoleBinding to %s.", scopeText(rel, rulesFor[role][0].Right, account), what, account))
 		}
+		lacking = append(lacking, edit.Rights{Object: edit.Object{Namespace: role.Namespace}, Rules: rules})
 	}
-	if m := rel.Manifests.Get(f.Object); m != nil && m.Hook != nil && slices.ContainsFunc(roles, func(r record.Ref) bool { return r.Name == "" }) {
-		sentences = append(sentences, fmt.Sprintf("Make both %s hooks with a weight below %d.", prose.List(m.Hook.Events, "and"), m.Hook.Weight))
+	if m := rel.Manifests.Get(workload); m != nil && len(lacking) > 0 {
+		if changes = append(changes, newRights(rel, m, account, lacking)...); m.Hook != nil {
+			sentences = append(sentences, fmt.Sprintf("Make both %s hooks with a weight below %d.", prose.List(m.Hook.Events, "and"), m.Hook.Weight))
+		}
 	}
-	f.remedy(edit.Change{}, "%s", strings.Join(sentences, " "))
-	f.change(changes...)
+	return strings.Join(sentences, " "), changes
+}
+
+// newRights puts roles and their bindings before a workload. The default account is everyone's, so it gets none.
+func newRights(rel *index.Release, m *record.Manifest, account record.Ref, roles []edit.Rights) (changes []edit.Change) {
+	t := template(rel, m)
+	name := cmp.Or(t.WrittenName(), templated(rel, m.Name))
+	holder := edit.Object{Name: templated(rel, account.Name), Namespace: namespaceValue(rel), Serves: m.Hook}
+	if line := t.FindOnly("serviceAccountName:"); line >= 0 {
+		holder.Name = t.Value(line)
+	}
+	var documents []string
+	if account.Name == kube.DefaultAccount {
+		holder.Name = name
+		documents = append(documents, holder.AsAccount())
+		if changes = append(changes, t.Nest(t.PodSpec(), "serviceAccountName: "+name)); t.Find("serviceAccount") >= 0 {
+			changes[0] = t.SetValue(t.FindOnly("serviceAccountName:"), name)
+		}
+	}
+	if slices.ContainsFunc(rel.RBAC().Grants, func(g *index.Grant) bool { return g.Role.Name == m.Name || g.Binding.Name == m.Name }) {
+		name += "-access"
+	}
+	for _, role := range roles {
+		role.Name, role.Account, role.Serves = name, holder, m.Hook
+		if role.Namespace == rel.Namespace {
+			role.Namespace = holder.Namespace
+		} else if rel.Environment.Traits.RendersTemplates { // releases in other namespaces have one there too
+			role.Name += "-" + holder.Namespace
+		}
+		documents = append(documents, role.String())
+	}
+	return append(changes, t.Prepend(documents...))
 }
 
 // namesFor returns the names to keep a new rule to, where the role keeps that resource to names.
@@ -133,68 +190,6 @@ func nextRights(rel *index.Release, d *index.Denial) []index.Right {
 	return next
 }
 
-// fixBinding looks for a role that has the right but does not reach the
-// account, and says why not. It returns the fault's code, if there is one.
-func fixBinding(rel *index.Release, f *fault, d *index.Denial, r index.Right) string {
-	x := rel.RBAC()
-	if g := x.Granting(d.Account, r); g != nil {
-		gone := rel.RBAC().Lapsed(g, d.At)
-		if gone == nil {
-			return ""
-		}
-		f.Message += fmt.Sprintf(" %s allows it, but %s did not exist then.", g.Role, gone)
-		f.state("%s", lifetime(rel, *gone))
-		f.suspect(f.Object, hookServiceAccount)
-		f.remedy(template(rel, rel.Manifests.Get(*gone)).Place(-1), "The rule is right. Make %s exist for as long as the pod runs.", gone)
-		return "lapsed-grant"
-	}
-	for _, g := range x.ByName[d.Account.Name] {
-		if slices.Contains(x.ByAccount[d.Account], g) || rel.Manifests.Get(g.Binding) == nil || !index.Covers(g.Rules, r) || boundElsewhere(rel, g) {
-			continue
-		}
-		f.Message += fmt.Sprintf(" The binding is what is wrong: %s allows it, but %s names the account in another namespace.", g.Role, g.Binding)
-		f.state("the account is in namespace %s", d.Account.Namespace)
-		f.suspect(d.Account, namespaceMissing)
-		f.suspect(g.Binding, namespaceWrong)
-		if m := rel.Manifests.Get(d.Account); m != nil && m.Namespace == "" && d.Account.Namespace != rel.Namespace {
-			f.remedy(template(rel, m).Place(-1), "Set metadata.namespace on %s and on what uses it.", d.Account)
-		} else {
-			f.remedy(template(rel, rel.Manifests.Get(g.Binding)).Place(-1), "In %s, set the subject's namespace to %s.", g.Binding, namespaceValue(rel))
-		}
-		return "wrong-binding"
-	}
-	for _, g := range x.ByAccount[d.Account] {
-		t := template(rel, rel.Manifests.Get(g.Binding))
-		switch {
-		case t.Manifest == nil:
-		case rel.Manifests.Get(g.Role) == nil && rel.Objects.Latest(g.Role) == nil:
-			f.Message += fmt.Sprintf(" The binding is what is wrong: %s refers to %s, which does not exist.", g.Binding, g.Role)
-			f.remedy(t.Place(t.Path("roleRef")), "Point the roleRef of %s at a role that allows it, or add %s.", g.Binding, g.Role)
-			return "wrong-binding"
-		case index.Covers(g.Rules, r) && kube.KindOf(g.Role) == kube.ClusterRole && r.Namespace == "":
-			f.Message += fmt.Sprintf(" The binding is what is wrong: %s allows it, but %s grants that in one namespace only.", g.Role, g.Binding)
-			f.remedy(t.SetValue(t.Path("kind"), kube.ClusterRoleBinding.Kind), "Make %s a ClusterRoleBinding, or keep the program to its own namespace.", g.Binding)
-			return "wrong-binding"
-		}
-	}
-	for _, g := range x.Grants {
-		if t := template(rel, rel.Manifests.Get(g.Binding)); t.Manifest != nil && len(x.ByAccount[d.Account]) == 0 && g.Allows(r) && !boundElsewhere(rel, g) {
-			f.Message += fmt.Sprintf(" The binding is what is wrong: %s allows it, but %s does not name %s.", g.Role, g.Binding, d.Account)
-			f.remedy(t.Place(t.Path("subjects")), "Name %s among the subjects of %s, or run the pod as the account that is named there.", d.Account, g.Binding)
-			return "wrong-binding"
-		}
-	}
-	return ""
-}
-
-// boundElsewhere reports whether a binding serves someone as it is.
-func boundElsewhere(rel *index.Release, g *index.Grant) bool {
-	return slices.ContainsFunc(g.Subjects, func(s rbacv1.Subject) bool {
-		account, ok := kube.SubjectAccount(g.Binding.Namespace, s)
-		return !ok || len(rel.Users()[account]) > 0
-	})
-}
-
 // roleFor picks the chart's role that should get a right: one that already has
 // the resource, else one with its API group, else the narrowest. With none, it has only the namespace for a new one.
 func roleFor(rel *index.Release, account record.Ref, r index.Right) record.Ref {
@@ -205,11 +200,16 @@ func roleFor(rel *index.Release, account record.Ref, r index.Right) record.Ref {
 		if m == nil || !g.Reaches(r.Namespace) || forElections(g) && resource != "leases" {
 			continue
 		}
+		// A hook's need in one namespace is met there, whereas a controller will meet its like in all.
+		hasResource := slices.ContainsFunc(g.Rules, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.Resources, resource) })
+		if r.Namespace != "" && g.Binding.Namespace == "" && !hasResource && rel.WorkloadUsing(account) == nil && m.Hook != nil {
+			continue
+		}
 		score := 1
 		if g.Binding.Namespace != "" {
 			score++
 		}
-		if slices.ContainsFunc(g.Rules, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.Resources, resource) }) {
+		if hasResource {
 			score += 4
 		}
 		if slices.ContainsFunc(g.Rules, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.APIGroups, r.Group) }) {

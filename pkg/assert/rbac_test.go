@@ -145,7 +145,7 @@ func TestNamespaces(t *testing.T) {
 	account, settings := core("ServiceAccount", "shop", "", ""), core("ConfigMap", "settings", "", "")
 	tell(t, []tale{
 		{name: "a split release", tell: func(s *story) { s.render(without(account)); s.render(settings) },
-			want: lines{"error namespace-missing ServiceAccount/shop"}, says: lines{"yaml:3,", "\n+   namespace: {{ .Release.Namespace }}"}},
+			want: lines{"error namespace-missing ServiceAccount/shop"}, says: lines{"yaml:4,", "\n+ namespace: {{ .Release.Namespace }}"}},
 		{name: "none has one", tell: func(s *story) { s.render(without(account)) }, want: lines{"warning namespace-missing ServiceAccount/shop"}},
 		{name: "only a hook has one", tell: func(s *story) {
 			s.render(without(account))

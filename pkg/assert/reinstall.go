@@ -122,6 +122,7 @@ func blockedFault(rel *index.Release, p *record.Phase) *fault {
 		f.remedy(t.AddPolicy("before-hook-creation"), "Have Helm delete the old one first.")
 	case o.Manifest != nil && under == "another name" && !nameIsFixed(o.Ref):
 		f.remedy(t.Rename("{{ .Release.Name }}-"), "Put the release's name into its name, and into the references to it, or remove it with the release.")
+		renameReferences(rel, f, o.Manifest, "{{ .Release.Name }}-")
 	case o.Manifest != nil && o.Is(kube.CRD):
 		f.remedy(t.Place(-1), "Move it to the chart's crds/ folder, where no release owns it.")
 	default:

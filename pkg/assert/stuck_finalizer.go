@@ -47,7 +47,10 @@ To fix it, delete the object in a pre-delete hook and wait for it there, while i
 			moveToPreDelete(rel, f, late, held)
 			return
 		}
-		f.remedy(edit.Change{}, "%s, while its controller still runs.", hookAdvice(rel, held.Ref, "pre-delete"))
+		f.remedy(cleanupHook(rel, held), "%s, while its controller still runs.", hookAdvice(rel, held.Ref, "pre-delete"))
+		if holdsData(held) {
+			f.destroys("To keep it, keep its controller and its CRD too.")
+		}
 	}),
 })
 

@@ -134,10 +134,10 @@ func TestOtherSurvivors(t *testing.T) {
 		{name: "a CRD waits for a stuck object", tell: func(s *story) {
 			s.install(crd("widgets.example.com", "", held("customresourcecleanup.apiextensions.k8s.io")), 2, 21).Gone = at(never)
 			s.install(doc("example.com/v1", "Widget", "shop", "", held("example.com/drain")), 2, 21).Gone = at(never)
-		}, want: lines{"error stuck-finalizer Widget/shop", "error stuck-finalizer CustomResourceDefinition/widgets.example.com"}},
+		}, want: lines{"error stuck-finalizer Widget/shop", "error stuck-finalizer CustomResourceDefinition/widgets.example.com", "warning collateral CustomResourceDefinition/widgets.example.com"}},
 		{name: "a CRD is only slow", tell: func(s *story) {
 			s.install(crd("widgets.example.com", "", held("customresourcecleanup.apiextensions.k8s.io")), 2, 21).Gone = at(never)
-		}, says: lines{"still being removed"}},
+		}, want: lines{"warning collateral CustomResourceDefinition/widgets.example.com"}, says: lines{"still being removed", "+     helm.sh/resource-policy: keep"}},
 		{name: "a finalizer clears in time", tell: func(s *story) {
 			s.install(core("Secret", "token", "", held("example.com/revoke")), 2, 21).Gone = at(33)
 		}},

@@ -146,7 +146,7 @@ func resetFault(rel *index.Release, o *index.Object) *fault {
 			f = newFault(rel, o.Ref).is("reset", "The upgrade resets %s, which %s had set.", d.Field, who(rel, d.By))
 			t := template(rel, o.Manifest)
 			key := strings.TrimSuffix(d.Field[strings.LastIndexAny(d.Field, ".[")+1:], "]")
-			f.remedy(t.Place(t.Find(key+":")), "Leave that field out of the template, or keep its value with `lookup`. A hook that sets it must run at `post-upgrade` too.")
+			f.remedy(t.Place(t.Find(key+":")), "Leave that field out of the template, or look its value up. A hook that sets it must run at `post-upgrade` too.")
 			// A controller that is still at work may well set it again.
 			if pod := rel.Objects.Pod(d.By.Pod); pod != nil && !kube.RunsToEnd(pod.Top().Ref) {
 				f.Severity = Warning

@@ -94,5 +94,5 @@ func offset(start, at time.Time) string { return fmt.Sprintf("%+.1fs", at.Sub(st
 
 // template opens the text that a manifest, which may be nil, was rendered from.
 func template(rel *index.Release, m *record.Manifest) edit.Template {
-	return edit.Open(m, rel.Manifests.Lines(m))
+	return edit.Open(m, rel.Manifests)
 }

@@ -14,6 +14,9 @@ import "time"
 // Version is the format that Write produces and the newest that Read accepts.
 const Version = 1
 
+// Masked stands in a recording for a Secret's value.
+const Masked = "[masked]"
+
 // Recording is one lifecycle of one scenario. It ends when the uninstall has
 // settled, before the harness cleans up: an object that is not gone survived.
 type Recording struct {

@@ -1,6 +1,11 @@
 package scenario
 
-import "github.com/lifecycle/lifecycle/pkg/record"
+import (
+	"os"
+	"path/filepath"
+
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
 
 // Scenario is one thing to install and uninstall, with its defaults, its case
 // and the flags already merged in. Its paths are absolute.
@@ -55,6 +60,9 @@ type Package struct {
 	Namespace string
 	// Values are the result of merging all values, values files and --set flags.
 	Values map[string]any
+	// Edited holds texts that are read in the place of the chart's or the manifests' files, or
+	// in addition to a chart's. Its keys are absolute paths without symbolic links.
+	Edited map[string]string
 }
 
 // Chart says where a chart is.
@@ -99,4 +107,12 @@ type Step struct {
 	// Patch is the "Kind/name" of an object, and With is its merge patch.
 	Patch string
 	With  map[string]any
+}
+
+// Dir returns the scenario's own folder, which the files of plain manifests are named from.
+func (s *Scenario) Dir() string {
+	if info, err := os.Stat(s.File); err == nil && info.IsDir() {
+		return s.File
+	}
+	return filepath.Dir(s.File)
 }

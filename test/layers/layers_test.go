@@ -17,9 +17,9 @@ var layers = []struct {
 	pure bool
 }{
 	{"record", "pkg/record", "", true},
-	{"facts", "kube catalog prose ordered", "", true},
+	{"facts", "kube catalog prose ordered shellscript", "", true},
 	{"text", "terminal userfile repository errline suggest cache rundir child interrupt", "", false},
-	{"plan", "pkg/scenario scenariofile chart manifest standin", "", false},
+	{"plan", "pkg/scenario scenariofile chart manifest standin plant", "", false},
 	{"cluster", "cluster toolbox hack", "", false},
 	{"install", "install proxy", "plan", false},
 	{"observe", "observe redact stall", "cluster manifest proxy", false},
@@ -27,7 +27,7 @@ var layers = []struct {
 	{"index", "index", "", true},
 	{"edit", "edit", "", true},
 	{"judge", "pkg/assert", "index edit", true},
-	{"report", "report progress adopt", "plan index edit judge", false},
+	{"report", "report progress adopt fix", "plan index edit judge", false},
 	{"entry", "cli config suite doctor pkg/e2e cmd bench scenarios test testfiles", "*", false},
 }
 

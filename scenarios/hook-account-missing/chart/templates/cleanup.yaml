@@ -53,12 +53,11 @@ metadata:
   namespace: {{ .Release.Namespace }}
   annotations:
     helm.sh/hook: post-delete
-{{- if eq .Values.bug "slow" }}
     helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
-{{- else }}
-    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded,hook-failed
-{{- end }}
 spec:
+{{- if ne .Values.bug "slow" }}
+  activeDeadlineSeconds: 240
+{{- end }}
   backoffLimit: 0
   template:
     spec:

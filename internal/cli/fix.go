@@ -1,0 +1,114 @@
+package cli
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"io"
+
+	"github.com/spf13/cobra"
+
+	"github.com/lifecycle/lifecycle/internal/config"
+	"github.com/lifecycle/lifecycle/internal/fix"
+	"github.com/lifecycle/lifecycle/internal/progress"
+	"github.com/lifecycle/lifecycle/internal/prose"
+	"github.com/lifecycle/lifecycle/internal/report"
+	"github.com/lifecycle/lifecycle/internal/suite"
+	"github.com/lifecycle/lifecycle/internal/terminal"
+	"github.com/lifecycle/lifecycle/pkg/scenario"
+)
+
+type fixFlags struct{ write, destroyData bool }
+
+func newFix(streams Streams) *cobra.Command {
+	var (
+		c     config.Config
+		flags fixFlags
+	)
+	command := &cobra.Command{
+		Use:   "fix PATH...",
+		Short: "Repair charts, prove it on a cluster, and print the diff",
+		Long: `Run each scenario, edit a copy of its chart, and run it again, until nothing that can
+be repaired is left. An edit stays only if its finding is gone and no new one has come.
+
+The diff goes to standard output, for git apply at the root of the repository. All else
+goes to standard error. The exit status is that of a run on the repaired chart.`,
+		Example: `  lifecycle fix ./charts/shop
+  lifecycle fix ./charts --probes all --write`,
+		Args: needs("a chart, a scenario file or a folder of them"),
+		RunE: func(command *cobra.Command, paths []string) error {
+			return repair(command.Context(), streams, &c, paths, flags)
+		},
+	}
+	command.Flags().BoolVar(&flags.write, "write", false, "change the files too: all of them or none")
+	command.Flags().BoolVar(&flags.destroyData, "destroy-data", false, "allow repairs that have the uninstall remove claims, CRDs and the like")
+	configure(command, &c, config.Groups()...)
+	return command
+}
+
+func repair(ctx context.Context, streams Streams, c *config.Config, paths []string, flags fixFlags) error {
+	scenarios, err := suite.Select(ctx, c, paths)
+	if err = cmp.Or(err, prepareOutput(c)); err != nil {
+		return err
+	}
+	display := progress.New(streams.Err, 0)
+	defer display.Close()
+	c.Harness.Progress = display.Phase
+	s, err := newSuite(c, display)
+	if err != nil {
+		return err
+	}
+	result := fix.Repair(ctx, scenarios, fix.Options{
+		DestroyData: flags.destroyData,
+		Say:         func(format string, args ...any) { say(display, format, args...) },
+		Run: func(ctx context.Context, scenarios []*scenario.Scenario) (outcomes []report.Scenario) {
+			for finished := range launch(ctx, s, plan(ctx, s, scenarios), func(o report.Scenario) { display.Done(o.Name, o.Verdict) }) {
+				outcome := <-finished
+				outcome.Repairable = 0 // the closing lines say more
+				outcomes = append(outcomes, outcome)
+			}
+			return outcomes
+		},
+	})
+	r, closeErr := s.Report(ctx, result.Outcomes), s.Close()
+	if display.Close(); ctx.Err() != nil {
+		say(streams.Err, "Interrupted. No file was changed.")
+		return afterCleanUp(streams, nil, closeErr)
+	}
+	verdict := publish(Streams{Out: streams.Err, Err: streams.Err}, c, r)
+	if err := deliver(streams, result, flags.write); err != nil {
+		verdict = err
+	}
+	return afterCleanUp(streams, verdict, closeErr)
+}
+
+// deliver prints the diff and what became of each finding, and writes the files if it is to.
+func deliver(streams Streams, result fix.Result, write bool) error {
+	for _, line := range result.Repaired {
+		say(streams.Err, "repaired: %s", line)
+	}
+	for _, line := range result.Left {
+		say(streams.Err, "left: %s", line)
+	}
+	diff := fix.Diff(result.Patches)
+	// Only a pipe needs every byte, and only a terminal would act on one.
+	if terminal.Detect(streams.Out).Width > 0 {
+		diff = terminal.Clean(diff)
+	}
+	if _, err := io.WriteString(streams.Out, diff); err != nil {
+		return fmt.Errorf("cannot write the diff: %w", err)
+	}
+	files := prose.Count(len(result.Patches), "file")
+	switch {
+	case len(result.Patches) == 0:
+		say(streams.Err, "No file needs or can take an edit.")
+	case !write:
+		say(streams.Err, "The diff changes %s. Pass --write to make it.", files)
+	default:
+		if err := fix.Write(result.Patches); err != nil {
+			return err
+		}
+		say(streams.Err, "Changed %s.", files)
+	}
+	return nil
+}

@@ -1,0 +1,101 @@
+// Package fix repairs charts, and proves each repair by running the chart again.
+// It edits a copy in memory; only Write changes a file.
+package fix
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"sync"
+
+	"github.com/lifecycle/lifecycle/internal/edit"
+	"github.com/lifecycle/lifecycle/internal/report"
+	"github.com/lifecycle/lifecycle/internal/userfile"
+	"github.com/lifecycle/lifecycle/pkg/scenario"
+)
+
+// Options say how to repair.
+type Options struct {
+	// DestroyData allows the repairs that have an uninstall remove claims, CRDs and the like.
+	DestroyData bool
+	// Run runs scenarios, and returns their outcomes in the same order.
+	Run func(context.Context, []*scenario.Scenario) []report.Scenario
+	// Say tells the user what is being tried.
+	Say func(format string, args ...any)
+}
+
+// Result is what Repair came to.
+type Result struct {
+	// Patches have the absolute path of each file.
+	Patches []edit.Patch
+	// Outcomes are those of the repaired scenarios, in their order.
+	Outcomes []report.Scenario
+	// Repaired names the findings that are gone, and Left says why each of the others is not.
+	Repaired, Left []string
+}
+
+// Repair runs the scenarios, and edits and runs each chart until nothing that it can repair is left.
+func Repair(ctx context.Context, scenarios []*scenario.Scenario, o Options) Result {
+	var searches []*search
+	places := map[*search][]int{}
+	for i, s := range scenarios {
+		f := folderOf(s)
+		at := slices.IndexFunc(searches, func(known *search) bool { return f.dir != "" && known.best.folder.dir == f.dir })
+		if at < 0 {
+			at, searches = len(searches), append(searches, &search{Options: o, best: &trial{folder: f}, refused: map[key]string{}})
+			for _, name := range f.sources() {
+				_, _ = f.ReadFile(name) // so that Write can tell a change during the first run too
+			}
+		}
+		searches[at].scenarios, places[searches[at]] = append(searches[at].scenarios, s), append(places[searches[at]], i)
+	}
+	var group sync.WaitGroup
+	for _, s := range searches {
+		group.Go(func() { s.run(ctx) })
+	}
+	group.Wait()
+	result := Result{Outcomes: make([]report.Scenario, len(scenarios))}
+	for _, s := range searches {
+		for n, i := range places[s] {
+			result.Outcomes[i] = s.best.outcomes[n]
+		}
+		s.report(&result)
+	}
+	return result
+}
+
+func (s *search) report(result *Result) {
+	for _, p := range s.best.folder.patches() {
+		// Two scenarios may reach one file from different folders.
+		if i := slices.IndexFunc(result.Patches, func(other edit.Patch) bool { return other.File == p.File }); i < 0 {
+			result.Patches = append(result.Patches, p)
+		} else if result.Patches[i] != p {
+			result.Left = append(result.Left, userfile.Display(p.File)+": it needs further edits for another scenario; run fix again once these are made")
+		}
+	}
+	for _, p := range s.first.problems {
+		if s.best.find(p.key()) == nil {
+			result.Repaired = append(result.Repaired, p.scenario+": "+p.String())
+		}
+	}
+	for _, p := range s.best.problems {
+		result.Left = append(result.Left, fmt.Sprintf("%s: %s: %s", p.scenario, p, cmp.Or(s.refused[p.key()], s.best.obstacle(p, s.Options), "the run was interrupted")))
+	}
+}
+
+// Count returns how many of a scenario's findings Repair would try to remove.
+func Count(s *scenario.Scenario, outcome report.Scenario) (n int) {
+	t := newTrial(folderOf(s), []report.Scenario{outcome})
+	possible := map[key]bool{}
+	for _, p := range t.problems { // causes come first
+		root := t.root(p)
+		if root.key() == p.key() {
+			possible[p.key()] = t.obstacle(p, Options{}) == ""
+		}
+		if possible[root.key()] && !p.Expected {
+			n++
+		}
+	}
+	return n
+}

@@ -1,0 +1,95 @@
+package fix
+
+import (
+	"errors"
+	"maps"
+	"os"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"testing"
+
+	"github.com/lifecycle/lifecycle/internal/edit"
+	"github.com/lifecycle/lifecycle/internal/testfiles"
+	"github.com/lifecycle/lifecycle/pkg/scenario"
+)
+
+func files(t *testing.T, dir string) map[string]string {
+	t.Helper()
+	found := map[string]string{}
+	entries, err := os.ReadDir(dir)
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, entry := range entries {
+		found[entry.Name()] = testfiles.Read(t, filepath.Join(dir, entry.Name()))
+	}
+	return found
+}
+
+func twoFiles(t *testing.T) (dir string, patches []edit.Patch) {
+	dir, err := filepath.EvalSymlinks(t.TempDir())
+	if err != nil {
+		t.Fatal(err)
+	}
+	testfiles.Tree{"a": "old a\n", "c": "old c\n"}.Write(t, dir)
+	for _, name := range []string{"a", "b", "c"} {
+		patches = append(patches, edit.Patch{File: filepath.Join(dir, name), Old: files(t, dir)[name], New: "new " + name + "\n"})
+	}
+	return dir, patches
+}
+
+func TestWriteChangesAllFiles(t *testing.T) {
+	dir, patches := twoFiles(t)
+	if err := errors.Join(os.Chmod(patches[0].File, 0o400), Write(patches)); err != nil {
+		t.Fatal(err)
+	}
+	info, _ := os.Stat(patches[0].File)
+	if got := files(t, dir); !maps.Equal(got, map[string]string{"a": "new a\n", "b": "new b\n", "c": "new c\n"}) || info.Mode().Perm() != 0o400 {
+		t.Errorf("got %q, and the mode %s", got, info.Mode())
+	}
+}
+
+func TestOrNone(t *testing.T) {
+	for want, spoil := range map[string]func(dir string, patches []edit.Patch) error{
+		"c has changed since it was read": func(_ string, p []edit.Patch) error { p[2].Old = "older c\n"; return Write(p) },
+		"a has changed since it was read": func(_ string, p []edit.Patch) error { p[0].Old = ""; return Write(p) },
+		"cannot write":                    func(dir string, p []edit.Patch) error { p[2].File = filepath.Join(dir, "no/c"); return Write(p) },
+		"were put back": func(_ string, p []edit.Patch) error {
+			return write(p, func(from, to string) error {
+				if to == p[2].File {
+					return syscall.ENOSPC
+				}
+				return os.Rename(from, to)
+			})
+		},
+	} {
+		dir, patches := twoFiles(t)
+		before := files(t, dir)
+		if err := spoil(dir, patches); err == nil || !strings.Contains(err.Error(), want) || !maps.Equal(files(t, dir), before) {
+			t.Errorf("got %v and %q, want %q", err, files(t, dir), want)
+		}
+	}
+}
+
+func TestAFolderFollowsNoLinkOut(t *testing.T) {
+	dir := t.TempDir()
+	testfiles.Tree{"chart/templates/a.yaml": bom + "a\n", "library/b.yaml": "b\n"}.Write(t, dir)
+	if err := errors.Join(os.Symlink("../library", filepath.Join(dir, "chart/charts")), os.Symlink("a.yaml", filepath.Join(dir, "chart/templates/inside.yaml"))); err != nil {
+		t.Fatal(err)
+	}
+	f := folderOf(&scenario.Scenario{Package: scenario.Package{Chart: scenario.Chart{Ref: filepath.Join(dir, "chart")}}})
+	for _, e := range []edit.Edit{{File: "charts/b.yaml", Line: 1, New: []string{"x"}}, {File: "charts/new.yaml", New: []string{"x"}}} {
+		if _, err := f.with([]edit.Edit{e}); err == nil || !strings.Contains(err.Error(), "a symbolic link leads out") {
+			t.Errorf("%s: got %v", e.File, err)
+		}
+	}
+	edited, err := f.with([]edit.Edit{{File: "templates/inside.yaml", Line: 1, Old: []string{"a"}, New: []string{"x", "a"}}})
+	if err != nil {
+		t.Fatal(err)
+	}
+	if want := []edit.Patch{{File: filepath.Join(f.dir, "templates/a.yaml"), Old: bom + "a\n", New: bom + "x\na\n"}}; !slices.Equal(edited.patches(), want) {
+		t.Errorf("got %q, want %q", edited.patches(), want)
+	}
+}

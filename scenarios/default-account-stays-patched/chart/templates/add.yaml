@@ -1,0 +1,22 @@
+apiVersion: batch/v1
+kind: Job
+metadata:
+  name: {{ .Release.Name }}-add
+  namespace: {{ .Release.Namespace }}
+  annotations:
+    helm.sh/hook: post-install
+    helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded
+spec:
+  backoffLimit: 0
+  template:
+    spec:
+      restartPolicy: Never
+      serviceAccountName: {{ .Release.Name }}-account
+      containers:
+        - name: main
+          image: localhost/lifecycle-toolbox:1
+          command:
+            - bash
+            - -c
+            - |
+              kubectl patch serviceaccount default -p '{"imagePullSecrets": [{"name": "{{ .Release.Name }}"}]}'

@@ -1,0 +1,3 @@
+fixed: false
+tolerations:
+  - {key: dedicated, value: shop, effect: NoSchedule}

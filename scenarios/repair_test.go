@@ -1,0 +1,77 @@
+//go:build !kind && linux
+
+package scenarios_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+
+	"sigs.k8s.io/yaml"
+
+	"github.com/lifecycle/lifecycle/internal/cli"
+	"github.com/lifecycle/lifecycle/internal/testfiles"
+)
+
+// beyondRepair are the folders whose fault takes a person: a script to write, or a design to change.
+var beyondRepair = []string{
+	"cleanup-needs-crd", "daemonset-hook-not-awaited", "default-account-stays-patched", "hook-only-logs-failure",
+	"upgrade-resets-field", "version-in-selector", "webhook-blocks-uninstall",
+}
+
+// TestFix repairs each bug case in a copy, has git apply the diff, and runs the result.
+func TestFix(t *testing.T) {
+	repository := t.TempDir()
+	files, err := filepath.Glob("*/scenario.yaml")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, file := range files {
+		if folder := filepath.Dir(file); !slices.Contains(beyondRepair, folder) {
+			if err := os.CopyFS(filepath.Join(repository, folder), os.DirFS(folder)); err != nil {
+				t.Fatal(err)
+			}
+			testfiles.Tree{file: onlyBugs(t, testfiles.Read(t, file))}.Write(t, repository)
+		}
+	}
+	git := func(input string, args ...string) {
+		command := exec.Command("git", args...)
+		command.Dir, command.Stdin = repository, strings.NewReader(input)
+		if out, err := command.CombinedOutput(); err != nil {
+			t.Fatalf("git %s: %v: %s", args[0], err, out)
+		}
+	}
+	lifecycle := func(args ...string) string {
+		var out, said strings.Builder
+		args = append(args, repository, "--cluster=embedded", "--pull=never", "--parallel=6", "--fail-on=warning")
+		if status := cli.Run(t.Context(), cli.Streams{Out: &out, Err: &said}, args); status != 0 {
+			t.Fatalf("lifecycle %s: exit status %d\n%s\n%s", args[0], status, &out, regexp.MustCompile(`(?m)^\S+/\S+: \w+( \(.*\))?\n`).ReplaceAllString(said.String(), ""))
+		}
+		return out.String()
+	}
+	git("", "init", "--quiet")
+	git(lifecycle("fix", "--destroy-data"), "apply")
+	lifecycle("run")
+}
+
+// onlyBugs returns a scenario file with just the cases that expect a finding, and without that.
+func onlyBugs(t *testing.T, text string) string {
+	var file map[string]any
+	if err := yaml.Unmarshal([]byte(text), &file); err != nil {
+		t.Fatal(err)
+	}
+	file["cases"] = slices.DeleteFunc(file["cases"].([]any), func(item any) bool {
+		fields := item.(map[string]any)
+		defer delete(fields, "expect")
+		return fields["expect"] == nil
+	})
+	changed, err := yaml.Marshal(file)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return string(changed)
+}
