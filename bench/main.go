@@ -19,8 +19,8 @@ import (
 )
 
 type bench struct {
-	lifecycle, nodeImage string
-	runs                 int
+	lifecycle, released, nodeImage string
+	runs                           int
 	// dir holds the generated files.
 	dir string
 	// measurements and comparisons are the rows of the two tables.
@@ -35,6 +35,8 @@ type part struct {
 var parts = []part{
 	{"cold", (*bench).cold},
 	{"warm", (*bench).warm},
+	{"released", (*bench).againstReleased},
+	{"fix", (*bench).fix},
 	{"parallel", (*bench).parallel},
 	{"objects", (*bench).objects},
 	{"log", (*bench).log},
@@ -56,6 +58,7 @@ func run() error {
 	list := flag.String("parts", strings.Join(names, ","), "what to measure; cold and warm need kind, ct, helm and kubectl on PATH")
 	flag.IntVar(&b.runs, "runs", 3, "how often to measure each; the tables have the median")
 	flag.StringVar(&b.lifecycle, "lifecycle", "bin/lifecycle", "the program to measure")
+	flag.StringVar(&b.released, "released", "", "the first release's program, for the part of that name")
 	flag.StringVar(&b.nodeImage, "node-image", "kindest/node:v"+cluster.DefaultVersion, "kind's node image")
 	flag.Parse()
 	var chosen []part

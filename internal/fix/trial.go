@@ -85,7 +85,7 @@ func (t *trial) obstacle(p problem, o Options) string {
 	case root.key() != p.key():
 		return "it follows from " + root.String()
 	case len(p.Edits) == 0:
-		return "no edit is known for it"
+		return "no edit is known for it; the report says what to change, and where"
 	case p.Withheld != "":
 		return p.Withheld
 	case p.DestroysData && !o.DestroyData:

@@ -7,6 +7,7 @@ import (
 
 var (
 	kindLine = regexp.MustCompile(`^(\s*(?:- )?)"?kind"?:\s*["']?(\w+)`)
+	nameLine = regexp.MustCompile(`^\s+name:\s*["']?(.*?)["']?\s*$`)
 	action   = regexp.MustCompile(`\{\{.*?\}\}`)
 )
 
@@ -16,7 +17,9 @@ type section struct {
 	indent int
 	// literals are the pieces of its lines that are not template actions.
 	literals []string
-	taken    bool
+	// name is the first one after its "kind:", as written.
+	name  string
+	taken bool
 }
 
 // Locate sets each object's Source.Line, where its file spells out its kind.
@@ -42,7 +45,7 @@ func bestSection(candidates []*section, doc *Doc) *section {
 	var best *section
 	bestScore := 0
 	for _, candidate := range candidates {
-		score := 0
+		score := nameScore(candidate.name, doc.GetName())
 		for _, literal := range candidate.literals {
 			switch {
 			case literal == "name: "+doc.GetName():
@@ -64,6 +67,18 @@ func bestSection(candidates []*section, doc *Doc) *section {
 	return best
 }
 
+// nameScore outweighs all other literals, of which a long script with branches has many that were not rendered.
+func nameScore(written, name string) int {
+	const weight = 1000
+	literals := action.Split(written, -1)
+	for _, literal := range literals {
+		if !strings.Contains(name, literal) {
+			return 0
+		}
+	}
+	return weight * len(strings.Join(literals, ""))
+}
+
 func sectionsOf(text string) map[string][]*section {
 	byKind := map[string][]*section{}
 	var open []*section
@@ -83,6 +98,9 @@ func sectionsOf(text string) map[string][]*section {
 			s := &section{line: i + 1, indent: len(m[1])}
 			byKind[m[2]] = append(byKind[m[2]], s)
 			open = append(open, s)
+		}
+		if m := nameLine.FindStringSubmatch(line); m != nil && len(open) > 0 && open[0].name == "" {
+			open[0].name = m[1]
 		}
 		for _, piece := range action.Split(line, -1) {
 			if piece = strings.TrimSpace(piece); len(piece) > 1 {

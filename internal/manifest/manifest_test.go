@@ -139,3 +139,17 @@ metadata:
 	set.Locate()
 	expectDocs(t, set, "t.yaml:9 ServiceAccount/x-cleanup", "t.yaml:5 ServiceAccount/x-web")
 }
+
+func TestLocateGoesByTheNameBeforeALongScript(t *testing.T) {
+	const secret = "kind: Secret\napiVersion: v1\nmetadata:\n  name: %s\n"
+	docs, err := Parse("a.yaml", fmt.Sprintf(secret, "shop-script"))
+	if err != nil {
+		t.Fatal(err)
+	}
+	set := Set{Docs: docs, Files: map[string]string{
+		"a.yaml": fmt.Sprintf(secret, "{{ .Release.Name }}-login") + "---\n" + fmt.Sprintf(secret, "{{ .Release.Name }}-script") + strings.Repeat("  not rendered\n", 50),
+	}}
+	if set.Locate(); set.Docs[0].Source.Line != 6 {
+		t.Errorf("got line %d", set.Docs[0].Source.Line)
+	}
+}

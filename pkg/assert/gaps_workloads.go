@@ -53,7 +53,9 @@ func workloadGaps(rel *index.Release) []gap {
 		}
 		if b, crowded := o.CrowdedOut(); crowded {
 			all = append(all, gap{
-				message: o.String() + " did not run in full: " + tooSmall(b), kind: workloadNotRun, object: o.Ref, blocking: index.Failed(rel.PhaseAt(o.Created.At)),
+				message: o.String() + " did not run in full: " + tooSmall(b), kind: workloadNotRun, object: o.Ref,
+				// A neighbour may want the very ports that the release has, and that is told as a gap of its own.
+				blocking: index.Failed(rel.PhaseAt(o.Created.At)) && rel.PhaseAt(o.Created.At).Name != record.PhaseNeighbour,
 				explains: func(f *fault) bool { return f.phase != nil && f.phase.Name != record.PhaseUninstall },
 			})
 		} else if rel.Owns(o) {
