@@ -62,7 +62,7 @@ func TestEgressEndsAtAKubeletOrTheStandIn(t *testing.T) {
 	ca, err := newAuthority("test")
 	must(t, err)
 	p := &Plane{ca: ca}
-	p.egress.others = newTunnel(standIn(), &tls.Config{GetCertificate: p.standInCertificate})
+	p.egress.others = newTunnel(p.standIn(), &tls.Config{GetCertificate: p.standInCertificate})
 	must(t, p.ServeKubelet("node.test:10250", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "kubelet") })))
 	proxy := httptest.NewServer(&p.egress)
 	defer proxy.Close()
@@ -114,7 +114,7 @@ func TestStandIn(t *testing.T) {
 		"anything else":          {"GET", "/apis/x.io/v1/widgets", "", http.StatusNotFound, "does not call Services"},
 	} {
 		response := httptest.NewRecorder()
-		standIn().ServeHTTP(response, httptest.NewRequest(test.method, test.path, strings.NewReader(test.body)))
+		(&Plane{}).standIn().ServeHTTP(response, httptest.NewRequest(test.method, test.path, strings.NewReader(test.body)))
 		if response.Code != test.status || !strings.Contains(response.Body.String(), test.want) {
 			t.Errorf("%s: %d %s", name, response.Code, response.Body)
 		}
