@@ -52,11 +52,16 @@ func Accept(dir string, outcomes []report.Scenario) (path string, added int, err
 	path, exists := defaultsFile(dir)
 	text := template
 	if exists {
-		if len(rules) == 0 {
-			return path, 0, nil
-		}
 		if text, err = userfile.Read(path); err != nil {
 			return "", 0, err
+		}
+		file, err := scenariofile.Parse(path, text)
+		if err != nil {
+			return "", 0, err
+		}
+		// A report may be older than the file.
+		if rules = slices.DeleteFunc(rules, func(rule scenariofile.Rule) bool { return covered(rule, file.Allow) }); len(rules) == 0 {
+			return path, 0, nil
 		}
 	}
 	if len(rules) > 0 {

@@ -3,6 +3,7 @@
 package adopt
 
 import (
+	"cmp"
 	"errors"
 	"slices"
 	"strings"
@@ -35,14 +36,25 @@ func appendRules(rules []scenariofile.Rule, outcome report.Scenario, least asser
 	return rules
 }
 
+// covered reports whether one of the entries allows all that a rule does.
+func covered(rule scenariofile.Rule, entries []scenariofile.Rule) bool {
+	return slices.ContainsFunc(entries, func(entry scenariofile.Rule) bool {
+		return entry.Check == rule.Check && cmp.Or(entry.Code, rule.Code) == rule.Code && cmp.Or(entry.Object, rule.Object) == rule.Object && entry.Message == ""
+	})
+}
+
 // Doubts says why a scenario would be inconclusive even with all its findings
 // allowed or expected. A failure hides that, until the failure is accepted.
 func Doubts(outcome report.Scenario) []string {
 	if outcome.Recording == nil {
-		if outcome.Error != "" {
+		switch {
+		case outcome.Error != "":
 			return []string{outcome.Error}
+		case outcome.Verdict == assert.Inconclusive:
+			return outcome.Reasons
+		default:
+			return outcome.Blocking()
 		}
-		return outcome.Reasons
 	}
 	lenient := *outcome.Recording
 	lenient.Policy = record.Policy{Severity: lenient.Policy.Severity}

@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/lifecycle/lifecycle/internal/config"
+	"github.com/lifecycle/lifecycle/internal/fix"
 	"github.com/lifecycle/lifecycle/internal/interrupt"
 	"github.com/lifecycle/lifecycle/internal/report"
 	"github.com/lifecycle/lifecycle/internal/userfile"
@@ -28,6 +29,9 @@ A RECORDING is a file from the recordings/ of --output, a folder of them, the
 		Example: "  lifecycle check reports/recordings/shop.json\n  lifecycle check reports --fail-on warning",
 		Args:    needs("a recording, or a folder that --output wrote"),
 		RunE: func(command *cobra.Command, args []string) error {
+			if err := readBaseline(&c); err != nil {
+				return err
+			}
 			var outcomes []report.Scenario
 			for _, arg := range args {
 				files, err := recordingFiles(arg)
@@ -39,13 +43,16 @@ A RECORDING is a file from the recordings/ of --output, a folder of them, the
 					if err != nil {
 						return fmt.Errorf("%s: %w", file, userfile.Cause(err))
 					}
-					outcomes = append(outcomes, report.Judged(assert.Judge(recording, c.FailOn), recording))
+					outcome := report.Judged(assert.Judge(recording, c.FailOn), recording)
+					outcome.FailOn = c.FailOn
+					outcome.SetRepairs(fix.Offered(outcome))
+					outcomes = append(outcomes, outcome)
 				}
 			}
 			return publish(streams, &c, report.New(outcomes...))
 		},
 	}
-	configure(command, &c, config.VerdictFlags, config.ReportFlags)
+	configure(command, &c, config.VerdictFlags, config.ReportFlags, config.BaselineFlags)
 	return command
 }
 

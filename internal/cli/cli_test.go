@@ -116,6 +116,12 @@ func TestBadInputIsRefusedBeforeAnyCluster(t *testing.T) {
 		"check shop":                     "no recording in this folder",
 		"report shop":                    "report.json",
 		"explain rbac-denid":             `did you mean "rbac-denied"?`,
+		"run shop --baseline nowhere":    "--baseline: nowhere: no such file",
+		"run shop --baseline file":       "--baseline: file: it is not a JSON report",
+		"run shop --fail-on-new":         "needs --baseline",
+		"run shop --expand warnings":     `did you mean "warning"?`,
+		"init shop --accept newer.json":  "upgrade lifecycle",
+		"init shop newer.json":           "pass --accept",
 		"init file":                      "file is not a folder",
 	} {
 		t.Run(line, func(t *testing.T) {

@@ -52,7 +52,7 @@ func execute(ctx context.Context, streams Streams, c *config.Config, scenarios [
 		}
 	}
 
-	out := output{streams: streams, config: c}
+	out := output{streams: streams, config: c, alone: len(jobs) == 1}
 	// With nothing valid, a report in text would only repeat the errors.
 	out.silent = len(jobs) > 0 && !slices.ContainsFunc(jobs, func(job suite.Job) bool { return !job.Invalid() })
 	var outcomes []report.Scenario

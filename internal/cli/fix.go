@@ -64,7 +64,7 @@ func repair(ctx context.Context, streams Streams, c *config.Config, paths []stri
 		Run: func(ctx context.Context, scenarios []*scenario.Scenario) (outcomes []report.Scenario) {
 			for finished := range launch(ctx, s, plan(ctx, s, scenarios), func(o report.Scenario) { display.Done(o.Name, o.Verdict) }) {
 				outcome := <-finished
-				outcome.Repairable = 0 // the closing lines say more
+				outcome.SetRepairs(nil) // the closing lines say more
 				outcomes = append(outcomes, outcome)
 			}
 			return outcomes

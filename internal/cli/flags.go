@@ -52,6 +52,9 @@ func wordsOf(flag *pflag.Flag) []string {
 	if choice, ok := flag.Value.(*config.Choice); ok {
 		return choice.Words
 	}
+	if choices, ok := flag.Value.(*config.Choices); ok {
+		return choices.Words
+	}
 	return map[string][]string{"probes": scenariofile.ProbeNames(), "installer": {"helm", "template"}}[flag.Name]
 }
 

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -9,6 +10,8 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/adopt"
 	"github.com/lifecycle/lifecycle/internal/config"
+	"github.com/lifecycle/lifecycle/internal/prose"
+	"github.com/lifecycle/lifecycle/internal/report"
 	"github.com/lifecycle/lifecycle/internal/suite"
 	"github.com/lifecycle/lifecycle/internal/userfile"
 	"github.com/lifecycle/lifecycle/pkg/assert"
@@ -20,15 +23,18 @@ func newInit(streams Streams) *cobra.Command {
 		accept bool
 	)
 	command := &cobra.Command{
-		Use:   "init CHART",
+		Use:   "init CHART [REPORT]",
 		Short: "Write a .lifecycle.yaml, and accept today's findings in it",
 		Long: `Write a commented .lifecycle.yaml into CHART, a chart's folder or a folder of charts.
 
 With --accept, run CHART and add an "allow" entry for each error and warning, so that
 only new faults fail from now on. All that an existing file holds is kept. The flags
-other than --accept are those of run; they apply to that run and are not written.`,
-		Example: "  lifecycle init ./charts/shop\n  lifecycle init ./charts --accept",
-		Args:    cobra.MatchAll(needs("a chart's folder"), cobra.MaximumNArgs(1)),
+other than --accept are those of run; they apply to that run and are not written.
+
+Given a REPORT, an --output folder or its report.json, --accept runs nothing and takes
+the findings of CHART's scenarios from there.`,
+		Example: "  lifecycle init ./charts/shop\n  lifecycle init ./charts --accept\n  lifecycle init ./charts --accept reports",
+		Args:    cobra.MatchAll(needs("a chart's folder"), cobra.MaximumNArgs(2)),
 		RunE: func(command *cobra.Command, args []string) error {
 			dir := args[0]
 			if _, err := os.Stat(dir); err != nil {
@@ -36,8 +42,13 @@ other than --accept are those of run; they apply to that run and are not written
 			} else if !isFolder(dir) {
 				return fmt.Errorf("%s is not a folder", dir)
 			}
-			if accept {
-				return acceptFindings(command.Context(), streams, &c, dir)
+			switch {
+			case accept && len(args) > 1:
+				return acceptReport(command.Context(), streams, &c, dir, args[1])
+			case accept:
+				return acceptRun(command.Context(), streams, &c, dir)
+			case len(args) > 1:
+				return usageError(command, fmt.Errorf("name one folder; or pass --accept, if %s is a report", args[1]))
 			}
 			file, err := adopt.CreateDefaults(dir)
 			if err == nil {
@@ -46,12 +57,12 @@ other than --accept are those of run; they apply to that run and are not written
 			return err
 		},
 	}
-	command.Flags().BoolVar(&accept, "accept", false, "run CHART, and allow all that it finds")
+	command.Flags().BoolVar(&accept, "accept", false, "allow all that REPORT has, or else that a run of CHART finds")
 	configure(command, &c, config.ChartFlags, config.ClusterFlags, config.RunFlags)
 	return command
 }
 
-func acceptFindings(ctx context.Context, streams Streams, c *config.Config, dir string) error {
+func acceptRun(ctx context.Context, streams Streams, c *config.Config, dir string) error {
 	c.FailOn = assert.Error
 	scenarios, err := suite.Select(ctx, c, []string{dir})
 	if err != nil {
@@ -61,7 +72,32 @@ func acceptFindings(ctx context.Context, streams Streams, c *config.Config, dir 
 	if r == nil || verdict == statusBadInput || ctx.Err() != nil {
 		return verdict
 	}
-	file, added, err := adopt.Accept(dir, r.Scenarios)
+	return acceptOutcomes(streams, dir, r.Scenarios)
+}
+
+func acceptReport(ctx context.Context, streams Streams, c *config.Config, dir, path string) error {
+	r, err := readReports(report.LoadFindings, []string{path})
+	if err != nil {
+		return err
+	}
+	scenarios, err := suite.Select(ctx, c, []string{dir})
+	if err != nil {
+		return err
+	}
+	outcomes, missing := adopt.OutcomesOf(scenarios, r)
+	if len(outcomes) == 0 {
+		return fmt.Errorf("%s has none of the scenarios of %s", path, dir)
+	}
+	err = acceptOutcomes(streams, dir, outcomes)
+	if len(missing) > 0 {
+		say(streams.Err, "%s lacks %s, which may have more findings.", path, prose.Some(missing))
+		return cmp.Or[error](err, statusInconclusive)
+	}
+	return err
+}
+
+func acceptOutcomes(streams Streams, dir string, outcomes []report.Scenario) error {
+	file, added, err := adopt.Accept(dir, outcomes)
 	if err != nil {
 		return err
 	}
@@ -70,7 +106,7 @@ func acceptFindings(ctx context.Context, streams Streams, c *config.Config, dir 
 	} else {
 		say(streams.Out, "Accepted findings in %s (new entries: %d). Give each its real reason, and remove it once it is fixed.", file, added)
 	}
-	for _, outcome := range r.Scenarios {
+	for _, outcome := range outcomes {
 		if warnOfDoubts(streams, outcome) {
 			err = statusInconclusive
 		}

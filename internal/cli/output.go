@@ -26,14 +26,16 @@ type output struct {
 	config  *config.Config
 	// silent leaves out the text format.
 	silent bool
-	// streamed is set once scenarios have been printed one by one.
+	// alone is set if the run has one scenario.
+	alone bool
+	// streamed is set once that has been printed.
 	streamed bool
 	err      error
 }
 
-// scenario prints an outcome at once, where the format allows.
+// scenario prints an outcome before the cluster is removed, if nothing that is still to come can change its text.
 func (o *output) scenario(outcome report.Scenario) {
-	if o.config.Format == "text" && !o.silent {
+	if o.config.Format == "text" && !o.silent && o.alone && o.config.Baseline.Report == nil {
 		o.streamed = true
 		o.err = cmp.Or(o.err, report.WriteScenario(o.streams.Out, outcome))
 	}
@@ -41,6 +43,10 @@ func (o *output) scenario(outcome report.Scenario) {
 
 // finish writes the rest of the report and returns the exit status, which is nil for a pass.
 func (o *output) finish(r *report.Report) error {
+	r.Expand = o.config.Expand
+	if baseline := o.config.Baseline; baseline.Report != nil {
+		r.Compare(baseline.Report, baseline.FailOnNew)
+	}
 	// First, because it gives the recordings the file names that the JSON report shows.
 	var folderErr error
 	if o.config.Output != "" {

@@ -108,7 +108,7 @@ func TestReportedBugBecomesARegressionScenario(t *testing.T) {
 
 	// ours/shop is the newest version, which has the fix.
 	got := lifecycle(t, 0, "run tests ours/shop --set leak=true --parallel 3")
-	contains(t, got.out, "REPRODUCED  oci", "REPRODUCED  repo", "PASS  shop")
+	contains(t, got.out, "oci, repo\n", "3 scenarios: 1 passed, 2 reproduced")
 
 	server.Close()
 	contains(t, lifecycle(t, 3, "run "+oci+" --version 1.0.0").out, "INCONCLUSIVE")

@@ -1,8 +1,11 @@
 package cli
 
 import (
+	"errors"
+	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -19,29 +22,56 @@ func newReport(streams Streams) *cobra.Command {
 versions. It exits as one run of them all would. A missing shard makes it inconclusive.
 
 An OUTPUT is a folder that --output wrote, its report.json, or a folder of such folders.`,
-		Example: "  lifecycle report shard-1 shard-2 --output merged\n  lifecycle report artifacts --format markdown",
+		Example: "  lifecycle report shard-1 shard-2 --output merged\n  lifecycle report artifacts --format markdown\n  lifecycle report tonight --baseline last-night --expand new",
 		Args:    needs("the folders that --output wrote"),
 		RunE: func(_ *cobra.Command, args []string) error {
-			var reports []*report.Report
-			for _, arg := range args {
-				for _, name := range outputFolders(arg, c.Output) {
-					r, err := report.Load(name)
-					if err != nil {
-						return err
-					}
-					reports = append(reports, r)
-				}
+			if err := readBaseline(&c); err != nil {
+				return err
 			}
-			return publish(streams, &c, report.Merge(reports...))
+			r, err := readReports(report.Load, args, c.Output, c.Baseline.Path)
+			if err != nil {
+				return err
+			}
+			return publish(streams, &c, r)
 		},
 	}
-	configure(command, &c, config.ReportFlags)
+	configure(command, &c, config.ReportFlags, config.BaselineFlags)
 	return command
+}
+
+// readReports merges the reports at the paths. In a folder of outputs, it passes over the others.
+func readReports(load func(string) (*report.Report, error), paths []string, others ...string) (*report.Report, error) {
+	var reports []*report.Report
+	for _, path := range paths {
+		for _, name := range outputFolders(path, others) {
+			r, err := load(name)
+			if err != nil {
+				return nil, err
+			}
+			reports = append(reports, r)
+		}
+	}
+	return report.Merge(reports...), nil
+}
+
+// readBaseline reads --baseline before any work, and before --output can replace it.
+func readBaseline(c *config.Config) (err error) {
+	b := &c.Baseline
+	if b.Path == "" {
+		if b.FailOnNew {
+			return errors.New("--fail-on-new needs --baseline, the report that tells new from known")
+		}
+		return nil
+	}
+	if b.Report, err = readReports(report.LoadFindings, []string{b.Path}, c.Output); err != nil {
+		return fmt.Errorf("--baseline: %w", err)
+	}
+	return nil
 }
 
 // outputFolders returns path, or its folders if it is not an output itself. One
 // of them that has no report is an error later: a job died before it wrote one.
-func outputFolders(path, merged string) []string {
+func outputFolders(path string, others []string) []string {
 	if _, err := os.Stat(filepath.Join(path, "report.json")); err == nil {
 		return []string{path}
 	}
@@ -49,7 +79,8 @@ func outputFolders(path, merged string) []string {
 	var folders []string
 	for _, entry := range entries {
 		folder := filepath.Join(path, entry.Name())
-		if isFolder(folder) && entry.Name()[0] != '.' && folder != filepath.Clean(merged) {
+		other := slices.ContainsFunc(others, func(other string) bool { return folder == filepath.Clean(other) })
+		if isFolder(folder) && entry.Name()[0] != '.' && !other {
 			folders = append(folders, folder)
 		}
 	}

@@ -25,6 +25,7 @@ kustomization, a scenario file, or a folder that holds any of those. Each
 ci/*-values.yaml of a chart is one scenario, unless -f is given.`,
 		Example: `  lifecycle run ./charts/shop
   lifecycle run ./charts --changed --parallel 4 --output reports
+  lifecycle run ./charts --baseline last-night --fail-on-new --output tonight
   lifecycle run oci://registry.example/shop --version 1.2.3 -f theirs.yaml --save-scenario tests/bug`,
 		Args: needs("a chart, a scenario file or a folder of them"),
 		RunE: func(command *cobra.Command, paths []string) error {
@@ -32,13 +33,16 @@ ci/*-values.yaml of a chart is one scenario, unless -f is given.`,
 		},
 	}
 	command.Flags().StringVar(&saveDir, "save-scenario", "", "keep the run in `DIR` as a scenario that expects what was found")
-	configure(command, &c, config.Groups()...)
+	configure(command, &c, append(config.Groups(), config.BaselineFlags)...)
 	return command
 }
 
 func run(ctx context.Context, streams Streams, c *config.Config, paths []string, saveDir string) error {
 	scenarios, err := suite.Select(ctx, c, paths)
 	if err != nil {
+		return err
+	}
+	if err := readBaseline(c); err != nil {
 		return err
 	}
 	if err := prepareOutput(c); err != nil {

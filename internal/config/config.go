@@ -34,6 +34,18 @@ type Config struct {
 
 	Format string
 	Output string
+	Expand []string
+
+	Baseline Baseline
+}
+
+// Baseline is an earlier report to compare with.
+type Baseline struct {
+	Path string
+	// FailOnNew keeps its findings from failing a scenario.
+	FailOnNew bool
+	// Report is what Path holds, once it has been read.
+	Report *report.Report
 }
 
 // Selection narrows a run to some of the scenarios at its paths.
@@ -61,9 +73,10 @@ var (
 	SelectionFlags = Group{"Selection flags", (*Config).addSelectionFlags}
 	VerdictFlags   = Group{"Verdict flags", (*Config).addVerdictFlags}
 	ReportFlags    = Group{"Report flags", (*Config).addReportFlags}
+	BaselineFlags  = Group{"Baseline flags", (*Config).addBaselineFlags}
 )
 
-// Groups returns all groups: the flags of "lifecycle run".
+// Groups returns the flags of "lifecycle run", but for BaselineFlags: a Go test and a repair compare with nothing.
 func Groups() []Group {
 	return []Group{ChartFlags, ClusterFlags, RunFlags, SelectionFlags, VerdictFlags, ReportFlags}
 }
@@ -123,6 +136,12 @@ func (c *Config) addVerdictFlags(flags *pflag.FlagSet) {
 func (c *Config) addReportFlags(flags *pflag.FlagSet) {
 	addChoice(flags, "format", "what goes to standard output", func(v string) { c.Format = v }, report.Formats()...)
 	flags.StringVar(&c.Output, "output", "", "also write every report, and the recordings, to `DIR`")
+	flags.Var(&Choices{Words: report.Expandable(), chosen: &c.Expand}, "expand", "show these rows of a summary in full: a `LIST` of checks or severities, or all")
+}
+
+func (c *Config) addBaselineFlags(flags *pflag.FlagSet) {
+	flags.StringVar(&c.Baseline.Path, "baseline", "", "say what is new and what is gone since this `REPORT`: an --output folder or its report.json")
+	flags.BoolVar(&c.Baseline.FailOnNew, "fail-on-new", false, "let only the findings that --baseline lacks fail a scenario")
 }
 
 // Variable returns the name of a flag's environment variable.

@@ -43,6 +43,34 @@ func (c *Choice) String() string { return c.chosen }
 // Type implements pflag.Value.
 func (c *Choice) Type() string { return strings.Join(c.Words, "|") }
 
+// Choices is the value of a flag that takes several of some words, with commas or by being repeated.
+type Choices struct {
+	Words  []string
+	chosen *[]string
+}
+
+// Set implements pflag.Value.
+func (c *Choices) Set(list string) error {
+	for word := range strings.SplitSeq(list, ",") {
+		word = strings.TrimSpace(word)
+		if err := suggest.OneOf("value", word, c.Words); err != nil {
+			return err
+		}
+		*c.chosen = append(*c.chosen, word)
+	}
+	return nil
+}
+
+func (c *Choices) String() string {
+	if c.chosen == nil { // pflag asks a zero value
+		return ""
+	}
+	return strings.Join(*c.chosen, ",")
+}
+
+// Type implements pflag.Value.
+func (c *Choices) Type() string { return "LIST" }
+
 // count is a number of at least 1.
 type count int
 

@@ -12,6 +12,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/edit"
 	"github.com/lifecycle/lifecycle/internal/report"
 	"github.com/lifecycle/lifecycle/internal/userfile"
+	"github.com/lifecycle/lifecycle/pkg/assert"
 	"github.com/lifecycle/lifecycle/pkg/scenario"
 )
 
@@ -84,18 +85,33 @@ func (s *search) report(result *Result) {
 	}
 }
 
-// Count returns how many of a scenario's findings Repair would try to remove.
-func Count(s *scenario.Scenario, outcome report.Scenario) (n int) {
+// Repairable returns the indexes of those of a scenario's findings that Repair would try to remove.
+func Repairable(s *scenario.Scenario, outcome report.Scenario) []int {
 	t := newTrial(folderOf(s), []report.Scenario{outcome})
-	possible := map[key]bool{}
+	return t.repairable(func(p problem) bool { return t.obstacle(p, Options{}) == "" })
+}
+
+// Offered is Repairable for a recording whose chart is not at hand. It takes the edits to fit the chart's files.
+func Offered(outcome report.Scenario) []int {
+	t := newTrial(&folder{}, []report.Scenario{outcome})
+	return t.repairable(func(p problem) bool { return outcome.Dir != "" && p.obstacle(Options{}) == "" })
+}
+
+// repairable returns the indexes of the findings of a trial's one scenario whose first cause is possible.
+func (t *trial) repairable(possible func(problem) bool) (indexes []int) {
+	can := map[key]bool{}
 	for _, p := range t.problems { // causes come first
-		root := t.root(p)
-		if root.key() == p.key() {
-			possible[p.key()] = t.obstacle(p, Options{}) == ""
-		}
-		if possible[root.key()] && !p.Expected {
-			n++
+		if root := t.root(p); root.key() == p.key() {
+			can[p.key()] = possible(p)
+		} else {
+			can[p.key()] = can[root.key()]
 		}
 	}
-	return n
+	outcome := t.outcomes[0]
+	for i, f := range outcome.Findings {
+		if can[problem{outcome.Name, f}.key()] && !f.Expected && f.Allowed == "" && f.Severity != assert.Note {
+			indexes = append(indexes, i)
+		}
+	}
+	return indexes
 }

@@ -81,18 +81,27 @@ func (t *trial) root(p problem) problem {
 
 // obstacle says why a problem's edits are not to be tried, or returns "".
 func (t *trial) obstacle(p problem, o Options) string {
-	switch root := t.root(p); {
-	case root.key() != p.key():
+	if root := t.root(p); root.key() != p.key() {
 		return "it follows from " + root.String()
+	}
+	if obstacle := p.obstacle(o); obstacle != "" {
+		return obstacle
+	}
+	if _, err := t.folder.with(p.edits()); err != nil {
+		return err.Error()
+	}
+	return ""
+}
+
+// obstacle is that part of a trial's which the finding alone tells.
+func (p problem) obstacle(o Options) string {
+	switch {
 	case len(p.Edits) == 0:
 		return "no edit is known for it; the report says what to change, and where"
 	case p.Withheld != "":
 		return p.Withheld
 	case p.DestroysData && !o.DestroyData:
 		return "its fix destroys data; pass --destroy-data if that is meant"
-	}
-	if _, err := t.folder.with(p.edits()); err != nil {
-		return err.Error()
 	}
 	return ""
 }

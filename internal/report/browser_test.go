@@ -52,7 +52,7 @@ func openTab(t *testing.T, browser *rod.Browser, r *Report, scheme string) tab {
 	t.Helper()
 	dir := t.TempDir()
 	must(t, r.WriteDir(dir))
-	page := browser.MustPage().Timeout(2*time.Minute).WithPanic(func(v any) { t.Fatal(v) }).MustSetViewport(1440, 800, 1, false)
+	page := browser.MustPage().Timeout(time.Minute).WithPanic(func(v any) { t.Fatal(v) }).MustSetViewport(1440, 800, 1, false)
 	must(t, proto.EmulationSetEmulatedMedia{Features: []*proto.EmulationMediaFeature{{Name: "prefers-color-scheme", Value: scheme}}}.Call(page))
 	page.MustEvalOnNewDocument(`window.troubles = [];
 		addEventListener("error", (e) => troubles.push(e.message));
@@ -92,6 +92,23 @@ func (p tab) wantInView(selector, text string) {
 		const box = this.getBoundingClientRect();
 		return this.contains(document.elementFromPoint(box.x + box.width / 2, box.y + box.height / 2));
 	}`).Bool())
+}
+
+// wantNothingClipped checks that each piece of text lies within the window's width, and within its own row and cell.
+func (p tab) wantNothingClipped() {
+	p.t.Helper()
+	equal(p.t, "", p.MustEval(`() => {
+		const clipped = [], walker = document.createTreeWalker(document.body, NodeFilter.SHOW_TEXT), range = document.createRange();
+		for (let text; text = walker.nextNode();) {
+			range.selectNode(text);
+			const box = range.getBoundingClientRect();
+			for (let up = text.parentElement; up && box.width > 0; up = up.parentElement) {
+				const outer = up.getBoundingClientRect();
+				if (box.left < outer.left - 1 || box.right > outer.right + 1) clipped.push(text.data + " in " + up.tagName);
+			}
+		}
+		return clipped.slice(0, 5).join("; ");
+	}`).Str())
 }
 
 func (p tab) bar(object, selector string) *proto.DOMRect {
@@ -178,27 +195,81 @@ func TestToolHTML(t *testing.T) {
 
 	t.Run("matrix", func(t *testing.T) {
 		p := openTab(t, browser, matrix(), "light")
-		equal(t, []string{"not run", "pass", "pass", "pass", "pass", "fail", "pass", "fail"}, p.texts("nav td"))
-		equal(t, []string{"fail"}, p.texts("[aria-current]"))
-		p.click("nav a")
+		equal(t, []string{"pass", "fail", "pass", "fail", "not run", "pass", "pass", "pass"}, p.texts("nav .verdict"))
+		p.click("nav tr:last-child .verdict a")
 		p.MustElementR(".intro", "without the scenario's recording")
 		equal(t, 0, len(p.texts(".timeline")))
-		p.MustNavigateBack().MustElement(".timeline")
+		p.MustNavigateBack()
+		p.click("nav .verdict a")
+		p.MustElement(".timeline")
+		p.click(".back")
+		p.MustElement(".index")
+		p.MustSetViewport(360, 740, 1, false)
+		p.wantNothingClipped()
 	})
 
 	t.Run("narrow", func(t *testing.T) {
-		p := openTab(t, browser, New(append(everything().Scenarios, crowded())...), "light")
+		r := New(append(everything().Scenarios, crowded())...)
+		p := openTab(t, browser, r, "light")
 		p.MustSetViewport(600, 900, 1, false)
-		for _, link := range p.MustElements("nav a") {
-			link.MustClick()
-			_, name, _ := strings.Cut(link.MustEval(`() => this.textContent`).Str(), " ")
-			p.MustElementR("h2", name)
+		for i, s := range r.Scenarios {
+			if i > 0 {
+				p.click(".back")
+			}
+			p.MustElementR("nav th a", "^"+s.Name+"$").MustClick()
+			p.MustElementR("h2", s.Name)
 		}
 		equal(t, 39, len(p.texts(".members summary")))
 	})
 
+	t.Run("hundred", func(t *testing.T) {
+		const shown = "nav tbody tr:not([hidden])"
+		p := openTab(t, browser, hundred(), "light")
+		equal(t, 100, len(p.texts(shown)))
+		equal(t, "hook-serviceaccount not-created", p.texts(".topic .title")[0])
+		p.wantInView(".topic:last-child .title", "what a run could not see") // without scrolling
+		row := p.MustElement(`nav tr:has(a[href="#4"])`)
+		equal(t, "hook-dependencynamespace-missing", row.MustElement(".checks").MustProperty("textContent").Str())
+		equal(t, "1 hook run in the toolbox, 2 controllers not run, 3 more", row.MustElement(".caveats").MustText())
+		p.wantNothingClipped()
+
+		p.MustElement("select").MustSelect("collateral")
+		p.MustElementR(".count", "^8 of 100")
+		equal(t, 8, len(p.texts(shown)))
+		equal(t, []string{"collateral deleted"}, p.texts(".topic .title"))
+		p.click(".topic a")
+		p.MustElementR("h2", "chart-12")
+		p.click(".back")
+		p.MustElementR(".count", "^8 of 100")
+		p.MustElementR(shown+" .chip", "keep-policy").MustClick()
+		p.MustElementR(".count", "^20 of 100") // a note in each 6th, an error in each 16th
+		p.MustElement("select").MustSelect("Every check")
+		p.MustElementR(".count", "^100 of 100")
+	})
+
+	t.Run("phone", func(t *testing.T) {
+		p := openTab(t, browser, expanded(hundred(), "all"), "light")
+		for _, width := range []int{901, 768, 320, 390} {
+			p.MustSetViewport(width, 844, 1, false)
+			p.wantNothingClipped()
+		}
+		p.MustElement("select").MustSelect("dead-webhook")
+		p.MustElementR(".count", "^6 of 100")
+		p.wantNothingClipped()
+	})
+
+	t.Run("compared", func(t *testing.T) {
+		p := openTab(t, browser, compared(), "light")
+		equal(t, []string{"new error", "error", "inconclusive", "gone", "unconfirmed"}, p.texts(".topic .word"))
+		equal(t, []string{"rbac-denied new", "leftover"}, p.texts(".chip"))
+		equal(t, []string{"shop (Job/mended)"}, p.texts(".topic:nth-child(4) li"))
+	})
+
 	t.Run("markup", func(t *testing.T) {
-		p := openTab(t, browser, marked(), "light")
+		p := openTab(t, browser, markedForms()[2], "light")
+		p.MustElementR(".topic .title", "</script><img src=x")
+		equal(t, 0, len(p.texts("img")))
+		p.click("nav .verdict a")
 		p.click(".to-log")
 		equal(t, "0", p.eval(`document.querySelectorAll("img, body script:not(body > *)").length`))
 		for _, selector := range []string{"h2", ".finding h3", ".row.chosen .name", ".line.chosen"} {

@@ -37,7 +37,7 @@ func (r *Report) faults() []*fault {
 				known = &fault{key: key, scenario: s, index: i}
 				byKey[key] = known
 				faults = append(faults, known)
-			} else if urgency(f) > urgency(known.finding()) {
+			} else if cmp.Or(urgency(f)-urgency(known.finding()), s.novelty(i)-known.scenario.novelty(known.index)) > 0 {
 				known.scenario, known.index = s, i
 			}
 			known.names = ordered.Add(known.names, s.Name)
@@ -51,4 +51,16 @@ func urgency(f assert.Finding) int {
 		return -1
 	}
 	return slices.Index([]assert.Severity{assert.Note, assert.Warning, assert.Error}, f.Severity)
+}
+
+// novelty ranks a new finding above a known one, and that above one that a baseline excuses.
+func (s *Scenario) novelty(i int) int {
+	switch {
+	case s.isNew(i):
+		return 1
+	case s.excused():
+		return -1
+	default:
+		return 0
+	}
 }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/lifecycle/lifecycle/internal/catalog"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -201,7 +202,7 @@ const markup = "x\x1b[2J\u009b\a\r\u202e\x00\xff</script><img src=x onerror=\"do
 // marked has markup in every string that a chart or a scenario file can supply.
 func marked() *Report {
 	f := assert.Finding{
-		Check: "hook-log", Severity: assert.Error, Object: ref(markup, markup), About: markup, Message: markup, Evidence: []string{markup},
+		Check: "hook-log", Code: markup, Severity: assert.Error, Object: ref(markup, markup), About: markup, Message: markup, Evidence: []string{markup},
 		Fix: markup, Source: record.Source{File: markup, Line: 1}, CausedBy: markup, Where: assert.Where{UID: "Pod/shop-cleanup-x7k2p", Container: 1, Line: 1},
 	}
 	allowed := f
@@ -213,6 +214,75 @@ func marked() *Report {
 	recording.Description, recording.Phases[0].Error, recording.Objects[5].Name = markup, markup, markup
 	recording.Containers[0].Log[0].Text, recording.Events[0].Message, recording.Requests[0].Message = markup, markup, markup
 	return New(judged(r, recording), Invalid(markup+"2", errors.New(markup)), shop())
+}
+
+// markedForms has that report in each layout: of several scenarios, of one, and compared and expanded.
+func markedForms() []*Report {
+	baseline, r := marked(), marked()
+	baseline.Scenarios[0].Name += "3"
+	r.Compare(baseline, true)
+	return []*Report{marked(), New(marked().Scenarios[0]), expanded(r, "all")}
+}
+
+func expanded(r *Report, words ...string) *Report {
+	r.Expand = words
+	return r
+}
+
+func finding(severity assert.Severity, check, code, name string) assert.Finding {
+	return assert.Finding{
+		Check: check, Code: code, Severity: severity, Object: ref("Job", name), Message: "It has the fault " + code + ".",
+		Evidence: []string{"proof of " + name}, Fix: "Mend " + name + ".", Source: record.Source{File: "templates/" + name + ".yaml", Line: 4},
+	}
+}
+
+// hundred is a repository of charts. Most have warnings, and the n-th check is an error in every (n+3)-th chart.
+func hundred() *Report {
+	var scenarios []Scenario
+	for i := 1; i <= 100; i++ {
+		r := result(fmt.Sprint("chart-", i), assert.Pass)
+		if i%10 == 0 {
+			r.Name = fmt.Sprintf("prometheus-operator-admission-webhook-%d/with_a_values_file_of_a_rather_long_name", i)
+		}
+		var repairs []int
+		for n, check := range catalog.Checks[3:17] {
+			if i%(n+3) == 0 {
+				if r.Verdict = assert.Fail; n%2 == 0 && i%4 != 0 {
+					repairs = append(repairs, len(r.Findings))
+				}
+				r.Findings = append(r.Findings, finding(assert.Error, check.Name, check.Codes[0], "cleanup"))
+			}
+		}
+		for n := range i % 5 {
+			repairs = append(repairs, len(r.Findings))
+			r.Findings = append(r.Findings, finding(assert.Warning, "namespace-missing", "unset", fmt.Sprint("part-", n)))
+		}
+		if i%6 == 0 {
+			r.Findings = append(r.Findings, finding(assert.Note, "keep-policy", "by-design", "kept"))
+		}
+		if i%2 == 0 {
+			r.Caveat, r.Unchecked = "1 hook run in the toolbox, 2 controllers not run, 3 more", []string{"Deployment/a was simulated."}
+		}
+		s := judged(r, nil)
+		s.FailOn = assert.Error
+		s.SetRepairs(repairs)
+		if i%47 == 0 {
+			s = NotRun(r.Name, "The registry cannot be reached.")
+		}
+		scenarios = append(scenarios, s)
+	}
+	return New(scenarios...)
+}
+
+// compared has a finding that is new, one that is known, one that is gone, and two that are unconfirmed.
+func compared() *Report {
+	leak := func(name string) assert.Finding { return finding(assert.Error, "leftover", "rendered", name) }
+	failed := func(name string, findings ...assert.Finding) Scenario {
+		return judged(result(name, assert.Fail, findings...), nil)
+	}
+	r := New(failed("api", leak("old")), failed("shop", denial()), NotRun("offline", "The registry cannot be reached."))
+	r.Compare(New(failed("api", leak("old")), failed("shop", leak("mended")), failed("offline", leak("unseen")), failed("other", leak("far"))), true)
+	return r
 }
 
 // judged gives a result that a test wrote the identities that Judge would.

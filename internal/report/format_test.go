@@ -32,6 +32,9 @@ func TestGolden(t *testing.T) {
 		{"everything.json", "json", everything()},
 		{"everything.xml", "junit", everything()},
 		{"everything.md", "markdown", everything()},
+		{"everything-expanded.txt", "text", expanded(everything(), "all")},
+		{"hundred.txt", "text", hundred()},
+		{"compared.txt", "text", compared()},
 		{"crowded.txt", "text", New(crowded())},
 		{"matrix.txt", "text", matrix()},
 		{"matrix.md", "markdown", matrix()},
@@ -41,12 +44,10 @@ func TestGolden(t *testing.T) {
 }
 
 func TestTextInTwoHalvesIsTheWhole(t *testing.T) {
-	r := everything()
+	r := New(shop())
 	want := render(t, r, "text")
 	var b bytes.Buffer
-	for _, s := range r.Scenarios {
-		must(t, WriteScenario(&b, s))
-	}
+	must(t, WriteScenario(&b, r.Scenarios[0]))
 	must(t, r.WriteSummary(&b))
 	equal(t, want, b.String())
 }
@@ -80,8 +81,8 @@ func TestFoldAlike(t *testing.T) {
 
 func TestColourAddsNothingButColour(t *testing.T) {
 	plain, coloured := &page{}, &page{Screen: terminal.Screen{Colour: true}}
-	plain.report(everything())
-	coloured.report(everything())
+	plain.report(expanded(everything(), "all"))
+	coloured.report(expanded(everything(), "all"))
 	if !strings.Contains(coloured.String(), "\x1b[32m+ verbs") {
 		t.Errorf("the added line is not green:\n%s", coloured)
 	}
@@ -109,8 +110,8 @@ func TestAGroupNeverComesBeforeItsCause(t *testing.T) {
 
 func TestNoFormatLetsTextActOnATerminalOrARunner(t *testing.T) {
 	command := regexp.MustCompile(`(?m)^\s*::|##\[`)
-	for _, format := range Formats() {
-		out := render(t, marked(), format)
+	for i, format := range slices.Repeat(Formats(), len(markedForms())) {
+		out := render(t, markedForms()[i/len(Formats())], format)
 		if i := strings.IndexFunc(out, func(r rune) bool { return r != '\n' && terminal.Acts(r) }); i >= 0 || !utf8.ValidString(out) {
 			t.Errorf("%s has a control character or a broken one, at %d", format, i)
 		}
@@ -124,7 +125,9 @@ func TestNoFormatLetsTextActOnATerminalOrARunner(t *testing.T) {
 	// Wrapping may bring any word to the start of a line.
 	for width := 10; width < 60; width++ {
 		p := &page{Screen: terminal.Screen{Width: width}}
-		p.report(marked())
+		for _, r := range markedForms() {
+			p.report(r)
+		}
 		if command.MatchString(p.String()) {
 			t.Fatalf("a workflow command at width %d", width)
 		}
@@ -138,17 +141,22 @@ func TestJSONKeepsEveryValue(t *testing.T) {
 }
 
 func TestMarkdownKeepsText(t *testing.T) {
-	var page bytes.Buffer
 	gfm := goldmark.New(goldmark.WithExtensions(extension.GFM), goldmark.WithRendererOptions(html.WithUnsafe()))
-	must(t, gfm.Convert([]byte(render(t, marked(), "markdown")), &page))
-	ours := strings.Fields("h2 h3 p strong pre code details summary ul li table thead tbody tr th td")
-	for _, tag := range regexp.MustCompile(`</?([^\s>]*)`).FindAllStringSubmatch(page.String(), -1) {
-		if !slices.Contains(ours, tag[1]) {
-			t.Errorf("the text made a <%s>", tag[1])
+	ours := strings.Fields("h2 h3 h4 p strong pre code details summary ul li table thead tbody tr th td")
+	var headings, rows []int
+	for _, r := range markedForms() {
+		var page bytes.Buffer
+		must(t, gfm.Convert([]byte(render(t, r, "markdown")), &page))
+		for _, tag := range regexp.MustCompile(`</?([^\s>]*)`).FindAllStringSubmatch(page.String(), -1) {
+			if !slices.Contains(ours, tag[1]) {
+				t.Errorf("the text made a <%s>", tag[1])
+			}
 		}
+		headings = append(headings, strings.Count(page.String(), "<h3>")+strings.Count(page.String(), "<h4>"))
+		rows = append(rows, strings.Count(page.String(), "<tr>"))
 	}
-	equal(t, 3, strings.Count(page.String(), "<h3>"))
-	equal(t, 4, strings.Count(page.String(), "<tr>"))
+	equal(t, []int{4, 1, 7}, headings)
+	equal(t, []int{11, 0, 12}, rows)
 }
 
 func TestJUnitIsWellFormedAndAddsUp(t *testing.T) {
@@ -249,8 +257,8 @@ func TestGitHub(t *testing.T) {
 }
 
 func TestStepSummaryKeepsToItsLimit(t *testing.T) {
-	got := everything().markdown(1500)
-	if len(got) > 1500 || !strings.Contains(got, "left out") || !strings.Contains(got, "| typo |") {
+	got := everything().markdown(1800)
+	if len(got) > 1800 || !strings.Contains(got, "left out") || !strings.Contains(got, "| typo |") {
 		t.Errorf("%d bytes:\n%s", len(got), got)
 	}
 }

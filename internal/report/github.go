@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/terminal"
@@ -64,8 +63,16 @@ func (r *Report) annotations() string {
 			b.WriteString(annotation(assert.Error, s.location(assert.Finding{}), s.Name+": "+s.word(), why))
 		}
 	}
-	// GitHub shows only a step's first ten of a level, so notes and accepted findings are left out.
-	for _, fault := range slices.DeleteFunc(r.faults(), func(f *fault) bool { return !open(f.finding()) }) {
+	// GitHub shows only a step's first ten of a level, so notes and accepted findings are left out, and new ones lead.
+	var fresh, known []*fault
+	for _, fault := range r.faults() {
+		if s := fault.scenario; s.isNew(fault.index) {
+			fresh = append(fresh, fault)
+		} else if open(fault.finding()) && !s.excused() {
+			known = append(known, fault)
+		}
+	}
+	for _, fault := range append(fresh, known...) {
 		f, s := fault.finding(), fault.scenario
 		b.WriteString(annotation(f.Severity, s.location(f), s.Name+": "+f.Check, s.fullText(fault.index)))
 	}

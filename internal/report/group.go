@@ -18,16 +18,26 @@ type group struct {
 	tags []string
 	// cause names what the group follows from, if anything.
 	cause string
+	// fresh is set if a baseline lacks them.
+	fresh bool
 }
 
-// groups keeps the order of the findings, in which causes come first.
 func (s *Scenario) groups() []*group {
+	all := make([]int, len(s.Findings))
+	for i := range all {
+		all[i] = i
+	}
+	return s.groupsOf(all)
+}
+
+// groupsOf keeps the order of the findings, in which causes come first.
+func (s *Scenario) groupsOf(indexes []int) []*group {
 	var groups []*group
 	byKey := map[string]*group{}
 	byFinding := map[assert.ID]*group{}
 	causes := map[*group]*group{}
-	for i, f := range s.Findings {
-		one := s.single(i)
+	for _, i := range indexes {
+		f, one := s.Findings[i], s.single(i)
 		cause := byFinding[f.Cause]
 		key := fmt.Sprintf("%q %p", append([]string{f.Check, f.Code, string(f.Severity), f.Message}, one.tags...), cause)
 		g, ok := byKey[key]
@@ -51,6 +61,9 @@ func (s *Scenario) groups() []*group {
 func (s *Scenario) single(i int) *group {
 	f := s.Findings[i]
 	g := &group{findings: []assert.Finding{f}, cause: f.CausedBy}
+	if s.isNew(i) {
+		g.fresh, g.tags = true, append(g.tags, "new")
+	}
 	if f.Probe != "" {
 		g.tags = append(g.tags, "probe "+string(f.Probe))
 	}

@@ -23,6 +23,8 @@ var (
 	pageCSS string
 	//go:embed page/page.js
 	pageJS string
+	//go:embed page/index.js
+	indexJS string
 	//go:embed page/timeline.js
 	timelineJS string
 )
@@ -33,9 +35,32 @@ type htmlData struct {
 	Verdict   assert.Verdict `json:"verdict"`
 	Tally     string         `json:"tally"`
 	Remarks   []string       `json:"remarks,omitempty"`
+	Totals    []string       `json:"totals,omitempty"`
+	Topics    []htmlTopic    `json:"topics,omitempty"`
 	Columns   [][]string     `json:"columns,omitempty"`
 	Rows      []gridRow      `json:"rows,omitempty"`
 	Scenarios []htmlScenario `json:"scenarios,omitempty"`
+}
+
+type htmlTopic struct {
+	Label   string          `json:"label"`
+	Tone    assert.Severity `json:"tone"`
+	Title   string          `json:"title"`
+	Gist    string          `json:"gist"`
+	Found   int             `json:"found"`
+	Fixable string          `json:"fixable"`
+	Checks  []string        `json:"checks,omitempty"`
+	Leads   bool            `json:"leads,omitempty"`
+	Open    bool            `json:"open,omitempty"`
+	Parts   []htmlPart      `json:"parts"`
+}
+
+type htmlPart struct {
+	Name string `json:"name"`
+	// Scenario is an index into Scenarios, or -1 for findings that only the baseline has.
+	Scenario int `json:"scenario"`
+	// Objects are those of such findings, which no scenario's page shows.
+	Objects []string `json:"objects,omitempty"`
 }
 
 type htmlScenario struct {
@@ -43,6 +68,7 @@ type htmlScenario struct {
 	Verdict     assert.Verdict       `json:"verdict"`
 	Word        string               `json:"word"`
 	Headline    string               `json:"headline"`
+	Caveats     string               `json:"caveats,omitempty"`
 	Platform    string               `json:"platform"`
 	Seconds     float64              `json:"seconds"`
 	Description string               `json:"description,omitempty"`
@@ -60,6 +86,7 @@ type htmlGroup struct {
 	Tags        string          `json:"tags,omitempty"`
 	Message     string          `json:"message"`
 	Consequence bool            `json:"consequence,omitempty"`
+	New         bool            `json:"new,omitempty"`
 	Minor       bool            `json:"minor,omitempty"`
 	Findings    []htmlFinding   `json:"findings"`
 }
@@ -83,7 +110,7 @@ func (r *Report) writeHTML(w io.Writer) error {
 	}
 	// A browser hashes the text after turning CRLF, which a checkout may have made, into LF.
 	style := strings.ReplaceAll(pageCSS, "\r", "")
-	script := strings.ReplaceAll(timelineJS+pageJS, "\r", "")
+	script := strings.ReplaceAll(timelineJS+indexJS+pageJS, "\r", "")
 	return page.Execute(w, struct {
 		Title, Policy string
 		Style         template.CSS
@@ -110,15 +137,40 @@ func (r *Report) htmlData() htmlData {
 		}
 		data.Rows = g.rows
 	}
+	data.Totals = ordered.Without([]string{r.changes(), r.repairable()}, []string{""})
+	indexes := map[*Scenario]int{}
 	for i := range r.Scenarios {
 		data.Scenarios = append(data.Scenarios, r.Scenarios[i].html())
+		indexes[&r.Scenarios[i]] = i
+	}
+	for _, t := range r.topics() {
+		data.Topics = append(data.Topics, t.html(indexes, r.expands(t)))
 	}
 	return data
 }
 
+func (t *topic) html(indexes map[*Scenario]int, open bool) htmlTopic {
+	h := htmlTopic{
+		Label: t.label, Tone: t.tone, Title: t.heading(maxTitleRunes), Gist: t.gist(), Found: t.found(), Fixable: t.fixable(),
+		Checks: t.checks(), Leads: t.leads, Open: open,
+	}
+	for _, p := range t.parts {
+		i, ran := indexes[p.Scenario]
+		part := htmlPart{Name: p.Name, Scenario: i}
+		if !ran {
+			part.Scenario = -1
+			for _, f := range p.findings {
+				part.Objects = ordered.Add(part.Objects, p.Findings[f].Object.String())
+			}
+		}
+		h.Parts = append(h.Parts, part)
+	}
+	return h
+}
+
 func (s *Scenario) html() htmlScenario {
 	h := htmlScenario{
-		Name: s.Name, Verdict: s.Verdict, Word: s.word(), Headline: s.headline(), Platform: s.platform().String(),
+		Name: s.Name, Verdict: s.Verdict, Word: s.word(), Headline: s.headline(), Caveats: s.caveats(), Platform: s.platform().String(),
 		Seconds: s.Seconds, Error: s.Error, Reasons: s.Reasons, Unchecked: ordered.Without(s.Unchecked, s.Reasons),
 	}
 	if s.Recording != nil {
@@ -129,7 +181,7 @@ func (s *Scenario) html() htmlScenario {
 		first := g.first()
 		hg := htmlGroup{
 			Check: first.Check, Severity: first.Severity, Subject: g.subject(), Tags: g.allTags(),
-			Message: first.Message, Consequence: g.cause != "", Minor: g.minor(),
+			Message: first.Message, Consequence: g.cause != "", Minor: g.minor(), New: g.fresh,
 		}
 		for _, f := range g.findings {
 			advice, edit := fix(f)

@@ -64,7 +64,12 @@ func readJSON(in io.Reader) (*Report, error) {
 
 // Load reads an output folder or a JSON report, with those of its recordings
 // that are still beside it.
-func Load(name string) (*Report, error) {
+func Load(name string) (*Report, error) { return load(name, func(*Scenario) bool { return true }) }
+
+// LoadFindings is Load for a reader who needs no recordings. It reads only those that the findings' identities come from.
+func LoadFindings(name string) (*Report, error) { return load(name, (*Scenario).lacksIdentities) }
+
+func load(name string, needsRecording func(*Scenario) bool) (*Report, error) {
 	if info, err := os.Stat(name); err == nil && info.IsDir() {
 		name = filepath.Join(name, jsonFile)
 	}
@@ -75,7 +80,7 @@ func Load(name string) (*Report, error) {
 	safe := r.recordingFiles()
 	for i := range r.Scenarios {
 		s := &r.Scenarios[i]
-		if slices.Contains(safe, s.RecordingFile) {
+		if slices.Contains(safe, s.RecordingFile) && needsRecording(s) {
 			s.Recording, err = readFile(filepath.Join(filepath.Dir(name), s.RecordingFile), record.Read)
 			if err != nil && !errors.Is(err, fs.ErrNotExist) {
 				return nil, err

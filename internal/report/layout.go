@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"io"
 	"strings"
 	"unicode/utf8"
@@ -27,7 +28,8 @@ type cell struct {
 	text  string
 }
 
-func (p *page) table(rows [][]cell) {
+// aligned paints a table's cells and pads them to their columns. It also returns the width that a row takes.
+func (p *page) aligned(rows [][]cell) (painted [][]string, width int) {
 	widths := map[int]int{}
 	for _, row := range rows {
 		for c := range row {
@@ -35,18 +37,23 @@ func (p *page) table(rows [][]cell) {
 			widths[c] = max(widths[c], utf8.RuneCountInString(row[c].text))
 		}
 	}
-	for _, row := range rows {
-		var painted []string
+	painted = make([][]string, len(rows))
+	for i, row := range rows {
 		for c, cell := range row {
-			painted = append(painted, p.Paint(cell.style, cell.text)+strings.Repeat(" ", widths[c]-utf8.RuneCountInString(cell.text)))
+			painted[i] = append(painted[i], p.Paint(cell.style, cell.text)+strings.Repeat(" ", widths[c]-utf8.RuneCountInString(cell.text)))
 		}
-		p.row(0, painted...)
 	}
+	for _, w := range widths {
+		width += w + len(gutter)
+	}
+	return painted, width
 }
+
+const gutter = "  "
 
 // row writes one line of painted parts.
 func (p *page) row(indent int, parts ...string) {
-	p.WriteString(strings.TrimRight(strings.Repeat(" ", indent)+strings.Join(parts, "  "), " ") + "\n")
+	p.WriteString(strings.TrimRight(strings.Repeat(" ", indent)+strings.Join(parts, gutter), " ") + "\n")
 }
 
 // verbatim writes lines that must not be wrapped, such as a log's.
@@ -78,3 +85,6 @@ func (p *page) prose(indent, hanging int, style terminal.Style, text string) {
 }
 
 func (p *page) wrapWidth() int { return min(p.Width, maxWidth) }
+
+// lineWidth is what a list may fill, in a pipe too.
+func (p *page) lineWidth() int { return cmp.Or(p.wrapWidth(), maxWidth) }

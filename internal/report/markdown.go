@@ -23,20 +23,15 @@ func (r *Report) markdown(limit int) string {
 	const cutNotice = "Some of the report is left out here for its size. All of it is in `report.md`.\n"
 	head := fmt.Sprintf("## %s %s\n\n", emoji(r.Verdict()), r.tally())
 	parts := []string{}
-	for _, remark := range r.remarks() {
-		parts = append(parts, mdText(remark)+"\n\n")
-	}
-	if g := r.grid(); g != nil {
-		parts = append(parts, r.markdownGrid(g))
-	} else if len(r.Scenarios) > 1 {
-		parts = append(parts, r.markdownList())
-	}
-	for i := range r.Scenarios {
-		s := &r.Scenarios[i]
-		if len(r.Scenarios) == 1 || len(s.Findings)+len(s.Unchecked)+len(s.Reasons) > 0 || s.Error != "" {
-			parts = append(parts, s.markdown())
+	for _, sentence := range append(r.remarks(), r.changes(), r.repairable()) {
+		if sentence != "" {
+			parts = append(parts, mdText(sentence)+"\n\n")
 		}
 	}
+	if len(r.Scenarios) == 1 {
+		parts = append(parts, r.Scenarios[0].markdown())
+	}
+	parts = append(parts, r.markdownSummary()...)
 	var b strings.Builder
 	b.WriteString(head)
 	notice := ""
@@ -49,6 +44,50 @@ func (r *Report) markdown(limit int) string {
 	}
 	return b.String() + notice
 }
+
+// markdownSummary is the table of topics. Below it, each folded, are the scenarios and the proof of the worst topics.
+func (r *Report) markdownSummary() []string {
+	const namesWidth = 60
+	var parts, proofs []string
+	g := r.grid()
+	rows := [][]string{{"", "What", "Found", "Fixable", "In"}}
+	for _, t := range r.topics() {
+		title := mdText(t.heading(namesWidth))
+		if t.leads {
+			title = "**" + title + "**"
+		}
+		rows = append(rows, []string{t.label, title, fmt.Sprint(t.found()), t.fixable(), mdText(some(t.names(), namesWidth))})
+		if t.leads || r.expands(t) {
+			proofs = append(proofs, t.markdown(g != nil, r.expands(t)))
+		}
+	}
+	if len(rows) > 1 {
+		parts = append(parts, mdTable(rows))
+	}
+	if g != nil {
+		parts = append(parts, mdDetails("Each scenario on each version", r.markdownGrid(g), len(g.rows) <= maxGridRows))
+	} else if r.several() {
+		parts = append(parts, mdDetails("Each scenario", r.markdownList(), false))
+	}
+	return append(parts, proofs...)
+}
+
+func (t *topic) markdown(matrix, unfolded bool) string {
+	var b strings.Builder
+	for _, part := range t.distinct(matrix) {
+		b.WriteString("#### " + mdText(part.Name+" "+part.on) + "\n\n")
+		if len(part.sentences) > 0 {
+			b.WriteString(mdBlock("text", strings.Join(part.sentences, "\n")) + "\n\n")
+		}
+		for _, g := range part.groupsOf(part.findings) {
+			b.WriteString(g.markdown())
+		}
+	}
+	// Markdown's escapes mean nothing in a summary element, so only what needs none goes there.
+	return mdDetails(t.label+": "+notInACheck.ReplaceAllString(t.heading(maxTitleRunes), "?"), b.String(), unfolded)
+}
+
+var notInACheck = regexp.MustCompile(`[^a-z0-9 ,+-]`)
 
 func (r *Report) markdownGrid(g *grid) string {
 	rows := [][]string{{"Scenario"}}
@@ -94,36 +133,43 @@ func (s *Scenario) markdown() string {
 		paragraph(mdText(reason))
 	}
 	for _, g := range s.groups() {
-		f := g.first()
-		head := "**" + mdText(string(f.Severity)+" "+f.Check) + "** " + mdText(g.subject())
-		if tags := g.allTags(); tags != "" {
-			head += " " + mdText(tags)
-		}
-		paragraph(head)
-		paragraph(mdText(f.Message))
-		if len(g.findings) > 1 {
-			var members []string
-			for _, f := range g.findings {
-				members = append(members, strings.TrimSpace(f.Object.String()+" "+place(f.Source)))
-			}
-			paragraph(mdFolded(prose.Count(len(members), "object"), members))
-		}
-		if example := g.example(); example != "" {
-			paragraph(mdText(example))
-		}
-		if len(f.Evidence) > 0 {
-			paragraph(mdBlock("text", strings.Join(f.Evidence, "\n")))
-		}
-		advice, edit := fix(f)
-		if advice != "" {
-			paragraph("Fix: " + mdText(advice))
-		}
-		if len(edit) > 0 {
-			paragraph(mdBlock("diff", strings.Join(edit, "\n")))
-		}
+		b.WriteString(g.markdown())
 	}
 	if unchecked := ordered.Without(s.Unchecked, s.Reasons); len(unchecked) > 0 {
-		paragraph(mdFolded(fmt.Sprintf("%d unchecked", len(unchecked)), unchecked))
+		b.WriteString(mdFolded(fmt.Sprintf("%d unchecked", len(unchecked)), unchecked))
+	}
+	return b.String()
+}
+
+func (g *group) markdown() string {
+	var b strings.Builder
+	paragraph := func(text string) { b.WriteString(text + "\n\n") }
+	f := g.first()
+	head := "**" + mdText(string(f.Severity)+" "+f.Check) + "** " + mdText(g.subject())
+	if tags := g.allTags(); tags != "" {
+		head += " " + mdText(tags)
+	}
+	paragraph(head)
+	paragraph(mdText(f.Message))
+	if len(g.findings) > 1 {
+		var members []string
+		for _, f := range g.findings {
+			members = append(members, strings.TrimSpace(f.Object.String()+" "+place(f.Source)))
+		}
+		b.WriteString(mdFolded(prose.Count(len(members), "object"), members))
+	}
+	if example := g.example(); example != "" {
+		paragraph(mdText(example))
+	}
+	if len(f.Evidence) > 0 {
+		paragraph(mdBlock("text", strings.Join(f.Evidence, "\n")))
+	}
+	advice, edit := fix(f)
+	if advice != "" {
+		paragraph("Fix: " + mdText(advice))
+	}
+	if len(edit) > 0 {
+		paragraph(mdBlock("diff", strings.Join(edit, "\n")))
 	}
 	return b.String()
 }
@@ -160,11 +206,19 @@ func mdBlock(language, text string) string {
 
 func mdFolded(summary string, items []string) string {
 	var b strings.Builder
-	b.WriteString("<details><summary>" + summary + "</summary>\n\n")
 	for _, item := range items {
 		b.WriteString("- " + mdText(item) + "\n")
 	}
-	return b.String() + "\n</details>"
+	return mdDetails(summary, b.String()+"\n", false)
+}
+
+// mdDetails folds Markdown that ends in a blank line. The summary must be our own text.
+func mdDetails(summary, body string, unfolded bool) string {
+	tag := "<details>"
+	if unfolded {
+		tag = "<details open>"
+	}
+	return tag + "<summary>" + summary + "</summary>\n\n" + body + "</details>\n\n"
 }
 
 // mdTable takes escaped cells, the first row of which is the heading.

@@ -25,6 +25,11 @@ func Merge(reports ...*Report) *Report {
 	slices.Sort(shards)
 	merged := New(scenarios...)
 	merged.Shards, merged.MissingShards, merged.Interrupted = shards, merged.missingShards(reports, shards), interrupted
+	for _, r := range reports {
+		for _, absent := range r.Absent {
+			merged.addAbsent(absent)
+		}
+	}
 	return merged
 }
 

@@ -4,17 +4,41 @@ import (
 	"cmp"
 	"regexp"
 	"slices"
+	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/index"
+	"github.com/lifecycle/lifecycle/internal/ordered"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 var aboutAnObject = regexp.MustCompile(`^([A-Z]\w*)/([^\s,]+),? `)
 
-// complete adds what the first release's reports lack: identities, and the objects of gaps.
+// randomNamespace matches one that the first release made up: alone, or by its default pattern within a name.
+var randomNamespace = regexp.MustCompile(`^/.*-[bcdfghjklmnpqrstvwxz2456789]{6}/|lifecycle-[bcdfghjklmnpqrstvwxz2456789]{6}`)
+
+// lacksIdentities reports whether the first release wrote a scenario's findings.
+func (s *Scenario) lacksIdentities() bool {
+	return slices.ContainsFunc(s.Findings, func(f assert.Finding) bool { return f.ID.Check == "" })
+}
+
+// guessRecording stands in for a recording that was not kept, with the random namespaces that the findings show.
+func (s *Scenario) guessRecording() *record.Recording {
+	guess := &record.Recording{}
+	guess.Environment.Capabilities.Known = true // or else the index would guess anew
+	for _, f := range s.Findings {
+		for _, match := range randomNamespace.FindAllString("/"+f.Object.Namespace+"/"+f.Object.Name, -1) {
+			guess.RandomNamespaces = ordered.Add(guess.RandomNamespaces, strings.Trim(match, "/"))
+		}
+	}
+	return guess
+}
+
+// complete adds what the first release's reports lack: identities, probes, and the objects of gaps.
 func (s *Scenario) complete() {
-	lifecycle := index.New(cmp.Or(s.Recording, &record.Recording{}))
+	recording := cmp.Or(s.Recording, s.guessRecording())
+	s.Probes = ordered.Add(s.Probes, probesOf(recording)...)
+	lifecycle := index.New(recording)
 	ids := map[string]assert.ID{}
 	for i := range s.Findings {
 		if f := &s.Findings[i]; f.ID.Check == "" {

@@ -31,6 +31,10 @@ type Report struct {
 	MissingShards []string `json:"missingShards,omitempty"`
 	// Interrupted is set when a signal ended the run before its last scenario.
 	Interrupted bool `json:"interrupted,omitempty"`
+	// Absent are the scenarios with open findings that only the baseline has.
+	Absent []Absent `json:"absent,omitempty"`
+	// Expand names the rows of a summary that are shown in full, in words of Expandable.
+	Expand []string `json:"-"`
 }
 
 // Scenario is one scenario's outcome.
@@ -44,6 +48,14 @@ type Scenario struct {
 	Repeats Repeats `json:"repeats,omitzero"`
 	// Repairable counts the findings that "lifecycle fix" has edits for, with those that follow from them.
 	Repairable int `json:"repairable,omitempty"`
+	// Repairs are the indexes of those findings.
+	Repairs []int `json:"repairs,omitempty"`
+	// FailOn is the least severity that failed it.
+	FailOn assert.Severity `json:"failOn,omitempty"`
+	// Probes are those that ran.
+	Probes []record.Probe `json:"probes,omitempty"`
+	// Change is nil unless the report was compared with a baseline.
+	Change *Change `json:"change,omitempty"`
 	// UsedAllow lets a merge tell an entry that another shard used from one that none did.
 	UsedAllow []record.Rule `json:"usedAllow,omitempty"`
 	// RecordingFile is relative to the folder that the report was written to.
@@ -57,8 +69,38 @@ func Judged(result assert.Result, recording *record.Recording) Scenario {
 	s := Scenario{Result: result, Recording: recording}
 	if recording != nil && result.Verdict != assert.Skipped {
 		s.UsedAllow = ordered.Without(recording.Policy.Allow, result.UnusedAllow)
+		s.Probes = probesOf(recording)
 	}
 	return s
+}
+
+func probesOf(recording *record.Recording) []record.Probe {
+	var probes []record.Probe
+	for _, lifecycle := range recording.Probes {
+		if lifecycle != nil && lifecycle.Skipped == "" {
+			probes = ordered.Add(probes, lifecycle.Probe)
+		}
+	}
+	return probes
+}
+
+// SetRepairs notes which findings, by index, "lifecycle fix" has edits for.
+func (s *Scenario) SetRepairs(indexes []int) { s.Repairs, s.Repairable = indexes, len(indexes) }
+
+// Blocking returns the gaps that make a scenario inconclusive unless it fails.
+func (s *Scenario) Blocking() []string {
+	var messages []string
+	for _, gap := range s.Gaps {
+		if gap.Blocking {
+			messages = append(messages, gap.Message)
+		}
+	}
+	return messages
+}
+
+// unchecked returns the gaps that the scenario's reasons have not told.
+func (s *Scenario) unchecked() []record.Gap {
+	return slices.DeleteFunc(slices.Clone(s.Gaps), func(g record.Gap) bool { return slices.Contains(s.Reasons, g.Message) })
 }
 
 // Invalid returns the outcome of a scenario whose input is bad.

@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"fmt"
 	"io"
 	"slices"
@@ -10,7 +9,6 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/terminal"
 	"github.com/lifecycle/lifecycle/pkg/assert"
-	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 // The limits that keep a scenario on one screen. The JSON and HTML reports have none.
@@ -27,15 +25,15 @@ const (
 
 func (r *Report) writeText(w io.Writer) error { return writePage(w, (*page).report, r) }
 
-// WriteScenario writes one scenario's part of the text format.
+// WriteScenario writes what the text format says of a scenario that ran alone, up to the summary.
 func WriteScenario(w io.Writer, s Scenario) error { return writePage(w, (*page).scenario, &s) }
 
 // WriteSummary writes the closing part of the text format.
 func (r *Report) WriteSummary(w io.Writer) error { return writePage(w, (*page).summary, r) }
 
 func (p *page) report(r *Report) {
-	for i := range r.Scenarios {
-		p.scenario(&r.Scenarios[i])
+	if len(r.Scenarios) == 1 {
+		p.scenario(&r.Scenarios[0])
 	}
 	p.summary(r)
 }
@@ -56,10 +54,10 @@ func (p *page) scenario(s *Scenario) {
 	p.row(0)
 	hasErrors := slices.ContainsFunc(s.Findings, func(f assert.Finding) bool { return open(f) && f.Severity == assert.Error })
 	for _, g := range s.groups() {
-		p.group(g, g.minor() || hasErrors && g.first().Severity == assert.Warning)
+		p.group(2, g, g.minor() || hasErrors && g.first().Severity == assert.Warning)
 		p.row(0)
 	}
-	if unchecked := slices.DeleteFunc(slices.Clone(s.Gaps), func(g record.Gap) bool { return slices.Contains(s.Reasons, g.Message) }); len(unchecked) > 0 {
+	if unchecked := s.unchecked(); len(unchecked) > 0 {
 		for _, line := range atMost(foldAlike(unchecked), maxUnchecked) {
 			p.prose(2, 4, terminal.Dim, "unchecked: "+line)
 		}
@@ -68,11 +66,10 @@ func (p *page) scenario(s *Scenario) {
 }
 
 // group writes findings. A terse group leaves the screen to graver ones.
-func (p *page) group(g *group, terse bool) {
+func (p *page) group(indent int, g *group, terse bool) {
 	f := g.first()
-	indent := 2
 	if g.cause != "" {
-		indent = 4
+		indent += 2
 	}
 	head := []string{p.Paint(severityStyle(f), string(f.Severity)), p.Paint(terminal.Bold, f.Check), p.Paint(terminal.Plain, g.subject())}
 	head = append(head, p.Paint(terminal.Dim, g.allTags()))
@@ -130,7 +127,7 @@ func (p *page) members(indent int, g *group, terse bool) {
 
 // names lists a group's objects run together on at most limit lines.
 func (p *page) names(indent int, g *group, limit int) {
-	width := cmp.Or(p.wrapWidth(), maxWidth) - indent - len(" and 999 more")
+	width := p.lineWidth() - indent - len(" and 999 more")
 	oneKind := g.oneKind()
 	var lines []string
 	for i, f := range g.findings {
@@ -153,59 +150,6 @@ func (p *page) names(indent int, g *group, limit int) {
 	}
 	p.verbatim(indent, terminal.Plain, strings.Join(lines, "\n"))
 }
-
-func (p *page) summary(r *Report) {
-	if g := r.grid(); g != nil {
-		p.grid(r, g)
-		p.row(0)
-	} else if len(r.Scenarios) > 1 {
-		p.failures(r)
-	}
-	for _, remark := range r.remarks() {
-		p.prose(0, 2, terminal.Yellow, remark)
-	}
-	p.row(0, p.Paint(VerdictStyle(r.Verdict()), r.tally()))
-	if sentence := r.repairable(); sentence != "" {
-		p.prose(0, 2, terminal.Cyan, sentence)
-	}
-}
-
-// failures repeats what went wrong, since it may have scrolled away.
-func (p *page) failures(r *Report) {
-	var table [][]cell
-	for i := range r.Scenarios {
-		if s := &r.Scenarios[i]; s.Verdict == assert.Fail || s.Verdict == assert.Inconclusive {
-			table = append(table, []cell{
-				{VerdictStyle(s.Verdict), strings.ToUpper(s.word())}, {terminal.Plain, s.Name}, {terminal.Dim, terminal.Cut(s.gist(), 80)},
-			})
-		}
-	}
-	p.table(table)
-}
-
-func (p *page) grid(r *Report, g *grid) {
-	table := [][]cell{{{terminal.Dim, "cluster"}}, {{terminal.Dim, "Kubernetes"}}, {{terminal.Dim, "Helm"}}}
-	for _, column := range g.columns {
-		for i, part := range []string{column.cluster, column.kubernetes, column.helm} {
-			table[i] = append(table[i], cell{terminal.Bold, part})
-		}
-	}
-	for _, row := range g.rows {
-		cells := []cell{{terminal.Plain, row.Name}}
-		for _, i := range row.Cells {
-			if i < 0 {
-				cells = append(cells, cell{terminal.Dim, notRun})
-			} else {
-				cells = append(cells, cell{VerdictStyle(r.Scenarios[i].Verdict), r.Scenarios[i].word()})
-			}
-		}
-		table = append(table, cells)
-	}
-	p.table(table)
-}
-
-// notRun fills a cell of the grid that no report has.
-const notRun = "not run"
 
 // atMost cuts a list down to limit lines, the last of which counts the rest.
 func atMost(lines []string, limit int) []string {

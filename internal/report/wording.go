@@ -29,17 +29,25 @@ func (s *Scenario) word() string {
 
 // headline is such as "PASS (2 controllers not run)".
 func (s *Scenario) headline() string {
+	if caveats := s.caveats(); caveats != "" {
+		return strings.ToUpper(s.word()) + " (" + caveats + ")"
+	}
+	return strings.ToUpper(s.word())
+}
+
+// caveats qualify a scenario's verdict.
+func (s *Scenario) caveats() string {
 	var remarks []string
+	if s.excused() {
+		remarks = append(remarks, "no new fault")
+	}
 	if s.Caveat != "" && s.Verdict != assert.Skipped {
 		remarks = append(remarks, s.Caveat)
 	}
 	if s.Repeats.Runs > 0 {
 		remarks = append(remarks, fmt.Sprintf("%d of %d runs passed", s.Repeats.Passed, s.Repeats.Runs))
 	}
-	if len(remarks) == 0 {
-		return strings.ToUpper(s.word())
-	}
-	return strings.ToUpper(s.word()) + " (" + strings.Join(remarks, "; ") + ")"
+	return strings.Join(remarks, "; ")
 }
 
 // gist says in a few words why a scenario did not simply pass.
@@ -62,6 +70,10 @@ func (s *Scenario) gist() string {
 
 // open reports whether a finding still asks for something to be done.
 func open(f assert.Finding) bool { return f.Allowed == "" && !f.Expected && f.Severity != assert.Note }
+
+func (s *Scenario) countOpen() int {
+	return len(slices.DeleteFunc(slices.Clone(s.Findings), func(f assert.Finding) bool { return !open(f) }))
+}
 
 // tally is such as "3 scenarios: 2 passed, 1 failed".
 func (r *Report) tally() string {
@@ -93,7 +105,7 @@ func (r *Report) repairable() string {
 	can, all := 0, 0
 	for _, s := range r.Scenarios {
 		can += s.Repairable
-		all += len(slices.DeleteFunc(slices.Clone(s.Findings), func(f assert.Finding) bool { return !open(f) }))
+		all += s.countOpen()
 	}
 	if can == 0 {
 		return ""

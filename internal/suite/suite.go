@@ -102,7 +102,8 @@ func (s *Suite) Launch(ctx context.Context, job Job) (wait func() report.Scenari
 		if ctx.Err() != nil && outcome.Recording == nil && job.Scenario.Err == nil {
 			outcome = report.NotRun(job.Scenario.Name, "The run was interrupted.")
 		}
-		outcome.Repairable = fix.Count(job.Scenario, outcome)
+		outcome.FailOn = s.config.FailOn
+		outcome.SetRepairs(fix.Repairable(job.Scenario, outcome))
 		if info, err := os.Stat(job.Scenario.File); err == nil && !info.IsDir() {
 			outcome.File = repository.Relative(job.Scenario.File)
 		}

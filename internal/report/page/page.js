@@ -1,5 +1,5 @@
 
-const report = {remarks: [], scenarios: [], ...JSON.parse(document.getElementById("data").textContent)};
+const report = {remarks: [], totals: [], topics: [], scenarios: [], ...JSON.parse(document.getElementById("data").textContent)};
 
 function word(tone, text) {
   return el("span", `word tone-${tone}`, text);
@@ -13,18 +13,6 @@ function header() {
   };
   return el("header", "", el("h1", "", "lifecycle"), word(report.verdict, report.tally),
     set(el("button", "control theme", "Light / dark"), {onclick: flip}));
-}
-
-// navigation is the scenario × version grid of a matrix, or else a list.
-function navigation() {
-  const link = (i, ...rest) => set(el("a", "", word(report.scenarios[i].verdict, report.scenarios[i].word), rest), {href: `#${i + 1}`});
-  if (!report.columns) {
-    return el("nav", "card", el("ul", "", report.scenarios.map((s, i) => el("li", "", link(i, " ", s.name)))));
-  }
-  return el("nav", "card", el("table", "",
-    el("thead", "", el("tr", "", el("th", "", "Scenario"), report.columns.map((parts) => el("th", "", parts.join("\n"))))),
-    el("tbody", "", report.rows.map((row) => el("tr", "", el("th", "", row.name),
-      row.cells.map((i) => el("td", "", i < 0 ? el("span", "dim", "not run") : link(i))))))));
 }
 
 function proof(finding, timeline) {
@@ -66,17 +54,31 @@ function scenario(s) {
   ].filter(Boolean);
 }
 
-// route shows the scenario that the address names, or else the first that needs attention.
+// back is the index as it was left: its filter, and how far it was scrolled.
+const back = {hash: "#", top: 0};
+const index = report.scenarios.length > 1 && new Index(report);
+
+// route shows the scenario that the address names, or else the index.
 function route() {
-  const worst = ["fail", "inconclusive"].map((v) => report.scenarios.findIndex((s) => s.verdict === v)).find((i) => i >= 0);
-  const asked = Number(location.hash.slice(1)) - 1;
-  const i = report.scenarios[asked] ? asked : worst ?? 0;
-  for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash === `#${i + 1}` ? "page" : null;
-  if (report.scenarios[i]) document.querySelector("main").replaceChildren(...scenario(report.scenarios[i]));
+  const main = document.querySelector("main");
+  const s = report.scenarios[index ? Number(location.hash.slice(1)) - 1 : 0];
+  const atIndex = index && main.contains(index.node);
+  if (s) {
+    if (atIndex) back.top = scrollY;
+    const way = index ? set(el("a", "link back", "← All scenarios"), {href: back.hash}) : report.topics.length > 0 && topicList(report, report.topics, true);
+    main.replaceChildren(...[way, ...scenario(s)].filter(Boolean));
+    scrollTo(0, 0);
+  } else if (index) {
+    back.hash = location.hash || "#";
+    index.filter(new URLSearchParams(location.hash.slice(1)).get("check") ?? "");
+    if (atIndex) return;
+    main.replaceChildren(index.node);
+    scrollTo(0, back.top);
+  }
 }
 
 document.body.append(header(), ...report.remarks.map((text) => el("p", "remark", text)));
-if (report.scenarios.length > 1) document.body.append(navigation());
+if (report.totals.length > 0) document.body.append(el("p", "totals", report.totals.join(" ")));
 document.body.append(el("main"));
 addEventListener("hashchange", route);
 route();

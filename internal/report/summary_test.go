@@ -1,0 +1,95 @@
+package report
+
+import (
+	"fmt"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/lifecycle/lifecycle/internal/terminal"
+	"github.com/lifecycle/lifecycle/pkg/assert"
+)
+
+func rowsOf(r *Report) []string {
+	var rows []string
+	for _, t := range r.topics() {
+		rows = append(rows, fmt.Sprint(t.label, "|", t.heading(80), "|", t.found(), "|", t.fixable(), "|", strings.Join(t.names(), " ")))
+	}
+	return rows
+}
+
+func TestAHundredChartsFitOneScreen(t *testing.T) {
+	var versions []*Report
+	for _, helm := range []string{"3.19.0", "4.2.0"} {
+		r := hundred()
+		for i := range r.Scenarios {
+			if r.Scenarios[i].Helm = helm; helm == "4.2.0" && i < 9 {
+				r.Scenarios[i].Verdict = assert.Inconclusive
+			}
+		}
+		versions = append(versions, r)
+	}
+	for name, c := range map[string]struct {
+		report *Report
+		screen terminal.Screen
+	}{
+		"small":  {hundred(), terminal.Screen{Width: 80, Height: 24}},
+		"tall":   {hundred(), terminal.Screen{Width: 80, Height: 60}},
+		"matrix": {Merge(versions...), terminal.Screen{Width: 120, Height: 40}},
+	} {
+		p := &page{Screen: c.screen}
+		p.report(c.report)
+		lines := strings.Split(p.String(), "\n")
+		if len(lines) > c.screen.Height {
+			t.Errorf("%s: %d lines:\n%s", name, len(lines), p)
+		}
+		for _, line := range lines {
+			if utf8.RuneCountInString(line) > c.screen.Width {
+				t.Errorf("%s: too wide: %s", name, line)
+			}
+		}
+		for _, topic := range c.report.topics() {
+			if !strings.Contains(p.String(), topic.title) {
+				t.Errorf("%s: %s is left out", name, topic.title)
+			}
+		}
+	}
+}
+
+func TestExpandOpensOnlyWhatItNames(t *testing.T) {
+	for _, format := range []string{"text", "markdown"} {
+		for word, want := range map[string]int{"error": 0, "keep-policy": 0, "namespace-missing": 78, "warning": 78, "all": 78} {
+			if got := strings.Count(render(t, expanded(hundred(), word), format), "proof of part-0"); got != want {
+				t.Errorf("%s with %s has the warning's proof %d times, want %d", format, word, got, want)
+			}
+		}
+	}
+}
+
+func TestAFewFaultsComeWithTheirFixes(t *testing.T) {
+	got := render(t, New(shop(), crowded()), "text")
+	for _, want := range []string{"+ verbs: [get, list, delete, watch]", "follows from rbac-denied"} {
+		if !strings.Contains(got, want) {
+			t.Errorf("%q is not in:\n%s", want, got)
+		}
+	}
+}
+
+func TestAConsequenceFoldsUnderItsCauseUnlessItIsWorse(t *testing.T) {
+	chain := func(name string, cause assert.Severity) Scenario {
+		effect := finding(assert.Error, "hook-log", "errors", "a")
+		effect.CausedBy = "rbac-denied Job/a"
+		s := judged(result(name, assert.Fail, finding(cause, "rbac-denied", "missing-rule", "a"), effect), nil)
+		s.FailOn = assert.Error
+		return s
+	}
+	a, b, c := chain("a", assert.Error), chain("b", assert.Error), chain("c", assert.Warning)
+	a.SetRepairs([]int{0, 1})
+	equal(t, []string{"error|rbac-denied missing-rule|2|1|a b", "error|hook-log errors|1|none|c", "warning|rbac-denied|1|none|c"}, rowsOf(New(c, a, b)))
+}
+
+func TestAWarningThatFailsIsNotFolded(t *testing.T) {
+	strict := judged(result("strict", assert.Fail, finding(assert.Warning, "long-name", "collides", "a")), nil)
+	strict.FailOn = assert.Warning
+	equal(t, "failing warning|long-name collides|1|none|strict", rowsOf(New(crowded(), strict))[0])
+}
