@@ -69,7 +69,7 @@ func (s *scene) obstacle(o *observe.Object) string {
 		cause = s.podObstacle(o)
 	case o.Is(kube.Claim):
 		if kube.Field(o.Live, "status", "phase") == string(corev1.ClaimPending) {
-			cause = s.warning(o, "ProvisioningFailed", "not found")
+			cause = s.claimObstacle(o)
 		}
 	default:
 		// A refusal is over once a pod has been created since.
@@ -106,6 +106,33 @@ func (s *scene) podObstacle(o *observe.Object) string {
 		return s.warning(o, "FailedMount", "not found", "non-existent")
 	}
 	return ""
+}
+
+// claimObstacle returns why a Pending claim stays so, or "".
+func (s *scene) claimObstacle(claim *observe.Object) string {
+	cause := ""
+	for _, event := range s.Events {
+		switch {
+		case event.UID != claim.UID:
+		// A provisioner tries again after any failure, and only some are plainly for good.
+		case event.Reason == kube.ClaimRefused && (event.Count > 1 || prose.Mentions(event.Message, "not found", "support")):
+			cause = event.Message
+		case event.Reason == kube.ClaimAwaitsPod && claim.Parent == "" && !s.wanted(claim):
+			return kube.NoPodMounts
+		}
+	}
+	return cause
+}
+
+// wanted reports whether a pod mounts a claim, or a workload is about to make one that does.
+func (s *scene) wanted(claim *observe.Object) bool {
+	return slices.ContainsFunc(s.Objects, func(o *observe.Object) bool {
+		if !o.Survived() || o.Is(kube.CronJob) {
+			return false
+		}
+		pod := kube.PodTemplate(o.Live)
+		return pod != nil && kube.Mounts(o.Namespace, &pod.Spec, claim.Ref)
+	})
 }
 
 // claimsPending reports whether a pod waits for a claim that a provisioner is at work on.

@@ -73,6 +73,11 @@ func (h *history) terminating(finalizer string) {
 	h.add(`{apiVersion: v1, kind: ConfigMap, metadata: {name: held, finalizers: [` + finalizer + `]}}`).Deleted.At = at(2)
 }
 
+func (h *history) pendingClaim(reason, message string, count int) {
+	h.add(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, status: {phase: Pending}}`)
+	h.Events = append(h.Events, record.Event{UID: "data", Reason: reason, Message: message, Count: count})
+}
+
 func (h *history) view(second int) *observe.View {
 	h.End = at(second)
 	return observe.ViewOf(&h.Recording)
@@ -124,6 +129,22 @@ func TestDetector(t *testing.T) {
 			h.hookPod(`{phase: Running}`)
 			denied := record.Request{At: at(2), Verb: "watch", Resource: "pods", Code: http.StatusForbidden, Message: "no watch", By: record.Actor{Pod: "pod"}}
 			h.Requests = slices.Repeat([]record.Request{denied}, 4)
+		}},
+		"a claim that its provisioner cannot serve": {detector: stall.Detector{Readiness: true}, second: 5, cause: "only supports", tell: func(h *history) {
+			h.pendingClaim(kube.ClaimRefused, "NodePath only supports ReadWriteOnce", 1)
+		}},
+		"a provisioner that failed once": {detector: stall.Detector{Readiness: true}, second: never, tell: func(h *history) {
+			h.pendingClaim(kube.ClaimRefused, "timed out", 1)
+		}},
+		"a provisioner that fails again": {detector: stall.Detector{Readiness: true}, second: 5, cause: "quota", tell: func(h *history) {
+			h.pendingClaim(kube.ClaimRefused, "over the quota", 2)
+		}},
+		"a claim that waits for a pod, and has none": {detector: stall.Detector{Readiness: true}, second: 5, cause: "no pod mounts it", tell: func(h *history) {
+			h.pendingClaim(kube.ClaimAwaitsPod, "", 1)
+		}},
+		"a claim whose pod is yet to be made": {detector: stall.Detector{Readiness: true}, second: never, tell: func(h *history) {
+			h.pendingClaim(kube.ClaimAwaitsPod, "", 1)
+			h.add(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: shop}, spec: {template: {spec: {volumes: [{persistentVolumeClaim: {claimName: data}}]}}}}`)
 		}},
 		"an add-on's finalizer": {detector: stall.Detector{Deletion: true}, second: 13, cause: "nothing removes its finalizers", tell: func(h *history) {
 			h.terminating("snapshot.storage.kubernetes.io/volumesnapshot-bound-protection")

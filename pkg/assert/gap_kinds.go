@@ -27,6 +27,7 @@ var (
 	workloadSimulated   = gapKind{"workload-not-run", "workload", "simulated"}
 	workloadInToolbox   = gapKind{"toolbox", "workload", "run in the toolbox"}
 	cronJobNotRun       = gapKind{"workload-not-run", "CronJob", "not run"}
+	claimNotBound       = gapKind{"workload-not-run", "claim", "not bound"}
 	neighbourMissing    = gapKind{record.GapNotProvoked, "neighbour", "not installed"}
 	ownerNotJudged      = gapKind{"owner-not-judged", "owner reference", "not judged"}
 	webhookNotCalled    = gapKind{"webhook-not-called", "webhook", "not called"}

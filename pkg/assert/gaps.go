@@ -32,7 +32,7 @@ func clusterFailure(message string) gap {
 const useKind = " Use --cluster kind to see it."
 
 func gaps(rel *index.Release) []gap {
-	return slices.Concat(harnessGaps(rel), machineGaps(rel), phaseGaps(rel), hookGaps(rel), workloadGaps(rel), clusterGaps(rel))
+	return slices.Concat(harnessGaps(rel), machineGaps(rel), phaseGaps(rel), hookGaps(rel), workloadGaps(rel), claimGaps(rel), clusterGaps(rel))
 }
 
 func harnessGaps(rel *index.Release) []gap {

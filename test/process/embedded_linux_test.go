@@ -186,3 +186,5 @@ func TestInterruptedRunLeavesNothingOnAnExistingCluster(t *testing.T) {
 	owner.clean()
 	owner.assertNoFiles()
 }
+
+func TestClaims(t *testing.T) { testClaims(t, "embedded") }

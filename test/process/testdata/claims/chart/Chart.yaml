@@ -1,0 +1,3 @@
+apiVersion: v2
+name: claims
+version: 1.0.0

@@ -1,0 +1,4 @@
+accessMode: ReadWriteOnce
+volumeMode: Filesystem
+mounted: false
+waitsForPod: false
