@@ -22,9 +22,6 @@ const (
 	Existing = "existing"
 )
 
-// DefaultVersion is the Kubernetes version of kind and embedded.
-const DefaultVersion = "1.34.3"
-
 // ToolboxImage is the image with a shell and kubectl that kind and embedded always have.
 const ToolboxImage = "localhost/lifecycle-toolbox:1"
 

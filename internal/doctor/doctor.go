@@ -50,6 +50,9 @@ func examineKind(ctx context.Context, s *section) (nodeImageHere bool) {
 		return false
 	}
 	s.add("ok", "%s answers", engine)
+	if engine.HasCgroupV1(ctx) {
+		s.add("note", "it runs on cgroup v1, so only Kubernetes before %s can start", kind.NeedsCgroupV2)
+	}
 	images := kind.NodeImages(cluster.Options{})
 	image := engine.FirstPresent(ctx, images)
 	if image == "" {

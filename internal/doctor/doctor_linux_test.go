@@ -52,6 +52,10 @@ func TestRun(t *testing.T) {
 			programs: map[string]string{"docker": "echo podman version 5.0.0", "podman": noImages},
 			ok:       true, want: []string{"podman answers", "the first run pulls", "else embedded"},
 		},
+		"cgroup v1": {
+			programs: map[string]string{"docker": `[ "$1" != info ] || echo 1`},
+			ok:       true, want: []string{"kind: can run", "cgroup v1, so only Kubernetes before 1.35"},
+		},
 		"micromamba":              {programs: map[string]string{"micromamba": ""}, ok: true, want: []string{"through micromamba"}},
 		"Kubernetes in the cache": {cached: true, ok: true, want: []string{"Kubernetes " + cluster.DefaultVersion + " is in "}},
 		"no temporary folder":     {tempDir: "absent", want: []string{"Set TMPDIR", "No throwaway cluster"}},

@@ -118,3 +118,5 @@ func TestKindSignalWhileTheClusterStarts(t *testing.T) {
 		})
 	}
 }
+
+func TestKindClaims(t *testing.T) { testClaims(t, "kind") }

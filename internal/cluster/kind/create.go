@@ -13,7 +13,6 @@ import (
 
 	"sigs.k8s.io/kind/pkg/apis/config/v1alpha4"
 	kindcluster "sigs.k8s.io/kind/pkg/cluster"
-	"sigs.k8s.io/kind/pkg/cluster/nodes"
 	kindexec "sigs.k8s.io/kind/pkg/exec"
 	kindlog "sigs.k8s.io/kind/pkg/log"
 	"sigs.k8s.io/yaml"
@@ -49,6 +48,9 @@ func (n node) create(ctx context.Context, image string, opts cluster.Options) er
 			return
 		}
 		setUp = true
+		if err := n.shareStorage(ctx); err != nil {
+			cancel(fmt.Errorf("configuring the node's storage: %w", err))
+		}
 		if opts.PullNever {
 			if err := n.exec(ctx, nil, nil, "sh", "-c", noRegistryScript); err != nil {
 				cancel(fmt.Errorf("cutting the node off from registries: %w", err))
@@ -96,16 +98,6 @@ func withOutput(err error) error {
 		return fmt.Errorf("%w\n%s", err, lastLines(string(failed.Output), 15))
 	}
 	return err
-}
-
-// contextNode gives a context to those of kind's functions that take none.
-type contextNode struct {
-	nodes.Node
-	ctx context.Context
-}
-
-func (n contextNode) Command(name string, args ...string) kindexec.Cmd {
-	return n.CommandContext(n.ctx, name, args...)
 }
 
 // stepLogger passes kind's steps and warnings on, and drops its tracing.

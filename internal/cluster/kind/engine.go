@@ -65,6 +65,21 @@ func (e Engine) ping(ctx context.Context) error {
 	return err
 }
 
+// NeedsCgroupV2 is the first Kubernetes whose kubelet does not start on cgroup v1.
+const NeedsCgroupV2 = "1.35"
+
+// HasCgroupV1 asks the engine, which may run in a virtual machine with a kernel of its own.
+func (e Engine) HasCgroupV1(ctx context.Context) bool {
+	ctx, cancel := context.WithTimeout(ctx, engineTimeout)
+	defer cancel()
+	format := "{{.CgroupVersion}}"
+	if e == Podman {
+		format = "{{.Host.CgroupsVersion}}"
+	}
+	answer, _ := e.output(ctx, "info", "--format", format)
+	return strings.TrimPrefix(answer, "v") == "1"
+}
+
 func (e Engine) provider(options ...kindcluster.ProviderOption) *kindcluster.Provider {
 	if e == Podman {
 		return kindcluster.NewProvider(append(options, kindcluster.ProviderWithPodman())...)

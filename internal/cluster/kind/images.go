@@ -15,7 +15,9 @@ import (
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
+	"sigs.k8s.io/kind/pkg/cluster/nodes"
 	"sigs.k8s.io/kind/pkg/cluster/nodeutils"
+	kindexec "sigs.k8s.io/kind/pkg/exec"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/toolbox"
@@ -32,7 +34,7 @@ func (c *kindCluster) loadToolbox(ctx context.Context, architecture string) erro
 	if err := toolbox.WriteArchive(&archive, rootFS.Bytes(), architecture); err != nil {
 		return err
 	}
-	return c.importArchive(ctx, &archive)
+	return c.importArchive(ctx, &archive, false)
 }
 
 func (c *kindCluster) LoadImage(ctx context.Context, image string) (names []string, err error) {
@@ -76,10 +78,16 @@ func (c *kindCluster) loadArchive(ctx context.Context, file string) (names []str
 	if err != nil {
 		return nil, err
 	}
-	return names, readArchive(file, func(r io.Reader) error { return c.importArchive(ctx, r) })
+	// Docker's containerd store lists every platform of an image, but saves only those that it has pulled.
+	err = readArchive(file, func(r io.Reader) error { return c.importArchive(ctx, r, false) })
+	// An image without the node's platform may still run there, under emulation.
+	if err != nil && readArchive(file, func(r io.Reader) error { return c.importArchive(ctx, r, true) }) == nil {
+		err = nil
+	}
+	return names, err
 }
 
-func (c *kindCluster) importArchive(ctx context.Context, archive io.Reader) error {
+func (c *kindCluster) importArchive(ctx context.Context, archive io.Reader, allPlatforms bool) error {
 	nodes, err := c.node.Engine.provider().ListNodes(c.node.Cluster)
 	if err != nil {
 		return err
@@ -87,7 +95,21 @@ func (c *kindCluster) importArchive(ctx context.Context, archive io.Reader) erro
 	if len(nodes) == 0 {
 		return errors.New("the node is gone")
 	}
-	return withOutput(nodeutils.LoadImageArchive(contextNode{nodes[0], ctx}, archive))
+	return withOutput(nodeutils.LoadImageArchive(importer{nodes[0], ctx, allPlatforms}, archive))
+}
+
+// importer adds a context and a choice of platforms to kind's "ctr images import", which knows the node's snapshotter.
+type importer struct {
+	nodes.Node
+	ctx          context.Context
+	allPlatforms bool
+}
+
+func (n importer) Command(name string, args ...string) kindexec.Cmd {
+	if !n.allPlatforms {
+		args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "--all-platforms" })
+	}
+	return n.CommandContext(n.ctx, name, args...)
 }
 
 // readArchive calls read with the file's content, unzipped if need be.

@@ -4,7 +4,6 @@ package kind
 import (
 	"context"
 	"crypto/rand"
-	_ "embed"
 	"errors"
 	"fmt"
 	"io"
@@ -14,7 +13,6 @@ import (
 
 	"golang.org/x/sync/errgroup"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
@@ -28,9 +26,6 @@ const (
 	startTimeout  = 6 * time.Minute
 	removeTimeout = time.Minute
 )
-
-//go:embed wait-services.sh
-var waitServicesScript string
 
 type kindCluster struct {
 	node    node
@@ -100,21 +95,6 @@ func (c *kindCluster) finish(ctx context.Context, wantVersion string) (err error
 	group.Go(func() error { return c.loadToolbox(ctx, self.Status.NodeInfo.Architecture) })
 	group.Go(func() error { return c.waitUntilUsable(ctx, client) })
 	return group.Wait()
-}
-
-func (c *kindCluster) waitUntilUsable(ctx context.Context, client kubernetes.Interface) error {
-	// A DNS endpoint is a running pod, so this also proves the scheduler and the pod network.
-	if err := c.node.exec(ctx, nil, nil, "sh", "-c", waitServicesScript); err != nil {
-		return fmt.Errorf("waiting for kube-proxy and CoreDNS: %w", err)
-	}
-	err := wait.PollUntilContextCancel(ctx, 50*time.Millisecond, true, func(ctx context.Context) (bool, error) {
-		self, err := client.CoreV1().Nodes().Get(ctx, c.node.container(), metav1.GetOptions{})
-		return err == nil && len(self.Spec.Taints) == 0, nil
-	})
-	if err != nil {
-		return fmt.Errorf("waiting for the node to lose its taints: %w", err)
-	}
-	return nil
 }
 
 func (c *kindCluster) Info() cluster.Info {

@@ -9,28 +9,20 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"log"
-	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
-	"sync/atomic"
 	"testing"
 	"time"
 
-	"github.com/google/go-containerregistry/pkg/name"
-	"github.com/google/go-containerregistry/pkg/registry"
-	"github.com/google/go-containerregistry/pkg/v1/random"
-	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"golang.org/x/sync/errgroup"
+	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
-	"github.com/lifecycle/lifecycle/internal/toolbox"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -71,25 +63,33 @@ func TestCluster(t *testing.T) {
 		}
 	})
 
-	t.Run("an engine's image loads under its short name", func(t *testing.T) {
-		image := c.node.Cluster + ":dev"
-
-		rootFS, err := os.Create(filepath.Join(t.TempDir(), "rootfs.tar"))
-		check(t, err)
-		inNode := func(ctx context.Context, stdout io.Writer, command ...string) error {
-			return c.node.exec(ctx, nil, stdout, command...)
-		}
-		check(t, errors.Join(toolbox.WriteRootFS(t.Context(), rootFS, inNode, "/bin/true"), rootFS.Close()))
-		check(t, plan.Engine.run(t.Context(), nil, nil, "import", rootFS.Name(), image))
-		defer func() { check(t, plan.Engine.run(t.Context(), nil, nil, "rmi", image)) }()
-
-		names, err := c.LoadImage(t.Context(), image)
-		check(t, err)
-		if out := runPod(t, client, "loaded", names[0], "/bin/echo", "hello"); out != "hello\n" {
+	t.Run("the engine's resolver answers a pod", func(t *testing.T) {
+		if out := runPod(t, client, "resolver", cluster.ToolboxImage, "bash", "-ec", "exec 3<>/dev/tcp/"+c.node.container()+"./6443; echo reached"); out != "reached\n" {
 			t.Errorf("got %q", out)
 		}
-		if _, err := c.LoadImage(t.Context(), "localhost/absent:1"); err == nil || !strings.Contains(err.Error(), "neither a file nor an image") {
-			t.Errorf("an absent image: %v", err)
+	})
+
+	t.Run("an image loads", func(t *testing.T) { testLoadImage(t, c, client) })
+
+	t.Run("a part that keeps crashing ends the wait", func(t *testing.T) {
+		labels := map[string]string{"app": "broken"}
+		deployments := client.AppsV1().Deployments("kube-system")
+		_, err := deployments.Create(t.Context(), &appsv1.Deployment{
+			ObjectMeta: metav1.ObjectMeta{Name: "broken"},
+			Spec: appsv1.DeploymentSpec{Selector: &metav1.LabelSelector{MatchLabels: labels}, Template: corev1.PodTemplateSpec{
+				ObjectMeta: metav1.ObjectMeta{Labels: labels},
+				Spec: corev1.PodSpec{Containers: []corev1.Container{{
+					Name: "main", Image: cluster.ToolboxImage, Command: []string{"sh", "-c", "echo Loop detected; exit 1"},
+					ReadinessProbe: &corev1.Probe{ProbeHandler: corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"false"}}}},
+				}}},
+			}},
+		}, metav1.CreateOptions{})
+		check(t, err)
+		defer func() { check(t, deployments.Delete(t.Context(), "broken", metav1.DeleteOptions{})) }()
+		ctx, cancel := context.WithTimeout(t.Context(), startTimeout)
+		defer cancel()
+		if err := c.waitUntilUsable(ctx, client); err == nil || !strings.HasSuffix(err.Error(), "keeps crashing:\nLoop detected") {
+			t.Errorf("got %v", err)
 		}
 	})
 
@@ -156,6 +156,7 @@ func TestCluster(t *testing.T) {
 		}
 	})
 
+	check(t, c.Close())
 	assertGone(t, c.node)
 	if _, err := os.Stat(usersKubeconfig); err == nil {
 		t.Error("the user's kubeconfig was written")
@@ -190,48 +191,6 @@ func TestCancelledStartLeavesNothing(t *testing.T) {
 			assertGone(t, n)
 		})
 	}
-}
-
-func TestNodeImageIsPulledOnce(t *testing.T) {
-	var requests atomic.Int32
-	images := registry.New(registry.Logger(log.New(io.Discard, "", 0)))
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		requests.Add(1)
-		images.ServeHTTP(w, r)
-	}))
-	defer server.Close()
-	host := server.Listener.Addr().String()
-	// Docker trusts loopback by itself.
-	conf := filepath.Join(t.TempDir(), "registries.conf")
-	check(t, os.WriteFile(conf, []byte("[[registry]]\nlocation = '"+host+"'\ninsecure = true\n"), 0o600))
-	t.Setenv("CONTAINERS_REGISTRIES_CONF", conf)
-
-	stock := host + "/kindest/node:v1.0.0"
-	image, err := random.Image(64, 1)
-	check(t, err)
-	tag, err := name.NewTag(stock)
-	check(t, err)
-	check(t, remote.Write(tag, image))
-	engine, err := FindEngine(t.Context())
-	check(t, err)
-	candidates := []string{stock, offlineRepository + ":v1.0.0"}
-	opts := cluster.Options{Notices: t.Output(), Debug: t.Output(), PullNever: true}
-
-	requests.Store(0)
-	if _, err := engine.obtain(t.Context(), candidates, opts); err == nil || requests.Load() > 0 {
-		t.Errorf("with PullNever: %v after %d requests", err, requests.Load())
-	}
-	opts.PullNever = false
-	if _, err := engine.obtain(t.Context(), []string{host + "/kindest/node:v0"}, opts); err == nil || !strings.Contains(err.Error(), "is not available") {
-		t.Errorf("an absent tag: %v", err)
-	}
-	for _, wantRequests := range []bool{true, false} {
-		requests.Store(0)
-		if got, err := engine.obtain(t.Context(), candidates, opts); got != stock || wantRequests != (requests.Load() > 0) {
-			t.Errorf("got %q, %v after %d requests", got, err, requests.Load())
-		}
-	}
-	check(t, engine.run(t.Context(), nil, nil, "rmi", stock))
 }
 
 func assertGone(t *testing.T, n node) {

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/version"
+
 	"github.com/lifecycle/lifecycle/internal/cluster"
 )
 
@@ -27,6 +29,11 @@ func Prepare(ctx context.Context, opts cluster.Options) (Plan, error) {
 	if err != nil {
 		return Plan{}, err
 	}
+	asked, err := version.ParseGeneric(cmp.Or(opts.Version, cluster.VersionOfImage(opts.NodeImage)))
+	if err == nil && asked.AtLeast(version.MustParseGeneric(NeedsCgroupV2)) && engine.HasCgroupV1(ctx) {
+		return Plan{}, fmt.Errorf("%s runs on cgroup v1, where the kubelet of Kubernetes %s does not start; boot with cgroup v2, or choose a version before %s",
+			engine, asked, NeedsCgroupV2)
+	}
 	image, err := engine.obtain(ctx, NodeImages(opts), opts)
 	return Plan{Engine: engine, Image: image}, err
 }
@@ -36,8 +43,12 @@ func NodeImages(opts cluster.Options) []string {
 	if opts.NodeImage != "" {
 		return []string{opts.NodeImage}
 	}
-	tag := ":v" + cmp.Or(opts.Version, cluster.DefaultVersion)
-	return []string{stockRepository + tag, offlineRepository + tag}
+	release := cmp.Or(opts.Version, cluster.DefaultVersion)
+	stock := stockRepository + ":v" + release
+	if digest, known := digests[release]; known {
+		stock += "@" + digest
+	}
+	return []string{stock, offlineRepository + ":v" + release}
 }
 
 // FirstPresent returns the first of the images that the engine has, or "".
@@ -54,15 +65,21 @@ func (e Engine) obtain(ctx context.Context, images []string, opts cluster.Option
 	if image := e.FirstPresent(ctx, images); image != "" {
 		return image, nil
 	}
-	if opts.PullNever {
-		return "", fmt.Errorf("%s does not have the node image %s, and --pull never forbids fetching it", e, strings.Join(images, " or "))
-	}
 	image := qualified(images[0])
-	_, _ = fmt.Fprintf(opts.Notices, "Pulling the node image %s, once.\n", image)
-	if err := e.run(ctx, nil, opts.Debug, "pull", "--", image); err != nil {
-		return "", fmt.Errorf("the node image %s is not available: %w", image, err)
+	err := fmt.Errorf("%s does not have the node image %s, and --pull never forbids fetching it", e, strings.Join(images, " or "))
+	if !opts.PullNever {
+		_, _ = fmt.Fprintf(opts.Notices, "Pulling the node image %s, once.\n", image)
+		if err = e.run(ctx, nil, opts.Debug, "pull", "--", image); err == nil {
+			return image, nil
+		}
+		err = fmt.Errorf("the node image %s is not available: %w", image, err)
 	}
-	return image, nil
+	// An image that was carried over an air gap with "docker save" has lost its digest.
+	if tag, _, pinned := strings.Cut(image, "@"); pinned && opts.NodeImage == "" && e.hasImage(ctx, tag) {
+		_, _ = fmt.Fprintf(opts.Notices, "Using the %s that %s has, which may not be the image that kind published.\n", tag, e)
+		return tag, nil
+	}
+	return "", err
 }
 
 // qualified spells an image's name in full, as containerd stores it.

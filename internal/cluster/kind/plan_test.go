@@ -1,6 +1,13 @@
 package kind
 
-import "testing"
+import (
+	"regexp"
+	"testing"
+
+	"sigs.k8s.io/kind/pkg/apis/config/defaults"
+
+	"github.com/lifecycle/lifecycle/internal/cluster"
+)
 
 func check(t *testing.T, err error) {
 	t.Helper()
@@ -21,5 +28,20 @@ func TestQualified(t *testing.T) {
 		if got := qualified(image); got != want {
 			t.Errorf("qualified(%q) = %q, want %q", image, got, want)
 		}
+	}
+}
+
+func TestKnownReleasesArePinned(t *testing.T) {
+	stock := func(release string) string { return NodeImages(cluster.Options{Version: release})[0] }
+	for _, release := range cluster.Releases {
+		if !regexp.MustCompile(`:v` + release + `@sha256:[0-9a-f]{64}$`).MatchString(stock(release)) {
+			t.Errorf("%s is not pinned", stock(release))
+		}
+	}
+	if newest := stock(cluster.Releases[len(cluster.Releases)-1]); newest != qualified(defaults.Image) {
+		t.Errorf("kind's own image is %s, and ours %s: take the digests from kind's release notes", defaults.Image, newest)
+	}
+	if got := stock("1.31.0"); got != "docker.io/kindest/node:v1.31.0" {
+		t.Errorf("a release without a digest is %s", got)
 	}
 }

@@ -12,23 +12,22 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cluster/existing"
 )
 
-// patchReleases complete a version such as 1.33. Not every release has a node image.
-var patchReleases = map[string]string{
-	"1.29": "1.29.4", "1.30": "1.30.3", "1.31": "1.31.4", "1.32": "1.32.3", "1.33": "1.33.4", "1.34": cluster.DefaultVersion,
-}
-
 var (
-	fullVersion = regexp.MustCompile(`^1\.(0|[1-9]\d{0,3})\.(0|[1-9]\d{0,3})(-(alpha|beta|rc)\.\d{1,3})?$`)
-	versionTag  = regexp.MustCompile(`:v(1\.\d{1,4}\.\d{1,4})(@|$)`)
+	fullVersion  = regexp.MustCompile(`^1\.(0|[1-9]\d{0,3})\.(0|[1-9]\d{0,3})(-(alpha|beta|rc)\.\d{1,3})?$`)
+	minorVersion = regexp.MustCompile(`^1\.(0|[1-9]\d{0,3})$`)
 )
 
 // Validate finds the faults in the options that need no cluster to be seen.
 func Validate(opts cluster.Options) error {
 	asked := complete(opts.Version)
+	if minorVersion.MatchString(asked) {
+		return fmt.Errorf("the Kubernetes version %q is not a release: add its patch number, as in %s.0; only %s to %s need none",
+			opts.Version, asked, cluster.Minor(cluster.Releases[0]), cluster.Minor(cluster.Releases[len(cluster.Releases)-1]))
+	}
 	if asked != "" && !fullVersion.MatchString(asked) {
 		return fmt.Errorf("the Kubernetes version %q is not a release such as %s", opts.Version, cluster.DefaultVersion)
 	}
-	if tagged := imageVersion(opts.NodeImage); asked != "" && tagged != "" && tagged != asked && opts.Type != cluster.Embedded {
+	if tagged := cluster.VersionOfImage(opts.NodeImage); asked != "" && tagged != "" && tagged != asked && opts.Type != cluster.Embedded {
 		return fmt.Errorf("the node image %s is not Kubernetes %s; give only one of the two", opts.NodeImage, asked)
 	}
 	switch opts.Type {
@@ -54,17 +53,15 @@ func Validate(opts cluster.Options) error {
 // Version is the Kubernetes version, with no leading "v", that the cluster will
 // have as far as the options tell. Where they don't, it is the default.
 func Version(opts cluster.Options) string {
-	return cmp.Or(complete(opts.Version), imageVersion(opts.NodeImage), cluster.DefaultVersion)
+	return cmp.Or(complete(opts.Version), cluster.VersionOfImage(opts.NodeImage), cluster.DefaultVersion)
 }
 
 func complete(asked string) string {
 	asked = strings.TrimPrefix(asked, "v")
-	return cmp.Or(patchReleases[asked], asked)
-}
-
-func imageVersion(image string) string {
-	if match := versionTag.FindStringSubmatch(image); match != nil {
-		return match[1]
+	for _, release := range cluster.Releases {
+		if cluster.Minor(release) == asked {
+			return release
+		}
 	}
-	return ""
+	return asked
 }

@@ -26,7 +26,7 @@ import (
 // Scripts that stand in for a container engine's client.
 const (
 	noDaemon = `[ "$1" = --version ] || { echo "Cannot connect to the daemon" >&2; exit 1; }`
-	noImages = `case $1 in image | pull) echo "no route to the registry" >&2; exit 1 ;; esac`
+	noImages = `case $1 in info) echo v1 ;; image | pull) echo "no route to the registry" >&2; exit 1 ;; esac`
 )
 
 // withEngines replaces PATH by a folder with the given scripts and no real engine.
@@ -79,16 +79,17 @@ func TestValidate(t *testing.T) {
 	empty := filepath.Join(t.TempDir(), "config")
 	check(t, os.WriteFile(empty, nil, 0o600))
 	for want, opts := range map[string]cluster.Options{
-		`unknown cluster "minikube"`: {Type: "minikube"},
-		`"latest" is not a release`:  {Version: "latest"},
-		`"1.99" is not a release`:    {Version: "1.99"},
-		"1.29 and later":             {Type: cluster.Embedded, Version: "1.28.0"},
-		"is not Kubernetes 1.33.4":   {Version: "1.33", NodeImage: "kindest/node:v1.34.3"},
-		"need --cluster existing":    {KubeContext: "production"},
-		"has no program":             {Type: cluster.Embedded, BinaryDir: t.TempDir()},
-		"/absent/config":             {Type: cluster.Existing, Kubeconfig: "/absent/config"},
-		"has no current context":     {Type: cluster.Existing, Kubeconfig: empty},
-		`has no context "staging"`:   {Type: cluster.Existing, Kubeconfig: empty, KubeContext: "staging"},
+		`unknown cluster "minikube"`:                {Type: "minikube"},
+		`"latest" is not a release`:                 {Version: "latest"},
+		`"1.99" is not a release`:                   {Version: "1.99"},
+		"as in 1.38.0; only 1.29 to 1.37 need none": {Version: "v1.38"},
+		"1.29 and later":                            {Type: cluster.Embedded, Version: "1.28.0"},
+		"is not Kubernetes 1.33.4":                  {Version: "1.33", NodeImage: "kindest/node:v1.34.3"},
+		"need --cluster existing":                   {KubeContext: "production"},
+		"has no program":                            {Type: cluster.Embedded, BinaryDir: t.TempDir()},
+		"/absent/config":                            {Type: cluster.Existing, Kubeconfig: "/absent/config"},
+		"has no current context":                    {Type: cluster.Existing, Kubeconfig: empty},
+		`has no context "staging"`:                  {Type: cluster.Existing, Kubeconfig: empty, KubeContext: "staging"},
 	} {
 		contains(t, provide.Validate(opts), want)
 	}
@@ -99,6 +100,7 @@ func TestVersion(t *testing.T) {
 		cluster.DefaultVersion: {NodeImage: "localhost/node:dev"},
 		"1.28.0":               {Type: cluster.Kind, Version: "v1.28.0"},
 		"1.30.3":               {Version: "1.30"},
+		"1.37.0":               {Version: "1.37"},
 		"1.31.0":               {NodeImage: "registry.example:5000/node:v1.31.0@sha256:ab"},
 	} {
 		check(t, provide.Validate(opts))
@@ -112,9 +114,12 @@ func TestNoClusterIsAvailable(t *testing.T) {
 	left := ownTempDir(t)
 	withEngines(t, map[string]string{"docker": noDaemon, "podman": noImages})
 	for want, opts := range map[string]cluster.Options{
-		"kindest/node:v1.34.3 is not available: podman pull: no route": {Type: cluster.Kind},
-		"--pull never forbids": {Type: cluster.Kind, PullNever: true},
-		"no cluster can run":   {Type: cluster.Auto, Version: "1.28.0"},
+		"is not available: podman pull: no route":                                         {Type: cluster.Kind},
+		"kindest/node:v1.34.3@sha256:":                                                    {Type: cluster.Kind},
+		"podman runs on cgroup v1, where the kubelet of Kubernetes 1.35.8 does not start": {Type: cluster.Kind, Version: "1.35"},
+		"Kubernetes 1.36.1 does not start":                                                {Type: cluster.Kind, NodeImage: "kindest/node:v1.36.1"},
+		"--pull never forbids":                                                            {Type: cluster.Kind, PullNever: true},
+		"no cluster can run":                                                              {Type: cluster.Auto, Version: "1.28.0"},
 	} {
 		_, err := provide.Start(t.Context(), opts)
 		contains(t, err, want)

@@ -85,6 +85,9 @@ func (c Cache) Get(ctx context.Context, version string) (string, error) {
 	dir := c.Entry(version)
 	err := cache.Fill(ctx, dir, CheckDir, func(partial string) error {
 		err := c.fetch(ctx, version, partial)
+		if err != nil && ctx.Err() == nil {
+			return fmt.Errorf("%w\n%s", err, c.offer(ctx))
+		}
 		for _, name := range programs {
 			// Root's sandboxes run them as another user, whatever the umask.
 			err = cmp.Or(err, os.Chmod(filepath.Join(partial, name), 0o755))

@@ -19,6 +19,7 @@ import (
 func releases(t *testing.T, corrupt string) (Cache, *atomic.Int32) {
 	var downloads atomic.Int32
 	mux := http.NewServeMux()
+	mux.HandleFunc("/stable.txt", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "v1.31.4\n") })
 	mux.HandleFunc("/stable-1.31.txt", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "v1.31.4\n") })
 	mux.HandleFunc("/v1.31.4/bin/linux/"+runtime.GOARCH+"/{file}", func(w http.ResponseWriter, r *http.Request) {
 		name, isSum := strings.CutSuffix(r.PathValue("file"), ".sha256")
@@ -108,5 +109,22 @@ func TestDownloadServesWhatMicromambaLacks(t *testing.T) {
 	wantKubectl(t, cache, "1.31.4", "official kubectl")
 	if _, err := cache.Get(t.Context(), "1.31.99"); err == nil || !strings.Contains(err.Error(), "no such package") || !strings.Contains(err.Error(), "404") {
 		t.Errorf("got %v, want both causes", err)
+	}
+}
+
+func TestVersionThatCannotBeHadNamesThoseThatCan(t *testing.T) {
+	withMicromamba(t, `[ "$1" = search ] || exit 1
+		echo '{"result": {"pkgs": [{"version": "1.33.10"}, {"version": "1.33.4"}, {"version": "1.28.2"}, {"version": "1.29.4"}]}}'`)
+	cache, _ := releases(t, "")
+	wantKubectl(t, cache, "1.31.4", "official kubectl")
+	want := "\n  the cache has 1.31.4\n  conda-forge has 1.29.4, 1.33.10\n  " + cache.Releases + " has 1.29.4, 1.30.3, 1.31.4"
+	if _, err := cache.Get(t.Context(), "1.37.0"); err == nil || !strings.HasSuffix(err.Error(), want) {
+		t.Errorf("got %v, want it to end with %s", err, want)
+	}
+
+	withMicromamba(t, "")
+	cache.Dir, cache.Releases = t.TempDir(), cache.Releases+"/absent"
+	if _, err := cache.Get(t.Context(), "1.37.0"); err == nil || !strings.Contains(err.Error(), "No other version can be had") {
+		t.Errorf("with no source: %v", err)
 	}
 }
