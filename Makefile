@@ -6,15 +6,18 @@ PLATFORMS  ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
 DIST_FLAGS ?= -trimpath
 HELMS      ?= 3.18 3.19 4.2
 FUZZTIME   ?= 1m
+RUNS       ?= 200
 TOOLS      ?= $(CURDIR)/.tools
 
 STAMP   = -X github.com/lifecycle/lifecycle/internal/cli.version=$(VERSION)
 # lint runs go vet. go test would analyse every dependency again, and once more for the race detector.
 TEST    = go test -vet=off -timeout 25m $(TESTFLAGS)
+TEST_KIND = go test -vet=off -timeout 50m -count 1 -p 1 -tags kind $(TESTFLAGS)
 # The embedded cluster is a second process, whose reports nobody reads: a race must end it.
 RACE    = CGO_ENABLED=1 GOFLAGS="$$GOFLAGS -race" GORACE=halt_on_error=1
 CONDA   = micromamba create --yes --quiet --override-channels --channel conda-forge --prefix
 DEMO    = bin/lifecycle run scenarios/cleanup-hook-cannot-wait --cluster embedded --pull never
+QUICK_RUN = bin/lifecycle run scenarios/binding-names-default --scenario '*/fixed'
 SOURCES = $(wildcard bench cmd hack internal pkg scenarios test)
 SCRIPTS = .ci/run $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' --exclude='*.go' --exclude='*.y*ml' $(SOURCES))
 HELM_PROGRAMS = $(HELMS:%=$(TOOLS)/helm-%/bin/helm)
@@ -26,10 +29,10 @@ tagged = $(sort $(dir $(shell grep -rlE '^//go:build (.* )?$(1)( |$$)' --include
 CONCURRENT = $(shell go list $(sort $(dir $(shell \
 	grep -rlE '^\s*go \w|\.(Go|TryGo|AfterFunc)\b' --include='*.go' --exclude='*_test.go' $(addprefix ./,$(SOURCES))))))
 
-.PHONY: help build demo test test-race test-ci test-kind test-tools fuzz lint generate bench dist clean
+.PHONY: help build demo test test-race test-ci test-kind test-kind-ci test-parity test-engines test-steady test-tools fuzz lint generate bench dist clean
 
 help: ## List the targets
-	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-11s %s\n", $$1, $$2}' Makefile
+	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' Makefile
 
 build: ## Build bin/lifecycle
 	go build -ldflags '$(STAMP)' -o bin/lifecycle ./cmd/lifecycle
@@ -53,20 +56,48 @@ fuzz: ## Run each fuzzer for FUZZTIME
 		go test "./$${file%/*}" -run '^$$' -fuzz "^$$name$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 2s || exit; \
 	done
 
+# With OFFLINE=1 these run as root and with no registry, on the engine that ENGINE names; see hack/offline/isolated.
 ifeq ($(OFFLINE),1)
 ISOLATED = hack/offline/isolated
-test-kind: offline
+test-kind test-parity: offline
+else
+test-parity: node-image
 endif
 test-kind: ## Run the tests that need kind; with OFFLINE=1, as root and with no registry
-	$(ISOLATED) $(TEST) -count 1 -p 1 -tags kind $(call tagged,kind)
+	$(ISOLATED) $(TEST_KIND) $(call tagged,kind)
+
+test-parity: ## Compare each bundled scenario's findings on kind and on embedded; takes OFFLINE=1
+	$(ISOLATED) $(TEST_KIND) -v -run '^TestScenarios$$' ./scenarios
+
+test-engines: ## Run test-parity on Docker and on Podman, offline
+	$(MAKE) --no-print-directory test-parity OFFLINE=1 ENGINE=docker
+	$(MAKE) --no-print-directory test-parity OFFLINE=1 ENGINE=podman
+
+# A cluster's start is mostly waiting, so two engines share the time.
+test-kind-ci: offline ## Run a sample of test-kind on Docker, and its tests of images on the other engines, offline
+	$(MAKE) --no-print-directory --jobs 2 --output-sync=target sample-docker images-docker-containerd images-podman
+
+.PHONY: sample-docker offline node-image
+sample-docker:
+	ENGINE=docker hack/offline/isolated $(TEST_KIND) -short -run 'TestCluster|TestNodeImage|TestCgroup|TestScenarios|TestKindClaims' $(call tagged,kind)
+
+images-%:
+	ENGINE=$* hack/offline/build-node-image
+	ENGINE=$* hack/offline/isolated $(TEST_KIND) -run 'TestCluster/(resolver|image)|TestNodeImage|TestCgroup' ./internal/cluster/kind
 
 # Gets all that the tests would download, while there is still a network.
 # The run brings the embedded cluster's programs, for the comparison with kind.
-.PHONY: offline
 offline: build
 	hack/offline/build-node-image
 	go mod download
-	$(DEMO) --scenario '*/fixed'
+	$(QUICK_RUN) --cluster embedded
+
+# The scenarios run with --pull never, so another run must bring the stock image.
+node-image: build
+	$(QUICK_RUN) --cluster kind
+
+test-steady: build ## Run the quickest ten scenarios RUNS times on busy cores, and compare their verdicts
+	go test -vet=off -timeout 0 -count 1 -v -tags steady ./test/steady -runs $(RUNS) $(TESTFLAGS)
 
 test-tools: $(HELM_PROGRAMS) ## Run the tests that need real Helm programs or Chromium
 	LIFECYCLE_CLUSTER=embedded LIFECYCLE_TEST_HELMS="$$(printf '%s\n' $^ | paste -sd: -)" \
@@ -75,9 +106,9 @@ test-tools: $(HELM_PROGRAMS) ## Run the tests that need real Helm programs or Ch
 lint: export PATH := $(TOOLS)/lint/bin:$(PATH)
 lint: $(TOOLS)/lint/bin/golangci-lint ## Check the Go code, the scripts and the CI files
 	go vet ./...
-	go vet -tags kind,tools ./...
+	go vet -tags kind,tools,steady ./...
 	golangci-lint run ./...
-	golangci-lint run --build-tags kind,tools ./...
+	golangci-lint run --build-tags kind,tools,steady ./...
 	$(MAKE) --no-print-directory lint-files
 
 .PHONY: lint-files

@@ -18,6 +18,9 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
+// sample is what -short runs: a hook that is denied, a claim's volume, a webhook that is really called, and a probe.
+var sample = []string{"cleanup-hook-cannot-wait", "statefulset-claims-stay", "webhook-blocks-uninstall", "cleanup-cannot-run-twice"}
+
 // TestScenarios runs every folder once on each cluster, and compares the
 // findings. The two differ in parallelism, so that scenarios meet different
 // company: a finding that depends on its neighbours shows as a difference too.
@@ -46,6 +49,11 @@ func TestScenarios(t *testing.T) {
 
 // runOn returns the check, code, severity and object of each finding, by scenario.
 func runOn(t *testing.T, cluster string, flags ...string) map[string][]string {
+	if testing.Short() {
+		for _, folder := range sample {
+			flags = append(flags, "--scenario="+folder)
+		}
+	}
 	var mu sync.Mutex
 	findings := map[string][]string{}
 	t.Run(cluster, func(t *testing.T) {

@@ -16,7 +16,7 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        kubernetes: [1.31.4, 1.33.4, 1.34.3]
+        kubernetes: ["1.34", "1.35", "1.36", "1.37"]
         helm: [3.18.5, 3.19.0, 4.2.0]
         shard: [1, 2]
     steps:
@@ -60,6 +60,36 @@ jobs:
         with:
           name: lifecycle-report
           path: lifecycle-report
+
+  parity:
+    name: The same findings on embedded and on ${{ matrix.engine }}
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        engine: [docker, podman]
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.mod
+      - name: Allow the embedded cluster's sandbox
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      # As root, since the runner's Podman is otherwise rootless.
+      - run: sudo env "PATH=$PATH" KIND_EXPERIMENTAL_PROVIDER=${{ matrix.engine }} make test-parity
+
+  steady:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 120
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.mod
+      - name: Allow the embedded cluster's sandbox
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      - run: make test-steady
 
   race:
     runs-on: ubuntu-24.04
