@@ -129,16 +129,28 @@ func withEdits(c *helmchart.Chart, dir string, edited userfile.Edited) (*helmcha
 // complete does for a chart in dir what "helm dependency build" would.
 func complete(c *helmchart.Chart, dir string, parents []string) error {
 	for _, wanted := range c.Metadata.Dependencies {
-		if slices.ContainsFunc(c.Dependencies(), func(d *helmchart.Chart) bool { return d.Name() == wanted.Name }) {
+		if slices.ContainsFunc(c.Dependencies(), func(d *helmchart.Chart) bool { return serves(d, wanted) }) {
 			continue
 		}
 		dependency, err := loadDependency(c, wanted, dir, parents)
+		if err == nil && wanted.Alias != "" && !serves(dependency, wanted) { // Helm would drop the alias in silence
+			err = fmt.Errorf("its alias %s wants version %s, but it is %s %s", wanted.Alias, wanted.Version, dependency.Name(), dependency.Metadata.Version)
+		}
 		if err != nil {
 			return fmt.Errorf("dependency %s in Chart.yaml: %w", wanted.Name, err)
 		}
-		c.AddDependency(dependency)
+		// Helm would install an outdated copy as well.
+		kept := slices.DeleteFunc(slices.Clone(c.Dependencies()), func(d *helmchart.Chart) bool {
+			return d.Name() == wanted.Name && !slices.ContainsFunc(c.Metadata.Dependencies, func(other *helmchart.Dependency) bool { return serves(d, other) })
+		})
+		c.SetDependencies(append(kept, dependency)...)
 	}
 	return nil
+}
+
+// serves reports whether a chart is what an entry of Chart.yaml asks for, or all that there can be for it.
+func serves(c *helmchart.Chart, wanted *helmchart.Dependency) bool {
+	return c.Name() == wanted.Name && (wanted.Version == "" || wanted.Repository == "" || chartutil.IsCompatibleRange(wanted.Version, c.Metadata.Version))
 }
 
 func loadDependency(c *helmchart.Chart, wanted *helmchart.Dependency, dir string, parents []string) (*helmchart.Chart, error) {

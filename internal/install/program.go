@@ -15,7 +15,6 @@ import (
 	"strings"
 	"time"
 
-	"helm.sh/helm/v3/pkg/chartutil"
 	"k8s.io/client-go/tools/clientcmd"
 	"sigs.k8s.io/yaml"
 
@@ -61,7 +60,7 @@ func (p *Program) Upgrade(ctx context.Context, t Target) (*manifest.Set, error) 
 
 func (p *Program) deploy(ctx context.Context, t Target, command, flag string) (*manifest.Set, error) {
 	err := p.run(ctx, t, func(dir string) ([]string, error) {
-		archive, err := chartutil.Save(t.Helm(), dir)
+		archive, err := t.Save(dir)
 		if err != nil {
 			return nil, err
 		}

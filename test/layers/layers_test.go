@@ -18,7 +18,7 @@ var layers = []struct {
 }{
 	{"record", "pkg/record", "", true},
 	{"facts", "kube catalog prose ordered shellscript", "", true},
-	{"text", "terminal userfile repository errline suggest cache rundir child interrupt", "", false},
+	{"text", "terminal userfile repository errline suggest cache download rundir child interrupt", "", false},
 	{"plan", "pkg/scenario scenariofile chart manifest standin plant", "", false},
 	{"cluster", "cluster toolbox hack", "", false},
 	{"install", "install proxy", "plan", false},

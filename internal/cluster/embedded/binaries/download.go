@@ -12,6 +12,8 @@ import (
 	"path/filepath"
 	"runtime"
 	"strings"
+
+	"github.com/lifecycle/lifecycle/internal/download"
 )
 
 func (c Cache) download(ctx context.Context, version, dir string) error {
@@ -72,12 +74,14 @@ func firstWord(ctx context.Context, url string) (string, error) {
 	return word, nil
 }
 
+var client = &http.Client{Transport: download.NewTransport(nil, 0)}
+
 func get(ctx context.Context, url string) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
 		return nil, err
 	}
-	response, err := http.DefaultClient.Do(request)
+	response, err := client.Do(request)
 	if err != nil {
 		return nil, err
 	}
