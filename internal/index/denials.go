@@ -92,6 +92,11 @@ func indexDenials(rel *Release) *Denials {
 		if r.Verb == "get" && r.Resource == "namespaces" && r.Group == "" && r.At.Sub(lastNotFound[r.By]) < 2*spread {
 			continue
 		}
+		if fallback := attemptOf(r); r.Verb == "get" && kube.Streams(*r) {
+			if fallback.Verb = "create"; !lastAllowed[fallback].Before(r.At) {
+				continue
+			}
+		}
 		d := &Denial{Request: r, Account: account, Pod: rel.Objects.Pod(r.By.Pod)}
 		if lastAllowed[attemptOf(r)].After(r.At) && (!r.Admission || kube.Unmapped(*r)) {
 			x.Cleared[r.By.Pod] = true

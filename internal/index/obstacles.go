@@ -1,7 +1,9 @@
 package index
 
 import (
+	"cmp"
 	"encoding/json"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -60,15 +62,39 @@ func (b Obstacle) AboutImage() bool {
 // WrongImage reports whether a registry, or the kubelet, said that there is no
 // such image. Any other failure to pull is not known to be the chart's.
 func (b Obstacle) WrongImage() bool {
-	text := strings.ToLower(b.Reason + ": " + b.Message)
-	return b.AboutImage() && !errline.Network(text) && prose.Mentions(text,
-		"invalidimagename", ": not found", "manifest unknown", "manifest_unknown", "name_unknown", "repository does not exist")
+	return b.AboutImage() && b.PullFault() == errline.NoSuchImage
+}
+
+// PullFault says why an image did not come.
+func (b Obstacle) PullFault() errline.PullFault { return errline.Pull(b.Reason + ": " + b.Message) }
+
+var formatError = regexp.MustCompile(`^exec (/\S+): exec format error$`)
+
+// foreignProgram returns how a kubelet shows an image of another platform, which
+// it pulls all the same. A program on a volume is the chart's, and lacks its "#!".
+func (o *Object) foreignProgram() (Obstacle, bool) {
+	spec := o.PodSpec()
+	for _, c := range o.Containers {
+		if len(c.Log) != 1 || c.ExitCode == 0 {
+			continue
+		}
+		m := formatError.FindStringSubmatch(strings.TrimSpace(c.Log[0].Text))
+		if m != nil && !slices.ContainsFunc(slices.Concat(spec.InitContainers, spec.Containers), func(own corev1.Container) bool {
+			return own.Name == c.Name && slices.ContainsFunc(own.VolumeMounts, func(v corev1.VolumeMount) bool { return strings.HasPrefix(m[1], v.MountPath) })
+		}) {
+			return Obstacle{c.Started, "Failed", m[0]}, true
+		}
+	}
+	return Obstacle{}, false
 }
 
 // ImageTrouble returns the most telling obstacle about an image that never came.
 func (o *Object) ImageTrouble() (Obstacle, bool) {
 	var found Obstacle
 	for _, pod := range o.Pods() {
+		if b, foreign := pod.foreignProgram(); foreign {
+			return b, true
+		}
 		spec := pod.PodSpec()
 		started := map[string]bool{}
 		for _, c := range pod.Containers {
@@ -81,7 +107,7 @@ func (o *Object) ImageTrouble() (Obstacle, bool) {
 			if b.WrongImage() {
 				return b, true
 			}
-			if b.AboutImage() && len(b.Message) >= len(found.Message) {
+			if b.AboutImage() && cmp.Or(cmp.Compare(b.PullFault(), found.PullFault()), len(b.Message)-len(found.Message)) >= 0 {
 				found = b
 			}
 		}

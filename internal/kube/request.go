@@ -1,6 +1,7 @@
 package kube
 
 import (
+	"slices"
 	"strings"
 
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -24,3 +25,9 @@ func Writes(verb string) bool { return verb != "get" && verb != "list" && verb !
 // Unmapped reports whether a write was refused only because its owner's CRD is
 // new. Owner-reference admission learns of those every 30 s.
 func Unmapped(r record.Request) bool { return strings.Contains(r.Message, "cannot find RESTMapping") }
+
+// Streams reports whether a request opens a stream to a pod. kubectl tries that
+// with a "get" first, and falls back on a "create".
+func Streams(r record.Request) bool {
+	return r.Group == "" && r.Resource == "pods" && slices.Contains([]string{"exec", "attach", "portforward"}, r.Subresource)
+}

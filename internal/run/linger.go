@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"fmt"
+	"net/http"
 	"slices"
 	"time"
 
@@ -76,18 +77,20 @@ func lingered(v *observe.View, o *observe.Object) bool {
 	if o.Deleted.By.User != "" && (deleter == nil || !deleter.Ours() || stall.Ended(deleter)) {
 		return true
 	}
-	last := o.Deleted.At
-	for _, r := range slices.Backward(v.Requests) {
-		if r.At.Before(o.Deleted.At) {
-			break
+	// From 1.35 kubectl begins with a watch whose denial it keeps to itself. Only after a list does it log one.
+	last, denied, listed := o.Deleted.At, false, false
+	for _, r := range v.Requests {
+		if deleter == nil || r.By.Pod != deleter.UID || r.At.Before(o.Deleted.At) {
+			continue
 		}
-		if deleter != nil && r.By.Pod == deleter.UID {
-			if r.Verb == "watch" && r.Resource == o.Resource.Resource {
-				return true
-			}
-			if r.At.After(last) {
-				last = r.At
-			}
+		switch last = r.At; {
+		case r.Resource != o.Resource.Resource:
+		case r.Verb == "watch" && (r.Code != http.StatusForbidden || listed):
+			return true
+		case r.Verb == "watch":
+			denied = true
+		case r.Verb == "list":
+			listed = denied
 		}
 	}
 	return v.Now.Sub(last) > lingerTime || v.Now.Sub(o.Deleted.At) > lingerLimit

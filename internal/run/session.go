@@ -138,15 +138,6 @@ const (
 	forever              = time.Duration(math.MaxInt64)
 )
 
-// awaitCalm waits until the running pods have done what they do at their start.
-func (s *session) awaitCalm(ctx context.Context) {
-	if s.Sync(ctx) != nil {
-		return // the recording's own Sync tells
-	}
-	since := time.Now()
-	s.await(ctx, controlPlanePatience, func(v *observe.View) bool { return stall.Calm(v, since) })
-}
-
 // awaitCollector waits until the garbage collector knows each new custom resource
 // that owns or is owned. Before that it would leave their children behind.
 func (s *session) awaitCollector(ctx context.Context) {

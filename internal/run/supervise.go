@@ -92,7 +92,7 @@ func (r *release) supervise(parent context.Context, p *record.Phase, action stri
 		}
 		cancel(fmt.Errorf("stopped waiting for %s: %s", found.Object, found.Cause))
 	})()
-	return run(ctx)
+	return l.session.mindPulls(parent, &detector, func() error { return run(ctx) })
 }
 
 // failHook has Helm take a hook for failed, and gives it time to act on that.

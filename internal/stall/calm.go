@@ -6,6 +6,7 @@ import (
 	"slices"
 	"time"
 
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -16,7 +17,7 @@ import (
 const (
 	// quiet is how long controllers must do nothing new to count as calm.
 	quiet = 2 * time.Second
-	// warmUp bounds the wait for a controller's first request, or a Job's end.
+	// warmUp bounds the wait for a pod's start, a controller's first request, or a Job's end.
 	warmUp = 10 * time.Second
 	// restless bounds the wait for controllers that never stop doing new things.
 	restless = 30 * time.Second
@@ -42,7 +43,8 @@ func Calm(v *observe.View, since time.Time) bool {
 		}
 		isJob := v.Root(pod).Is(kube.Job)
 		mayAct := bound[kube.Field(pod.Live, "spec", "serviceAccountName")] || len(s.requests[pod.UID]) > 0
-		if (isJob || mayAct && len(s.requests[pod.UID]) == 0) && v.Now.Sub(pod.Changed) < warmUp {
+		starting := len(pod.Attempts) == 0 && kube.Field(pod.Live, "status", "phase") == string(corev1.PodPending)
+		if (isJob || starting || mayAct && len(s.requests[pod.UID]) == 0) && v.Now.Sub(pod.Changed) < warmUp {
 			return false
 		}
 		active = active || mayAct

@@ -102,6 +102,9 @@ func (s *scene) standingDenial(pod *observe.Object) (denial record.Request, time
 			denied[key] = append(denied[key], r)
 		} else {
 			delete(denied, key)
+			if kube.Streams(r) {
+				delete(denied, "get"+strings.TrimPrefix(key, r.Verb))
+			}
 		}
 	}
 	for _, run := range denied {

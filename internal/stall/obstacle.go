@@ -17,8 +17,9 @@ import (
 // scene is a view with the indexes that a diagnosis needs.
 type scene struct {
 	*observe.View
-	warnings map[string][]record.Event
-	requests map[string][]record.Request
+	// events and warnings are by the UID that they are about.
+	events, warnings map[string][]record.Event
+	requests         map[string][]record.Request
 	// pods are the pods under each root, gone ones included.
 	pods map[*observe.Object][]*observe.Object
 	// able are the pods that really run, or soon may.
@@ -27,9 +28,9 @@ type scene struct {
 }
 
 func newScene(v *observe.View) *scene {
-	s := &scene{View: v, warnings: map[string][]record.Event{}, requests: map[string][]record.Request{}, pods: map[*observe.Object][]*observe.Object{}}
+	s := &scene{View: v, events: map[string][]record.Event{}, warnings: map[string][]record.Event{}, requests: map[string][]record.Request{}, pods: map[*observe.Object][]*observe.Object{}}
 	for _, event := range v.Events {
-		if event.Warning {
+		if s.events[event.UID] = append(s.events[event.UID], event); event.Warning {
 			s.warnings[event.UID] = append(s.warnings[event.UID], event)
 		}
 	}

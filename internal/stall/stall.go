@@ -69,7 +69,7 @@ func (d *Detector) Look(v *observe.View) *Stall {
 			if !known {
 				since = v.Now
 			}
-			if blocked[o.UID] = since; d.lasted(s, root, cause, since) {
+			if blocked[o.UID] = since; d.lasted(s, o, cause, since) {
 				return &Stall{root, cause}
 			}
 		}
@@ -80,6 +80,11 @@ func (d *Detector) Look(v *observe.View) *Stall {
 		}
 	}
 	return nil
+}
+
+// Awaits reports whether the installer waits for a pod, or for what owns it.
+func (d *Detector) Awaits(v *observe.View, pod *observe.Object) bool {
+	return d.awaited(v)[v.Root(pod)]
 }
 
 // awaited returns the hook that the installer waits for, or else its workloads.
@@ -110,13 +115,13 @@ func Ended(o *observe.Object) bool {
 // unfixable matches the obstacles that no other pod of a chart would remove.
 var unfixable = regexp.MustCompile(`^(InvalidImageName|ErrImageNeverPull)|violates PodSecurity`)
 
-func (d *Detector) lasted(s *scene, root *observe.Object, cause string, since time.Time) bool {
-	lasted := s.Now.Sub(since)
+func (d *Detector) lasted(s *scene, o *observe.Object, cause string, since time.Time) bool {
+	root, lasted := s.Root(o), s.Now.Sub(since)
 	switch {
 	case unfixable.MatchString(cause):
 		return lasted > certain
 	case strings.Contains(cause, "ImagePull"):
-		return lasted > likely
+		return lasted > likely && s.pullIsLost(o, cause)
 	case d.Existing:
 		return lasted > foreign
 	}

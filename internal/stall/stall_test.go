@@ -96,7 +96,41 @@ func (h *history) first(condition func(*observe.View) bool) int {
 }
 
 func waiting(reason string) string {
-	return fmt.Sprintf(`{containerStatuses: [{state: {waiting: {reason: %s}}}]}`, reason)
+	return fmt.Sprintf(`{phase: Pending, containerStatuses: [{state: {waiting: {reason: %s}}}]}`, reason)
+}
+
+// pulling tells of a hook's pod that has begun some pulls, of which some failed.
+func pulling(attempts, failures int, message string) func(*history) {
+	return func(h *history) {
+		h.Events = append(h.Events, record.Event{UID: "pod", At: at(2), Count: attempts, Reason: "Pulling", Message: `Pulling image "app:1"`})
+		if failures == 0 {
+			h.hookPod(waiting("ContainerCreating"))
+			return
+		}
+		h.hookPod(waiting("ImagePullBackOff"))
+		h.Events = append(h.Events, record.Event{UID: "pod", Last: at(2), Count: failures, Warning: true, Reason: "Failed", Message: `Failed to pull image "app:1": ` + message})
+	}
+}
+
+func TestPulls(t *testing.T) {
+	for name, test := range map[string]struct {
+		tell func(*history)
+		over int
+	}{
+		"under way":        {pulling(1, 0, ""), never},
+		"between attempts": {pulling(1, 1, "502 Bad Gateway"), never},
+		"refused":          {pulling(1, 1, "403 Forbidden"), 2},
+		"done": {func(h *history) {
+			pulling(1, 0, "")(h)
+			h.Events = append(h.Events, record.Event{UID: "pod", Reason: "Pulled", Message: `Successfully pulled image "app:1" in 3s`})
+		}, 2},
+	} {
+		h := &history{t: t}
+		test.tell(h)
+		if got := h.first(func(v *observe.View) bool { return len(stall.Pulls(v)) == 0 }); got != test.over {
+			t.Errorf("%s: over at second %d, want %d", name, got, test.over)
+		}
+	}
 }
 
 func TestDetector(t *testing.T) {
@@ -116,7 +150,11 @@ func TestDetector(t *testing.T) {
 		"so may someone's own cluster":   {detector: stall.Detector{Existing: true}, tell: (*history).lacksAccount, second: 63},
 		"a hook of an earlier call":      {detector: stall.Detector{Since: at(2)}, tell: (*history).lacksAccount, second: never},
 		"an image that is never pulled":  {tell: func(h *history) { h.hookPod(waiting("ErrImageNeverPull")) }, second: 5},
-		"a pull that may work next time": {tell: func(h *history) { h.hookPod(waiting("ImagePullBackOff")) }, second: 15},
+		"an image that does not exist":   {tell: pulling(1, 1, "app:1: not found"), second: 15},
+		"a refused login":                {tell: pulling(1, 1, "401 Unauthorized"), second: 15},
+		"a pull that may work next time": {tell: pulling(3, 3, "429 Too Many Requests"), second: never},
+		"one that is being tried again":  {tell: pulling(5, 4, "503 Service Unavailable"), second: never},
+		"one that has failed too often":  {tell: pulling(4, 4, "dial tcp: connection refused"), second: 33},
 		"failures alike but for numbers": {second: 2, cause: "failed 3 times in the same way, with exit code 1: try 3", tell: func(h *history) {
 			h.hookPod(`{phase: Running}`)
 			h.fail("try 1", "try 2", "try 3")
@@ -212,7 +250,10 @@ func TestCalm(t *testing.T) {
 		tell   func(*history)
 		second int
 	}{
-		"a pod without rights":          {func(h *history) { h.running("web") }, 2},
+		"a pod without rights": {func(h *history) { h.running("web") }, 2},
+		"a pod that is yet to start": {func(h *history) {
+			h.add(`{apiVersion: v1, kind: Pod, metadata: {name: web}, status: {phase: Pending}}`)
+		}, 11},
 		"a pod with rights, yet silent": {bind, 11},
 		"a pod that repeats itself": {func(h *history) {
 			bind(h)

@@ -78,7 +78,7 @@ func gapsOfHook(rel *index.Release, h *index.HookRun) []gap {
 	}
 	if h.Object != nil && !h.Succeeded {
 		if b, troubled := h.Object.ImageTrouble(); troubled && !b.WrongImage() {
-			spoiled(fmt.Sprintf("%s did not run, since its image is not available: %s.", name, prose.Clause(b.Message)))
+			spoiled(noImage(name, b))
 		}
 		// A hook that fits on no roomy node is at fault itself.
 		if b, crowded := h.Object.CrowdedOut(); crowded && (!rel.Environment.Capabilities.RoomyNodes || specialNode.MatchString(b.Message)) {

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/lifecycle/lifecycle/internal/errline"
 	"github.com/lifecycle/lifecycle/internal/index"
 	"github.com/lifecycle/lifecycle/internal/kube"
@@ -34,7 +36,7 @@ func workloadGaps(rel *index.Release) []gap {
 		})
 	}
 	for _, o := range rel.Objects.All {
-		if !rel.Owns(o) && o.Party != record.PartyNeighbour || o.Top() != o || o.IsHook() || !kube.IsWorkload(o.Ref) {
+		if !rel.Owns(o) && o.Party != record.PartyNeighbour || o.IsHook() || !outermostWorkload(o) {
 			continue
 		}
 		if o.Is(kube.CronJob) {
@@ -44,7 +46,7 @@ func workloadGaps(rel *index.Release) []gap {
 		if b, troubled := o.ImageTrouble(); troubled && !b.WrongImage() {
 			phase := rel.PhaseAt(o.Created.At)
 			all = append(all, gap{
-				message: fmt.Sprintf("%s did not run, since its image is not available: %s.", o.Ref, prose.Clause(b.Message)),
+				message: noImage(o.String(), b),
 				kind:    workloadNotRun, object: o.Ref, blocking: index.Failed(phase) || !prose.Mentions(b.Reason+b.Message, "Never"),
 				explains: func(f *fault) bool {
 					return f.phase != nil && f.phase.Name != record.PhaseUninstall || f.awaited != nil || f.Check == stuckFinalizer
@@ -77,6 +79,25 @@ func workloadGaps(rel *index.Release) []gap {
 	return all
 }
 
+// outermostWorkload reports whether an object is a workload that no other owns. An operator's has an owner of another kind.
+func outermostWorkload(o *index.Object) bool {
+	chain := o.Chain()
+	owners := chain[1 : slices.Index(chain, o.Top())+1]
+	return kube.IsWorkload(o.Ref) && !slices.ContainsFunc(owners, func(owner *index.Object) bool { return kube.IsWorkload(owner.Ref) })
+}
+
+// noImage words the gap of a workload or hook whose image did not come, through no known fault of the chart.
+func noImage(name string, b index.Obstacle) string {
+	text := fmt.Sprintf("%s did not run, since its image is not available: %s.", name, prose.Clause(b.Message))
+	switch b.PullFault() {
+	case errline.LoginRefused:
+		text += " The registry wants a login, as it also may for a name that is wrong. Give the pod a pull secret, or load the image with --load-image."
+	case errline.OtherPlatform:
+		text += " It is not built for the node's platform. Load one that is with --load-image, or name another in \"images\"."
+	}
+	return text
+}
+
 // cronJobGaps says why a CronJob's one run shows less than it might. None of that blocks a verdict.
 func cronJobGaps(rel *index.Release, o *index.Object) []gap {
 	reason := wantsMore(rel, o)
@@ -88,6 +109,8 @@ func cronJobGaps(rel *index.Release, o *index.Object) []gap {
 		return len(pod.Containers) > 0 && !pod.Succeeded() && len(pod.Crashes()) == 0
 	}) {
 		reason = "it was still working when the uninstall began"
+	} else if reason == "" && len(o.Obstacles()) == 0 && len(o.Pods()) > 0 && !slices.ContainsFunc(o.Pods(), started) {
+		reason = "it had not started when the uninstall began"
 	}
 	if reason == "" || !rel.Owns(o) {
 		return nil
@@ -113,11 +136,20 @@ func wantsMore(rel *index.Release, o *index.Object) string {
 	return ""
 }
 
-// neverStarted returns a gap for a workload of whose pods none got as far as a container.
+// started reports whether a pod got past its init containers, or failed in one.
+func started(pod *index.Object) bool {
+	phase := kube.Decode[corev1.Pod](pod.Installed()).Status.Phase
+	return phase == corev1.PodRunning || phase == corev1.PodSucceeded || len(pod.Crashes()) > 0 || slices.ContainsFunc(pod.Containers, func(c index.Container) bool {
+		return !slices.ContainsFunc(pod.PodSpec().InitContainers, func(init corev1.Container) bool { return init.Name == c.Name })
+	})
+}
+
+// neverStarted returns a gap for a workload of whose pods none started.
 func neverStarted(rel *index.Release, o *index.Object) []gap {
 	pods := o.Pods()
-	if _, troubled := o.ImageTrouble(); troubled || len(pods) == 0 ||
-		slices.ContainsFunc(pods, func(pod *index.Object) bool { return len(pod.Containers) > 0 }) || len(o.Obstacles()) == 0 {
+	// A probe, or an install that failed, leaves pods no time on purpose.
+	cutShort := len(o.Obstacles()) == 0 && (rel.Probe != "" || index.Failed(rel.PhaseAt(o.Created.At)))
+	if _, troubled := o.ImageTrouble(); troubled || cutShort || len(pods) == 0 || slices.ContainsFunc(pods, started) {
 		return nil
 	}
 	g := gap{message: o.String() + " never started.", kind: workloadNotRun, object: o.Ref}

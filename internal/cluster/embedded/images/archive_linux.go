@@ -33,7 +33,7 @@ func (s *Store) Load(ctx context.Context, file, alias, scratch string) ([]string
 	files := archive{sandbox.Tree(dir)}
 	entries, err := files.images()
 	if err != nil {
-		return nil, fmt.Errorf("it is not an image archive: %w", err)
+		return nil, fmt.Errorf("it is not an image archive for this machine: %w", err)
 	}
 
 	var names []string
@@ -112,11 +112,10 @@ func (a archive) image(descriptor v1.Descriptor) (tarball.Descriptor, error) {
 		if err := a.decode(blob(descriptor), &index); err != nil {
 			return tarball.Descriptor{}, err
 		}
-		i := slices.IndexFunc(index.Manifests, func(d v1.Descriptor) bool { return d.Platform == nil || d.Platform.Satisfies(platform) })
-		if i < 0 {
-			return tarball.Descriptor{}, fmt.Errorf("it has no image for %s", platform)
+		var err error
+		if descriptor, err = choose(&index); err != nil {
+			return tarball.Descriptor{}, err
 		}
-		descriptor = index.Manifests[i]
 	}
 	var manifest v1.Manifest
 	if err := a.decode(blob(descriptor), &manifest); err != nil {

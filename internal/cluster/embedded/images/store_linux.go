@@ -3,6 +3,7 @@
 package images
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/json"
@@ -11,15 +12,12 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"runtime"
 	"strconv"
 	"strings"
 	"sync"
 
-	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
-	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"golang.org/x/sync/singleflight"
 
 	"github.com/lifecycle/lifecycle/internal/cache"
@@ -35,11 +33,15 @@ type Image struct {
 	// Root is its file system. It is shared, and must not be changed.
 	Root   string
 	Config v1.Config
+	// Foreign says why it cannot run on this machine, or is nil.
+	Foreign error
 }
 
 // Store holds the images of one cluster, in a cache that concurrent runs may share.
 type Store struct {
 	dir string
+	// ReadOnly is a further cache that Cached looks in, or "".
+	ReadOnly string
 	// Toolbox returns cluster.ToolboxImage.
 	Toolbox func() (*Image, error)
 	// present has an *Image for each full name that this cluster has pulled or loaded.
@@ -99,70 +101,17 @@ func (s *Store) Cached(image string) *Image {
 	if err != nil {
 		return nil
 	}
-	id, err := os.Readlink(s.nameFile(ref))
-	if err != nil {
-		return nil
-	}
-	found, _ := open(filepath.Join(s.dir, id)) // The user may have emptied the cache.
-	return found
-}
-
-func (s *Store) nameFile(ref name.Reference) string {
-	return filepath.Join(s.dir, fmt.Sprintf("name-%x", sha256.Sum256([]byte(ref.Name()))))
-}
-
-// Pull asks the registry what the name means now, and fetches the layers unless
-// they are cached. It tries logins before the user's own. If the registry cannot
-// be asked, the cached image serves.
-func (s *Store) Pull(ctx context.Context, image string, logins authn.Keychain) (*Image, error) {
-	ref, err := parse(image)
-	if err != nil {
-		return nil, err
-	}
-	pulled, err, _ := s.pulls.Do(ref.Name(), func() (any, error) {
-		pulled, err := s.fetch(ctx, ref, logins)
-		if err != nil {
-			if pulled = s.Cached(image); pulled == nil {
-				return nil, err
-			}
+	for _, dir := range []string{s.dir, cmp.Or(s.ReadOnly, s.dir)} {
+		if id, err := os.Readlink(nameFile(dir, ref)); err == nil {
+			found, _ := open(filepath.Join(dir, id)) // The user may have emptied the cache.
+			return found
 		}
-		s.present.Store(ref.Name(), pulled)
-		return pulled, nil
-	})
-	if err != nil {
-		return nil, err
 	}
-	return pulled.(*Image), nil
+	return nil
 }
 
-var platform = v1.Platform{OS: "linux", Architecture: runtime.GOARCH}
-
-func (s *Store) fetch(ctx context.Context, ref name.Reference, logins authn.Keychain) (*Image, error) {
-	image, err := remote.Image(ref, remote.WithContext(ctx), remote.WithPlatform(platform),
-		remote.WithAuthFromKeychain(authn.NewMultiKeychain(logins, authn.DefaultKeychain)))
-	if err != nil {
-		return nil, err
-	}
-	config, err := image.RawConfigFile()
-	if err != nil {
-		return nil, err
-	}
-	layers, err := image.Layers()
-	if err != nil {
-		return nil, err
-	}
-	var openers []opener
-	for _, layer := range layers {
-		openers = append(openers, layer.Compressed)
-	}
-	unpacked, err := s.unpackLayers(ctx, config, openers)
-	if err != nil {
-		return nil, err
-	}
-	// Losing this race to another run leaves an equally good link.
-	_ = os.Remove(s.nameFile(ref))
-	_ = os.Symlink(filepath.Base(filepath.Dir(unpacked.Root)), s.nameFile(ref))
-	return unpacked, nil
+func nameFile(dir string, ref name.Reference) string {
+	return filepath.Join(dir, fmt.Sprintf("name-%x", sha256.Sum256([]byte(ref.Name()))))
 }
 
 // unpackLayers checks each layer against the configuration, so that no image
@@ -219,7 +168,7 @@ func open(dir string) (*Image, error) {
 		return nil, err
 	}
 	id, _, _ := strings.Cut(filepath.Base(dir), "-")
-	return &Image{ID: "sha256:" + id, Root: filepath.Join(dir, "root"), Config: file.Config}, nil
+	return &Image{ID: "sha256:" + id, Root: filepath.Join(dir, "root"), Config: file.Config, Foreign: checkPlatform(&file)}, nil
 }
 
 // User is who a container runs as.

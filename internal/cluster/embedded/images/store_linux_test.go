@@ -17,7 +17,6 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/google/go-containerregistry/pkg/authn"
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/registry"
 	v1 "github.com/google/go-containerregistry/pkg/v1"
@@ -145,7 +144,7 @@ func TestPullFollowsTheTagAndFallsBackToTheCache(t *testing.T) {
 	var want v1.Hash
 	pull := func() {
 		t.Helper()
-		image, err := NewStore(t.Context(), cache, "").Pull(t.Context(), tag, authn.NewMultiKeychain())
+		image, err := NewStore(t.Context(), cache, "").Pull(t.Context(), tag, nil)
 		if err != nil || image.ID != want.String() || len(files(t, image.Root)) != 2 {
 			t.Fatalf("pulled %v, %v; want %s", image, err, want)
 		}

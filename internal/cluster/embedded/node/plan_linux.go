@@ -3,7 +3,6 @@ package node
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"maps"
@@ -11,8 +10,6 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/google/go-containerregistry/pkg/authn"
-	"github.com/google/go-containerregistry/pkg/name"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
@@ -44,6 +41,9 @@ func (c *container) plan(ctx context.Context) (*plan, error) {
 	if c.pod.real {
 		if p.image, err = c.image(ctx); err != nil {
 			return nil, err
+		}
+		if p.image != nil && p.image.Foreign != nil {
+			return nil, &waitError{reasonPull, fmt.Sprintf("image %q: %v", c.Image, p.image.Foreign)}
 		}
 	}
 	env, err := c.environment(ctx)
@@ -122,8 +122,9 @@ func (c *container) image(ctx context.Context) (*images.Image, error) {
 	logins := c.pod.pullSecrets(ctx)
 	pulled, err := interrupt.Await(ctx, func() (*images.Image, error) { return store.Pull(c.pod.nodes.ctx, c.Image, logins) })
 	if err != nil {
-		return nil, &waitError{reasonPull, fmt.Sprintf("failed to pull and unpack image %q: %v", c.Image, err)}
+		return nil, &waitError{reasonPull, err.Error()}
 	}
+	c.event(corev1.EventTypeNormal, "Pulled", fmt.Sprintf("Successfully pulled image %q", c.Image))
 	return pulled, nil
 }
 
@@ -156,19 +157,8 @@ func (c *container) userSpec(imageUser string, ownImage bool) (string, error) {
 	return user + ":" + group, nil
 }
 
-// logins are the credentials in a pod's pull secrets, by registry.
-type logins map[string]authn.AuthConfig
-
-func (l logins) Resolve(resource authn.Resource) (authn.Authenticator, error) {
-	if login, ok := l[resource.RegistryStr()]; ok {
-		return authn.FromConfig(login), nil
-	}
-	return authn.Anonymous, nil
-}
-
 // pullSecrets passes over the Secrets that it cannot use, as a kubelet does.
-func (p *pod) pullSecrets(ctx context.Context) logins {
-	found := logins{}
+func (p *pod) pullSecrets(ctx context.Context) (found []images.Login) {
 	for _, ref := range p.Spec.ImagePullSecrets {
 		secret, err := p.nodes.client.CoreV1().Secrets(p.Namespace).Get(ctx, ref.Name, metav1.GetOptions{})
 		if err != nil {
@@ -176,16 +166,7 @@ func (p *pod) pullSecrets(ctx context.Context) logins {
 				"Unable to retrieve some image pull secrets (%s); attempting to pull the image may not succeed.", ref.Name)
 			continue
 		}
-		var config struct{ Auths logins }
-		if json.Unmarshal(secret.Data[corev1.DockerConfigJsonKey], &config) != nil && json.Unmarshal(secret.Data[corev1.DockerConfigKey], &config.Auths) != nil {
-			continue
-		}
-		for address, login := range config.Auths {
-			host, _, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(address, "https://"), "http://"), "/")
-			if registry, err := name.NewRegistry(host); err == nil {
-				found[registry.RegistryStr()] = login
-			}
-		}
+		found = append(found, images.LoginsIn(secret)...)
 	}
 	return found
 }
