@@ -2,12 +2,10 @@ package redact
 
 import (
 	"encoding/base64"
-	"encoding/json"
 	"index/suffixarray"
-	"net/url"
+	"maps"
 	"regexp"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -47,14 +45,28 @@ type masker struct {
 func newMasker(values map[string]bool, public string) *masker {
 	m := &masker{byStart: map[string][]needle{}}
 	known := suffixarray.New([]byte(public))
-	needles := map[needle]bool{}
+	telling := func(value string) bool {
+		return len(value) >= shortest && !number.MatchString(value) && len(known.Lookup([]byte(value), 1)) == 0
+	}
+	all := parts{}
 	for whole := range values {
+		all.search(whole, 0)
+	}
+	maps.Copy(all, values)
+	needles := map[needle]bool{}
+	for whole := range all {
 		value := strings.TrimSpace(whole)
-		if len(value) < shortest || number.MatchString(value) || len(known.Lookup([]byte(value), 1)) > 0 {
+		if !telling(value) {
 			continue
 		}
 		for _, text := range plainForms(value) {
 			needles[needle{text, false}] = true
+			if !strings.ContainsAny(text, escapeMarks+" ") {
+				continue
+			}
+			if text, _ = bare(text); telling(text) {
+				needles[needle{text, false}] = true
+			}
 		}
 		for _, text := range base64Forms(whole) {
 			needles[needle{text, true}] = true
@@ -69,14 +81,9 @@ func newMasker(values map[string]bool, public string) *masker {
 	return m
 }
 
-// plainForms returns a value as it is, and as addresses, JSON and logs spell it.
+// plainForms returns a value, and its long lines.
 func plainForms(value string) []string {
-	inJSON, _ := json.Marshal(value) // a string always can be
-	quoted := strconv.Quote(value)
-	forms := []string{
-		value, url.QueryEscape(value), url.PathEscape(value), url.User(value).String(),
-		string(inJSON[1 : len(inJSON)-1]), quoted[1 : len(quoted)-1],
-	}
+	forms := []string{value}
 	// A log has a file's lines apart, and YAML has them indented.
 	for line := range strings.Lines(value) {
 		if line = strings.TrimSpace(line); len(line) >= shortestLine && !boilerplate(line) {
@@ -89,8 +96,9 @@ func plainForms(value string) []string {
 // base64Forms returns what gives a value away in base64. A match takes the whole run around it.
 func base64Forms(whole string) []string {
 	value := strings.TrimSpace(whole)
-	encoded := base64.StdEncoding.EncodeToString([]byte(whole))
-	forms := []string{encoded}
+	encoded := base64.RawStdEncoding.EncodeToString([]byte(whole))
+	// The second is what "echo" makes of it.
+	forms := []string{encoded, base64.RawStdEncoding.EncodeToString([]byte(value + "\n")), base64.RawURLEncoding.EncodeToString([]byte(value))}
 	// Inside longer base64, such as that of "user:password", a value may start at any of three offsets.
 	for skip := 0; skip < 3 && len(value) >= distinctive; skip++ {
 		rest := []byte(value[skip:])
@@ -103,8 +111,8 @@ func base64Forms(whole string) []string {
 			forms = append(forms, inside[:piece])
 		}
 	}
-	if bare := strings.TrimRight(encoded, "="); len(bare) > 64 {
-		forms = append(forms, bare[len(bare)-distinctive:]) // for the last line
+	if len(encoded) > 64 {
+		forms = append(forms, encoded[len(encoded)-distinctive:]) // for the last line
 	}
 	return forms
 }
@@ -117,41 +125,69 @@ func (m *masker) mask(text string) string {
 	if strings.Contains(text, "eyJ") || strings.Contains(text, "LS0tLS1CRUdJTi") {
 		text = credential.ReplaceAllString(text, maskedBase64)
 	}
-	var out strings.Builder
-	copied := 0
-	for i := 0; i+shortest <= len(text); i++ {
-		for _, n := range m.byStart[text[i:i+shortest]] {
-			start, end := i, i+len(n.text)
-			if !strings.HasPrefix(text[i:], n.text) || len(n.text) < distinctive && (isLetter(text, start-1) || isLetter(text, end)) {
-				continue
-			}
-			// Lines keep their numbers.
-			replacement := masked + strings.Repeat("\n", strings.Count(n.text, "\n"))
-			if n.base64 {
-				start, end = widen(text, copied, start, end)
-				replacement = maskedBase64
-			}
-			out.WriteString(text[copied:start] + replacement)
-			copied, i = end, end-1
-			break
+	if len(m.byStart) == 0 {
+		return text
+	}
+	found := m.find(text)
+	if strings.ContainsAny(text, escapeMarks) {
+		plain, from := bare(text)
+		for _, at := range m.find(plain) {
+			found = append(found, span{from[at.start].start, from[at.end-1].end, at.base64})
 		}
 	}
-	if copied == 0 {
+	if len(found) == 0 {
 		return text
+	}
+	var out strings.Builder
+	copied := 0
+	for _, at := range join(text, found) {
+		// Lines keep their numbers.
+		replacement := masked + strings.Repeat("\n", strings.Count(text[at.start:at.end], "\n"))
+		if at.base64 {
+			replacement = maskedBase64 + replacement[len(masked):]
+		}
+		out.WriteString(text[copied:at.start] + replacement)
+		copied = at.end
 	}
 	return out.String() + text[copied:]
 }
 
-// widen extends a match to the whole run of base64 around it, from floor on.
-func widen(text string, floor, start, end int) (int, int) {
+// find returns the longest match that begins at each place.
+func (m *masker) find(text string) (found []span) {
+	for i := 0; i+shortest <= len(text); i++ {
+		for _, n := range m.byStart[text[i:i+shortest]] {
+			end := i + len(n.text)
+			if strings.HasPrefix(text[i:], n.text) && (len(n.text) >= distinctive || !isLetter(text, i-1) && !isLetter(text, end)) {
+				found = append(found, span{i, end, n.base64})
+				break
+			}
+		}
+	}
+	return found
+}
+
+// join makes one of matches that overlap, and extends each in base64 to the whole run around it.
+func join(text string, found []span) (joined []span) {
 	isBase64 := func(i int) bool { return isLetter(text, i) || text[i] == '+' || text[i] == '/' }
-	for start > floor && isBase64(start-1) {
-		start--
+	slices.SortFunc(found, func(a, b span) int { return a.start - b.start })
+	for _, at := range found {
+		floor := 0
+		if last := len(joined) - 1; last >= 0 && at.start < joined[last].end {
+			at = span{joined[last].start, max(at.end, joined[last].end), at.base64 || joined[last].base64}
+			joined = joined[:last]
+		}
+		if len(joined) > 0 {
+			floor = joined[len(joined)-1].end
+		}
+		for at.base64 && at.start > floor && isBase64(at.start-1) {
+			at.start--
+		}
+		for at.base64 && at.end < len(text) && (isBase64(at.end) || text[at.end] == '=') {
+			at.end++
+		}
+		joined = append(joined, at)
 	}
-	for end < len(text) && (isBase64(end) || text[end] == '=') {
-		end++
-	}
-	return start, end
+	return joined
 }
 
 // isLetter reports whether there is an ASCII letter or digit at i.

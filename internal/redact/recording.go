@@ -10,7 +10,7 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Mask replaces each value, plain or encoded, wherever it stands in a recording
+// Mask replaces each value and its secret parts, plain or encoded, wherever it stands in a recording
 // and its probes. It replaces tokens and private keys too, whose Secret we may
 // never have seen.
 func (s *Secrets) Mask(r *record.Recording) {
@@ -118,7 +118,7 @@ func (m *masker) maskLog(log []record.Line) {
 // vocabulary holds words that settings put into Secrets, and that the checks
 // must still be able to read.
 var vocabulary = strings.Fields(`true false null none default error errors fatal panic warn warning info debug trace level
-	http https json text forbidden kubectl create update patch delete list watch helm keep`)
+	http https json text forbidden kubectl create update patch delete list watch helm keep enabled disabled required optional`)
 
 // publicWords returns what a recording names anyway. A Secret often holds such
 // a word, as a user or host name; masking it would hide nothing and garble the
