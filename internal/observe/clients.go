@@ -47,7 +47,11 @@ const writeTimeout = 30 * time.Second
 
 func (w *witness) RoundTrip(r *http.Request) (*http.Response, error) {
 	if r.Method == http.MethodGet {
-		return w.next.RoundTrip(r)
+		response, err := w.next.RoundTrip(r)
+		if err == nil {
+			w.session.ledger.setClock(response)
+		}
+		return response, err
 	}
 	info, err := proxy.Describe(r)
 	if err != nil {
@@ -66,6 +70,10 @@ func (w *witness) RoundTrip(r *http.Request) (*http.Response, error) {
 		At: time.Now(), Verb: info.Verb, Group: info.APIGroup, Resource: info.Resource,
 		Subresource: info.Subresource, Namespace: info.Namespace, Name: info.Name,
 	}}
+	answered, err := w.session.ledger.ask(r, e)
+	if err != nil {
+		return nil, err
+	}
 	response, err := w.next.RoundTrip(r)
 	if err != nil {
 		return nil, err
@@ -82,6 +90,7 @@ func (w *witness) RoundTrip(r *http.Request) (*http.Response, error) {
 	e.Code = response.StatusCode
 	e.claim(w.agent)
 	e.complete(&body{}, &answer)
+	answered()
 	w.session.observer.mu.Lock()
 	defer w.session.observer.mu.Unlock()
 	w.session.hear(e)

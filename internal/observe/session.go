@@ -20,6 +20,8 @@ import (
 type Scope struct {
 	// Namespaces are those that the lifecycle is known to use.
 	Namespaces []string
+	// Random are those of them whose names were made up for it.
+	Random []string
 	// Everything is set when no other lifecycle runs meanwhile.
 	Everything bool
 }
@@ -45,6 +47,9 @@ type Session struct {
 	expired map[schema.GroupResource]bool
 	// outage is set if the API server was away for some of the time.
 	outage error
+	// ledger is nil unless one is kept, and past unless the session was resumed from one.
+	ledger *ledger
+	past   *past
 
 	// viewing guards view, and makes waiters share one rebuild. It is taken before the Observer's lock.
 	viewing sync.Mutex
@@ -71,8 +76,12 @@ type marks struct {
 
 // Begin starts a session. What exists by then is its baseline.
 func (o *Observer) Begin(ctx context.Context, scope Scope) (*Session, error) {
+	return o.begin(ctx, scope, nil)
+}
+
+func (o *Observer) begin(ctx context.Context, scope Scope, resumed *past) (*Session, error) {
 	s := &Session{
-		observer: o, id: rand.Text()[:8], scope: scope, start: time.Now(), byUID: map[types.UID]*track{},
+		past: resumed, observer: o, id: rand.Text()[:8], scope: scope, start: time.Now(), byUID: map[types.UID]*track{},
 		written: map[schema.GroupResource]bool{}, expired: map[schema.GroupResource]bool{},
 	}
 	s.ctx, s.cancel = context.WithCancel(o.ctx)
@@ -96,9 +105,13 @@ func (o *Observer) Begin(ctx context.Context, scope Scope) (*Session, error) {
 	return s, nil
 }
 
+// Scope returns what the session began with.
+func (s *Session) Scope() Scope { return s.scope }
+
 // End ends the session.
 func (s *Session) End() {
 	s.cancel()
+	s.ledger.close()
 	s.observer.mu.Lock()
 	defer s.observer.mu.Unlock()
 	delete(s.observer.sessions, s)
@@ -163,6 +176,9 @@ func (s *Session) see(l *life, baseline bool) {
 	t := s.byUID[l.object.GetUID()]
 	isEvent := l.resource.GroupResource() == events
 	if t == nil {
+		if s.past != nil {
+			baseline = isEvent || s.past.baseline[l.object.GetUID()]
+		}
 		if !s.covers(l, baseline) || isEvent && baseline {
 			return
 		}
@@ -182,7 +198,7 @@ func (s *Session) see(l *life, baseline bool) {
 	case secrets:
 		s.secrets.Learn(l.object)
 	case pods:
-		if !t.baseline && (s.observer.audited || s.owns(l.object.GetNamespace())) {
+		if !t.baseline && s.past == nil && (s.observer.audited || s.owns(l.object.GetNamespace())) {
 			s.seePod(t)
 		}
 	}

@@ -135,6 +135,7 @@ func (s *Session) View() *View {
 	if s.view == nil {
 		s.stale = s.Changed()
 		s.view = s.newView()
+		s.ledger.follow(s.view)
 	}
 	v := *s.view
 	v.Now = now
@@ -156,6 +157,9 @@ func (s *Session) newView() *View {
 
 	slices.SortStableFunc(entries, func(a, b *entry) int { return a.At.Compare(b.At) })
 	v.replay(entries)
+	for _, o := range v.Objects {
+		s.past.claim(o)
+	}
 	for _, o := range v.Objects {
 		v.trace(o)
 	}

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"fmt"
+	"os"
 	"slices"
 	"time"
 
@@ -29,16 +30,25 @@ const (
 type cleanup struct {
 	scenario string
 	session  *session
+	// spared holds the UIDs of what is to stay all the same.
+	spared map[string]bool
 }
 
 // run removes all that the lifecycle created.
 func (c *cleanup) run(ctx context.Context) error {
-	defer c.session.End()
+	err := c.removeUntilClean(ctx)
+	if c.session.End(); err != nil || c.session.ledger == "" {
+		return err
+	}
+	return os.Remove(c.session.ledger)
+}
+
+func (c *cleanup) removeUntilClean(ctx context.Context) error {
 	began := time.Now()
 	asked := map[string]time.Time{}
 	var rest []*observe.Object
 	clean := func(v *observe.View) bool {
-		rest = remains(v)
+		rest = c.remains(v)
 		late := v.Now.Sub(began) > finalizerGrace
 		c.removeAll(ctx, v, nextToRemove(rest, late), asked, c.session.cluster.disposable() || late)
 		c.session.nudgeCRDs(ctx, v, slices.DeleteFunc(slices.Clone(rest), func(o *observe.Object) bool { return !o.Terminating() }), asked)
@@ -74,7 +84,7 @@ func (c *cleanup) checkClusterUnchanged() error {
 
 // remains returns what is still to be removed. A namespace takes 5 s to go, so
 // it is enough that it is going and that no finalizer in it could hold it back.
-func remains(v *observe.View) []*observe.Object {
+func (c *cleanup) remains(v *observe.View) []*observe.Object {
 	held := map[string]bool{}
 	for _, o := range v.Objects {
 		held[o.Namespace] = held[o.Namespace] || o.Survived() && len(o.Live.GetFinalizers()) > 0
@@ -82,7 +92,7 @@ func remains(v *observe.View) []*observe.Object {
 	var rest []*observe.Object
 	for _, o := range v.Objects {
 		going := o.Is(kube.Namespace) && o.Terminating() && len(o.Live.GetFinalizers()) == 0 && !held[o.Name]
-		if o.Ours() && o.Survived() && o.Link != record.LinkNamespace && !going {
+		if o.Ours() && o.Survived() && o.Link != record.LinkNamespace && !going && !c.spared[o.UID] {
 			rest = append(rest, o)
 		}
 	}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"sync"
 
+	"github.com/lifecycle/lifecycle/internal/cluster/existing"
+
 	"golang.org/x/sync/semaphore"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
@@ -54,7 +56,12 @@ func startCluster(ctx context.Context, options cluster.Options) (_ *testCluster,
 	if err != nil {
 		return nil, err
 	}
-	c.Cluster = started
+	if c.Cluster = started; !c.disposable() {
+		// Only "lifecycle clean" may act on someone's cluster, and not any later run.
+		if err := errors.Join(existing.Bookmark(c.dir.Path, options), c.dir.Keep()); err != nil {
+			return nil, err
+		}
+	}
 	if c.observer, err = observe.Start(ctx, c.Cluster); err != nil {
 		return nil, err
 	}
@@ -69,7 +76,9 @@ func (c *testCluster) remove() error {
 	if c.Cluster != nil {
 		errs = append(errs, c.Close())
 	}
-	if c.dir != nil {
+	if c.dir != nil && len(ledgersIn(c.dir.Path)) > 0 {
+		errs = append(errs, c.dir.Release())
+	} else if c.dir != nil {
 		errs = append(errs, c.dir.Remove())
 	}
 	return errors.Join(errs...)

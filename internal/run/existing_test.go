@@ -5,7 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 	"testing"
 
@@ -21,6 +23,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/catalog"
 	"github.com/lifecycle/lifecycle/internal/cluster"
+	"github.com/lifecycle/lifecycle/internal/observe"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -127,6 +130,30 @@ func TestExistingCluster(t *testing.T) {
 		expectMention(t, expect(t, r, assert.Inconclusive).Reasons, "the API server stopped answering")
 		expectThere(t, map[string]bool{"left": false})
 	})
+	t.Run("can be undone, though a request was never answered", func(t *testing.T) {
+		h := asExisting(t, admin)
+		c := h.pool.current()
+		s, err := beginSession(ctx, c, observe.Scope{Namespaces: []string{"team"}}, &phaseLog{options: h.options})
+		must(t, err)
+		for _, name := range []string{"unanswered", "theirs", "replaced"} {
+			_, err := s.typed.CoreV1().ConfigMaps("team").Create(ctx, &corev1.ConfigMap{ObjectMeta: named(name)}, create)
+			must(t, ignore(err, apierrors.IsAlreadyExists))
+		}
+		s.End()
+		must(t, configs.Delete(ctx, "replaced", metav1.DeleteOptions{}))
+		_, err = configs.Create(ctx, &corev1.ConfigMap{ObjectMeta: named("replaced")}, create)
+		must(t, err)
+		// As if the process had not lived to hear of the first two.
+		notes, err := os.ReadFile(s.ledger)
+		must(t, err)
+		cut := regexp.MustCompile(`.*"Answered".*"(unanswered|theirs)".*\n`).ReplaceAll(notes, nil)
+		if strings.Count(string(notes), "\n")-strings.Count(string(cut), "\n") != 2 {
+			t.Fatalf("the ledger is %s", notes)
+		}
+		must(t, os.WriteFile(s.ledger, append(cut, `{"Made": "cut sh`...), 0o600))
+		must(t, Undo(ctx, c.dir.Path, t.Output()))
+		expectThere(t, map[string]bool{"unanswered": false, "theirs": true, "replaced": true})
+	})
 	t.Run("says what its rights hide", func(t *testing.T) {
 		_, err := client.CoreV1().ServiceAccounts("team").Create(ctx, &corev1.ServiceAccount{ObjectMeta: named("tester")}, create)
 		must(t, err)
@@ -173,7 +200,12 @@ func TestWhatAnExistingClusterKeepsIsReported(t *testing.T) {
 	}
 	expectMention(t, expect(t, run(t, h, "waits/plain"), assert.Pass).Unchecked, "ClusterRole/left")
 	// Its namespace went all the same.
+	dir := h.pool.current().dir.Path
+	defer func() { must(t, os.RemoveAll(dir)) }()
 	if err := h.Close(); !strings.HasSuffix(fmt.Sprint(err), ": could not remove ClusterRole/left") {
 		t.Errorf("Close: %v", err)
 	}
+	var out strings.Builder
+	must(t, Undo(t.Context(), dir, &out))
+	expectMention(t, []string{out.String()}, "Removed ClusterRole/left")
 }

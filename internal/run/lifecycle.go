@@ -50,7 +50,7 @@ func (s *series) begin(ctx context.Context, c *testCluster, probe record.Probe, 
 		log: &phaseLog{scenario: s.plan.scenario.Name, probe: probe, options: s.runner.options},
 	}
 	l.namespace = l.namespaceOf(s.plan.main)
-	if l.session, err = beginSession(ctx, c, observe.Scope{Namespaces: l.namespaces(), Everything: alone}, l.log); err != nil {
+	if l.session, err = beginSession(ctx, c, observe.Scope{Namespaces: l.namespaces(), Random: l.randomNamespaces(), Everything: alone}, l.log); err != nil {
 		return nil, err
 	}
 	l.standIns = &standIns{session: l.session, plan: s.plan}

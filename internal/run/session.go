@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"math"
+	"path/filepath"
 	"slices"
 	"sync"
 	"sync/atomic"
@@ -36,15 +37,31 @@ type session struct {
 	typed   kubernetes.Interface
 	dynamic dynamic.Interface
 	log     *phaseLog
+	// ledger is the file that notes what it makes on an existing cluster, or "".
+	ledger string
 	// diskFull is set once a log and the node agree on it.
 	diskFull atomic.Bool
 }
 
-func beginSession(ctx context.Context, c *testCluster, scope observe.Scope, log *phaseLog) (s *session, err error) {
-	s = &session{cluster: c, log: log}
-	if s.Session, err = c.observer.Begin(ctx, scope); err != nil {
+func beginSession(ctx context.Context, c *testCluster, scope observe.Scope, log *phaseLog) (*session, error) {
+	begun, err := c.observer.Begin(ctx, scope)
+	if err != nil {
 		return nil, err
 	}
+	s, err := newSession(c, begun, log)
+	if err != nil || c.disposable() {
+		return s, err
+	}
+	s.ledger = filepath.Join(c.dir.Path, newSuffix()+ledgerSuffix)
+	if err := s.KeepLedger(s.ledger); err != nil {
+		s.End()
+		return nil, err
+	}
+	return s, nil
+}
+
+func newSession(c *testCluster, begun *observe.Session, log *phaseLog) (s *session, err error) {
+	s = &session{Session: begun, cluster: c, log: log}
 	config := s.Config(asHarness)
 	if s.typed, err = kubernetes.NewForConfig(config); err == nil {
 		s.dynamic, err = dynamic.NewForConfig(config)

@@ -3,6 +3,7 @@
 package process
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
@@ -11,7 +12,9 @@ import (
 	"syscall"
 	"testing"
 
+	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/client-go/kubernetes"
 	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
 	"k8s.io/client-go/tools/clientcmd"
 )
@@ -153,7 +156,7 @@ func TestKilledRunIsRemovedAndALiveOneSpared(t *testing.T) {
 	m.assertNoFiles()
 }
 
-func TestInterruptedRunLeavesNothingOnAnExistingCluster(t *testing.T) {
+func TestAStoppedRunLeavesNothingOnAnExistingCluster(t *testing.T) {
 	owner := newMachine(t)
 	keeper := owner.start("embedded", "--scenario=*/finishes", "--keep")
 	keeper.assertStatus(0)
@@ -183,8 +186,56 @@ func TestInterruptedRunLeavesNothingOnAnExistingCluster(t *testing.T) {
 		return err == nil && len(namespaces.Items) == 0
 	})
 
+	testKilledRuns(t, kubeconfig[1], kubernetes.NewForConfigOrDie(config))
+
 	owner.clean()
 	owner.assertNoFiles()
 }
 
 func TestClaims(t *testing.T) { testClaims(t, "embedded") }
+
+func testKilledRuns(t *testing.T, kubeconfig string, client kubernetes.Interface) {
+	ctx, core, m := t.Context(), client.CoreV1(), newMachine(t)
+	theirs := func(namespace string) {
+		_, err := core.ConfigMaps(namespace).Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "theirs"}}, metav1.CreateOptions{})
+		check(t, err)
+	}
+	// "default" is there already, the run makes the others, and someone moves into one of them.
+	var runs []*run
+	for _, namespace := range []string{"default", "made", "taken-over"} {
+		runs = append(runs, m.start("existing", "--scenario=*/hangs-in-after-install", "--set=stateful=true", "--kubeconfig", kubeconfig, "--namespace", namespace))
+		waitUntil(t, "the StatefulSet has its claim", func() bool {
+			_, err := core.PersistentVolumeClaims(namespace).Get(ctx, "data-db-0", metav1.GetOptions{})
+			return err == nil
+		})
+	}
+	if out := m.clean(); !strings.Contains(out, "Nothing to remove") {
+		t.Errorf("while the runs live: %s", out)
+	}
+	for _, r := range runs {
+		r.signal(syscall.SIGKILL)
+		r.assertStatus(-1)
+	}
+	theirs("default")
+	theirs("taken-over")
+	if out := m.clean(); !strings.Contains(out, "Removed StatefulSet/db in default") || !strings.Contains(out, "Left Namespace/taken-over") {
+		t.Errorf("clean said: %s", out)
+	}
+	m.assertNoFiles()
+
+	all := metav1.ListOptions{}
+	sets, setsErr := client.AppsV1().StatefulSets("").List(ctx, all)
+	claims, claimsErr := core.PersistentVolumeClaims("").List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=data-db-0"})
+	releases, releasesErr := core.Secrets("default").List(ctx, all)
+	roles, rolesErr := client.RbacV1().ClusterRoles().List(ctx, metav1.ListOptions{LabelSelector: "app.kubernetes.io/managed-by=Helm"})
+	kept, keptErr := core.ConfigMaps("").List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=theirs"})
+	check(t, errors.Join(setsErr, claimsErr, releasesErr, rolesErr, keptErr))
+	if got := []int{len(sets.Items), len(claims.Items), len(releases.Items), len(roles.Items), len(kept.Items)}; !slices.Equal(got, []int{0, 0, 0, 0, 2}) {
+		t.Errorf("StatefulSets, claims, releases, ClusterRoles and others' ConfigMaps: %v", got)
+	}
+	for name, stays := range map[string]bool{"default": true, "made": false, "taken-over": true} {
+		if namespace, err := core.Namespaces().Get(ctx, name, metav1.GetOptions{}); (err == nil && namespace.DeletionTimestamp == nil) != stays {
+			t.Errorf("the namespace %s: %v, want it to stay: %v", name, err, stays)
+		}
+	}
+}

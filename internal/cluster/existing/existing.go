@@ -34,37 +34,46 @@ type existingCluster struct {
 
 // Validate checks that the kubeconfig loads and has the context. It contacts nothing.
 func Validate(opts cluster.Options) error {
-	_, _, err := load(opts)
+	_, _, err := load(rulesFor(opts), opts.KubeContext)
 	return err
 }
 
 // Start names the context on opts.Notices, and then connects to it.
 func Start(ctx context.Context, opts cluster.Options) (cluster.Cluster, error) {
-	config, name, err := load(opts)
+	config, name, err := load(rulesFor(opts), opts.KubeContext)
 	if err != nil {
 		return nil, err
 	}
 	_, _ = fmt.Fprintf(opts.Notices, "Using the existing cluster of context %q, at %s.\n", name, config.Host)
+	c, err := connect(ctx, config, name)
+	if err == nil && opts.Version != "" && opts.Version != c.Info().Version {
+		return nil, fmt.Errorf("the cluster of context %q has Kubernetes %s, not %s", name, c.Info().Version, opts.Version)
+	}
+	return c, err
+}
+
+func connect(ctx context.Context, config *rest.Config, contextName string) (cluster.Cluster, error) {
 	found, err := serverVersion(ctx, config)
 	if err != nil {
-		return nil, fmt.Errorf("the cluster of context %q does not answer: %w", name, err)
-	}
-	if opts.Version != "" && opts.Version != found {
-		return nil, fmt.Errorf("the cluster of context %q has Kubernetes %s, not %s", name, found, opts.Version)
+		return nil, fmt.Errorf("the cluster of context %q does not answer: %w", contextName, err)
 	}
 	return &existingCluster{config: config, version: found}, nil
 }
 
-func load(opts cluster.Options) (config *rest.Config, contextName string, err error) {
+func rulesFor(opts cluster.Options) *clientcmd.ClientConfigLoadingRules {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = opts.Kubeconfig
 	rules.MigrationRules = nil // they write to the user's home
+	return rules
+}
+
+func load(rules *clientcmd.ClientConfigLoadingRules, wanted string) (config *rest.Config, contextName string, err error) {
 	kubeconfig, err := rules.Load()
 	if err != nil {
 		return nil, "", fmt.Errorf("reading the kubeconfig: %w", err)
 	}
-	file := cmp.Or(opts.Kubeconfig, "the kubeconfig")
-	contextName = cmp.Or(opts.KubeContext, kubeconfig.CurrentContext)
+	file := cmp.Or(rules.ExplicitPath, "the kubeconfig")
+	contextName = cmp.Or(wanted, kubeconfig.CurrentContext)
 	if contextName == "" {
 		return nil, "", fmt.Errorf("%s has no current context; choose one with --kubeconfig and --kube-context", file)
 	}

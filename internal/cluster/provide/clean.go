@@ -16,21 +16,25 @@ import (
 // removeTimeout keeps an engine that hangs from holding up a run that doesn't need it.
 const removeTimeout = 30 * time.Second
 
+// Undo removes what the run that had a folder made on an existing cluster, and lists it on out.
+type Undo func(ctx context.Context, dir string, out io.Writer) error
+
 // Clean removes the clusters and files of this user's runs that have ended,
-// kept clusters included, and lists them on out. It leaves live runs alone.
-func Clean(ctx context.Context, out io.Writer) error {
-	removed, err := sweep(ctx, out, true)
+// kept ones included, and lists them on out. It leaves live runs alone.
+func Clean(ctx context.Context, out io.Writer, undo Undo) error {
+	removed, err := sweep(ctx, out, undo)
 	if removed == 0 && err == nil {
 		_, err = fmt.Fprintln(out, "Nothing to remove.")
 	}
 	return err
 }
 
-func sweep(ctx context.Context, out io.Writer, keptToo bool) (removed int, err error) {
+// sweep spares what was kept, unless it is given undo.
+func sweep(ctx context.Context, out io.Writer, undo Undo) (removed int, err error) {
 	dirs, err := rundir.Abandoned()
 	for _, dir := range dirs {
-		if keptToo || !dir.Kept() {
-			err = errors.Join(err, removeRun(ctx, dir, out))
+		if undo != nil || !dir.Kept() {
+			err = errors.Join(err, removeRun(ctx, dir, out, undo))
 			removed++
 		}
 		err = errors.Join(err, dir.Release())
@@ -42,7 +46,12 @@ func sweep(ctx context.Context, out io.Writer, keptToo bool) (removed int, err e
 	return removed + len(partial), errors.Join(err, cacheErr)
 }
 
-func removeRun(ctx context.Context, dir *rundir.Dir, out io.Writer) error {
+func removeRun(ctx context.Context, dir *rundir.Dir, out io.Writer, undo Undo) error {
+	if undo != nil {
+		if err := undo(ctx, dir.Path, out); err != nil {
+			return err
+		}
+	}
 	ctx, cancel := context.WithTimeout(ctx, removeTimeout)
 	defer cancel()
 	name, err := kind.RemoveLeftover(ctx, dir.Path)

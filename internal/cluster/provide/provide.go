@@ -27,7 +27,7 @@ func Start(ctx context.Context, opts cluster.Options) (cluster.Cluster, error) {
 	opts.Version = complete(opts.Version)
 	opts.Notices = cmp.Or(opts.Notices, io.Discard)
 	opts.Debug = cmp.Or(opts.Debug, io.Discard)
-	if _, err := sweep(ctx, opts.Debug, false); err != nil {
+	if _, err := sweep(ctx, opts.Debug, nil); err != nil {
 		_, _ = fmt.Fprintf(opts.Debug, "cleaning up after earlier runs: %v\n", err)
 	}
 	if opts.Type == cluster.Existing {

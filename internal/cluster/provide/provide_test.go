@@ -5,6 +5,7 @@ package provide_test
 import (
 	"context"
 	"errors"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -135,10 +136,10 @@ func TestClusterThatCannotBeRemovedIsNotForgotten(t *testing.T) {
 	_, err := provide.Start(t.Context(), cluster.Options{Type: cluster.Kind})
 	contains(t, err, "starting kind on docker", "removing the kind cluster lifecycle-")
 	var out strings.Builder
-	contains(t, provide.Clean(t.Context(), &out), "docker rm: broken")
+	contains(t, provide.Clean(t.Context(), &out, nothingToUndo), "docker rm: broken")
 
 	withEngines(t, map[string]string{"docker": "exit 0"})
-	check(t, provide.Clean(t.Context(), &out))
+	check(t, provide.Clean(t.Context(), &out, nothingToUndo))
 	contains(t, out.String(), "Removed the kind cluster lifecycle-")
 	if len(left()) > 0 {
 		t.Errorf("left behind: %v", left())
@@ -152,14 +153,14 @@ func TestFallBackKeepAndClean(t *testing.T) {
 	var notices strings.Builder
 	c, err := provide.Start(t.Context(), cluster.Options{Type: cluster.Auto, Keep: true, Notices: &notices})
 	check(t, err)
-	defer func() { check(t, errors.Join(c.Close(), provide.Clean(t.Context(), t.Output()))) }()
+	defer func() { check(t, errors.Join(c.Close(), provide.Clean(t.Context(), t.Output(), nothingToUndo))) }()
 	if want := (cluster.Info{Type: cluster.Embedded, Version: cluster.DefaultVersion, FellBack: true, Capabilities: record.Capabilities{Known: true, RoomyNodes: true, Disposable: true}}); c.Info() != want {
 		t.Errorf("Info = %+v", c.Info())
 	}
 	contains(t, notices.String(), "Using the embedded cluster: no container engine answers (docker ps: Cannot connect")
 
 	var out strings.Builder
-	check(t, provide.Clean(t.Context(), &out))
+	check(t, provide.Clean(t.Context(), &out, nothingToUndo))
 	contains(t, out.String(), "Nothing to remove")
 	assertLoadBalancerGetsAddress(t, kubernetes.NewForConfigOrDie(c.Config()))
 	check(t, c.Close())
@@ -180,7 +181,7 @@ func TestFallBackKeepAndClean(t *testing.T) {
 	_, err = provide.Start(t.Context(), opts)
 	contains(t, err, "not 1.30.3")
 
-	check(t, provide.Clean(t.Context(), &out))
+	check(t, provide.Clean(t.Context(), &out, nothingToUndo))
 	if _, err := kubernetes.NewForConfigOrDie(kept.Config()).ServerVersion(); err == nil || len(left()) > 0 {
 		t.Errorf("after Clean: the server's answer is %v, and %v are left", err, left())
 	}
@@ -198,3 +199,5 @@ func assertLoadBalancerGetsAddress(t *testing.T, client kubernetes.Interface) {
 		return err == nil && len(service.Status.LoadBalancer.Ingress) == 1, err
 	}))
 }
+
+func nothingToUndo(context.Context, string, io.Writer) error { return nil }
