@@ -34,6 +34,32 @@ func Dir() (string, error) {
 	return filepath.Join(dir, "lifecycle"), nil
 }
 
+// Writable is Dir for one who means to add to the cache. With an error, the folder is still returned if it has a name.
+func Writable() (string, error) {
+	const remedy = "the cache cannot be written (%w); set XDG_CACHE_HOME to a folder that can"
+	dir, err := Dir()
+	if err != nil {
+		return "", fmt.Errorf(remedy, errors.Unwrap(err))
+	}
+	for _, part := range []string{Kubernetes, Images} {
+		if err := tryWriting(filepath.Join(dir, part)); err != nil {
+			return dir, fmt.Errorf(remedy, err)
+		}
+	}
+	return dir, nil
+}
+
+func tryWriting(dir string) error {
+	if err := os.MkdirAll(dir, 0o700); err != nil {
+		return err
+	}
+	proof, err := os.MkdirTemp(dir, ".proof-")
+	if err != nil {
+		return err
+	}
+	return os.Remove(proof)
+}
+
 // Fill makes an entry unless check accepts what is there. Of concurrent callers
 // one builds it, in an empty folder that then takes the entry's place.
 func Fill(ctx context.Context, entry string, check, build func(dir string) error) error {

@@ -7,6 +7,7 @@ import (
 	"io"
 	"os/exec"
 	"strings"
+	"sync"
 
 	"github.com/lifecycle/lifecycle/internal/cache"
 	"github.com/lifecycle/lifecycle/internal/cluster"
@@ -22,7 +23,7 @@ import (
 func Run(ctx context.Context, out io.Writer) (ok bool) {
 	var kindPart, embeddedPart section
 	nodeImageHere := examineKind(ctx, &kindPart)
-	examineEmbedded(ctx, &embeddedPart)
+	examineEmbedded(&embeddedPart)
 	if err := checkTempDir(); err != nil {
 		kindPart.missing(err, "Set TMPDIR to a folder that you can write to.")
 		embeddedPart.missing(err, "Set TMPDIR to a folder that you can write to.")
@@ -63,25 +64,26 @@ func examineKind(ctx context.Context, s *section) (nodeImageHere bool) {
 	return true
 }
 
-func examineEmbedded(ctx context.Context, s *section) {
+var tryToolbox = sync.OnceValue(func() error { return embedded.TryToolbox(toolbox.Trial) })
+
+func examineEmbedded(s *section) {
 	if err := embedded.Available(); err != nil {
 		s.missing(err, "")
 		return
 	}
 	s.add("ok", "the sandbox's namespaces work")
 
-	if err := toolbox.CheckHost(ctx); err != nil {
-		s.missing(err, "Install it: the toolbox image is made from this machine's programs.")
+	if err := tryToolbox(); err != nil {
+		s.missing(err, "The toolbox image is made from this machine's bash, coreutils, grep, sed, awk and xargs.")
 	} else {
-		s.add("ok", "the toolbox image can be made from this machine's programs")
+		s.add("ok", "the toolbox image can be made from this machine's programs, and they run in it")
 	}
 
-	cacheDir, err := cache.Dir()
+	cacheDir, err := cache.Writable()
 	if err != nil {
-		s.missing(err, "")
-		return
+		s.add("slow", "each run fetches anew what it needs, since %v", err)
 	}
-	if dir := binaries.CacheIn(cacheDir, io.Discard).Entry(cluster.DefaultVersion); binaries.CheckDir(dir) == nil {
+	if dir := binaries.CacheIn(cacheDir, io.Discard).Entry(cluster.DefaultVersion); cacheDir != "" && binaries.CheckDir(dir) == nil {
 		s.add("ok", "Kubernetes %s is in %s", cluster.DefaultVersion, dir)
 		return
 	}

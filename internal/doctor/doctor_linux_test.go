@@ -1,6 +1,8 @@
 package doctor_test
 
 import (
+	"cmp"
+	"errors"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -34,12 +36,16 @@ func TestRun(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	tar, err := exec.LookPath("tar")
+	if err != nil {
+		t.Fatal(err)
+	}
 	for name, test := range map[string]struct {
-		// programs are all that is on PATH besides sh.
-		programs   map[string]string
-		tempDir    string
-		cached, ok bool
-		want       []string
+		// programs are all that is on PATH besides sh and tar.
+		programs          map[string]string
+		tempDir, cacheDir string
+		cached, ok        bool
+		want              []string
 	}{
 		"no engine": {ok: true, want: []string{
 			"kind: cannot run", "podman is not installed", "embedded: can run", "the first run downloads Kubernetes", "auto takes embedded",
@@ -58,12 +64,13 @@ func TestRun(t *testing.T) {
 		},
 		"micromamba":              {programs: map[string]string{"micromamba": ""}, ok: true, want: []string{"through micromamba"}},
 		"Kubernetes in the cache": {cached: true, ok: true, want: []string{"Kubernetes " + cluster.DefaultVersion + " is in "}},
+		"no cache":                {cacheDir: os.DevNull, ok: true, want: []string{"embedded: can run", "they run in it", "set XDG_CACHE_HOME"}},
 		"no temporary folder":     {tempDir: "absent", want: []string{"Set TMPDIR", "No throwaway cluster"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			path, cache := t.TempDir(), t.TempDir()
 			writePrograms(t, path, test.programs)
-			if err := os.Symlink(shell, filepath.Join(path, "sh")); err != nil {
+			if err := errors.Join(os.Symlink(shell, filepath.Join(path, "sh")), os.Symlink(tar, filepath.Join(path, "tar"))); err != nil {
 				t.Fatal(err)
 			}
 			if test.cached {
@@ -71,7 +78,7 @@ func TestRun(t *testing.T) {
 					map[string]string{binaries.APIServer: "", binaries.ControllerManager: "", binaries.Scheduler: "", binaries.Kubectl: ""})
 			}
 			t.Setenv("PATH", path)
-			t.Setenv("XDG_CACHE_HOME", cache)
+			t.Setenv("XDG_CACHE_HOME", cmp.Or(test.cacheDir, cache))
 			t.Setenv("KIND_EXPERIMENTAL_PROVIDER", "")
 			t.Setenv("TMPDIR", filepath.Join(t.TempDir(), test.tempDir))
 			var out strings.Builder

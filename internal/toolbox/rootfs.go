@@ -16,7 +16,7 @@ import (
 )
 
 // layoutVersion must change with the layout, to retire cached copies.
-const layoutVersion = 1
+const layoutVersion = 2
 
 //go:embed list.sh
 var listScript string
@@ -145,8 +145,9 @@ func (fs *tree) copyFrom(ctx context.Context, machine Machine, places map[string
 			fs.add(&tar.Header{Typeflag: tar.TypeReg, Name: names[0], Mode: 0o755, Size: header.Size}, files)
 			names = names[1:]
 		}
+		// Not symbolic links: the Rust coreutils refuse to run unless their file has the name that they were called by.
 		for _, name := range names {
-			fs.symlink(name, strings.Repeat("../", strings.Count(name, "/"))+places[content][0])
+			fs.add(&tar.Header{Typeflag: tar.TypeLink, Name: name, Linkname: places[content][0], Mode: 0o755}, nil)
 		}
 	}
 	return nil

@@ -40,11 +40,8 @@ func Host(ctx context.Context, stdout io.Writer, command ...string) error {
 	return nil
 }
 
-// CheckHost says which of the programs that the toolbox is made from the host lacks.
-func CheckHost(ctx context.Context) error {
-	_, err := locate(ctx, Host, "sh")
-	return err
-}
+// Trial is a script that fails unless the programs that every toolbox has do their work.
+const Trial = `set -eo pipefail; sleep 0; date >/dev/null; test "$(sh -c 'echo a b' | cat | grep a | sed s/a/c/ | awk '{print $1}' | xargs)" = c`
 
 // HostRootFS returns the path of a tar file in cacheDir that holds the root
 // filesystem made from the host's programs and the given kubectl. It is built

@@ -2,6 +2,8 @@ package toolbox
 
 import (
 	"bytes"
+	"context"
+	"fmt"
 	"io"
 	"os"
 	"os/exec"
@@ -60,6 +62,28 @@ func TestProgramsRunWithNothingElse(t *testing.T) {
 	again := must(os.Stat(must(HostRootFS(t.Context(), kubectl, cache))(t)))(t)
 	if !os.SameFile(built, again) {
 		t.Error("the second call built it again")
+	}
+}
+
+func TestAProgramOfManyNamesIsAFileUnderEach(t *testing.T) {
+	first, root := scriptAsKubectl(t), t.TempDir()
+	must(0, os.Link(first, first+"2"))(t)
+	// Its host has a hard link, and a symbolic one.
+	machine := func(ctx context.Context, stdout io.Writer, command ...string) error {
+		if command[0] == "sh" {
+			must(fmt.Fprintf(stdout, "program\thard\t%s2\nprogram\tsymbolic\t%[1]s\n", first))(t)
+		}
+		return Host(ctx, stdout, command...)
+	}
+	var rootFS bytes.Buffer
+	must(0, WriteRootFS(t.Context(), &rootFS, machine, first))(t)
+	unpack := exec.Command("tar", "-C", root, "-x")
+	unpack.Stdin = &rootFS
+	must(unpack.Output())(t)
+	for _, name := range []string{"hard", "symbolic"} {
+		if info := must(os.Lstat(filepath.Join(root, "usr/bin", name)))(t); !os.SameFile(info, must(os.Lstat(filepath.Join(root, "usr/bin/kubectl")))(t)) {
+			t.Errorf("%s is a %s of its own", name, info.Mode())
+		}
 	}
 }
 

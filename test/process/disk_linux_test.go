@@ -83,3 +83,26 @@ func TestFullCache(t *testing.T) {
 	r.assertStatus(3)
 	r.assertFull(left(), r.stdout)
 }
+
+func TestWithoutAHome(t *testing.T) {
+	usual, err := cache.Dir()
+	check(t, err)
+	programs, err := binaries.CacheIn(usual, t.Output()).Get(t.Context(), cluster.DefaultVersion)
+	check(t, err)
+	for name, c := range map[string]struct{ env, wrapper, args []string }{
+		"absent": {env: []string{"HOME=", "XDG_CACHE_HOME="}, args: []string{"--kubernetes-binaries", programs}},
+		"read-only": {wrapper: []string{"unshare", "--map-root-user", "--mount", "sh", "-c",
+			`mount --bind "$0" "$0" && mount -o remount,bind,ro "$0" && exec "$@"`, usual}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			m := newMachine(t)
+			m.env, m.wrapper = c.env, c.wrapper
+			r := m.start("embedded", append(c.args, "--scenario=*/hangs-in-uninstall", "--set=command={bash,-c,date}")...)
+			r.assertStatus(0)
+			if !strings.Contains(read(r.stderr), "set XDG_CACHE_HOME") {
+				t.Error("the notice is missing")
+			}
+			m.assertNoFiles()
+		})
+	}
+}

@@ -51,12 +51,16 @@ func Start(ctx context.Context, o cluster.Options) (cluster.Cluster, error) {
 	if err := Available(); err != nil {
 		return nil, err
 	}
-	cacheDir, err := cache.Dir()
-	if err != nil {
-		return nil, err
+	request := BootRequest{PullNever: o.PullNever}
+	var err error
+	if request.Cache, err = cache.Writable(); err != nil {
+		_, _ = fmt.Fprintf(o.Notices, "Keeping nothing for the next run, since %v.\n", err)
+		request.ReadOnlyCache = request.Cache
+		if request.Cache, err = filepath.Abs(filepath.Join(o.Dir, "cache")); err != nil {
+			return nil, err
+		}
 	}
-	programs, err := findPrograms(ctx, o, cacheDir)
-	if err != nil {
+	if request.Binaries, err = findPrograms(ctx, o, request); err != nil {
 		return nil, err
 	}
 	h := &handle{options: o, ended: make(chan struct{})}
@@ -70,15 +74,20 @@ func Start(ctx context.Context, o cluster.Options) (cluster.Cluster, error) {
 	if err := h.spawn(); err != nil {
 		return nil, errors.Join(err, os.RemoveAll(h.dir))
 	}
-	if err := h.boot(ctx, BootRequest{Dir: h.dir, Binaries: programs, Cache: cacheDir, PullNever: o.PullNever}); err != nil {
+	request.Dir = h.dir
+	if err := h.boot(ctx, request); err != nil {
 		return nil, errors.Join(err, h.destroy())
 	}
 	return h, nil
 }
 
-func findPrograms(ctx context.Context, o cluster.Options, cacheDir string) (string, error) {
+func findPrograms(ctx context.Context, o cluster.Options, r BootRequest) (string, error) {
 	if o.BinaryDir == "" {
-		return binaries.CacheIn(cacheDir, o.Notices).Get(ctx, cmp.Or(o.Version, cluster.DefaultVersion))
+		version := cmp.Or(o.Version, cluster.DefaultVersion)
+		if dir := binaries.CacheIn(r.ReadOnlyCache, o.Notices).Entry(version); r.ReadOnlyCache != "" && binaries.CheckDir(dir) == nil {
+			return dir, nil
+		}
+		return binaries.CacheIn(r.Cache, o.Notices).Get(ctx, version)
 	}
 	if err := binaries.CheckDir(o.BinaryDir); err != nil {
 		return "", err

@@ -20,3 +20,6 @@ func Start(context.Context, cluster.Options) (cluster.Cluster, error) { return n
 
 // RemoveLeftover has nothing to remove.
 func RemoveLeftover(string) error { return nil }
+
+// TryToolbox fails as Available does.
+func TryToolbox(string) error { return Available() }

@@ -85,7 +85,9 @@ type supervisor struct {
 // BootRequest is exported for net/rpc only, as are the other requests and replies.
 type BootRequest struct {
 	Dir, Binaries, Cache string
-	PullNever            bool
+	// ReadOnlyCache is the user's, if Cache stands in for it.
+	ReadOnlyCache string
+	PullNever     bool
 }
 
 // BootReply says how to reach the cluster as its administrator.
@@ -112,6 +114,9 @@ func (s *supervisor) Boot(r BootRequest, reply *BootReply) error {
 	}
 	s.dir = r.Dir
 	s.images = images.NewStore(s.ctx, filepath.Join(r.Cache, cache.Images), filepath.Join(r.Binaries, binaries.Kubectl))
+	if r.ReadOnlyCache != "" {
+		s.images.ReadOnly = filepath.Join(r.ReadOnlyCache, cache.Images)
+	}
 	// The first run builds the toolbox while the API server starts. A failure shows in the pods that need it.
 	go func() { _, _ = s.images.Toolbox() }()
 	plane, err := controlplane.Start(s.ctx, controlplane.Options{
