@@ -9,10 +9,6 @@ import (
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/konfig"
-	"sigs.k8s.io/kustomize/api/krusty"
-	"sigs.k8s.io/kustomize/api/types"
-	"sigs.k8s.io/kustomize/kyaml/filesys"
-	"sigs.k8s.io/yaml"
 
 	"github.com/lifecycle/lifecycle/internal/userfile"
 )
@@ -116,57 +112,20 @@ func (l *loader) remember(path string) (string, error) {
 }
 
 func (l *loader) addKustomization(file string) error {
-	dir := filepath.Dir(file)
-	options := krusty.MakeDefaultOptions()
-	options.Reorder = krusty.ReorderOptionUnspecified
-	resources, err := krusty.MakeKustomizer(options).Run(withOrigins{filesys.MakeFsOnDisk(), l.edited}, dir)
+	objects, err := kustomize(file, l.edited)
 	if err != nil {
 		return fmt.Errorf("%s: %w", file, err)
 	}
-	for _, resource := range resources.Resources() {
-		source := file
-		if origin, err := resource.GetOrigin(); err == nil && origin != nil && origin.Repo == "" && origin.Path != "" {
-			source = filepath.Join(dir, origin.Path)
-		}
-		name, err := l.remember(source)
+	for _, object := range objects {
+		name, err := l.remember(object.Source)
 		if err != nil {
 			return err
 		}
-		if err := resource.SetOrigin(nil); err != nil {
-			return fmt.Errorf("%s: %w", source, err)
-		}
-		text, err := resource.AsYAML()
-		if err != nil {
-			return fmt.Errorf("%s: %w", source, err)
-		}
-		docs, err := Parse(source, string(text))
+		docs, err := Parse(object.Source, object.Text)
 		if err != nil {
 			return err
 		}
 		l.append(name, docs)
 	}
 	return nil
-}
-
-// withOrigins makes kustomize note the file that each object came from, which
-// only a key in the kustomization can ask for.
-type withOrigins struct {
-	filesys.FileSystem
-	edited userfile.Edited
-}
-
-func (fs withOrigins) ReadFile(path string) ([]byte, error) {
-	if text, ok := fs.edited.Lookup(path); ok {
-		return []byte(text), nil
-	}
-	data, err := fs.FileSystem.ReadFile(path)
-	if err != nil || !isKustomization(path) {
-		return data, err
-	}
-	var k types.Kustomization
-	if invalid := k.Unmarshal(data); invalid == nil && !slices.Contains(k.BuildMetadata, types.OriginAnnotations) {
-		k.BuildMetadata = append(k.BuildMetadata, types.OriginAnnotations)
-		return yaml.Marshal(k)
-	}
-	return data, nil
 }
