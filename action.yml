@@ -39,7 +39,7 @@ runs:
         echo "hash=${hash%% *}" >>"$GITHUB_OUTPUT"
         echo "go=$(awk '$1 == "go" {print $2}' go.mod)" >>"$GITHUB_OUTPUT"
     - id: cache
-      uses: actions/cache@v4
+      uses: actions/cache/restore@v4
       with:
         path: ${{ runner.temp }}/lifecycle-bin
         key: lifecycle-${{ runner.os }}-${{ runner.arch }}-${{ steps.source.outputs.hash }}
@@ -52,6 +52,12 @@ runs:
       shell: bash
       working-directory: ${{ github.action_path }}
       run: CGO_ENABLED=0 go build -o "$RUNNER_TEMP/lifecycle-bin/lifecycle" ./cmd/lifecycle
+    # actions/cache would save only at the end of a job that succeeded, and so never while a chart fails.
+    - if: steps.cache.outputs.cache-hit != 'true'
+      uses: actions/cache/save@v4
+      with:
+        path: ${{ runner.temp }}/lifecycle-bin
+        key: ${{ steps.cache.outputs.cache-primary-key }}
     - shell: bash
       # Inputs arrive as variables, so that none is ever read as shell code.
       env:

@@ -7,12 +7,15 @@ import (
 	"io"
 	"net/url"
 	"path"
+	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/ordered"
 	"github.com/lifecycle/lifecycle/internal/terminal"
 	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 const (
@@ -76,7 +79,7 @@ type sarifResult struct {
 }
 
 type sarifLocation struct {
-	Physical sarifPhysical  `json:"physicalLocation,omitzero"`
+	Physical sarifPhysical  `json:"physicalLocation"`
 	Logical  []sarifLogical `json:"logicalLocations"`
 }
 
@@ -154,10 +157,8 @@ func (r *Report) sarifInvocation() sarifInvocation {
 func (fault *fault) sarifResult() *sarifResult {
 	f := fault.finding()
 	location := sarifLocation{Logical: []sarifLogical{{f.Object.String(), "resource"}}}
-	if at := fault.scenario.location(f); at.File != "" {
-		location.Physical.Artifact = artifactAt(at.File)
-		location.Physical.Region.StartLine = max(at.Line, 1)
-	}
+	at := fault.scenario.sarifPlace(f)
+	location.Physical.Artifact, location.Physical.Region.StartLine = artifactAt(at.File), max(at.Line, 1)
 	result := &sarifResult{
 		Rule: f.Check, Level: f.Severity, Message: sarifMessage(fault.scenario.fullText(fault.index)),
 		Locations:    []sarifLocation{location},
@@ -171,6 +172,28 @@ func (fault *fault) sarifResult() *sarifResult {
 		result.Level, result.Suppressions = assert.Note, []sarifSuppression{{"external", reason}}
 	}
 	return result
+}
+
+var notInName = regexp.MustCompile(`[^\w-]+`)
+
+// sarifPlace always has a relative file, since GitHub refuses the whole report over one result without.
+func (s *Scenario) sarifPlace(f assert.Finding) record.Source {
+	name, first := s.Name, "Chart.yaml"
+	if s.Recording != nil {
+		release := s.Recording.Release
+		if name = cmp.Or(release.Chart, name); release.Chart == "" && len(release.Manifests) > 0 {
+			first = cmp.Or(release.Manifests[0].Source.File, first)
+		}
+	}
+	at := s.location(f)
+	if at.File == "" && s.Dir != "" {
+		at.File = path.Join(filepath.ToSlash(s.Dir), first)
+	}
+	if at.File == "" || path.IsAbs(at.File) || filepath.IsAbs(at.File) {
+		// It has no file here, so the name is made up, and the same in each run.
+		at = record.Source{File: path.Join(cmp.Or(notInName.ReplaceAllString(name, "-"), "chart"), cmp.Or(f.Source.File, first)), Line: f.Source.Line}
+	}
+	return at
 }
 
 // sarifEscaper covers SARIF's own syntax in plain messages: [links](…) and {0} placeholders.
