@@ -1,6 +1,7 @@
 package adopt
 
 import (
+	"slices"
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -14,7 +15,7 @@ import (
 const plantedFile = "planted.yaml"
 
 // plantedManifests returns the objects that were planted for delete hooks, as YAML. It leaves out
-// what afterInstall cannot hold, which each run plants anew: those that name a random namespace.
+// what afterInstall cannot hold, which each run plants anew: those with a random name in them.
 func plantedManifests(recording *record.Recording) (string, error) {
 	var documents []string
 	seen := map[record.Ref]bool{}
@@ -28,7 +29,7 @@ func plantedManifests(recording *record.Recording) (string, error) {
 			if err != nil {
 				return "", err
 			}
-			if plant.Phase == record.PhaseUninstall && !seen[kube.RefOf(u)] && !prose.Mentions(string(text), lifecycle.RandomNamespaces...) {
+			if plant.Phase == record.PhaseUninstall && !seen[kube.RefOf(u)] && !prose.Mentions(string(text), slices.Concat(lifecycle.RandomNamespaces, lifecycle.Release.RandomWords)...) {
 				seen[kube.RefOf(u)], documents = true, append(documents, string(text))
 			}
 		}

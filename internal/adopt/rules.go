@@ -26,7 +26,7 @@ func appendRules(rules []scenariofile.Rule, outcome report.Scenario, least asser
 		rule := scenariofile.Rule{
 			Check:  finding.Check,
 			Code:   finding.Code,
-			Object: Glob(finding.ID),
+			Object: glob(finding.ID.Object, outcome.Recording),
 			Reason: reason,
 		}
 		if !slices.Contains(rules, rule) {
@@ -65,12 +65,6 @@ func Doubts(outcome report.Scenario) []string {
 		return result.Reasons
 	}
 	return nil
-}
-
-// Glob returns a "Kind/name" that also matches a finding's object in the next run.
-func Glob(id assert.ID) string {
-	// A slash would make the glob look like a name with a namespace.
-	return id.Object.Kind + "/" + strings.ReplaceAll(id.Object.Name, "/", "*")
 }
 
 func encode(value any) (string, error) {

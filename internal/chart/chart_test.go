@@ -161,3 +161,17 @@ func TestStrings(t *testing.T) {
 		t.Errorf("got %q", got)
 	}
 }
+
+func TestRandomWords(t *testing.T) {
+	r := shop(t, testfiles.Tree{"shop/templates/maps.yaml": configMap("fixed") + "---\n" + hook("seed-{{ randAlpha 9 | lower }}-job", 0) + "---\n" +
+		hook("drop-{{ .Release.Namespace | sha256sum | trunc 9 }}-job", 0)})
+	first, err := r.Prerender("1.34.3")
+	must(t, err)
+	r.Namespace = "there"
+	second, err := r.Prerender("1.34.3")
+	must(t, err)
+	want := []string{first.Docs[1].GetName()[5:14], first.Docs[2].GetName()[5:14]}
+	if got := chart.RandomWords(first, second); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -8,6 +8,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/ordered"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -100,4 +101,47 @@ func (r Release) Generated(rendered *manifest.Set, kubernetes string) map[string
 		}
 	}
 	return keys
+}
+
+// RandomWords returns the parts of the objects' names that differ in another rendering of the release.
+func RandomWords(rendered, other *manifest.Set) (words []string) {
+	if other == nil {
+		return nil
+	}
+	onlyIn := func(a, b *manifest.Set) []manifest.Doc {
+		names := map[string]bool{}
+		for _, doc := range b.Docs {
+			names[doc.GetKind()+"/"+doc.GetName()] = true
+		}
+		return slices.DeleteFunc(slices.Clone(a.Docs), func(doc manifest.Doc) bool { return names[doc.GetKind()+"/"+doc.GetName()] })
+	}
+	twins := onlyIn(other, rendered)
+	for _, doc := range onlyIn(rendered, other) {
+		var fewest []string
+		for _, twin := range twins {
+			if twin.GetKind() != doc.GetKind() || twin.Source.File != doc.Source.File {
+				continue
+			}
+			if differing := differingParts(doc.GetName(), twin.GetName()); differing != nil && (fewest == nil || len(differing) < len(fewest)) {
+				fewest = differing
+			}
+		}
+		words = ordered.Add(words, fewest...)
+	}
+	return words
+}
+
+// differingParts returns nil unless the names have one form, as they do with random parts.
+func differingParts(name, other string) (differing []string) {
+	const shortest = 3 // below that, it is rather a revision or an index
+	ours, theirs := kube.NamePart.FindAllString(name, -1), kube.NamePart.FindAllString(other, -1)
+	if !slices.EqualFunc(ours, theirs, func(a, b string) bool { return a == b || len(a) == len(b) && len(a) >= shortest }) {
+		return nil
+	}
+	for i, part := range ours {
+		if part != theirs[i] {
+			differing = append(differing, part)
+		}
+	}
+	return differing
 }

@@ -59,11 +59,11 @@ func TestARingOfOwnersEnds(t *testing.T) {
 
 func TestPortableRefHoldsInTheNextRun(t *testing.T) {
 	l := New(&record.Recording{
-		Release: record.Release{Name: "shop", Namespace: "test-x7k2q"}, Neighbours: []record.Release{{Namespace: "shop"}},
+		Release: record.Release{Name: "shop", Namespace: "test-x7k2q", RandomWords: []string{"adm"}}, Neighbours: []record.Release{{Namespace: "shop"}},
 		Objects: []record.Object{made(kube.Secret, "token-b4z9d", "", "", `{"metadata":{"generateName":"token-"}}`)},
 	})
 	for name, want := range map[string]string{
-		"shop-admin": "shop-admin", "shop-test-x7k2q": "shop-*", "token-b4z9d": "token-*", "pvc-0a1b2c3d-0000-4000-8000-0123456789ab": "pvc-*",
+		"shop-admin": "shop-admin", "data-adm-0": "data-*-0", "shop-test-x7k2q": "shop-*", "token-b4z9d": "token-*", "pvc-0a1b2c3d-0000-4000-8000-0123456789ab": "pvc-*",
 	} {
 		if got := l.PortableRef(kube.RefTo(kube.Secret, "test-x7k2q", name)); got != kube.RefTo(kube.Secret, "*", want) {
 			t.Errorf("got %+v, want %s", got, want)

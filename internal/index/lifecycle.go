@@ -11,6 +11,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/lifecycle/lifecycle/internal/catalog"
+	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -84,5 +85,11 @@ func (l *Lifecycle) PortableRef(ref record.Ref) record.Ref {
 		ref.Name = o.Meta.GenerateName + "*"
 	}
 	ref.Namespace, ref.Name = l.Portable(ref.Namespace), uuid.ReplaceAllString(l.Portable(ref.Name), "*")
+	ref.Name = kube.NamePart.ReplaceAllStringFunc(ref.Name, func(part string) string {
+		if slices.Contains(l.Release.RandomWords, part) {
+			return "*"
+		}
+		return part
+	})
 	return ref
 }

@@ -3,6 +3,7 @@ package kube
 import (
 	"cmp"
 	"encoding/json"
+	"regexp"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -48,3 +49,6 @@ func Decode[T any](raw json.RawMessage) *T {
 func Metadata(raw json.RawMessage) metav1.ObjectMeta {
 	return Decode[metav1.PartialObjectMetadata](raw).ObjectMeta
 }
+
+// NamePart matches what stands between the hyphens and dots of an object's name.
+var NamePart = regexp.MustCompile(`[A-Za-z0-9]+`)

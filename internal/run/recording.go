@@ -7,6 +7,8 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lifecycle/lifecycle/internal/chart"
+
 	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/manifest"
 	"github.com/lifecycle/lifecycle/internal/observe"
@@ -83,6 +85,9 @@ func (r *release) describe() record.Release {
 	if t.Chart != nil {
 		if r.id == underTest && t.Release.Release == r.lifecycle.plan.main.Release.Release {
 			described.Words = r.lifecycle.plan.main.words()
+			if r.bundle == r.lifecycle.plan.main {
+				described.RandomWords = chart.RandomWords(t.Rendered, r.bundle.objects)
+			}
 		}
 		inValues := t.Strings()
 		for _, namespace := range namespacesIn(t.Rendered) {

@@ -33,6 +33,8 @@ type Release struct {
 	Dropped []Manifest `json:"dropped,omitempty"`
 	// Words are those in the manifests that hold the release's name.
 	Words []Word `json:"words,omitempty"`
+	// RandomWords are the parts of the manifests' names that the next rendering makes up anew.
+	RandomWords []string `json:"randomWords,omitempty"`
 	// Files holds the text of each Source.File, so that a fix can quote it.
 	Files map[string]string `json:"files,omitempty"`
 }
