@@ -3,9 +3,9 @@ package redact
 import (
 	"encoding/base64"
 	"index/suffixarray"
-	"maps"
 	"regexp"
 	"slices"
+	"sort"
 	"strings"
 
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -22,6 +22,8 @@ const (
 	distinctive = 8
 	// shortestLine is the same as shortest, for the lines of a longer value.
 	shortestLine = 12
+	// longestOverlap is how far back in a match another is looked for. Without a bound, a large value that repeats itself takes minutes.
+	longestOverlap = 1 << 10
 )
 
 var (
@@ -38,7 +40,7 @@ type needle struct {
 
 // masker finds many values in one pass over a text.
 type masker struct {
-	// byStart holds needles under their first bytes, the longest first.
+	// byStart holds needles under their first bytes, in order.
 	byStart map[string][]needle
 }
 
@@ -48,13 +50,8 @@ func newMasker(values map[string]bool, public string) *masker {
 	telling := func(value string) bool {
 		return len(value) >= shortest && !number.MatchString(value) && len(known.Lookup([]byte(value), 1)) == 0
 	}
-	all := parts{}
-	for whole := range values {
-		all.search(whole, 0)
-	}
-	maps.Copy(all, values)
 	needles := map[needle]bool{}
-	for whole := range all {
+	for whole := range withParts(values) {
 		value := strings.TrimSpace(whole)
 		if !telling(value) {
 			continue
@@ -76,7 +73,7 @@ func newMasker(values map[string]bool, public string) *masker {
 		m.byStart[n.text[:shortest]] = append(m.byStart[n.text[:shortest]], n)
 	}
 	for _, needles := range m.byStart {
-		slices.SortFunc(needles, func(a, b needle) int { return len(b.text) - len(a.text) })
+		slices.SortFunc(needles, func(a, b needle) int { return strings.Compare(a.text, b.text) })
 	}
 	return m
 }
@@ -155,12 +152,20 @@ func (m *masker) mask(text string) string {
 // find returns the longest match that begins at each place.
 func (m *masker) find(text string) (found []span) {
 	for i := 0; i+shortest <= len(text); i++ {
-		for _, n := range m.byStart[text[i:i+shortest]] {
+		needles, rest := m.byStart[text[i:i+shortest]], text[i:]
+		// Only the last needle that sorts up to the rest can be its longest prefix. If it is not, the rest is cut to what the two share.
+		for len(needles) > 0 && needles[0].text <= rest {
+			n, shared := needles[sort.Search(len(needles), func(k int) bool { return needles[k].text > rest })-1], 0
 			end := i + len(n.text)
-			if strings.HasPrefix(text[i:], n.text) && (len(n.text) >= distinctive || !isLetter(text, i-1) && !isLetter(text, end)) {
+			if strings.HasPrefix(rest, n.text) && (len(n.text) >= distinctive || !isLetter(text, i-1) && !isLetter(text, end)) {
 				found = append(found, span{i, end, n.base64})
+				i = max(i, end-longestOverlap)
 				break
 			}
+			for shared < min(len(rest), len(n.text)-1) && rest[shared] == n.text[shared] {
+				shared++
+			}
+			rest = rest[:shared]
 		}
 	}
 	return found

@@ -3,6 +3,7 @@ package redact
 import (
 	"encoding/base64"
 	"encoding/json"
+	"maps"
 	"net/url"
 	"regexp"
 	"strconv"
@@ -13,8 +14,12 @@ import (
 	"go.yaml.in/yaml/v3"
 )
 
-// deepest bounds values within values, such as a URL in a YAML file in base64.
-const deepest = 4
+const (
+	// deepest bounds values within values, such as a URL in a YAML file in base64.
+	deepest = 4
+	// longestSetting is the length past which what follows a "=" is not searched for further ones.
+	longestSetting = 8 << 10
+)
 
 var (
 	// secretName matches the names of fields whose value is a secret, however plain it looks.
@@ -23,37 +28,45 @@ var (
 	// login matches "user:password@" in an address, with or without a scheme. The last "@" counts.
 	login = regexp.MustCompile(`(?:://|^|[\s"'=])([^\s:/@"'=]*):([^\s/"']\S*)@(sha256:)?`)
 	// setting matches a line of a properties, INI, TOML or shell file, or of redis.conf.
-	setting = regexp.MustCompile(`(?m)^[ \t]*(?:export[ \t]+)?([\w.\[\]-]+)(?:[ \t]*[=:][ \t]*|[ \t]+)(\S.*)$`)
+	setting = regexp.MustCompile(`^(?:export[ \t]+)?([\w.\[\]-]+)(?:[ \t]*[=:][ \t]*|[ \t]+)(\S.*)$`)
 	// pair matches one of several on a line: in a query, a connection string, a command, XML or .netrc.
 	pair = regexp.MustCompile(`([\w.-]+)["']?(?:[ \t]*=[ \t]*|>|: ?)("(?:[^"\\\n]|\\.)*"|'[^'\n]*'|[^\s;&,<>"']+)|(?i:\b(password)[ \t]+(\S+))`)
-	// token matches what may be a key in a text of unknown form, such as the end of a webhook's address.
-	token = regexp.MustCompile(`[\pL\pN_~+-]{8,}`)
 	// armoured matches a key or a certificate, whose lines are masked anyway.
 	armoured = regexp.MustCompile(`(?s)-----BEGIN .*?-----END [^\n]*`)
 )
 
-// parts is a set of the pieces of values that are secrets by themselves.
-type parts map[string]bool
+// parts gathers the pieces of values that are secrets by themselves.
+type parts struct {
+	found map[string]bool
+	// searched holds the texts that need no second look: most are reached in several ways.
+	searched map[string]bool
+}
+
+// withParts returns values and their secret parts.
+func withParts(values map[string]bool) map[string]bool {
+	p := parts{found: maps.Clone(values), searched: map[string]bool{}}
+	for value := range values {
+		clear(p.searched)
+		p.search(value, 0)
+	}
+	return p.found
+}
 
 // take adds a field's value, if its name or its looks call for that, and searches it.
 func (p parts) take(name, value string, depth int) {
-	if value = strings.TrimSpace(value); secretName.MatchString(name) || len(value) >= distinctive && !everyday(value) {
-		p[value] = true
+	if value = strings.TrimSpace(value); !p.found[value] && (isSecretName(name) || len(value) >= distinctive && !everyday(value)) {
+		p.found[value] = true
 	}
 	p.search(value, depth+1)
 }
 
 // search reads a text in every way that it may be meant. A wrong reading finds little, and hides nothing that the right one finds.
 func (p parts) search(text string, depth int) {
-	if depth > deepest || len(text) < shortest || !utf8.ValidString(text) {
+	if depth > deepest || len(text) < shortest || p.searched[text] || !utf8.ValidString(text) {
 		return
 	}
+	p.searched[text] = true
 	text = armoured.ReplaceAllString(text, "")
-	for _, word := range token.FindAllString(text, -1) {
-		if !everyday(word) {
-			p[word] = true
-		}
-	}
 	if decoded, ok := fromBase64(text); ok {
 		// That is how Docker and HTTP hold a login.
 		if user, password, ok := strings.Cut(decoded, ":"); ok && !strings.ContainsAny(user, " \n\"{") && !strings.HasPrefix(password, " ") {
@@ -62,8 +75,28 @@ func (p parts) search(text string, depth int) {
 		p.take("", decoded, depth)
 		return
 	}
+	// A key may stand anywhere in a text of unknown form, such as at the end of a webhook's address.
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool {
+		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_~+-", r)
+	}) {
+		if len(word) >= distinctive && !p.found[word] && !everyday(word) {
+			p.found[word] = true
+		}
+	}
+	if !strings.ContainsAny(text, ":=>[ \t") {
+		return
+	}
 	if p.searchDocuments(text, depth) && json.Valid([]byte(text)) {
 		return // it has no other reading
+	}
+	for line := range strings.Lines(text) {
+		p.searchLine(strings.TrimSpace(line), depth)
+	}
+}
+
+func (p parts) searchLine(text string, depth int) {
+	if !strings.ContainsAny(text, ":=> \t") {
+		return
 	}
 	for _, m := range login.FindAllStringSubmatch(text, -1) {
 		// A later "@" may be that of another address, or of a query.
@@ -74,11 +107,9 @@ func (p parts) search(text string, depth int) {
 			p.takeLogin(m[1], m[2], depth)
 		}
 	}
-	for _, m := range setting.FindAllStringSubmatch(text, -1) {
-		// Words after a mere space are a sentence, unless a name says otherwise.
-		if secretName.MatchString(m[1]) || !strings.ContainsAny(unquote(m[2]), " \t") {
-			p.takeQuoted(m[1], m[2], depth)
-		}
+	// Several words are a sentence, unless a name says otherwise.
+	if m := setting.FindStringSubmatch(text); m != nil && (isSecretName(m[1]) || !strings.ContainsAny(unquote(m[2]), " \t")) {
+		p.takeQuoted(m[1], m[2], depth)
 	}
 	for _, m := range pair.FindAllStringSubmatch(text, -1) {
 		p.takeQuoted(m[1]+m[3], m[2]+m[4], depth)
@@ -88,16 +119,19 @@ func (p parts) search(text string, depth int) {
 func (p parts) takeLogin(user, password string, depth int) {
 	p.take("password", password, depth)
 	if plain, err := url.PathUnescape(password); err == nil {
-		p[plain], password = true, plain
+		p.found[plain], password = true, plain
 	}
 	// In base64, a short password shows only with its user.
-	p[base64.StdEncoding.EncodeToString([]byte(user+":"+password))] = true
+	p.found[base64.StdEncoding.EncodeToString([]byte(user+":"+password))] = true
 }
 
 func (p parts) takeQuoted(name, value string, depth int) {
+	if _, encoded := fromBase64(value); len(value) > longestSetting && !encoded {
+		depth = deepest
+	}
 	p.take(name, unquote(value), depth)
-	if secretName.MatchString(name) {
-		p[unescape(unquote(value))] = true
+	if isSecretName(name) {
+		p.found[unescape(unquote(value))] = true
 	}
 }
 
@@ -132,6 +166,11 @@ func (p parts) searchDocuments(text string, depth int) bool {
 	}
 }
 
+func isSecretName(name string) bool {
+	const ending = 16 // as long as the longest that matches
+	return secretName.MatchString(name[max(0, len(name)-ending):])
+}
+
 func unquote(value string) string {
 	value = strings.TrimSpace(value)
 	if plain, err := strconv.Unquote(value); err == nil {
@@ -151,7 +190,6 @@ func fromBase64(text string) (string, bool) {
 }
 
 var (
-	separators = regexp.MustCompile(`[-_./:,=*$ \t]+`)
 	// wordsOnly matches words in any of the usual cases, such as "ReadWriteOnce", "clusterIP" and "DEBUG".
 	wordsOnly = regexp.MustCompile(`^([a-z]+|[A-Z]+|([a-z]{2,}|[A-Z]{2,5})?([A-Z][a-z]{2,}|If|To|On|Of|In|Is|By)+([A-Z]{2,4}s?)?|[a-z]{2,}[A-Z]{2,4}s?)$`)
 	// figure matches a number, a size, a time or a version.
@@ -164,9 +202,9 @@ var (
 // everyday reports whether a text is made of words and figures, as names, hosts and settings are.
 func everyday(text string) bool {
 	withNumber := 0
-	for _, piece := range separators.Split(text, -1) {
+	for _, piece := range strings.FieldsFunc(text, func(r rune) bool { return strings.ContainsRune("-_./:,=*$ \t", r) }) {
 		switch {
-		case piece == "" || figure.MatchString(piece):
+		case figure.MatchString(piece):
 		case numbered.MatchString(piece) && len(piece) <= 10:
 			withNumber++
 		case !wordsOnly.MatchString(piece), len(piece) >= distinctive && unpronounceable.MatchString(piece):

@@ -21,6 +21,11 @@ func (s *Secrets) Mask(r *record.Recording) {
 	}
 }
 
+// MaskText is Mask for a text that is shown before there is a recording.
+func (s *Secrets) MaskText(text string) string {
+	return newMasker(s.values, publicWords(nil)).mask(text)
+}
+
 func (m *masker) maskEach(fields ...*string) {
 	for _, field := range fields {
 		*field = m.mask(*field)

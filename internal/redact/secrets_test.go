@@ -158,3 +158,10 @@ func TestEveryTextIsMasked(t *testing.T) {
 		}
 	}
 }
+
+func TestValuesThatOverlapLeaveNothingBetween(t *testing.T) {
+	large := strings.Repeat("a", 1<<20)
+	if got := maskLine(knowing("first-shared", "shared-second", "first-shared-other", large), "first-shared-second "+large); got != masked+" "+masked {
+		t.Errorf("got %.80s", got)
+	}
+}

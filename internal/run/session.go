@@ -61,7 +61,7 @@ func beginSession(ctx context.Context, c *testCluster, scope observe.Scope, log 
 }
 
 func newSession(c *testCluster, begun *observe.Session, log *phaseLog) (s *session, err error) {
-	s = &session{Session: begun, cluster: c, log: log}
+	s, log.learn = &session{Session: begun, cluster: c, log: log}, begun.AddSecrets
 	config := s.Config(asHarness)
 	if s.typed, err = kubernetes.NewForConfig(config); err == nil {
 		s.dynamic, err = dynamic.NewForConfig(config)
