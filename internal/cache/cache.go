@@ -42,14 +42,15 @@ func Writable() (string, error) {
 		return "", fmt.Errorf(remedy, errors.Unwrap(err))
 	}
 	for _, part := range []string{Kubernetes, Images} {
-		if err := tryWriting(filepath.Join(dir, part)); err != nil {
+		if err := TryWriting(filepath.Join(dir, part)); err != nil {
 			return dir, fmt.Errorf(remedy, err)
 		}
 	}
 	return dir, nil
 }
 
-func tryWriting(dir string) error {
+// TryWriting makes a folder if need be, and says why nothing can be put into it.
+func TryWriting(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}

@@ -3,7 +3,6 @@
 package download
 
 import (
-	"cmp"
 	"context"
 	"crypto/tls"
 	"errors"
@@ -44,16 +43,16 @@ type Transport struct {
 	limit int64
 }
 
-var standard = http.DefaultTransport.(*http.Transport)
-
 // NewTransport returns a Transport that refuses an answer of more than limit
 // bytes, unless that is 0. The configuration may be nil.
 func NewTransport(config *tls.Config, limit int64) *Transport {
-	base := standard.Clone()
-	// An archive that is served with a Content-Encoding must arrive as it is.
-	base.DisableCompression, base.ResponseHeaderTimeout = true, silence
-	base.TLSClientConfig = cmp.Or(config, base.TLSClientConfig)
-	return &Transport{base: base, limit: limit}
+	return &Transport{limit: limit, base: &http.Transport{
+		Proxy: http.ProxyFromEnvironment, TLSClientConfig: config, ForceAttemptHTTP2: true,
+		DialContext:         (&net.Dialer{Timeout: silence}).DialContext,
+		TLSHandshakeTimeout: silence, ResponseHeaderTimeout: silence, IdleConnTimeout: silence,
+		// An archive that is served with a Content-Encoding must arrive as it is.
+		DisableCompression: true,
+	}}
 }
 
 // RoundTrip implements http.RoundTripper.

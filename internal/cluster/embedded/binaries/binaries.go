@@ -125,6 +125,18 @@ func install(ctx context.Context, micromamba, version, dir string) error {
 	defer func() { _ = os.RemoveAll(prefix) }()
 	cmd := exec.CommandContext(ctx, micromamba, "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels",
 		"--channel", "conda-forge", "kubernetes-server="+version, "kubernetes-client="+version)
+	// micromamba fails unless it can write under HOME, wherever its prefix is.
+	if home := os.Getenv("HOME"); cache.TryWriting(home) != nil {
+		standIn := filepath.Join(dir, "home")
+		defer func() { _ = os.RemoveAll(standIn) }()
+		if err := os.Mkdir(standIn, 0o700); err != nil {
+			return err
+		}
+		for _, settings := range []string{".condarc", ".mambarc"} {
+			_ = os.Symlink(filepath.Join(home, settings), filepath.Join(standIn, settings)) // it does without them
+		}
+		cmd.Env = append(os.Environ(), "HOME="+standIn, "XDG_CACHE_HOME="+standIn)
+	}
 	var output strings.Builder
 	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, time.Second
 	if err := child.Run(cmd); err != nil {

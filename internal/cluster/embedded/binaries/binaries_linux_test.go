@@ -103,6 +103,16 @@ func TestMicromambaComesFirst(t *testing.T) {
 	wantKubectl(t, cache, "1.31.4", "conda")
 }
 
+func TestMicromambaGetsAHomeThatItCanWrite(t *testing.T) {
+	t.Setenv("HOME", os.DevNull)
+	withMicromamba(t, `mkdir "$HOME/.conda" || exit; mkdir -p "$5/bin"; for p in `+strings.Join(programs, " ")+`; do printf conda > "$5/bin/$p"; done`)
+	cache, _ := releases(t, "")
+	wantKubectl(t, cache, "1.31.4", "conda")
+	if left, _ := os.ReadDir(cache.Entry("1.31.4")); len(left) != len(programs) {
+		t.Errorf("the cache holds %v", left)
+	}
+}
+
 func TestDownloadServesWhatMicromambaLacks(t *testing.T) {
 	withMicromamba(t, "echo no such package; exit 1")
 	cache, _ := releases(t, "")
