@@ -29,7 +29,7 @@ tagged = $(sort $(dir $(shell grep -rlE '^//go:build (.* )?$(1)( |$$)' --include
 CONCURRENT = $(shell go list $(sort $(dir $(shell \
 	grep -rlE '^\s*go \w|\.(Go|TryGo|AfterFunc)\b' --include='*.go' --exclude='*_test.go' $(addprefix ./,$(SOURCES))))))
 
-.PHONY: help build demo test test-race test-ci test-kind test-kind-ci test-parity test-engines test-steady test-tools fuzz lint generate bench dist clean
+.PHONY: help build demo test test-race test-ci test-kind test-kind-ci test-parity test-engines test-steady test-argocd test-tools fuzz lint generate bench dist clean
 
 help: ## List the targets
 	@awk -F ':.*## ' '/^[a-z-]+:.*## / {printf "  %-12s %s\n", $$1, $$2}' Makefile
@@ -99,8 +99,13 @@ node-image: build
 test-steady: build ## Run the quickest ten scenarios RUNS times on busy cores, and compare their verdicts
 	go test -vet=off -timeout 0 -count 1 -v -tags steady ./test/steady -runs $(RUNS) $(TESTFLAGS)
 
-test-tools: $(HELM_PROGRAMS) ## Run the tests that need real Helm programs or Chromium
-	LIFECYCLE_CLUSTER=embedded LIFECYCLE_TEST_HELMS="$$(printf '%s\n' $^ | paste -sd: -)" \
+test-argocd: $(TOOLS)/argocd/bin/argocd $(TOOLS)/helm-3.19/bin/helm build ## Compare our Argo CD with the real one; as root, for a network namespace
+	$(QUICK_RUN) --cluster embedded
+	PATH="$(TOOLS)/argocd/bin:$(TOOLS)/helm-3.19/bin:$$PATH" unshare --net sh -c \
+		'ip link set lo up && $(TEST) -count 1 -parallel 4 -tags argocd -run "^TestArgoCD$$" ./internal/run'
+
+test-tools: $(HELM_PROGRAMS) $(TOOLS)/helmfile/bin/helmfile ## Run the tests that need real Helm programs, helmfile or Chromium
+	PATH="$(TOOLS)/helmfile/bin:$(TOOLS)/helm-3.19/bin:$$PATH" LIFECYCLE_CLUSTER=embedded LIFECYCLE_TEST_HELMS="$$(printf '%s\n' $(HELM_PROGRAMS) | paste -sd: -)" \
 		$(TEST) -count 1 -tags tools -run '^TestTool' $(call tagged,tools)
 
 lint: export PATH := $(TOOLS)/lint/bin:$(PATH)
@@ -133,6 +138,12 @@ clean: ## Remove what the other targets wrote
 
 $(TOOLS)/lint/bin/golangci-lint:
 	$(CONDA) $(TOOLS)/lint golangci-lint=2.12 actionlint=1.7 shellcheck=0.11 check-jsonschema
+
+$(TOOLS)/argocd/bin/argocd:
+	$(CONDA) $(TOOLS)/argocd argocd-cli=3.4.3 redis-server
+
+$(TOOLS)/helmfile/bin/helmfile:
+	$(CONDA) $(TOOLS)/helmfile helmfile=1.5
 
 $(TOOLS)/helm-%/bin/helm:
 	$(CONDA) $(TOOLS)/helm-$* kubernetes-helm=$*

@@ -19,8 +19,8 @@ import (
 
 // beyondRepair are the folders whose fault takes a person: a script to write, or a design to change.
 var beyondRepair = []string{
-	"cleanup-needs-crd", "daemonset-hook-not-awaited", "default-account-stays-patched", "hook-only-logs-failure",
-	"upgrade-resets-field", "version-in-selector", "webhook-blocks-uninstall",
+	"argocd-delete-hooks-race", "cleanup-needs-crd", "daemonset-hook-not-awaited", "default-account-stays-patched", "hook-only-logs-failure",
+	"stack-removed-in-wrong-order", "upgrade-resets-field", "version-in-selector", "webhook-blocks-uninstall",
 }
 
 // TestFix repairs each bug case in a copy, has git apply the diff, and runs the result.

@@ -29,6 +29,9 @@ func appendRules(rules []scenariofile.Rule, outcome report.Scenario, least asser
 			Object: glob(finding.ID.Object, outcome.Recording),
 			Reason: reason,
 		}
+		if !strings.Contains(finding.Release, "*") && finding.Probe != record.ProbeLongName {
+			rule.Release = finding.Release
+		}
 		if !slices.Contains(rules, rule) {
 			rules = append(rules, rule)
 		}
@@ -39,7 +42,8 @@ func appendRules(rules []scenariofile.Rule, outcome report.Scenario, least asser
 // covered reports whether one of the entries allows all that a rule does.
 func covered(rule scenariofile.Rule, entries []scenariofile.Rule) bool {
 	return slices.ContainsFunc(entries, func(entry scenariofile.Rule) bool {
-		return entry.Check == rule.Check && cmp.Or(entry.Code, rule.Code) == rule.Code && cmp.Or(entry.Object, rule.Object) == rule.Object && entry.Message == ""
+		return entry.Check == rule.Check && cmp.Or(entry.Code, rule.Code) == rule.Code && cmp.Or(entry.Object, rule.Object) == rule.Object && entry.Message == "" &&
+			cmp.Or(entry.Release, rule.Release) == rule.Release
 	})
 }
 
@@ -58,6 +62,7 @@ func Doubts(outcome report.Scenario) []string {
 	}
 	lenient := *outcome.Recording
 	lenient.Policy = record.Policy{Severity: lenient.Policy.Severity}
+	lenient.Policy.Allow = slices.DeleteFunc(slices.Clone(outcome.Recording.Policy.Allow), func(rule record.Rule) bool { return rule.Gap == "" })
 	for _, check := range scenariofile.CheckNames() {
 		lenient.Policy.Allow = append(lenient.Policy.Allow, record.Rule{Check: check, Reason: acceptedReason})
 	}

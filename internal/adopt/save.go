@@ -67,7 +67,7 @@ func SaveScenario(path string, s *scenario.Scenario, outcome report.Scenario, ru
 	dir, recording := filepath.Dir(path), outcome.Recording
 	settings := settingsOf(s, dir)
 	// A range of versions, or none, would move on to a release that has the fix.
-	if chart := settings.Chart; chart != nil && !filepath.IsAbs(s.Chart.Ref) && !hasVersion(s.Chart.Ref) {
+	if chart := settings.Chart; chart != nil && s.Declared == nil && !filepath.IsAbs(s.Chart.Ref) && !hasVersion(s.Chart.Ref) {
 		chart.Version = cmp.Or(recording.Release.ChartVersion, chart.Version)
 	}
 	only, flags := needs(s, recording.Environment, run)
@@ -144,7 +144,7 @@ func sameMinor(version string) string {
 // settingsOf is the inverse of loading: it spells a scenario out for a file in dir.
 func settingsOf(s *scenario.Scenario, dir string) scenariofile.Settings {
 	settings := scenariofile.Settings{
-		Description: s.Description, Report: s.Report, Package: packageOf(s.Package, dir),
+		Description: s.Description, Report: s.Report,
 		Installer: s.Installer, Images: s.Images, LoadImages: relative(dir, s.LoadImages...),
 		Workloads: s.Workloads, StandInCRDs: offIf(s.NoStandInCRDs), Severity: s.Policy.Severity,
 	}
@@ -154,12 +154,11 @@ func settingsOf(s *scenario.Scenario, dir string) scenariofile.Settings {
 	if u := s.Uninstall; u != (scenario.Uninstall{}) {
 		settings.Uninstall = &scenariofile.Uninstall{Wait: u.Wait, Hooks: offIf(u.NoHooks), Cascade: u.Cascade, KeepHistory: u.KeepHistory}
 	}
-	for _, required := range s.Requires {
-		settings.Requires = append(settings.Requires, scenariofile.Requirement{Package: packageOf(required, dir)})
-	}
+	spellPackages(&settings, s, dir)
 	for _, step := range s.AfterInstall {
 		settings.AfterInstall = append(settings.AfterInstall, scenariofile.Step{
 			Manifests: relative(dir, step.Manifests...), Fate: string(step.Fate), WaitFor: step.WaitFor, Patch: step.Patch, With: step.With,
+			Objects: inline(step.Objects), Condition: step.Condition, Field: step.Field, Status: step.Status, Owner: step.Owner,
 		})
 	}
 	for _, probe := range s.Probes {

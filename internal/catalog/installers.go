@@ -5,6 +5,8 @@ import "github.com/lifecycle/lifecycle/pkg/record"
 // The names of the installers, as in record.Environment.
 const (
 	Helm     = "helm"
+	Flux     = "flux"
+	ArgoCD   = "argocd"
 	Template = "template"
 	// Apply is what plain manifests get. No scenario names it.
 	Apply = "manifests"
@@ -13,6 +15,11 @@ const (
 // Installers says how each installer behaves.
 var Installers = map[string]record.Traits{
 	Helm:     {Title: "Helm", RunsHooks: true, HonoursKeep: true, StoresRelease: true, RendersTemplates: true, DefaultsNamespace: true},
+	Flux:     {Title: "Flux", RunsHooks: true, HonoursKeep: true, StoresRelease: true, RendersTemplates: true, DefaultsNamespace: true, Reconciles: true},
+	ArgoCD:   {Title: "Argo CD", RunsHooks: true, HonoursKeep: true, RendersTemplates: true, DefaultsNamespace: true, Reconciles: true, Syncs: true},
 	Template: {Title: "the installer", RendersTemplates: true},
 	Apply:    {Title: "the installer", DefaultsNamespace: true},
 }
+
+// InstallerNames returns those that a scenario or a flag may choose.
+func InstallerNames() []string { return []string{Helm, Flux, ArgoCD, Template} }

@@ -20,6 +20,9 @@ type Probe struct {
 	Checks, Also []string
 	// From is the first phase that is judged. What comes before only sets the scene.
 	From record.PhaseName
+	// OfStack is set on one that is about a stack as a whole. Any other runs for each
+	// release of it in turn, with the earlier ones installed as if under "requires".
+	OfStack bool
 }
 
 // Needs is what a probe cannot run without.
@@ -92,6 +95,11 @@ var Probes = []Probe{
 		Name: record.ProbeInterruptedInstall, Examples: []string{"install-interrupted"},
 		Does: "Cuts the install off in a hook, so that the release stays pending; then uninstalls and installs again", Catches: "Hooks that block the uninstall or the next install",
 		Needs: Needs{Install: true, Uninstall: true, History: true}, Checks: append([]string{"reinstall"}, deleteHookChecks...), From: record.PhaseUninstall,
+	}, {
+		Name: record.ProbeWrongOrder, Examples: []string{"stack-removed-in-wrong-order"}, OfStack: true,
+		Does: "Removes the releases of a [stack](gitops.md#stacks) in the order of their install", Catches: "What hangs once its operator or its account has gone",
+		Needs: Needs{Install: true, Uninstall: true}, From: record.PhaseUninstall,
+		Checks: []string{"hook-serviceaccount", "hook-dependency", "rbac-denied", "hook-failed", "uninstall-failed", "stuck-finalizer"},
 	},
 }
 

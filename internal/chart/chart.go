@@ -119,7 +119,7 @@ func withEdits(c *helmchart.Chart, dir string, edited userfile.Edited) (*helmcha
 	}
 	for _, path := range slices.Sorted(maps.Keys(edited)) {
 		name, err := filepath.Rel(dir, path)
-		if _, absent := os.Lstat(path); err == nil && absent != nil {
+		if _, absent := os.Lstat(path); err == nil && absent != nil && filepath.IsLocal(name) {
 			files = append(files, &loader.BufferedFile{Name: filepath.ToSlash(name), Data: []byte(edited[path])})
 		}
 	}

@@ -3,6 +3,8 @@ package chart
 import (
 	"fmt"
 	"regexp"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
 // place matches where Helm's errors name a template, and maybe its line.
@@ -26,4 +28,9 @@ func (r Release) explain(err error) error {
 	}
 	cause := preamble.ReplaceAllString(err.Error(), "")
 	return RenderError{fmt.Errorf("%s: the chart does not render: %s", where, cause), err.Error()}
+}
+
+// Unserved is the error of a lookup for a type that the cluster lacks, with which Helm stops.
+func (r Release) Unserved(gvk schema.GroupVersionKind) error {
+	return r.explain(fmt.Errorf("lookup asks for %s %s, which the cluster does not serve before the install", gvk.GroupVersion(), gvk.Kind))
 }

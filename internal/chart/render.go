@@ -16,7 +16,9 @@ import (
 	"helm.sh/helm/v3/pkg/releaseutil"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/rest"
 
 	"github.com/lifecycle/lifecycle/internal/kube"
@@ -34,19 +36,37 @@ type Release struct {
 	Upgrade bool
 }
 
-// Render renders a release as Helm would on that cluster once crds/ is installed.
-func (r Release) Render(config *rest.Config, served discovery.DiscoveryInterface) (*manifest.Set, error) {
+// Render renders a release as Helm would on that cluster once crds/ is installed. With no config,
+// lookup finds nothing. Absent are the types that lookup asked for and the cluster lacks, even with an error.
+func (r Release) Render(config *rest.Config, served discovery.DiscoveryInterface) (_ *manifest.Set, absent []schema.GroupVersionKind, _ error) {
 	version, err := served.ServerVersion()
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
 	apis, err := action.GetVersionSet(served)
 	if err != nil {
+		return nil, nil, err
+	}
+	run, asked := engine.Render, &lookups{served: served}
+	if config != nil {
+		if asked.client, err = dynamic.NewForConfig(config); err != nil {
+			return nil, nil, err
+		}
+		run = func(c *helmchart.Chart, values chartutil.Values) (map[string]string, error) {
+			return engine.RenderWithClientProvider(c, values, asked)
+		}
+	}
+	set, err := r.render(version.GitVersion, apis, run)
+	return set, asked.absent, err
+}
+
+// CRDs returns the objects in the crds/ of the chart and its enabled subcharts.
+func (r Release) CRDs() (*manifest.Set, error) {
+	c, _, err := r.resolve()
+	if err != nil {
 		return nil, err
 	}
-	return r.render(version.GitVersion, apis, func(c *helmchart.Chart, values chartutil.Values) (map[string]string, error) {
-		return engine.RenderWithClient(c, values, config)
-	})
+	return r.newSet(c)
 }
 
 type renderer func(*helmchart.Chart, chartutil.Values) (map[string]string, error)

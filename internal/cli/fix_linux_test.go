@@ -57,3 +57,30 @@ func TestASavedScenarioHoldsWhatWasPlanted(t *testing.T) {
 		t.Errorf("got:\n%s", out)
 	}
 }
+
+func TestFixRepairsEachChartOfAStack(t *testing.T) {
+	const kept = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}\n  namespace: {{ .Release.Namespace }}\n  annotations:\n    helm.sh/hook: post-delete\n"
+	enter(t, tree{
+		".git/HEAD": "", "base/Chart.yaml": chart("base"), "base/templates/a.yaml": kept, "shop/Chart.yaml": chart("shop"), "shop/templates/a.yaml": kept,
+		"prod.yaml": `{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: base}, spec: {source: {path: base}}}
+---
+apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata: {name: shop}
+spec: {chart: {spec: {chart: shop, sourceRef: {kind: GitRepository, name: here}}}}
+`,
+	})
+	contains(t, lifecycle(t, 1, "run prod.yaml --save-scenario saved").out, "(release base)", "(release shop)", "fix: shop/templates/a.yaml")
+	contains(t, lifecycle(t, 0, "run saved").out, "REPRODUCED")
+	contains(t, lifecycle(t, 0, "fix prod.yaml --write").out, "--- a/base/templates/a.yaml", "--- a/shop/templates/a.yaml")
+	lifecycle(t, 0, "run prod.yaml")
+}
+
+func TestAGapCanBeAccepted(t *testing.T) {
+	enter(t, tree{
+		"shop/Chart.yaml": chart("shop"), "shop/templates/close.yaml": strings.NewReplacer("localhost/lifecycle-toolbox:1", "example.com/closer:1", "command:", "args:", "bash", "--close").Replace(closing),
+		"accepted.yaml": "chart: ./shop\nallow: [{gap: hook-not-run, object: Job/shop-*, reason: It is tested elsewhere.}]\n",
+	})
+	lifecycle(t, 3, "run shop")
+	contains(t, lifecycle(t, 0, "run accepted.yaml").out, "PASS  accepted", "(allowed: It is tested elsewhere.)")
+}

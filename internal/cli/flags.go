@@ -9,6 +9,7 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
+	"github.com/lifecycle/lifecycle/internal/catalog"
 	"github.com/lifecycle/lifecycle/internal/config"
 	"github.com/lifecycle/lifecycle/internal/scenariofile"
 	"github.com/lifecycle/lifecycle/internal/suggest"
@@ -55,7 +56,7 @@ func wordsOf(flag *pflag.Flag) []string {
 	if choices, ok := flag.Value.(*config.Choices); ok {
 		return choices.Words
 	}
-	return map[string][]string{"probes": scenariofile.ProbeNames(), "installer": {"helm", "template"}}[flag.Name]
+	return map[string][]string{"probes": scenariofile.ProbeNames(), "installer": catalog.InstallerNames(), "workloads": {"simulated", "real"}, "helm-version": {"3", "4"}}[flag.Name]
 }
 
 // takeFromHelm recovers --kube-context, which Helm keeps for itself when it runs

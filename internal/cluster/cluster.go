@@ -9,6 +9,7 @@ import (
 	"path"
 	"strings"
 
+	"github.com/google/go-containerregistry/pkg/name"
 	"k8s.io/client-go/rest"
 
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -52,8 +53,9 @@ type Cluster interface {
 	// image archive, available to pods. It returns their names.
 	LoadImage(ctx context.Context, image string) ([]string, error)
 	// RunWorkloads has the long-running pods that start in a namespace ("" for
-	// any) really run, until undo is called. Only embedded would not otherwise.
-	RunWorkloads(namespace string) (undo func())
+	// any) really run, until undo is called: all, or those with one of some images.
+	// Only embedded would not otherwise.
+	RunWorkloads(namespace string, images ...string) (undo func())
 	// DiskFull reports whether a node is known to have no room left on its disk.
 	DiskFull(ctx context.Context) bool
 	// Close removes all that was started or written for the cluster.
@@ -117,4 +119,12 @@ func NameInArchive(annotations map[string]string) string {
 		}
 	}
 	return ""
+}
+
+// Canonical makes "redis" and "docker.io/library/redis:latest" the same.
+func Canonical(image string) string {
+	if ref, err := name.ParseReference(image); err == nil {
+		return ref.Name()
+	}
+	return image
 }

@@ -90,7 +90,9 @@ func (c *Config) addChartFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.Release, "release", "", "the release's `NAME`; the chart's if not given")
 	flags.StringVar(&o.Repo, "repo", "", "the `URL` of the repository in which each PATH names a chart")
 	flags.StringVar(&o.Version, "version", "", "the `VERSION` of a chart from a repository or registry")
-	flags.StringVar(&o.Installer, "installer", "", "one of `helm|template`; template renders, then applies from another namespace")
+	flags.StringVar(&o.Installer, "installer", "", "do as this `TOOL` does: helm, flux, argocd, or template, which renders, then applies from another namespace")
+	flags.StringArrayVar(&o.Images, "image", nil, "replace an image everywhere, as `OLD=NEW`; in OLD, * matches anything; may be repeated")
+	flags.StringVar(&o.Workloads, "workloads", "", "one of `simulated|real`: whether the embedded cluster runs long-running pods")
 }
 
 func (c *Config) addClusterFlags(flags *pflag.FlagSet) {
@@ -104,7 +106,7 @@ func (c *Config) addClusterFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.KubeContext, "kube-context", "", "the context `NAME` of --cluster existing")
 	addChoice(flags, "pull", "with never, no image registry is contacted", func(v string) { o.PullNever = v == "never" },
 		"missing", "never")
-	flags.StringSliceVar(&c.Overrides.LoadImages, "load-image", nil, "load a local `IMAGE` or image archive; may be repeated")
+	flags.StringSliceVar(&c.Overrides.LoadImages, "load-image", nil, "load a local `IMAGE` or image archive, and run its pods; may be repeated")
 	flags.BoolVar(&o.Keep, "keep", false, "leave the cluster up, and say how to reach it")
 }
 
@@ -112,6 +114,7 @@ func (c *Config) addRunFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&c.Overrides.Probes, "probes", nil, "further lifecycles to run: a `LIST` of probes, or all")
 	flags.StringVar(&c.Overrides.UpgradeFrom, "upgrade-from", "", "run the upgrade probe from this `CHART`, or from this version of a remote one")
 	flags.StringVar(&c.Harness.HelmBinary, "helm-binary", "", "drive the Helm 3 or 4 program at `PATH` in place of the built-in Helm")
+	flags.StringVar(&c.Harness.HelmVersion, "helm-version", "", "which built-in Helm to use, `3|4`; 3 if not given")
 	flags.DurationVar(&c.Harness.Timeout, "timeout", DefaultTimeout, "the longest `DURATION` of each of the installer's waits, as in Helm")
 	addCount(flags, &c.Parallel, "parallel", "run up to `N` scenarios at once")
 	addCount(flags, &c.Repeat, "repeat", "run each scenario `N` times, and say how often each finding shows")

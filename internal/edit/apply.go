@@ -48,21 +48,30 @@ type Folder interface {
 	ReadFile(name string) ([]byte, error)
 }
 
-// FromDisk returns a copy of a recording that holds its files as they are in the
-// chart's folder. A recording's own are masked, so only the edits that come of
+// FromDisk returns a copy of a recording that holds its files as they are in each
+// release's folder, which open returns with the files that no object came from, such as
+// values.yaml. A recording's own are masked, so only the edits that come of
 // judging this copy are sure to fit. They may hold a Secret's value.
-// More are files that no object came from, such as values.yaml.
-func FromDisk(rec *record.Recording, folder Folder, more ...string) *record.Recording {
-	fresh := *rec
-	fresh.Release.Files, fresh.Probes = map[string]string{}, nil
-	maps.Copy(fresh.Release.Files, rec.Release.Files)
-	for _, name := range slices.AppendSeq(slices.Clone(more), maps.Keys(rec.Release.Files)) {
-		if text, err := folder.ReadFile(name); err == nil { // Apply refuses the others
-			fresh.Release.Files[name] = string(text)
+func FromDisk(rec *record.Recording, open func(*record.Release) (folder Folder, more []string)) *record.Recording {
+	reread := func(release record.Release) record.Release {
+		folder, more := open(&release)
+		files := map[string]string{}
+		maps.Copy(files, release.Files)
+		for _, name := range slices.AppendSeq(slices.Clone(more), maps.Keys(release.Files)) {
+			if text, err := folder.ReadFile(name); err == nil { // Apply refuses the others
+				files[name] = string(text)
+			}
 		}
+		release.Files = files
+		return release
+	}
+	fresh := *rec
+	fresh.Release, fresh.Stack, fresh.Probes = reread(rec.Release), nil, nil
+	for _, release := range rec.Stack {
+		fresh.Stack = append(fresh.Stack, reread(release))
 	}
 	for _, probe := range rec.Probes {
-		fresh.Probes = append(fresh.Probes, FromDisk(probe, folder, more...))
+		fresh.Probes = append(fresh.Probes, FromDisk(probe, open))
 	}
 	return &fresh
 }

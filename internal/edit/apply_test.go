@@ -44,7 +44,7 @@ func TestGitTakesTheDiff(t *testing.T) {
 				Ref: record.Ref{Name: "a"}, Source: record.Source{File: "role.yaml", Line: 1},
 				Body: json.RawMessage(`{"rules":[{"apiGroups":[""],"resources":["secrets"],"verbs":["get"]}]}`),
 			}
-			template := Open(m, index.ManifestsOf(&FromDisk(masked, folder).Release))
+			template := Open(m, index.ManifestsOf(&FromDisk(masked, func(*record.Release) (Folder, []string) { return folder, nil }).Release))
 			verbs := template.AddRules([]rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{"watch"}}}, nil)[0]
 			var edits []Edit
 			for _, c := range []Change{

@@ -293,3 +293,22 @@ func OutsideActions(text string, change func(string) string) string {
 	}
 	return changed.String()
 }
+
+// Duplicate drops the first of two lines of one mapping that have a key. Where the
+// template does not plainly have both, it only points at one.
+func (t Template) Duplicate(key string) Change {
+	for first := t.from; first < t.to; first++ {
+		if t.Key(first) != key || len(t.Block(first)) > 0 || strings.HasPrefix(t.Text(first), "- ") {
+			continue
+		}
+		depth := indent(t.lines[first])
+		for next := first + 1; next < t.to && !strings.HasPrefix(t.Text(next), "{{"); next++ {
+			if isYAML(t.Text(next)) && indent(t.lines[next]) < depth {
+				break
+			} else if indent(t.lines[next]) == depth && t.Key(next) == key {
+				return t.Replace(first, first)
+			}
+		}
+	}
+	return t.Place(t.Find(key + ":"))
+}

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -38,18 +39,28 @@ type Result struct {
 
 // Repair runs the scenarios, and edits and runs each chart until nothing that it can repair is left.
 func Repair(ctx context.Context, scenarios []*scenario.Scenario, o Options) Result {
+	// Scenarios that share a chart, also by way of others, are one search.
 	var searches []*search
 	places := map[*search][]int{}
 	for i, s := range scenarios {
-		f := folderOf(s)
-		at := slices.IndexFunc(searches, func(known *search) bool { return f.dir != "" && known.best.folder.dir == f.dir })
-		if at < 0 {
-			at, searches = len(searches), append(searches, &search{Options: o, best: &trial{folder: f}, refused: map[key]string{}})
-			for _, name := range f.sources() {
-				_, _ = f.ReadFile(name) // so that Write can tell a change during the first run too
+		joint := &search{Options: o, best: &trial{folder: folderOf(s)}, refused: map[key]string{}}
+		searches = slices.DeleteFunc(searches, func(known *search) bool {
+			if !known.best.folder.shares(folderOf(s)) {
+				return false
+			}
+			maps.Copy(joint.best.folder.charts, known.best.folder.charts)
+			joint.scenarios, places[joint] = append(joint.scenarios, known.scenarios...), append(places[joint], places[known]...)
+			return true
+		})
+		joint.scenarios, places[joint], searches = append(joint.scenarios, s), append(places[joint], i), append(searches, joint)
+	}
+	for _, s := range searches {
+		for name := range s.best.folder.charts {
+			c := chart{s.best.folder, name}
+			for _, source := range c.sources() {
+				_, _ = c.ReadFile(source) // so that Write can tell a change during the first run too
 			}
 		}
-		searches[at].scenarios, places[searches[at]] = append(searches[at].scenarios, s), append(places[searches[at]], i)
 	}
 	var group sync.WaitGroup
 	for _, s := range searches {

@@ -5,45 +5,82 @@ import (
 	"io/fs"
 	"maps"
 	"os"
+	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/edit"
+	"github.com/lifecycle/lifecycle/internal/repository"
 	"github.com/lifecycle/lifecycle/internal/userfile"
+	"github.com/lifecycle/lifecycle/pkg/record"
 	"github.com/lifecycle/lifecycle/pkg/scenario"
 )
 
 // bom stays at the start of a file that has one, and is no part of the text that is edited.
 const bom = "\ufeff"
 
-// folder is a chart's, or that of plain manifests, with the edits so far. Only Write changes its files.
+// folder is the folders of some charts or plain manifests, with the edits so far. Their files
+// are named as in a report, from the root of the repository. Only Write changes them.
 type folder struct {
-	// dir has no symbolic links. It is empty for a packaged or remote chart.
-	dir string
+	// charts gives each one's path, without symbolic links, by its name. It lacks packaged and remote ones.
+	charts map[string]string
 	// onDisk holds what was first read, by path. All copies of a folder share it.
 	onDisk map[string]string
 	edited userfile.Edited
 }
 
 func folderOf(s *scenario.Scenario) *folder {
-	dir := s.Chart.Ref
-	if len(s.Manifests) > 0 {
-		dir = s.Dir()
-	}
-	f := &folder{onDisk: map[string]string{}}
-	if info, err := os.Stat(dir); err == nil && info.IsDir() && s.Chart.Repo == "" {
-		f.dir, _ = filepath.EvalSymlinks(dir) // without it, nothing is edited
+	f := &folder{charts: map[string]string{}, onDisk: map[string]string{}}
+	for _, p := range s.Packages() {
+		dir := p.Chart.Ref
+		if len(p.Manifests) > 0 {
+			dir = s.Dir()
+		}
+		resolved, _ := filepath.EvalSymlinks(dir) // what is not there has none
+		if info, err := os.Stat(resolved); err == nil && info.IsDir() && dir != "" && p.Chart.Repo == "" {
+			f.charts[repository.Relative(dir)] = resolved
+		}
 	}
 	return f
 }
 
-// path returns where a file really is. It refuses one that a link puts outside the folder.
-func (f *folder) path(name string) (string, error) {
-	if f.dir == "" {
-		return "", errors.New("the chart is packaged or remote")
+// shares reports whether two folders have a chart in common.
+func (f *folder) shares(other *folder) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(f.charts)), func(dir string) bool { return slices.Contains(slices.Collect(maps.Values(other.charts)), dir) })
+}
+
+// chart is the part of a folder that is one chart's, under a name of folder.charts.
+type chart struct {
+	*folder
+	name string
+}
+
+// ReadFile implements edit.Folder.
+func (c chart) ReadFile(name string) ([]byte, error) {
+	if c.charts[c.name] == "" {
+		return nil, errNotNamed
 	}
-	path := filepath.Join(f.dir, filepath.FromSlash(name))
+	return c.folder.ReadFile(path.Join(c.name, name))
+}
+
+func (f *folder) open(release *record.Release) (edit.Folder, []string) {
+	return chart{f, release.Dir}, chart{f, release.Dir}.sources()
+}
+
+var errNotNamed = errors.New("the chart is packaged or remote, or was not named")
+
+// path returns where a file really is. It refuses one that a link puts outside its chart.
+func (f *folder) path(name string) (string, error) {
+	dir, path, nearest := "", "", ""
+	for chart, at := range f.charts {
+		if inner, err := filepath.Rel(chart, name); err == nil && filepath.IsLocal(inner) && (dir == "" || len(inner) < len(nearest)) {
+			dir, path, nearest = at, filepath.Join(at, inner), inner
+		}
+	}
+	if dir == "" {
+		return "", errNotNamed
+	}
 	resolved, err := filepath.EvalSymlinks(path)
 	if errors.Is(err, fs.ErrNotExist) { // one to be added
 		resolved, err = filepath.EvalSymlinks(filepath.Dir(path))
@@ -51,7 +88,7 @@ func (f *folder) path(name string) (string, error) {
 	}
 	if err != nil {
 		return "", errors.New("there is no such folder")
-	} else if resolved != path && !strings.HasPrefix(resolved, f.dir+string(filepath.Separator)) {
+	} else if resolved != path && !strings.HasPrefix(resolved, dir+string(filepath.Separator)) {
 		return "", errors.New("a symbolic link leads out of the folder")
 	}
 	return resolved, nil
@@ -77,13 +114,13 @@ func (f *folder) ReadFile(name string) ([]byte, error) {
 }
 
 // sources returns the names of the values and the templates, those that render nothing too.
-func (f *folder) sources() (names []string) {
-	if f.dir == "" {
+func (c chart) sources() (names []string) {
+	if c.charts[c.name] == "" {
 		return nil
 	}
-	for _, chart := range []string{"", "charts/*/", "charts/*/charts/*/"} {
+	for _, within := range []string{"", "charts/*/", "charts/*/charts/*/"} {
 		for _, pattern := range []string{"values.yaml", "templates/*.*", "templates/*/_*"} {
-			found, _ := fs.Glob(os.DirFS(f.dir), chart+pattern) // the patterns are sound
+			found, _ := fs.Glob(os.DirFS(c.charts[c.name]), within+pattern) // the patterns are sound
 			names = append(names, found...)
 		}
 	}
@@ -96,7 +133,7 @@ func (f *folder) with(edits []edit.Edit) (*folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	next := &folder{dir: f.dir, onDisk: f.onDisk, edited: userfile.Edited{}}
+	next := &folder{charts: f.charts, onDisk: f.onDisk, edited: userfile.Edited{}}
 	maps.Copy(next.edited, f.edited)
 	for _, p := range patches {
 		path, err := f.path(p.File)

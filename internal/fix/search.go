@@ -33,7 +33,10 @@ func (s *search) try(ctx context.Context, f *folder) *trial {
 	edited := make([]*scenario.Scenario, len(s.scenarios))
 	for i, original := range s.scenarios {
 		edited[i] = new(*original)
-		edited[i].Edited = f.edited
+		edited[i].Edited, edited[i].Stack = f.edited, slices.Clone(original.Stack)
+		for n := range edited[i].Stack {
+			edited[i].Stack[n].Edited = f.edited
+		}
 	}
 	return newTrial(f, s.Run(ctx, edited))
 }

@@ -2,6 +2,7 @@ package fix
 
 import (
 	"cmp"
+	"path"
 	"slices"
 	"strings"
 
@@ -33,7 +34,12 @@ type key struct {
 
 func (p problem) key() key { return key{p.scenario, p.Code, p.ID} }
 
-func (p problem) String() string { return p.Check + " " + p.Object.String() }
+func (p problem) String() string {
+	if p.Release != "" {
+		return p.Check + " " + p.Object.String() + " of " + p.Release
+	}
+	return p.Check + " " + p.Object.String()
+}
 
 func (p problem) edits() (all []edit.Edit) {
 	for _, e := range p.Edits {
@@ -47,11 +53,14 @@ func newTrial(f *folder, outcomes []report.Scenario) *trial {
 	open := func(f assert.Finding) bool { return f.Severity != assert.Note && f.Allowed == "" }
 	for _, outcome := range outcomes {
 		findings := outcome.Findings
-		if outcome.Recording != nil && f.dir != "" && slices.ContainsFunc(findings, open) {
-			findings = assert.Judge(edit.FromDisk(outcome.Recording, f, f.sources()...), assert.Error).Findings
+		if outcome.Recording != nil && len(f.charts) > 0 && slices.ContainsFunc(findings, open) {
+			findings = assert.Judge(edit.FromDisk(outcome.Recording, f.open), assert.Error).Findings
 		}
 		for _, finding := range findings {
-			if open(finding) {
+			if finding.Edits = slices.Clone(finding.Edits); open(finding) {
+				for i, e := range finding.Edits {
+					finding.Edits[i].File = path.Join(outcome.Dir, e.File)
+				}
 				t.problems = append(t.problems, problem{outcome.Name, finding})
 			}
 		}

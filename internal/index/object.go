@@ -101,7 +101,7 @@ func (o *Object) EndedBy(at time.Time) bool { return !o.End().IsZero() && !o.End
 func (o *Object) IsHook() bool { return o.Manifest != nil && o.Manifest.Hook != nil }
 
 // FromHook reports whether an object of any release is a hook, which the next run of that hook replaces.
-func (o *Object) FromHook() bool { return o.Top().Meta.Annotations[kube.HookAnnotation] != "" }
+func (o *Object) FromHook() bool { return kube.IsHook(o.Top().Meta.Annotations) }
 
 // Inert reports whether the harness put it there only to be found.
 func (o *Object) Inert() bool {

@@ -42,3 +42,6 @@ func completed(older *record.Recording) *record.Recording {
 	}
 	return &rec
 }
+
+// Random returns the namespaces whose names were made up for a lifecycle.
+func Random(rec *record.Recording) []string { return completed(rec).RandomNamespaces }

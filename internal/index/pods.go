@@ -127,3 +127,11 @@ func (c Container) LastWords() int {
 	}
 	return last
 }
+
+// RanInPart reports whether a pod's own program ran beside a simulated sidecar: as its first container, or as one that used the API.
+func (o *Object) RanInPart() bool {
+	main := o.PodSpec().Containers
+	return o.Ran(record.ModeSimulated) && slices.ContainsFunc(o.Containers, func(c Container) bool {
+		return c.Mode == "" && !c.Init && (len(o.Requests) > 0 || len(main) > 0 && main[0].Name == c.Name)
+	})
+}

@@ -78,7 +78,7 @@ func holdOn(rel *Release, s *Survivor) Hold {
 		return DeadBackend
 	case s.IsHook() && rel.Environment.Traits.RunsHooks:
 		return Hook
-	case s.Kept(), s.Manifest != nil && (hasPolicy || s.Manifest.FromCRDs):
+	case s.Kept(), s.Manifest != nil && (hasPolicy || s.Manifest.FromCRDs || s.Is(kube.CRD) && rel.Environment.Traits.Syncs):
 		return Policy
 	case s.Is(kube.Claim) || s.Is(kube.Volume):
 		return Storage

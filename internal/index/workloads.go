@@ -48,7 +48,7 @@ func (rel *Release) Simulated() []*Object {
 		if !rel.Owns(pod) && pod.Party != record.PartyRequired || pod.FromHook() || pod.Top().IsHook() || seen[pod.Top()] {
 			continue
 		}
-		if pod.Ran(record.ModeSimulated) {
+		if pod.Ran(record.ModeSimulated) && !pod.RanInPart() {
 			seen[pod.Top()] = true
 			pods = append(pods, pod)
 		}

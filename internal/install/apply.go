@@ -95,11 +95,8 @@ func rank(doc manifest.Doc) int {
 // discoveryLag bounds the time from a CRD's creation until it is served.
 const discoveryLag = 20 * time.Second
 
-func apply(ctx context.Context, client promptClient, doc manifest.Doc, earlier helmkube.ResourceList) (*resource.Info, error) {
-	body, err := doc.MarshalJSON()
-	if err != nil {
-		return nil, err
-	}
+// build returns an object for the client. After a CRD among the earlier ones, it waits for its kind to be served.
+func build(ctx context.Context, client promptClient, body []byte, earlier helmkube.ResourceList) (_ *resource.Info, err error) {
 	var infos helmkube.ResourceList
 	_ = wait.PollUntilContextTimeout(ctx, pollInterval, discoveryLag, true, func(context.Context) (bool, error) {
 		infos, err = client.Build(bytes.NewReader(body), false)
@@ -110,7 +107,19 @@ func apply(ctx context.Context, client promptClient, doc manifest.Doc, earlier h
 	if err != nil {
 		return nil, err
 	}
-	info := infos[0]
+	return infos[0], nil
+}
+
+// apply applies an object on the server's side.
+func apply(ctx context.Context, client promptClient, doc manifest.Doc, earlier helmkube.ResourceList) (*resource.Info, error) {
+	body, err := doc.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	info, err := build(ctx, client, body, earlier)
+	if err != nil {
+		return nil, err
+	}
 	helper := resource.NewHelper(info.Client, info.Mapping).WithFieldManager("lifecycle")
 	object := info.Object
 	if info.Name == "" {
@@ -143,9 +152,7 @@ func (a *Apply) Uninstall(ctx context.Context, t Target) error {
 	}
 	var errs []error
 	for _, info := range a.applied {
-		_, err = resource.NewHelper(info.Client, info.Mapping).DeleteWithOptions(info.Namespace, info.Name,
-			&metav1.DeleteOptions{PropagationPolicy: new(propagation[t.cascade()])})
-		if err != nil && !apierrors.IsNotFound(err) {
+		if err := deleteOne(info, propagation[t.cascade()]); err != nil {
 			errs = append(errs, err)
 		}
 	}
@@ -153,4 +160,13 @@ func (a *Apply) Uninstall(ctx context.Context, t Target) error {
 		return client.WaitForDelete(a.applied, t.Timeout)
 	}
 	return errors.Join(errs...)
+}
+
+// deleteOne deletes an object, unless it is gone.
+func deleteOne(info *resource.Info, how metav1.DeletionPropagation) error {
+	_, err := resource.NewHelper(info.Client, info.Mapping).DeleteWithOptions(info.Namespace, info.Name, &metav1.DeleteOptions{PropagationPolicy: &how})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
 }

@@ -1,5 +1,5 @@
-// Package install has the installers: the Helm SDK, a Helm program, and plain
-// apply and delete.
+// Package install has the installers: the SDKs of Helm 3 and 4, a Helm program,
+// Flux, Argo CD, and plain apply and delete.
 package install
 
 import (
@@ -8,6 +8,7 @@ import (
 	"io"
 	"time"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 
 	"github.com/lifecycle/lifecycle/internal/chart"
@@ -30,6 +31,11 @@ type Historian interface {
 	Rollback(context.Context, Target) error
 }
 
+// Tracker is an installer that marks its objects, and reads their hooks by rules of its own.
+type Tracker interface {
+	Track(rendered *manifest.Set, namespace string) *manifest.Set
+}
+
 // Target is a release on a cluster.
 type Target struct {
 	// Release has no Chart for plain manifests.
@@ -38,6 +44,10 @@ type Target struct {
 	Rendered *manifest.Set
 	// ContextNamespace is where objects without a namespace go.
 	ContextNamespace string
+	// StorageNamespace is where Helm keeps the release, if not in its namespace.
+	StorageNamespace string
+	// Live returns the objects on the cluster, for an installer that stores no release.
+	Live func(context.Context) ([]*unstructured.Unstructured, error)
 
 	Config    *rest.Config
 	Timeout   time.Duration
@@ -47,3 +57,5 @@ type Target struct {
 }
 
 func (t Target) cascade() string { return cmp.Or(t.Uninstall.Cascade, "background") }
+
+func (t Target) storage() string { return cmp.Or(t.StorageNamespace, t.Namespace) }

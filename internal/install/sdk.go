@@ -16,15 +16,19 @@ import (
 	"github.com/lifecycle/lifecycle/internal/manifest"
 )
 
-// SDK installs with the Helm library that is built in.
+// SDK installs with the Helm 3 library that is built in.
 type SDK struct{}
 
 // SDKVersion returns that library's version.
 func SDKVersion() string {
-	version := chartutil.DefaultCapabilities.HelmVersion.Version
+	return moduleVersion("helm.sh/helm/v3", chartutil.DefaultCapabilities.HelmVersion.Version)
+}
+
+// moduleVersion returns a dependency's version, or in a build that lacks them the one that it says it has.
+func moduleVersion(path, version string) string {
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, module := range info.Deps {
-			if module.Path == "helm.sh/helm/v3" {
+			if module.Path == path {
 				version = module.Version
 			}
 		}
@@ -38,7 +42,7 @@ func configure(ctx context.Context, t Target) (*action.Configuration, error) {
 		return nil, err
 	}
 	var config action.Configuration
-	err = config.Init(getter, t.Namespace, "secret", func(format string, args ...any) {
+	err = config.Init(getter, t.storage(), "secret", func(format string, args ...any) {
 		_, _ = fmt.Fprintf(t.Debug, "helm: "+format+"\n", args...)
 	})
 	if err != nil {

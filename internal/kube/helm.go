@@ -62,9 +62,12 @@ func EndsInTime(m *record.Manifest) bool {
 	return deadline != nil && *deadline < int64(HelmTimeout.Seconds())
 }
 
-// HookOf returns an object's Helm hook annotations, or nil if it is no hook.
+// HookOf returns an object's hook annotations as its installer reads them, or nil if it is no hook.
 func HookOf(u *unstructured.Unstructured) *record.Hook {
 	annotation := func(name string) string { return Field(u, "metadata", "annotations", name) }
+	if annotation(TrackingAnnotation) != "" {
+		return argoHook(u.GetAnnotations())
+	}
 	list := func(name string) []string {
 		return strings.Fields(strings.ReplaceAll(strings.ToLower(annotation(name)), ",", " "))
 	}
@@ -102,7 +105,12 @@ func RunsToEnd(ref record.Ref) bool { return KindOf(ref) == Job || KindOf(ref) =
 // Awaited reports whether an object is a hook that Helm waits for.
 func Awaited(u *unstructured.Unstructured) bool { return RunsToEnd(RefOf(u)) && HookOf(u) != nil }
 
-// Kept reads the resource policy among annotations as Helm does.
+// IsHook reports whether annotations make an object a hook for its installer.
+func IsHook(annotations map[string]string) bool {
+	return annotations[HookAnnotation] != "" || Tracked(annotations) && argoHook(annotations) != nil
+}
+
+// Kept reports whether annotations ask the installer to leave an object.
 func Kept(annotations map[string]string) bool {
-	return strings.ToLower(strings.TrimSpace(annotations[KeepAnnotation])) == "keep"
+	return strings.ToLower(strings.TrimSpace(annotations[KeepAnnotation])) == "keep" || HasSyncOption(annotations, "Delete=false")
 }

@@ -68,3 +68,9 @@ const (
 func InEveryNamespace(ref record.Ref) bool {
 	return KindOf(ref) == ServiceAccount && ref.Name == DefaultAccount || KindOf(ref) == ConfigMap && ref.Name == RootCA
 }
+
+// The kinds with which Flux and Argo CD declare a release.
+var (
+	HelmRelease = schema.GroupKind{Group: "helm.toolkit.fluxcd.io", Kind: "HelmRelease"}
+	Application = schema.GroupKind{Group: "argoproj.io", Kind: "Application"}
+)

@@ -23,7 +23,8 @@ func (s *Session) Fill(r *record.Recording) {
 	named := v.namedByBindings()
 	recorded := map[string]bool{}
 	for _, o := range v.Objects {
-		related := o.Ours() || o.Touched() || named[o.Ref] || o.Is(kube.Namespace) || o.Namespace == r.Release.Namespace && o.Baseline
+		related := o.Ours() || o.Touched() || named[o.Ref] || o.Is(kube.Namespace) || o.Baseline && (o.Namespace == r.Release.Namespace ||
+			slices.ContainsFunc(r.Stack, func(other record.Release) bool { return other.Namespace == o.Namespace }))
 		if !related && !s.differs(v, o) {
 			continue
 		}
@@ -129,8 +130,10 @@ func (v *View) namedByBindings() map[record.Ref]bool {
 func (s *Session) kinds(v *View, r *record.Recording) []record.Kind {
 	kinds := map[schema.GroupKind]bool{}
 	resources := map[schema.GroupResource]bool{}
-	for _, m := range r.Release.Manifests {
-		kinds[kube.KindOf(m.Ref)] = true
+	for _, release := range append([]record.Release{r.Release}, r.Stack...) {
+		for _, m := range release.Manifests {
+			kinds[kube.KindOf(m.Ref)] = true
+		}
 	}
 	for _, request := range r.Requests {
 		resources[schema.GroupResource{Group: request.Group, Resource: request.Resource}] = true

@@ -36,8 +36,10 @@ func (m *masker) maskLifecycle(r *record.Recording) {
 	m.maskEach(&r.Description, &r.Report)
 	r.Policy.Allow, r.Policy.Expect = m.maskRules(r.Policy.Allow), m.maskRules(r.Policy.Expect)
 	m.maskRelease(&r.Release)
-	for i := range r.Neighbours {
-		m.maskRelease(&r.Neighbours[i])
+	for _, releases := range [][]record.Release{r.Neighbours, r.Stack, r.Required} {
+		for i := range releases {
+			m.maskRelease(&releases[i])
+		}
 	}
 	for i := range r.Phases {
 		m.maskEach(&r.Phases[i].Error)
@@ -73,7 +75,7 @@ func (m *masker) maskLifecycle(r *record.Recording) {
 		m.maskLog(c.Log)
 	}
 	for i := range r.Gaps {
-		m.maskEach(&r.Gaps[i].Message)
+		m.maskEach(&r.Gaps[i].Message, &r.Gaps[i].Allowed)
 	}
 }
 
@@ -134,9 +136,11 @@ func publicWords(lifecycles []*record.Recording) string {
 		words[word], words[strings.ToUpper(word)], words[strings.ToUpper(word[:1])+word[1:]] = true, true, true
 	}
 	for _, r := range lifecycles {
-		words[r.Release.Name], words[r.Release.Namespace], words[r.Release.Chart] = true, true, true
-		for _, m := range r.Release.Manifests {
-			words[m.Name] = true
+		for _, release := range append([]record.Release{r.Release}, r.Stack...) {
+			words[release.Name], words[release.Namespace], words[release.Chart] = true, true, true
+			for _, m := range release.Manifests {
+				words[m.Name] = true
+			}
 		}
 		for _, o := range r.Objects {
 			words[o.Name], words[o.Namespace] = true, true

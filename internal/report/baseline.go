@@ -79,7 +79,7 @@ func (s *Scenario) counterpart(earlier []Scenario) *Scenario {
 		if !s.isAlso(other) {
 			continue
 		}
-		for _, same := range []bool{other.Name == s.Name, other.Cluster == s.Cluster, other.Helm == s.Helm, other.Kubernetes == s.Kubernetes, len(other.known()) > 0} {
+		for _, same := range []bool{other.Name == s.Name, other.Installer == s.Installer, other.Cluster == s.Cluster, other.Helm == s.Helm, other.Kubernetes == s.Kubernetes, len(other.known()) > 0} {
 			if score *= 2; same {
 				score++
 			}

@@ -60,7 +60,7 @@ func (r *Report) files() []outFile {
 		}
 		name := s.Name
 		if matrix {
-			name = strings.Join([]string{s.Name, s.Cluster, s.Kubernetes, s.Helm}, " ")
+			name = strings.TrimSpace(strings.Join([]string{s.Name, s.Cluster, s.Kubernetes, s.Helm, s.Installer}, " "))
 		}
 		s.RecordingFile = path.Join(recordingsDir, uniqueName(name, taken)+".json")
 		files = append(files, outFile{s.RecordingFile, func(w io.Writer) error { return record.Write(w, s.Recording) }})

@@ -7,13 +7,19 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
+	"github.com/lifecycle/lifecycle/internal/catalog"
 	"github.com/lifecycle/lifecycle/internal/ordered"
 )
 
 // platform is what a scenario ran on.
 type platform struct{ cluster, kubernetes, helm string }
 
-func (s *Scenario) platform() platform { return platform{s.Cluster, s.Kubernetes, s.Helm} }
+func (s *Scenario) platform() platform {
+	if s.Installer != "" { // each of these comes with its own Helm
+		return platform{s.Cluster, s.Kubernetes, s.Helm + " by " + cmp.Or(catalog.Installers[s.Installer].Title, s.Installer)}
+	}
+	return platform{s.Cluster, s.Kubernetes, s.Helm}
+}
 
 func (p platform) parts() []string {
 	var parts []string
@@ -59,7 +65,7 @@ type gridRow struct {
 	Cells []int `json:"cells"`
 }
 
-// grid returns nil unless the scenarios ran on more than one platform.
+// grid returns nil unless the scenarios ran on more than one platform, and some scenario did.
 func (r *Report) grid() *grid {
 	var platforms []platform
 	for i := range r.Scenarios {
@@ -88,6 +94,12 @@ func (r *Report) grid() *grid {
 				cells[c] = i
 			}
 		}
+	}
+	// Within one run, only the installers' Helms differ, and each scenario has one cell.
+	if len(g.rows) == len(r.Scenarios) && !slices.ContainsFunc(g.columns, func(p platform) bool {
+		return p.cluster != g.columns[0].cluster || p.kubernetes != g.columns[0].kubernetes
+	}) {
+		return nil
 	}
 	return g
 }

@@ -64,6 +64,9 @@ func (s *Scenario) single(i int) *group {
 	if s.isNew(i) {
 		g.fresh, g.tags = true, append(g.tags, "new")
 	}
+	if f.Release != "" {
+		g.tags = append(g.tags, "release "+f.Release)
+	}
 	if f.Probe != "" {
 		g.tags = append(g.tags, "probe "+string(f.Probe))
 	}

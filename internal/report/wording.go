@@ -132,7 +132,7 @@ func (r *Report) gaps() []string {
 func (r *Report) remarks() []string {
 	remarks := r.gaps()
 	for _, rule := range r.UnusedAllow {
-		entry := strings.Join(strings.Fields(rule.Check+" "+rule.Code+" "+rule.Object), " ")
+		entry := strings.Join(strings.Fields(rule.Gap+rule.Check+" "+rule.Code+" "+rule.Object), " ")
 		if rule.Message != "" {
 			entry += fmt.Sprintf(" %q", rule.Message)
 		}

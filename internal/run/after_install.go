@@ -10,10 +10,13 @@ import (
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/dynamic"
 
+	"github.com/lifecycle/lifecycle/internal/catalog"
+	"github.com/lifecycle/lifecycle/internal/chart"
 	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/manifest"
 	"github.com/lifecycle/lifecycle/internal/observe"
@@ -61,11 +64,11 @@ func (u user) afterInstall(ctx context.Context) error {
 		var err error
 		switch {
 		case step.WaitFor != "":
-			_, err = u.find(ctx, step.WaitFor)
+			err = u.waitFor(ctx, step)
 		case step.Patch != "":
 			err = u.patch(ctx, step)
 		default:
-			err = u.create(ctx, l.plan.steps[i], step.Fate)
+			err = u.create(ctx, l.plan.steps[i], step)
 		}
 		if err != nil {
 			return fmt.Errorf("afterInstall, entry %d: %w", i+1, err)
@@ -85,9 +88,20 @@ func (u user) afterInstall(ctx context.Context) error {
 	return nil
 }
 
-func (u user) create(ctx context.Context, set *manifest.Set, fate record.Fate) error {
+func (u user) create(ctx context.Context, set *manifest.Set, step scenario.Step) error {
 	l := u.lifecycle
-	r, err := l.openRelease(ctx, &bundle{objects: set}, record.PartyUser, "", l.namespace)
+	if step.Owner != "" {
+		owner, err := u.owner(ctx, step.Owner)
+		if err != nil {
+			return err
+		}
+		set = &manifest.Set{Docs: slices.Clone(set.Docs), Files: set.Files}
+		for i, doc := range set.Docs {
+			set.Docs[i].Unstructured = doc.DeepCopy()
+			set.Docs[i].SetOwnerReferences([]metav1.OwnerReference{owner})
+		}
+	}
+	r, err := l.openRelease(ctx, &bundle{objects: set, installer: catalog.Apply}, record.PartyUser, "", l.namespace)
 	if err != nil {
 		return err
 	}
@@ -95,12 +109,17 @@ func (u user) create(ctx context.Context, set *manifest.Set, fate record.Fate) e
 	if err := r.deploy(ctx, &record.Phase{}, r.installer.Install); err != nil {
 		return err
 	}
+	if len(step.Objects) > 0 {
+		if err := l.setStatuses(ctx, set); err != nil {
+			return err
+		}
+	}
 	if err := l.session.Sync(ctx); err != nil {
 		return err
 	}
 	for _, o := range l.session.View().Objects {
 		if _, known := l.fates[o.UID]; !known && o.Party == record.PartyUser && o.Parent == "" {
-			l.fates[o.UID] = fate
+			l.fates[o.UID] = step.Fate
 		}
 	}
 	return nil
@@ -146,7 +165,15 @@ func (u user) patch(ctx context.Context, step scenario.Step) error {
 	if !l.cluster.disposable() && !o.Ours() {
 		return fmt.Errorf("%s was not created by this run, so it is left alone", o)
 	}
-	patch, err := json.Marshal(step.With)
+	with := &unstructured.Unstructured{Object: chart.CopyValues(step.With)}
+	if step.Owner != "" {
+		owner, err := u.owner(ctx, step.Owner)
+		if err != nil {
+			return err
+		}
+		with.SetOwnerReferences(append(o.Live.GetOwnerReferences(), owner))
+	}
+	patch, err := json.Marshal(with.Object)
 	if err != nil {
 		return err
 	}
@@ -154,13 +181,47 @@ func (u user) patch(ctx context.Context, step scenario.Step) error {
 	if err != nil {
 		return err
 	}
-	_, err = client.Patch(ctx, o.Name, types.MergePatchType, patch, metav1.PatchOptions{})
-	return err
+	if _, err = client.Patch(ctx, o.Name, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil || len(step.Status) == 0 {
+		return err
+	}
+	return setStatus(ctx, client, o.Name, step.Status)
+}
+
+// owner waits for an object, and returns a reference to it.
+func (u user) owner(ctx context.Context, name string) (metav1.OwnerReference, error) {
+	o, err := u.find(ctx, name)
+	if err != nil {
+		return metav1.OwnerReference{}, err
+	}
+	return metav1.OwnerReference{APIVersion: o.Live.GetAPIVersion(), Kind: o.Kind, Name: o.Name, UID: o.Live.GetUID()}, nil
+}
+
+// waitFor waits until an object is there, with the step's condition and field.
+func (u user) waitFor(ctx context.Context, step scenario.Step) error {
+	l := u.lifecycle
+	o, err := u.find(ctx, step.WaitFor)
+	if err != nil || step.Condition+step.Field == "" {
+		return err
+	}
+	lacks, gaveUp := "", ""
+	l.session.await(ctx, l.options.Timeout, func(v *observe.View) bool {
+		if lacks = lacking(v.Last(o.Ref).Live, step); lacks != "" {
+			gaveUp = stall.Idle(v, !l.cluster.disposable())
+		}
+		return lacks == "" || gaveUp != ""
+	})
+	if lacks != "" {
+		return fmt.Errorf("%s did not get %s: %s", o, lacks, cmp.Or(gaveUp, "timed out after "+l.options.Timeout.String()))
+	}
+	return ctx.Err()
 }
 
 // deleteFirst deletes what a user would before uninstalling, and waits as kubectl does.
 func (u user) deleteFirst(ctx context.Context) error {
 	l := u.lifecycle
+	if err := l.catchUpHolding(ctx); err != nil {
+		return err
+	}
 	var errs []error
 	for _, o := range l.session.View().Objects {
 		if l.fates[o.UID] != record.FateDeletedFirst {

@@ -62,27 +62,26 @@ func (l *lifecycle) noteMissingBystanders(errs []error) {
 }
 
 // plantUsualBystanders plants those that every run has, for hooks and operators alike.
-func plantUsualBystanders(ctx context.Context, l *lifecycle) error {
+func (l *lifecycle) plantUsualBystanders(ctx context.Context, namespace string) {
 	var refs []record.Ref
 	for _, kind := range []schema.GroupKind{kube.Secret, kube.ConfigMap, kube.Claim} {
 		// Where a quota is in the way, only a hook that may delete one is worth a gap.
-		if resource := l.cluster.observer.Resource(kind); resource != nil && !l.quotaCounts(resource, l.namespace) {
-			refs = append(refs, kube.RefTo(kind, l.namespace, bystanderName))
+		if resource := l.cluster.observer.Resource(kind); resource != nil && !l.quotaCounts(resource, namespace) {
+			refs = append(refs, kube.RefTo(kind, namespace, bystanderName))
 		}
 	}
 	l.noteMissingBystanders(l.plantBystanders(ctx, refs))
-	return nil
 }
 
 // plantBystandersFor plants one of each kind that a hook may delete.
-func (l *lifecycle) plantBystandersFor(ctx context.Context, hook *unstructured.Unstructured, set *manifest.Set) {
+func (l *lifecycle) plantBystandersFor(ctx context.Context, hook *unstructured.Unstructured, set *manifest.Set, namespace string) {
 	var named, covered []record.Ref
 	view, script := l.session.View(), sync.OnceValue(func() *shellscript.Script { return set.Script(hook) })
-	for _, rights := range set.RightsOf(accountOf(hook), l.namespace) {
+	for _, rights := range set.RightsOf(accountOf(hook), namespace) {
 		// What a rule keeps to names is safe already.
 		rights.Rules = slices.DeleteFunc(slices.Clone(rights.Rules), func(rule rbacv1.PolicyRule) bool { return len(rule.ResourceNames) > 0 })
 		for kind, resource := range l.cluster.observer.Resources() {
-			ref := kube.RefTo(kind, cmp.Or(rights.Namespace, l.namespace), bystanderName)
+			ref := kube.RefTo(kind, cmp.Or(rights.Namespace, namespace), bystanderName)
 			if !resource.Namespaced {
 				ref.Namespace = ""
 			}
@@ -92,7 +91,7 @@ func (l *lifecycle) plantBystandersFor(ctx context.Context, hook *unstructured.U
 			switch custom := standin.Custom(kind.Group); {
 			case !rights.Allow(resource.GroupResource(), "delete", "deletecollection"), !resource.Namespaced && rights.Namespace != "":
 			case !custom && !plant.Known(kind.WithVersion(resource.Version)), view.Last(ref) != nil:
-			case ref.Namespace != l.namespace && !l.cluster.disposable(), ref.Namespace != "" && !view.Exists(kube.RefTo(kube.Namespace, "", ref.Namespace)):
+			case ref.Namespace != namespace && !l.cluster.disposable(), ref.Namespace != "" && !view.Exists(kube.RefTo(kube.Namespace, "", ref.Namespace)):
 			case slices.ContainsFunc(rights.Rules, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.Resources, resource.Resource) }):
 				named = ordered.Add(named, ref)
 			case !custom && kind != kube.CRD && kind != kube.Namespace || mentions(script(), resource):
@@ -124,7 +123,7 @@ func plantUserData(ctx context.Context, l *lifecycle) error {
 		if o.Party != record.PartyRelease || !o.Survived() || !o.Is(kube.CRD) && !o.Is(kube.Namespace) {
 			continue
 		}
-		if notes := o.Live.GetAnnotations(); kube.Kept(notes) || notes["meta.helm.sh/release-name"]+notes[kube.HookAnnotation] == "" {
+		if notes := o.Live.GetAnnotations(); kube.Kept(notes) || notes["meta.helm.sh/release-name"]+notes[kube.HookAnnotation]+notes[kube.TrackingAnnotation] == "" {
 			continue
 		}
 		kind := schema.GroupKind{Group: kube.Field(o.Live, "spec", "group"), Kind: kube.Field(o.Live, "spec", "names", "kind")}

@@ -2,16 +2,18 @@ package run
 
 import (
 	"cmp"
+	"fmt"
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
-	"github.com/google/go-containerregistry/pkg/name"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/prose"
 )
 
 // images replaces the images in objects, and keeps those at hand from being pulled.
@@ -21,19 +23,23 @@ type images struct {
 	// invented maps the images that only a made-up chart version names to the real ones.
 	invented  map[string]string
 	pullNever bool
+	// keys says of each key of the run whether it has matched.
+	keys *sync.Map
 }
 
 type replacement struct {
+	key     string
 	pattern *regexp.Regexp
 	image   string
 }
 
-func newImages(patterns map[string]string, pullNever bool) images {
-	i := images{local: map[string]bool{}, invented: map[string]string{}, pullNever: pullNever}
+func newImages(patterns map[string]string, pullNever bool, keys *sync.Map) images {
+	i := images{local: map[string]bool{}, invented: map[string]string{}, pullNever: pullNever, keys: keys}
 	i.addLoaded([]string{cluster.ToolboxImage})
 	for pattern, image := range patterns {
 		expression := "^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$"
-		i.replacements = append(i.replacements, replacement{regexp.MustCompile(expression), image})
+		i.replacements = append(i.replacements, replacement{pattern, regexp.MustCompile(expression), image})
+		keys.LoadOrStore(pattern, false)
 		i.addLoaded([]string{image})
 	}
 	// The longest pattern is taken to be the most specific.
@@ -45,7 +51,7 @@ func newImages(patterns map[string]string, pullNever bool) images {
 
 func (i images) addLoaded(names []string) {
 	for _, image := range names {
-		i.local[canonical(image)] = true
+		i.local[cluster.Canonical(image)] = true
 	}
 }
 
@@ -68,22 +74,50 @@ func (i images) keepTags(set *manifest.Set, raised map[string]string) {
 	}
 }
 
-// canonical makes "redis" and "docker.io/library/redis:latest" the same.
-func canonical(image string) string {
-	if ref, err := name.ParseReference(image); err == nil {
-		return ref.Name()
+// spellings returns the ways in which a key may name an image: as written and in full, each with and without its digest.
+func spellings(image string) []string {
+	tagged, _, _ := strings.Cut(image, "@")
+	full := cluster.Canonical(tagged)
+	short := strings.TrimPrefix(strings.TrimPrefix(full, "index.docker.io/"), "library/")
+	return []string{image, tagged, full, strings.TrimPrefix(full, "index."), short}
+}
+
+// substitute returns what takes an image's place: its replacement, or the loaded image that it pins by digest, or itself.
+func (i images) substitute(image string) string {
+	names := spellings(image)
+	for _, r := range i.replacements {
+		// A key with no tag stands for every tag.
+		if slices.ContainsFunc(names, func(name string) bool {
+			return r.pattern.MatchString(name) || r.pattern.MatchString(name[:max(0, strings.LastIndex(name, ":"))])
+		}) {
+			i.keys.Store(r.key, true)
+			return r.image
+		}
+	}
+	if tagged := names[1]; i.local[cluster.Canonical(tagged)] && !i.local[cluster.Canonical(image)] {
+		return tagged
 	}
 	return image
+}
+
+// tellUnusedImages names the keys of "images" that matched nothing in the whole run.
+func (r *Runner) tellUnusedImages() {
+	var unused []string
+	for key, used := range r.imageKeys.Range {
+		if !used.(bool) {
+			unused = append(unused, key.(string))
+		}
+	}
+	if r.imageKeys.Clear(); len(unused) > 0 {
+		slices.Sort(unused)
+		_, _ = fmt.Fprintf(r.options.Cluster.Notices, "no image matched %s, so nothing was replaced for it\n", prose.List(unused, "or"))
+	}
 }
 
 // replace changes every "image" in an object, a custom resource's too.
 func (i images) replace(fields map[string]any) {
 	if image, ok := fields["image"].(string); ok {
-		image = cmp.Or(i.invented[image], image)
-		fields["image"] = image
-		if at := slices.IndexFunc(i.replacements, func(r replacement) bool { return r.pattern.MatchString(image) }); at >= 0 {
-			fields["image"] = i.replacements[at].image
-		}
+		fields["image"] = i.substitute(cmp.Or(i.invented[image], image))
 	}
 	for key, value := range fields {
 		items, isList := value.([]any)
@@ -105,7 +139,7 @@ func (i images) setPullPolicy(container map[string]any) {
 	const key = "imagePullPolicy"
 	image, hasImage := container["image"].(string)
 	switch {
-	case hasImage && i.local[canonical(image)]:
+	case hasImage && i.local[cluster.Canonical(image)]:
 		container[key] = string(corev1.PullIfNotPresent)
 	case hasImage && i.pullNever:
 		container[key] = string(corev1.PullNever)

@@ -3,6 +3,7 @@ package run
 import (
 	"context"
 	"fmt"
+	"sync"
 	"sync/atomic"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 
 // lifecycle is one install and uninstall of a plan: all that its steps act on.
 type lifecycle struct {
+	runner  *Runner
 	options Options
 	program *install.Program
 	plan    *Plan
@@ -38,14 +40,17 @@ type lifecycle struct {
 	// userActed is set once the steps of "afterInstall" are done.
 	userActed bool
 	// installing is when the first install began, or zero.
-	installing time.Time
-	// undo is run when the lifecycle ends.
+	installing   time.Time
+	helmReleases *helmReleases
+
+	// undo is run when the lifecycle ends, and mu guards it.
+	mu   sync.Mutex
 	undo []func()
 }
 
 func (s *series) begin(ctx context.Context, c *testCluster, probe record.Probe, alone bool) (l *lifecycle, err error) {
 	l = &lifecycle{
-		options: s.runner.options, program: s.runner.program, plan: s.plan, cluster: c, alone: alone,
+		runner: s.runner, options: s.runner.options, program: s.runner.program, plan: s.plan, cluster: c, alone: alone,
 		suffix: newSuffix(), elsewhere: sibling(s.plan.main.pattern), fates: map[string]record.Fate{},
 		log: &phaseLog{scenario: s.plan.scenario.Name, probe: probe, options: s.runner.options},
 	}
@@ -54,12 +59,20 @@ func (s *series) begin(ctx context.Context, c *testCluster, probe record.Probe, 
 		return nil, err
 	}
 	l.standIns = &standIns{session: l.session, plan: s.plan}
+	l.helmReleases = &helmReleases{lifecycle: l, children: map[string]*child{}}
 	return l, nil
+}
+
+func (l *lifecycle) atEnd(undo func()) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	l.undo = append(l.undo, undo)
 }
 
 // end leaves the cleanup to the next lifecycle, since there may be none. Only
 // an existing cluster is cleaned up at once.
 func (l *lifecycle) end(ctx context.Context) {
+	l.helmReleases.stop()
 	for _, undo := range l.undo {
 		undo()
 	}

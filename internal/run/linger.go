@@ -25,12 +25,12 @@ const (
 // claims do in production. Otherwise a hook's missing right to watch shows only by chance.
 func linger(ctx context.Context, l *lifecycle, kinds []schema.GroupKind) (stop func()) {
 	view := l.session.View()
-	if len(l.releases.get(underTest).hooks("pre-delete", "post-delete")) == 0 && !stall.Running(view) {
+	if !slices.ContainsFunc(l.releases.judged(), func(r *release) bool { return len(r.hooks("pre-delete", "post-delete")) > 0 }) && !stall.Running(view) {
 		return func() {} // no pod is there to delete anything
 	}
 	held := map[string]*observe.Object{}
 	for _, o := range view.Objects {
-		wanted := slices.Contains(kinds, o.Resource.GroupKind())
+		wanted := slices.Contains(kinds, o.Resource.GroupKind()) && !slices.Contains(o.Live.GetFinalizers(), observe.Finalizer)
 		if !wanted || o.Party != record.PartyRelease && o.Party != record.PartyUser || !o.Survived() || o.Terminating() {
 			continue
 		}

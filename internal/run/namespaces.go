@@ -86,7 +86,7 @@ func namespacesIn(set *manifest.Set) []string {
 // namespaces returns those that the lifecycle is known to use.
 func (l *lifecycle) namespaces() []string {
 	names := []string{l.namespace, l.elsewhere}
-	for _, b := range slices.Concat(l.plan.requires, []*bundle{l.plan.main}) {
+	for _, b := range slices.Concat(l.plan.requires, l.plan.judged()) {
 		if b != l.plan.main {
 			names = append(names, l.namespaceOf(b))
 		}
@@ -106,7 +106,7 @@ func (l *lifecycle) namespaceOf(b *bundle) string {
 // randomNamespaces returns those whose names were made up for the lifecycle.
 func (l *lifecycle) randomNamespaces() []string {
 	var names []string
-	for _, b := range append([]*bundle{l.plan.main}, l.plan.requires...) {
+	for _, b := range slices.Concat([]*bundle{l.plan.main}, l.plan.stack, l.plan.requires) {
 		if isRandom(cmp.Or(b.pattern, l.plan.main.pattern)) {
 			names = ordered.Add(names, l.namespaceOf(b))
 		}

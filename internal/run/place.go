@@ -3,7 +3,6 @@ package run
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"net/http"
 	"slices"
@@ -16,7 +15,6 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/fields"
 	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/lifecycle/lifecycle/internal/kube"
@@ -29,9 +27,10 @@ import (
 )
 
 // furnish gives a hook its bystanders, and what it has looked for in vain, just before it is created.
-func (l *lifecycle) furnish(ctx context.Context, hook *unstructured.Unstructured, set *manifest.Set, action string) error {
+func (r *release) furnish(ctx context.Context, hook *unstructured.Unstructured, set *manifest.Set, action string) error {
+	l := r.lifecycle
 	before := l.placed.Load()
-	l.plantBystandersFor(ctx, hook, set)
+	l.plantBystandersFor(ctx, hook, set, r.target.Namespace)
 	if l.plantFor(ctx, hook, action); l.placed.Load() == before {
 		return nil
 	}
@@ -83,9 +82,7 @@ func (l *lifecycle) place(ctx context.Context, party record.Party, ref record.Re
 	}
 	l.placed.Add(1)
 	if status, has := u.Object["status"]; has && kube.KindOf(ref) != kube.CRD {
-		patch, _ := json.Marshal(map[string]any{"status": status}) // it is JSON
-		_, err = client.Patch(ctx, u.GetName(), types.MergePatchType, patch, metav1.PatchOptions{}, "status")
-		l.log.debugf("setting the status of %s: %v", ref, err) // without the subresource, it is set already
+		l.log.debugf("setting the status of %s: %v", ref, setStatus(ctx, client, u.GetName(), status))
 	}
 	return u, nil
 }
@@ -105,11 +102,19 @@ func (l *lifecycle) quotaCounts(resource *observe.Resource, namespace string) bo
 	if slices.ContainsFunc(l.session.View().Objects, func(o *observe.Object) bool { return o.Survived() && o.Is(kube.Quota) && counts(o.Live) }) {
 		return true
 	}
-	r := l.releases.get(underTest)
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	gone := r.call.action == "delete" && r.call.wrote
-	return !gone && slices.ContainsFunc(r.target.Rendered.Docs, func(doc manifest.Doc) bool { return counts(doc.Unstructured) })
+	has := func(set *manifest.Set) bool {
+		return set != nil && slices.ContainsFunc(set.Docs, func(doc manifest.Doc) bool { return counts(doc.Unstructured) })
+	}
+	opened := l.releases.judged()
+	if l.releases.get(underTest) == nil && slices.ContainsFunc(l.plan.judged(), func(b *bundle) bool { return has(b.objects) }) {
+		return true
+	}
+	return slices.ContainsFunc(opened, func(r *release) bool {
+		r.mu.Lock()
+		defer r.mu.Unlock()
+		gone := r.call.action == "delete" && r.call.wrote
+		return !gone && has(r.target.Rendered)
+	})
 }
 
 const (

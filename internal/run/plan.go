@@ -5,12 +5,10 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
+	"slices"
 	"strings"
-	"sync"
 
 	"helm.sh/helm/v3/pkg/chartutil"
-	"k8s.io/apimachinery/pkg/util/validation"
 	"k8s.io/client-go/rest"
 
 	"github.com/lifecycle/lifecycle/internal/catalog"
@@ -29,6 +27,8 @@ type Plan struct {
 
 	scenario *scenario.Scenario
 	main     *bundle
+	// stack holds the releases that come before main.
+	stack []*bundle
 	// older is what the upgrade probe installs first.
 	older    *bundle
 	requires []*bundle
@@ -45,44 +45,6 @@ type Live struct {
 
 // ErrUnreachable marks an error of Plan that is the network's, not the input's.
 var ErrUnreachable = errors.New("cannot be reached")
-
-// bundle is a scenario.Package that has been read.
-type bundle struct {
-	// Release has no Chart for plain manifests. Its Namespace is the one of the
-	// pre-rendering, and pattern is what the scenario says.
-	chart.Release
-	pattern string
-	// objects are the manifests, or the pre-rendering: nil if only a cluster can tell.
-	objects *manifest.Set
-	dir     string
-	// kubernetes is the version of the pre-rendering.
-	kubernetes string
-	// raised maps the versions in Chart.yaml to those that this bundle has in their place.
-	raised map[string]string
-	words  func() []record.Word
-}
-
-// with returns a changed copy of a chart's bundle, pre-rendered. Its objects are nil if only a cluster can tell.
-func (b *bundle) with(change func(*bundle)) (_ *bundle, err error) {
-	changed := *b
-	change(&changed)
-	if b.objects != nil {
-		changed.objects, err = changed.Prerender(b.kubernetes)
-	}
-	return &changed, err
-}
-
-// next returns the bundle as an upgrade to the chart's next version would have it.
-func (b *bundle) next() *bundle {
-	if b.Chart == nil {
-		return b
-	}
-	next, _ := b.with(func(b *bundle) { // the upgrade itself tells if it does not render
-		b.Chart, b.raised = b.Next()
-		b.Upgrade = true
-	})
-	return next
-}
 
 // Plan reads and pre-renders all that a scenario installs, with no cluster.
 func (r *Runner) Plan(ctx context.Context, s *scenario.Scenario) (*Plan, error) {
@@ -104,19 +66,29 @@ func (r *Runner) Plan(ctx context.Context, s *scenario.Scenario) (*Plan, error) 
 
 func (p *Plan) read(kubernetes string) (err error) {
 	s := p.scenario
-	if p.main, err = p.readBundle(s.Package, kubernetes); err != nil {
-		return err
+	for _, from := range s.Packages() {
+		b, err := p.readBundle(from, kubernetes, true)
+		if err != nil {
+			return err
+		}
+		if slices.ContainsFunc(p.stack, func(other *bundle) bool {
+			return other.Release.Release == b.Release.Release && other.pattern == b.pattern
+		}) {
+			return fmt.Errorf(`%s: two releases in one namespace are named %s; give one another "release"`, s.File, b.Release.Release)
+		}
+		p.stack = append(p.stack, b)
 	}
+	p.main, p.stack = p.stack[len(p.stack)-1], p.stack[:len(p.stack)-1]
 	p.older = p.main
 	if s.UpgradeFrom != nil {
 		older := *s.UpgradeFrom
-		older.Release, older.Namespace = p.main.Release.Release, s.Namespace
+		older.Release, older.Namespace, older.Declared = p.main.Release.Release, s.Namespace, s.Declared
 		if older.Chart.Ref == "" && len(older.Manifests) == 0 {
 			older.Chart.Ref, older.Chart.Repo, older.Manifests = s.Chart.Ref, s.Chart.Repo, s.Manifests
 			older.Edited = s.Edited
 			older.Chart.Version = cmp.Or(older.Chart.Version, s.Chart.Version)
 		}
-		if p.older, err = p.readBundle(older, kubernetes); err != nil {
+		if p.older, err = p.readBundle(older, kubernetes, true); err != nil {
 			return err
 		}
 		if (p.older.Chart == nil) != (p.main.Chart == nil) {
@@ -124,14 +96,19 @@ func (p *Plan) read(kubernetes string) (err error) {
 		}
 	}
 	for _, required := range s.Requires {
-		b, err := p.readBundle(required, kubernetes)
+		b, err := p.readBundle(required, kubernetes, false)
 		if err != nil {
 			return err
 		}
 		p.requires = append(p.requires, b)
 	}
+	if len(s.Objects) > 0 {
+		p.requires = append(p.requires, &bundle{Release: chart.Release{Release: "objects"}, objects: inline(s.Objects), installer: catalog.Apply, inline: true})
+	}
 	for i, step := range s.AfterInstall {
-		if len(step.Manifests) > 0 {
+		if len(step.Objects) > 0 {
+			p.steps[i] = inline(step.Objects)
+		} else if len(step.Manifests) > 0 {
 			if p.steps[i], err = manifest.Load(p.scenario.Dir(), step.Manifests); err != nil {
 				return err
 			}
@@ -140,42 +117,19 @@ func (p *Plan) read(kubernetes string) (err error) {
 	return nil
 }
 
-func (p *Plan) readBundle(from scenario.Package, kubernetes string) (b *bundle, err error) {
-	b = &bundle{kubernetes: kubernetes, pattern: from.Namespace, Release: chart.Release{Release: from.Release, Values: from.Values}}
-	if len(from.Manifests) > 0 {
-		b.dir = p.scenario.Dir()
-		b.Release.Release = cmp.Or(from.Release, dnsLabel(filepath.Base(b.dir)))
-		if b.objects, err = manifest.LoadEdited(b.dir, from.Manifests, from.Edited); err != nil {
-			return nil, err
-		}
-		b.pattern = cmp.Or(b.pattern, ownNamespace(b.objects))
-	} else {
-		if b.Chart, err = chart.LoadEdited(from.Chart, from.Edited); err != nil {
-			return nil, err
-		}
-		b.dir, b.Release.Release = b.Dir, cmp.Or(from.Release, b.Name())
-		if err := chartutil.ValidateReleaseName(b.Release.Release); err != nil {
-			return nil, fmt.Errorf("%s: release %q: %w", p.scenario.File, b.Release.Release, err)
-		}
-	}
-	b.Namespace = expand(b.pattern, newSuffix())
-	if problems := validation.IsDNS1123Label(b.Namespace); len(problems) > 0 {
-		return nil, fmt.Errorf("%s: namespace %q: %s", p.scenario.File, b.pattern, problems[0])
-	}
-	// A scenario that this Kubernetes cannot run is skipped, not refused.
-	if b.Chart != nil && satisfies(kubernetes, b.KubeVersion()) && satisfies(kubernetes, p.scenario.Only.Kubernetes) {
-		b.objects, err = b.Prerender(kubernetes)
-	}
-	b.words = sync.OnceValue(func() []record.Word { return b.Words(b.objects, kubernetes) })
-	return b, err
-}
+// judged returns the releases that are, in the order of their install.
+func (p *Plan) judged() []*bundle { return append(slices.Clone(p.stack), p.main) }
 
-// installer returns the name that record.Environment gives the plan's installer.
-func (p *Plan) installer() string {
-	if p.main.Chart == nil {
-		return catalog.Apply
+// focusedOn returns the plan for the probes of one of those, for which the earlier ones only set the scene.
+func (p *Plan) focusedOn(i int) *Plan {
+	focus := *p
+	focus.stack, focus.requires = nil, slices.Concat(p.requires, p.stack[:i])
+	if i < len(p.stack) {
+		focus.scenario = new(*p.scenario)
+		focus.scenario.AfterInstall, focus.scenario.UpgradeFrom = nil, nil
+		focus.main, focus.older, focus.steps = p.stack[i], p.stack[i], nil
 	}
-	return cmp.Or(p.scenario.Installer, catalog.Helm)
+	return &focus
 }
 
 // satisfies ignores what follows a version's numbers, such as "-eks-1234".
@@ -193,8 +147,11 @@ func (p *Plan) ruledOut(env record.Environment) string {
 		return fmt.Sprintf("it is only for Helm %s, and this is %s", only.Helm, env.Helm)
 	case !satisfies(env.Kubernetes, only.Kubernetes):
 		return fmt.Sprintf("it is only for Kubernetes %s, and this is %s", only.Kubernetes, env.Kubernetes)
-	case p.main.Chart != nil && !satisfies(env.Kubernetes, p.main.KubeVersion()):
-		return fmt.Sprintf("the chart needs Kubernetes %s, and this is %s; choose another with --kubernetes-version", p.main.KubeVersion(), env.Kubernetes)
+	}
+	for _, b := range p.judged() {
+		if b.Chart != nil && !satisfies(env.Kubernetes, b.KubeVersion()) {
+			return fmt.Sprintf("the chart needs Kubernetes %s, and this is %s; choose another with --kubernetes-version", b.KubeVersion(), env.Kubernetes)
+		}
 	}
 	return ""
 }

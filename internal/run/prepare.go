@@ -23,7 +23,13 @@ func prepare(ctx context.Context, l *lifecycle) (err error) {
 			if required, err = l.openRelease(ctx, b, record.PartyRequired, b.Release.Release, l.namespaceOf(b)); err != nil {
 				return err
 			}
-			if failure := required.deploy(ctx, p, required.installer.Install); failure != nil {
+			l.releases.add(releaseID("required "+required.key()), required)
+			required.target.Install.NoWait = required.target.Install.NoWait || b.inline
+			failure := required.deploy(ctx, p, required.installer.Install)
+			if l.helmReleases.await(ctx); failure == nil && b.inline {
+				failure = l.setStatuses(ctx, b.objects)
+			}
+			if failure != nil {
 				return fmt.Errorf("requires: %s: %w", required.target.Release.Release, failure)
 			}
 		}
@@ -43,21 +49,26 @@ func setUp(ctx context.Context, l *lifecycle) error {
 		l.log.unchecked(record.GapRemains, "an earlier lifecycle's remains may be in the way: %v", err)
 	}
 	s := l.plan.scenario
-	l.images = newImages(s.Images, l.options.Cluster.PullNever)
+	l.images = newImages(s.Images, l.options.Cluster.PullNever, &l.runner.imageKeys)
+	var loaded []string
 	for _, image := range s.LoadImages {
 		names, err := l.cluster.load(ctx, image)
 		if err != nil {
 			return inputError{fmt.Errorf("%s: loading the image %s: %w", s.File, image, err)}
 		}
 		l.images.addLoaded(names)
+		loaded = append(loaded, names...)
 	}
-	if s.Workloads == "real" {
+	if s.Workloads == "real" || s.Workloads == "" && len(loaded) > 0 {
+		if s.Workloads == "real" {
+			loaded = nil
+		}
 		where := l.namespaces()
 		if l.alone {
 			where = []string{""}
 		}
 		for _, namespace := range where {
-			l.undo = append(l.undo, l.cluster.RunWorkloads(namespace))
+			l.atEnd(l.cluster.RunWorkloads(namespace, loaded...))
 		}
 	}
 	return nil

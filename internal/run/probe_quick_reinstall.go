@@ -18,7 +18,7 @@ func init() { probes[record.ProbeQuickReinstall] = probe{scripts: quickReinstall
 func quickReinstallScripts(plan *Plan, ordinary *record.Recording) []script {
 	v, hooks := observe.ViewOf(ordinary), hooksOf(ordinary, "pre-install", "post-install")
 	// A Deployment's new pods have new names, and meet the old ones only through a hook.
-	if plan.scenario.Uninstall.Wait || !slices.ContainsFunc(slowToGo(v), func(o *observe.Object) bool {
+	if plan.main.uninstall.Wait || !slices.ContainsFunc(slowToGo(v), func(o *observe.Object) bool {
 		return !o.Survived() && o.Deleted.By.Pod == "" && (!o.Is(kube.Pod) || len(hooks) > 0 || o.Parent == "" || v.Root(o).Is(kube.StatefulSet))
 	}) {
 		return nil

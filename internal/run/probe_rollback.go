@@ -28,5 +28,6 @@ func rollBack(ctx context.Context, l *lifecycle) error {
 	r.deployPhase(ctx, record.Phase{Name: record.PhaseRollback}, func(ctx context.Context, t install.Target) (*manifest.Set, error) {
 		return nil, r.installer.(install.Historian).Rollback(ctx, t)
 	}, nil)
+	l.helmReleases.await(ctx)
 	return nil
 }

@@ -21,7 +21,7 @@ func init() { probes[record.ProbeSlowHook] = probe{scripts: slowHookScripts} }
 // slowHookScripts returns a lifecycle for each delete hook that could outlast Helm's timeout.
 func slowHookScripts(plan *Plan, ordinary *record.Recording) (all []script) {
 	for earlier, hook := range hooksOf(ordinary, "pre-delete", "post-delete") {
-		if kube.EndsInTime(hook) {
+		if kube.EndsInTime(hook) || ordinary.Environment.Traits.Syncs { // Argo CD never gives up
 			continue
 		}
 		s := ordinaryScript(plan)

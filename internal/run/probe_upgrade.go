@@ -32,7 +32,8 @@ func upgradeScript(plan *Plan, from, to *bundle, then step) script {
 
 // upgradeMayMatter reports whether an upgrade would run a hook, render anything else, or meet what a pod has written.
 func upgradeMayMatter(b, next *bundle, ordinary *record.Recording) bool {
-	if b.objects == nil || next.objects == nil || b.Chart != nil && b.AsksCluster() {
+	if b.objects == nil || next.objects == nil || b.Chart != nil && b.AsksCluster() ||
+		slices.ContainsFunc(ordinary.Release.Manifests, func(m record.Manifest) bool { return m.Hook.On("pre-upgrade", "post-upgrade") }) {
 		return true
 	}
 	// Whether a Service selects a hook's pod is judged with the upgrade too.

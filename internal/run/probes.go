@@ -9,7 +9,9 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/catalog"
 	"github.com/lifecycle/lifecycle/internal/kube"
+	"github.com/lifecycle/lifecycle/internal/ordered"
 	"github.com/lifecycle/lifecycle/internal/prose"
+	"github.com/lifecycle/lifecycle/internal/stack"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -31,7 +33,7 @@ var probes = map[record.Probe]probe{}
 // continueWithProbes adds the scenario's sequels to the ordinary lifecycle's recording.
 func (s *series) continueWithProbes(ctx context.Context, l *lifecycle, ordinary *record.Recording) error {
 	for _, name := range s.plan.scenario.Probes {
-		if probes[name].sequel == nil || impossible(name, ordinary) != "" { // runProbes says why
+		if probes[name].sequel == nil || impossible(name, stack.View(ordinary, &ordinary.Release)) != "" { // runProbes says why
 			continue
 		}
 		l.log.probe = name
@@ -44,53 +46,93 @@ func (s *series) continueWithProbes(ctx context.Context, l *lifecycle, ordinary 
 	return nil
 }
 
-// runProbes adds the further lifecycles to the ordinary one's recording: those that every run has, then the scenario's.
-func (s *series) runProbes(ctx context.Context, ordinary *record.Recording) error {
+// runProbes adds the further lifecycles to the ordinary one's recording: those of each release, then those of the stack.
+func (s *series) runProbes(ctx context.Context, whole *record.Recording) error {
+	views := stack.Views(whole)
+	for i, b := range s.plan.judged() {
+		at := slices.IndexFunc(views, func(view *record.Recording) bool {
+			return view.Release.Name == b.Release.Release && view.Release.DeclaredBy == record.Ref{}
+		})
+		if at < 0 {
+			return nil // a gap says that it was not installed
+		}
+		focus := &series{runner: s.runner, plan: s.plan.focusedOn(i), secrets: s.secrets, ofStack: len(s.plan.stack) > 0}
+		if err := focus.runProbesOf(ctx, whole, *views[at], false); err != nil {
+			return err
+		}
+		views = slices.Delete(views, at, at+1) // two may have one name
+	}
+	if len(s.plan.stack) == 0 {
+		return nil
+	}
+	return s.runProbesOf(ctx, whole, *stack.View(whole, &whole.Release), true)
+}
+
+// runProbesOf runs the probes that every run has, then the scenario's. Ordinary is whole as the plan's release saw it.
+func (s *series) runProbesOf(ctx context.Context, whole *record.Recording, ordinary record.Recording, ofStack bool) error {
 	var names []record.Probe
 	for _, row := range catalog.Probes {
-		if row.Always && impossible(row.Name, ordinary) == "" {
+		if row.OfStack == ofStack && (row.Always && impossible(row.Name, &ordinary) == "" || slices.Contains(s.plan.scenario.Probes, row.Name)) {
 			names = append(names, row.Name)
 		}
 	}
 	leftOut := map[string][]string{}
-	for _, name := range append(names, s.plan.scenario.Probes...) {
-		if reason := impossible(name, ordinary); reason != "" {
+	for _, name := range names {
+		if reason := impossible(name, &ordinary); reason != "" {
 			leftOut[reason] = append(leftOut[reason], string(name))
-		} else if err := s.runProbe(ctx, name, ordinary); ctx.Err() != nil {
-			return context.Cause(ctx)
-		} else if err != nil { // bad input, which must not cost the findings so far
-			ordinary.Gaps = append(ordinary.Gaps, record.Gap{Kind: record.GapNotProvoked, Message: fmt.Sprintf("the %s probe could not run: %v", name, err)})
+			continue
 		}
+		further, gaps := s.runProbe(ctx, name, ordinary)
+		if ctx.Err() != nil {
+			return context.Cause(ctx)
+		}
+		whole.Probes, whole.Gaps = append(whole.Probes, further...), ordered.Add(whole.Gaps, gaps...)
+		ordinary.Probes = slices.Concat(ordinary.Probes, ownViews(further))
 	}
 	for _, reason := range slices.Sorted(maps.Keys(leftOut)) {
 		verb := "probe was"
 		if len(leftOut[reason]) > 1 {
 			verb = "probes were"
 		}
-		ordinary.Gaps = append(ordinary.Gaps, record.Gap{Kind: record.GapNotProvoked, Message: fmt.Sprintf("the %s %s not run: %s", prose.List(leftOut[reason], "and"), verb, reason)})
+		whole.Gaps = ordered.Add(whole.Gaps, record.Gap{Kind: record.GapNotProvoked, Message: fmt.Sprintf("the %s %s not run: %s", prose.List(leftOut[reason], "and"), verb, reason)})
 	}
 	return nil
 }
 
-func (s *series) runProbe(ctx context.Context, name record.Probe, ordinary *record.Recording) error {
+func ownViews(lifecycles []*record.Recording) (views []*record.Recording) {
+	for _, r := range lifecycles {
+		views = append(views, stack.View(r, &r.Release))
+	}
+	return views
+}
+
+// runProbe returns a probe's lifecycles, and what it left out.
+func (s *series) runProbe(ctx context.Context, name record.Probe, ordinary record.Recording) (all []*record.Recording, gaps []record.Gap) {
 	p := probes[name]
+	if p.sequel != nil && s.ofStack { // the ordinary lifecycle has removed what the release stands on
+		p.scripts = func(plan *Plan, _ *record.Recording) []script {
+			steps := ordinaryScript(plan)
+			steps.settle = inOrder(steps.settle, p.sequel)
+			return []script{steps}
+		}
+	}
 	for round := 0; p.scripts != nil && round < max(1, p.rounds); round++ {
-		scripts := p.scripts(s.plan, ordinary)
+		scripts := p.scripts(s.plan, &ordinary)
 		if len(scripts) == 0 {
 			break
 		}
 		for _, steps := range scripts {
 			further, err := s.runLifecycle(ctx, name, steps)
-			if err != nil {
-				return err
+			if err != nil { // bad input, which must not cost the findings so far
+				return all, []record.Gap{{Kind: record.GapNotProvoked, Message: fmt.Sprintf("the %s probe could not run: %v", name, err)}}
 			}
-			ordinary.Probes = append(ordinary.Probes, further)
+			all, ordinary.Probes = append(all, further), slices.Concat(ordinary.Probes, ownViews([]*record.Recording{further}))
 		}
 	}
 	if p.leftOut != nil {
-		ordinary.Gaps = append(ordinary.Gaps, p.leftOut(ordinary)...)
+		gaps = p.leftOut(&ordinary)
 	}
-	return nil
+	return all, gaps
 }
 
 // impossible says what a probe needs and the ordinary lifecycle lacked, or returns "".

@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"context"
 	"maps"
+	"net/http"
+	"slices"
 	"strings"
 	"time"
 
@@ -31,11 +33,17 @@ func (l *lifecycle) fill(ctx context.Context, r *record.Recording) error {
 		r.Gaps = append(r.Gaps, record.Gap{Kind: record.GapStandIn, Message: "stand-in CRDs, with no schema and no controller: " + strings.Join(names, ", ")})
 	}
 	r.Release, r.RandomNamespaces = record.Release{Name: l.plan.main.Release.Release, Namespace: l.namespace}, l.randomNamespaces()
-	for _, release := range l.releases {
-		if release.id == underTest {
+	r.Gaps = append(r.Gaps, l.helmReleases.gaps()...)
+	for _, release := range l.releases.all() {
+		switch {
+		case release.id == underTest:
 			r.Release = release.describe()
-		} else {
+		case release.party == record.PartyRelease:
+			r.Stack = append(r.Stack, release.describe())
+		case release.party == record.PartyNeighbour:
 			r.Neighbours = append(r.Neighbours, release.describe())
+		case slices.ContainsFunc(l.session.View().Requests, func(r record.Request) bool { return r.Code == http.StatusForbidden && r.By.Release == release.key() }):
+			r.Required = append(r.Required, release.describe())
 		}
 	}
 	l.session.Fill(r)
@@ -67,7 +75,10 @@ func (r *release) describe() record.Release {
 	described := record.Release{
 		Name: t.Release.Release, Namespace: t.Namespace, ContextNamespace: t.ContextNamespace, Dir: repository.Relative(r.bundle.dir),
 		InstallHooksOff: t.Install.NoHooks, UninstallHooksOff: t.Uninstall.NoHooks || !r.traits.RunsHooks,
-		Cascade: cmp.Or(t.Uninstall.Cascade, "background"),
+		Cascade: cmp.Or(t.Uninstall.Cascade, "background"), DeclaredBy: r.declaredBy,
+	}
+	if r.bundle.installer != r.lifecycle.plan.main.installer {
+		described.Installer, described.Traits = r.bundle.installer, r.traits
 	}
 	if t.Chart != nil {
 		described.Chart, described.ChartVersion = t.Name(), t.Version()
@@ -88,6 +99,8 @@ func (r *release) describe() record.Release {
 			if r.bundle == r.lifecycle.plan.main {
 				described.RandomWords = chart.RandomWords(t.Rendered, r.bundle.objects)
 			}
+		} else if r.id != underTest && r.party == record.PartyRelease {
+			described.Words = r.bundle.words()
 		}
 		inValues := t.Strings()
 		for _, namespace := range namespacesIn(t.Rendered) {

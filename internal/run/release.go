@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -15,6 +16,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/install"
 	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/ordered"
 	"github.com/lifecycle/lifecycle/internal/proxy"
 	"github.com/lifecycle/lifecycle/internal/standin"
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -25,11 +27,15 @@ type release struct {
 	lifecycle *lifecycle
 	id        releaseID
 	bundle    *bundle
+	// dir is the folder of the bundle that it was opened with.
+	dir       string
 	party     record.Party
 	installer install.Installer
 	traits    record.Traits
 	target    install.Target
 	proxy     *proxy.Proxy
+	// declaredBy is the HelmRelease that it is of, if another release made that.
+	declaredBy record.Ref
 	// deployed is set if its last install or upgrade succeeded.
 	deployed bool
 	// superseded is what was rendered before an upgrade.
@@ -43,6 +49,12 @@ type release struct {
 	call call
 }
 
+func (r *release) rendered() *manifest.Set {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.target.Rendered
+}
+
 func (r *release) setRendered(set *manifest.Set) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
@@ -51,34 +63,31 @@ func (r *release) setRendered(set *manifest.Set) {
 
 // openRelease makes a bundle ready to install: its namespace, its proxy and its rendering.
 func (l *lifecycle) openRelease(ctx context.Context, b *bundle, party record.Party, name, namespace string) (r *release, err error) {
-	r = &release{lifecycle: l, party: party, installer: install.SDK{}}
-	r.target = install.Target{ContextNamespace: namespace, Timeout: l.options.Timeout, Debug: l.options.Cluster.Debug}
+	r = &release{lifecycle: l, party: party, dir: b.dir}
+	r.target = install.Target{ContextNamespace: namespace, Timeout: l.options.Timeout, Debug: l.options.Cluster.Debug, Install: b.install, Uninstall: b.uninstall}
 	r.target.Release.Release, r.target.Namespace = name, namespace
-	installer := catalog.Helm
-	if party == record.PartyRelease || party == record.PartyNeighbour {
-		installer, r.target.Install, r.target.Uninstall = l.plan.installer(), l.plan.scenario.Install, l.plan.scenario.Uninstall
-	} else if b.Chart == nil {
-		installer = catalog.Apply
+	for _, unchecked := range b.declared.Unchecked {
+		l.log.unchecked(record.GapNotInstalled, "%s", unchecked)
 	}
-	if installer != catalog.Helm {
-		r.installer = &install.Apply{}
-	} else if l.program != nil {
-		r.installer = &install.Program{Path: l.program.Path, Dir: l.cluster.dir.Path}
-	}
-	if r.traits = catalog.Installers[installer]; !r.traits.DefaultsNamespace {
+	if r.traits = catalog.Installers[b.installer]; !r.traits.DefaultsNamespace {
 		r.target.ContextNamespace = l.elsewhere
 	}
 	actor := record.Actor{Party: party, User: record.UserInstaller}
 	if name != "" { // the manifests of "afterInstall" are no release
-		actor.Release = (&record.Release{Name: name, Namespace: namespace}).Key()
+		actor.Release = r.key()
 	}
 	if r.proxy, err = proxy.Start(l.session.Config(actor), r.intercept); err != nil {
 		return nil, err
 	}
-	l.undo = append(l.undo, r.proxy.Close)
+	l.atEnd(r.proxy.Close)
 	r.target.Config = r.proxy.Config()
+	r.setInstaller(ctx, b)
 
-	for _, name := range slices.Compact([]string{namespace, r.target.ContextNamespace}) {
+	needed := ordered.Add(nil, namespace, r.target.ContextNamespace, cmp.Or(r.target.StorageNamespace, namespace))
+	if b.inline {
+		needed = ordered.Add(needed, namespacesIn(b.objects)...)
+	}
+	for _, name := range needed {
 		if r.traits.StoresRelease || !brings(b.objects, name) {
 			err = errors.Join(err, l.session.ensureNamespace(ctx, name, name == l.plan.main.pattern))
 		}
@@ -99,25 +108,23 @@ func (l *lifecycle) openRelease(ctx context.Context, b *bundle, party record.Par
 func (r *release) render(ctx context.Context, b *bundle) error {
 	l := r.lifecycle
 	r.bundle, r.superseded = b, r.target.Rendered
-	r.target.Chart, r.target.Values, r.target.Upgrade = b.Chart, b.Values, r.superseded != nil
+	r.target.Chart, r.target.Values, r.target.Upgrade = b.Chart, b.Values, r.superseded != nil && !r.traits.Syncs
 	// A chart may render more once it finds a stand-in in .Capabilities.
 	for again := true; again; {
 		set := b.objects
+		var err error
 		if b.Chart != nil {
-			config := l.session.Config(asHarness)
-			served, err := discovery.NewDiscoveryClientForConfig(config)
-			if err != nil {
+			if set, err = r.renderChart(ctx); err != nil {
 				return err
 			}
-			if set, err = r.target.Render(config, memory.NewMemCacheClient(served)); err != nil {
-				return err
-			}
+		}
+		if tracker, ok := r.installer.(install.Tracker); ok {
+			set = tracker.Track(set, r.target.Namespace)
 		}
 		if !l.alone && !confined(set, r.target.Namespace, l.cluster.observer.Resources()) {
 			return errNotAlone
 		}
 		r.setRendered(set)
-		var err error
 		if again, err = l.standIns.ahead(ctx, set, r.traits); err != nil {
 			return err
 		}
@@ -125,6 +132,7 @@ func (r *release) render(ctx context.Context, b *bundle) error {
 	if err := l.standInParts(ctx, r.target.Rendered); err != nil {
 		return err
 	}
+	l.helmReleases.followIfAny(ctx, r.target.Rendered)
 	r.dropped = r.target.Rendered.Dropped
 	r.noteScopes()
 	for _, namespace := range namespacesIn(r.target.Rendered) {
@@ -136,6 +144,57 @@ func (r *release) render(ctx context.Context, b *bundle) error {
 		}
 	}
 	return nil
+}
+
+// renderChart renders once there is a stand-in for each type that the chart asks the cluster about.
+func (r *release) renderChart(ctx context.Context) (*manifest.Set, error) {
+	l, config := r.lifecycle, r.lifecycle.session.Config(asHarness)
+	served, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return nil, err
+	}
+	crds, err := r.target.CRDs()
+	if err != nil {
+		return nil, err
+	}
+	if r.traits.Syncs {
+		config = nil
+	}
+	inCRDs, wanted := standin.Defined(crds.Docs), r.bundle.wanted
+	set := cmp.Or(r.bundle.objects, crds)
+	for {
+		if len(wanted) > 0 && !l.alone && l.standIns.wanted() {
+			return nil, errNotAlone
+		} else if err := l.standIns.forTypes(ctx, wanted, set); err != nil {
+			return nil, err
+		}
+		rendered, absent, err := r.target.Render(config, memory.NewMemCacheClient(served))
+		tried := wanted
+		set, wanted = cmp.Or(rendered, set), nil
+		for _, gvk := range absent {
+			if _, comes := inCRDs[gvk.GroupKind()]; comes {
+				continue
+			} else if slices.Contains(tried, gvk) {
+				return nil, r.target.Unserved(gvk)
+			}
+			wanted = append(wanted, gvk)
+		}
+		if len(wanted) == 0 {
+			return rendered, err
+		}
+	}
+}
+
+func (r *release) key() string {
+	return (&record.Release{Name: r.target.Release.Release, Namespace: r.target.Namespace}).Key()
+}
+
+// phase returns a phase that acts on the release.
+func (r *release) phase(name record.PhaseName) record.Phase {
+	if r.id == underTest {
+		return record.Phase{Name: name}
+	}
+	return record.Phase{Name: name, Release: r.target.Release.Release, Namespace: r.target.Namespace}
 }
 
 // history returns the release's objects, and those that only its older version had.
@@ -180,7 +239,7 @@ func (r *release) namespaced(kind schema.GroupKind) bool {
 func (r *release) hooks(events ...string) []manifest.Doc {
 	var docs []manifest.Doc
 	for _, event := range events {
-		for _, doc := range r.target.Rendered.Docs {
+		for _, doc := range r.rendered().Docs {
 			if doc.Hook.On(event) && kube.Awaited(doc.Unstructured) {
 				docs = append(docs, doc)
 			}
@@ -195,18 +254,35 @@ type releaseID string
 // underTest is the release that the scenario is about.
 const underTest releaseID = "under test"
 
-// releases are those that a lifecycle's steps have opened, in that order.
-type releases []*release
+// releases are those that a lifecycle has opened, in that order.
+type releases struct {
+	mu   sync.Mutex
+	list []*release
+}
 
-func (list *releases) add(id releaseID, r *release) {
-	r.id = id
-	*list = append(*list, r)
+func (rs *releases) add(id releaseID, r *release) {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	r.id, rs.list = id, append(rs.list, r)
+}
+
+func (rs *releases) all() []*release {
+	rs.mu.Lock()
+	defer rs.mu.Unlock()
+	return slices.Clone(rs.list)
+}
+
+// judged returns the release under test and the others of its stack.
+func (rs *releases) judged() []*release {
+	return slices.DeleteFunc(rs.all(), func(r *release) bool { return r.party != record.PartyRelease })
 }
 
 // get returns a release, or nil if it was never opened.
-func (list *releases) get(id releaseID) *release {
-	if i := slices.IndexFunc(*list, func(r *release) bool { return r.id == id }); i >= 0 {
-		return (*list)[i]
+func (rs *releases) get(id releaseID) *release {
+	for _, r := range rs.all() {
+		if r.id == id {
+			return r
+		}
 	}
 	return nil
 }

@@ -11,6 +11,8 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/semaphore"
@@ -28,10 +30,11 @@ import (
 
 // Options are those of package harness, which describes them.
 type Options struct {
-	Cluster    cluster.Options
-	HelmBinary string
-	Timeout    time.Duration
-	Progress   func(scenario string, probe record.Probe, phase record.PhaseName)
+	Cluster     cluster.Options
+	HelmBinary  string
+	HelmVersion string
+	Timeout     time.Duration
+	Progress    func(scenario string, probe record.Probe, phase record.PhaseName)
 }
 
 // Runner runs scenarios on one cluster. It is safe for concurrent use.
@@ -40,12 +43,21 @@ type Runner struct {
 	// program is nil where the SDK installs.
 	program *install.Program
 	pool    *pool
+	// argoCD, if set, puts another in the place of our Argo CD, for a comparison with the real one.
+	argoCD func(ours *install.ArgoCD) install.Installer
+	// imageKeys says of each key of "images" whether it has matched.
+	imageKeys sync.Map
 }
 
 // New returns a runner. It starts nothing; an error means bad options.
 func New(options Options) (*Runner, error) {
 	if options.Timeout < 0 {
 		return nil, fmt.Errorf("--timeout %s: it must be positive", options.Timeout)
+	}
+	if !slices.Contains([]string{"", "3", "4"}, options.HelmVersion) {
+		return nil, fmt.Errorf("--helm-version %s: it must be 3 or 4; for one release of Helm, give its program with --helm-binary", options.HelmVersion)
+	} else if options.HelmVersion != "" && options.HelmBinary != "" {
+		return nil, errors.New("give --helm-version or --helm-binary, not both")
 	}
 	options.Timeout = cmp.Or(options.Timeout, 5*time.Minute)
 	options.Cluster.Notices, options.Cluster.Debug = cmp.Or(options.Cluster.Notices, io.Discard), cmp.Or(options.Cluster.Debug, io.Discard)
@@ -77,7 +89,10 @@ func (r *Runner) Config() *rest.Config {
 }
 
 // Close ends the runs under way, and gives up the cluster.
-func (r *Runner) Close() error { return r.pool.close() }
+func (r *Runner) Close() error {
+	defer r.tellUnusedImages()
+	return r.pool.close()
+}
 
 // Run records a plan's ordinary lifecycle, and those of its probes.
 func (r *Runner) Run(ctx context.Context, plan *Plan) (*record.Recording, error) {
@@ -86,7 +101,7 @@ func (r *Runner) Run(ctx context.Context, plan *Plan) (*record.Recording, error)
 		return nil, err
 	}
 	defer leave()
-	s := &series{runner: r, plan: plan}
+	s := &series{runner: r, plan: plan, secrets: &redact.Secrets{}}
 	recording := s.newRecording(r.pool.current(), "")
 	if recording.Skipped = plan.ruledOut(recording.Environment); recording.Skipped != "" {
 		return recording, nil
@@ -110,7 +125,9 @@ type series struct {
 	plan   *Plan
 	// secrets are gathered from all of them: one's templates and logs may hold
 	// what only another put into a Secret.
-	secrets redact.Secrets
+	secrets *redact.Secrets
+	// ofStack is set where the plan is for the probes of one release of a stack.
+	ofStack bool
 }
 
 // inputError is a fault in the scenario that only the cluster could show.
@@ -154,7 +171,7 @@ func (s *series) attempt(ctx context.Context, probe record.Probe, steps script, 
 	}
 	defer l.end(ctx)
 	r, err := s.follow(ctx, l, inOrder(prepare, steps.run))
-	if err != nil || probe != "" {
+	if err != nil || probe != "" || len(s.plan.stack) > 0 {
 		return r, err
 	}
 	return r, s.continueWithProbes(ctx, l, r)
@@ -168,7 +185,7 @@ func (s *series) follow(ctx context.Context, l *lifecycle, steps step) (*record.
 	}
 	r := s.newRecording(l.cluster, l.log.probe)
 	lost := l.fill(ctx, r)
-	l.session.AddSecrets(&s.secrets)
+	l.session.AddSecrets(s.secrets)
 	// A failing cluster comes first, since it can make sound input look bad.
 	return r, cmp.Or(context.Cause(ctx), lost, err)
 }
@@ -177,11 +194,8 @@ func (s *series) newRecording(c *testCluster, probe record.Probe) *record.Record
 	info, given, now := c.Info(), s.plan.scenario, time.Now()
 	env := record.Environment{
 		Cluster: info.Type, Kubernetes: info.Version, Capabilities: info.Capabilities,
-		Installer: s.plan.installer(), Helm: install.SDKVersion(), Traits: catalog.Installers[s.plan.installer()],
+		Installer: s.plan.main.installer, Helm: s.runner.helmVersion(s.plan.main.installer), Traits: catalog.Installers[s.plan.main.installer],
 		Audit: c.observer.Audited(), FellBack: (info.FellBack || c.fellBack) && given.Workloads == "",
-	}
-	if s.runner.program != nil {
-		env.Helm = s.runner.program.Version
 	}
 	return &record.Recording{
 		Version: record.Version, Scenario: given.Name, Description: given.Description, Report: given.Report,

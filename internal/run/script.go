@@ -4,12 +4,15 @@ import (
 	"context"
 	"errors"
 	"slices"
+	"strconv"
 	"strings"
+	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/lifecycle/lifecycle/internal/chart"
+	"github.com/lifecycle/lifecycle/internal/gitops"
 	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/manifest"
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -32,8 +35,10 @@ type script struct {
 	wanted []inquiry
 	// onlyRenderedTypes withholds the stand-in CRDs that only a hook's roles ask for.
 	onlyRenderedTypes bool
-	uninstall         step
-	settle            step
+	// wrongOrder uninstalls a stack in the order of its install.
+	wrongOrder bool
+	uninstall  step
+	settle     step
 }
 
 func ordinaryScript(plan *Plan) script {
@@ -43,32 +48,60 @@ func ordinaryScript(plan *Plan) script {
 		afterInstall: ifDeployed(underTest, actAsUser, plantUserData),
 		lingering:    []schema.GroupKind{kube.Claim},
 		uninstall:    uninstallRelease(underTest, nil),
-		settle:       settle,
+		settle:       settleAfter(underTest),
 	}
 }
 
 func (s script) run(ctx context.Context, l *lifecycle) error {
 	l.script = s
-	if err := s.open(ctx, l); err != nil {
-		return err
-	}
-	if slices.ContainsFunc(l.releases.get(underTest).target.Rendered.Docs, func(doc manifest.Doc) bool { return kube.Awaited(doc.Unstructured) }) {
-		defer background(ctx, func(ctx context.Context) { tend(ctx, l) })()
-	}
-	if err := inOrder(s.install, s.afterInstall)(ctx, l); err != nil || s.uninstall == nil {
-		return err
+	defer holdAsOperators(ctx, l)()
+	stopTending := func() {}
+	defer func() { stopTending() }()
+	tendIfNeeded := sync.OnceFunc(func() { stopTending = background(ctx, func(ctx context.Context) { tend(ctx, l) }) })
+
+	// Each release of a stack is rendered only once those before it are there.
+	var removals []step
+	for i, b := range l.plan.judged() {
+		id, own := underTest, s
+		if i < len(l.plan.stack) {
+			id = releaseID(strconv.Itoa(i))
+			own = script{open: openJudged(id, b, b.Release.Release), install: installRelease(id, nil), uninstall: uninstallRelease(id, nil), settle: settleAfter(id)}
+		}
+		if err := own.open(ctx, l); err != nil {
+			return err
+		}
+		r := l.releases.get(id)
+		if slices.ContainsFunc(r.rendered().Docs, func(doc manifest.Doc) bool {
+			return kube.Awaited(doc.Unstructured) || gitops.Declares(doc.Unstructured)
+		}) {
+			tendIfNeeded()
+		}
+		if err := inOrder(own.install, own.afterInstall)(ctx, l); err != nil || own.uninstall == nil {
+			return err
+		}
+		if removals = append(removals, inOrder(own.uninstall, own.settle)); !r.deployed {
+			for _, later := range l.plan.judged()[i+1:] {
+				l.log.unchecked(record.GapNotInstalled, "%s was not installed, since the install of %s failed", later.Release.Release, b.Release.Release)
+			}
+			break
+		}
 	}
 	// Bring the cluster into the state that a release in long use would be in.
 	if err := l.session.Sync(ctx); err != nil {
 		return err
 	}
 	l.session.awaitCollector(ctx)
+	if err := l.catchUpHolding(ctx); err != nil {
+		return err
+	}
 	defer linger(ctx, l, s.lingering)()
 	if err := l.session.Sync(ctx); err != nil {
 		return err
 	}
-	l.session.MarkUninstall()
-	return inOrder(s.uninstall, s.settle)(ctx, l)
+	if l.session.MarkUninstall(); !s.wrongOrder {
+		slices.Reverse(removals)
+	}
+	return inOrder(removals...)(ctx, l)
 }
 
 // inOrder joins steps, of which any may be nil.
@@ -97,17 +130,19 @@ func ifDeployed(id releaseID, steps ...step) step {
 }
 
 // openUnderTest opens the release under test, and plants the bystanders beside it.
-func openUnderTest(b *bundle, name string) step {
+func openUnderTest(b *bundle, name string) step { return openJudged(underTest, b, name) }
+
+// openJudged does that for any release of a stack.
+func openJudged(id releaseID, b *bundle, name string) step {
 	return func(ctx context.Context, l *lifecycle) error {
-		r, err := l.openRelease(ctx, b, record.PartyRelease, name, l.namespace)
+		r, err := l.openRelease(ctx, b, record.PartyRelease, name, l.namespaceOf(b))
 		if err != nil {
 			return err
 		}
-		l.releases.add(underTest, r)
-		if brings(r.target.Rendered, l.namespace) {
-			return nil
+		if l.releases.add(id, r); !brings(r.target.Rendered, r.target.Namespace) {
+			l.plantUsualBystanders(ctx, r.target.Namespace)
 		}
-		return plantUsualBystanders(ctx, l)
+		return nil
 	}
 }
 
@@ -122,7 +157,8 @@ func installRelease(id releaseID, inject fault) step {
 			l.session.MarkInstall()
 			l.installing = time.Now()
 		}
-		r.deployPhase(ctx, record.Phase{Name: record.PhaseInstall}, r.installer.Install, inject)
+		r.deployPhase(ctx, r.phase(record.PhaseInstall), r.installer.Install, inject)
+		l.helmReleases.await(ctx)
 		return nil
 	}
 }
@@ -143,6 +179,7 @@ func upgradeRelease(id releaseID, to *bundle) step {
 		l.session.MarkUpgrade()
 		l.images.keepTags(r.superseded, to.raised)
 		r.deployPhase(ctx, record.Phase{Name: record.PhaseUpgrade}, r.installer.Upgrade, nil)
+		l.helmReleases.await(ctx)
 		return nil
 	}
 }
@@ -151,7 +188,7 @@ func upgradeRelease(id releaseID, to *bundle) step {
 func uninstallRelease(id releaseID, inject fault) step {
 	return func(ctx context.Context, l *lifecycle) error {
 		r := l.releases.get(id)
-		l.log.phase(record.Phase{Name: record.PhaseUninstall}, func(p *record.Phase) error {
+		l.log.phase(r.phase(record.PhaseUninstall), func(p *record.Phase) error {
 			if inject != nil {
 				defer inject(r, p)()
 			}
@@ -185,10 +222,14 @@ func installNeighbour(id releaseID, phase record.PhaseName, name string, elsewhe
 // secondName returns the name of a second release, within Helm's limit of 53 characters.
 func secondName(name string) string { return strings.TrimRight(name[:min(len(name), 51)], "-.") + "-2" }
 
-func settle(ctx context.Context, l *lifecycle) (err error) {
-	l.log.phase(record.Phase{Name: record.PhaseSettle}, func(*record.Phase) error {
-		err = l.session.settle(ctx)
-		return nil
-	})
-	return err
+// settleAfter waits until nothing more is going to go after a release's uninstall.
+func settleAfter(id releaseID) step {
+	return func(ctx context.Context, l *lifecycle) (err error) {
+		l.helmReleases.await(ctx)
+		l.log.phase(l.releases.get(id).phase(record.PhaseSettle), func(*record.Phase) error {
+			err = l.session.settle(ctx)
+			return nil
+		})
+		return err
+	}
 }

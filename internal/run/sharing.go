@@ -33,9 +33,9 @@ func (p *Plan) needsWholeCluster(served map[schema.GroupKind]*observe.Resource) 
 	if p.BeforeUninstall != nil || !isRandom(p.main.pattern) {
 		return true
 	}
-	for _, b := range slices.Concat(p.requires, []*bundle{p.main, p.older}) {
+	for _, b := range slices.Concat(p.requires, p.stack, []*bundle{p.main, p.older}) {
 		isElsewhere := b.pattern != "" && b.pattern != p.main.pattern
-		if b.objects == nil || isElsewhere || !confined(b.objects, b.Namespace, served) {
+		if b.objects == nil || len(b.wanted) > 0 || isElsewhere || !confined(b.objects, b.Namespace, served) {
 			return true
 		}
 	}

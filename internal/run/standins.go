@@ -2,7 +2,9 @@ package run
 
 import (
 	"context"
+	"encoding/json"
 	"fmt"
+	"maps"
 	"slices"
 	"sync"
 
@@ -12,18 +14,20 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/client-go/discovery"
 
 	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/ordered"
 	"github.com/lifecycle/lifecycle/internal/standin"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 // standIns makes the CRDs that a lifecycle's cluster lacks. Each is made at the
 // last moment, so that it never takes the place of one that a hook or an
-// operator creates. There are three such moments.
+// operator creates. Each method says which moment is its own.
 type standIns struct {
 	session *session
 	plan    *Plan
@@ -126,7 +130,7 @@ func (s *standIns) wanted() bool {
 // undefined returns the custom kinds among docs that neither the cluster nor set defines.
 func (s *standIns) undefined(docs []manifest.Doc, set *manifest.Set) []schema.GroupKind {
 	var kinds []schema.GroupKind
-	own := standin.Defined(set.Docs)
+	own := s.plan.defined(set)
 	for _, doc := range docs {
 		kind := kube.ObjectKind(doc.Unstructured)
 		if _, defined := own[kind]; s.wanted() && !defined && standin.Custom(kind.Group) && !slices.Contains(kinds, kind) && s.session.cluster.observer.Resource(kind) == nil {
@@ -139,11 +143,78 @@ func (s *standIns) undefined(docs []manifest.Doc, set *manifest.Set) []schema.Gr
 func (s *standIns) forKinds(ctx context.Context, docs []manifest.Doc, set *manifest.Set) (bool, error) {
 	var crds []*standin.CRD
 	for _, kind := range s.undefined(docs, set) {
-		crds = append(crds, standin.ForKind(kind, set.Docs))
+		crds = append(crds, s.plan.standInFor(kind, set.Docs))
 	}
 	before := len(s.names())
 	err := s.create(ctx, crds)
 	return len(s.names()) > before, err
+}
+
+// defined returns the kinds that a set defines, or any release of the stack: in the wrong order, no stand-in may help.
+func (p *Plan) defined(set *manifest.Set) map[schema.GroupKind]bool {
+	kinds := standin.Defined(set.Docs)
+	for _, b := range p.judged() {
+		if b.objects != nil && len(p.stack) > 0 {
+			maps.Copy(kinds, standin.Defined(b.objects.Docs))
+		}
+	}
+	return kinds
+}
+
+// standInFor returns a CRD with the scope that a chart's lookup shows.
+func (p *Plan) standInFor(kind schema.GroupKind, docs []manifest.Doc) *standin.CRD {
+	crd := standin.ForKind(kind, docs)
+	for _, b := range p.judged() {
+		if b.Chart != nil && slices.ContainsFunc(crd.Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool {
+			return b.LooksUpWithoutNamespace(kind.WithVersion(v.Name))
+		}) {
+			crd.Spec.Scope = apiextensionsv1.ClusterScoped
+		}
+	}
+	return crd
+}
+
+// forTypes serves the types that a chart asks the cluster about, before it is rendered.
+func (s *standIns) forTypes(ctx context.Context, asked []schema.GroupVersionKind, set *manifest.Set) error {
+	own, served := s.plan.defined(set), s.session.cluster.observer.Resources()
+	docs, kinds := slices.Clone(set.Docs), []schema.GroupKind(nil)
+	for _, gvk := range asked {
+		inGroup := func(kind schema.GroupKind) bool { return kind.Group == gvk.Group }
+		if gvk.Kind == "" && !slices.ContainsFunc(slices.Concat(slices.Collect(maps.Keys(own)), slices.Collect(maps.Keys(served))), inGroup) {
+			gvk.Kind = "StandIn"
+		}
+		if _, defined := own[gvk.GroupKind()]; s.wanted() && !defined && gvk.Kind != "" && standin.Custom(gvk.Group) {
+			u := &unstructured.Unstructured{}
+			u.SetGroupVersionKind(gvk)
+			docs, kinds = append(docs, manifest.Doc{Unstructured: u}), ordered.Add(kinds, gvk.GroupKind())
+		}
+	}
+	var crds []*standin.CRD
+	for _, kind := range kinds {
+		if crd := s.plan.standInFor(kind, docs); served[kind] == nil || slices.Contains(s.names(), crd.Name) {
+			crds = append(crds, crd)
+		}
+	}
+	return s.create(ctx, crds)
+}
+
+// addVersions has a stand-in that is there serve the versions of another too.
+func (s *standIns) addVersions(ctx context.Context, crd *standin.CRD) error {
+	client := s.session.dynamic.Resource(crdResource)
+	stored, err := client.Get(ctx, crd.Name, metav1.GetOptions{})
+	if err != nil {
+		return err
+	}
+	for _, version := range crd.Spec.Versions {
+		if !slices.ContainsFunc(kube.As[standin.CRD](stored).Spec.Versions, func(v apiextensionsv1.CustomResourceDefinitionVersion) bool { return v.Name == version.Name }) {
+			version.Storage = false
+			value, _ := json.Marshal(version) // it is JSON
+			if _, err := client.Patch(ctx, crd.Name, types.JSONPatchType, fmt.Appendf(nil, `[{"op":"add","path":"/spec/versions/-","value":%s}]`, value), metav1.PatchOptions{}); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
 }
 
 func (s *standIns) names() []string {
@@ -162,7 +233,13 @@ func (s *standIns) create(ctx context.Context, crds []*standin.CRD) error {
 			return err
 		}
 		_, err = client.Create(ctx, &unstructured.Unstructured{Object: fields}, metav1.CreateOptions{})
-		if apierrors.IsAlreadyExists(err) || apierrors.IsInvalid(err) { // the real one came first, or none could exist
+		if apierrors.IsAlreadyExists(err) && slices.Contains(s.names(), crd.Name) {
+			if err := s.addVersions(ctx, crd); err != nil {
+				return fmt.Errorf("extending a stand-in CRD: %w", err)
+			}
+			made = append(made, crd)
+			continue
+		} else if apierrors.IsAlreadyExists(err) || apierrors.IsInvalid(err) { // the real one came first, or none could exist
 			continue
 		} else if err != nil {
 			return fmt.Errorf("creating a stand-in CRD: %w", err)
@@ -184,8 +261,9 @@ func (s *standIns) discoverable(crd *standin.CRD) bool {
 		return false
 	}
 	_, lists, _ := discovery.ServerGroupsAndResources(s.session.typed.Discovery()) // other groups may fail
-	return slices.ContainsFunc(lists, func(list *metav1.APIResourceList) bool {
-		return list.GroupVersion == kind.Group+"/"+crd.Spec.Versions[0].Name &&
-			slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Kind == kind.Kind })
+	return !slices.ContainsFunc(crd.Spec.Versions, func(version apiextensionsv1.CustomResourceDefinitionVersion) bool {
+		return !slices.ContainsFunc(lists, func(list *metav1.APIResourceList) bool {
+			return list.GroupVersion == kind.Group+"/"+version.Name && slices.ContainsFunc(list.APIResources, func(r metav1.APIResource) bool { return r.Kind == kind.Kind })
+		})
 	})
 }

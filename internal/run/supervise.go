@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"strings"
 	"sync/atomic"
@@ -52,6 +53,9 @@ func (r *release) deploy(ctx context.Context, p *record.Phase, action deployment
 	name := kube.Action(p.Name)
 	return r.supervise(ctx, p, name, func(ctx context.Context) error {
 		set, err := action(ctx, r.target)
+		if unreadable, ok := errors.AsType[install.UnreadableError](err); ok {
+			p.Unreadable = unreadable.Object
+		}
 		if set != nil && (err == nil || name == "install") { // a failed upgrade may have stored nothing new
 			r.setRendered(set)
 			r.noteScopes()
@@ -74,7 +78,7 @@ func (r *release) supervise(parent context.Context, p *record.Phase, action stri
 	r.call = call{action: action, intercept: r.call.intercept}
 	r.mu.Unlock()
 	detector := stall.Detector{
-		Party: r.party, Since: time.Now(), Existing: !l.cluster.disposable(),
+		Party: r.party, Release: r.key(), Since: time.Now(), Jobs: r.traits.Reconciles, Everything: r.traits.Reconciles && !r.traits.Syncs, Existing: !l.cluster.disposable(),
 		Readiness: action != "delete" && !r.target.Install.NoWait, Deletion: action == "delete" && r.target.Uninstall.Wait,
 	}
 	ctx, cancel := context.WithCancelCause(parent)
@@ -87,7 +91,7 @@ func (r *release) supervise(parent context.Context, p *record.Phase, action stri
 			return
 		}
 		p.Stop = &record.Stop{Object: found.Object.Ref, Cause: found.Cause}
-		if r.traits.RunsHooks && kube.Awaited(found.Object.Live) {
+		if r.traits.RunsHooks && !r.traits.Syncs && kube.Awaited(found.Object.Live) {
 			r.failHook(watching, found.Object)
 		}
 		cancel(fmt.Errorf("stopped waiting for %s: %s", found.Object, found.Cause))
@@ -131,7 +135,7 @@ func (r *release) intercept(ctx context.Context, c proxy.Call) error {
 	case isHook:
 		err := r.lifecycle.standIns.forRoles(ctx, c.Object, rendered, r.lifecycle.script.onlyRenderedTypes)
 		if err == nil && r.party == record.PartyRelease {
-			err = r.lifecycle.furnish(ctx, c.Object, rendered, before.action)
+			err = r.furnish(ctx, c.Object, rendered, before.action)
 		}
 		return err
 	case c.Path == "/apis" && before.action != "" && r.traits.RunsHooks:

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/lifecycle/lifecycle/internal/suggest"
 	"github.com/lifecycle/lifecycle/internal/userfile"
@@ -142,6 +143,14 @@ func (d decoder) decode(node *yaml.Node, into reflect.Value, k key) (err error) 
 		return err
 	case *Values:
 		*target, err = d.values(node, k.name)
+		return err
+	case *Object:
+		target.At = d.at(node)
+		if target.Fields, err = d.values(node, k.name); err == nil {
+			if u := (unstructured.Unstructured{Object: target.Fields}); u.GetKind() == "" || u.GetAPIVersion() == "" || u.GetName() == "" {
+				err = target.At.Errorf(`%s needs "apiVersion", "kind" and metadata.name`, k.name)
+			}
+		}
 		return err
 	case *int:
 		*target, _ = strconv.Atoi(node.Value) // only "version", which format has checked

@@ -15,7 +15,8 @@ const Version = 1
 type File struct {
 	Version  int `yaml:"version,omitempty" doc:"The version of this file format."`
 	Settings `yaml:",inline"`
-	Cases    []Case `yaml:"cases,omitempty" doc:"Variations. Each is a scenario of its own, and only they run."`
+	Cases    []Case      `yaml:"cases,omitempty" doc:"Variations. Each is a scenario of its own, and only they run."`
+	Charts   []Exception `yaml:"charts,omitempty" doc:"In a file of defaults: keys for only some of the charts below it."`
 }
 
 // Case is a variation of a scenario.
@@ -24,12 +25,22 @@ type Case struct {
 	Settings `yaml:",inline"`
 }
 
+// Exception holds keys for the charts of some names.
+type Exception struct {
+	Name     string `yaml:"name" doc:"A glob on the chart's name or its folder's."`
+	Settings `yaml:",inline"`
+}
+
 // Settings are the keys that a file and its cases share.
 type Settings struct {
 	Description  string `yaml:"description,omitempty" doc:"What the scenario shows."`
 	Report       string `yaml:"report,omitempty" doc:"The address of the bug report that this reproduces."`
 	Package      `yaml:",inline"`
-	Installer    string            `yaml:"installer,omitempty" enum:"helm,template" doc:"template renders the chart, then applies and deletes it from a context in another namespace."`
+	Releases     []Requirement     `yaml:"releases,omitempty" doc:"Instead of one chart: several, which install in this order and uninstall in reverse. All are judged."`
+	Sources      []Folder          `yaml:"sources,omitempty" doc:"Folders that stand for the sources of HelmReleases and Applications."`
+	Objects      []Object          `yaml:"objects,omitempty" doc:"Objects that are there before the install, for lookup and valuesFrom to find."`
+	StandIns     []StandIn         `yaml:"standIns,omitempty" doc:"What an absent operator would do with the objects of a kind."`
+	Installer    string            `yaml:"installer,omitempty" enum:"helm,flux,argocd,template" doc:"The tool to do as. template renders the chart, then applies and deletes it from a context in another namespace."`
 	Images       map[string]string `yaml:"images,omitempty" doc:"Images to replace everywhere, hooks included. In keys, * matches anything."`
 	LoadImages   []Path            `yaml:"loadImages,omitempty" doc:"Local images, or image archives, to load into the cluster."`
 	Workloads    string            `yaml:"workloads,omitempty" enum:"simulated,real" doc:"Whether the embedded cluster really runs long-running pods."`
@@ -49,7 +60,7 @@ type Settings struct {
 // Source is a chart with its values, or plain manifests.
 type Source struct {
 	Chart       *Chart `yaml:"chart,omitempty" doc:"A folder, a .tgz file, an oci:// address, repository/name, or {repo, name, version}."`
-	Manifests   []Path `yaml:"manifests,omitempty" doc:"Instead of a chart: files, folders of files, or a folder with a kustomization."`
+	Manifests   []Path `yaml:"manifests,omitempty" doc:"Instead of a chart: files, folders of files, or a folder with a kustomization. The releases of HelmReleases, Applications and helmfiles among them are installed."`
 	ValuesFiles []Path `yaml:"valuesFiles,omitempty" doc:"Values files, as for helm -f."`
 	Values      Values `yaml:"values,omitempty" doc:"The chart's values, on top of valuesFiles."`
 	// Set exists because Helm gives a number from --set another type than one from a file.
@@ -63,7 +74,28 @@ type Package struct {
 	Namespace string `yaml:"namespace,omitempty" rule:"namespace" doc:"The namespace, in which {random} stands for a fresh suffix."`
 }
 
-// Requirement is an entry of "requires".
+// Folder is an entry of "sources".
+type Folder struct {
+	Name string `yaml:"name" doc:"A Flux source's name or an Application's repoURL, in which * matches anything."`
+	Path Path   `yaml:"path" doc:"The checkout of a repository, a chart, or a folder of charts."`
+}
+
+// StandIn is an entry of "standIns".
+type StandIn struct {
+	Kind         string `yaml:"kind" doc:"A kind, such as Cluster or Cluster.postgresql.cnpg.io."`
+	ReleaseAfter string `yaml:"releaseAfter" rule:"delay" doc:"How long a finalizer holds each such object once it is deleted, such as 3s."`
+}
+
+// Object is a Kubernetes object that a file holds inline.
+type Object struct {
+	Fields Values
+	At     userfile.Position
+}
+
+// MarshalYAML writes the object alone.
+func (o Object) MarshalYAML() (any, error) { return o.Fields, nil }
+
+// Requirement is an entry of "requires" or of "releases".
 type Requirement struct {
 	Package `yaml:",inline"`
 }
@@ -107,20 +139,27 @@ type Uninstall struct {
 
 // Step is an entry of "afterInstall".
 type Step struct {
-	Manifests []Path `yaml:"manifests,omitempty" doc:"Objects to create."`
-	Fate      string `yaml:"fate,omitempty" enum:"removed,kept,deleted-first,any" doc:"removed: by the uninstall. kept: must survive it. deleted-first: by the user, before it. any: a guess, which may stay or go."`
-	WaitFor   string `yaml:"waitFor,omitempty" rule:"object" doc:"Wait until this Kind/name exists."`
-	Patch     string `yaml:"patch,omitempty" rule:"object" doc:"The Kind/name of an object to patch."`
-	With      Values `yaml:"with,omitempty" doc:"The merge patch."`
+	Manifests []Path   `yaml:"manifests,omitempty" doc:"Objects to create."`
+	Objects   []Object `yaml:"objects,omitempty" doc:"Objects to create, written inline."`
+	Fate      string   `yaml:"fate,omitempty" enum:"removed,kept,deleted-first,any" doc:"removed: by the uninstall. kept: must survive it. deleted-first: by the user, before it. any: a guess, which may stay or go."`
+	WaitFor   string   `yaml:"waitFor,omitempty" rule:"object" doc:"Wait until this Kind/name exists."`
+	Condition string   `yaml:"condition,omitempty" doc:"And until it has this condition, such as Ready or Ready=False."`
+	Field     string   `yaml:"field,omitempty" rule:"field" doc:"And until it has this field, such as status.phase=Bound, or status.url for any value."`
+	Patch     string   `yaml:"patch,omitempty" rule:"object" doc:"The Kind/name of an object to patch."`
+	With      Values   `yaml:"with,omitempty" doc:"The merge patch."`
+	Status    Values   `yaml:"status,omitempty" doc:"A merge patch of its status."`
+	Owner     string   `yaml:"owner,omitempty" rule:"object" doc:"The Kind/name of an owner for the objects that are created, or for the one that is patched."`
 }
 
 // Rule is an entry of "allow" or "expect".
 type Rule struct {
-	Check   string `yaml:"check" rule:"check" doc:"The check's name."`
+	Check   string `yaml:"check,omitempty" rule:"check" doc:"The check's name."`
 	Code    string `yaml:"code,omitempty" doc:"Which fault of that check, as a finding's code says."`
 	Object  string `yaml:"object,omitempty" rule:"glob" doc:"A glob on the finding's Kind/name."`
 	Message string `yaml:"message,omitempty" doc:"A substring of the finding's message."`
-	Reason  string `yaml:"reason,omitempty" doc:"Why the finding is accepted."`
+	Reason  string `yaml:"reason,omitempty" doc:"Why the finding or the gap is accepted."`
+	Release string `yaml:"release,omitempty" doc:"In a stack, the release whose finding it is."`
+	Gap     string `yaml:"gap,omitempty" rule:"gap" doc:"In allow, instead of check: the kind of a gap to accept."`
 }
 
 // Values is free-form data, typed as Helm types it.

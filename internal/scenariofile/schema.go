@@ -65,6 +65,8 @@ func (d definitions) of(t reflect.Type, tag reflect.StructTag) *schema {
 		return d.text(tag.Get("enum"), tag.Get("rule"))
 	case t == reflect.TypeFor[Values]():
 		return &schema{Type: []string{"object", "null"}}
+	case t == reflect.TypeFor[Object]():
+		return &schema{Type: "object", Required: []string{"apiVersion", "kind", "metadata"}}
 	case t == reflect.TypeFor[Chart]():
 		return d.define("chart", &schema{AnyOf: []*schema{{Type: "string"}, d.object(t)}})
 	}

@@ -6,6 +6,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime"
+
 	"go.yaml.in/yaml/v3"
 	helmyaml "sigs.k8s.io/yaml"
 )
@@ -77,4 +79,19 @@ func integers(path string, value any) []string {
 		}
 	}
 	return sets
+}
+
+// MergeValues merges as Helm does between values files: mappings deeply, and
+// all else by replacing. A null stays, for Helm to delete the chart's default.
+// Nothing of from is shared with into afterwards.
+func MergeValues(into, from map[string]any) {
+	for key, value := range from {
+		if mapping, ok := value.(map[string]any); ok {
+			if below, ok := into[key].(map[string]any); ok {
+				MergeValues(below, mapping)
+				continue
+			}
+		}
+		into[key] = runtime.DeepCopyJSONValue(value)
+	}
 }

@@ -31,10 +31,16 @@ const (
 // Detector watches over one call of an installer.
 type Detector struct {
 	Party record.Party
+	// Release, if set, is the key of the party's one release that the call is for.
+	Release string
 	// Since is when the call began.
 	Since time.Time
 	// Readiness and Deletion say what the installer waits for besides hooks.
 	Readiness, Deletion bool
+	// Jobs is set where readiness includes the end of ordinary Jobs.
+	Jobs bool
+	// Everything is set where it includes that every object is there.
+	Everything bool
 	// Existing is set on a cluster that isn't ours.
 	Existing bool
 
@@ -58,6 +64,9 @@ func (d *Detector) Look(v *observe.View) *Stall {
 	defer func() { d.blocked = blocked }()
 	for _, o := range v.Objects {
 		root := v.Root(o)
+		if d.Readiness && d.Everything && vanished(o, d) && v.Now.Sub(o.Gone) > likely && len(awaited) == 0 {
+			return &Stall{o, "the control plane deleted it"}
+		}
 		if !o.Survived() || !awaited[root] {
 			continue
 		}
@@ -82,23 +91,32 @@ func (d *Detector) Look(v *observe.View) *Stall {
 	return nil
 }
 
+// vanished reports whether an ordinary object of the call was deleted by none of the lifecycle's parties.
+func vanished(o *observe.Object, d *Detector) bool {
+	return o.Party == d.Party && o.Release == d.Release && o.Parent == "" && o.Created.At.After(d.Since) && !o.Survived() &&
+		o.Deleted.By.Party == "" && o.Deleted.By.User != "" && !o.Is(kube.Job) && kube.HookOf(o.Live) == nil
+}
+
 // Awaits reports whether the installer waits for a pod, or for what owns it.
 func (d *Detector) Awaits(v *observe.View, pod *observe.Object) bool {
 	return d.awaited(v)[v.Root(pod)]
 }
 
-// awaited returns the hook that the installer waits for, or else its workloads.
+// awaited returns the hooks that the installer waits for, or else its workloads.
 func (d *Detector) awaited(v *observe.View) map[*observe.Object]bool {
-	workloads := map[*observe.Object]bool{}
+	hooks, workloads := map[*observe.Object]bool{}, map[*observe.Object]bool{}
 	for _, o := range v.Objects {
-		if o.Party != d.Party || o.Parent != "" || !o.Survived() {
+		if o.Party != d.Party || d.Release != "" && o.Release != "" && o.Release != d.Release || o.Parent != "" || !o.Survived() {
 			continue
 		}
 		if kube.Awaited(o.Live) && o.Created.At.After(d.Since) && !Ended(o) && !o.Terminating() {
-			return map[*observe.Object]bool{o: true}
-		} else if d.Readiness && !kube.Awaited(o.Live) && o.Group != batchv1.GroupName && (kube.IsWorkload(o.Ref) || o.Is(kube.Claim)) {
+			hooks[o] = true
+		} else if d.Readiness && !kube.Awaited(o.Live) && (o.Group != batchv1.GroupName || d.Jobs && o.Is(kube.Job)) && (kube.IsWorkload(o.Ref) || o.Is(kube.Claim)) {
 			workloads[o] = true
 		}
+	}
+	if len(hooks) > 0 {
+		return hooks
 	}
 	return workloads
 }

@@ -5,6 +5,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/catalog"
 	"github.com/lifecycle/lifecycle/internal/index"
+	"github.com/lifecycle/lifecycle/internal/stack"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -32,7 +33,7 @@ func Checks() []*Check {
 		d := definitions[row.Name]
 		all[i] = &Check{Name: d.name, Summary: d.summary, Doc: d.doc, Codes: slices.Clone(row.Codes), Run: func(rec *record.Recording) []Finding {
 			var found []Finding
-			for _, f := range d.apply(open(rec)) {
+			for _, f := range d.apply(open(stack.View(rec, &rec.Release))) {
 				found = append(found, f.finding())
 			}
 			return found
@@ -66,6 +67,7 @@ func (d definition) apply(rel *index.Release) []*fault {
 	at := map[place]int{}
 	for _, f := range d.run(rel) {
 		f.Check, f.ID = d.name, identify(rel, subject{d.name, f.Object})
+		f.ID.Release = rel.Portable(f.of.Name)
 		key := place{Ref: f.Object}
 		if d.eachCode {
 			key.code = f.Code
@@ -81,5 +83,5 @@ func (d definition) apply(rel *index.Release) []*fault {
 }
 
 func identify(rel *index.Release, s subject) ID {
-	return ID{Check: s.check, Release: rel.Name, Object: rel.PortableRef(s.object)}
+	return ID{Check: s.check, Release: rel.Portable(rel.Name), Object: rel.PortableRef(s.object)}
 }

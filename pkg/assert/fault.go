@@ -20,6 +20,8 @@ type fault struct {
 	// advice and changes become Fix and Edits.
 	advice  string
 	changes []edit.Change
+	// of is the release whose files it names.
+	of *record.Release
 	// start is the lifecycle's, from which evidence counts its times.
 	start time.Time
 	// portable puts a template's action in the place of a namespace that was made up for the run.
@@ -67,7 +69,7 @@ func (s Severity) rank() int {
 
 // newFault starts an error about an object, at its place in the chart.
 func newFault(rel *index.Release, ref record.Ref) *fault {
-	f := &fault{Finding: Finding{Severity: Error, Object: ref, Evidence: []string{}}, start: rel.Start, portable: strings.NewReplacer()}
+	f := &fault{Finding: Finding{Severity: Error, Object: ref, Evidence: []string{}}, of: rel.Release, start: rel.Start, portable: strings.NewReplacer()}
 	if slices.Contains(rel.RandomNamespaces, rel.Namespace) {
 		f.portable = strings.NewReplacer(rel.Namespace, "{{ .Release.Namespace }}")
 	}

@@ -35,6 +35,8 @@ type Finding struct {
 	Severity Severity `json:"severity"`
 	// Object is the one that the chart's author wrote: the Job, not its pod.
 	Object record.Ref `json:"object"`
+	// Release is the name of the one that it is about, where a scenario has several.
+	Release string `json:"release,omitempty"`
 	// About says what the object is, as in "a post-delete hook".
 	About string `json:"about,omitempty"`
 	// Message gives the cause. Findings of one check with the same message are
@@ -117,14 +119,17 @@ type Result struct {
 	// skipped it, its blocking gaps, or the "expect" entries without a match.
 	Reasons []string `json:"reasons,omitempty"`
 	// Reproduced is set when it passed by finding the bug that it expects.
-	Reproduced bool    `json:"reproduced,omitempty"`
-	Cluster    string  `json:"cluster"`
-	Kubernetes string  `json:"kubernetes,omitempty"`
-	Helm       string  `json:"helm,omitempty"`
-	Seconds    float64 `json:"seconds"`
+	Reproduced bool   `json:"reproduced,omitempty"`
+	Cluster    string `json:"cluster"`
+	Kubernetes string `json:"kubernetes,omitempty"`
+	Helm       string `json:"helm,omitempty"`
+	// Installer is "flux" or "argocd" where it was one of those.
+	Installer string  `json:"installer,omitempty"`
+	Seconds   float64 `json:"seconds"`
 	// Namespace is the release's, unless it was made up for the run.
 	Namespace string `json:"namespace,omitempty"`
-	// Dir is the folder that each finding's Source.File is relative to.
+	// Dir is the folder that each finding's Source.File is relative to. With several
+	// releases it is ".", and each file begins with its chart's folder.
 	Dir string `json:"dir,omitempty"`
 	// Findings are ordered for reading: each cause, then its consequences.
 	Findings []Finding `json:"findings"`

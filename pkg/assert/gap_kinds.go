@@ -25,6 +25,7 @@ var (
 	controllerNotRun    = gapKind{"controller-not-run", "controller", "not run"}
 	workloadNotRun      = gapKind{"workload-not-run", "workload", "not run"}
 	workloadSimulated   = gapKind{"workload-not-run", "workload", "simulated"}
+	sidecarSimulated    = gapKind{"workload-not-run", "sidecar", "simulated"}
 	workloadInToolbox   = gapKind{"toolbox", "workload", "run in the toolbox"}
 	cronJobNotRun       = gapKind{"workload-not-run", "CronJob", "not run"}
 	claimNotBound       = gapKind{"workload-not-run", "claim", "not bound"}
@@ -35,7 +36,10 @@ var (
 )
 
 // recordedKinds are those of the harness's that a headline names.
-var recordedKinds = []gapKind{standInCRDs, {record.GapIdle, "cleanup", "not exercised"}, {record.GapClusterPart, "cluster feature", "stood in for"}}
+var recordedKinds = []gapKind{
+	standInCRDs, {record.GapIdle, "cleanup", "not exercised"}, {record.GapClusterPart, "cluster feature", "stood in for"},
+	{record.GapNotInstalled, "release", "not installed"},
+}
 
 // kindsOfCluster are those that come of what the cluster is, rather than of what happened on it.
-var kindsOfCluster = []gapKind{standInCRDs, workloadSimulated, controllerNotRun, workloadInToolbox, hookInToolbox, hookNotRun, webhookNotCalled}
+var kindsOfCluster = []gapKind{standInCRDs, workloadSimulated, sidecarSimulated, controllerNotRun, workloadInToolbox, hookInToolbox, hookNotRun, webhookNotCalled}

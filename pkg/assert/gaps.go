@@ -18,6 +18,8 @@ type gap struct {
 	object   record.Ref
 	message  string
 	blocking bool
+	// allowed is the reason of the "allow" entry that accepts it.
+	allowed string
 	// quiet is set on one that is listed only if it explains a fault, since the harness has told of it already.
 	quiet bool
 	// explains reports whether the gap could have caused a fault. It may be nil.
@@ -52,6 +54,9 @@ func harnessGaps(rel *index.Release) []gap {
 	}
 	if _, known := catalog.ProbeNamed(rel.Probe); !known {
 		all = append(all, gap{kind: incomplete, message: "Nothing was judged, since the probe is of a later release: upgrade lifecycle.", blocking: true})
+	}
+	if rel.DeclaredBy.Name != "" && rel.Phase(record.PhaseUninstall) == nil {
+		return append(all, gap{kind: removalNotSeenToEnd, object: rel.DeclaredBy, message: rel.DeclaredBy.String() + " was never deleted, so its release was not uninstalled."})
 	}
 	if len(rel.Phases) > 0 && rel.Phase(record.PhaseUninstall) == nil && !slices.ContainsFunc(all, func(g gap) bool { return g.blocking }) && rel.Probe == "" ||
 		len(rel.Phases) == 0 && len(all) == 0 {
@@ -126,7 +131,7 @@ func clusterGaps(rel *index.Release) []gap {
 	// The operator behind a stand-in CRD would have made Secrets and cleared finalizers.
 	for _, crd := range rel.Objects.OfKind(kube.CRD) {
 		if crd.Party == record.PartyHarness {
-			used := len(rel.Instances(crd)) > 0
+			used := slices.ContainsFunc(rel.Instances(crd), func(o *index.Object) bool { return o.Party != record.PartyRequired })
 			all = append(all, gap{explains: func(f *fault) bool {
 				return used && f.awaited != nil || f.Check == stuckFinalizer && rel.Kinds.CRDOf(f.Object) == crd.Ref
 			}, message: "Nothing runs behind the stand-in for " + crd.Name + ".", kind: gapKind{name: record.GapStandIn}, quiet: true})

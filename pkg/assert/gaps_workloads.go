@@ -68,6 +68,13 @@ func workloadGaps(rel *index.Release) []gap {
 		}) && rel.Owns(o) {
 			all = append(all, gap{message: o.String() + " ran in the toolbox, not in its own image.", kind: workloadInToolbox, object: o.Ref})
 		}
+		for _, pod := range o.Pods() {
+			for _, c := range pod.Containers {
+				if c.Mode == record.ModeSimulated && rel.Owns(o) && pod.RanInPart() {
+					all = append(all, gap{message: fmt.Sprintf("%s ran without its container %s, which was simulated.", o.Ref, c.Name), kind: sidecarSimulated, object: o.Ref})
+				}
+			}
+		}
 		if line := wantsMore(rel, o); line != "" && index.Failed(rel.PhaseAt(o.Created.At)) {
 			all = append(all, gap{
 				message: fmt.Sprintf("%s failed for want of something that the embedded cluster does not have: %s.%s", o.Ref, prose.Clause(line), useKind),

@@ -12,8 +12,10 @@ const hookNotAwaited = "hook-not-awaited"
 
 var _ = define(definition{
 	name:    hookNotAwaited,
-	summary: "A delete hook is of a kind that Helm does not wait for.",
+	summary: "The installer does not wait for a delete hook.",
 	doc: `Helm waits only for a Job or a Pod. Any other workload counts as done the moment it is created. With "hook-succeeded" Helm deletes it at once, before its pods have done their work. Without, it is still working when the uninstall ends, on accounts and roles that may be gone.
+
+Argo CD starts all delete hooks of an event at once. Under it, a Job whose weight puts it after another is a warning.
 
 Not a fault: a later Job of the same event that looks at it or at pods, and so waits for it.
 
@@ -36,7 +38,7 @@ To fix it, make it a Job. For work on every node, keep the DaemonSet and add a J
 			f.remedy(t.Place(t.Path("kind")), "Make it a Job, or add a Job with a higher weight that waits for it with `kubectl rollout status`.")
 			found = append(found, f)
 		}
-		return found
+		return append(found, ignoredWeights(rel)...)
 	},
 })
 

@@ -34,7 +34,9 @@ func unreadyFault(rel *index.Release, p *record.Phase) *fault {
 	var candidates []*index.Object
 	for _, o := range rel.Objects.All {
 		stopped := p.Stop != nil && p.Stop.Object.Kind == o.Kind && p.Stop.Object.Name == o.Name
-		if stopped && rel.Owns(o) || p.Stop == nil && o.Manifest != nil && o.Manifest.Hook == nil && unready(o) {
+		// Helm 4 names what it waited for, which may be of any kind.
+		named := p.Stop == nil && strings.Contains(p.Error, fmt.Sprintf("resource %s/%s/%s not ready", o.Kind, o.Namespace, o.Name))
+		if (stopped || named) && rel.Owns(o) || p.Stop == nil && o.Manifest != nil && o.Manifest.Hook == nil && unready(o) {
 			candidates = append(candidates, o)
 		}
 	}
@@ -46,6 +48,17 @@ func unreadyFault(rel *index.Release, p *record.Phase) *fault {
 	f := newFault(rel, o.AuthoredRef())
 	f.Where.UID = o.UID
 	cause, fix := "it never became ready", "Find what it waits for. If it is only slow, raise --timeout."
+	if o.EndedBy(p.End) && !rel.Acts(o.Deleted.By) {
+		f.prove(o.End(), "%s deleted it", who(rel, o.Deleted.By))
+		cause, fix = "it was deleted while the installer waited for it", "Give it what it needs to stay, such as the ServiceAccount of a token Secret, in the chart or with the scenario's \"objects\"."
+	} else if o.Is(kube.Job) && !o.Succeeded() {
+		cause = "it never came to its end"
+		for _, pod := range o.Pods() {
+			if i := slices.IndexFunc(pod.Requests, func(r *record.Request) bool { return rel.StoodIn(rel.Kinds.Target(r)) }); i >= 0 {
+				f.awaited = new(rel.Kinds.Target(pod.Requests[i])) // an operator that is not here may be what it waits for
+			}
+		}
+	}
 	if obstacles := o.Obstacles(); len(obstacles) > 0 {
 		b := obstacles[len(obstacles)-1]
 		if image, troubled := o.ImageTrouble(); troubled {

@@ -9,6 +9,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/catalog"
 	"github.com/lifecycle/lifecycle/internal/index"
 	"github.com/lifecycle/lifecycle/internal/prose"
+	"github.com/lifecycle/lifecycle/internal/stack"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -21,37 +22,45 @@ func Judge(rec *record.Recording, failOn Severity) Result {
 		Name: rec.Scenario, Cluster: env.Cluster, Kubernetes: env.Kubernetes, Helm: env.Helm, Dir: rec.Release.Dir,
 		Seconds: duration(rec), Findings: []Finding{}, Unchecked: []string{},
 	}
+	if env.Traits.Reconciles {
+		result.Installer = env.Installer
+	}
 	if rec.Skipped != "" {
 		result.Verdict, result.Reasons = Skipped, []string{rec.Skipped}
 		return result
 	}
 
-	rel := open(rec)
-	if !slices.Contains(rel.RandomNamespaces, rel.Namespace) {
-		result.Namespace = rel.Namespace
+	if !slices.Contains(index.Random(rec), rec.Release.Namespace) {
+		result.Namespace = rec.Release.Namespace
 	}
 	j := &judgement{
 		policy: rec.Policy, allowUsed: make([]bool, len(rec.Policy.Allow)), expectMet: make([]bool, len(rec.Policy.Expect)),
 		threshold: cmp.Or(failOn.rank(), Error.rank()), earlier: map[ID]*fault{}, told: map[string]bool{}, kindsTold: map[gapKind]bool{},
 	}
-	j.add(0, rel)
+	j.addEach(0, rec)
 	for i, probe := range rec.Probes {
 		if probe != nil {
-			j.add(i+1, open(probe))
+			j.addEach(i+1, probe)
 		}
 	}
+	if len(rec.Stack) > 0 {
+		result.Dir = "."
+	}
 	for _, f := range readingOrder(j.faults) {
-		result.Findings = append(result.Findings, f.finding())
+		result.Findings = append(result.Findings, f.findingIn(rec, result.Dir))
 	}
 	var blocking, unmet []string
 	for _, g := range j.gaps {
+		if g.allowed != "" {
+			g.message += " (allowed: " + g.allowed + ")"
+		}
 		result.Unchecked = append(result.Unchecked, g.message)
-		result.Gaps = append(result.Gaps, record.Gap{Kind: g.kind.name, Object: g.object, Message: g.message, Blocking: g.blocking})
+		result.Gaps = append(result.Gaps, record.Gap{Kind: g.kind.name, Object: g.object, Message: g.message, Blocking: g.blocking, Allowed: g.allowed})
 		if g.blocking {
 			blocking = append(blocking, g.message)
 		}
 	}
-	result.Caveat = caveat(j.gaps)
+	result.Caveat = caveat(slices.DeleteFunc(j.gaps, func(g gap) bool { return g.allowed != "" }))
 	for i, rule := range rec.Policy.Allow {
 		if !j.allowUsed[i] {
 			result.UnusedAllow = append(result.UnusedAllow, rule)
@@ -104,13 +113,29 @@ type judgement struct {
 	kindsTold map[gapKind]bool
 }
 
-func (j *judgement) add(n int, rel *index.Release) {
+// addEach judges a lifecycle for each of its releases. A probe is for one, unless it is about their stack.
+func (j *judgement) addEach(n int, rec *record.Recording) {
+	views := []*record.Recording{stack.View(rec, &rec.Release)}
+	if probe, _ := catalog.ProbeNamed(rec.Probe); rec.Probe == "" || probe.OfStack {
+		views = stack.Views(rec)
+	}
+	for i, view := range views {
+		j.add(n, open(view), i == len(views)-1)
+	}
+}
+
+// add judges one release. What the user made and nothing removed is put down to the last.
+func (j *judgement) add(n int, rel *index.Release, last bool) {
 	var faults []*fault
 	for _, row := range catalog.Checks {
 		faults = append(faults, definitions[row.Name].apply(rel)...)
 	}
+	faults = slices.DeleteFunc(faults, func(f *fault) bool { return !last && f.survivor != nil && f.survivor.Party == record.PartyUser })
+	suspectRequired(rel, faults)
 	j.link(rel, faults)
 	qualifyGuesses(rel, faults)
+	qualifyByInstaller(rel, faults)
+	qualifyWrongOrder(rel, faults)
 	for _, f := range faults {
 		// A note says that something is by design, which no setting makes a fault.
 		if severity := Severity(j.policy.Severity[f.Check]); severity.rank() > 0 && f.Severity != Note {
@@ -151,6 +176,7 @@ func (j *judgement) add(n int, rel *index.Release) {
 		if g.quiet || j.told[key] {
 			continue
 		}
+		j.allowGap(&g)
 		if j.told[key] = true; rel.Probe != "" {
 			g.message = "In the " + string(rel.Probe) + " probe: " + g.message
 		}

@@ -12,7 +12,7 @@ var _ = define(definition{
 	summary: "A namespaced object renders without metadata.namespace.",
 	doc: `"helm install" puts such an object in the release's namespace. "helm template | kubectl apply" puts it in whichever namespace the context has. If other objects do name the release's namespace, the release is split in two: a ServiceAccount lands in one namespace while its binding names the other, and its pods have no permissions.
 
-It is an error when that splits the release, or when the installer is "template". Otherwise it is a warning, as it always is for hooks.
+It is an error when the installer is "template", or when that splits the release and the installer is neither Flux nor Argo CD. Otherwise it is a warning, as it always is for hooks.
 
 Not a fault: cluster-scoped kinds, custom ones included, and test hooks.
 
@@ -39,7 +39,8 @@ func unplacedFault(rel *index.Release, m, named *record.Manifest) *fault {
 	ref := rel.Manifests.InstalledRef(m)
 	f := newFault(rel, ref).is("unset", "It has no metadata.namespace, so kubectl apply puts it in the context's namespace.")
 	f.static, f.Severity, f.Source = true, Warning, m.Source
-	if m.Hook == nil && (named != nil || !rel.Environment.Traits.DefaultsNamespace) {
+	// Whoever tests with Flux or Argo CD installs with it, and it gives each object the namespace.
+	if traits := rel.Environment.Traits; m.Hook == nil && (named != nil && !traits.Reconciles || !traits.DefaultsNamespace) {
 		f.Severity = Error
 	}
 	if m.Hook == nil && named != nil {

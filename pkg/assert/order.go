@@ -61,7 +61,10 @@ func caveat(gaps []gap) string {
 		if g.blocking {
 			return 9
 		}
-		return slices.Index([]string{"CronJob", "cleanup", "selector", "hook", "controller"}, g.kind.noun)
+		if g.kind == workloadSimulated || g.kind == workloadInToolbox { // as nearly every one is on embedded
+			return -1
+		}
+		return slices.Index([]string{"CronJob", "cleanup", "selector", "workload", "release", "hook", "controller"}, g.kind.noun)
 	}
 	for _, g := range slices.SortedStableFunc(slices.Values(gaps), func(a, b gap) int { return gravity(b) - gravity(a) }) {
 		k := kind{g.kind.noun, g.kind.state}

@@ -51,6 +51,15 @@ func phaseError(p *record.Phase) string {
 
 // explainPhase finds the object that a phase failed on.
 func explainPhase(rel *index.Release, p *record.Phase) *fault {
+	if p.Unreadable.Kind != "" {
+		return unreadableFault(rel, p)
+	}
+	// Where several hooks run at once, the one that the others are still beside is to blame.
+	for _, h := range rel.Hooks {
+		if h.Phase == p && rel.Environment.Traits.Syncs && !h.Succeeded && (p.Stop != nil && p.Stop.Object.Name == h.Ref.Name || p.Stop == nil && len(h.Crashes()) > 0) {
+			return hookPhaseFault(rel, p, h)
+		}
+	}
 	for _, h := range slices.Backward(rel.Hooks) {
 		// One that ended only after Helm's time was up is to blame all the same.
 		late := prose.Mentions(p.Error, "timed out waiting for the condition") && h.Object != nil && !h.Object.EndedBy(p.End) && h == lastHookOf(rel, p)

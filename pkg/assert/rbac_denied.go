@@ -22,6 +22,8 @@ var _ = define(definition{
 
 Owner-reference admission is on, as on OpenShift. It lets a pod set blockOwnerDeletion only if the pod may update the owner's "finalizers" subresource. Its error names the child, but the right is needed on the owner.
 
+The denial of an operator under "requires" is reported only where the release then fails, hangs or leaves the object behind.
+
 Not a fault: kubectl's look at its Namespace after a NotFound, "kubectl auth can-i", and a denial that clears once a new binding has spread. A denial of a right that the uninstall had just taken away is a note. Without an audit log, denials are read from the pods' logs.
 
 To fix it, add the printed rule, which is the smallest that will do. If a role already has the rule, the finding says what is wrong with its binding. If a script names a fixed namespace, that is the cause, and no rule is the fix.`,
@@ -30,7 +32,7 @@ To fix it, add the printed rule, which is the smallest that will do. If a role a
 		for _, object := range rel.Denials().Order {
 			found = append(found, deniedFault(rel, object, rel.Denials().Of[object]))
 		}
-		return found
+		return append(found, requiredDenials(rel)...)
 	},
 })
 

@@ -32,6 +32,8 @@ type Options struct {
 	Keep bool
 	// HelmBinary is a Helm 3 or 4 program to use in place of the SDK.
 	HelmBinary string
+	// HelmVersion is "3" or "4", for the SDK that is built in. Empty means 3.
+	HelmVersion string
 	// Timeout bounds each wait of the installer, as in Helm. Zero means 5 minutes.
 	Timeout time.Duration
 
@@ -47,7 +49,7 @@ type Harness struct{ runner *run.Runner }
 
 // New returns a harness. It starts nothing; an error means bad options.
 func New(o Options) (*Harness, error) {
-	runner, err := run.New(run.Options{HelmBinary: o.HelmBinary, Timeout: o.Timeout, Progress: o.Progress, Cluster: cluster.Options{
+	runner, err := run.New(run.Options{HelmBinary: o.HelmBinary, HelmVersion: o.HelmVersion, Timeout: o.Timeout, Progress: o.Progress, Cluster: cluster.Options{
 		Type: o.Cluster, Version: o.KubernetesVersion, NodeImage: o.NodeImage, BinaryDir: o.KubernetesBinaries,
 		Kubeconfig: o.Kubeconfig, KubeContext: o.KubeContext, PullNever: o.PullNever, Keep: o.Keep,
 		Notices: o.Notices, Debug: o.Debug,

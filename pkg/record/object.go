@@ -21,7 +21,7 @@ type Party string
 
 // The parties to a lifecycle. A control-plane component's request has none.
 const (
-	PartyRelease   Party = "release"   // the release under test
+	PartyRelease   Party = "release"   // the release under test, or one of Recording.Stack
 	PartyNeighbour Party = "neighbour" // one of Recording.Neighbours
 	PartyRequired  Party = "required"  // from "requires"
 	PartyUser      Party = "user"      // from "afterInstall", or a test's live step

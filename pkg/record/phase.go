@@ -22,7 +22,7 @@ const (
 // Phase is one step of a lifecycle and its result.
 type Phase struct {
 	Name PhaseName `json:"name"`
-	// Release and Namespace are set when the phase acts on one of the Neighbours.
+	// Release and Namespace are set when the phase acts on one of the Neighbours or of the Stack.
 	Release   string    `json:"release,omitempty"`
 	Namespace string    `json:"namespace,omitempty"`
 	Start     time.Time `json:"start"`
@@ -33,6 +33,8 @@ type Phase struct {
 	Staged bool `json:"staged,omitempty"`
 	// Stop is set when the harness ended a wait that could not succeed.
 	Stop *Stop `json:"stop,omitempty"`
+	// Unreadable is the object that the installer's post-renderer could not read, if that is why it failed.
+	Unreadable Ref `json:"unreadable,omitzero"`
 }
 
 // Stop says why the harness ended a wait early.
@@ -60,6 +62,7 @@ const (
 	ProbeLongName           Probe = "long-name"
 	ProbeQuickReinstall     Probe = "quick-reinstall"
 	ProbeInterruptedInstall Probe = "interrupted-install"
+	ProbeWrongOrder         Probe = "wrong-order"
 )
 
 // The probes that need no asking: every run has them, where there is something to provoke.
@@ -73,7 +76,7 @@ func Probes() []Probe {
 	return []Probe{
 		ProbeReinstall, ProbeUpgrade, ProbeNeighbour, ProbeFailedInstall,
 		ProbeRetry, ProbeSlowHook, ProbeSlowDelete, ProbeRestricted,
-		ProbeRollback, ProbeLongName, ProbeQuickReinstall, ProbeInterruptedInstall,
+		ProbeRollback, ProbeLongName, ProbeQuickReinstall, ProbeInterruptedInstall, ProbeWrongOrder,
 	}
 }
 

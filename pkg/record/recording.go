@@ -38,6 +38,11 @@ type Recording struct {
 	Release Release `json:"release"`
 	// Neighbours are the further releases of the neighbour and reinstall probes.
 	Neighbours []Release `json:"neighbours,omitempty"`
+	// Stack are the other releases that are judged: those that "releases" lists before
+	// Release, and those of the HelmReleases that any of them made.
+	Stack []Release `json:"stack,omitempty"`
+	// Required are those from "requires" whose pods were denied something.
+	Required []Release `json:"required,omitempty"`
 	// RandomNamespaces are those whose names were made up for this lifecycle.
 	RandomNamespaces []string `json:"randomNamespaces,omitempty"`
 	// Planted are the objects of PartyPlanted, as they were created.
@@ -64,7 +69,7 @@ type Environment struct {
 	// Kubernetes and Helm are versions without a leading "v".
 	Kubernetes string `json:"kubernetes,omitempty"`
 	Helm       string `json:"helm,omitempty"`
-	// Installer is "helm", "template" or "manifests".
+	// Installer is "helm", "flux", "argocd", "template" or "manifests".
 	Installer string `json:"installer,omitempty"`
 	// Audit is set when Requests come from the audit log. Without it they are
 	// only the installer's own.
@@ -105,6 +110,12 @@ type Traits struct {
 	RendersTemplates bool `json:"rendersTemplates,omitempty"`
 	// DefaultsNamespace is set when objects without a namespace go to the release's.
 	DefaultsNamespace bool `json:"defaultsNamespace,omitempty"`
+	// Reconciles is set for a controller: it waits for Jobs and for deletions, tries a
+	// failed uninstall again, and removes the releases of a stack in no order.
+	Reconciles bool `json:"reconciles,omitempty"`
+	// Syncs is set when it renders with no lookup, runs install and upgrade hooks on every
+	// sync, starts the delete hooks of an event at once, has no timeout and deletes no CRD.
+	Syncs bool `json:"syncs,omitempty"`
 }
 
 // Kind ties a kind to the resource that serves it.
@@ -124,6 +135,8 @@ type Gap struct {
 	// Blocking is set when the cluster, the network or the recorder failed, so
 	// that neither a finding nor the lack of one can be trusted.
 	Blocking bool `json:"blocking,omitempty"`
+	// Allowed is, in a judged result, the reason of the "allow" entry that matched.
+	Allowed string `json:"allowed,omitempty"`
 }
 
 // GapKind says what sort of gap it is. Judging finds further kinds; docs/checks.md lists all.
@@ -131,15 +144,16 @@ type GapKind string
 
 // The kinds of gap that the harness records.
 const (
-	GapCluster     GapKind = "cluster-failed"  // the cluster, the network or the recorder failed
-	GapUnwatched   GapKind = "not-watched"     // some objects or changes could not be seen
-	GapShared      GapKind = "shared-cluster"  // others used the cluster, so not every change in it is recorded
-	GapOrigin      GapKind = "unknown-origin"  // an object stayed, and may be the release's
-	GapStandIn     GapKind = "stand-in"        // a CRD was a stand-in
-	GapClusterPart GapKind = "stand-in-part"   // a class or a node's label was a stand-in
-	GapIdle        GapKind = "not-exercised"   // a hook found nothing to act on
-	GapNotProvoked GapKind = "not-provoked"    // a probe or a disturbance was left out
-	GapRemains     GapKind = "earlier-remains" // an earlier lifecycle could not be cleaned up
+	GapCluster      GapKind = "cluster-failed"  // the cluster, the network or the recorder failed
+	GapUnwatched    GapKind = "not-watched"     // some objects or changes could not be seen
+	GapShared       GapKind = "shared-cluster"  // others used the cluster, so not every change in it is recorded
+	GapOrigin       GapKind = "unknown-origin"  // an object stayed, and may be the release's
+	GapStandIn      GapKind = "stand-in"        // a CRD was a stand-in
+	GapClusterPart  GapKind = "stand-in-part"   // a class or a node's label was a stand-in
+	GapIdle         GapKind = "not-exercised"   // a hook found nothing to act on
+	GapNotProvoked  GapKind = "not-provoked"    // a probe or a disturbance was left out
+	GapRemains      GapKind = "earlier-remains" // an earlier lifecycle could not be cleaned up
+	GapNotInstalled GapKind = "not-installed"   // a release that is declared was not installed
 )
 
 // Policy is the scenario's say in how its findings are judged.
@@ -161,4 +175,8 @@ type Rule struct {
 	Message string `json:"message,omitempty"`
 	// Reason says why the finding is accepted.
 	Reason string `json:"reason,omitempty"`
+	// Release keeps it to the findings of one release of a stack.
+	Release string `json:"release,omitempty"`
+	// Gap, in the place of Check, has an "allow" entry match gaps of that kind.
+	Gap string `json:"gap,omitempty"`
 }

@@ -18,6 +18,11 @@ type Release struct {
 	// root of its git repository (or else to the working directory). It is empty
 	// for a packaged or remote chart.
 	Dir string `json:"dir,omitempty"`
+	// Installer and Traits are set where they are not the Environment's.
+	Installer string `json:"installer,omitempty"`
+	Traits    Traits `json:"traits,omitzero"`
+	// DeclaredBy is the HelmRelease that it is of, if another release made that.
+	DeclaredBy Ref `json:"declaredBy,omitzero"`
 	// InstallHooksOff and UninstallHooksOff are set when the scenario or its
 	// installer keeps those hooks from running.
 	InstallHooksOff   bool `json:"installHooksOff,omitempty"`
@@ -72,7 +77,7 @@ type Manifest struct {
 // Decode reads the manifest's body into a typed Kubernetes object.
 func (m *Manifest) Decode(into any) error { return json.Unmarshal(m.Body, into) }
 
-// Hook holds a manifest's Helm hook annotations.
+// Hook holds a manifest's hook annotations as its installer reads them, in Helm's words.
 type Hook struct {
 	// Events are such as "pre-delete" and "test".
 	Events []string `json:"events"`

@@ -17,6 +17,7 @@ import (
 	"go.yaml.in/yaml/v3"
 	"helm.sh/helm/v3/pkg/helmpath"
 
+	"github.com/lifecycle/lifecycle/internal/gitops"
 	"github.com/lifecycle/lifecycle/internal/scenariofile"
 	"github.com/lifecycle/lifecycle/internal/userfile"
 )
@@ -43,6 +44,8 @@ func discover(argument, repo string) ([]target, error) {
 		return nil, err
 	}
 	switch base := filepath.Base(location); {
+	case gitops.IsHelmfile(location):
+		return []target{newTarget(declarations, location)}, nil
 	case info.IsDir():
 	case base == "Chart.yaml":
 		return []target{newTarget(chartFolder, filepath.Dir(location))}, nil
@@ -50,6 +53,8 @@ func discover(argument, repo string) ([]target, error) {
 		return []target{newTarget(kustomization, filepath.Dir(location))}, nil
 	case isArchiveName(base):
 		return []target{newTarget(chartArchive, location)}, nil
+	case declaresReleases(location):
+		return []target{newTarget(declarations, location)}, nil
 	case strings.HasSuffix(stem(base), "values") && !isScenarioFile(location):
 		return nil, fmt.Errorf("%s is not a scenario; if it holds values, give it with -f", argument)
 	default:
@@ -63,7 +68,11 @@ func discover(argument, repo string) ([]target, error) {
 	if err := w.walk(location, false); err != nil {
 		return nil, err
 	}
-	if len(w.found) == 0 {
+	if len(w.found) == 0 && declaresReleases(location) {
+		return []target{newTarget(declarations, location)}, nil
+	} else if named := existing(location, "helmfile.yaml", "helmfile.yaml.gotmpl"); len(w.found) == 0 && named != nil {
+		return nil, fmt.Errorf("%s: a helmfile can run commands, so it is read only if it is named itself", userfile.Display(named[0]))
+	} else if len(w.found) == 0 {
 		return nil, fmt.Errorf("%s: there is no Chart.yaml, scenario.yaml or kustomization.yaml in this folder or below it", argument)
 	}
 	return w.found, nil

@@ -41,11 +41,16 @@ type Overrides struct {
 	UpgradeFrom string
 	// LoadImages are loaded as well as the scenario's.
 	LoadImages []string
+	// Images, each as "OLD=NEW", add to the scenario's.
+	Images []string
+	// Workloads is "simulated" or "real".
+	Workloads string
 }
 
 // Load returns the scenarios at the paths, in a stable order. A path is a chart
 // (a folder, a .tgz file or an address), a kustomization, a scenario file, or a
-// folder that holds some.
+// folder that holds some. It may also be a file of HelmReleases or Applications, or
+// a helmfile, which the helmfile program then reads and may run commands for.
 //
 // An error means that a path or an override is bad. A scenario that is invalid
 // in itself is returned with its Err set, so that it can fail alone.
@@ -99,6 +104,11 @@ func (t target) scenarios(flags *flagLayer) []*Scenario {
 	cases := []scenariofile.Case{{}}
 	for _, layer := range append(files, own) {
 		base = append(base, layer.Settings)
+		for _, exception := range layer.Charts {
+			if t.called(exception.Name) {
+				base = append(base, exception.Settings)
+			}
+		}
 		if len(layer.Cases) > 0 {
 			cases = layer.Cases
 		}

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lifecycle/lifecycle/internal/catalog"
 	"github.com/lifecycle/lifecycle/internal/scenariofile"
 	"github.com/lifecycle/lifecycle/internal/suggest"
 	"github.com/lifecycle/lifecycle/internal/userfile"
@@ -33,7 +34,7 @@ func (o Overrides) read() (*flagLayer, error) {
 		if err != nil {
 			return nil, err
 		}
-		mergeValues(flags.values, values)
+		scenariofile.MergeValues(flags.values, values)
 	}
 	return flags, flags.applyValues(map[string]any{})
 }
@@ -47,7 +48,15 @@ func (o Overrides) check() error {
 		errs = append(errs, scenariofile.CheckNamespace(o.Namespace))
 	}
 	if o.Installer != "" {
-		errs = append(errs, suggest.OneOf("installer", o.Installer, []string{"helm", "template"}))
+		errs = append(errs, suggest.OneOf("installer", o.Installer, catalog.InstallerNames()))
+	}
+	if o.Workloads != "" {
+		errs = append(errs, suggest.OneOf("workloads", o.Workloads, []string{"simulated", "real"}))
+	}
+	for _, image := range o.Images {
+		if old, replacement, _ := strings.Cut(image, "="); old == "" || replacement == "" {
+			errs = append(errs, fmt.Errorf("--image %s: it must be OLD=NEW", image))
+		}
 	}
 	for _, probe := range o.Probes {
 		errs = append(errs, suggest.OneOf("probe", probe, scenariofile.ProbeNames()))

@@ -8,8 +8,10 @@ import (
 	"reflect"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/Masterminds/semver/v3"
+	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/lifecycle/lifecycle/internal/ordered"
 	"github.com/lifecycle/lifecycle/internal/scenariofile"
@@ -28,14 +30,15 @@ type resolver struct {
 func (r *resolver) fail(err error) { r.err = cmp.Or(r.err, err) }
 
 // overlay returns the layers as one: a later layer's key replaces an earlier
-// one's, except that "allow" adds up. Values are merged apart.
+// one's, except that "allow" and "objects" add up. Values are merged apart.
 func overlay(layers []scenariofile.Settings) scenariofile.Settings {
 	var merged scenariofile.Settings
 	into := reflect.ValueOf(&merged).Elem()
 	for _, layer := range layers {
-		if layer.Chart != nil || layer.Manifests != nil {
-			merged.Chart, merged.Manifests = nil, nil
+		if layer.Chart != nil || layer.Manifests != nil || layer.Releases != nil {
+			merged.Chart, merged.Manifests, merged.Releases = nil, nil, nil
 		}
+		layer.Objects = slices.Concat(merged.Objects, layer.Objects)
 		layer.Allow = slices.Concat(merged.Allow, layer.Allow)
 		for _, field := range reflect.VisibleFields(into.Type()) {
 			if value := reflect.ValueOf(layer).FieldByIndex(field.Index); !field.Anonymous && !value.IsZero() {
@@ -50,12 +53,14 @@ func (r *resolver) scenario(layers []scenariofile.Settings, flags *flagLayer, fi
 	r.whole.File = file
 	merged := overlay(layers)
 	s := &Scenario{
+		File:          file,
 		Description:   merged.Description,
 		Report:        merged.Report,
 		Package:       r.source(merged.Source),
 		Installer:     cmp.Or(flags.Installer, merged.Installer),
 		Images:        maps.Clone(merged.Images),
-		Workloads:     merged.Workloads,
+		Workloads:     cmp.Or(flags.Workloads, merged.Workloads),
+		Objects:       objects(merged.Objects),
 		NoStandInCRDs: isOff(merged.StandInCRDs),
 		Policy: record.Policy{
 			Severity: maps.Clone(merged.Severity),
@@ -63,8 +68,8 @@ func (r *resolver) scenario(layers []scenariofile.Settings, flags *flagLayer, fi
 			Expect:   rules(merged.Expect, ""),
 		},
 	}
-	if merged.Chart == nil && len(merged.Manifests) == 0 {
-		r.fail(r.whole.Errorf(`there is nothing to install: give "chart" or "manifests"`))
+	if merged.Chart == nil && len(merged.Manifests)+len(merged.Releases) == 0 {
+		r.fail(r.whole.Errorf(`there is nothing to install: give "chart" or "manifests", or "releases"`))
 	}
 	s.Release = cmp.Or(flags.Release, merged.Release)
 	s.Namespace = cmp.Or(flags.Namespace, merged.Namespace)
@@ -94,20 +99,41 @@ func (r *resolver) scenario(layers []scenariofile.Settings, flags *flagLayer, fi
 	for _, image := range flags.LoadImages {
 		s.LoadImages = append(s.LoadImages, r.image(scenariofile.Path{Text: image}))
 	}
+	for _, image := range flags.Images {
+		old, replacement, _ := strings.Cut(image, "=")
+		s.Images = labels.Merge(s.Images, map[string]string{old: replacement})
+	}
+	for _, folder := range merged.Sources {
+		s.Sources = append(s.Sources, Source{folder.Name, r.path(folder.Path)})
+	}
+	for _, standIn := range merged.StandIns {
+		delay, _ := time.ParseDuration(standIn.ReleaseAfter) // its rule has checked it
+		s.StandIns = append(s.StandIns, StandIn{standIn.Kind, delay})
+	}
 	for _, required := range merged.Requires {
 		p := r.source(required.Source)
 		p.Release, p.Namespace, p.Values = required.Release, required.Namespace, r.values(nil, required.Source)
-		s.Requires = append(s.Requires, p)
+		base, releases := r.expand(s, p, "")
+		s.Requires = slices.Concat(s.Requires, base, releases)
 	}
+	r.stack(s, layers, flags)
 	for _, step := range merged.AfterInstall {
 		s.AfterInstall = append(s.AfterInstall, Step{
 			Manifests: r.paths(step.Manifests), Fate: record.Fate(step.Fate),
 			WaitFor: step.WaitFor, Patch: step.Patch, With: step.With,
+			Objects: objects(step.Objects), Condition: step.Condition, Field: step.Field, Status: step.Status, Owner: step.Owner,
 		})
 	}
 	s.UpgradeFrom = r.upgradeFrom(s, merged.UpgradeFrom, flags.UpgradeFrom)
 	s.Probes = probes(merged.Probes, flags)
 	return s
+}
+
+func objects(inline []scenariofile.Object) (all []Object) {
+	for _, o := range inline {
+		all = append(all, Object(o.Fields))
+	}
+	return all
 }
 
 func isOff(setting *bool) bool { return setting != nil && !*setting }

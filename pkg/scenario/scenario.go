@@ -1,8 +1,11 @@
 package scenario
 
 import (
+	"encoding/json"
 	"os"
 	"path/filepath"
+	"slices"
+	"time"
 
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -18,9 +21,16 @@ type Scenario struct {
 	// Report is the address of the bug report that this reproduces.
 	Report string
 
-	// Package is what is installed.
+	// Package is what is installed: of a stack, the last release.
 	Package
-	// Installer is "helm" or "template"; empty means "helm".
+	// Stack holds the releases that come before it, in the order of their install. They are judged too.
+	Stack []Package
+	// Sources stand for those of the HelmReleases that a chart renders.
+	Sources []Source
+	// Objects are there before all else is installed.
+	Objects  []Object
+	StandIns []StandIn
+	// Installer is "helm", "flux", "argocd" or "template"; empty means "helm".
 	Installer string
 	// Images maps a pattern, in which * matches anything, to the image that replaces it.
 	Images     map[string]string
@@ -63,7 +73,40 @@ type Package struct {
 	// Edited holds texts that are read in the place of the chart's or the manifests' files, or
 	// in addition to a chart's. Its keys are absolute paths without symbolic links.
 	Edited map[string]string
+	// Declared is set if it came of a HelmRelease, an Application or a helmfile.
+	Declared *Declaration
 }
+
+// Declaration is what the files of Flux, Argo CD or helmfile say of a package, beyond its chart, names and values.
+type Declaration struct {
+	// Given is the package of manifests that it was read from.
+	Given *Package
+	// Installer is its tool's, and Object its HelmRelease or Application as JSON.
+	Installer string
+	Object    json.RawMessage
+	// Install and Uninstall count where the scenario has none.
+	Install   Install
+	Uninstall Uninstall
+	// Part, if set, keeps plain manifests to these of their objects.
+	Part []record.Ref
+	// Unchecked says what of the declaration is not followed.
+	Unchecked []string
+}
+
+// Source is a folder that stands for a source or a repository, in whose Name * matches anything.
+type Source struct{ Name, Path string }
+
+// Object is a Kubernetes object that a scenario holds inline.
+type Object map[string]any
+
+// StandIn has a finalizer hold each deleted object of a Kind, or of a Kind.group, for a while.
+type StandIn struct {
+	Kind         string
+	ReleaseAfter time.Duration
+}
+
+// Packages returns those that are judged, in the order of their install.
+func (s *Scenario) Packages() []Package { return append(slices.Clone(s.Stack), s.Package) }
 
 // Chart says where a chart is.
 type Chart struct {
@@ -97,7 +140,7 @@ type Uninstall struct {
 	KeepHistory bool
 }
 
-// Step is one entry of "afterInstall". It has one of Manifests, WaitFor and Patch.
+// Step is one entry of "afterInstall". It has one of Manifests, Objects, WaitFor and Patch.
 type Step struct {
 	Manifests []string
 	// Fate goes with Manifests; empty means record.FateRemoved.
@@ -107,6 +150,15 @@ type Step struct {
 	// Patch is the "Kind/name" of an object, and With is its merge patch.
 	Patch string
 	With  map[string]any
+
+	// Objects are like Manifests.
+	Objects []Object
+	// Condition, as "Ready" or "Ready=False", and Field, as "status.phase=Bound", go with WaitFor.
+	Condition, Field string
+	// Status goes with Patch, and is a merge patch of the status.
+	Status map[string]any
+	// Owner is the "Kind/name" of an owner for what is created or patched.
+	Owner string
 }
 
 // Dir returns the scenario's own folder, which the files of plain manifests are named from.

@@ -4,11 +4,14 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
+	"github.com/lifecycle/lifecycle/internal/gitops"
+	"github.com/lifecycle/lifecycle/internal/manifest"
 	"github.com/lifecycle/lifecycle/internal/scenariofile"
 	"github.com/lifecycle/lifecycle/internal/userfile"
 )
@@ -21,6 +24,8 @@ const (
 	chartArchive
 	remoteChart
 	kustomization
+	// declarations are HelmReleases or Applications in a file or a folder, or a helmfile.
+	declarations
 )
 
 // target is something that yields scenarios.
@@ -52,7 +57,7 @@ func (t target) place() string {
 	switch {
 	case t.kind == scenarioFile && slices.Contains(scenarioNames, filepath.Base(t.path)):
 		return filepath.Dir(t.path)
-	case t.kind == scenarioFile || isArchiveName(t.path):
+	case t.kind == scenarioFile || t.kind == declarations || isArchiveName(t.path):
 		return strings.TrimSuffix(strings.TrimSuffix(t.path, filepath.Ext(t.path)), ".tar")
 	}
 	return t.path
@@ -71,13 +76,33 @@ func (t target) read() (*scenariofile.File, error) {
 	switch t.kind {
 	case scenarioFile:
 		return scenariofile.Read(t.path)
-	case kustomization:
+	case kustomization, declarations:
 		file.Manifests = []scenariofile.Path{{Text: t.path}}
 	default:
 		file.Chart = &scenariofile.Chart{Name: scenariofile.Path{Text: t.path}, Repo: t.repo}
 	}
 	return file, nil
 }
+
+// called reports whether a glob matches the target's name or its folder's.
+func (t target) called(glob string) bool {
+	return slices.ContainsFunc([]string{newTarget(t.kind, t.path).name, filepath.Base(t.place())}, func(name string) bool {
+		matched, _ := filepath.Match(glob, name) // a glob that is none matches nothing
+		return matched
+	})
+}
+
+// declaresReleases reports whether a file, or one in a folder, has a HelmRelease or an Application.
+func declaresReleases(path string) bool {
+	set, err := manifest.Load(path, []string{path})
+	if err == nil {
+		return slices.ContainsFunc(set.Docs, func(doc manifest.Doc) bool { return gitops.Declares(doc.Unstructured) })
+	}
+	text, _ := userfile.Read(path) // so that a slip in such a file is told as one
+	return declaration.Match(text)
+}
+
+var declaration = regexp.MustCompile(`(?m)^kind: *(HelmRelease|Application)\s*$`)
 
 // ciValues returns a chart's ci/*-values.yaml files.
 func (t target) ciValues() []string {

@@ -17,9 +17,9 @@ var layers = []struct {
 	pure bool
 }{
 	{"record", "pkg/record", "", true},
-	{"facts", "kube catalog prose ordered shellscript", "", true},
+	{"facts", "kube catalog prose ordered shellscript stack", "", true},
 	{"text", "terminal userfile repository errline suggest cache download rundir child interrupt", "", false},
-	{"plan", "pkg/scenario scenariofile chart manifest standin plant", "", false},
+	{"plan", "pkg/scenario scenariofile chart manifest standin plant gitops", "", false},
 	{"cluster", "cluster toolbox hack", "", false},
 	{"install", "install proxy", "plan", false},
 	{"observe", "observe redact stall", "cluster manifest proxy", false},

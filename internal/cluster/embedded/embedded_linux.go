@@ -171,10 +171,10 @@ func (h *handle) Info() cluster.Info { return h.info }
 
 func (h *handle) Config() *rest.Config { return rest.CopyConfig(h.config) }
 
-func (h *handle) RunWorkloads(namespace string) (undo func()) {
+func (h *handle) RunWorkloads(namespace string, images ...string) (undo func()) {
 	// If the supervisor is gone, every request to the cluster says so.
 	change := func(by int) {
-		_ = h.call(context.Background(), "RunWorkloads", WorkloadsRequest{Namespace: namespace, By: by}, &struct{}{})
+		_ = h.call(context.Background(), "RunWorkloads", WorkloadsRequest{Namespace: namespace, Images: images, By: by}, &struct{}{})
 	}
 	change(+1)
 	return sync.OnceFunc(func() { change(-1) })

@@ -99,6 +99,7 @@ type BootReply struct {
 // WorkloadsRequest changes the number of callers who want a namespace's workloads run.
 type WorkloadsRequest struct {
 	Namespace string
+	Images []string
 	By        int
 }
 
@@ -151,6 +152,6 @@ func (s *supervisor) Boot(r BootRequest, reply *BootReply) error {
 }
 
 func (s *supervisor) RunWorkloads(r WorkloadsRequest, _ *struct{}) error {
-	s.nodes.RunWorkloads(r.Namespace, r.By)
+	s.nodes.RunWorkloads(r.Namespace, r.Images, r.By)
 	return nil
 }

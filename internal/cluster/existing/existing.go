@@ -126,7 +126,7 @@ func (c *existingCluster) LoadImage(_ context.Context, image string) ([]string, 
 	return nil, errors.New("the image " + image + " cannot be loaded into an existing cluster; push it to a registry that the cluster can reach")
 }
 
-func (c *existingCluster) RunWorkloads(string) func() { return func() {} }
+func (c *existingCluster) RunWorkloads(string, ...string) func() { return func() {} }
 
 func (c *existingCluster) DiskFull(ctx context.Context) bool {
 	client, err := kubernetes.NewForConfig(c.config)

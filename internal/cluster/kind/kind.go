@@ -103,7 +103,7 @@ func (c *kindCluster) Info() cluster.Info {
 
 func (c *kindCluster) Config() *rest.Config { return rest.CopyConfig(c.config) }
 
-func (c *kindCluster) RunWorkloads(string) func() { return func() {} }
+func (c *kindCluster) RunWorkloads(string, ...string) func() { return func() {} }
 
 // DiskFull asks the node itself, since kind turns the kubelet's disk thresholds off.
 func (c *kindCluster) DiskFull(ctx context.Context) bool {

@@ -9,6 +9,7 @@ import (
 	"net"
 	"net/netip"
 	"runtime"
+	"slices"
 	"sync"
 
 	"golang.org/x/sys/unix"
@@ -23,6 +24,7 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
 
+	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/controlplane"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/images"
 )
@@ -65,7 +67,7 @@ type Nodes struct {
 
 	mu        sync.Mutex
 	pods      map[types.UID]*pod
-	workloads map[string]int
+	workloads map[wish]int
 	lastIP    netip.Addr
 }
 
@@ -78,7 +80,7 @@ func Start(ctx context.Context, o Options) (*Nodes, error) {
 	config.UserAgent = "kubelet/v" + o.Version + " lifecycle"
 	n := &Nodes{
 		Options: o, ctx: ctx,
-		pods: map[types.UID]*pod{}, workloads: map[string]int{}, lastIP: netip.MustParseAddr("10.244.0.1"),
+		pods: map[types.UID]*pod{}, workloads: map[wish]int{}, lastIP: netip.MustParseAddr("10.244.0.1"),
 	}
 	if n.client, err = kubernetes.NewForConfig(config); err != nil {
 		return nil, err
@@ -136,11 +138,27 @@ func (n *Nodes) describe(name, address string) *corev1.Node {
 }
 
 // RunWorkloads changes the number of callers who want the long-running pods of
-// a namespace ("" for any) to really run. It counts for pods that start later.
-func (n *Nodes) RunWorkloads(namespace string, by int) {
+// a namespace ("" for any) to really run, or those with some images. It counts for pods that start later.
+func (n *Nodes) RunWorkloads(namespace string, images []string, by int) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	n.workloads[namespace] += by
+	for _, image := range images {
+		n.workloads[wish{namespace, cluster.Canonical(image)}] += by
+	}
+	if len(images) == 0 {
+		n.workloads[wish{namespace, ""}] += by
+	}
+}
+
+// wish is for the pods of a namespace that have an image. Either may be empty, for any.
+type wish struct{ namespace, image string }
+
+func (n *Nodes) wanted(pod *corev1.Pod) bool {
+	return slices.ContainsFunc([]string{"", pod.Namespace}, func(namespace string) bool {
+		return n.workloads[wish{namespace, ""}] > 0 || slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
+			return n.workloads[wish{namespace, cluster.Canonical(c.Image)}] > 0
+		})
+	})
 }
 
 func (n *Nodes) changed(object any) {
@@ -153,7 +171,7 @@ func (n *Nodes) changed(object any) {
 	p := n.pods[current.UID]
 	if p == nil {
 		n.lastIP = n.lastIP.Next()
-		p = newPod(n, current, n.lastIP, isFinite(current) || n.workloads[""] > 0 || n.workloads[current.Namespace] > 0)
+		p = newPod(n, current, n.lastIP, isFinite(current) || n.wanted(current))
 		n.pods[current.UID] = p
 		defer func() { go p.run() }()
 	}

@@ -1,0 +1,284 @@
+//go:build argocd
+
+package run
+
+import (
+	"context"
+	"encoding/json"
+	"errors"
+	"fmt"
+	"net"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"golang.org/x/sync/errgroup"
+	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/rand"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/lifecycle/lifecycle/internal/catalog"
+	"github.com/lifecycle/lifecycle/internal/cluster"
+	"github.com/lifecycle/lifecycle/internal/install"
+	"github.com/lifecycle/lifecycle/internal/kube"
+	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/ordered"
+	"github.com/lifecycle/lifecycle/internal/redact"
+	"github.com/lifecycle/lifecycle/internal/standin"
+	"github.com/lifecycle/lifecycle/internal/testfiles"
+	"github.com/lifecycle/lifecycle/pkg/record"
+	"github.com/lifecycle/lifecycle/pkg/scenario"
+)
+
+// TestArgoCD takes each bundled scenario that has a hook through our Argo CD and through the real one. The real
+// one gets the release's proxy as its destination, so both meet the same provocations and the same recorder.
+// With -short it takes only the folders that are about hooks alone.
+func TestArgoCD(t *testing.T) {
+	if interfaces, err := net.Interfaces(); err != nil || slices.ContainsFunc(interfaces, func(i net.Interface) bool { return i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0 }) {
+		t.Fatal("Argo CD listens on every interface: run this in a network namespace, as make test-argocd does")
+	}
+	repository := t.TempDir()
+	must(t, os.CopyFS(repository, os.DirFS("../../scenarios")))
+	must(t, exec.Command("sh", "-c", `cd "$0" && git init -q && git add . && git -c user.name=test -c user.email=test@example.com commit -qm all`, repository).Run())
+	scenarios, err := scenario.Load([]string{repository}, scenario.Overrides{Installer: catalog.ArgoCD})
+	must(t, err)
+
+	options := Options{Cluster: cluster.Options{Type: cluster.Embedded, PullNever: true}, Timeout: time.Minute}
+	ours, theirs := started(t, options), started(t, options)
+	startArgoCD(t, theirs)
+	theirs.argoCD = func(a *install.ArgoCD) install.Installer {
+		return &realArgoCD{ArgoCD: a, runner: theirs, repository: repository, name: "app-" + rand.String(8)}
+	}
+	compared := 0
+	for _, s := range scenarios {
+		s.Probes = nil
+		p, err := ours.Plan(t.Context(), s)
+		must(t, err)
+		// One that changes the cluster's own objects would have Argo CD's cluster replaced.
+		if strings.HasPrefix(s.Name, "default-account-") || p.main.Chart == nil || len(p.stack) > 0 || p.main.objects == nil || !slices.ContainsFunc(p.main.objects.Docs, func(doc manifest.Doc) bool { return kube.Awaited(doc.Unstructured) }) ||
+			testing.Short() && !regexp.MustCompile(`^(argocd-|hook-(acc|cre|job|needs|out))`).MatchString(s.Name) {
+			continue
+		}
+		compared++
+		t.Run(s.Name, func(t *testing.T) {
+			t.Parallel()
+			var outcomes [2]outcome
+			var both errgroup.Group
+			for i, h := range []*Runner{theirs, ours} {
+				both.Go(func() error {
+					r, err := (&series{runner: h, plan: p, secrets: &redact.Secrets{}}).runLifecycle(t.Context(), "", ordinaryScript(p))
+					if err == nil {
+						outcomes[i] = outcomeOf(r)
+					}
+					return err
+				})
+			}
+			must(t, both.Wait())
+			if diff := cmp.Diff(outcomes[0], outcomes[1]); diff != "" || len(outcomes[0].Troubles) > 0 {
+				t.Errorf("(-real +ours):\n%s\n%q", diff, outcomes[0].Troubles)
+			}
+			t.Logf("%+v", outcomes[0])
+		})
+	}
+	if compared == 0 {
+		t.Error("no scenario has a hook")
+	}
+}
+
+// outcome is what is compared: the phases that failed, the hooks that ran in each, and what is left.
+type outcome struct{ Failed, Ran, Left, Troubles []string }
+
+func outcomeOf(r *record.Recording) (o outcome) {
+	for _, p := range r.Phases {
+		if p.Error != "" {
+			o.Failed = append(o.Failed, string(p.Name))
+		}
+	}
+	for _, gap := range r.Gaps {
+		if gap.Blocking {
+			o.Troubles = append(o.Troubles, gap.Message)
+		}
+	}
+	for _, object := range r.Objects {
+		if object.Party != record.PartyRelease || object.Link == record.LinkOwner || object.Link == record.LinkController {
+			continue
+		}
+		name, phase := strings.ReplaceAll(object.String(), r.Release.Namespace, "*"), phaseAt(r, object.Created.At)
+		hook := object.Parent == "" && kube.RunsToEnd(object.Ref) && kube.IsHook(kube.Metadata(object.State).Annotations)
+		if hook {
+			o.Ran = ordered.Add(o.Ran, fmt.Sprint(name, " in the ", phase))
+		}
+		// Argo CD deletes a failed delete hook and makes it again, so whether it is there is chance.
+		if object.Survived() && (!hook || !slices.Contains(o.Failed, string(record.PhaseUninstall))) {
+			o.Left = append(o.Left, name)
+		}
+	}
+	slices.Sort(o.Ran)
+	slices.Sort(o.Left)
+	return o
+}
+
+const argoNamespace = "argocd"
+
+var applications = schema.GroupVersionResource{Group: kube.Application.Group, Version: "v1alpha1", Resource: "applications"}
+
+// startArgoCD runs Redis, the repository server and the controller against a runner's cluster.
+func startArgoCD(t *testing.T, h *Runner) {
+	config, ctx, dir := h.Config(), t.Context(), t.TempDir()
+	typed, client := kubernetes.NewForConfigOrDie(config), dynamic.NewForConfigOrDie(config)
+	_, err := typed.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: argoNamespace}}, metav1.CreateOptions{})
+	must(t, err)
+	set, err := manifest.Load("testdata", []string{"testdata/argocd.yaml"})
+	must(t, err)
+	for _, kind := range []string{"Application", "AppProject"} {
+		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(standin.ForKind(schema.GroupKind{Group: applications.Group, Kind: kind}, set.Docs))
+		must(t, err)
+		_, err = client.Resource(crdResource).Create(ctx, &unstructured.Unstructured{Object: fields}, metav1.CreateOptions{})
+		must(t, err)
+	}
+	for _, doc := range set.Docs {
+		if doc.GetKind() == "Application" {
+			continue // it only gives its CRD the version
+		}
+		resource := doc.GroupVersionKind().GroupVersion().WithResource(strings.ToLower(doc.GetKind()) + "s")
+		must(t, wait.PollUntilContextTimeout(ctx, pollInterval, time.Minute, true, func(ctx context.Context) (bool, error) {
+			_, err := client.Resource(resource).Namespace(argoNamespace).Create(ctx, doc.Unstructured, metav1.CreateOptions{})
+			return err == nil, ignore(err, apierrors.IsNotFound)
+		}))
+	}
+	kubeconfig := filepath.Join(dir, "kubeconfig")
+	must(t, clientcmd.WriteToFile(clientcmdapi.Config{
+		Clusters:  map[string]*clientcmdapi.Cluster{"c": {Server: config.Host, CertificateAuthorityData: config.CAData}},
+		AuthInfos: map[string]*clientcmdapi.AuthInfo{"c": {ClientCertificateData: config.CertData, ClientKeyData: config.KeyData, Token: config.BearerToken}},
+		Contexts:  map[string]*clientcmdapi.Context{"c": {Cluster: "c", AuthInfo: "c", Namespace: argoNamespace}}, CurrentContext: "c",
+	}, kubeconfig))
+	start := func(name, address string, command ...string) {
+		log, err := os.Create(filepath.Join(dir, name+".log"))
+		must(t, err)
+		cmd := exec.Command(command[0], command[1:]...)
+		cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
+		cmd.Env = append(os.Environ(), "ARGOCD_BINARY_NAME="+name, "KUBECONFIG="+kubeconfig, "HOME="+dir, "TMPDIR="+dir, "ARGOCD_GPG_ENABLED=false", "ARGOCD_SYNC_WAVE_DELAY=0")
+		must(t, cmd.Start())
+		t.Cleanup(func() {
+			_, _, _ = cmd.Process.Kill(), cmd.Wait(), log.Close() // it ends with the signal's error
+			if text := testfiles.Read(t, log.Name()); t.Failed() {
+				t.Logf("%s ends with:\n%s", name, text[max(0, len(text)-2000):])
+			}
+		})
+		must(t, wait.PollUntilContextTimeout(ctx, pollInterval, time.Minute, true, func(context.Context) (bool, error) {
+			connection, err := net.Dial("tcp", address)
+			return err == nil && connection.Close() == nil, nil
+		}))
+	}
+	const redis, repositories = "127.0.0.1:6379", "127.0.0.1:8081"
+	start("redis", redis, "redis-server", "--bind", "127.0.0.1", "--save", "")
+	start("argocd-repo-server", repositories, "argocd", "--address", "127.0.0.1", "--metrics-address", "127.0.0.1", "--redis", redis, "--disable-tls")
+	start("argocd-application-controller", "127.0.0.1:8082", "argocd", "--redis", redis, "--repo-server", repositories, "--repo-server-plaintext", "--loglevel", "warn")
+}
+
+// realArgoCD has the real one do the work. Ours only tells the harness what is a hook.
+type realArgoCD struct {
+	*install.ArgoCD
+	runner           *Runner
+	repository, name string
+}
+
+func (a *realArgoCD) apps() dynamic.ResourceInterface {
+	return dynamic.NewForConfigOrDie(a.runner.Config()).Resource(applications).Namespace(argoNamespace)
+}
+
+// until waits for a state of the Application, which is nil once that is gone.
+func (a *realArgoCD) until(ctx context.Context, limit time.Duration, reached func(*unstructured.Unstructured) (bool, error)) error {
+	apps := a.apps()
+	return wait.PollUntilContextTimeout(ctx, 4*pollInterval, limit, true, func(ctx context.Context) (bool, error) {
+		app, err := apps.Get(ctx, a.name, metav1.GetOptions{})
+		if err != nil && !apierrors.IsNotFound(err) {
+			return false, err
+		}
+		return reached(app)
+	})
+}
+
+func (a *realArgoCD) patch(ctx context.Context, patch string) error {
+	_, err := a.apps().Patch(context.WithoutCancel(ctx), a.name, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
+	return ignore(err, apierrors.IsNotFound)
+}
+
+func (a *realArgoCD) Install(ctx context.Context, t install.Target) (*manifest.Set, error) {
+	access, err := json.Marshal(map[string]any{"bearerToken": t.Config.BearerToken, "tlsClientConfig": map[string][]byte{"caData": t.Config.CAData}})
+	if err != nil {
+		return nil, err
+	}
+	if _, err := kubernetes.NewForConfigOrDie(a.runner.Config()).CoreV1().Secrets(argoNamespace).Create(ctx, &corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Name: a.name, Labels: map[string]string{"argocd.argoproj.io/secret-type": "cluster"}},
+		StringData: map[string]string{"name": a.name, "server": t.Config.Host, "config": string(access)},
+	}, metav1.CreateOptions{}); err != nil {
+		return nil, err
+	}
+	values, err := json.Marshal(t.Values)
+	if err != nil {
+		return nil, err
+	}
+	app := kube.Decode[unstructured.Unstructured](fmt.Appendf(nil, `{"apiVersion": "argoproj.io/v1alpha1", "kind": "Application",
+		"metadata": {"name": %q, "finalizers": ["resources-finalizer.argocd.argoproj.io"]},
+		"spec": {"project": "default", "destination": {"server": %q, "namespace": %q},
+			"source": {"repoURL": %q, "path": %q, "helm": {"releaseName": %q, "valuesObject": %s}}}}`,
+		a.name, t.Config.Host, t.Namespace, "file://"+a.repository, strings.TrimPrefix(t.Dir, a.repository+"/"), t.Release.Release, values))
+	if _, err := a.apps().Create(ctx, app, metav1.CreateOptions{}); err != nil {
+		return nil, err
+	}
+	err = a.until(ctx, t.Timeout, func(app *unstructured.Unstructured) (bool, error) {
+		if status := kube.Field(app, "status", "sync", "status"); status == "" || status == "Unknown" { // it may not yet know the destination
+			return false, a.patch(ctx, `{"metadata": {"annotations": {"argocd.argoproj.io/refresh": "normal"}}}`)
+		}
+		return true, a.patch(ctx, `{"operation": {"sync": {}}}`)
+	})
+	if err != nil {
+		return nil, err
+	}
+	ended := func(app *unstructured.Unstructured) (bool, error) {
+		switch phase := kube.Field(app, "status", "operationState", "phase"); phase {
+		case "Failed", "Error":
+			return true, errors.New(kube.Field(app, "status", "operationState", "message"))
+		default:
+			return phase == "Succeeded" && (t.Install.NoWait || kube.Field(app, "status", "health", "status") == "Healthy"), nil
+		}
+	}
+	if err = a.until(ctx, t.Timeout, ended); wait.Interrupted(err) { // as a user would who sees it hang
+		err = errors.Join(err, a.patch(ctx, `{"status": {"operationState": {"phase": "Terminating"}}}`), a.until(context.WithoutCancel(ctx), t.Timeout, ended))
+	}
+	return t.Rendered, err
+}
+
+func (a *realArgoCD) Uninstall(ctx context.Context, t install.Target) error {
+	err := a.apps().Delete(ctx, a.name, metav1.DeleteOptions{})
+	if err == nil {
+		err = a.until(ctx, t.Timeout, func(app *unstructured.Unstructured) (bool, error) {
+			if app == nil {
+				return true, nil
+			}
+			if conditions, _, _ := unstructured.NestedSlice(app.Object, "status", "conditions"); regexp.MustCompile(`hook\(s\) failed`).MatchString(fmt.Sprint(conditions)) {
+				return true, fmt.Errorf("%v", conditions)
+			}
+			return false, nil
+		})
+	}
+	return errors.Join(err, a.patch(ctx, `{"metadata": {"finalizers": null}}`),
+		kubernetes.NewForConfigOrDie(a.runner.Config()).CoreV1().Secrets(argoNamespace).Delete(context.WithoutCancel(ctx), a.name, metav1.DeleteOptions{}))
+}

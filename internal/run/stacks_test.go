@@ -1,0 +1,168 @@
+package run
+
+import (
+	"bytes"
+	"io"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-containerregistry/pkg/name"
+	"github.com/google/go-containerregistry/pkg/v1/empty"
+	"github.com/google/go-containerregistry/pkg/v1/mutate"
+	"github.com/google/go-containerregistry/pkg/v1/tarball"
+
+	"github.com/lifecycle/lifecycle/internal/cluster"
+	"github.com/lifecycle/lifecycle/internal/toolbox"
+	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+func findingOf(t *testing.T, result assert.Result, check string) assert.Finding {
+	t.Helper()
+	at := slices.IndexFunc(result.Findings, func(f assert.Finding) bool { return f.Check == check })
+	if at < 0 {
+		t.Fatalf("no %s among %+v", check, result.Findings)
+	}
+	return result.Findings[at]
+}
+
+func TestStacks(t *testing.T) {
+	t.Parallel()
+	h := shared(t)
+	t.Run("each release is judged, and probed on those before it", func(t *testing.T) {
+		t.Parallel()
+		r := run(t, h, "stacks/two")
+		result := expect(t, r, assert.Fail, "leftover Secret/token", "reinstall Secret/token")
+		if f := findingOf(t, result, "leftover"); f.Release != "app" || !strings.HasSuffix(f.Source.File, "chart/templates/hook.yaml") {
+			t.Errorf("got %+v", f)
+		}
+		var order []string
+		for _, p := range r.Phases[1:] {
+			order = append(order, string(p.Name)+" "+p.Release)
+		}
+		if want := []string{"install base", "install ", "afterInstall ", "uninstall ", "settle ", "uninstall base", "settle base"}; !slices.Equal(order, want) {
+			t.Errorf("the phases are %q", order)
+		}
+	})
+	t.Run("a failure keeps the later ones out", func(t *testing.T) {
+		t.Parallel()
+		result := expect(t, run(t, h, "stacks/first-fails"), assert.Fail, "hook-serviceaccount Job/hook", "install-failed Job/hook")
+		expectMention(t, result.Unchecked, "app was not installed, since the install of base failed")
+	})
+	t.Run("a required operator's denial counts only where the release fails", func(t *testing.T) {
+		t.Parallel()
+		result := expect(t, run(t, h, "stacks/denied-operator"), assert.Fail, "rbac-denied Deployment/operator")
+		if f := result.Findings[0]; f.Release != "operator" || f.Source.File != "../operator/templates/all.yaml" || f.Withheld == "" {
+			t.Errorf("got %+v", f)
+		}
+		expect(t, run(t, h, "stacks/denied-in-vain"), assert.Pass)
+	})
+	t.Run("a rendered HelmRelease is installed or named", func(t *testing.T) {
+		t.Parallel()
+		r := run(t, h, "stacks/renders-releases")
+		result := expect(t, r, assert.Fail, "keep-policy ConfigMap/from-secret", "leftover-hook ConfigMap/hook")
+		if result.Findings[0].Release != "inner" || object(t, r, "ServiceAccount/goes").Survived() || object(t, r, "HelmRelease/inner").Survived() {
+			t.Errorf("got %+v", result.Findings)
+		}
+		expectMention(t, []string{string(object(t, r, "ServiceAccount/goes").State)}, `"helm.toolkit.fluxcd.io/name":"inner"`)
+		expectMention(t, result.Unchecked, "HelmRelease/afar was not installed: its source ExternalArtifact/unknown cannot be found")
+	})
+}
+
+func TestWhatOnlyOneInstallerShows(t *testing.T) {
+	t.Parallel()
+	h := shared(t)
+	result := expect(t, run(t, h, "stacks/every-sync"), assert.Fail, "upgrade-damage PersistentVolumeClaim/data")
+	expectMention(t, findingOf(t, result, "upgrade-damage").Evidence, "only under Argo CD: it runs install hooks on every sync")
+	if f := findingOf(t, result, "keep-policy"); f.Code != "crd" || f.Severity != assert.Warning {
+		t.Errorf("got %+v", f)
+	}
+	result = expect(t, run(t, h, "stacks/from-a-registry"), assert.Fail, "install-failed PersistentVolumeClaim/data")
+	expectMention(t, result.Findings[0].Evidence, "only under Flux: with an OCIRepository")
+}
+
+func TestHelm4IsBuiltIn(t *testing.T) {
+	t.Parallel()
+	h := started(t, Options{HelmVersion: "4", Cluster: cluster.Options{Type: cluster.Embedded, PullNever: true}})
+	r := run(t, h, "helms/slow-hook")
+	expectMention(t, []string{string(object(t, r, "ConfigMap/numbers").State)}, `"big":"10000000"`)
+	if findingOf(t, expect(t, r, assert.Pass), "hook-serviceaccount"); !strings.HasPrefix(r.Environment.Helm, "4.") {
+		t.Errorf("recorded Helm %s", r.Environment.Helm)
+	}
+	r = run(t, h, "waits/no-account")
+	if p := r.Phase(record.PhaseUninstall); p.Stop == nil || object(t, r, "Job/hook").Survived() {
+		t.Errorf("Helm did not take the hopeless hook for failed: %+v", p)
+	}
+}
+
+func TestChartsRunWithoutASetUp(t *testing.T) {
+	t.Parallel()
+	h := shared(t)
+	t.Run("what a chart asks for stands in", func(t *testing.T) {
+		r := run(t, h, "stacks/asks")
+		expect(t, r, assert.Pass)
+		expectMention(t, []string{string(object(t, r, "ConfigMap/seen").State)}, `{"cores":"2","openshift":"false","widgets":"false"}`)
+		object(t, r, "ServiceMonitor/metrics")
+		if _, err := h.Run(t.Context(), plan(t, h, "stacks/asks-without-stand-ins")); err == nil || !strings.Contains(err.Error(), "lookup asks for example.com/v1 Size") {
+			t.Errorf("got %v", err)
+		}
+	})
+	t.Run("a stand-in holds its finalizer for a while", func(t *testing.T) {
+		r := run(t, h, "stacks/held")
+		expect(t, r, assert.Fail, "rbac-denied Job/hook", "hook-log Job/hook")
+		if db := object(t, r, "Database/db"); db.Gone.Sub(db.Deleted.At) < 4*time.Second {
+			t.Errorf("it was deleted at %s, and gone at %s", db.Deleted.At, db.Gone)
+		}
+	})
+	t.Run("steps set owners and a status, and wait for them", func(t *testing.T) {
+		expect(t, run(t, h, "stacks/steps"), assert.Pass)
+	})
+}
+
+func TestALoadedImageRunsBesideASimulatedSidecar(t *testing.T) {
+	t.Parallel()
+	h, s := shared(t), load(t, "stacks/loaded")
+	var files bytes.Buffer
+	must(t, toolbox.WriteRootFS(t.Context(), &files, toolbox.Host, "true"))
+	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(files.Bytes())), nil }, tarball.WithCompressionLevel(0))
+	must(t, err)
+	image, err := mutate.AppendLayers(empty.Image, layer)
+	must(t, err)
+	config, err := image.ConfigFile()
+	must(t, err)
+	config.OS, config.Architecture = "linux", runtime.GOARCH
+	image, err = mutate.ConfigFile(image, config)
+	must(t, err)
+	archive := filepath.Join(t.TempDir(), "operator.tar")
+	must(t, tarball.WriteToFile(archive, name.MustParseReference("localhost/operator:dev"), image))
+	s.LoadImages = []string{archive}
+	p, err := h.Plan(t.Context(), s)
+	must(t, err)
+	r, err := h.Run(t.Context(), p)
+	must(t, err)
+	if result := expect(t, r, assert.Pass); result.Caveat != "1 sidecar simulated" || !slices.ContainsFunc(r.Containers, func(c record.Container) bool { return c.Name == "operator" && c.Mode == "" }) {
+		t.Errorf("the caveat is %q; unchecked: %q", result.Caveat, result.Unchecked)
+	}
+}
+
+func TestImageKeys(t *testing.T) {
+	const digest = "@sha256:0000000000000000000000000000000000000000000000000000000000000000"
+	var notices strings.Builder
+	h := &Runner{options: Options{Cluster: cluster.Options{Notices: &notices}}}
+	i := newImages(map[string]string{"bitnami/kubectl:1.30": "a", "docker.io/library/redis": "b", "unused*": "c"}, false, &h.imageKeys)
+	for image, want := range map[string]string{
+		"bitnami/kubectl:1.30" + digest: "a", "docker.io/bitnami/kubectl:1.30": "a", "bitnami/kubectl:1.31": "bitnami/kubectl:1.31",
+		"redis:7": "b", "redis" + digest: "b", "example.com/redis:7": "example.com/redis:7",
+	} {
+		if got := i.substitute(image); got != want {
+			t.Errorf("%s becomes %s, want %s", image, got, want)
+		}
+	}
+	if h.tellUnusedImages(); notices.String() != "no image matched unused*, so nothing was replaced for it\n" {
+		t.Errorf("got %q", notices.String())
+	}
+}
