@@ -36,7 +36,7 @@ func (b *bench) cold(ctx context.Context) error {
 	b.record("`ct install` on the new cluster", install, false)
 	b.record("`kind delete cluster`", remove, false)
 	baseline := b.record("The three together", total, false)
-	b.compare("Embedded ÷ kind and `ct`, from nothing running", b.record("`lifecycle run --cluster embedded`", ours, true)/baseline, 1.0/6, "")
+	b.compare("Embedded ÷ kind and `ct`, from nothing running", b.record("`lifecycle run --cluster embedded`", ours, true)/baseline, 0.08, "")
 	return nil
 }
 

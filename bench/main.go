@@ -21,6 +21,8 @@ import (
 type bench struct {
 	lifecycle, released, nodeImage string
 	runs                           int
+	// serial has the part "repository" run its charts one at a time too.
+	serial bool
 	// dir holds the generated files.
 	dir string
 	// measurements and comparisons are the rows of the two tables.
@@ -38,7 +40,11 @@ var parts = []part{
 	{"released", (*bench).againstReleased},
 	{"fix", (*bench).fix},
 	{"parallel", (*bench).parallel},
+	{"repository", (*bench).repository},
+	{"probes", (*bench).probes},
+	{"sidecar", (*bench).sidecar},
 	{"objects", (*bench).objects},
+	{"leftovers", (*bench).leftovers},
 	{"log", (*bench).log},
 }
 
@@ -60,6 +66,7 @@ func run() error {
 	flag.StringVar(&b.lifecycle, "lifecycle", "bin/lifecycle", "the program to measure")
 	flag.StringVar(&b.released, "released", "", "the first release's program, for the part of that name")
 	flag.StringVar(&b.nodeImage, "node-image", "kindest/node:v"+cluster.DefaultVersion, "kind's node image")
+	flag.BoolVar(&b.serial, "serial", false, "also run the 100 charts one at a time, and compare their findings")
 	flag.Parse()
 	var chosen []part
 	for name := range strings.SplitSeq(*list, ",") {

@@ -15,6 +15,8 @@ import (
 // sample is one run of a command.
 type sample struct {
 	seconds float64
+	// cpu is the time that the command and its descendants spent on the processors.
+	cpu float64
 	// processBytes is the command's own peak, and totalBytes the peak with all its descendants.
 	processBytes, totalBytes float64
 }
@@ -33,7 +35,7 @@ func measure(ctx context.Context, command []string) (sample, error) {
 	ended := make(chan error)
 	go func() {
 		err := cmd.Wait()
-		s.seconds = time.Since(start).Seconds()
+		s.seconds, s.cpu = time.Since(start).Seconds(), (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
 		ended <- err
 	}()
 	pid := fmt.Sprint(cmd.Process.Pid)

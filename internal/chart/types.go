@@ -125,3 +125,16 @@ func typesOf(gv schema.GroupVersion, apis []string, brought []record.Ref) (all [
 	}
 	return all
 }
+
+// Groups returns the API groups that a chart's templates name, if they ask the cluster about any.
+func (c *Chart) Groups() (groups []string) {
+	texts := slices.Collect(maps.Values(templates(c.loaded)))
+	if !slices.ContainsFunc(texts, func(text string) bool { return strings.Contains(text, ".APIVersions") || asksCluster.MatchString(text) }) {
+		return nil
+	}
+	for _, m := range quotedAPI.FindAllStringSubmatch(strings.Join(texts, "\n"), -1) {
+		group, _, _ := strings.Cut(m[1], "/")
+		groups = ordered.Add(groups, group)
+	}
+	return groups
+}

@@ -23,7 +23,7 @@ import (
 func execute(ctx context.Context, streams Streams, c *config.Config, scenarios []*scenario.Scenario) (*report.Report, error) {
 	display := progress.New(streams.Err, len(scenarios))
 	defer display.Close()
-	c.Harness.Progress = display.Phase
+	c.Harness.Progress, c.Harness.Waiting = display.Phase, display.Waiting
 	s, err := newSuite(c, display)
 	if err != nil {
 		return nil, err
@@ -47,7 +47,7 @@ func execute(ctx context.Context, streams Streams, c *config.Config, scenarios [
 		}
 	}
 	if slices.ContainsFunc(jobs, func(job suite.Job) bool { return job.Err == nil }) {
-		if _, err := s.Start(ctx); err != nil && ctx.Err() == nil {
+		if err := s.Start(ctx); err != nil && ctx.Err() == nil {
 			tell("no cluster is available: " + err.Error())
 		}
 	}

@@ -53,7 +53,7 @@ func repair(ctx context.Context, streams Streams, c *config.Config, paths []stri
 	}
 	display := progress.New(streams.Err, 0)
 	defer display.Close()
-	c.Harness.Progress = display.Phase
+	c.Harness.Progress, c.Harness.Waiting = display.Phase, display.Waiting
 	s, err := newSuite(c, display)
 	if err != nil {
 		return err

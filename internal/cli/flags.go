@@ -3,6 +3,7 @@ package cli
 import (
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"strings"
 
@@ -45,6 +46,10 @@ func configure(command *cobra.Command, c *config.Config, groups ...config.Group)
 			return err
 		}
 		takeFromHelm(c)
+		// Reading a scenario may already build a kustomization.
+		if sendLibraryLogs(io.Discard); c.Verbose {
+			sendLibraryLogs(command.ErrOrStderr())
+		}
 		return nil
 	}
 }

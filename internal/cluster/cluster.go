@@ -62,6 +62,11 @@ type Cluster interface {
 	Close() error
 }
 
+// Hastener is a cluster that need not wait for its garbage collector to look for new CRDs.
+type Hastener interface {
+	HastenCollector(ctx context.Context) error
+}
+
 // Info describes a running cluster.
 type Info struct {
 	// Type is Kind, Embedded or Existing.
@@ -70,6 +75,8 @@ type Info struct {
 	Version string
 	// FellBack is set when Auto took Embedded.
 	FellBack bool
+	// Simulates is set where long-running pods only pretend to run. Such a cluster is cheap enough to have several.
+	Simulates bool
 	// Capabilities are all that the harness and the checks may go by.
 	Capabilities record.Capabilities
 }

@@ -116,7 +116,7 @@ func (c *Config) addRunFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&c.Harness.HelmBinary, "helm-binary", "", "drive the Helm 3 or 4 program at `PATH` in place of the built-in Helm")
 	flags.StringVar(&c.Harness.HelmVersion, "helm-version", "", "which built-in Helm to use, `3|4`; 3 if not given")
 	flags.DurationVar(&c.Harness.Timeout, "timeout", DefaultTimeout, "the longest `DURATION` of each of the installer's waits, as in Helm")
-	addCount(flags, &c.Parallel, "parallel", "run up to `N` scenarios at once")
+	flags.Var((*count)(&c.Parallel), "parallel", "run up to `N` lifecycles at once; what the cluster and the machine can bear if not given")
 	addCount(flags, &c.Repeat, "repeat", "run each scenario `N` times, and say how often each finding shows")
 	flags.BoolVarP(&c.Verbose, "verbose", "v", false, "also show what Helm, the cluster and the Kubernetes client log")
 }

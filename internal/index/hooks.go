@@ -55,6 +55,8 @@ func hookRuns(rel *Release) []*HookRun {
 		if h.Phase == nil || !rel.Concerns(h.Phase) || h.Start.Before(rel.Since) {
 			return true
 		}
+		// A pod that is deleted for good may still exit 0.
+		h.Succeeded = h.Succeeded && (h.Phase.Stop == nil || h.Phase.Stop.Object != h.Object.Ref)
 		action := kube.Action(h.Phase.Name)
 		h.Event = "post-" + action
 		if key := (inPhase{h.Manifest, h.Phase}); h.Manifest.Hook.On("pre-"+action) && !ranBefore[key] {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/rand"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
@@ -13,7 +14,9 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/lifecycle/lifecycle/internal/kube"
+	"github.com/lifecycle/lifecycle/internal/ordered"
 	"github.com/lifecycle/lifecycle/internal/redact"
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 // Scope is the part of a cluster that a lifecycle may affect.
@@ -34,6 +37,10 @@ type Session struct {
 	start    time.Time
 	ctx      context.Context
 	cancel   context.CancelFunc
+
+	// claimed are the cluster-scoped objects, and groups the API groups, that are its alone besides.
+	claimed []record.Ref
+	groups  []string
 
 	changed signal
 	// tracks are in the order in which they were first seen.
@@ -158,9 +165,34 @@ func (s *Session) MarkUninstall() {
 
 func (s *Session) owns(namespace string) bool { return slices.Contains(s.scope.Namespaces, namespace) }
 
+// Cover adds to a session's scope. It reports whether the cluster already has any of that, other than from the session.
+func (s *Session) Cover(objects []record.Ref, groups []string) (taken bool) {
+	s.observer.mu.Lock()
+	defer s.observer.mu.Unlock()
+	fresh := &Session{claimed: ordered.Without(objects, s.claimed), groups: ordered.Without(groups, s.groups)}
+	s.claimed, s.groups = append(s.claimed, fresh.claimed...), append(s.groups, fresh.groups...)
+	for _, w := range s.observer.watchers {
+		if w.Namespaced || len(fresh.claimed)+len(fresh.groups) == 0 {
+			continue
+		}
+		for _, l := range w.alive {
+			taken = taken || fresh.claims(l)
+		}
+	}
+	return taken
+}
+
+func (s *Session) claims(l *life) bool {
+	if l.resource.GroupResource() == crds {
+		_, group, _ := strings.Cut(l.object.GetName(), ".")
+		return slices.Contains(s.groups, group)
+	}
+	return slices.Contains(s.groups, l.resource.Group) || !l.resource.Namespaced && slices.Contains(s.claimed, kube.RefOf(l.object))
+}
+
 func (s *Session) covers(l *life, baseline bool) bool {
 	switch {
-	case s.scope.Everything:
+	case s.scope.Everything, s.claims(l):
 		return true
 	case l.resource.Namespaced:
 		return s.owns(l.object.GetNamespace())
@@ -209,6 +241,8 @@ func (s *Session) hear(e *entry) {
 	account, isAccount := kube.Account(e.By.User)
 	ours := e.session == s.id || isAccount && s.owns(account.Namespace)
 	nearby := s.scope.Everything || s.owns(e.Namespace) || e.resource() == volumes || e.resource() == namespaces && s.owns(e.Name)
+	nearby = nearby || slices.Contains(s.groups, e.Group) || e.Namespace == "" && slices.ContainsFunc(s.claimed, func(ref record.Ref) bool { return ref.Name == e.Name }) ||
+		e.resource() == crds && slices.ContainsFunc(s.groups, func(group string) bool { return strings.HasSuffix(e.Name, "."+group) })
 	if !ours && (!nearby || e.session != "") {
 		return
 	}

@@ -72,6 +72,20 @@ func (d *Display) Phase(scenario string, probe record.Probe, phase record.PhaseN
 	if probe != "" {
 		t.step += " (probe " + string(probe) + ")"
 	}
+	d.show(t)
+}
+
+// Waiting notes what a scenario has been waiting for a while. One that has not begun is only in the queue.
+func (d *Display) Waiting(scenario, what string) {
+	d.mu.Lock()
+	defer d.mu.Unlock()
+	if i := d.find(scenario); i >= 0 {
+		d.running[i].step = "waiting for " + what
+		d.show(d.running[i])
+	}
+}
+
+func (d *Display) show(t *task) {
 	if d.Live() {
 		d.print("")
 	} else {

@@ -28,14 +28,14 @@ import (
 // user acts on an installed release as a person would.
 type user struct{ lifecycle *lifecycle }
 
-func actAsUser(ctx context.Context, l *lifecycle) error {
+func actAsUser(ctx context.Context, l *lifecycle) (err error) {
 	l.log.phase(record.Phase{Name: record.PhaseAfterInstall}, func(*record.Phase) error {
-		if err := (user{l}).afterInstall(ctx); err != nil {
+		if err = (user{l}).afterInstall(ctx); err != nil {
 			return err
 		}
 		return user{l}.deleteFirst(ctx)
 	})
-	return nil
+	return ignore(err, func(err error) bool { return !errors.As(err, &crampedError{}) }) // the phase has any other
 }
 
 // actAsEarlyUser takes the steps of "afterInstall" ahead of an upgrade, if the older
@@ -128,8 +128,9 @@ func (u user) create(ctx context.Context, set *manifest.Set, step scenario.Step)
 // find waits for an object named "Kind/name" in the release's namespace, or else anywhere in the lifecycle.
 func (u user) find(ctx context.Context, name string) (found *observe.Object, err error) {
 	l := u.lifecycle
-	gaveUp := ""
+	gaveUp, tell := "", l.log.teller()
 	l.session.await(ctx, l.options.Timeout, func(v *observe.View) bool {
+		tell(name + " to appear")
 		for _, o := range v.Objects {
 			near := o.Namespace == l.namespace || o.Namespace == ""
 			if o.Survived() && strings.EqualFold(o.String(), name) && (near || o.Ours() && found == nil) {
@@ -203,9 +204,10 @@ func (u user) waitFor(ctx context.Context, step scenario.Step) error {
 	if err != nil || step.Condition+step.Field == "" {
 		return err
 	}
-	lacks, gaveUp := "", ""
+	lacks, gaveUp, tell := "", "", l.log.teller()
 	l.session.await(ctx, l.options.Timeout, func(v *observe.View) bool {
 		if lacks = lacking(v.Last(o.Ref).Live, step); lacks != "" {
+			tell(o.String() + " to get " + lacks)
 			gaveUp = stall.Idle(v, !l.cluster.disposable())
 		}
 		return lacks == "" || gaveUp != ""
@@ -227,7 +229,7 @@ func (u user) deleteFirst(ctx context.Context) error {
 		if l.fates[o.UID] != record.FateDeletedFirst {
 			continue
 		}
-		l.session.awaitCollector(ctx)
+		l.session.awaitCollector(ctx, false)
 		client, err := u.clientFor(o)
 		if err == nil {
 			err = client.Delete(ctx, o.Name, metav1.DeleteOptions{})

@@ -39,7 +39,6 @@ import (
 	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/manifest"
 	"github.com/lifecycle/lifecycle/internal/ordered"
-	"github.com/lifecycle/lifecycle/internal/redact"
 	"github.com/lifecycle/lifecycle/internal/standin"
 	"github.com/lifecycle/lifecycle/internal/testfiles"
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -79,12 +78,13 @@ func TestArgoCD(t *testing.T) {
 		t.Run(s.Name, func(t *testing.T) {
 			t.Parallel()
 			var outcomes [2]outcome
+			var phases [2][]record.Phase
 			var both errgroup.Group
 			for i, h := range []*Runner{theirs, ours} {
 				both.Go(func() error {
-					r, err := (&series{runner: h, plan: p, secrets: &redact.Secrets{}}).runLifecycle(t.Context(), "", ordinaryScript(p))
+					r, err := (&series{runner: h, plan: p, learnt: &learnt{}}).runLifecycle(t.Context(), "", ordinaryScript(p))
 					if err == nil {
-						outcomes[i] = outcomeOf(r)
+						outcomes[i], phases[i] = outcomeOf(r), r.Phases
 					}
 					return err
 				})
@@ -92,6 +92,9 @@ func TestArgoCD(t *testing.T) {
 			must(t, both.Wait())
 			if diff := cmp.Diff(outcomes[0], outcomes[1]); diff != "" || len(outcomes[0].Troubles) > 0 {
 				t.Errorf("(-real +ours):\n%s\n%q", diff, outcomes[0].Troubles)
+				for _, p := range slices.Concat(phases[:]...) {
+					t.Logf("%s: %s", p.Name, p.Error)
+				}
 			}
 			t.Logf("%+v", outcomes[0])
 		})

@@ -53,9 +53,9 @@ func TestAnAddOnsFinalizerIsStuckAndCleanedUp(t *testing.T) {
 		t.Errorf("the run waited for the control plane: %+v", settle)
 	}
 	before := h.pool.current()
-	after, done, err := h.pool.takeTurn(t.Context(), false)
+	after, turn, err := h.pool.takeTurn(t.Context(), footprint{})
 	must(t, err)
-	done()
+	h.pool.leave(turn)
 	if after != before {
 		t.Error("the cleanup failed, and the cluster was replaced")
 	}

@@ -54,7 +54,9 @@ func runCronJobs(ctx context.Context, l *lifecycle) error {
 				started = append(started, string(job.GetUID()))
 			}
 		}
+		tell := l.log.teller()
 		l.session.await(ctx, cronJobPatience, func(v *observe.View) bool {
+			tell("the CronJobs' Jobs to end")
 			return !slices.ContainsFunc(started, func(uid string) bool { return v.ByUID(uid) == nil || !stall.Over(v, v.ByUID(uid)) })
 		})
 		return nil

@@ -36,9 +36,10 @@ func healthy(*http.Request) (int, string) { return 0, "" }
 // makeFlaky gives a runner a new recorder, whose connections a test can break.
 func makeFlaky(t *testing.T, h *Runner) *flaky {
 	t.Helper()
-	s, done, err := h.pool.takeTurn(t.Context(), true)
+	h.pool.pin()
+	s, turn, err := h.pool.takeTurn(t.Context(), wholeCluster)
 	must(t, err)
-	defer done()
+	defer h.pool.leave(turn)
 	f := &flaky{Cluster: s.Cluster, answer: healthy}
 	s.observer.Close()
 	s.observer, err = observe.Start(t.Context(), f)

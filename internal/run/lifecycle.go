@@ -19,6 +19,7 @@ type lifecycle struct {
 	program *install.Program
 	plan    *Plan
 	cluster *testCluster
+	turn    *turn
 	alone   bool
 
 	// namespace is the release's, and elsewhere a second one for what needs it.
@@ -48,9 +49,9 @@ type lifecycle struct {
 	undo []func()
 }
 
-func (s *series) begin(ctx context.Context, c *testCluster, probe record.Probe, alone bool) (l *lifecycle, err error) {
+func (s *series) begin(ctx context.Context, c *testCluster, probe record.Probe, turn *turn, alone bool) (l *lifecycle, err error) {
 	l = &lifecycle{
-		runner: s.runner, options: s.runner.options, program: s.runner.program, plan: s.plan, cluster: c, alone: alone,
+		runner: s.runner, options: s.runner.options, program: s.runner.program, plan: s.plan, cluster: c, turn: turn, alone: alone,
 		suffix: newSuffix(), elsewhere: sibling(s.plan.main.pattern), fates: map[string]record.Fate{},
 		log: &phaseLog{scenario: s.plan.scenario.Name, probe: probe, options: s.runner.options},
 	}

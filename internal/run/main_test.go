@@ -29,6 +29,7 @@ var (
 		if sharedRunner, err = New(Options{Cluster: cluster.Options{Type: cluster.Embedded, PullNever: true}}); err != nil {
 			return err
 		}
+		defer sharedRunner.pool.pin() // the tests look at its cluster
 		return sharedRunner.Start(context.Background())
 	})
 )

@@ -146,7 +146,9 @@ func (s *session) ensureNamespace(ctx context.Context, name string, given bool) 
 
 // awaitFree waits while an earlier lifecycle's namespace of that name terminates.
 func (s *session) awaitFree(ctx context.Context, name string) error {
+	tell := s.log.teller()
 	free := s.await(ctx, controlPlanePatience, func(v *observe.View) bool {
+		tell("an earlier namespace " + name + " to go")
 		o := v.Last(kube.RefTo(kube.Namespace, "", name))
 		return o == nil || !o.Terminating()
 	})

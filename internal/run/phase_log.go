@@ -88,3 +88,19 @@ func (l *phaseLog) fill(r *record.Recording) {
 	defer l.mu.Unlock()
 	r.Phases, r.Gaps, r.Planted = slices.Clone(l.phases), slices.Clone(l.gaps), slices.Clone(l.plants)
 }
+
+// longWait is how long a wait may last before the user is told what it is for.
+const longWait = 3 * time.Second
+
+// teller returns a function for one wait to call again and again with what it is for.
+func (l *phaseLog) teller() (tell func(what string)) {
+	last, since, told := "", time.Now(), false
+	return func(what string) {
+		if what != last {
+			last, since, told = what, time.Now(), false
+		} else if !told && what != "" && time.Since(since) > longWait {
+			told = true
+			l.options.Waiting(l.scenario, what)
+		}
+	}
+}

@@ -7,6 +7,8 @@ import (
 	"slices"
 	"strings"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/lifecycle/lifecycle/internal/catalog"
 	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/ordered"
@@ -56,7 +58,7 @@ func (s *series) runProbes(ctx context.Context, whole *record.Recording) error {
 		if at < 0 {
 			return nil // a gap says that it was not installed
 		}
-		focus := &series{runner: s.runner, plan: s.plan.focusedOn(i), secrets: s.secrets, ofStack: len(s.plan.stack) > 0}
+		focus := &series{runner: s.runner, plan: s.plan.focusedOn(i), learnt: s.learnt, ofStack: len(s.plan.stack) > 0}
 		if err := focus.runProbesOf(ctx, whole, *views[at], false); err != nil {
 			return err
 		}
@@ -77,16 +79,27 @@ func (s *series) runProbesOf(ctx context.Context, whole *record.Recording, ordin
 		}
 	}
 	leftOut := map[string][]string{}
-	for _, name := range names {
-		if reason := impossible(name, &ordinary); reason != "" {
-			leftOut[reason] = append(leftOut[reason], string(name))
-			continue
+	// Those that every run has come first, since others build on what they planted.
+	for _, always := range []bool{true, false} {
+		lifecycles, gaps := make([][]*record.Recording, len(names)), make([][]record.Gap, len(names))
+		side := s.sideBySide()
+		for i, name := range names {
+			if row, _ := catalog.ProbeNamed(name); row.Always != always {
+				continue
+			} else if reason := impossible(name, &ordinary); reason != "" {
+				leftOut[reason] = append(leftOut[reason], string(name))
+				continue
+			}
+			side.Go(func() error {
+				lifecycles[i], gaps[i] = s.runProbe(ctx, name, ordinary)
+				return context.Cause(ctx)
+			})
 		}
-		further, gaps := s.runProbe(ctx, name, ordinary)
-		if ctx.Err() != nil {
-			return context.Cause(ctx)
+		if err := side.Wait(); err != nil {
+			return err
 		}
-		whole.Probes, whole.Gaps = append(whole.Probes, further...), ordered.Add(whole.Gaps, gaps...)
+		further := slices.Concat(lifecycles...)
+		whole.Probes, whole.Gaps = append(whole.Probes, further...), ordered.Add(whole.Gaps, slices.Concat(gaps...)...)
 		ordinary.Probes = slices.Concat(ordinary.Probes, ownViews(further))
 	}
 	for _, reason := range slices.Sorted(maps.Keys(leftOut)) {
@@ -97,6 +110,15 @@ func (s *series) runProbesOf(ctx context.Context, whole *record.Recording, ordin
 		whole.Gaps = ordered.Add(whole.Gaps, record.Gap{Kind: record.GapNotProvoked, Message: fmt.Sprintf("the %s %s not run: %s", prose.List(leftOut[reason], "and"), verb, reason)})
 	}
 	return nil
+}
+
+// sideBySide returns a group for lifecycles that do not depend on each other. The pool bounds how many run.
+func (s *series) sideBySide() *errgroup.Group {
+	group := &errgroup.Group{}
+	if s.runner.options.Parallel == 1 {
+		group.SetLimit(1) // and so in their order
+	}
+	return group
 }
 
 func ownViews(lifecycles []*record.Recording) (views []*record.Recording) {
@@ -121,12 +143,17 @@ func (s *series) runProbe(ctx context.Context, name record.Probe, ordinary recor
 		if len(scripts) == 0 {
 			break
 		}
-		for _, steps := range scripts {
-			further, err := s.runLifecycle(ctx, name, steps)
-			if err != nil { // bad input, which must not cost the findings so far
-				return all, []record.Gap{{Kind: record.GapNotProvoked, Message: fmt.Sprintf("the %s probe could not run: %v", name, err)}}
-			}
-			all, ordinary.Probes = append(all, further), slices.Concat(ordinary.Probes, ownViews([]*record.Recording{further}))
+		further, side := make([]*record.Recording, len(scripts)), s.sideBySide()
+		for i, steps := range scripts {
+			side.Go(func() (err error) {
+				further[i], err = s.runLifecycle(ctx, name, steps)
+				return err
+			})
+		}
+		err := side.Wait()
+		further = slices.DeleteFunc(further, func(r *record.Recording) bool { return r == nil })
+		if all, ordinary.Probes = append(all, further...), slices.Concat(ordinary.Probes, ownViews(further)); err != nil { // bad input, which must not cost the findings so far
+			return all, []record.Gap{{Kind: record.GapNotProvoked, Message: fmt.Sprintf("the %s probe could not run: %v", name, err)}}
 		}
 	}
 	if p.leftOut != nil {

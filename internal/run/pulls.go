@@ -17,13 +17,16 @@ func (s *session) awaitCalm(ctx context.Context) {
 	if s.Sync(ctx) != nil {
 		return // the recording's own Sync tells
 	}
-	timeout, since := s.log.options.Timeout, time.Now()
+	timeout, since, tell := s.log.options.Timeout, time.Now(), s.log.teller()
 	s.await(ctx, timeout+controlPlanePatience, func(v *observe.View) bool {
 		if slices.ContainsFunc(stall.Pulls(v), func(p stall.Pull) bool { return v.Now.Sub(p.Began) < timeout }) {
 			since = v.Now
+			tell("the pull of " + stall.Pulls(v)[0].Image)
 			return false
 		}
-		return stall.Calm(v, since) || v.Now.Sub(since) > controlPlanePatience
+		unrest := stall.Unrest(v, since)
+		tell(unrest)
+		return unrest == "" || v.Now.Sub(since) > controlPlanePatience
 	})
 	v := s.View()
 	for _, p := range stall.Pulls(v) {

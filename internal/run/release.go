@@ -121,8 +121,8 @@ func (r *release) render(ctx context.Context, b *bundle) error {
 		if tracker, ok := r.installer.(install.Tracker); ok {
 			set = tracker.Track(set, r.target.Namespace)
 		}
-		if !l.alone && !confined(set, r.target.Namespace, l.cluster.observer.Resources()) {
-			return errNotAlone
+		if err := l.take(ctx, l.plan.footprintOf(set, r.target.Namespace, l.cluster)); err != nil {
+			return err
 		}
 		r.setRendered(set)
 		if again, err = l.standIns.ahead(ctx, set, r.traits); err != nil {
@@ -163,10 +163,12 @@ func (r *release) renderChart(ctx context.Context) (*manifest.Set, error) {
 	inCRDs, wanted := standin.Defined(crds.Docs), r.bundle.wanted
 	set := cmp.Or(r.bundle.objects, crds)
 	for {
-		if len(wanted) > 0 && !l.alone && l.standIns.wanted() {
-			return nil, errNotAlone
-		} else if err := l.standIns.forTypes(ctx, wanted, set); err != nil {
-			return nil, err
+		if len(wanted) > 0 && l.standIns.wanted() {
+			if err := l.take(ctx, footprint{groups: groupsOf(wanted)}); err != nil {
+				return nil, err
+			} else if err := l.standIns.forTypes(ctx, wanted, set); err != nil {
+				return nil, err
+			}
 		}
 		rendered, absent, err := r.target.Render(config, memory.NewMemCacheClient(served))
 		tried := wanted

@@ -13,9 +13,9 @@ import (
 	"io"
 	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
-	"golang.org/x/sync/semaphore"
 	"k8s.io/client-go/rest"
 
 	"github.com/lifecycle/lifecycle/internal/catalog"
@@ -33,6 +33,8 @@ type Options struct {
 	Cluster     cluster.Options
 	HelmBinary  string
 	HelmVersion string
+	Parallel    int
+	Waiting     func(scenario, what string)
 	Timeout     time.Duration
 	Progress    func(scenario string, probe record.Probe, phase record.PhaseName)
 }
@@ -59,12 +61,18 @@ func New(options Options) (*Runner, error) {
 	} else if options.HelmVersion != "" && options.HelmBinary != "" {
 		return nil, errors.New("give --helm-version or --helm-binary, not both")
 	}
+	if options.Parallel < 0 {
+		return nil, fmt.Errorf("--parallel %d: it must be positive", options.Parallel)
+	}
 	options.Timeout = cmp.Or(options.Timeout, 5*time.Minute)
+	if options.Waiting == nil {
+		options.Waiting = func(string, string) {}
+	}
 	options.Cluster.Notices, options.Cluster.Debug = cmp.Or(options.Cluster.Notices, io.Discard), cmp.Or(options.Cluster.Debug, io.Discard)
 	if err := provide.Validate(options.Cluster); err != nil {
 		return nil, err
 	}
-	r := &Runner{options: options, pool: &pool{options: options.Cluster, turns: semaphore.NewWeighted(wholeCluster)}}
+	r := &Runner{options: options, pool: &pool{options: options.Cluster, parallel: options.Parallel}}
 	if options.HelmBinary != "" {
 		var err error
 		if r.program, err = install.FindProgram(options.HelmBinary); err != nil {
@@ -80,9 +88,10 @@ func (r *Runner) Start(ctx context.Context) error {
 	return r.pool.start(ctx)
 }
 
-// Config returns an administrator's credentials for the started cluster, or nil.
+// Config returns an administrator's credentials for the started cluster, or nil. From then on there is only that one.
 func (r *Runner) Config() *rest.Config {
 	if c := r.pool.current(); c != nil {
+		r.pool.pin()
 		return c.Config()
 	}
 	return nil
@@ -101,7 +110,7 @@ func (r *Runner) Run(ctx context.Context, plan *Plan) (*record.Recording, error)
 		return nil, err
 	}
 	defer leave()
-	s := &series{runner: r, plan: plan, secrets: &redact.Secrets{}}
+	s := &series{runner: r, plan: plan, learnt: &learnt{}}
 	recording := s.newRecording(r.pool.current(), "")
 	if recording.Skipped = plan.ruledOut(recording.Environment); recording.Skipped != "" {
 		return recording, nil
@@ -115,7 +124,7 @@ func (r *Runner) Run(ctx context.Context, plan *Plan) (*record.Recording, error)
 		return nil, err
 	}
 	recording.Policy = plan.scenario.Policy
-	s.secrets.Mask(recording)
+	s.learnt.secrets.Mask(recording)
 	return recording, nil
 }
 
@@ -123,11 +132,19 @@ func (r *Runner) Run(ctx context.Context, plan *Plan) (*record.Recording, error)
 type series struct {
 	runner *Runner
 	plan   *Plan
-	// secrets are gathered from all of them: one's templates and logs may hold
-	// what only another put into a Secret.
-	secrets *redact.Secrets
+	learnt *learnt
 	// ofStack is set where the plan is for the probes of one release of a stack.
 	ofStack bool
+}
+
+// learnt is what the lifecycles of a run find out, which may be under way at once.
+type learnt struct {
+	mu sync.Mutex
+	// secrets are gathered from all of them: one's templates and logs may hold
+	// what only another put into a Secret.
+	secrets redact.Secrets
+	// alone is set once one had to be run again with a cluster to itself.
+	alone atomic.Bool
 }
 
 // inputError is a fault in the scenario that only the cluster could show.
@@ -135,10 +152,22 @@ type inputError struct{ error }
 
 // runLifecycle waits for the cluster, and records one lifecycle on it. The recording is yet to be masked.
 func (s *series) runLifecycle(ctx context.Context, probe record.Probe, steps script) (*record.Recording, error) {
-	alone := s.plan.needsWholeCluster(s.runner.pool.current().observer.Resources())
-	r, err := s.attempt(ctx, probe, steps, alone)
-	if errors.Is(err, errNotAlone) || err == nil && !alone && crowdedOut(r) {
-		r, err = s.attempt(ctx, probe, steps, true)
+	needs := s.plan.footprint(s.runner.pool.current())
+	needs.whole = needs.whole || s.learnt.alone.Load()
+	r, err := s.attempt(ctx, probe, steps, needs)
+	for tries := 1; ; tries++ {
+		cramped, again := errors.AsType[crampedError](err)
+		if !again {
+			break
+		}
+		// A name that is made anew in each rendering cannot be had ahead.
+		if needs = needs.with(cramped.needs); tries > 1 {
+			needs = wholeCluster
+		}
+		if cramped.needs.whole && probe == "" {
+			s.learnt.alone.Store(true)
+		}
+		r, err = s.attempt(ctx, probe, steps, needs)
 	}
 	switch {
 	case ctx.Err() != nil:
@@ -155,23 +184,26 @@ func (s *series) runLifecycle(ctx context.Context, probe record.Probe, steps scr
 }
 
 // attempt returns all that was recorded, even with an error.
-func (s *series) attempt(ctx context.Context, probe record.Probe, steps script, alone bool) (*record.Recording, error) {
-	c, done, err := s.runner.pool.takeTurn(ctx, alone)
-	if err != nil {
+func (s *series) attempt(ctx context.Context, probe record.Probe, steps script, needs footprint) (*record.Recording, error) {
+	told := time.AfterFunc(longWait, func() { s.runner.options.Waiting(s.plan.scenario.Name, "its turn on a cluster") })
+	c, turn, err := s.runner.pool.takeTurn(ctx, needs)
+	if told.Stop(); err != nil {
 		return nil, err
 	}
-	defer done()
+	defer s.runner.pool.leave(turn)
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 	defer context.AfterFunc(c.observer.Context(), func() { cancel(context.Cause(c.observer.Context())) })()
 
-	l, err := s.begin(ctx, c, probe, alone)
+	l, err := s.begin(ctx, c, probe, turn, needs.whole)
 	if err != nil {
 		return nil, err
 	}
 	defer l.end(ctx)
 	r, err := s.follow(ctx, l, inOrder(prepare, steps.run))
-	if err != nil || probe != "" || len(s.plan.stack) > 0 {
+	if err == nil && !l.alone && (crowdedOut(r) || l.sawOthers(r)) {
+		return r, errNotAlone
+	} else if err != nil || probe != "" || len(s.plan.stack) > 0 {
 		return r, err
 	}
 	return r, s.continueWithProbes(ctx, l, r)
@@ -185,7 +217,9 @@ func (s *series) follow(ctx context.Context, l *lifecycle, steps step) (*record.
 	}
 	r := s.newRecording(l.cluster, l.log.probe)
 	lost := l.fill(ctx, r)
-	l.session.AddSecrets(s.secrets)
+	s.learnt.mu.Lock()
+	defer s.learnt.mu.Unlock()
+	l.session.AddSecrets(&s.learnt.secrets)
 	// A failing cluster comes first, since it can make sound input look bad.
 	return r, cmp.Or(context.Cause(ctx), lost, err)
 }

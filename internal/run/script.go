@@ -90,7 +90,7 @@ func (s script) run(ctx context.Context, l *lifecycle) error {
 	if err := l.session.Sync(ctx); err != nil {
 		return err
 	}
-	l.session.awaitCollector(ctx)
+	l.session.awaitCollector(ctx, slices.ContainsFunc(l.plan.judged(), func(b *bundle) bool { return b.uninstall.Cascade == "foreground" }))
 	if err := l.catchUpHolding(ctx); err != nil {
 		return err
 	}

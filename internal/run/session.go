@@ -10,6 +10,8 @@ import (
 	"sync/atomic"
 	"time"
 
+	"github.com/lifecycle/lifecycle/internal/cluster"
+
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -155,40 +157,61 @@ const (
 	forever              = time.Duration(math.MaxInt64)
 )
 
-// awaitCollector waits until the garbage collector knows each new custom resource
-// that owns or is owned. Before that it would leave their children behind.
-func (s *session) awaitCollector(ctx context.Context) {
+// awaitCollector waits until the garbage collector knows each new custom resource that owns or is
+// owned, or for a deletion in the foreground each one. Before that it would leave their children behind.
+func (s *session) awaitCollector(ctx context.Context, foreground bool) {
 	var unknown *observe.Resource
+	tell, hastened := s.log.teller(), false
 	known := s.await(ctx, controlPlanePatience, func(v *observe.View) bool {
-		for _, o := range v.Objects {
-			for _, uid := range o.Owners() {
-				owner := v.ByUID(string(uid))
-				if owner == nil || !o.Ours() || !o.Survived() {
-					continue
-				}
-				for _, unknown = range []*observe.Resource{o.Resource, owner.Resource} {
-					if !s.cluster.observer.Collected(unknown) {
-						return false
-					}
-				}
-			}
+		if unknown = s.uncollected(v, foreground); unknown == nil {
+			return true
 		}
-		return true
+		tell("the garbage collector to learn of " + unknown.GroupResource().String())
+		if hastener, can := s.cluster.Cluster.(cluster.Hastener); can && !hastened {
+			hastened = true
+			s.log.debugf("hastening the garbage collector: %v", hastener.HastenCollector(ctx))
+		}
+		return false
 	})
 	if !known && ctx.Err() == nil {
 		s.log.block(record.Ref{}, "the garbage collector did not learn of %s in %s", unknown.GroupResource(), controlPlanePatience)
 	}
 }
 
+func (s *session) uncollected(v *observe.View, all bool) *observe.Resource {
+	for _, o := range v.Objects {
+		if !o.Ours() || !o.Survived() {
+			continue
+		}
+		var related []*observe.Resource
+		for _, uid := range o.Owners() {
+			if owner := v.ByUID(string(uid)); owner != nil {
+				related = append(related, o.Resource, owner.Resource)
+			}
+		}
+		if all && o.Party == record.PartyRelease {
+			related = append(related, o.Resource)
+		}
+		if i := slices.IndexFunc(related, func(r *observe.Resource) bool { return !s.cluster.observer.Collected(r) }); i >= 0 {
+			return related[i]
+		}
+	}
+	return nil
+}
+
 // settle waits until nothing more is going to go.
 func (s *session) settle(ctx context.Context) error {
 	began := time.Now()
-	nudged := map[string]time.Time{}
+	nudged, tell := map[string]time.Time{}, s.log.teller()
 	var slow []*observe.Object
 	settled := func(v *observe.View) bool {
 		rest := stall.Pending(v)
 		idle := min(v.Now.Sub(rest.Progress), v.Now.Sub(began))
-		slow = nil
+		if slow = nil; len(rest.All()) > 0 {
+			tell(rest.All()[0].String() + " to go")
+		} else {
+			tell(stall.Unrest(v, began))
+		}
 		switch {
 		case len(rest.All()) == 0:
 			// An operator that is still there may be about to clean up after the release.

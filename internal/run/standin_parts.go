@@ -74,7 +74,7 @@ func (l *lifecycle) labelNodes(ctx context.Context, set *manifest.Set) error {
 				} else if err != nil {
 					return err
 				}
-				l.undo = append(l.undo, func() {
+				l.atEnd(func() {
 					ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), hurriedCleanUp)
 					defer cancel()
 					l.log.debugf("taking %s off %s: %v", key, node.Name, l.labelNode(ctx, node.Name, key, nil))

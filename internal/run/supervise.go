@@ -87,7 +87,12 @@ func (r *release) supervise(parent context.Context, p *record.Phase, action stri
 	defer context.AfterFunc(parent, r.proxy.Close)()
 	defer background(parent, func(watching context.Context) {
 		var found *stall.Stall
-		if !l.session.await(watching, forever, func(v *observe.View) bool { found = detector.Look(v); return found != nil }) {
+		tell := l.log.teller()
+		if !l.session.await(watching, forever, func(v *observe.View) bool {
+			tell(detector.Wait(v))
+			found = detector.Look(v)
+			return found != nil
+		}) {
 			return
 		}
 		p.Stop = &record.Stop{Object: found.Object.Ref, Cause: found.Cause}

@@ -26,14 +26,17 @@ const (
 // Calm reports whether the pods that may use the API have had their say. A pod
 // is Ready long before that, and an uninstall straight after would see its
 // denials and its children only by chance. Since is when the wait began.
-func Calm(v *observe.View, since time.Time) bool {
+func Calm(v *observe.View, since time.Time) bool { return Unrest(v, since) == "" }
+
+// Unrest says what keeps a view from being calm, or returns "".
+func Unrest(v *observe.View, since time.Time) string {
 	s := newScene(v)
 	if slices.ContainsFunc(s.able, s.awaitsMapping) {
-		return false
+		return "the API server to admit a new CRD's objects as owners, which it does within 30 s"
 	}
 	// The wait for a mapping must not use up the time for what follows it.
 	if v.Now.Sub(since) > restless && !slices.ContainsFunc(v.Requests, kube.Unmapped) {
-		return true
+		return ""
 	}
 	bound := boundAccounts(v)
 	active := false
@@ -45,17 +48,20 @@ func Calm(v *observe.View, since time.Time) bool {
 		mayAct := bound[kube.Field(pod.Live, "spec", "serviceAccountName")] || len(s.requests[pod.UID]) > 0
 		starting := len(pod.Attempts) == 0 && kube.Field(pod.Live, "status", "phase") == string(corev1.PodPending)
 		if (isJob || starting || mayAct && len(s.requests[pod.UID]) == 0) && v.Now.Sub(pod.Changed) < warmUp {
-			return false
+			return v.Root(pod).String() + " to get going"
 		}
 		active = active || mayAct
 	}
 	for _, o := range v.Objects {
 		// Helm doesn't wait for a plain Job, nor for any pod without --wait.
 		if o.Ours() && !o.Inert() && o.Survived() && o.Parent == "" && kube.IsWorkload(o.Ref) && len(s.pods[o]) == 0 && v.Now.Sub(o.Created.At) < quiet && expectsPods(o) {
-			return false
+			return o.String() + " to get a pod"
 		}
 	}
-	return !active || v.Now.Sub(latest(since, s.lastNovelty())) > quiet
+	if !active || v.Now.Sub(latest(since, s.lastNovelty())) > quiet {
+		return ""
+	}
+	return "the pods to make no new kind of request for " + quiet.String()
 }
 
 // awaitsMapping reports whether a pod has yet to get a real answer to such a write.

@@ -38,10 +38,51 @@ func (s *scene) failing(o *observe.Object, isHook bool) string {
 		return fmt.Sprintf("it crash-loops after being denied: %s", denial.Message)
 	case len(failures) > identicalFailures && !othersBusy && s.Now.Sub(failures[0].Finished) > likely:
 		return describe(failures)
+	case isHook && s.sidecar(o) != "":
+		return fmt.Sprintf("its work is done, and its container %s never ends", s.sidecar(o))
 	case isHook && !Ended(o) && times > identicalFailures && lasted > likely && s.onlyDenied(o, times):
 		return fmt.Sprintf("it keeps being denied: %s", denial.Message)
 	}
 	return ""
+}
+
+// draining is how long a sidecar that was told to stop may take.
+const draining = 7 * time.Second
+
+var (
+	// endless matches a script that cannot end by itself, once its traps are left out.
+	endless = regexp.MustCompile(`\bsleep +(inf|infinity|\d+[hd]|\d{4,}s?)\b|\btail +-[fF]\b|\bwhile +(true|:) *[;\n]`)
+	trap    = regexp.MustCompile(`\btrap +('[^']*'|"[^"]*"|\S+)`)
+	leaves  = regexp.MustCompile(`\b(break|exit|kill|timeout)\b`)
+	// serving matches the names of the usual proxies and agents.
+	serving = regexp.MustCompile(`proxy|envoy|sidecar|vault-agent|daprd`)
+)
+
+// sidecar returns a container that keeps a hook's pod from ending, or "": the others have succeeded a while ago,
+// and each that runs is plainly not meant to end. One that might only be slow is waited for.
+func (s *scene) sidecar(pod *observe.Object) (name string) {
+	var done time.Time
+	running := map[string]bool{}
+	for _, a := range pod.Attempts {
+		if running[a.Name] = !a.Init && (a.Finished.IsZero() || a.ExitCode != 0); !a.Init && !running[a.Name] {
+			done = latest(done, a.Finished)
+		}
+	}
+	if requests := s.requests[pod.UID]; done.IsZero() || Ended(pod) || s.Now.Sub(done) < draining || len(requests) > 0 && s.Now.Sub(requests[len(requests)-1].At) < draining {
+		return ""
+	}
+	for _, c := range kube.As[corev1.Pod](pod.Live).Spec.Containers {
+		if isRunning, started := running[c.Name]; started && !isRunning {
+			continue
+		}
+		script := trap.ReplaceAllString(strings.Join(slices.Concat(c.Command, c.Args), " "), "")
+		serves := len(c.Ports) > 0 || c.ReadinessProbe != nil || serving.MatchString(c.Name+" "+c.Image)
+		if !running[c.Name] || leaves.MatchString(script) || !serves && !endless.MatchString(script) {
+			return ""
+		}
+		name = c.Name
+	}
+	return name
 }
 
 var digits = regexp.MustCompile(`\d+`)

@@ -97,6 +97,28 @@ func vanished(o *observe.Object, d *Detector) bool {
 		o.Deleted.By.Party == "" && o.Deleted.By.User != "" && !o.Is(kube.Job) && kube.HookOf(o.Live) == nil
 }
 
+// Wait says what the installer waits for, or returns "".
+func (d *Detector) Wait(v *observe.View) string {
+	awaited, ready := d.awaited(v), map[*observe.Object]bool{}
+	for _, o := range v.Objects {
+		if o.Is(kube.Pod) && o.Survived() && awaited[v.Root(o)] && !kube.Awaited(v.Root(o).Live) && (Ended(o) || kube.Ready(kube.As[corev1.Pod](o.Live))) {
+			ready[v.Root(o)] = true
+		}
+	}
+	for _, o := range v.Objects {
+		switch {
+		case d.Deletion && len(awaited) == 0 && o.Party == d.Party && o.Terminating():
+			return o.String() + " to go"
+		case !awaited[o] || ready[o] || o.Is(kube.CronJob) || kube.Field(o.Live, "status", "phase") == string(corev1.ClaimBound):
+		case kube.RunsToEnd(o.Ref):
+			return o.String() + " to end"
+		default:
+			return o.String() + " to be ready"
+		}
+	}
+	return ""
+}
+
 // Awaits reports whether the installer waits for a pod, or for what owns it.
 func (d *Detector) Awaits(v *observe.View, pod *observe.Object) bool {
 	return d.awaited(v)[v.Root(pod)]

@@ -4,21 +4,22 @@
 package suite
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"os"
 	"sync"
 
-	"github.com/lifecycle/lifecycle/internal/fix"
-
 	"golang.org/x/sync/errgroup"
 	"golang.org/x/sync/semaphore"
 	"k8s.io/client-go/rest"
 
 	"github.com/lifecycle/lifecycle/internal/config"
+	"github.com/lifecycle/lifecycle/internal/fix"
 	"github.com/lifecycle/lifecycle/internal/report"
 	"github.com/lifecycle/lifecycle/internal/repository"
+	"github.com/lifecycle/lifecycle/internal/run"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 	"github.com/lifecycle/lifecycle/pkg/harness"
 	"github.com/lifecycle/lifecycle/pkg/scenario"
@@ -28,7 +29,8 @@ import (
 type Suite struct {
 	config  *config.Config
 	harness *harness.Harness
-	// turns holds the runs to --parallel, and admits them in the order in which they ask.
+	// turns holds the runs to --parallel, and admits them in the order in which they ask. By
+	// default it admits more than can run, so that the harness can choose those that fit together.
 	turns *semaphore.Weighted
 
 	start    sync.Once
@@ -37,11 +39,13 @@ type Suite struct {
 
 // New returns a suite. It starts nothing; an error means bad options.
 func New(c *config.Config) (*Suite, error) {
-	h, err := harness.New(c.Harness)
+	options := c.Harness
+	options.Parallel = c.Parallel
+	h, err := harness.New(options)
 	if err != nil {
 		return nil, err
 	}
-	return &Suite{config: c, harness: h, turns: semaphore.NewWeighted(int64(c.Parallel))}, nil
+	return &Suite{config: c, harness: h, turns: semaphore.NewWeighted(int64(cmp.Or(c.Parallel, 2*run.DefaultParallel())))}, nil
 }
 
 // Job is a scenario that is ready to run, or the reason why it is not.
@@ -64,14 +68,14 @@ func (s *Suite) Plan(ctx context.Context, sc *scenario.Scenario) Job {
 	return job
 }
 
-// Start starts the cluster, once, and returns its administrator's credentials.
-func (s *Suite) Start(ctx context.Context) (*rest.Config, error) {
+// Start starts the cluster, once.
+func (s *Suite) Start(ctx context.Context) error {
 	s.start.Do(func() { s.startErr = s.harness.Start(ctx) })
-	if s.startErr != nil {
-		return nil, s.startErr
-	}
-	return s.harness.Config(), nil
+	return s.startErr
 }
+
+// Config returns the started cluster's credentials, and keeps all scenarios on it.
+func (s *Suite) Config() *rest.Config { return s.harness.Config() }
 
 // Close removes the cluster.
 func (s *Suite) Close() error { return s.harness.Close() }
@@ -112,7 +116,7 @@ func (s *Suite) Launch(ctx context.Context, job Job) (wait func() report.Scenari
 }
 
 func (s *Suite) run(ctx context.Context, job Job) (*report.Scenario, error) {
-	if _, err := s.Start(ctx); err != nil {
+	if err := s.Start(ctx); err != nil {
 		return new(report.NotRun(job.Scenario.Name, fmt.Sprintf("No cluster is available: %v", err))), nil
 	}
 	recording, err := s.harness.Run(ctx, job.Plan)

@@ -41,7 +41,7 @@ func harnessGaps(rel *index.Release) []gap {
 	var all []gap
 	for _, g := range rel.Gaps {
 		if g.Kind == record.GapShared {
-			continue // only a release without rights outside its namespace shares a cluster
+			continue // only a release that can change nothing beyond its own objects shares a cluster
 		}
 		told := gap{kind: gapKind{name: g.Kind}, object: g.Object, message: g.Message}
 		if i := slices.IndexFunc(recordedKinds, func(kind gapKind) bool { return kind.name == g.Kind }); i >= 0 {

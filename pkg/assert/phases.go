@@ -139,6 +139,7 @@ func hookPhaseFault(rel *index.Release, p *record.Phase, h *index.HookRun) *faul
 	switch {
 	case len(crashes) > 0:
 		cause = fmt.Sprintf("exited %d", crashes[0].ExitCode)
+	case sidecarFault(rel, h) != nil && len(obstacles) == 0: // the same, whether or not the wait was ended early
 	case p.Stop != nil:
 		cause = "could not go on: " + prose.Clause(p.Stop.Cause)
 	case len(obstacles) > 0:

@@ -89,11 +89,10 @@ func (s *Suite) Setup(ctx context.Context, cfg *envconf.Config) (context.Context
 	if s.err != nil {
 		return ctx, s.err
 	}
-	admin, err := s.suite.Start(ctx)
-	if err != nil {
+	if err := s.suite.Start(ctx); err != nil {
 		return ctx, fmt.Errorf("no cluster is available: %w", err)
 	}
-	client, err := klient.New(admin)
+	client, err := klient.New(s.suite.Config())
 	if err == nil {
 		cfg.WithClient(client)
 	}
@@ -135,8 +134,8 @@ func (s *Suite) keep(outcome report.Scenario) {
 	s.outcomes = append(s.outcomes, outcome)
 }
 
-// Test runs the scenarios at path as subtests of t, as many at once as
-// --parallel says. path is as for "lifecycle run".
+// Test runs the scenarios at path as subtests of t, one at a time unless
+// --parallel says otherwise. path is as for "lifecycle run".
 func (s *Suite) Test(t *testing.T, path string, options ...Option) {
 	t.Helper()
 	features := s.Features(t, path, options...)

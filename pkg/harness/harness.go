@@ -36,24 +36,30 @@ type Options struct {
 	HelmVersion string
 	// Timeout bounds each wait of the installer, as in Helm. Zero means 5 minutes.
 	Timeout time.Duration
+	// Parallel bounds the lifecycles that run at once, those of probes too. Zero means what the cluster and the machine can bear.
+	Parallel int
 
 	// Notices takes lines for the user, and Debug takes the details. Either may be nil.
 	Notices io.Writer
 	Debug   io.Writer
 	// Progress, if set, is told of each phase as it begins, from any goroutine.
 	Progress func(scenario string, probe record.Probe, phase record.PhaseName)
+	// Waiting, if set, is told likewise what a wait of more than a few seconds is for.
+	Waiting func(scenario, what string)
 }
 
-// Harness runs scenarios on one cluster. It is safe for concurrent use.
+// Harness runs scenarios on a cluster, and on further embedded ones where they would otherwise wait.
+// It is safe for concurrent use.
 type Harness struct{ runner *run.Runner }
 
 // New returns a harness. It starts nothing; an error means bad options.
 func New(o Options) (*Harness, error) {
-	runner, err := run.New(run.Options{HelmBinary: o.HelmBinary, HelmVersion: o.HelmVersion, Timeout: o.Timeout, Progress: o.Progress, Cluster: cluster.Options{
-		Type: o.Cluster, Version: o.KubernetesVersion, NodeImage: o.NodeImage, BinaryDir: o.KubernetesBinaries,
-		Kubeconfig: o.Kubeconfig, KubeContext: o.KubeContext, PullNever: o.PullNever, Keep: o.Keep,
-		Notices: o.Notices, Debug: o.Debug,
-	}})
+	runner, err := run.New(run.Options{HelmBinary: o.HelmBinary, HelmVersion: o.HelmVersion, Timeout: o.Timeout, Parallel: o.Parallel,
+		Progress: o.Progress, Waiting: o.Waiting, Cluster: cluster.Options{
+			Type: o.Cluster, Version: o.KubernetesVersion, NodeImage: o.NodeImage, BinaryDir: o.KubernetesBinaries,
+			Kubeconfig: o.Kubeconfig, KubeContext: o.KubeContext, PullNever: o.PullNever, Keep: o.Keep,
+			Notices: o.Notices, Debug: o.Debug,
+		}})
 	if err != nil {
 		return nil, err
 	}
@@ -95,6 +101,7 @@ func (h *Harness) Start(ctx context.Context) error { return h.runner.Start(ctx) 
 
 // Config returns an administrator's credentials for the started cluster, or nil.
 // A cluster that a scenario has damaged is replaced, so ask again after each Run.
+// From the first call on, all scenarios run on that cluster.
 func (h *Harness) Config() *rest.Config { return h.runner.Config() }
 
 // Run records a plan's lifecycles on the started cluster. Calls may overlap: a

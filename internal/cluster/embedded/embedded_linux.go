@@ -142,7 +142,7 @@ func (h *handle) boot(ctx context.Context, request BootRequest) error {
 	if want := h.options.Version; want != "" && reply.Version != want && !strings.HasPrefix(reply.Version, want+".") {
 		return fmt.Errorf("%s has Kubernetes %s, not %s", request.Binaries, reply.Version, want)
 	}
-	h.info = cluster.Info{Type: cluster.Embedded, Version: reply.Version, Capabilities: record.Capabilities{Known: true, RoomyNodes: true, Disposable: true}}
+	h.info = cluster.Info{Type: cluster.Embedded, Version: reply.Version, Simulates: true, Capabilities: record.Capabilities{Known: true, RoomyNodes: true, Disposable: true}}
 	h.config = &rest.Config{Host: reply.Host, TLSClientConfig: reply.TLS}
 	return nil
 }
@@ -178,6 +178,10 @@ func (h *handle) RunWorkloads(namespace string, images ...string) (undo func()) 
 	}
 	change(+1)
 	return sync.OnceFunc(func() { change(-1) })
+}
+
+func (h *handle) HastenCollector(ctx context.Context) error {
+	return h.call(ctx, "HastenCollector", struct{}{}, &struct{}{})
 }
 
 func (h *handle) DiskFull(context.Context) bool {

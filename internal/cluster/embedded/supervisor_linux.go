@@ -80,6 +80,7 @@ type supervisor struct {
 	dir    string
 	images *images.Store
 	nodes  *node.Nodes
+	plane  *controlplane.Plane
 }
 
 // BootRequest is exported for net/rpc only, as are the other requests and replies.
@@ -99,7 +100,7 @@ type BootReply struct {
 // WorkloadsRequest changes the number of callers who want a namespace's workloads run.
 type WorkloadsRequest struct {
 	Namespace string
-	Images []string
+	Images    []string
 	By        int
 }
 
@@ -127,6 +128,7 @@ func (s *supervisor) Boot(r BootRequest, reply *BootReply) error {
 	if err != nil {
 		return err
 	}
+	s.plane = plane
 	admin, err := plane.Client("kubernetes-admin", "system:masters")
 	if err != nil {
 		return err
@@ -155,3 +157,5 @@ func (s *supervisor) RunWorkloads(r WorkloadsRequest, _ *struct{}) error {
 	s.nodes.RunWorkloads(r.Namespace, r.Images, r.By)
 	return nil
 }
+
+func (s *supervisor) HastenCollector(_ struct{}, _ *struct{}) error { return s.plane.StartCollector() }

@@ -2,9 +2,15 @@
 ---
 apiVersion: v1
 kind: ConfigMap
-metadata:
+meta{{- if $.Values.stay }}
+  annotations: {helm.sh/resource-policy: stay}
+{{- end }}
+data:
   name: {{ $.Release.Name }}-{{ $i }}
   namespace: {{ $.Release.Namespace }}
+{{- if $.Values.stay }}
+  annotations: {helm.sh/resource-policy: stay}
+{{- end }}
 data:
   index: {{ $i | quote }}
 {{- end }}

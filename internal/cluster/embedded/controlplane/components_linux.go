@@ -1,6 +1,7 @@
 package controlplane
 
 import (
+	"context"
 	_ "embed"
 	"errors"
 	"fmt"
@@ -9,6 +10,8 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
+	"syscall"
+	"time"
 
 	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/keyutil"
@@ -29,6 +32,8 @@ type component struct {
 	files  map[string][]byte
 	mounts []sandbox.Mount
 	stdout io.Writer
+	// until, if set, ends one that the cluster can do without.
+	until context.Context
 }
 
 // uncached are the resources that a run lists most. A list from the watch cache
@@ -123,6 +128,22 @@ func (p *Plane) startControllerManager() error {
 	})
 }
 
+// collectorTime is how long an added collector stays: until the usual one has had its next look.
+const collectorTime = 40 * time.Second
+
+// StartCollector starts a further garbage collector, in the place of the last such. The usual one looks
+// for new CRDs only every 30 s, and no flag changes that; a new one knows them all. Two do no harm.
+func (p *Plane) StartCollector() error {
+	ctx, cancel := context.WithTimeout(context.Background(), collectorTime)
+	if earlier := p.collector.Swap(&cancel); earlier != nil {
+		(*earlier)()
+	}
+	return p.runClient(component{
+		name: binaries.ControllerManager, files: map[string][]byte{}, until: ctx,
+		flags: []string{"--controllers=garbagecollector", "--use-service-account-credentials"},
+	})
+}
+
 func (p *Plane) startScheduler() error {
 	return p.runClient(component{name: binaries.Scheduler, files: map[string][]byte{}})
 }
@@ -145,7 +166,7 @@ func (p *Plane) runClient(c component) error {
 
 // run gives a component a sandbox too, since it acts on what a chart writes.
 func (p *Plane) run(c component) error {
-	dir := filepath.Join(p.options.Dir, c.name)
+	dir := filepath.Join(p.options.Dir, fmt.Sprint(c.name, "-", p.started.Add(1)))
 	image := filepath.Join(dir, "image")
 	if err := sandbox.MakeDir(image); err != nil {
 		return err
@@ -182,6 +203,10 @@ func (p *Plane) run(c component) error {
 	})
 	if err != nil {
 		return fmt.Errorf("start %s: %w", program, err)
+	}
+	if c.until != nil {
+		context.AfterFunc(c.until, func() { process.Signal(syscall.SIGKILL) })
+		return nil
 	}
 	p.logs.Store(c.name, log)
 	go func() {

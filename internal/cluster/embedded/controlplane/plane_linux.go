@@ -12,6 +12,7 @@ import (
 	"os"
 	"path/filepath"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
@@ -69,6 +70,9 @@ type Plane struct {
 	client     kubernetes.Interface
 	logs       sync.Map
 	egress     egress
+	// started counts the components, and collector ends the last one that StartCollector added.
+	started   atomic.Int64
+	collector atomic.Pointer[context.CancelFunc]
 }
 
 // Start returns when the API server is ready. The controllers start meanwhile; see WaitForControllers.

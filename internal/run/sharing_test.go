@@ -1,0 +1,82 @@
+package run
+
+import (
+	"slices"
+	"sync"
+	"testing"
+
+	"github.com/lifecycle/lifecycle/internal/cluster"
+	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+func TestWhoMayShareACluster(t *testing.T) {
+	t.Parallel()
+	h := shared(t)
+	of := func(name string) footprint { return plan(t, h, "sharing/"+name).footprint(h.pool.current()) }
+	for name, alone := range map[string]bool{
+		"plain": false, "simulated": false, "reads": false, "own-kind": false, "asks": false,
+		"real": true, "writes": true, "binds-everyone": true, "aggregates": true, "webhook": true,
+	} {
+		if of(name).whole != alone {
+			t.Errorf("%s: got %+v", name, of(name))
+		}
+	}
+	for pair, clash := range map[[2]string]bool{
+		{"plain", "plain"}: false, {"simulated", "own-kind"}: true, {"simulated", "asks"}: false,
+		{"asks", "asks"}: false, {"asks", "own-kind"}: true, {"plain", "writes"}: true,
+	} {
+		if of(pair[0]).clashes(of(pair[1])) != clash {
+			t.Errorf("%q: want a clash to be %v", pair, clash)
+		}
+	}
+}
+
+func TestASharedClusterHidesNoLeftoverAndLendsNoObject(t *testing.T) {
+	t.Parallel()
+	h := shared(t)
+	isShared := func(r *record.Recording) bool {
+		return slices.ContainsFunc(r.Gaps, func(gap record.Gap) bool { return gap.Kind == record.GapShared })
+	}
+	for range 2 { // the second meets what the first left
+		r := run(t, h, "sharing/leaves")
+		if expect(t, r, assert.Fail, "leftover-hook ClusterRole/left", "keep-policy Gadget/left"); !isShared(r) {
+			t.Error("it had the cluster to itself")
+		}
+	}
+	if r := run(t, h, "sharing/reads"); isShared(r) {
+		t.Error("a hook that listed the whole cluster was not run again alone")
+	}
+}
+
+func TestLifecyclesThatClashGetAFurtherCluster(t *testing.T) {
+	t.Parallel()
+	h := started(t, Options{Cluster: cluster.Options{Type: cluster.Embedded, PullNever: true}})
+	h.pool.most = 2 // whatever the machine's memory
+	first, turn, err := h.pool.takeTurn(t.Context(), wholeCluster)
+	must(t, err)
+	defer h.pool.leave(turn)
+	expect(t, run(t, h, "sharing/plain"), assert.Pass)
+	if len(h.pool.slots) != 2 || h.pool.current() != first {
+		t.Errorf("there are %d clusters", len(h.pool.slots))
+	}
+}
+
+func TestASidecarThatNeverEndsIsNotWaitedOut(t *testing.T) {
+	t.Parallel()
+	var mu sync.Mutex
+	var waits []string
+	h := &Runner{options: shared(t).options, pool: shared(t).pool}
+	h.options.Waiting = func(_, what string) {
+		mu.Lock()
+		defer mu.Unlock()
+		waits = append(waits, what)
+	}
+	r := run(t, h, "sharing/sidecar")
+	result := expect(t, r, assert.Fail, "hook-failed Pod/hook", "uninstall-failed Pod/hook")
+	if result.Findings[0].Code != "sidecar" || r.Phase(record.PhaseUninstall).Stop == nil {
+		t.Errorf("got %+v", result.Findings)
+	}
+	expectMention(t, waits, "Pod/hook to end")
+	expect(t, run(t, h, "sharing/slow-second"), assert.Pass)
+}
