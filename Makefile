@@ -18,12 +18,16 @@ RACE    = CGO_ENABLED=1 GOFLAGS="$$GOFLAGS -race" GORACE=halt_on_error=1
 CONDA   = micromamba create --yes --quiet --override-channels --channel conda-forge --prefix
 DEMO    = bin/lifecycle run scenarios/cleanup-hook-cannot-wait --cluster embedded --pull never
 QUICK_RUN = bin/lifecycle run scenarios/binding-names-default --scenario '*/fixed'
+# These tags only add tests, so one pass with them all covers every file.
+TAGS    = kind,tools,steady,argocd
 SOURCES = $(wildcard bench cmd hack internal pkg scenarios test)
 SCRIPTS = .ci/run $(shell grep -rlE '^.!/(usr/)?bin/(env )?(ba)?sh' --exclude='*.go' --exclude='*.y*ml' $(SOURCES))
 HELM_PROGRAMS = $(HELMS:%=$(TOOLS)/helm-%/bin/helm)
 
-# The packages that have tests with the build tag $(1).
-tagged = $(sort $(dir $(shell grep -rlE '^//go:build (.* )?$(1)( |$$)' --include='*_test.go' $(addprefix ./,$(SOURCES)))))
+# The files with the build tag $(1), their packages, and a pattern for their tests.
+files  = $(shell grep -rlE '^//go:build (.* )?$(1)( |$$)' --include='*_test.go' $(addprefix ./,$(SOURCES)))
+tagged = $(sort $(dir $(call files,$(1))))
+tests  = '^($(shell grep -oh '^func Test[A-Za-z]*' $(call files,$(1)) | cut -c6- | paste -sd'|' -))$$'
 
 # The packages that start goroutines outside their tests.
 CONCURRENT = $(shell go list $(sort $(dir $(shell \
@@ -64,10 +68,10 @@ else
 test-parity: node-image
 endif
 test-kind: ## Run the tests that need kind; with OFFLINE=1, as root and with no registry
-	$(ISOLATED) $(TEST_KIND) $(call tagged,kind)
+	$(ISOLATED) $(TEST_KIND) -run $(call tests,kind) $(call tagged,kind)
 
 test-parity: ## Compare each bundled scenario's findings on kind and on embedded; takes OFFLINE=1
-	$(ISOLATED) $(TEST_KIND) -v -run '^TestScenarios$$' ./scenarios
+	$(ISOLATED) $(TEST_KIND) -v -run '^TestParity$$' ./scenarios
 
 test-engines: ## Run test-parity on Docker and on Podman, offline
 	$(MAKE) --no-print-directory test-parity OFFLINE=1 ENGINE=docker
@@ -79,7 +83,7 @@ test-kind-ci: offline ## Run a sample of test-kind on Docker, and its tests of i
 
 .PHONY: sample-docker offline node-image
 sample-docker:
-	ENGINE=docker hack/offline/isolated $(TEST_KIND) -short -run 'TestCluster|TestNodeImage|TestCgroup|TestScenarios|TestKindClaims' $(call tagged,kind)
+	ENGINE=docker hack/offline/isolated $(TEST_KIND) -short -run 'TestCluster|TestNodeImage|TestCgroup|TestParity|TestKindClaims' $(call tagged,kind)
 
 images-%:
 	ENGINE=$* hack/offline/build-node-image
@@ -110,10 +114,8 @@ test-tools: $(HELM_PROGRAMS) $(TOOLS)/helmfile/bin/helmfile ## Run the tests tha
 
 lint: export PATH := $(TOOLS)/lint/bin:$(PATH)
 lint: $(TOOLS)/lint/bin/golangci-lint ## Check the Go code, the scripts and the CI files
-	go vet ./...
-	go vet -tags kind,tools,steady ./...
-	golangci-lint run ./...
-	golangci-lint run --build-tags kind,tools,steady ./...
+	go vet -tags $(TAGS) ./...
+	golangci-lint run --build-tags $(TAGS) ./...
 	$(MAKE) --no-print-directory lint-files
 
 .PHONY: lint-files

@@ -10,7 +10,7 @@ func TestSummarise(t *testing.T) {
 	for want, samples := range map[summary][]sample{
 		{median: 2, fastest: 2, slowest: 2}:                                 {{seconds: 2}},
 		{median: 2, fastest: 1, slowest: 9}:                                 {{seconds: 9}, {seconds: 1}, {seconds: 2}},
-		{median: 2, fastest: 1, slowest: 3, processBytes: 5, totalBytes: 8}: {{3, 5, 6}, {1, 4, 8}},
+		{median: 2, fastest: 1, slowest: 3, processBytes: 5, totalBytes: 8}: {{3, 0, 5, 6}, {1, 0, 4, 8}},
 	} {
 		if got := summarise(samples); got != want {
 			t.Errorf("got %+v, want %+v", got, want)
@@ -21,7 +21,7 @@ func TestSummarise(t *testing.T) {
 func TestRows(t *testing.T) {
 	var b bench
 	b.record("time", []sample{{seconds: 1}, {seconds: 2}}, false)
-	b.record("memory", []sample{{1, 80e6, 400e6}}, true)
+	b.record("memory", []sample{{1, 0, 80e6, 400e6}}, true)
 	b.compare("at the goal", 8, 8, "")
 	b.compare("over it", 1.567, 1.5, " GB")
 	want := []string{

@@ -21,10 +21,10 @@ import (
 // sample is what -short runs: a hook that is denied, a claim's volume, a webhook that is really called, and a probe.
 var sample = []string{"cleanup-hook-cannot-wait", "statefulset-claims-stay", "webhook-blocks-uninstall", "cleanup-cannot-run-twice"}
 
-// TestScenarios runs every folder once on each cluster, and compares the
+// TestParity runs every folder once on each cluster, and compares the
 // findings. The two differ in parallelism, so that scenarios meet different
 // company: a finding that depends on its neighbours shows as a difference too.
-func TestScenarios(t *testing.T) {
+func TestParity(t *testing.T) {
 	onKind := runOn(t, "kind", "--parallel=3")
 	t.Setenv("LIFECYCLE_NODE_IMAGE", "")
 	onEmbedded := runOn(t, "embedded", "--parallel=6")

@@ -1,4 +1,4 @@
-//go:build !kind && linux
+//go:build linux
 
 package scenarios_test
 

@@ -1,5 +1,3 @@
-//go:build !kind
-
 // Package scenarios_test runs every folder here. A new scenario needs no Go code.
 //
 // LIFECYCLE_<FLAG> configures the run, as in LIFECYCLE_CLUSTER=kind.

@@ -91,6 +91,20 @@ jobs:
         run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
       - run: make test-steady
 
+  argocd:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-go@v6
+        with:
+          go-version-file: go.mod
+      - uses: mamba-org/setup-micromamba@v2
+      - name: Allow the embedded cluster's sandbox
+        run: sudo sysctl -w kernel.apparmor_restrict_unprivileged_userns=0
+      # As root, for a network namespace.
+      - run: sudo env "PATH=$PATH" make test-argocd
+
   race:
     runs-on: ubuntu-24.04
     timeout-minutes: 60

@@ -24,7 +24,7 @@ A PATH is a chart (a folder, a .tgz file, an oci:// address or repository/name),
 kustomization, a scenario file, or a folder that holds any of those. Each
 ci/*-values.yaml of a chart is one scenario, unless -f is given.`,
 		Example: `  lifecycle run ./charts/shop
-  lifecycle run ./charts --changed --parallel 4 --output reports
+  lifecycle run ./charts --changed --output reports
   lifecycle run ./charts --baseline last-night --fail-on-new --output tonight
   lifecycle run oci://registry.example/shop --version 1.2.3 -f theirs.yaml --save-scenario tests/bug`,
 		Args: needs("a chart, a scenario file or a folder of them"),

@@ -15,7 +15,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/api/validation"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
@@ -217,8 +216,8 @@ func (s *syncing) apply(ctx context.Context, doc manifest.Doc) (*resource.Info, 
 	}
 	u := doc.DeepCopy()
 	body, err := u.MarshalJSON()
-	if len(body) > validation.TotalAnnotationSizeLimitB {
-		// kubectl keeps a copy in an annotation. Only where that is too large does it make a difference.
+	if err == nil {
+		// kubectl keeps a copy in an annotation, which can be too large, and by which a hook's kubectl apply drops our mark.
 		u.SetAnnotations(labels.Merge(u.GetAnnotations(), map[string]string{corev1.LastAppliedConfigAnnotation: string(body)}))
 		body, err = u.MarshalJSON()
 	}

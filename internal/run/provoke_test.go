@@ -29,7 +29,7 @@ func TestPlanting(t *testing.T) {
 			t.Fatalf("%d further lifecycles; unchecked: %q", len(r.Probes), result.Unchecked)
 		}
 		for _, planted := range r.Probes[0].Planted {
-			if o := object(t, r.Probes[0], planted.Ref.String()); o.Deleted.By.Pod == "" {
+			if o := object(t, r.Probes[0], planted.String()); o.Deleted.By.Pod == "" {
 				t.Errorf("the hook did not delete %s", planted.Ref)
 			}
 		}

@@ -10,8 +10,6 @@ import (
 	"sync/atomic"
 	"time"
 
-	"github.com/lifecycle/lifecycle/internal/cluster"
-
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
@@ -20,6 +18,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/retry"
 
+	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/observe"
 	"github.com/lifecycle/lifecycle/internal/stall"

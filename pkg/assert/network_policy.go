@@ -57,7 +57,7 @@ func shutOut(rel *index.Release, hook *record.Manifest) []*fault {
 			isolating(policies, networkingv1.PolicyTypeEgress, pod.Labels, admitsPod(podsBehind(rel, backends))),
 		)
 		if policy != nil {
-			return report(policy, m.Ref.String())
+			return report(policy, m.String())
 		}
 	}
 	return nil
