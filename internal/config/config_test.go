@@ -55,7 +55,7 @@ func TestParse(t *testing.T) {
 			want := &config.Config{
 				Harness:   harness.Options{Cluster: "auto", Timeout: 5 * time.Minute},
 				Selection: config.Selection{TargetBranch: "main", Remote: "origin"},
-				FailOn:    assert.Error, Parallel: 1, Repeat: 1, Format: "text",
+				FailOn:    assert.Error, Repeat: 1, Format: "text",
 			}
 			test.change(want)
 			got, err := parse(t, test.variables, test.flags)

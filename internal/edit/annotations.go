@@ -91,7 +91,9 @@ func (t Template) addAnnotations(lines ...string) Change {
 	if t.lines == nil {
 		return t.Place(-1)
 	}
-	if key >= 0 && !t.Conditional(key) || len(kube.Metadata(t.Manifest.Body).Annotations) > 0 {
+	written := kube.Metadata(t.Manifest.Body).Annotations
+	delete(written, kube.TrackingAnnotation) // the installer's
+	if key >= 0 && !t.Conditional(key) || len(written) > 0 {
 		return t.Nest(key, lines...)
 	}
 	return t.Nest(t.Path("metadata"), append([]string{"annotations:"}, indented(t.step(), lines)...)...)

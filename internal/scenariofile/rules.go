@@ -189,7 +189,7 @@ func (r Rule) check() error {
 	case r.Gap != "" && r.Reason == "":
 		return errors.New(`an entry for a gap needs "reason"`)
 	case r.Gap+r.Check == "":
-		return errors.New(`the entry needs "check", or in "allow" "gap"`)
+		return errors.New(`the entry needs "check"; one of "allow" may have "gap" instead`)
 	case r.Code == "":
 		return nil
 	}

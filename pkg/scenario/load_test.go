@@ -201,7 +201,7 @@ func TestBadArguments(t *testing.T) {
 		"list.yaml:2: a values file must be a mapping, not a list":                       {"shop", scenario.Overrides{ValuesFiles: []string{"list.yaml"}}},
 		`--set replicas: key "replicas" has no value`:                                    {"shop", scenario.Overrides{Set: []string{"replicas"}}},
 		`unknown probe "neighbor"; did you mean "neighbour"?`:                            {"shop", scenario.Overrides{Probes: []string{"neighbor"}}},
-		`unknown installer "kubectl"; it is one of: helm, template`:                      {"shop", scenario.Overrides{Installer: "kubectl"}},
+		`unknown installer "kubectl"; it is one of: helm, flux, argocd, template`:                      {"shop", scenario.Overrides{Installer: "kubectl"}},
 		`"My_Space" is not a namespace`:                                                  {"shop", scenario.Overrides{Namespace: "My_Space"}},
 		`"Shop" is not a release name`:                                                   {"shop", scenario.Overrides{Release: "Shop"}},
 	} {
@@ -238,7 +238,7 @@ func TestInvalidScenarioFailsAlone(t *testing.T) {
 		"cases/bad":      "cases/scenario.yaml:5: gone.yaml: no such file or folder",
 		"defaults":       `defaults/.lifecycle.yaml:2: unknown key "alow"; did you mean "allow"?`,
 		"no-chart":       "no-chart/scenario.yaml:3: . is not a chart: it has no Chart.yaml",
-		"nothing":        `nothing/scenario.yaml: there is nothing to install: give "chart" or "manifests"`,
+		"nothing":        `nothing/scenario.yaml: there is nothing to install: give "chart", "manifests" or "releases"`,
 		"twice":          "twice/.lifecycle.yml: there is also a .lifecycle.yaml in this folder; keep one of the two",
 	})
 }

@@ -69,7 +69,7 @@ func (r *resolver) scenario(layers []scenariofile.Settings, flags *flagLayer, fi
 		},
 	}
 	if merged.Chart == nil && len(merged.Manifests)+len(merged.Releases) == 0 {
-		r.fail(r.whole.Errorf(`there is nothing to install: give "chart" or "manifests", or "releases"`))
+		r.fail(r.whole.Errorf(`there is nothing to install: give "chart", "manifests" or "releases"`))
 	}
 	s.Release = cmp.Or(flags.Release, merged.Release)
 	s.Namespace = cmp.Or(flags.Namespace, merged.Namespace)

@@ -109,7 +109,7 @@ func (m machine) start(cluster string, args ...string) *run {
 	logs := m.t.TempDir()
 	r := &run{
 		t:      m.t,
-		cmd:    m.command(append([]string{"run", "testdata/scenario.yaml", "--cluster", cluster, "--pull=never", "--format=json"}, args...)...),
+		cmd:    m.command(append([]string{"run", "testdata/scenario.yaml", "--cluster", cluster, "--pull=never", "--format=json", "--parallel=1"}, args...)...),
 		stdout: filepath.Join(logs, "stdout"),
 		stderr: filepath.Join(logs, "stderr"),
 		ended:  make(chan struct{}),
