@@ -5,6 +5,7 @@ package run
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 
@@ -32,10 +33,11 @@ func TestToolHelmPrograms(t *testing.T) {
 			}
 			expectMention(t, []string{string(object(t, r, "ConfigMap/numbers").State)}, `"big":"10000000"`)
 			// From 3.19 on, Helm removes the earlier hooks when it gives up on one.
-			if strings.HasPrefix(program.Version, "3.18.") {
-				expect(t, r, assert.Pass)
-			} else {
-				expect(t, r, assert.Fail, "hook-serviceaccount Job/hook")
+			warned := slices.ContainsFunc(expect(t, r, assert.Pass).Findings, func(f assert.Finding) bool {
+				return f.Check == "hook-serviceaccount" && f.Severity == assert.Warning
+			})
+			if want := !strings.HasPrefix(program.Version, "3.18."); warned != want {
+				t.Errorf("a warning of hook-serviceaccount: %t, want %t", warned, want)
 			}
 
 			expect(t, run(t, h, "standins/nobody-defines"), assert.Pass)

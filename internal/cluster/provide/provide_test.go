@@ -154,7 +154,7 @@ func TestFallBackKeepAndClean(t *testing.T) {
 	c, err := provide.Start(t.Context(), cluster.Options{Type: cluster.Auto, Keep: true, Notices: &notices})
 	check(t, err)
 	defer func() { check(t, errors.Join(c.Close(), provide.Clean(t.Context(), t.Output(), nothingToUndo))) }()
-	if want := (cluster.Info{Type: cluster.Embedded, Version: cluster.DefaultVersion, FellBack: true, Capabilities: record.Capabilities{Known: true, RoomyNodes: true, Disposable: true}}); c.Info() != want {
+	if want := (cluster.Info{Type: cluster.Embedded, Version: cluster.DefaultVersion, FellBack: true, Simulates: true, Capabilities: record.Capabilities{Known: true, RoomyNodes: true, Disposable: true}}); c.Info() != want {
 		t.Errorf("Info = %+v", c.Info())
 	}
 	contains(t, notices.String(), "Using the embedded cluster: no container engine answers (docker ps: Cannot connect")
