@@ -2,10 +2,7 @@
 ---
 apiVersion: v1
 kind: ConfigMap
-meta{{- if $.Values.stay }}
-  annotations: {helm.sh/resource-policy: stay}
-{{- end }}
-data:
+metadata:
   name: {{ $.Release.Name }}-{{ $i }}
   namespace: {{ $.Release.Namespace }}
 {{- if $.Values.stay }}
