@@ -2,6 +2,7 @@ package run
 
 import (
 	"context"
+	"net/http"
 	"slices"
 	"sync"
 	"time"
@@ -64,7 +65,7 @@ func uninstallAndReinstall(ctx context.Context, l *lifecycle) error {
 	defer letGo()
 	began := time.Now()
 	defer background(ctx, func(ctx context.Context) {
-		if l.session.await(ctx, forever, func(v *observe.View) bool { return waitsForOldObjects(v, began) }) {
+		if l.session.await(ctx, forever, func(v *observe.View) bool { return waitsForOldObjects(v, held, began) }) {
 			letGo()
 		}
 	})()
@@ -84,12 +85,16 @@ func uninstallAndReinstall(ctx context.Context, l *lifecycle) error {
 }
 
 // waitsForOldObjects reports whether a hook or the second install has come to a stand.
-func waitsForOldObjects(v *observe.View, since time.Time) bool {
+func waitsForOldObjects(v *observe.View, held []*observe.Object, since time.Time) bool {
 	const hookPatience = 5 * time.Second
 	var lastWrite time.Time
 	for _, r := range v.Requests {
 		if r.By.Party == record.PartyNeighbour && r.By.User == record.UserInstaller && kube.Writes(r.Verb) {
 			lastWrite = r.At
+		}
+		if pod := v.ByUID(r.By.Pod); r.Verb == "watch" && r.Code == http.StatusOK && pod != nil && kube.Awaited(v.Root(pod).Live) && !stall.Ended(pod) &&
+			slices.ContainsFunc(held, func(o *observe.Object) bool { return o.Name == r.Name && o.Resource.Resource == r.Resource }) {
+			return true
 		}
 	}
 	for _, o := range v.Objects {
