@@ -34,7 +34,7 @@ func newClient(ctx context.Context, t Target) (promptClient, error) {
 	if err != nil {
 		return promptClient{}, err
 	}
-	return promptClient{helmkube.New(getter), ctx}, nil
+	return newPromptClient(ctx, helmkube.New(getter), getter), nil
 }
 
 // Install implements Installer.

@@ -86,6 +86,11 @@ type promptClient struct {
 	ctx context.Context
 }
 
+func newPromptClient(ctx context.Context, helm *kube.Client, c *clients) promptClient {
+	helm.Factory = newQuickFactory(helm.Factory, c.discovery)
+	return promptClient{helm, ctx}
+}
+
 func (c promptClient) Wait(resources kube.ResourceList, timeout time.Duration) error {
 	clientset, err := c.Factory.KubernetesClientSet()
 	if err != nil {

@@ -48,7 +48,7 @@ func configure(ctx context.Context, t Target) (*action.Configuration, error) {
 	if err != nil {
 		return nil, err
 	}
-	config.KubeClient = promptClient{config.KubeClient.(*kube.Client), ctx}
+	config.KubeClient = newPromptClient(ctx, config.KubeClient.(*kube.Client), getter)
 	return &config, nil
 }
 

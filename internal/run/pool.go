@@ -53,7 +53,7 @@ var errNotStarted = errors.New("the harness is not started, or was closed")
 const clusterMemory = 1 << 30
 
 // lifecyclesPerCore is how many keep a core busy where pods are simulated: a lifecycle mostly waits.
-const lifecyclesPerCore = 4
+const lifecyclesPerCore = 6
 
 // DefaultParallel is the most lifecycles that run at once unless the user says otherwise.
 func DefaultParallel() int { return lifecyclesPerCore * runtime.GOMAXPROCS(0) }
