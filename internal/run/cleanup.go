@@ -84,6 +84,7 @@ func (c *cleanup) checkClusterUnchanged() error {
 
 // remains returns what is still to be removed. A namespace takes 5 s to go, so
 // it is enough that it is going and that no finalizer in it could hold it back.
+// The next lifecycle waits for those that it names, but cannot know which its pods will make.
 func (c *cleanup) remains(v *observe.View) []*observe.Object {
 	held := map[string]bool{}
 	for _, o := range v.Objects {
@@ -91,7 +92,7 @@ func (c *cleanup) remains(v *observe.View) []*observe.Object {
 	}
 	var rest []*observe.Object
 	for _, o := range v.Objects {
-		going := o.Is(kube.Namespace) && o.Terminating() && len(o.Live.GetFinalizers()) == 0 && !held[o.Name]
+		going := o.Is(kube.Namespace) && o.Terminating() && len(o.Live.GetFinalizers()) == 0 && !held[o.Name] && o.Created.By.Pod == ""
 		if o.Ours() && o.Survived() && o.Link != record.LinkNamespace && !going && !c.spared[o.UID] {
 			rest = append(rest, o)
 		}

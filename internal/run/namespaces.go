@@ -68,11 +68,13 @@ func ownNamespace(set *manifest.Set) string {
 	return named
 }
 
-// namespacesIn returns the namespaces that objects are in or bind accounts of.
+// namespacesIn returns the namespaces that objects are, are in, or bind accounts of.
 func namespacesIn(set *manifest.Set) []string {
 	var named []string
 	for _, doc := range set.Docs {
-		named = append(named, doc.GetNamespace())
+		if named = append(named, doc.GetNamespace()); kube.ObjectKind(doc.Unstructured) == kube.Namespace {
+			named = append(named, doc.GetName())
+		}
 		if kube.ObjectKind(doc.Unstructured).Group == rbacv1.GroupName {
 			for _, subject := range kube.As[rbacv1.RoleBinding](doc.Unstructured).Subjects {
 				named = append(named, subject.Namespace)

@@ -80,3 +80,15 @@ func TestASidecarThatNeverEndsIsNotWaitedOut(t *testing.T) {
 	expectMention(t, waits, "Pod/hook to end")
 	expect(t, run(t, h, "sharing/slow-second"), assert.Pass)
 }
+
+func TestALifecycleNeverMeetsAnEarlierOnesNamespace(t *testing.T) {
+	t.Parallel()
+	h := started(t, Options{Cluster: cluster.Options{Type: cluster.Embedded, PullNever: true}, Parallel: 1})
+	for _, name := range []string{"given-namespace", "given-namespace", "hook-namespace", "hook-namespace"} {
+		for _, phase := range run(t, h, "sharing/"+name).Phases {
+			if phase.Error != "" {
+				t.Errorf("%s: %s: %s", name, phase.Name, phase.Error)
+			}
+		}
+	}
+}

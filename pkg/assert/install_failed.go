@@ -2,6 +2,7 @@ package assert
 
 import (
 	"fmt"
+	"net/http"
 	"slices"
 	"strings"
 
@@ -54,7 +55,10 @@ func unreadyFault(rel *index.Release, p *record.Phase) *fault {
 	} else if o.Is(kube.Job) && !o.Succeeded() {
 		cause = "it never came to its end"
 		for _, pod := range o.Pods() {
-			if i := slices.IndexFunc(pod.Requests, func(r *record.Request) bool { return rel.StoodIn(rel.Kinds.Target(r)) }); i >= 0 {
+			if i := slices.IndexFunc(pod.Requests, func(r *record.Request) bool {
+				target := rel.Kinds.Target(r)
+				return rel.StoodIn(target) || r.Verb == "get" && r.Code == http.StatusNotFound && len(rel.Objects.Lives(target)) == 0
+			}); i >= 0 {
 				f.awaited = new(rel.Kinds.Target(pod.Requests[i])) // an operator that is not here may be what it waits for
 			}
 		}

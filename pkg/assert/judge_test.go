@@ -234,3 +234,19 @@ func TestAnInstallerIsKnownByItsTraits(t *testing.T) {
 		s.foreign(record.PartyBystander, core("Secret", "other", "", ""), 22, helm)
 	}, want: lines{"error collateral Secret/other", "error namespace-missing Secret/token"}, says: lines{"Newcomer deleted it"}}})
 }
+
+func TestAJobThatWaitsForWhatAnAbsentOperatorMakes(t *testing.T) {
+	waits := func(code int) func(*story) {
+		return func(s *story) {
+			s.foreign(record.PartyHarness, doc("apiextensions.k8s.io/v1", "CustomResourceDefinition", "widgets.example.com", "", ""), never, record.Actor{})
+			s.install(doc("example.com/v1", "Widget", "shop", "", ""), 2, 21)
+			s.rights("join", "", rule("secrets", "get"), 2, 21)
+			s.ask(s.pod(s.install(runner("Job", "join", "", "join", "poll", ""), 3, 21), "Running"), 4, code, "get", "Secret/shop-ca")
+			s.fail(record.PhaseInstall, "resource Job/tenant/join not ready")
+		}
+	}
+	tell(t, []tale{
+		{name: "it asks in vain", tell: waits(404), want: []string{"note install-failed Job/join"}, says: []string{"Nothing runs behind"}, verdict: assert.Inconclusive},
+		{name: "it has what it asks for", tell: waits(200), want: []string{"error install-failed Job/join"}},
+	})
+}
