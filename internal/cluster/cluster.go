@@ -58,13 +58,10 @@ type Cluster interface {
 	RunWorkloads(namespace string, images ...string) (undo func())
 	// DiskFull reports whether a node is known to have no room left on its disk.
 	DiskFull(ctx context.Context) bool
+	// HastenCollector has the garbage collector learn of new CRDs now. Only embedded can; others return errors.ErrUnsupported.
+	HastenCollector(ctx context.Context) error
 	// Close removes all that was started or written for the cluster.
 	Close() error
-}
-
-// Hastener is a cluster that need not wait for its garbage collector to look for new CRDs.
-type Hastener interface {
-	HastenCollector(ctx context.Context) error
 }
 
 // Info describes a running cluster.

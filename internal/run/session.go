@@ -18,7 +18,6 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/util/retry"
 
-	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/kube"
 	"github.com/lifecycle/lifecycle/internal/observe"
 	"github.com/lifecycle/lifecycle/internal/stall"
@@ -166,9 +165,9 @@ func (s *session) awaitCollector(ctx context.Context, foreground bool) {
 			return true
 		}
 		tell("the garbage collector to learn of " + unknown.GroupResource().String())
-		if hastener, can := s.cluster.Cluster.(cluster.Hastener); can && !hastened {
+		if !hastened {
 			hastened = true
-			s.log.debugf("hastening the garbage collector: %v", hastener.HastenCollector(ctx))
+			s.log.debugf("hastening the garbage collector: %v", s.cluster.HastenCollector(ctx))
 		}
 		return false
 	})

@@ -128,6 +128,8 @@ func (c *existingCluster) LoadImage(_ context.Context, image string) ([]string, 
 
 func (c *existingCluster) RunWorkloads(string, ...string) func() { return func() {} }
 
+func (*existingCluster) HastenCollector(context.Context) error { return errors.ErrUnsupported }
+
 func (c *existingCluster) DiskFull(ctx context.Context) bool {
 	client, err := kubernetes.NewForConfig(c.config)
 	if err != nil {
