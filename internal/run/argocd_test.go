@@ -88,7 +88,7 @@ func TestArgoCD(t *testing.T) {
 			}
 			got, want := through(ours), through(theirs)
 			// Where its cache lags, the real one takes a post-delete hook that it has just made for done, and leaves it.
-			for try := 1; try < 3 && !cmp.Equal(want, got); try++ {
+			for try := 1; try < 5 && !cmp.Equal(want, got); try++ {
 				t.Logf("the real one runs again (-real +ours):\n%s", cmp.Diff(want, got))
 				want = through(theirs)
 			}
