@@ -15,7 +15,7 @@ import (
 // sample is one run of a command.
 type sample struct {
 	seconds float64
-	// cpu is the time that the command and its descendants spent on the processors.
+	// cpu is the processor time of the command and of what it waited for, which the control plane is not.
 	cpu float64
 	// processBytes is the command's own peak, and totalBytes the peak with all its descendants.
 	processBytes, totalBytes float64
