@@ -201,7 +201,7 @@ func TestBadArguments(t *testing.T) {
 		"list.yaml:2: a values file must be a mapping, not a list":                       {"shop", scenario.Overrides{ValuesFiles: []string{"list.yaml"}}},
 		`--set replicas: key "replicas" has no value`:                                    {"shop", scenario.Overrides{Set: []string{"replicas"}}},
 		`unknown probe "neighbor"; did you mean "neighbour"?`:                            {"shop", scenario.Overrides{Probes: []string{"neighbor"}}},
-		`unknown installer "kubectl"; it is one of: helm, flux, argocd, template`:                      {"shop", scenario.Overrides{Installer: "kubectl"}},
+		`unknown installer "kubectl"; it is one of: helm, flux, argocd, template`:        {"shop", scenario.Overrides{Installer: "kubectl"}},
 		`"My_Space" is not a namespace`:                                                  {"shop", scenario.Overrides{Namespace: "My_Space"}},
 		`"Shop" is not a release name`:                                                   {"shop", scenario.Overrides{Release: "Shop"}},
 	} {
