@@ -106,7 +106,7 @@ cases:
 	progress := &watcher{text: "endless: afterInstall", act: sync.OnceFunc(func() {
 		equal(t, syscall.Kill(os.Getpid(), syscall.SIGTERM), nil)
 	})}
-	if status := Run(t.Context(), Streams{Out: &out, Err: progress}, strings.Fields("run . --format json --output out --timeout 60s")); status != 143 {
+	if status := Run(t.Context(), Streams{Out: &out, Err: progress}, strings.Fields("run . --parallel 1 --format json --output out --timeout 60s")); status != 143 {
 		t.Fatalf("exit status %d, want 143:\n%s", status, &progress.seen)
 	}
 	var want []string
