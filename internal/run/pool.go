@@ -158,7 +158,7 @@ func (p *pool) grant() (cramped bool) {
 		if at < 0 {
 			busyAlone := func(s *slot) bool { return len(s.turns) == 1 && s.turns[0].footprint.whole }
 			// Where another cluster is already for such lifecycles, those that share may go on.
-			if cramped = true; t.footprint.whole && len(open) > 0 && (len(open) == 1 && len(p.slots) == 1 || !slices.ContainsFunc(p.slots, busyAlone)) {
+			if cramped = true; t.footprint.whole && len(open) > 0 && (len(p.slots) == 1 || !slices.ContainsFunc(p.slots, busyAlone)) {
 				open = open[:len(open)-1]
 			}
 			return false

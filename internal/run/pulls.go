@@ -19,9 +19,9 @@ func (s *session) awaitCalm(ctx context.Context) {
 	}
 	timeout, since, tell := s.log.options.Timeout, time.Now(), s.log.teller()
 	s.await(ctx, timeout+controlPlanePatience, func(v *observe.View) bool {
-		if slices.ContainsFunc(stall.Pulls(v), func(p stall.Pull) bool { return v.Now.Sub(p.Began) < timeout }) {
+		if pulls := stall.Pulls(v); slices.ContainsFunc(pulls, func(p stall.Pull) bool { return v.Now.Sub(p.Began) < timeout }) {
 			since = v.Now
-			tell("the pull of " + stall.Pulls(v)[0].Image)
+			tell("the pull of " + pulls[0].Image)
 			return false
 		}
 		unrest := stall.Unrest(v, since)

@@ -205,15 +205,16 @@ func (s *session) settle(ctx context.Context) error {
 	settled := func(v *observe.View) bool {
 		rest := stall.Pending(v)
 		idle := min(v.Now.Sub(rest.Progress), v.Now.Sub(began))
-		if slow = nil; len(rest.All()) > 0 {
-			tell(rest.All()[0].String() + " to go")
-		} else {
-			tell(stall.Unrest(v, began))
-		}
-		switch {
-		case len(rest.All()) == 0:
+		slow = nil
+		pending := rest.All()
+		if len(pending) == 0 {
 			// An operator that is still there may be about to clean up after the release.
-			return stall.Calm(v, began) || idle > stall.Stuck
+			unrest := stall.Unrest(v, began)
+			tell(unrest)
+			return unrest == "" || idle > stall.Stuck
+		}
+		tell(pending[0].String() + " to go")
+		switch {
 		case len(rest.Held) > 0 && len(rest.Leaving) == 0:
 			return idle > stall.Stuck
 		case idle > controlPlanePatience:

@@ -181,7 +181,7 @@ func crowdedOut(r *record.Recording) bool {
 // sawOthers reports whether a pod got an answer that may have depended on another lifecycle.
 func (l *lifecycle) sawOthers(r *record.Recording) bool {
 	own, namespaces := l.runner.pool.footprintOf(l.turn), l.namespaces()
-	return !l.alone && slices.ContainsFunc(r.Requests, func(request record.Request) bool {
+	return slices.ContainsFunc(r.Requests, func(request record.Request) bool {
 		switch {
 		case request.By.Pod == "" || slices.Contains(own.groups, request.Group) || slices.Contains(own.asked, request.Group):
 			return false

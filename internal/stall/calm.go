@@ -23,12 +23,9 @@ const (
 	restless = 30 * time.Second
 )
 
-// Calm reports whether the pods that may use the API have had their say. A pod
-// is Ready long before that, and an uninstall straight after would see its
+// Unrest says what to wait for until the pods that may use the API have had their say, or returns "".
+// A pod is Ready long before that, and an uninstall straight after would see its
 // denials and its children only by chance. Since is when the wait began.
-func Calm(v *observe.View, since time.Time) bool { return Unrest(v, since) == "" }
-
-// Unrest says what keeps a view from being calm, or returns "".
 func Unrest(v *observe.View, since time.Time) string {
 	s := newScene(v)
 	if slices.ContainsFunc(s.able, s.awaitsMapping) {

@@ -271,7 +271,7 @@ func TestCalm(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h := &history{t: t}
 			test.tell(h)
-			if got := h.first(func(v *observe.View) bool { return stall.Calm(v, at(2)) }); got != test.second {
+			if got := h.first(func(v *observe.View) bool { return stall.Unrest(v, at(2)) == "" }); got != test.second {
 				t.Errorf("calm at second %d, want %d", got, test.second)
 			}
 		})
