@@ -127,7 +127,7 @@ lint-files: $(TOOLS)/lint/bin/golangci-lint
 
 generate: ## Rewrite the generated docs and schema, and add to the promised API
 	go generate ./...
-	go test ./internal/cli ./internal/scenariofile ./test/promise ./test/released -run IsCurrent -update
+	go test ./internal/cli ./internal/plan/scenariofile ./test/promise ./test/released -run IsCurrent -update
 
 bench: build ## Measure; see docs/performance.md
 	bench/run

@@ -10,7 +10,7 @@ import (
 	"path/filepath"
 	"runtime"
 
-	"github.com/lifecycle/lifecycle/internal/toolbox"
+	"github.com/lifecycle/lifecycle/internal/cluster/toolbox"
 )
 
 // cold compares one chart's test from nothing running to nothing running.

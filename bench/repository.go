@@ -11,8 +11,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lifecycle/lifecycle/internal/ordered"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 )
 
 // clusterScoped is a ClusterRole for the database's pod, and its binding. CRD is a type of the chart's own, and an object of it.
@@ -82,7 +82,7 @@ func (b *bench) repository(ctx context.Context) error {
 
 // findingsIn returns each scenario's verdict, caveat and findings, unless the run that wrote the report failed.
 func findingsIn(file string, failure error) (all []string, _ error) {
-	var report struct{ Scenarios []assert.Result }
+	var report struct{ Scenarios []judge.Result }
 	text, err := os.ReadFile(file)
 	if err := cmp.Or(failure, err, json.Unmarshal(text, &report)); err != nil {
 		return nil, err

@@ -14,7 +14,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/lifecycle/lifecycle/internal/cli"
-	"github.com/lifecycle/lifecycle/internal/testfiles"
+	"github.com/lifecycle/lifecycle/internal/sys/testfiles"
 )
 
 // beyondRepair are the folders whose fault takes a person: a script to write, or a design to change.

@@ -3,19 +3,19 @@ package cli
 import (
 	"testing"
 
+	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/internal/report"
-	"github.com/lifecycle/lifecycle/internal/testfiles"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/sys/testfiles"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 // leaking is the outcome of the chart in dir, which leaves ConfigMaps.
 func leaking(name, dir string, configMaps ...string) report.Scenario {
-	s := report.Scenario{Result: assert.Result{Name: name, Dir: dir, Verdict: assert.Fail}}
+	s := report.Scenario{Result: judge.Result{Name: name, Dir: dir, Verdict: judge.Fail}}
 	for _, configMap := range configMaps {
 		ref := record.Ref{Kind: "ConfigMap", Name: configMap}
-		s.Findings = append(s.Findings, assert.Finding{
-			ID: assert.ID{Check: "leftover", Object: ref}, Check: "leftover", Code: "rendered", Severity: assert.Error, Object: ref,
+		s.Findings = append(s.Findings, judge.Finding{
+			ID: judge.ID{Check: "leftover", Object: ref}, Check: "leftover", Code: "rendered", Severity: judge.Error, Object: ref,
 		})
 	}
 	return s

@@ -8,12 +8,12 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lifecycle/lifecycle/internal/config"
+	"github.com/lifecycle/lifecycle/internal/cli/config"
 	"github.com/lifecycle/lifecycle/internal/fix"
-	"github.com/lifecycle/lifecycle/internal/interrupt"
+	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/internal/report"
-	"github.com/lifecycle/lifecycle/internal/userfile"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/sys/interrupt"
+	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -43,7 +43,7 @@ A RECORDING is a file from the recordings/ of --output, a folder of them, the
 					if err != nil {
 						return fmt.Errorf("%s: %w", file, userfile.Cause(err))
 					}
-					outcome := report.Judged(assert.Judge(recording, c.FailOn), recording)
+					outcome := report.Judged(judge.Judge(recording, c.FailOn), recording)
 					outcome.FailOn = c.FailOn
 					outcome.SetRepairs(fix.Offered(outcome))
 					outcomes = append(outcomes, outcome)

@@ -11,8 +11,8 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lifecycle/lifecycle/internal/interrupt"
-	"github.com/lifecycle/lifecycle/internal/terminal"
+	"github.com/lifecycle/lifecycle/internal/sys/interrupt"
+	"github.com/lifecycle/lifecycle/internal/text/terminal"
 )
 
 // Streams are a command's standard input, output and error.

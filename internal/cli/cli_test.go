@@ -16,9 +16,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/internal/report"
-	"github.com/lifecycle/lifecycle/internal/testfiles"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/sys/testfiles"
 )
 
 type tree = testfiles.Tree
@@ -237,7 +237,7 @@ func TestReportMergesShards(t *testing.T) {
 	lifecycle(t, 0, "run a --shard 2/2 --output all/two")
 	contains(t, lifecycle(t, 3, "report all").out, "1/2")
 
-	one := report.New(report.Scenario{Result: assert.Result{Name: "a", Verdict: assert.Fail}})
+	one := report.New(report.Scenario{Result: judge.Result{Name: "a", Verdict: judge.Fail}})
 	one.Shards = []string{"1/2"}
 	if err := one.WriteDir("all/one"); err != nil {
 		t.Fatal(err)
@@ -283,7 +283,7 @@ func TestFullStandardOutputIsAnErrorAndSparesTheFolder(t *testing.T) {
 
 func TestExplain(t *testing.T) {
 	all := lifecycle(t, 0, "explain").out
-	for _, check := range assert.Checks() {
+	for _, check := range judge.Checks() {
 		contains(t, all, check.Name, check.Summary)
 		words := strings.Join(strings.Fields(lifecycle(t, 0, "explain "+check.Name).out), " ")
 		contains(t, words, strings.Join(strings.Fields(check.Doc), " "), "{check: "+check.Name)

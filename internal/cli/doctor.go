@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/lifecycle/lifecycle/internal/doctor"
+	"github.com/lifecycle/lifecycle/internal/cli/doctor"
 )
 
 func newDoctor(streams Streams) *cobra.Command {

@@ -11,11 +11,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/lifecycle/lifecycle/internal/config"
-	"github.com/lifecycle/lifecycle/internal/progress"
+	"github.com/lifecycle/lifecycle/internal/cli/config"
+	"github.com/lifecycle/lifecycle/internal/cli/suite"
+	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/internal/report"
-	"github.com/lifecycle/lifecycle/internal/suite"
-	"github.com/lifecycle/lifecycle/pkg/scenario"
+	"github.com/lifecycle/lifecycle/internal/report/progress"
 )
 
 // execute runs the scenarios and publishes their report, in which they stand in

@@ -9,9 +9,9 @@ import (
 	"github.com/mitchellh/go-wordwrap"
 	"github.com/spf13/cobra"
 
-	"github.com/lifecycle/lifecycle/internal/scenariofile"
-	"github.com/lifecycle/lifecycle/internal/suggest"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
+	"github.com/lifecycle/lifecycle/internal/text/suggest"
 )
 
 func newExplain(streams Streams) *cobra.Command {
@@ -29,7 +29,7 @@ func newExplain(streams Streams) *cobra.Command {
 				if err := suggest.OneOf("check", args[0], names); err != nil {
 					return err
 				}
-				text = explain(assert.Checks()[slices.Index(names, args[0])])
+				text = explain(judge.Checks()[slices.Index(names, args[0])])
 			}
 			_, err := io.WriteString(streams.Out, text)
 			return err
@@ -39,13 +39,13 @@ func newExplain(streams Streams) *cobra.Command {
 
 func listChecks() string {
 	var text strings.Builder
-	for _, check := range assert.Checks() {
+	for _, check := range judge.Checks() {
 		fmt.Fprintf(&text, "%-20s %s\n", check.Name, check.Summary)
 	}
 	return text.String() + "\nFor more, run 'lifecycle explain CHECK'.\n"
 }
 
-func explain(check *assert.Check) string {
+func explain(check *judge.Check) string {
 	const width = 96
 	return wordwrap.WrapString(fmt.Sprintf(`%s: %s
 

@@ -8,14 +8,14 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lifecycle/lifecycle/internal/config"
+	"github.com/lifecycle/lifecycle/internal/cli/config"
+	"github.com/lifecycle/lifecycle/internal/cli/suite"
 	"github.com/lifecycle/lifecycle/internal/fix"
-	"github.com/lifecycle/lifecycle/internal/progress"
-	"github.com/lifecycle/lifecycle/internal/prose"
+	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/internal/report"
-	"github.com/lifecycle/lifecycle/internal/suite"
-	"github.com/lifecycle/lifecycle/internal/terminal"
-	"github.com/lifecycle/lifecycle/pkg/scenario"
+	"github.com/lifecycle/lifecycle/internal/report/progress"
+	"github.com/lifecycle/lifecycle/internal/text/prose"
+	"github.com/lifecycle/lifecycle/internal/text/terminal"
 )
 
 type fixFlags struct{ write, destroyData bool }

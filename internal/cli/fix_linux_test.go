@@ -5,7 +5,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lifecycle/lifecycle/internal/testfiles"
+	"github.com/lifecycle/lifecycle/internal/sys/testfiles"
 )
 
 // closing is a pre-delete hook with the default account. Each of its denials hides the next.

@@ -10,10 +10,10 @@ import (
 	"github.com/spf13/cobra"
 	"github.com/spf13/pflag"
 
-	"github.com/lifecycle/lifecycle/internal/catalog"
-	"github.com/lifecycle/lifecycle/internal/config"
-	"github.com/lifecycle/lifecycle/internal/scenariofile"
-	"github.com/lifecycle/lifecycle/internal/suggest"
+	"github.com/lifecycle/lifecycle/internal/cli/config"
+	"github.com/lifecycle/lifecycle/internal/model/catalog"
+	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
+	"github.com/lifecycle/lifecycle/internal/text/suggest"
 )
 
 // configure gives a command the groups' flags, after those it already has. They

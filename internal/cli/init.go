@@ -8,13 +8,13 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lifecycle/lifecycle/internal/adopt"
-	"github.com/lifecycle/lifecycle/internal/config"
-	"github.com/lifecycle/lifecycle/internal/prose"
+	"github.com/lifecycle/lifecycle/internal/cli/config"
+	"github.com/lifecycle/lifecycle/internal/cli/suite"
+	"github.com/lifecycle/lifecycle/internal/fix/adopt"
+	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/internal/report"
-	"github.com/lifecycle/lifecycle/internal/suite"
-	"github.com/lifecycle/lifecycle/internal/userfile"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/sys/userfile"
+	"github.com/lifecycle/lifecycle/internal/text/prose"
 )
 
 func newInit(streams Streams) *cobra.Command {
@@ -63,7 +63,7 @@ the findings of CHART's scenarios from there.`,
 }
 
 func acceptRun(ctx context.Context, streams Streams, c *config.Config, dir string) error {
-	c.FailOn = assert.Error
+	c.FailOn = judge.Error
 	scenarios, err := suite.Select(ctx, c, []string{dir})
 	if err != nil {
 		return err

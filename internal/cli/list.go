@@ -11,11 +11,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lifecycle/lifecycle/internal/config"
-	"github.com/lifecycle/lifecycle/internal/suite"
-	"github.com/lifecycle/lifecycle/internal/terminal"
-	"github.com/lifecycle/lifecycle/internal/userfile"
-	"github.com/lifecycle/lifecycle/pkg/scenario"
+	"github.com/lifecycle/lifecycle/internal/cli/config"
+	"github.com/lifecycle/lifecycle/internal/cli/suite"
+	"github.com/lifecycle/lifecycle/internal/plan/scenario"
+	"github.com/lifecycle/lifecycle/internal/sys/userfile"
+	"github.com/lifecycle/lifecycle/internal/text/terminal"
 )
 
 func newList(streams Streams) *cobra.Command {

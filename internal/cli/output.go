@@ -6,9 +6,9 @@ import (
 	"os"
 	"slices"
 
-	"github.com/lifecycle/lifecycle/internal/config"
+	"github.com/lifecycle/lifecycle/internal/cli/config"
+	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/internal/report"
-	"github.com/lifecycle/lifecycle/pkg/assert"
 )
 
 // prepareOutput finds out before any work whether its results can be kept.
@@ -73,9 +73,9 @@ func (o *output) finish(r *report.Report) error {
 	switch {
 	case !written, noneValid:
 		return statusBadInput
-	case r.Verdict() == assert.Fail:
+	case r.Verdict() == judge.Fail:
 		return statusFailed
-	case r.Verdict() == assert.Inconclusive:
+	case r.Verdict() == judge.Inconclusive:
 		return statusInconclusive
 	}
 	return nil

@@ -19,7 +19,7 @@ import (
 	"helm.sh/helm/v3/pkg/registry"
 	"helm.sh/helm/v3/pkg/repo"
 
-	"github.com/lifecycle/lifecycle/internal/testfiles"
+	"github.com/lifecycle/lifecycle/internal/sys/testfiles"
 )
 
 // TestMain has the process trust httptest's certificate. That can only be done

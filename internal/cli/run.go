@@ -5,9 +5,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/lifecycle/lifecycle/internal/adopt"
-	"github.com/lifecycle/lifecycle/internal/config"
-	"github.com/lifecycle/lifecycle/internal/suite"
+	"github.com/lifecycle/lifecycle/internal/cli/config"
+	"github.com/lifecycle/lifecycle/internal/cli/suite"
+	"github.com/lifecycle/lifecycle/internal/fix/adopt"
 )
 
 func newRun(streams Streams) *cobra.Command {

@@ -3,20 +3,20 @@ package cli
 import (
 	"strings"
 
-	"github.com/lifecycle/lifecycle/internal/adopt"
+	"github.com/lifecycle/lifecycle/internal/cli/config"
 	"github.com/lifecycle/lifecycle/internal/cluster"
-	"github.com/lifecycle/lifecycle/internal/config"
+	"github.com/lifecycle/lifecycle/internal/fix/adopt"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/internal/report"
-	"github.com/lifecycle/lifecycle/internal/userfile"
-	"github.com/lifecycle/lifecycle/pkg/assert"
-	"github.com/lifecycle/lifecycle/pkg/scenario"
+	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 )
 
 // save does --save-scenario. The files, the scenarios and the report's are in one order.
 func save(streams Streams, c *config.Config, files []string, scenarios []*scenario.Scenario, r *report.Report) error {
 	for i, file := range files {
 		outcome := r.Scenarios[i]
-		if outcome.Recording == nil || outcome.Verdict == assert.Skipped {
+		if outcome.Recording == nil || outcome.Verdict == judge.Skipped {
 			say(streams.Err, "%s did not run, so it was not saved.", outcome.Name)
 			continue
 		}

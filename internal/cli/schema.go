@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/lifecycle/lifecycle/internal/scenariofile"
+	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
 )
 
 func newSchema(streams Streams) *cobra.Command {

@@ -10,7 +10,7 @@ import (
 	kindversion "sigs.k8s.io/kind/pkg/cmd/kind/version"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
-	"github.com/lifecycle/lifecycle/internal/install"
+	"github.com/lifecycle/lifecycle/internal/run/install"
 )
 
 // version is set by a release build's linker flags.

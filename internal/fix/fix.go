@@ -10,11 +10,11 @@ import (
 	"slices"
 	"sync"
 
-	"github.com/lifecycle/lifecycle/internal/edit"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/judge/remedy/edit"
+	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/internal/report"
-	"github.com/lifecycle/lifecycle/internal/userfile"
-	"github.com/lifecycle/lifecycle/pkg/assert"
-	"github.com/lifecycle/lifecycle/pkg/scenario"
+	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 )
 
 // Options say how to repair.
@@ -120,7 +120,7 @@ func (t *trial) repairable(possible func(problem) bool) (indexes []int) {
 	}
 	outcome := t.outcomes[0]
 	for i, f := range outcome.Findings {
-		if can[problem{outcome.Name, f}.key()] && !f.Expected && f.Allowed == "" && f.Severity != assert.Note {
+		if can[problem{outcome.Name, f}.key()] && !f.Expected && f.Allowed == "" && f.Severity != judge.Note {
 			indexes = append(indexes, i)
 		}
 	}

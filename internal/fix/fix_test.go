@@ -10,9 +10,9 @@ import (
 	"syscall"
 	"testing"
 
-	"github.com/lifecycle/lifecycle/internal/edit"
-	"github.com/lifecycle/lifecycle/internal/testfiles"
-	"github.com/lifecycle/lifecycle/pkg/scenario"
+	"github.com/lifecycle/lifecycle/internal/judge/remedy/edit"
+	"github.com/lifecycle/lifecycle/internal/plan/scenario"
+	"github.com/lifecycle/lifecycle/internal/sys/testfiles"
 )
 
 func files(t *testing.T, dir string) map[string]string {

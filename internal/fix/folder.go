@@ -10,11 +10,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lifecycle/lifecycle/internal/edit"
-	"github.com/lifecycle/lifecycle/internal/repository"
-	"github.com/lifecycle/lifecycle/internal/userfile"
+	"github.com/lifecycle/lifecycle/internal/judge/remedy/edit"
+	"github.com/lifecycle/lifecycle/internal/plan/scenario"
+	"github.com/lifecycle/lifecycle/internal/sys/repository"
+	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 	"github.com/lifecycle/lifecycle/pkg/record"
-	"github.com/lifecycle/lifecycle/pkg/scenario"
 )
 
 // bom stays at the start of a file that has one, and is no part of the text that is edited.

@@ -9,11 +9,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lifecycle/lifecycle/internal/edit"
-	"github.com/lifecycle/lifecycle/internal/ordered"
-	"github.com/lifecycle/lifecycle/internal/prose"
-	"github.com/lifecycle/lifecycle/pkg/assert"
-	"github.com/lifecycle/lifecycle/pkg/scenario"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/judge/remedy/edit"
+	"github.com/lifecycle/lifecycle/internal/plan/scenario"
+	"github.com/lifecycle/lifecycle/internal/sys/ordered"
+	"github.com/lifecycle/lifecycle/internal/text/prose"
 )
 
 // mostSteps bounds a repair in which each edit uncovers the next fault, as each denial hides the next.
@@ -114,7 +114,7 @@ func (s *search) attempt(ctx context.Context, targets []problem, f *folder) (t *
 		}
 		open := slices.DeleteFunc(slices.Clone(t.problems), func(p problem) bool {
 			known := s.best.find(p.key())
-			worse := known == nil || p.Severity == assert.Error && known.Severity != assert.Error
+			worse := known == nil || p.Severity == judge.Error && known.Severity != judge.Error
 			return !worse && !slices.ContainsFunc(tried, func(target problem) bool { return target.key() == p.key() })
 		})
 		if unseen := t.unseen(s.best); len(open) == 0 && unseen != "" {

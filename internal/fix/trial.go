@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lifecycle/lifecycle/internal/edit"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/judge/remedy/edit"
 	"github.com/lifecycle/lifecycle/internal/report"
-	"github.com/lifecycle/lifecycle/pkg/assert"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -23,13 +23,13 @@ type trial struct {
 // problem is a finding that asks for something to be done.
 type problem struct {
 	scenario string
-	assert.Finding
+	judge.Finding
 }
 
 // key is the same for one problem in every trial.
 type key struct {
 	scenario, code string
-	id             assert.ID
+	id             judge.ID
 }
 
 func (p problem) key() key { return key{p.scenario, p.Code, p.ID} }
@@ -50,11 +50,11 @@ func (p problem) edits() (all []edit.Edit) {
 
 func newTrial(f *folder, outcomes []report.Scenario) *trial {
 	t := &trial{folder: f, outcomes: outcomes}
-	open := func(f assert.Finding) bool { return f.Severity != assert.Note && f.Allowed == "" }
+	open := func(f judge.Finding) bool { return f.Severity != judge.Note && f.Allowed == "" }
 	for _, outcome := range outcomes {
 		findings := outcome.Findings
 		if outcome.Recording != nil && len(f.charts) > 0 && slices.ContainsFunc(findings, open) {
-			findings = assert.Judge(edit.FromDisk(outcome.Recording, f.open), assert.Error).Findings
+			findings = judge.Judge(edit.FromDisk(outcome.Recording, f.open), judge.Error).Findings
 		}
 		for _, finding := range findings {
 			if finding.Edits = slices.Clone(finding.Edits); open(finding) {

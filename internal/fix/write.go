@@ -10,9 +10,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lifecycle/lifecycle/internal/edit"
-	"github.com/lifecycle/lifecycle/internal/repository"
-	"github.com/lifecycle/lifecycle/internal/userfile"
+	"github.com/lifecycle/lifecycle/internal/judge/remedy/edit"
+	"github.com/lifecycle/lifecycle/internal/sys/repository"
+	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 )
 
 // Diff returns patches as one unified diff that git apply takes at the root of their repository.

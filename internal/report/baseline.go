@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lifecycle/lifecycle/internal/catalog"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -15,18 +15,18 @@ type Change struct {
 	// New are indexes into the scenario's findings: those that the baseline lacks, or has in a milder form.
 	New []int `json:"new,omitempty"`
 	// Gone are the baseline's that this run would have shown, and did not.
-	Gone []assert.Finding `json:"gone,omitempty"`
+	Gone []judge.Finding `json:"gone,omitempty"`
 	// Unconfirmed are the baseline's that this run could not have shown. They are
 	// still known when this report is a baseline in its turn.
-	Unconfirmed []assert.Finding `json:"unconfirmed,omitempty"`
+	Unconfirmed []judge.Finding `json:"unconfirmed,omitempty"`
 	// Excused is set if the verdict would be fail, but for the baseline.
 	Excused bool `json:"excused,omitempty"`
 }
 
 // Absent is a scenario of the baseline that a run did not have, with its open findings.
 type Absent struct {
-	Name     string           `json:"name"`
-	Findings []assert.Finding `json:"findings"`
+	Name     string          `json:"name"`
+	Findings []judge.Finding `json:"findings"`
 }
 
 // Compare notes in each scenario what is new and what is gone since the baseline, in
@@ -34,12 +34,12 @@ type Absent struct {
 func (r *Report) Compare(baseline *Report, onlyNew bool) {
 	earlier := slices.Clone(baseline.Scenarios)
 	for _, absent := range baseline.Absent {
-		earlier = append(earlier, Scenario{Result: assert.Result{Name: absent.Name}, Change: &Change{Unconfirmed: absent.Findings}})
+		earlier = append(earlier, Scenario{Result: judge.Result{Name: absent.Name}, Change: &Change{Unconfirmed: absent.Findings}})
 	}
 	for i := range r.Scenarios {
 		s := &r.Scenarios[i]
 		if s.excused() {
-			s.Verdict, s.Reasons, s.Reproduced = assert.Fail, nil, false
+			s.Verdict, s.Reasons, s.Reproduced = judge.Fail, nil, false
 		}
 		s.compare(s.counterpart(earlier))
 		if onlyNew {
@@ -49,7 +49,7 @@ func (r *Report) Compare(baseline *Report, onlyNew bool) {
 	r.Absent = nil
 	for i := range earlier {
 		if e := &earlier[i]; !slices.ContainsFunc(r.Scenarios, func(s Scenario) bool { return s.isAlso(e) }) {
-			r.addAbsent(Absent{e.Name, slices.DeleteFunc(e.known(), func(f assert.Finding) bool { return !open(f) })})
+			r.addAbsent(Absent{e.Name, slices.DeleteFunc(e.known(), func(f judge.Finding) bool { return !open(f) })})
 		}
 	}
 }
@@ -99,7 +99,7 @@ func (s *Scenario) isAlso(other *Scenario) bool {
 }
 
 // known returns what a scenario could not confirm, and then what it found.
-func (s *Scenario) known() []assert.Finding {
+func (s *Scenario) known() []judge.Finding {
 	if s.Change == nil {
 		return slices.Clone(s.Findings)
 	}
@@ -109,7 +109,7 @@ func (s *Scenario) known() []assert.Finding {
 func (s *Scenario) compare(earlier *Scenario) {
 	known := earlier.known()
 	s.Change = &Change{}
-	now := map[int]assert.Finding{}
+	now := map[int]judge.Finding{}
 	for i, partner := range pair(s.Findings, known) {
 		f := s.Findings[i]
 		if open(f) && (partner < 0 || urgency(f) > urgency(known[partner])) {
@@ -121,25 +121,25 @@ func (s *Scenario) compare(earlier *Scenario) {
 		if !open(f) {
 			continue
 		}
-		f.Where = assert.Where{} // it leads into the baseline's recording
+		f.Where = judge.Where{} // it leads into the baseline's recording
 		sure := s.wouldShow(f, earlier)
 		switch partner, found := now[i]; {
 		case !found && sure:
 			s.Change.Gone = append(s.Change.Gone, f)
-		case !found, !sure && partner.Severity == assert.Note: // a gap makes a note of what it may have caused
+		case !found, !sure && partner.Severity == judge.Note: // a gap makes a note of what it may have caused
 			s.Change.Unconfirmed = append(s.Change.Unconfirmed, f)
 		}
 	}
 }
 
 // wouldShow reports whether a run saw enough for the lack of an earlier finding to mean something.
-func (s *Scenario) wouldShow(f assert.Finding, earlier *Scenario) bool {
-	judged := s.Error == "" && (s.Verdict == assert.Pass || s.Verdict == assert.Fail) && len(s.Blocking()) == 0
+func (s *Scenario) wouldShow(f judge.Finding, earlier *Scenario) bool {
+	judged := s.Error == "" && (s.Verdict == judge.Pass || s.Verdict == judge.Fail) && len(s.Blocking()) == 0
 	sameCluster := earlier.Cluster == "" || earlier.Cluster == s.Cluster
 	// A probe that every run has is left out when the chart gives it nothing to do.
 	probed := f.Probe == "" || slices.Contains(s.Probes, f.Probe) ||
 		slices.ContainsFunc(catalog.Probes, func(p catalog.Probe) bool { return p.Name == f.Probe && p.Always })
-	endedEarly := slices.ContainsFunc(s.Findings, func(other assert.Finding) bool {
+	endedEarly := slices.ContainsFunc(s.Findings, func(other judge.Finding) bool {
 		return (other.Check == "install-failed" || other.Check == "uninstall-failed") && (other.Probe == "" || other.Probe == f.Probe)
 	})
 	about := func(g record.Gap) bool { return g.Object.String() == f.Object.String() }
@@ -151,21 +151,21 @@ func (s *Scenario) wouldShow(f assert.Finding, earlier *Scenario) bool {
 
 // excuse gives a scenario that failed on known findings alone the verdict that it would have without them.
 func (s *Scenario) excuse() {
-	if s.Verdict != assert.Fail || s.Error != "" || len(s.Reasons) > 0 || !slices.ContainsFunc(s.Findings, s.counts) ||
+	if s.Verdict != judge.Fail || s.Error != "" || len(s.Reasons) > 0 || !slices.ContainsFunc(s.Findings, s.counts) ||
 		slices.ContainsFunc(s.Change.New, func(i int) bool { return s.counts(s.Findings[i]) }) {
 		return
 	}
-	s.Change.Excused, s.Verdict = true, assert.Pass
+	s.Change.Excused, s.Verdict = true, judge.Pass
 	if s.Reasons = s.Blocking(); len(s.Reasons) > 0 {
-		s.Verdict = assert.Inconclusive
+		s.Verdict = judge.Inconclusive
 	} else {
-		s.Reproduced = slices.ContainsFunc(s.Findings, func(f assert.Finding) bool { return f.Expected })
+		s.Reproduced = slices.ContainsFunc(s.Findings, func(f judge.Finding) bool { return f.Expected })
 	}
 }
 
 // counts reports whether a finding is enough to fail its scenario.
-func (s *Scenario) counts(f assert.Finding) bool {
-	return open(f) && (f.Severity == assert.Error || s.FailOn == assert.Warning)
+func (s *Scenario) counts(f judge.Finding) bool {
+	return open(f) && (f.Severity == judge.Error || s.FailOn == judge.Warning)
 }
 
 func (s *Scenario) excused() bool { return s.Change != nil && s.Change.Excused }

@@ -8,22 +8,22 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-func leak(name string) assert.Finding {
-	f := finding(assert.Error, "leftover", "rendered", name)
+func leak(name string) judge.Finding {
+	f := finding(judge.Error, "leftover", "rendered", name)
 	f.Source = record.Source{}
 	return f
 }
 
 // night is a run of one scenario, which fails if it has an open error.
-func night(findings ...assert.Finding) Scenario {
-	s := judged(result("shop", assert.Pass, findings...), nil)
+func night(findings ...judge.Finding) Scenario {
+	s := judged(result("shop", judge.Pass, findings...), nil)
 	for _, f := range findings {
 		if s.counts(f) {
-			s.Verdict = assert.Fail
+			s.Verdict = judge.Fail
 		}
 	}
 	return s
@@ -53,17 +53,17 @@ func TestCompare(t *testing.T) {
 		unconfirmed = ": 0 new, 0 gone, 0 known, 1 unconfirmed."
 	)
 	a := leak("a")
-	warning := with(a, func(f *assert.Finding) { f.Severity = assert.Warning })
-	probed := with(a, func(f *assert.Finding) { f.Probe = record.ProbeUpgrade })
-	in := func(namespace string) assert.Finding {
-		return with(leak("key-"+namespace), func(f *assert.Finding) { f.Object.Namespace = namespace })
+	warning := with(a, func(f *judge.Finding) { f.Severity = judge.Warning })
+	probed := with(a, func(f *judge.Finding) { f.Probe = record.ProbeUpgrade })
+	in := func(namespace string) judge.Finding {
+		return with(leak("key-"+namespace), func(f *judge.Finding) { f.Object.Namespace = namespace })
 	}
-	from := func(file string, line int, name string) assert.Finding {
-		return with(leak(name), func(f *assert.Finding) { f.Source = record.Source{File: file, Line: line} })
+	from := func(file string, line int, name string) judge.Finding {
+		return with(leak(name), func(f *judge.Finding) { f.Source = record.Source{File: file, Line: line} })
 	}
 	gap := func(g record.Gap) func(*Scenario) { return func(s *Scenario) { s.Gaps = []record.Gap{g} } }
 	blocked := gap(record.Gap{Message: "A delete hook was simulated.", Blocking: true})
-	broken := finding(assert.Error, "install-failed", "error", "shop")
+	broken := finding(judge.Error, "install-failed", "error", "shop")
 
 	for name, c := range map[string]struct {
 		then, now Scenario
@@ -73,14 +73,14 @@ func TestCompare(t *testing.T) {
 		"mended":            {night(a), night(), "pass: 0 new, 1 gone, 0 known."},
 		"another object":    {night(leak("shop-alpha")), night(leak("shop-gamma")), swapped},
 		"another ordinal":   {night(leak("data-0")), night(leak("data-1")), swapped},
-		"another code":      {night(a), night(with(a, func(f *assert.Finding) { f.Code = "lock" })), swapped},
+		"another code":      {night(a), night(with(a, func(f *judge.Finding) { f.Code = "lock" })), swapped},
 		"one more":          {night(leak("run-x7k2p")), night(leak("run-b4n9q"), leak("run-zz5vt")), "fail: 1 new, 0 gone, 1 known."},
 		"graver":            {night(warning), night(a), "fail: 1 new, 0 gone, 0 known."},
 		"milder":            {night(a), night(warning), known},
-		"no longer allowed": {night(with(a, func(f *assert.Finding) { f.Allowed = "Known." })), night(a), "fail: 1 new, 0 gone, 0 known."},
-		"a new warning":     {night(a), night(a, with(warning, func(f *assert.Finding) { f.Check = "long-name" })), "pass: 1 new, 0 gone, 1 known."},
+		"no longer allowed": {night(with(a, func(f *judge.Finding) { f.Allowed = "Known." })), night(a), "fail: 1 new, 0 gone, 0 known."},
+		"a new warning":     {night(a), night(a, with(warning, func(f *judge.Finding) { f.Check = "long-name" })), "pass: 1 new, 0 gone, 1 known."},
 		"failing warning": {
-			night(), with(night(warning), func(s *Scenario) { s.Verdict, s.FailOn = assert.Fail, assert.Warning }), "fail: 1 new, 0 gone, 0 known.",
+			night(), with(night(warning), func(s *Scenario) { s.Verdict, s.FailOn = judge.Fail, judge.Warning }), "fail: 1 new, 0 gone, 0 known.",
 		},
 
 		"random namespace":   {night(in("lifecycle-5tzff9")), night(in("lifecycle-djt2j2")), known},
@@ -89,15 +89,15 @@ func TestCompare(t *testing.T) {
 		"randAlphaNum":       {night(from("job.yaml", 4, "hook-aqiux")), night(from("job.yaml", 4, "hook-oeuab")), known},
 		"another template":   {night(from("a.yaml", 4, "hook-x7k2p")), night(from("b.yaml", 4, "hook-b4n9q")), swapped},
 		"line moved":         {night(from("job.yaml", 4, "a")), night(from("job.yaml", 9, "a")), known},
-		"no code":            {night(with(a, func(f *assert.Finding) { f.Code = "" })), night(a), known},
+		"no code":            {night(with(a, func(f *judge.Finding) { f.Code = "" })), night(a), known},
 		"newer Kubernetes":   {night(a), with(night(a), func(s *Scenario) { s.Kubernetes = "1.35.0" }), known},
 		"name made longer":   {night(a), with(night(a), func(s *Scenario) { s.Name = "apps/shop" }), known},
 		"another's namesake": {night(a), with(night(a), func(s *Scenario) { s.Name, s.Dir = "apps/shop", "apps/shop" }), "fail: 1 new, 0 gone, 0 known, 1 unconfirmed."},
 
 		"not run":         {night(a), NotRun("shop", "No cluster."), "inconclusive" + unconfirmed},
 		"invalid":         {night(a), Invalid("shop", errors.New("bad")), "fail" + unconfirmed},
-		"skipped":         {night(a), with(night(), func(s *Scenario) { s.Verdict = assert.Skipped }), "inconclusive" + unconfirmed},
-		"not selected":    {night(a), judged(result("api", assert.Pass), nil), "pass" + unconfirmed},
+		"skipped":         {night(a), with(night(), func(s *Scenario) { s.Verdict = judge.Skipped }), "inconclusive" + unconfirmed},
+		"not selected":    {night(a), judged(result("api", judge.Pass), nil), "pass" + unconfirmed},
 		"another cluster": {night(a), with(night(), func(s *Scenario) { s.Cluster = "embedded" }), "pass" + unconfirmed},
 		"probe left out":  {night(probed), night(), "pass" + unconfirmed},
 		"probe run":       {night(probed), with(night(), func(s *Scenario) { s.Probes = []record.Probe{probed.Probe} }), "pass: 0 new, 1 gone, 0 known."},
@@ -115,10 +115,10 @@ func TestCompare(t *testing.T) {
 }
 
 func TestAFaultStaysKnownAcrossNightsThatCouldNotSeeIt(t *testing.T) {
-	demoted := night(with(leak("a"), func(f *assert.Finding) { f.Severity = assert.Note }))
-	demoted.Verdict = assert.Inconclusive
+	demoted := night(with(leak("a"), func(f *judge.Finding) { f.Severity = judge.Note }))
+	demoted.Verdict = judge.Inconclusive
 	last := New(night(leak("a")))
-	for _, s := range []Scenario{NotRun("shop", "No cluster."), judged(result("api", assert.Pass), nil), demoted, demoted, night(leak("a"))} {
+	for _, s := range []Scenario{NotRun("shop", "No cluster."), judged(result("api", judge.Pass), nil), demoted, demoted, night(leak("a"))} {
 		r := New(s)
 		r.Compare(stored(t, last), true)
 		last = r
@@ -138,7 +138,7 @@ func TestAComparisonReplacesAnEarlierOne(t *testing.T) {
 }
 
 func TestComparedShardsMergeAsOneRun(t *testing.T) {
-	named := func(name string) Scenario { return judged(result(name, assert.Fail, leak("a")), nil) }
+	named := func(name string) Scenario { return judged(result(name, judge.Fail, leak("a")), nil) }
 	var shards []*Report
 	for _, name := range []string{"api", "shop"} {
 		r := New(named(name))

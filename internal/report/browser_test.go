@@ -16,7 +16,7 @@ import (
 	"github.com/go-rod/rod/lib/launcher"
 	"github.com/go-rod/rod/lib/proto"
 
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -129,8 +129,8 @@ func large() *Report {
 	recording := shopRecording()
 	recording.Probes = []*record.Recording{probe}
 	f := denial()
-	f.Probe, f.Where = probe.Probe, assert.Where{Lifecycle: 1, UID: "ConfigMap/part-400", Seconds: 4.5, Container: 1, Line: 2500}
-	return New(judged(result("shop", assert.Fail, f), recording))
+	f.Probe, f.Where = probe.Probe, judge.Where{Lifecycle: 1, UID: "ConfigMap/part-400", Seconds: 4.5, Container: 1, Line: 2500}
+	return New(judged(result("shop", judge.Fail, f), recording))
 }
 
 func TestToolHTML(t *testing.T) {

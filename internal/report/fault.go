@@ -5,8 +5,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lifecycle/lifecycle/internal/ordered"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 )
 
 // fault is a finding with all the scenarios that showed it. The formats that
@@ -20,7 +20,7 @@ type fault struct {
 	names    []string
 }
 
-func (f *fault) finding() assert.Finding { return f.scenario.Findings[f.index] }
+func (f *fault) finding() judge.Finding { return f.scenario.Findings[f.index] }
 
 func (r *Report) faults() []*fault {
 	var faults []*fault
@@ -46,11 +46,11 @@ func (r *Report) faults() []*fault {
 	return faults
 }
 
-func urgency(f assert.Finding) int {
+func urgency(f judge.Finding) int {
 	if f.Allowed != "" || f.Expected {
 		return -1
 	}
-	return slices.Index([]assert.Severity{assert.Note, assert.Warning, assert.Error}, f.Severity)
+	return slices.Index([]judge.Severity{judge.Note, judge.Warning, judge.Error}, f.Severity)
 }
 
 // novelty ranks a new finding above a known one, and that above one that a baseline excuses.

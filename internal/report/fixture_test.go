@@ -13,8 +13,8 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/lifecycle/lifecycle/internal/catalog"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -102,50 +102,50 @@ func shopRecording() *record.Recording {
 	}
 }
 
-func result(name string, verdict assert.Verdict, findings ...assert.Finding) assert.Result {
-	return assert.Result{
+func result(name string, verdict judge.Verdict, findings ...judge.Finding) judge.Result {
+	return judge.Result{
 		Name: name, Verdict: verdict, Cluster: "kind", Kubernetes: "1.34.3", Helm: "3.22.1", Seconds: 7.4,
 		Dir: "charts/" + name, Findings: findings,
 	}
 }
 
-func denial() assert.Finding {
-	return assert.Finding{
-		Check: "rbac-denied", Severity: assert.Error, Object: ref("Job", "shop-cleanup"), About: "a post-delete hook",
+func denial() judge.Finding {
+	return judge.Finding{
+		Check: "rbac-denied", Severity: judge.Error, Object: ref("Job", "shop-cleanup"), About: "a post-delete hook",
 		Message:  "It may not watch persistentvolumeclaims, so it cannot wait for them. It still exited 0.",
 		Evidence: []string{"+4.0s  403 watch persistentvolumeclaims/data-shop-0 as shop-cleanup  (3 times)"},
 		Fix:      "Add watch to Role/shop-cleanup.\n- verbs: [get, list, delete]\n+ verbs: [get, list, delete, watch]",
-		Source:   record.Source{File: "templates/cleanup.yaml", Line: 21}, Where: assert.Where{UID: "Job/shop-cleanup", Seconds: 4},
+		Source:   record.Source{File: "templates/cleanup.yaml", Line: 21}, Where: judge.Where{UID: "Job/shop-cleanup", Seconds: 4},
 	}
 }
 
 func shop() Scenario {
-	return judged(result("shop", assert.Fail, denial(), assert.Finding{
-		Check: "hook-log", Severity: assert.Error, Object: ref("Job", "shop-cleanup"), CausedBy: "rbac-denied Job/shop-cleanup",
+	return judged(result("shop", judge.Fail, denial(), judge.Finding{
+		Check: "hook-log", Severity: judge.Error, Object: ref("Job", "shop-cleanup"), CausedBy: "rbac-denied Job/shop-cleanup",
 		Message: "Its log has an error.", Evidence: []string{"+4.3s  error: watch is forbidden"}, Fix: "Mend the denial.",
-		Source: record.Source{File: "templates/cleanup.yaml", Line: 40}, Where: assert.Where{Seconds: 4.3, Container: 1, Line: 2},
+		Source: record.Source{File: "templates/cleanup.yaml", Line: 40}, Where: judge.Where{Seconds: 4.3, Container: 1, Line: 2},
 	}), shopRecording())
 }
 
 // crowded has the 14 objects without a namespace and 25 kept CRDs that must fit on a screen.
 func crowded() Scenario {
-	var findings []assert.Finding
+	var findings []judge.Finding
 	for i := range 14 {
 		kind := []string{"ServiceAccount", "Deployment"}[i%2]
-		findings = append(findings, assert.Finding{
-			Check: "namespace-missing", Severity: assert.Warning, Object: record.Ref{Kind: kind, Name: fmt.Sprint("part-", i)},
+		findings = append(findings, judge.Finding{
+			Check: "namespace-missing", Severity: judge.Warning, Object: record.Ref{Kind: kind, Name: fmt.Sprint("part-", i)},
 			Message: "It has no namespace.", Evidence: []string{"rendered without metadata.namespace"},
 			Fix:    "Set the namespace.\n+ namespace: {{ .Release.Namespace }}",
 			Source: record.Source{File: fmt.Sprintf("templates/part %d.yaml", i), Line: 3},
 		})
 	}
 	for i := range 25 {
-		findings = append(findings, assert.Finding{
-			Check: "keep-policy", Severity: assert.Note, Message: "It is kept on purpose.",
+		findings = append(findings, judge.Finding{
+			Check: "keep-policy", Severity: judge.Note, Message: "It is kept on purpose.",
 			Object: record.Ref{Kind: "CustomResourceDefinition", Name: fmt.Sprintf("kind%ds.example.com", i)},
 		})
 	}
-	r := result("operator", assert.Pass, findings...)
+	r := result("operator", judge.Pass, findings...)
 	r.Caveat, r.Unchecked = "2 controllers not run", []string{"Deployment/a was simulated.", "Deployment/b was simulated."}
 	return judged(r, nil)
 }
@@ -154,21 +154,21 @@ func crowded() Scenario {
 func everything() *Report {
 	expected := denial()
 	expected.Expected, expected.Probe = true, record.ProbeSlowDelete
-	reproduced := result("bug", assert.Pass, expected)
+	reproduced := result("bug", judge.Pass, expected)
 	reproduced.Reproduced = true
 
 	rules := []record.Rule{{Check: "leftover-pvc", Reason: "Backups outlive the release."}, {Check: "leftover", Object: "Lease/*"}}
-	allowed := result("backup", assert.Pass, assert.Finding{
-		Check: "leftover-pvc", Severity: assert.Error, Object: ref("PersistentVolumeClaim", "backup-0"),
+	allowed := result("backup", judge.Pass, judge.Finding{
+		Check: "leftover-pvc", Severity: judge.Error, Object: ref("PersistentVolumeClaim", "backup-0"),
 		Message: "It outlives the release.", Fix: "Delete it.", Allowed: rules[0].Reason,
 	})
 	allowed.UnusedAllow = rules[1:]
 
-	skipped := result("old", assert.Skipped)
+	skipped := result("old", judge.Skipped)
 	skipped.Reasons, skipped.Seconds = []string{"It needs Helm 4."}, 0
 	invalid := Invalid("typo", errors.New("typo/scenario.yaml:3: unknown key \"chrat\"\n  did you mean \"chart\"?"))
 	invalid.File = "typo/scenario.yaml"
-	passing, failing := judged(result("flaky", assert.Pass), nil), judged(result("flaky", assert.Fail, denial()), nil)
+	passing, failing := judged(result("flaky", judge.Pass), nil), judged(result("flaky", judge.Fail, denial()), nil)
 	return New(
 		shop(), judged(reproduced, nil), judged(allowed, &record.Recording{Version: 1, Scenario: "backup", Policy: record.Policy{Allow: rules}}),
 		Repeated([]Scenario{passing, failing, passing}), judged(skipped, nil), NotRun("offline", "The registry cannot be reached."), invalid,
@@ -180,7 +180,7 @@ func matrix() *Report {
 	var reports []*Report
 	for _, kubernetes := range []string{"1.34.3", "1.9.4"} {
 		for _, helm := range []string{"4.2.0", "3.19.0"} {
-			one, two := judged(result("shop", assert.Pass), shopRecording()), judged(result("api", assert.Pass), nil)
+			one, two := judged(result("shop", judge.Pass), shopRecording()), judged(result("api", judge.Pass), nil)
 			if helm == "4.2.0" {
 				one = shop()
 			}
@@ -201,13 +201,13 @@ const markup = "x\x1b[2J\u009b\a\r\u202e\x00\xff</script><img src=x onerror=\"do
 
 // marked has markup in every string that a chart or a scenario file can supply.
 func marked() *Report {
-	f := assert.Finding{
-		Check: "hook-log", Code: markup, Severity: assert.Error, Object: ref(markup, markup), About: markup, Message: markup, Evidence: []string{markup},
-		Fix: markup, Source: record.Source{File: markup, Line: 1}, CausedBy: markup, Where: assert.Where{UID: "Pod/shop-cleanup-x7k2p", Container: 1, Line: 1},
+	f := judge.Finding{
+		Check: "hook-log", Code: markup, Severity: judge.Error, Object: ref(markup, markup), About: markup, Message: markup, Evidence: []string{markup},
+		Fix: markup, Source: record.Source{File: markup, Line: 1}, CausedBy: markup, Where: judge.Where{UID: "Pod/shop-cleanup-x7k2p", Container: 1, Line: 1},
 	}
 	allowed := f
 	allowed.Allowed = markup
-	r := result(markup, assert.Fail, f, f, allowed)
+	r := result(markup, judge.Fail, f, f, allowed)
 	r.Caveat, r.Reasons, r.Unchecked, r.Helm = markup, []string{markup}, []string{markup + "!"}, markup
 	r.UnusedAllow = []record.Rule{{Check: markup, Object: markup}}
 	recording := shopRecording()
@@ -229,8 +229,8 @@ func expanded(r *Report, words ...string) *Report {
 	return r
 }
 
-func finding(severity assert.Severity, check, code, name string) assert.Finding {
-	return assert.Finding{
+func finding(severity judge.Severity, check, code, name string) judge.Finding {
+	return judge.Finding{
 		Check: check, Code: code, Severity: severity, Object: ref("Job", name), Message: "It has the fault " + code + ".",
 		Evidence: []string{"proof of " + name}, Fix: "Mend " + name + ".", Source: record.Source{File: "templates/" + name + ".yaml", Line: 4},
 	}
@@ -240,31 +240,31 @@ func finding(severity assert.Severity, check, code, name string) assert.Finding 
 func hundred() *Report {
 	var scenarios []Scenario
 	for i := 1; i <= 100; i++ {
-		r := result(fmt.Sprint("chart-", i), assert.Pass)
+		r := result(fmt.Sprint("chart-", i), judge.Pass)
 		if i%10 == 0 {
 			r.Name = fmt.Sprintf("prometheus-operator-admission-webhook-%d/with_a_values_file_of_a_rather_long_name", i)
 		}
 		var repairs []int
 		for n, check := range catalog.Checks[3:17] {
 			if i%(n+3) == 0 {
-				if r.Verdict = assert.Fail; n%2 == 0 && i%4 != 0 {
+				if r.Verdict = judge.Fail; n%2 == 0 && i%4 != 0 {
 					repairs = append(repairs, len(r.Findings))
 				}
-				r.Findings = append(r.Findings, finding(assert.Error, check.Name, check.Codes[0], "cleanup"))
+				r.Findings = append(r.Findings, finding(judge.Error, check.Name, check.Codes[0], "cleanup"))
 			}
 		}
 		for n := range i % 5 {
 			repairs = append(repairs, len(r.Findings))
-			r.Findings = append(r.Findings, finding(assert.Warning, "namespace-missing", "unset", fmt.Sprint("part-", n)))
+			r.Findings = append(r.Findings, finding(judge.Warning, "namespace-missing", "unset", fmt.Sprint("part-", n)))
 		}
 		if i%6 == 0 {
-			r.Findings = append(r.Findings, finding(assert.Note, "keep-policy", "by-design", "kept"))
+			r.Findings = append(r.Findings, finding(judge.Note, "keep-policy", "by-design", "kept"))
 		}
 		if i%2 == 0 {
 			r.Caveat, r.Unchecked = "1 hook run in the toolbox, 2 controllers not run, 3 more", []string{"Deployment/a was simulated."}
 		}
 		s := judged(r, nil)
-		s.FailOn = assert.Error
+		s.FailOn = judge.Error
 		s.SetRepairs(repairs)
 		if i%47 == 0 {
 			s = NotRun(r.Name, "The registry cannot be reached.")
@@ -276,9 +276,9 @@ func hundred() *Report {
 
 // compared has a finding that is new, one that is known, one that is gone, and two that are unconfirmed.
 func compared() *Report {
-	leak := func(name string) assert.Finding { return finding(assert.Error, "leftover", "rendered", name) }
-	failed := func(name string, findings ...assert.Finding) Scenario {
-		return judged(result(name, assert.Fail, findings...), nil)
+	leak := func(name string) judge.Finding { return finding(judge.Error, "leftover", "rendered", name) }
+	failed := func(name string, findings ...judge.Finding) Scenario {
+		return judged(result(name, judge.Fail, findings...), nil)
 	}
 	r := New(failed("api", leak("old")), failed("shop", denial()), NotRun("offline", "The registry cannot be reached."))
 	r.Compare(New(failed("api", leak("old")), failed("shop", leak("mended")), failed("offline", leak("unseen")), failed("other", leak("far"))), true)
@@ -286,7 +286,7 @@ func compared() *Report {
 }
 
 // judged gives a result that a test wrote the identities that Judge would.
-func judged(result assert.Result, recording *record.Recording) Scenario {
+func judged(result judge.Result, recording *record.Recording) Scenario {
 	s := Judged(result, recording)
 	s.complete()
 	return s

@@ -15,8 +15,8 @@ import (
 
 	"github.com/gofrs/flock"
 
-	"github.com/lifecycle/lifecycle/internal/ordered"
-	"github.com/lifecycle/lifecycle/internal/userfile"
+	"github.com/lifecycle/lifecycle/internal/sys/ordered"
+	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 

@@ -18,8 +18,8 @@ import (
 	"github.com/yuin/goldmark/extension"
 	"github.com/yuin/goldmark/renderer/html"
 
-	"github.com/lifecycle/lifecycle/internal/terminal"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/text/terminal"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -68,12 +68,12 @@ func TestTextFitsOneScreen(t *testing.T) {
 
 func TestWarningsMakeRoomForErrors(t *testing.T) {
 	s := crowded()
-	s.Findings = append([]assert.Finding{denial()}, s.Findings...)
+	s.Findings = append([]judge.Finding{denial()}, s.Findings...)
 	golden(t, "crowded-with-error.txt", render(t, New(s), "text"))
 }
 
 func TestFoldAlike(t *testing.T) {
-	s := judged(assert.Result{Unchecked: []string{
+	s := judged(judge.Result{Unchecked: []string{
 		"Job/a, a hook, ran.", "Job/a failed.", "Job/b, a hook, ran.", "No audit log.", "Pod/c, a hook, ran.", "Pod/d, a hook, ran.", "Pod/e, a hook, ran.",
 	}}, nil)
 	equal(t, []string{"Job/a, a hook, ran. Likewise Job/b, Pod/c, Pod/d and 1 more.", "Job/a failed.", "No audit log."}, foldAlike(s.Gaps))
@@ -90,10 +90,10 @@ func TestColourAddsNothingButColour(t *testing.T) {
 }
 
 func TestAGroupNeverComesBeforeItsCause(t *testing.T) {
-	finding := func(check, name, message, causedBy string) assert.Finding {
-		return assert.Finding{Check: check, Object: ref("Job", name), Message: message, CausedBy: causedBy}
+	finding := func(check, name, message, causedBy string) judge.Finding {
+		return judge.Finding{Check: check, Object: ref("Job", name), Message: message, CausedBy: causedBy}
 	}
-	s := judged(result("s", assert.Fail,
+	s := judged(result("s", judge.Fail,
 		finding("rbac-denied", "a", "watch", ""), finding("hook-log", "a", "error", "rbac-denied Job/a"),
 		finding("rbac-denied", "b", "list", ""), finding("hook-log", "b", "error", "rbac-denied Job/b"),
 		finding("rbac-denied", "c", "watch", ""), finding("hook-log", "c", "error", "rbac-denied Job/c"),
@@ -206,7 +206,7 @@ func TestSARIF(t *testing.T) {
 	validSARIF(t, New())
 	validSARIF(t, marked())
 	run := validSARIF(t, everything())
-	equal(t, len(assert.Checks()), len(run.Tool.Driver.Rules))
+	equal(t, len(judge.Checks()), len(run.Tool.Driver.Rules))
 	equal(t, false, *run.Invocations[0].ExecutionSuccessful)
 	at := run.Results[0].Locations[0].PhysicalLocation
 	equal(t, "charts/shop/templates/cleanup.yaml", *at.ArtifactLocation.URI)
@@ -226,7 +226,7 @@ func TestSARIF(t *testing.T) {
 func TestAFaultThatOneScenarioAllowsStaysOpenForAnother(t *testing.T) {
 	allowed := denial()
 	allowed.Allowed = "Known."
-	faults := New(judged(result("shop", assert.Pass, allowed), nil), judged(result("shop", assert.Fail, denial()), nil)).faults()
+	faults := New(judged(result("shop", judge.Pass, allowed), nil), judged(result("shop", judge.Fail, denial()), nil)).faults()
 	equal(t, 1, len(faults))
 	equal(t, "", faults[0].finding().Allowed)
 }
@@ -277,7 +277,7 @@ func wantError(t *testing.T, err error, parts ...string) {
 }
 
 func TestAFixShowsItsEditsElsewhere(t *testing.T) {
-	_, shown := fix(assert.Finding{Fix: "Allow both.\n+ - watch", Source: record.Source{File: "role.yaml", Line: 7}, Edits: []assert.Edit{
+	_, shown := fix(judge.Finding{Fix: "Allow both.\n+ - watch", Source: record.Source{File: "role.yaml", Line: 7}, Edits: []judge.Edit{
 		{File: "role.yaml", Line: 7, New: []string{"  - watch"}},
 		{File: "other.yaml", Line: 3, Old: []string{"  verbs: [get]"}, New: []string{"  verbs: [get, list]"}},
 	}})
@@ -297,7 +297,7 @@ func TestAProbesFindingKeepsItsFingerprint(t *testing.T) {
 		probe.Phases = append(probe.Phases, record.Phase{Name: record.PhaseUpgrade})
 		probe.Objects = []record.Object{{Ref: ref("Secret", "other-"+suffix+"-key"), Party: record.PartyRelease, Created: record.Act{At: time.Unix(1, 0)}}}
 		rec.Probes = []*record.Recording{probe}
-		return New(Judged(assert.Judge(rec, assert.Error), nil)).faults()[0].key
+		return New(Judged(judge.Judge(rec, judge.Error), nil)).faults()[0].key
 	}
 	equal(t, " leftover Secret/*-key 1", key("a1"))
 	equal(t, key("a1"), key("b2"))

@@ -9,7 +9,7 @@ import (
 	"slices"
 	"testing"
 
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -53,7 +53,7 @@ func FuzzDamagedRecording(f *testing.F) {
 		if err != nil {
 			return
 		}
-		r := New(judged(assert.Judge(recording, assert.Error), recording))
+		r := New(judged(judge.Judge(recording, judge.Error), recording))
 		for _, format := range Formats() {
 			must(t, r.Write(io.Discard, format))
 		}

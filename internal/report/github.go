@@ -8,8 +8,8 @@ import (
 	"os"
 	"strings"
 
-	"github.com/lifecycle/lifecycle/internal/terminal"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/text/terminal"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -54,13 +54,13 @@ func (r *Report) appendMarkdown(name string) (err error) {
 func (r *Report) annotations() string {
 	var b strings.Builder
 	for _, gap := range r.gaps() {
-		b.WriteString(annotation(assert.Error, record.Source{}, "lifecycle", gap))
+		b.WriteString(annotation(judge.Error, record.Source{}, "lifecycle", gap))
 	}
 	for i := range r.Scenarios {
 		s := &r.Scenarios[i]
 		why := cmp.Or(s.Error, strings.Join(s.Reasons, "\n"))
-		if why != "" && s.Verdict != assert.Skipped {
-			b.WriteString(annotation(assert.Error, s.location(assert.Finding{}), s.Name+": "+s.word(), why))
+		if why != "" && s.Verdict != judge.Skipped {
+			b.WriteString(annotation(judge.Error, s.location(judge.Finding{}), s.Name+": "+s.word(), why))
 		}
 	}
 	// GitHub shows only a step's first ten of a level, so notes and accepted findings are left out, and new ones lead.
@@ -84,9 +84,9 @@ var (
 	commandProperty = strings.NewReplacer("%", "%25", ":", "%3A", ",", "%2C")
 )
 
-func annotation(severity assert.Severity, at record.Source, title, message string) string {
+func annotation(severity judge.Severity, at record.Source, title, message string) string {
 	command := "error"
-	if severity == assert.Warning {
+	if severity == judge.Warning {
 		command = "warning"
 	}
 	properties := "title=" + commandProperty.Replace(terminal.Line(title))

@@ -7,8 +7,8 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
-	"github.com/lifecycle/lifecycle/internal/catalog"
-	"github.com/lifecycle/lifecycle/internal/ordered"
+	"github.com/lifecycle/lifecycle/internal/model/catalog"
+	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 )
 
 // platform is what a scenario ran on.

@@ -5,15 +5,15 @@ import (
 	"slices"
 	"strings"
 
-	edits "github.com/lifecycle/lifecycle/internal/edit"
-	"github.com/lifecycle/lifecycle/internal/prose"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	edits "github.com/lifecycle/lifecycle/internal/judge/remedy/edit"
+	"github.com/lifecycle/lifecycle/internal/text/prose"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 // group is the findings that a person reads as one: the same fault in several objects.
 type group struct {
-	findings []assert.Finding
+	findings []judge.Finding
 	// tags qualify all of them, as in "probe slow-hook" or "allowed: Backups stay."
 	tags []string
 	// cause names what the group follows from, if anything.
@@ -34,7 +34,7 @@ func (s *Scenario) groups() []*group {
 func (s *Scenario) groupsOf(indexes []int) []*group {
 	var groups []*group
 	byKey := map[string]*group{}
-	byFinding := map[assert.ID]*group{}
+	byFinding := map[judge.ID]*group{}
 	causes := map[*group]*group{}
 	for _, i := range indexes {
 		f, one := s.Findings[i], s.single(i)
@@ -50,7 +50,7 @@ func (s *Scenario) groupsOf(indexes []int) []*group {
 		byFinding[f.ID] = g
 	}
 	for _, g := range groups {
-		if !g.same(func(f assert.Finding) string { return f.CausedBy }) && causes[g] != nil {
+		if !g.same(func(f judge.Finding) string { return f.CausedBy }) && causes[g] != nil {
 			g.cause = causes[g].first().Check
 		}
 	}
@@ -60,7 +60,7 @@ func (s *Scenario) groupsOf(indexes []int) []*group {
 // single returns the i-th finding as a group of its own.
 func (s *Scenario) single(i int) *group {
 	f := s.Findings[i]
-	g := &group{findings: []assert.Finding{f}, cause: f.CausedBy}
+	g := &group{findings: []judge.Finding{f}, cause: f.CausedBy}
 	if s.isNew(i) {
 		g.fresh, g.tags = true, append(g.tags, "new")
 	}
@@ -82,16 +82,16 @@ func (s *Scenario) single(i int) *group {
 	return g
 }
 
-func (g *group) first() assert.Finding { return g.findings[0] }
+func (g *group) first() judge.Finding { return g.findings[0] }
 
 // same reports whether all the findings agree in one respect.
-func (g *group) same(respect func(assert.Finding) string) bool {
+func (g *group) same(respect func(judge.Finding) string) bool {
 	want := respect(g.first())
-	return !slices.ContainsFunc(g.findings, func(f assert.Finding) bool { return respect(f) != want })
+	return !slices.ContainsFunc(g.findings, func(f judge.Finding) bool { return respect(f) != want })
 }
 
 func (g *group) oneKind() bool {
-	return g.same(func(f assert.Finding) string { return f.Object.Kind })
+	return g.same(func(f judge.Finding) string { return f.Object.Kind })
 }
 
 // subject is such as "Job/cleanup, a post-delete hook" or "25 CustomResourceDefinitions".
@@ -115,7 +115,7 @@ func (g *group) subject() string {
 func (g *group) minor() bool { return !open(g.first()) && !g.first().Expected }
 
 // fix returns a finding's advice, after its place, and the lines of its edits.
-func fix(f assert.Finding) (advice string, edit []string) {
+func fix(f judge.Finding) (advice string, edit []string) {
 	lines := strings.Split(strings.TrimRight(f.Fix, "\n"), "\n")
 	advice = lines[0]
 	if at := place(f.Source); at != "" && advice != "" && !strings.Contains(advice, at) {
@@ -134,7 +134,7 @@ func fix(f assert.Finding) (advice string, edit []string) {
 
 // example says whose proof and fix are shown, where the findings differ in them.
 func (g *group) example() string {
-	if g.same(func(f assert.Finding) string { return fmt.Sprint(f.Evidence, f.Fix, f.Source) }) {
+	if g.same(func(f judge.Finding) string { return fmt.Sprint(f.Evidence, f.Fix, f.Source) }) {
 		return ""
 	}
 	return "For example, " + g.first().Object.String() + ":"

@@ -10,10 +10,10 @@ import (
 	"io"
 	"strings"
 
-	"github.com/lifecycle/lifecycle/internal/ordered"
+	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/internal/report/timeline"
-	"github.com/lifecycle/lifecycle/internal/terminal"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/sys/ordered"
+	"github.com/lifecycle/lifecycle/internal/text/terminal"
 )
 
 var (
@@ -32,7 +32,7 @@ var (
 // htmlData is all that the page's script shows. The script puts it into text
 // nodes only, and the page's policy lets no other script run and nothing load.
 type htmlData struct {
-	Verdict   assert.Verdict `json:"verdict"`
+	Verdict   judge.Verdict  `json:"verdict"`
 	Tally     string         `json:"tally"`
 	Remarks   []string       `json:"remarks,omitempty"`
 	Totals    []string       `json:"totals,omitempty"`
@@ -43,16 +43,16 @@ type htmlData struct {
 }
 
 type htmlTopic struct {
-	Label   string          `json:"label"`
-	Tone    assert.Severity `json:"tone"`
-	Title   string          `json:"title"`
-	Gist    string          `json:"gist"`
-	Found   int             `json:"found"`
-	Fixable string          `json:"fixable"`
-	Checks  []string        `json:"checks,omitempty"`
-	Leads   bool            `json:"leads,omitempty"`
-	Open    bool            `json:"open,omitempty"`
-	Parts   []htmlPart      `json:"parts"`
+	Label   string         `json:"label"`
+	Tone    judge.Severity `json:"tone"`
+	Title   string         `json:"title"`
+	Gist    string         `json:"gist"`
+	Found   int            `json:"found"`
+	Fixable string         `json:"fixable"`
+	Checks  []string       `json:"checks,omitempty"`
+	Leads   bool           `json:"leads,omitempty"`
+	Open    bool           `json:"open,omitempty"`
+	Parts   []htmlPart     `json:"parts"`
 }
 
 type htmlPart struct {
@@ -65,7 +65,7 @@ type htmlPart struct {
 
 type htmlScenario struct {
 	Name        string               `json:"name"`
-	Verdict     assert.Verdict       `json:"verdict"`
+	Verdict     judge.Verdict        `json:"verdict"`
 	Word        string               `json:"word"`
 	Headline    string               `json:"headline"`
 	Caveats     string               `json:"caveats,omitempty"`
@@ -80,15 +80,15 @@ type htmlScenario struct {
 }
 
 type htmlGroup struct {
-	Check       string          `json:"check"`
-	Severity    assert.Severity `json:"severity"`
-	Subject     string          `json:"subject"`
-	Tags        string          `json:"tags,omitempty"`
-	Message     string          `json:"message"`
-	Consequence bool            `json:"consequence,omitempty"`
-	New         bool            `json:"new,omitempty"`
-	Minor       bool            `json:"minor,omitempty"`
-	Findings    []htmlFinding   `json:"findings"`
+	Check       string         `json:"check"`
+	Severity    judge.Severity `json:"severity"`
+	Subject     string         `json:"subject"`
+	Tags        string         `json:"tags,omitempty"`
+	Message     string         `json:"message"`
+	Consequence bool           `json:"consequence,omitempty"`
+	New         bool           `json:"new,omitempty"`
+	Minor       bool           `json:"minor,omitempty"`
+	Findings    []htmlFinding  `json:"findings"`
 }
 
 type htmlFinding struct {

@@ -13,8 +13,8 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
-	"github.com/lifecycle/lifecycle/internal/terminal"
-	"github.com/lifecycle/lifecycle/internal/userfile"
+	"github.com/lifecycle/lifecycle/internal/sys/userfile"
+	"github.com/lifecycle/lifecycle/internal/text/terminal"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 

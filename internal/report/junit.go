@@ -8,8 +8,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lifecycle/lifecycle/internal/terminal"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/text/terminal"
 )
 
 type junitSuites struct {
@@ -61,7 +61,7 @@ func (r *Report) writeJUnit(w io.Writer) error {
 	}
 	// A CI service reads nothing but the cases, so what makes the whole inconclusive must be one.
 	if gaps := r.gaps(); len(gaps) > 0 {
-		detail := &junitDetail{Message: terminal.Line(strings.Join(gaps, " ")), Type: string(assert.Inconclusive)}
+		detail := &junitDetail{Message: terminal.Line(strings.Join(gaps, " ")), Type: string(judge.Inconclusive)}
 		doc.add(doc.Name, junitCase{Name: "the whole run", Error: detail})
 	}
 	data, err := xml.MarshalIndent(doc, "", "  ")
@@ -78,11 +78,11 @@ func (s *Scenario) junitCase() junitCase {
 	c := junitCase{Name: terminal.Line(s.Name), Time: junitSeconds(s.Seconds)}
 	detail := &junitDetail{Message: terminal.Line(s.gist()), Type: s.word(), Text: p.String()}
 	switch {
-	case s.Error != "" || s.Verdict == assert.Inconclusive:
+	case s.Error != "" || s.Verdict == judge.Inconclusive:
 		c.Error = detail
-	case s.Verdict == assert.Fail:
+	case s.Verdict == judge.Fail:
 		c.Failure = detail
-	case s.Verdict == assert.Skipped:
+	case s.Verdict == judge.Skipped:
 		c.Skipped = &junitDetail{Message: detail.Message}
 	default:
 		c.Out = &junitDetail{Text: detail.Text}

@@ -6,7 +6,7 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/lifecycle/lifecycle/internal/terminal"
+	"github.com/lifecycle/lifecycle/internal/text/terminal"
 )
 
 // page gathers text for one screen. All that goes into it passes through Screen.Paint.

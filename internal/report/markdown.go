@@ -7,10 +7,10 @@ import (
 	"regexp"
 	"strings"
 
-	"github.com/lifecycle/lifecycle/internal/ordered"
-	"github.com/lifecycle/lifecycle/internal/prose"
-	"github.com/lifecycle/lifecycle/internal/terminal"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/sys/ordered"
+	"github.com/lifecycle/lifecycle/internal/text/prose"
+	"github.com/lifecycle/lifecycle/internal/text/terminal"
 )
 
 func (r *Report) writeMarkdown(w io.Writer) error {
@@ -174,8 +174,8 @@ func (g *group) markdown() string {
 	return b.String()
 }
 
-func emoji(v assert.Verdict) string {
-	return map[assert.Verdict]string{assert.Pass: "✅", assert.Fail: "❌", assert.Inconclusive: "⚠️", assert.Skipped: "⏭️"}[v]
+func emoji(v judge.Verdict) string {
+	return map[judge.Verdict]string{judge.Pass: "✅", judge.Fail: "❌", judge.Inconclusive: "⚠️", judge.Skipped: "⏭️"}[v]
 }
 
 var (

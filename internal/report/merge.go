@@ -5,7 +5,7 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lifecycle/lifecycle/internal/ordered"
+	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 )
 
 // Merge joins the reports of several shards or versions, ordered by scenario

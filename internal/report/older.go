@@ -6,9 +6,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lifecycle/lifecycle/internal/index"
-	"github.com/lifecycle/lifecycle/internal/ordered"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/model/index"
+	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -19,7 +19,7 @@ var randomNamespace = regexp.MustCompile(`^/.*-[bcdfghjklmnpqrstvwxz2456789]{6}/
 
 // lacksIdentities reports whether the first release wrote a scenario's findings.
 func (s *Scenario) lacksIdentities() bool {
-	return slices.ContainsFunc(s.Findings, func(f assert.Finding) bool { return f.ID.Check == "" })
+	return slices.ContainsFunc(s.Findings, func(f judge.Finding) bool { return f.ID.Check == "" })
 }
 
 // guessRecording stands in for a recording that was not kept, with the random namespaces that the findings show.
@@ -39,10 +39,10 @@ func (s *Scenario) complete() {
 	recording := cmp.Or(s.Recording, s.guessRecording())
 	s.Probes = ordered.Add(s.Probes, probesOf(recording)...)
 	lifecycle := index.New(recording)
-	ids := map[string]assert.ID{}
+	ids := map[string]judge.ID{}
 	for i := range s.Findings {
 		if f := &s.Findings[i]; f.ID.Check == "" {
-			f.ID, f.Cause = assert.ID{Check: f.Check, Release: lifecycle.Release.Name, Object: lifecycle.PortableRef(f.Object)}, ids[f.CausedBy]
+			f.ID, f.Cause = judge.ID{Check: f.Check, Release: lifecycle.Release.Name, Object: lifecycle.PortableRef(f.Object)}, ids[f.CausedBy]
 			ids[f.Check+" "+f.Object.String()], s.Namespace = f.ID, lifecycle.Release.Namespace
 		}
 	}

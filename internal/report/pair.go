@@ -5,12 +5,12 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
 )
 
 // pair returns for each finding the index of the same fault among those of another run, or -1.
 // Each is used once, and sure matches come first, so one more fault of a kind is always left over.
-func pair(findings, others []assert.Finding) []int {
+func pair(findings, others []judge.Finding) []int {
 	type kind struct{ check, object string }
 	free := map[kind][]int{}
 	for j, other := range others {
@@ -18,7 +18,7 @@ func pair(findings, others []assert.Finding) []int {
 		free[k] = append(free[k], j)
 	}
 	partners := slices.Repeat([]int{-1}, len(findings))
-	for _, same := range []func(a, b *assert.Finding) bool{sameObject, sameName, sameButForChance} {
+	for _, same := range []func(a, b *judge.Finding) bool{sameObject, sameName, sameButForChance} {
 		for i := range findings {
 			if partners[i] >= 0 {
 				continue
@@ -40,10 +40,10 @@ func pair(findings, others []assert.Finding) []int {
 // agree takes an empty value, which the first release left, for any.
 func agree(a, b string) bool { return a == b || a == "" || b == "" }
 
-func sameObject(a, b *assert.Finding) bool { return a.ID.Object == b.ID.Object }
+func sameObject(a, b *judge.Finding) bool { return a.ID.Object == b.ID.Object }
 
 // sameName serves when the release has moved to another namespace, or when only one run took its namespace for random.
-func sameName(a, b *assert.Finding) bool {
+func sameName(a, b *judge.Finding) bool {
 	return a.ID.Object.Name == b.ID.Object.Name || a.Object.Name == b.Object.Name
 }
 
@@ -53,9 +53,9 @@ var madeUp = regexp.MustCompile(`^(.*\d.*|[^aeiouy]*)$`)
 // sameButForChance serves for the names that an ID cannot tell to be random: those that a template
 // makes with randAlphaNum or now, or a program in its own way. They come from the same file, and differ
 // only in words that look made up, or in a last word of the same length if they come from the same line.
-func sameButForChance(a, b *assert.Finding) bool {
+func sameButForChance(a, b *judge.Finding) bool {
 	const shortest = 4
-	words := func(f *assert.Finding) []string {
+	words := func(f *judge.Finding) []string {
 		return strings.FieldsFunc(f.ID.Object.Name, func(r rune) bool { return strings.ContainsRune("-._:", r) })
 	}
 	if a.Source.File != b.Source.File {

@@ -7,8 +7,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lifecycle/lifecycle/internal/ordered"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 )
 
 // Repeats says how a scenario fared over several runs.
@@ -43,7 +43,7 @@ func Repeated(runs []Scenario) Scenario {
 			i, known := place[key]
 			if !known {
 				if n > 0 {
-					f.Where = assert.Where{} // it leads into a recording that is not kept
+					f.Where = judge.Where{} // it leads into a recording that is not kept
 				}
 				i = len(sum.Findings)
 				place[key] = i
@@ -52,7 +52,7 @@ func Repeated(runs []Scenario) Scenario {
 			}
 			sum.Repeats.Seen[i]++
 		}
-		if run.Verdict == assert.Pass {
+		if run.Verdict == judge.Pass {
 			sum.Repeats.Passed++
 		}
 		sum.Seconds += run.Seconds
@@ -66,15 +66,15 @@ func Repeated(runs []Scenario) Scenario {
 	return sum
 }
 
-func gravity(v assert.Verdict) int {
-	return slices.Index([]assert.Verdict{assert.Skipped, assert.Pass, assert.Inconclusive, assert.Fail}, v)
+func gravity(v judge.Verdict) int {
+	return slices.Index([]judge.Verdict{judge.Skipped, judge.Pass, judge.Inconclusive, judge.Fail}, v)
 }
 
 var generated = regexp.MustCompile(`-[bcdfghjklmnpqrstvwxz2456789]{5}$`)
 
 // identity is a finding's ID as text. SARIF's fingerprints are made from it, so it stays as it is: it also
 // takes out a namespace that the user chose, and a suffix that a program other than Kubernetes made up.
-func (s *Scenario) identity(f assert.Finding) string {
+func (s *Scenario) identity(f judge.Finding) string {
 	name := f.ID.Object.Name
 	if s.Namespace != "" {
 		name = strings.ReplaceAll(name, s.Namespace, "*")

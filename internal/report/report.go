@@ -10,8 +10,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lifecycle/lifecycle/internal/ordered"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -39,7 +39,7 @@ type Report struct {
 
 // Scenario is one scenario's outcome.
 type Scenario struct {
-	assert.Result
+	judge.Result
 	// File is the scenario file, relative to the root of its repository. It
 	// stands in as the place of a finding that has none in a local chart.
 	File string `json:"file,omitempty"`
@@ -51,7 +51,7 @@ type Scenario struct {
 	// Repairs are the indexes of those findings.
 	Repairs []int `json:"repairs,omitempty"`
 	// FailOn is the least severity that failed it.
-	FailOn assert.Severity `json:"failOn,omitempty"`
+	FailOn judge.Severity `json:"failOn,omitempty"`
 	// Probes are those that ran.
 	Probes []record.Probe `json:"probes,omitempty"`
 	// Change is nil unless the report was compared with a baseline.
@@ -65,9 +65,9 @@ type Scenario struct {
 }
 
 // Judged returns the outcome of a scenario that ran.
-func Judged(result assert.Result, recording *record.Recording) Scenario {
+func Judged(result judge.Result, recording *record.Recording) Scenario {
 	s := Scenario{Result: result, Recording: recording}
-	if recording != nil && result.Verdict != assert.Skipped {
+	if recording != nil && result.Verdict != judge.Skipped {
 		s.UsedAllow = ordered.Without(recording.Policy.Allow, result.UnusedAllow)
 		s.Probes = probesOf(recording)
 	}
@@ -105,12 +105,12 @@ func (s *Scenario) unchecked() []record.Gap {
 
 // Invalid returns the outcome of a scenario whose input is bad.
 func Invalid(name string, err error) Scenario {
-	return Scenario{Result: assert.Result{Name: name, Verdict: assert.Fail}, Error: err.Error()}
+	return Scenario{Result: judge.Result{Name: name, Verdict: judge.Fail}, Error: err.Error()}
 }
 
 // NotRun returns the outcome of a scenario that could not run, through no fault of its own.
 func NotRun(name, reason string) Scenario {
-	return Scenario{Result: assert.Result{Name: name, Verdict: assert.Inconclusive, Reasons: []string{reason}}}
+	return Scenario{Result: judge.Result{Name: name, Verdict: judge.Inconclusive, Reasons: []string{reason}}}
 }
 
 // New returns a report of the scenarios, in their order.
@@ -121,13 +121,13 @@ func New(scenarios ...Scenario) *Report {
 		s := &r.Scenarios[i]
 		// Scripts iterate over these lists, so none of them is ever null.
 		s.Unchecked = append([]string{}, s.Unchecked...)
-		s.Findings = append([]assert.Finding{}, s.Findings...)
+		s.Findings = append([]judge.Finding{}, s.Findings...)
 		for j := range s.Findings {
 			s.Findings[j].Evidence = append([]string{}, s.Findings[j].Evidence...)
 		}
 		used = ordered.Add(used, s.UsedAllow...)
 		// A run that saw too little says nothing about what an entry would match.
-		if s.Verdict == assert.Pass || s.Verdict == assert.Fail {
+		if s.Verdict == judge.Pass || s.Verdict == judge.Fail {
 			unused = ordered.Add(unused, s.UnusedAllow...)
 		}
 	}
@@ -136,18 +136,18 @@ func New(scenarios ...Scenario) *Report {
 }
 
 // Verdict is the outcome of the whole: pass, fail or inconclusive.
-func (r *Report) Verdict() assert.Verdict {
+func (r *Report) Verdict() judge.Verdict {
 	switch {
-	case r.count(assert.Fail) > 0:
-		return assert.Fail
-	case r.count(assert.Inconclusive) > 0, len(r.gaps()) > 0:
-		return assert.Inconclusive
+	case r.count(judge.Fail) > 0:
+		return judge.Fail
+	case r.count(judge.Inconclusive) > 0, len(r.gaps()) > 0:
+		return judge.Inconclusive
 	default:
-		return assert.Pass
+		return judge.Pass
 	}
 }
 
-func (r *Report) count(v assert.Verdict) int {
+func (r *Report) count(v judge.Verdict) int {
 	n := 0
 	for i := range r.Scenarios {
 		if r.Scenarios[i].Verdict == v {

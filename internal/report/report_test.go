@@ -7,7 +7,7 @@ import (
 	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -15,10 +15,10 @@ import (
 func TestVersion1StaysReadable(t *testing.T) {
 	r, err := Load("testdata/report-v1.json")
 	must(t, err)
-	equal(t, assert.Fail, r.Verdict())
+	equal(t, judge.Fail, r.Verdict())
 	equal(t, "7 scenarios: 1 passed, 1 reproduced, 2 failed, 1 invalid, 1 inconclusive, 1 skipped", r.tally())
 	want := denial()
-	want.ID = assert.ID{Check: want.Check, Object: want.Object}
+	want.ID = judge.ID{Check: want.Check, Object: want.Object}
 	equal(t, want, r.Scenarios[0].Findings[0])
 	equal(t, want.ID, r.Scenarios[0].Findings[1].Cause)
 	equal(t, "Backups outlive the release.", r.Scenarios[2].Findings[0].Allowed)
@@ -52,27 +52,27 @@ func TestBadReports(t *testing.T) {
 }
 
 func TestVerdict(t *testing.T) {
-	of := func(verdicts ...assert.Verdict) *Report {
+	of := func(verdicts ...judge.Verdict) *Report {
 		var scenarios []Scenario
 		for _, v := range verdicts {
 			scenarios = append(scenarios, judged(result("s", v), nil))
 		}
 		return New(scenarios...)
 	}
-	interrupted, shard := of(assert.Pass), of(assert.Pass)
+	interrupted, shard := of(judge.Pass), of(judge.Pass)
 	interrupted.Interrupted, shard.Shards = true, []string{"2/3"}
 	for name, c := range map[string]struct {
 		report *Report
-		want   assert.Verdict
+		want   judge.Verdict
 	}{
-		"nothing to do":     {of(), assert.Pass},
-		"some skipped":      {of(assert.Pass, assert.Skipped), assert.Pass},
-		"all skipped":       {of(assert.Skipped), assert.Inconclusive},
-		"one inconclusive":  {of(assert.Pass, assert.Inconclusive), assert.Inconclusive},
-		"failure wins":      {of(assert.Inconclusive, assert.Fail), assert.Fail},
-		"interrupted":       {Merge(interrupted), assert.Inconclusive},
-		"a shard by itself": {shard, assert.Pass},
-		"shards lost":       {Merge(shard), assert.Inconclusive},
+		"nothing to do":     {of(), judge.Pass},
+		"some skipped":      {of(judge.Pass, judge.Skipped), judge.Pass},
+		"all skipped":       {of(judge.Skipped), judge.Inconclusive},
+		"one inconclusive":  {of(judge.Pass, judge.Inconclusive), judge.Inconclusive},
+		"failure wins":      {of(judge.Inconclusive, judge.Fail), judge.Fail},
+		"interrupted":       {Merge(interrupted), judge.Inconclusive},
+		"a shard by itself": {shard, judge.Pass},
+		"shards lost":       {Merge(shard), judge.Inconclusive},
 	} {
 		t.Run(name, func(t *testing.T) { equal(t, c.want, c.report.Verdict()) })
 	}
@@ -83,7 +83,7 @@ func TestAShardThatOneVersionLacksIsMissing(t *testing.T) {
 	part := func(shard, helm string, scenarios ...string) *Report {
 		r := New()
 		for _, name := range scenarios {
-			result := result(name, assert.Pass)
+			result := result(name, judge.Pass)
 			result.Helm = helm
 			r.Scenarios = append(r.Scenarios, judged(result, nil))
 		}
@@ -94,58 +94,58 @@ func TestAShardThatOneVersionLacksIsMissing(t *testing.T) {
 	merged := Merge(part("1/3", "3.19.0", "a"), part("2/3", "3.19.0", "b"), part("1/3", "4.2.0", "a"), part("3/3", "3.19.0"))
 	want := []string{"2/3 (kind, Kubernetes 1.34.3, Helm 4.2.0)"}
 	equal(t, want, merged.MissingShards)
-	equal(t, assert.Inconclusive, merged.Verdict())
+	equal(t, judge.Inconclusive, merged.Verdict())
 	equal(t, want, Merge(merged).MissingShards)
-	equal(t, assert.Pass, Merge(merged, late).Verdict())
+	equal(t, judge.Pass, Merge(merged, late).Verdict())
 }
 
 func TestAnAllowEntryIsUnusedOnlyIfNoShardUsedIt(t *testing.T) {
 	rules := []record.Rule{{Check: "leftover"}, {Check: "hook-log"}}
-	shard := func(verdict assert.Verdict, unused ...record.Rule) *Report {
+	shard := func(verdict judge.Verdict, unused ...record.Rule) *Report {
 		r := result("s", verdict)
 		r.UnusedAllow = unused
 		read, err := readJSON(strings.NewReader(render(t, New(judged(r, &record.Recording{Policy: record.Policy{Allow: rules}})), "json")))
 		must(t, err)
 		return read
 	}
-	equal(t, rules, shard(assert.Pass, rules...).UnusedAllow)
-	equal(t, nil, shard(assert.Inconclusive, rules...).UnusedAllow)
-	equal(t, rules[1:], Merge(shard(assert.Pass, rules...), shard(assert.Pass, rules[1]), shard(assert.Skipped)).UnusedAllow)
+	equal(t, rules, shard(judge.Pass, rules...).UnusedAllow)
+	equal(t, nil, shard(judge.Inconclusive, rules...).UnusedAllow)
+	equal(t, rules[1:], Merge(shard(judge.Pass, rules...), shard(judge.Pass, rules[1]), shard(judge.Skipped)).UnusedAllow)
 }
 
 func TestRepeatedKnowsAFindingUnderAnotherRandomName(t *testing.T) {
-	run := func(namespace string, verdict assert.Verdict, names ...string) Scenario {
+	run := func(namespace string, verdict judge.Verdict, names ...string) Scenario {
 		r := result("s", verdict)
 		for _, name := range names {
-			r.Findings = append(r.Findings, assert.Finding{Check: "leftover", Object: ref("Secret", name), Where: assert.Where{UID: name}})
+			r.Findings = append(r.Findings, judge.Finding{Check: "leftover", Object: ref("Secret", name), Where: judge.Where{UID: name}})
 		}
 		return judged(r, &record.Recording{Release: record.Release{Namespace: namespace}})
 	}
 	sum := Repeated([]Scenario{
-		run("ns-1", assert.Pass),
-		run("ns-2", assert.Fail, "ns-2-key", "rare"),
-		run("ns-3", assert.Fail, "ns-3-key", "token-x7k2p", "token-b4c5d"),
-		run("ns-4", assert.Inconclusive, "token-zz9wq"),
+		run("ns-1", judge.Pass),
+		run("ns-2", judge.Fail, "ns-2-key", "rare"),
+		run("ns-3", judge.Fail, "ns-3-key", "token-x7k2p", "token-b4c5d"),
+		run("ns-4", judge.Inconclusive, "token-zz9wq"),
 	})
-	equal(t, assert.Fail, sum.Verdict)
+	equal(t, judge.Fail, sum.Verdict)
 	equal(t, "ns-3", sum.Recording.Release.Namespace)
 	equal(t, Repeats{Runs: 4, Passed: 1, Seen: []int{2, 2, 1, 1}}, sum.Repeats)
 	equal(t, "ns-3-key", sum.Findings[0].Where.UID)
-	equal(t, assert.Where{}, sum.Findings[3].Where)
+	equal(t, judge.Where{}, sum.Findings[3].Where)
 }
 
 func TestGrid(t *testing.T) {
-	on := func(name, kubernetes, helm string, verdict assert.Verdict) Scenario {
+	on := func(name, kubernetes, helm string, verdict judge.Verdict) Scenario {
 		r := result(name, verdict)
 		r.Kubernetes, r.Helm = kubernetes, helm
 		return judged(r, nil)
 	}
-	if g := New(on("chart", "1.34.3", "3.22.1", assert.Pass), on("manifests", "1.34.3", "", assert.Pass), NotRun("x", "y")).grid(); g != nil {
+	if g := New(on("chart", "1.34.3", "3.22.1", judge.Pass), on("manifests", "1.34.3", "", judge.Pass), NotRun("x", "y")).grid(); g != nil {
 		t.Errorf("one run has the columns %v", g.columns)
 	}
 	g := New(
-		on("chart", "1.34.3", "4.2.0", assert.Fail), on("chart", "1.34.3", "4.2.0", assert.Pass),
-		on("chart", "1.9.0", "4.2.0", assert.Pass), on("manifests", "1.34.3", "", assert.Pass),
+		on("chart", "1.34.3", "4.2.0", judge.Fail), on("chart", "1.34.3", "4.2.0", judge.Pass),
+		on("chart", "1.9.0", "4.2.0", judge.Pass), on("manifests", "1.34.3", "", judge.Pass),
 	).grid()
 	equal(t, "1.9.0", g.columns[0].kubernetes)
 	equal(t, []int{2, 0}, g.rows[0].Cells) // the failure is not hidden by the pass beside it

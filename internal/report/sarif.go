@@ -12,9 +12,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lifecycle/lifecycle/internal/ordered"
-	"github.com/lifecycle/lifecycle/internal/terminal"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/sys/ordered"
+	"github.com/lifecycle/lifecycle/internal/text/terminal"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -61,13 +61,13 @@ type sarifInvocation struct {
 }
 
 type sarifNotification struct {
-	Level   assert.Severity `json:"level"`
-	Message sarifText       `json:"message"`
+	Level   judge.Severity `json:"level"`
+	Message sarifText      `json:"message"`
 }
 
 type sarifResult struct {
 	Rule         string             `json:"ruleId"`
-	Level        assert.Severity    `json:"level"`
+	Level        judge.Severity     `json:"level"`
 	Message      sarifText          `json:"message"`
 	Locations    []sarifLocation    `json:"locations"`
 	Fingerprints map[string]string  `json:"partialFingerprints"`
@@ -116,7 +116,7 @@ type sarifSuppression struct {
 func (r *Report) writeSARIF(w io.Writer) error {
 	run := sarifRun{Results: []*sarifResult{}, Invocations: []sarifInvocation{r.sarifInvocation()}}
 	run.Tool.Driver = sarifDriver{Name: "lifecycle", URI: homepage, Rules: []sarifRule{}}
-	for _, check := range assert.Checks() {
+	for _, check := range judge.Checks() {
 		meaning, _, _ := strings.Cut(strings.TrimSpace(check.Doc), "\n\n")
 		run.Tool.Driver.Rules = append(run.Tool.Driver.Rules, sarifRule{
 			ID: check.Name, Short: sarifText{Text: check.Summary}, Full: sarifText{Text: meaning}, Help: sarifText{check.Doc, check.Doc},
@@ -130,26 +130,26 @@ func (r *Report) writeSARIF(w io.Writer) error {
 
 func (r *Report) sarifInvocation() sarifInvocation {
 	invocation := sarifInvocation{Successful: len(r.gaps()) == 0}
-	notify := func(level assert.Severity, prefix string, texts ...string) {
+	notify := func(level judge.Severity, prefix string, texts ...string) {
 		for _, text := range texts {
 			invocation.Notifications = append(invocation.Notifications, sarifNotification{level, sarifMessage(prefix + text)})
 		}
 	}
-	notify(assert.Error, "", r.gaps()...)
+	notify(judge.Error, "", r.gaps()...)
 	for i := range r.Scenarios {
 		s := &r.Scenarios[i]
 		prefix := s.Name + ": " + s.word() + ": "
 		switch {
 		case s.Error != "":
 			invocation.Successful = false
-			notify(assert.Error, prefix, s.Error)
-		case s.Verdict == assert.Skipped:
-			notify(assert.Note, prefix, s.Reasons...)
+			notify(judge.Error, prefix, s.Error)
+		case s.Verdict == judge.Skipped:
+			notify(judge.Note, prefix, s.Reasons...)
 		default:
-			invocation.Successful = invocation.Successful && s.Verdict != assert.Inconclusive
-			notify(assert.Error, prefix, s.Reasons...)
+			invocation.Successful = invocation.Successful && s.Verdict != judge.Inconclusive
+			notify(judge.Error, prefix, s.Reasons...)
 		}
-		notify(assert.Note, s.Name+": unchecked: ", ordered.Without(s.Unchecked, s.Reasons)...)
+		notify(judge.Note, s.Name+": unchecked: ", ordered.Without(s.Unchecked, s.Reasons)...)
 	}
 	return invocation
 }
@@ -169,7 +169,7 @@ func (fault *fault) sarifResult() *sarifResult {
 	if f.Allowed != "" || f.Expected {
 		reason := cmp.Or(f.Allowed, "The scenario expects it.")
 		// Not every viewer honours a suppression, and none blocks a merge for a note.
-		result.Level, result.Suppressions = assert.Note, []sarifSuppression{{"external", reason}}
+		result.Level, result.Suppressions = judge.Note, []sarifSuppression{{"external", reason}}
 	}
 	return result
 }
@@ -177,7 +177,7 @@ func (fault *fault) sarifResult() *sarifResult {
 var notInName = regexp.MustCompile(`[^\w-]+`)
 
 // sarifPlace always has a relative file, since GitHub refuses the whole report over one result without.
-func (s *Scenario) sarifPlace(f assert.Finding) record.Source {
+func (s *Scenario) sarifPlace(f judge.Finding) record.Source {
 	name, first := s.Name, "Chart.yaml"
 	if s.Recording != nil {
 		release := s.Recording.Release

@@ -6,7 +6,7 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -31,8 +31,8 @@ type sarifReplacement struct {
 }
 
 // sarifFixes returns a finding's edits, unless they are only advice or would write a mask over a Secret's value.
-func (s *Scenario) sarifFixes(f assert.Finding) []sarifFix {
-	if len(f.Edits) == 0 || s.Dir == "" || f.Withheld != "" || slices.ContainsFunc(f.Edits, func(e assert.Edit) bool {
+func (s *Scenario) sarifFixes(f judge.Finding) []sarifFix {
+	if len(f.Edits) == 0 || s.Dir == "" || f.Withheld != "" || slices.ContainsFunc(f.Edits, func(e judge.Edit) bool {
 		return strings.Contains(strings.Join(e.New, ""), record.Masked)
 	}) {
 		return nil

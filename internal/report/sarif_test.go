@@ -4,7 +4,7 @@ import (
 	"fmt"
 	"testing"
 
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -23,7 +23,7 @@ func TestEverySARIFResultHasARelativeFile(t *testing.T) {
 	} {
 		finding := denial()
 		finding.Source = test.source
-		s := Scenario{Result: result("shop", assert.Fail, finding), File: test.file}
+		s := Scenario{Result: result("shop", judge.Fail, finding), File: test.file}
 		s.Dir = test.dir
 		at := validSARIF(t, New(s)).Results[0].Locations[0].PhysicalLocation
 		equal(t, test.want, fmt.Sprint(*at.ArtifactLocation.URI, ":", *at.Region.StartLine))

@@ -7,9 +7,9 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/lifecycle/lifecycle/internal/prose"
-	"github.com/lifecycle/lifecycle/internal/terminal"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/text/prose"
+	"github.com/lifecycle/lifecycle/internal/text/terminal"
 )
 
 // The limits that keep the summary of many scenarios on one screen.
@@ -61,7 +61,7 @@ func (p *page) closing(r *Report) {
 func (p *page) topics(r *Report, topics []*topic, room int) {
 	table := [][]cell{{{}, {}, {terminal.Dim, "found"}, {terminal.Dim, "fixable"}}}
 	for _, t := range topics {
-		style := severityStyle(assert.Finding{Severity: t.tone})
+		style := severityStyle(judge.Finding{Severity: t.tone})
 		if t.label == "gone" {
 			style = terminal.Green
 		}

@@ -6,8 +6,8 @@ import (
 	"testing"
 	"unicode/utf8"
 
-	"github.com/lifecycle/lifecycle/internal/terminal"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/text/terminal"
 )
 
 func rowsOf(r *Report) []string {
@@ -24,7 +24,7 @@ func TestAHundredChartsFitOneScreen(t *testing.T) {
 		r := hundred()
 		for i := range r.Scenarios {
 			if r.Scenarios[i].Helm = helm; helm == "4.2.0" && i < 9 {
-				r.Scenarios[i].Verdict = assert.Inconclusive
+				r.Scenarios[i].Verdict = judge.Inconclusive
 			}
 		}
 		versions = append(versions, r)
@@ -76,20 +76,20 @@ func TestAFewFaultsComeWithTheirFixes(t *testing.T) {
 }
 
 func TestAConsequenceFoldsUnderItsCauseUnlessItIsWorse(t *testing.T) {
-	chain := func(name string, cause assert.Severity) Scenario {
-		effect := finding(assert.Error, "hook-log", "errors", "a")
+	chain := func(name string, cause judge.Severity) Scenario {
+		effect := finding(judge.Error, "hook-log", "errors", "a")
 		effect.CausedBy = "rbac-denied Job/a"
-		s := judged(result(name, assert.Fail, finding(cause, "rbac-denied", "missing-rule", "a"), effect), nil)
-		s.FailOn = assert.Error
+		s := judged(result(name, judge.Fail, finding(cause, "rbac-denied", "missing-rule", "a"), effect), nil)
+		s.FailOn = judge.Error
 		return s
 	}
-	a, b, c := chain("a", assert.Error), chain("b", assert.Error), chain("c", assert.Warning)
+	a, b, c := chain("a", judge.Error), chain("b", judge.Error), chain("c", judge.Warning)
 	a.SetRepairs([]int{0, 1})
 	equal(t, []string{"error|rbac-denied missing-rule|2|1|a b", "error|hook-log errors|1|none|c", "warning|rbac-denied|1|none|c"}, rowsOf(New(c, a, b)))
 }
 
 func TestAWarningThatFailsIsNotFolded(t *testing.T) {
-	strict := judged(result("strict", assert.Fail, finding(assert.Warning, "long-name", "collides", "a")), nil)
-	strict.FailOn = assert.Warning
+	strict := judged(result("strict", judge.Fail, finding(judge.Warning, "long-name", "collides", "a")), nil)
+	strict.FailOn = judge.Warning
 	equal(t, "failing warning|long-name collides|1|none|strict", rowsOf(New(crowded(), strict))[0])
 }

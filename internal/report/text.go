@@ -7,8 +7,8 @@ import (
 	"strings"
 	"unicode/utf8"
 
-	"github.com/lifecycle/lifecycle/internal/terminal"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/text/terminal"
 )
 
 // The limits that keep a scenario on one screen. The JSON and HTML reports have none.
@@ -52,9 +52,9 @@ func (p *page) scenario(s *Scenario) {
 		p.prose(2, 4, terminal.Plain, reason)
 	}
 	p.row(0)
-	hasErrors := slices.ContainsFunc(s.Findings, func(f assert.Finding) bool { return open(f) && f.Severity == assert.Error })
+	hasErrors := slices.ContainsFunc(s.Findings, func(f judge.Finding) bool { return open(f) && f.Severity == judge.Error })
 	for _, g := range s.groups() {
-		p.group(2, g, g.minor() || hasErrors && g.first().Severity == assert.Warning)
+		p.group(2, g, g.minor() || hasErrors && g.first().Severity == judge.Warning)
 		p.row(0)
 	}
 	if unchecked := s.unchecked(); len(unchecked) > 0 {
@@ -105,7 +105,7 @@ func (p *page) members(indent int, g *group, terse bool) {
 		p.names(indent, g, maxNameLines)
 		return
 	}
-	if g.same(func(f assert.Finding) string { return place(f.Source) }) {
+	if g.same(func(f judge.Finding) string { return place(f.Source) }) {
 		p.names(indent, g, maxMembers)
 		return
 	}
@@ -159,11 +159,11 @@ func atMost(lines []string, limit int) []string {
 	return append(lines[:limit-1:limit-1], fmt.Sprintf("and %d more, in the JSON report", len(lines)-limit+1))
 }
 
-func severityStyle(f assert.Finding) terminal.Style {
+func severityStyle(f judge.Finding) terminal.Style {
 	switch {
-	case f.Allowed != "" || f.Severity == assert.Note:
+	case f.Allowed != "" || f.Severity == judge.Note:
 		return terminal.Dim
-	case f.Severity == assert.Warning:
+	case f.Severity == judge.Warning:
 		return terminal.Yellow
 	default:
 		return terminal.Red
@@ -182,13 +182,13 @@ func editStyle(line string) terminal.Style {
 }
 
 // VerdictStyle returns the style in which a verdict is printed.
-func VerdictStyle(v assert.Verdict) terminal.Style {
+func VerdictStyle(v judge.Verdict) terminal.Style {
 	switch v {
-	case assert.Pass:
+	case judge.Pass:
 		return terminal.Bold + ";" + terminal.Green
-	case assert.Fail:
+	case judge.Fail:
 		return terminal.Bold + ";" + terminal.Red
-	case assert.Inconclusive:
+	case judge.Inconclusive:
 		return terminal.Bold + ";" + terminal.Yellow
 	default:
 		return terminal.Dim

@@ -7,11 +7,11 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lifecycle/lifecycle/internal/catalog"
-	"github.com/lifecycle/lifecycle/internal/ordered"
-	"github.com/lifecycle/lifecycle/internal/prose"
-	"github.com/lifecycle/lifecycle/internal/terminal"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/model/catalog"
+	"github.com/lifecycle/lifecycle/internal/sys/ordered"
+	"github.com/lifecycle/lifecycle/internal/text/prose"
+	"github.com/lifecycle/lifecycle/internal/text/terminal"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -19,34 +19,34 @@ import (
 type standing struct {
 	label string
 	// tone is the severity in whose colour it shows.
-	tone assert.Severity
+	tone judge.Severity
 	// leads is set if its rows are opened as far as there is room.
 	leads bool
 	// rows says what tells its findings' rows apart.
-	rows func(assert.Finding) string
+	rows func(judge.Finding) string
 }
 
-func byFault(f assert.Finding) string { return strings.TrimSpace(f.Check + " " + f.Code) }
-func byCheck(f assert.Finding) string { return f.Check }
-func together(assert.Finding) string  { return "" }
+func byFault(f judge.Finding) string { return strings.TrimSpace(f.Check + " " + f.Code) }
+func byCheck(f judge.Finding) string { return f.Check }
+func together(judge.Finding) string  { return "" }
 
 // standings are in the order of a summary: the worst first.
 var standings = []standing{
-	{"new error", assert.Error, true, byFault},
-	{"new warning", assert.Warning, true, byFault},
-	{"invalid", assert.Error, true, nil},
-	{"error", assert.Error, true, byFault},
-	{"unmet", assert.Error, true, nil},
-	{"failing warning", assert.Warning, true, byFault},
-	{"inconclusive", assert.Warning, true, nil},
-	{"warning", assert.Warning, false, byCheck},
-	{"note", assert.Note, false, byCheck},
-	{"gone", assert.Note, false, byCheck},
-	{"unconfirmed", assert.Note, false, together},
-	{"allowed", assert.Note, false, together},
-	{"expected", assert.Note, false, together},
-	{"unchecked", assert.Note, false, nil},
-	{"skipped", assert.Note, false, nil},
+	{"new error", judge.Error, true, byFault},
+	{"new warning", judge.Warning, true, byFault},
+	{"invalid", judge.Error, true, nil},
+	{"error", judge.Error, true, byFault},
+	{"unmet", judge.Error, true, nil},
+	{"failing warning", judge.Warning, true, byFault},
+	{"inconclusive", judge.Warning, true, nil},
+	{"warning", judge.Warning, false, byCheck},
+	{"note", judge.Note, false, byCheck},
+	{"gone", judge.Note, false, byCheck},
+	{"unconfirmed", judge.Note, false, together},
+	{"allowed", judge.Note, false, together},
+	{"expected", judge.Note, false, together},
+	{"unchecked", judge.Note, false, nil},
+	{"skipped", judge.Note, false, nil},
 }
 
 // rank is the place of a label among the standings. A severity that only a damaged report has comes last.
@@ -114,7 +114,7 @@ func (set topicSet) addFindings(s *Scenario, labelOf func(i int) string) {
 		part *part
 		rank int
 	}
-	places := map[assert.ID]place{}
+	places := map[judge.ID]place{}
 	for i, f := range s.Findings {
 		label := labelOf(i)
 		at, follows := places[f.Cause]
@@ -132,21 +132,21 @@ func (set topicSet) addFindings(s *Scenario, labelOf func(i int) string) {
 }
 
 // addFormer lists findings of the baseline that this run did not have.
-func (set topicSet) addFormer(label, name string, findings []assert.Finding) {
-	set.addFindings(&Scenario{Result: assert.Result{Name: name, Findings: findings}}, func(int) string { return label })
+func (set topicSet) addFormer(label, name string, findings []judge.Finding) {
+	set.addFindings(&Scenario{Result: judge.Result{Name: name, Findings: findings}}, func(int) string { return label })
 }
 
 func (set topicSet) addReasons(s *Scenario) {
 	switch {
 	case s.Error != "":
 		set.part("invalid", "bad input", s).sentences = []string{s.Error}
-	case s.Verdict == assert.Inconclusive:
+	case s.Verdict == judge.Inconclusive:
 		title := "not run"
 		if i := slices.IndexFunc(s.Gaps, func(g record.Gap) bool { return g.Blocking }); i >= 0 {
 			title = cmp.Or(string(s.Gaps[i].Kind), "too little was seen")
 		}
 		set.part("inconclusive", title, s).sentences = s.Reasons
-	case s.Verdict == assert.Skipped:
+	case s.Verdict == judge.Skipped:
 		set.part("skipped", "does not apply", s).sentences = s.Reasons
 	case len(s.Reasons) > 0:
 		set.part("unmet", "expected, and not found", s).sentences = s.Reasons
@@ -165,9 +165,9 @@ func (s *Scenario) label(i int) string {
 		return "expected"
 	case s.isNew(i):
 		return "new " + string(f.Severity)
-	case f.Severity == assert.Warning && s.Verdict == assert.Fail && s.counts(f):
+	case f.Severity == judge.Warning && s.Verdict == judge.Fail && s.counts(f):
 		return "failing warning"
-	case f.Severity == assert.Error, f.Severity == assert.Warning:
+	case f.Severity == judge.Error, f.Severity == judge.Warning:
 		return string(f.Severity)
 	default:
 		return "note"
@@ -267,7 +267,7 @@ func (t *topic) found() int { return t.sum(func(p *part) int { return max(p.caus
 
 // fixable says how many of the findings "lifecycle fix" has edits for, where they ask for any.
 func (t *topic) fixable() string {
-	if t.rows == nil || t.tone == assert.Note {
+	if t.rows == nil || t.tone == judge.Note {
 		return ""
 	}
 	switch n := t.sum(func(p *part) int { return p.repairable }); {

@@ -7,9 +7,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lifecycle/lifecycle/internal/ordered"
-	"github.com/lifecycle/lifecycle/internal/prose"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/sys/ordered"
+	"github.com/lifecycle/lifecycle/internal/text/prose"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -20,7 +20,7 @@ func (s *Scenario) word() string {
 	switch {
 	case s.Error != "":
 		return "invalid"
-	case s.Reproduced && s.Verdict == assert.Pass:
+	case s.Reproduced && s.Verdict == judge.Pass:
 		return "reproduced"
 	default:
 		return string(s.Verdict)
@@ -41,7 +41,7 @@ func (s *Scenario) caveats() string {
 	if s.excused() {
 		remarks = append(remarks, "no new fault")
 	}
-	if s.Caveat != "" && s.Verdict != assert.Skipped {
+	if s.Caveat != "" && s.Verdict != judge.Skipped {
 		remarks = append(remarks, s.Caveat)
 	}
 	if s.Repeats.Runs > 0 {
@@ -62,17 +62,17 @@ func (s *Scenario) gist() string {
 			checks = ordered.Add(checks, f.Check)
 		}
 	}
-	if len(s.Reasons) > 0 && (len(checks) == 0 || s.Verdict != assert.Fail) {
+	if len(s.Reasons) > 0 && (len(checks) == 0 || s.Verdict != judge.Fail) {
 		return s.Reasons[0]
 	}
 	return strings.Join(checks, ", ")
 }
 
 // open reports whether a finding still asks for something to be done.
-func open(f assert.Finding) bool { return f.Allowed == "" && !f.Expected && f.Severity != assert.Note }
+func open(f judge.Finding) bool { return f.Allowed == "" && !f.Expected && f.Severity != judge.Note }
 
 func (s *Scenario) countOpen() int {
-	return len(slices.DeleteFunc(slices.Clone(s.Findings), func(f assert.Finding) bool { return !open(f) }))
+	return len(slices.DeleteFunc(slices.Clone(s.Findings), func(f judge.Finding) bool { return !open(f) }))
 }
 
 // tally is such as "3 scenarios: 2 passed, 1 failed".
@@ -122,7 +122,7 @@ func (r *Report) gaps() []string {
 	if len(r.MissingShards) > 0 {
 		gaps = append(gaps, "No report was given for shard "+strings.Join(r.MissingShards, ", ")+".")
 	}
-	if len(r.Scenarios) > 0 && r.count(assert.Skipped) == len(r.Scenarios) {
+	if len(r.Scenarios) > 0 && r.count(judge.Skipped) == len(r.Scenarios) {
 		gaps = append(gaps, "Every scenario was skipped, so nothing was tested.")
 	}
 	return gaps
@@ -150,7 +150,7 @@ func place(source record.Source) string {
 
 // location is a finding's place relative to the repository's root, or else the
 // scenario file's. Its File is empty if there is neither.
-func (s *Scenario) location(f assert.Finding) record.Source {
+func (s *Scenario) location(f judge.Finding) record.Source {
 	if s.Dir == "" || f.Source.File == "" {
 		return record.Source{File: filepath.ToSlash(s.File)}
 	}

@@ -13,8 +13,8 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/cluster/provide"
-	"github.com/lifecycle/lifecycle/internal/observe"
-	"github.com/lifecycle/lifecycle/internal/rundir"
+	"github.com/lifecycle/lifecycle/internal/cluster/rundir"
+	"github.com/lifecycle/lifecycle/internal/record/observe"
 )
 
 // testCluster is a cluster with its recorder, and what earlier lifecycles left on it.

@@ -7,7 +7,7 @@ import (
 	"testing"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -48,7 +48,7 @@ func TestAnAddOnsFinalizerIsStuckAndCleanedUp(t *testing.T) {
 	t.Parallel()
 	h := shared(t)
 	r := run(t, h, "wreckage/add-on-finalizer")
-	expect(t, r, assert.Fail, "stuck-finalizer ConfigMap/snapshot")
+	expect(t, r, judge.Fail, "stuck-finalizer ConfigMap/snapshot")
 	if settle := r.Phase(record.PhaseSettle); settle.End.Sub(settle.Start) >= controlPlanePatience {
 		t.Errorf("the run waited for the control plane: %+v", settle)
 	}

@@ -21,10 +21,10 @@ import (
 	"k8s.io/client-go/tools/clientcmd"
 	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
 
-	"github.com/lifecycle/lifecycle/internal/catalog"
 	"github.com/lifecycle/lifecycle/internal/cluster"
-	"github.com/lifecycle/lifecycle/internal/observe"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/model/catalog"
+	"github.com/lifecycle/lifecycle/internal/record/observe"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -70,12 +70,12 @@ func TestExistingCluster(t *testing.T) {
 		}
 		r, err := h.Run(ctx, p)
 		must(t, err)
-		expectMention(t, expect(t, r, assert.Fail, "leftover-hook ConfigMap/left").Unchecked, "creator is unknown: ConfigMap/meanwhile")
+		expectMention(t, expect(t, r, judge.Fail, "leftover-hook ConfigMap/left").Unchecked, "creator is unknown: ConfigMap/meanwhile")
 		expectThere(t, map[string]bool{"theirs": true, "meanwhile": true, "left": false, "lifecycle-bystander": false})
 	})
 	t.Run("gets no finalizer of ours", func(t *testing.T) {
 		r := run(t, h, "existing/claim")
-		expectMention(t, expect(t, r, assert.Pass).Unchecked, "not made to linger")
+		expectMention(t, expect(t, r, judge.Pass).Unchecked, "not made to linger")
 		if seen := r.Containers[0].Log[0].Text; seen != `["kubernetes.io/pvc-protection"]` {
 			t.Errorf("during the uninstall, the claim's finalizers were %s", seen)
 		}
@@ -127,7 +127,7 @@ func TestExistingCluster(t *testing.T) {
 		p.BeforeUninstall = func(context.Context, Live) error { f.goAway(); return nil }
 		r, err := h.Run(ctx, p)
 		must(t, err)
-		expectMention(t, expect(t, r, assert.Inconclusive).Reasons, "the API server stopped answering")
+		expectMention(t, expect(t, r, judge.Inconclusive).Reasons, "the API server stopped answering")
 		expectThere(t, map[string]bool{"left": false})
 	})
 	t.Run("can be undone, though a request was never answered", func(t *testing.T) {
@@ -168,7 +168,7 @@ func TestExistingCluster(t *testing.T) {
 		limited.BearerToken = token.Status.Token
 
 		r := run(t, asExisting(t, limited), "existing/leaves")
-		expectMention(t, expect(t, r, assert.Fail, "leftover-hook ConfigMap/left").Unchecked, "the credentials may not list and watch")
+		expectMention(t, expect(t, r, judge.Fail, "leftover-hook ConfigMap/left").Unchecked, "the credentials may not list and watch")
 		expectThere(t, map[string]bool{"left": false})
 		if r.Environment != (record.Environment{Cluster: "existing", Kubernetes: r.Environment.Kubernetes, Helm: r.Environment.Helm, Installer: "helm",
 			Capabilities: record.Capabilities{Known: true, ServiceNetwork: true}, Traits: catalog.Installers[catalog.Helm]}) {
@@ -198,7 +198,7 @@ func TestWhatAnExistingClusterKeepsIsReported(t *testing.T) {
 	if _, err := h.Run(ctx, p); !errors.Is(err, context.Canceled) {
 		t.Errorf("got %v, want a cancellation", err)
 	}
-	expectMention(t, expect(t, run(t, h, "waits/plain"), assert.Pass).Unchecked, "ClusterRole/left")
+	expectMention(t, expect(t, run(t, h, "waits/plain"), judge.Pass).Unchecked, "ClusterRole/left")
 	// Its namespace went all the same.
 	dir := h.pool.current().dir.Path
 	defer func() { must(t, os.RemoveAll(dir)) }()

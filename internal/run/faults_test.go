@@ -13,8 +13,8 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
-	"github.com/lifecycle/lifecycle/internal/observe"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/record/observe"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -143,7 +143,7 @@ func TestFaults(t *testing.T) {
 
 	t.Run("a dropped watch is resumed", func(t *testing.T) {
 		r := runWith(t, "recorder/secrets", func(f *flaky) { f.drop(healthy) })
-		expect(t, r, assert.Fail, "leftover Secret/made")
+		expect(t, r, judge.Fail, "leftover Secret/made")
 	})
 	t.Run("an expired watch is resumed, and mentioned", func(t *testing.T) {
 		expired := map[string]bool{}
@@ -156,7 +156,7 @@ func TestFaults(t *testing.T) {
 				return http.StatusOK, `{"type":"ERROR","object":{"kind":"Status","apiVersion":"v1","status":"Failure","reason":"Expired","code":410}}`
 			})
 		})
-		expectMention(t, expect(t, r, assert.Fail, "leftover Secret/made").Unchecked, "a watch expired")
+		expectMention(t, expect(t, r, judge.Fail, "leftover Secret/made").Unchecked, "a watch expired")
 	})
 	t.Run("a delete hook's log cannot be read", func(t *testing.T) {
 		r := runWith(t, "waits/plain", func(f *flaky) {
@@ -167,7 +167,7 @@ func TestFaults(t *testing.T) {
 				return 0, ""
 			})
 		})
-		expectMention(t, expect(t, r, assert.Inconclusive).Reasons, "log")
+		expectMention(t, expect(t, r, judge.Inconclusive).Reasons, "log")
 	})
 	t.Run("discovery fails for a group", func(t *testing.T) {
 		var gaps []string
@@ -183,18 +183,18 @@ func TestFaults(t *testing.T) {
 				return strings.Contains(line, `"verb":"create"`) && strings.Contains(line, `"name":"made"`)
 			}))
 		})
-		expectMention(t, expect(t, r, assert.Inconclusive).Reasons, "does not say who created Secret/made")
+		expectMention(t, expect(t, r, judge.Inconclusive).Reasons, "does not say who created Secret/made")
 	})
 	t.Run("the API server is away for a moment", func(t *testing.T) {
 		r := runWith(t, "waits/plain", (*flaky).goAway)
-		expectMention(t, expect(t, r, assert.Inconclusive).Reasons, "the API server stopped answering")
+		expectMention(t, expect(t, r, judge.Inconclusive).Reasons, "the API server stopped answering")
 	})
 	t.Run("the audit log breaks off", func(t *testing.T) {
 		r := runWith(t, "waits/plain", func(f *flaky) { _ = f.audit.Close() })
-		expectMention(t, expect(t, r, assert.Inconclusive).Reasons, "the audit log broke off")
+		expectMention(t, expect(t, r, judge.Inconclusive).Reasons, "the audit log broke off")
 	})
 	t.Run("the cluster dies, and the next scenario gets another", func(t *testing.T) {
-		expect(t, runWith(t, "waits/plain", func(f *flaky) { must(t, f.Close()) }), assert.Inconclusive)
-		expect(t, run(t, h, "waits/plain"), assert.Pass)
+		expect(t, runWith(t, "waits/plain", func(f *flaky) { must(t, f.Close()) }), judge.Inconclusive)
+		expect(t, run(t, h, "waits/plain"), judge.Pass)
 	})
 }

@@ -9,8 +9,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lifecycle/lifecycle/internal/install"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/run/install"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -33,14 +33,14 @@ func TestToolHelmPrograms(t *testing.T) {
 			}
 			expectMention(t, []string{string(object(t, r, "ConfigMap/numbers").State)}, `"big":"10000000"`)
 			// From 3.19 on, Helm removes the earlier hooks when it gives up on one.
-			warned := slices.ContainsFunc(expect(t, r, assert.Pass).Findings, func(f assert.Finding) bool {
-				return f.Check == "hook-serviceaccount" && f.Severity == assert.Warning
+			warned := slices.ContainsFunc(expect(t, r, judge.Pass).Findings, func(f judge.Finding) bool {
+				return f.Check == "hook-serviceaccount" && f.Severity == judge.Warning
 			})
 			if want := !strings.HasPrefix(program.Version, "3.18."); warned != want {
 				t.Errorf("a warning of hook-serviceaccount: %t, want %t", warned, want)
 			}
 
-			expect(t, run(t, h, "standins/nobody-defines"), assert.Pass)
+			expect(t, run(t, h, "standins/nobody-defines"), judge.Pass)
 
 			r = run(t, h, "waits/no-account")
 			if p := r.Phase(record.PhaseUninstall); p.Stop == nil || object(t, r, "Job/hook").Survived() {

@@ -9,10 +9,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/client-go/rest"
 
-	"github.com/lifecycle/lifecycle/internal/catalog"
-	"github.com/lifecycle/lifecycle/internal/gitops"
-	"github.com/lifecycle/lifecycle/internal/install"
-	"github.com/lifecycle/lifecycle/internal/kube"
+	"github.com/lifecycle/lifecycle/internal/model/catalog"
+	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/plan/gitops"
+	"github.com/lifecycle/lifecycle/internal/run/install"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 

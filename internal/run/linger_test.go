@@ -6,7 +6,7 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lifecycle/lifecycle/internal/observe"
+	"github.com/lifecycle/lifecycle/internal/record/observe"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 

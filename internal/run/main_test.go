@@ -18,9 +18,9 @@ import (
 	"k8s.io/klog/v2"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/pkg/record"
-	"github.com/lifecycle/lifecycle/pkg/scenario"
 )
 
 var (
@@ -115,7 +115,7 @@ func run(t *testing.T, h *Runner, name string) *record.Recording {
 }
 
 // expect compares a recording's verdict, and its errors as "check Kind/name".
-func expect(t *testing.T, r *record.Recording, verdict assert.Verdict, errs ...string) assert.Result {
+func expect(t *testing.T, r *record.Recording, verdict judge.Verdict, errs ...string) judge.Result {
 	t.Helper()
 	for _, lifecycle := range append([]*record.Recording{r}, r.Probes...) {
 		for _, gap := range lifecycle.Gaps {
@@ -124,10 +124,10 @@ func expect(t *testing.T, r *record.Recording, verdict assert.Verdict, errs ...s
 			}
 		}
 	}
-	result := assert.Judge(r, assert.Error)
+	result := judge.Judge(r, judge.Error)
 	var got []string
 	for _, f := range result.Findings {
-		if f.Severity == assert.Error {
+		if f.Severity == judge.Error {
 			got = append(got, f.Check+" "+f.Object.String())
 		}
 	}

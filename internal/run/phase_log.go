@@ -9,8 +9,8 @@ import (
 	"sync"
 	"time"
 
-	"github.com/lifecycle/lifecycle/internal/ordered"
-	"github.com/lifecycle/lifecycle/internal/redact"
+	"github.com/lifecycle/lifecycle/internal/record/redact"
+	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 

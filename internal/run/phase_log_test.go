@@ -8,7 +8,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
-	"github.com/lifecycle/lifecycle/internal/redact"
+	"github.com/lifecycle/lifecycle/internal/record/redact"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 

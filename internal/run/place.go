@@ -17,12 +17,12 @@ import (
 	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/client-go/dynamic"
 
-	"github.com/lifecycle/lifecycle/internal/kube"
-	"github.com/lifecycle/lifecycle/internal/manifest"
-	"github.com/lifecycle/lifecycle/internal/observe"
-	"github.com/lifecycle/lifecycle/internal/plant"
-	"github.com/lifecycle/lifecycle/internal/stall"
-	"github.com/lifecycle/lifecycle/internal/standin"
+	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/plan/manifest"
+	"github.com/lifecycle/lifecycle/internal/plan/standin"
+	"github.com/lifecycle/lifecycle/internal/record/observe"
+	"github.com/lifecycle/lifecycle/internal/record/stall"
+	"github.com/lifecycle/lifecycle/internal/run/provoke/plant"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 

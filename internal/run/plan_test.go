@@ -11,8 +11,8 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/pkg/record"
-	"github.com/lifecycle/lifecycle/pkg/scenario"
 )
 
 const chartFile = "-- Chart.yaml --\napiVersion: v2\nname: app\nversion: 1.0.0\n"

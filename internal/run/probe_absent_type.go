@@ -3,10 +3,10 @@ package run
 import (
 	"slices"
 
-	"github.com/lifecycle/lifecycle/internal/kube"
-	"github.com/lifecycle/lifecycle/internal/manifest"
-	"github.com/lifecycle/lifecycle/internal/observe"
-	"github.com/lifecycle/lifecycle/internal/proxy"
+	"github.com/lifecycle/lifecycle/internal/cluster/proxy"
+	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/plan/manifest"
+	"github.com/lifecycle/lifecycle/internal/record/observe"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 

@@ -4,8 +4,8 @@ import (
 	"context"
 	"slices"
 
-	"github.com/lifecycle/lifecycle/internal/install"
-	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/plan/manifest"
+	"github.com/lifecycle/lifecycle/internal/run/install"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 

@@ -9,11 +9,11 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/lifecycle/lifecycle/internal/catalog"
-	"github.com/lifecycle/lifecycle/internal/kube"
-	"github.com/lifecycle/lifecycle/internal/ordered"
-	"github.com/lifecycle/lifecycle/internal/prose"
-	"github.com/lifecycle/lifecycle/internal/stack"
+	"github.com/lifecycle/lifecycle/internal/model/catalog"
+	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/model/stack"
+	"github.com/lifecycle/lifecycle/internal/sys/ordered"
+	"github.com/lifecycle/lifecycle/internal/text/prose"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 

@@ -6,11 +6,11 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lifecycle/lifecycle/internal/catalog"
-	"github.com/lifecycle/lifecycle/internal/kube"
-	"github.com/lifecycle/lifecycle/internal/manifest"
+	"github.com/lifecycle/lifecycle/internal/model/catalog"
+	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/plan/manifest"
+	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/pkg/record"
-	"github.com/lifecycle/lifecycle/pkg/scenario"
 )
 
 func TestEveryRowHasAProbe(t *testing.T) {

@@ -7,9 +7,9 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
 
-	"github.com/lifecycle/lifecycle/internal/kube"
-	"github.com/lifecycle/lifecycle/internal/plant"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/run/provoke/plant"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -18,14 +18,14 @@ func TestPlanting(t *testing.T) {
 	t.Run("a hook that found its objects costs no second lifecycle", func(t *testing.T) {
 		t.Parallel()
 		r := run(t, h, "provoke/found")
-		if result := expect(t, r, assert.Pass); len(r.Probes) > 0 || result.Caveat != "" {
+		if result := expect(t, r, judge.Pass); len(r.Probes) > 0 || result.Caveat != "" {
 			t.Errorf("%d further lifecycles, and the caveat %q", len(r.Probes), result.Caveat)
 		}
 	})
 	t.Run("selectors and filters of any form are met", func(t *testing.T) {
 		t.Parallel()
 		r := run(t, h, "provoke/selectors")
-		if result := expect(t, r, assert.Pass); len(r.Probes) != 1 || len(r.Probes[0].Planted) != 2 || result.Caveat != "" {
+		if result := expect(t, r, judge.Pass); len(r.Probes) != 1 || len(r.Probes[0].Planted) != 2 || result.Caveat != "" {
 			t.Fatalf("%d further lifecycles; unchecked: %q", len(r.Probes), result.Unchecked)
 		}
 		for _, planted := range r.Probes[0].Planted {
@@ -36,20 +36,20 @@ func TestPlanting(t *testing.T) {
 	})
 	t.Run("a planted object does not hold a hook up", func(t *testing.T) {
 		t.Parallel()
-		if result := expect(t, run(t, h, "provoke/waits"), assert.Pass); len(result.Findings) > 0 {
+		if result := expect(t, run(t, h, "provoke/waits"), judge.Pass); len(result.Findings) > 0 {
 			t.Errorf("got %+v", result.Findings)
 		}
 	})
 	t.Run("what no guess reaches is in the headline", func(t *testing.T) {
 		t.Parallel()
-		expectMention(t, []string{expect(t, run(t, h, "provoke/unreached"), assert.Pass).Caveat}, "1 cleanup not exercised")
+		expectMention(t, []string{expect(t, run(t, h, "provoke/unreached"), judge.Pass).Caveat}, "1 cleanup not exercised")
 	})
 }
 
 func TestEveryKindHasABystanderThatTheAPIServerTakes(t *testing.T) {
 	h := shared(t)
 	r := run(t, h, "provoke/every-kind")
-	expect(t, r, assert.Pass)
+	expect(t, r, judge.Pass)
 	for kind, resource := range h.pool.current().observer.Resources() {
 		if plant.Known(kind.WithVersion(resource.Version)) && !slices.ContainsFunc(r.Objects, func(o record.Object) bool {
 			return o.Party == record.PartyBystander && kube.KindOf(o.Ref) == kind && o.Parent == ""
@@ -61,7 +61,7 @@ func TestEveryKindHasABystanderThatTheAPIServerTakes(t *testing.T) {
 
 func TestWhatTheClusterLacksIsNoFault(t *testing.T) {
 	h := shared(t)
-	unchecked := expect(t, run(t, h, "provoke/cloud"), assert.Pass).Unchecked
+	unchecked := expect(t, run(t, h, "provoke/cloud"), judge.Pass).Unchecked
 	for _, part := range []string{"StorageClass/gp3", "PriorityClass/high", "RuntimeClass/gvisor", "cloud.example.com/pool"} {
 		expectMention(t, unchecked, part)
 	}
@@ -69,10 +69,10 @@ func TestWhatTheClusterLacksIsNoFault(t *testing.T) {
 	if err != nil || len(nodes.Items) > 0 {
 		t.Errorf("the label stayed: %v", err)
 	}
-	expectMention(t, expect(t, run(t, h, "provoke/windows"), assert.Inconclusive).Reasons, "no such node")
+	expectMention(t, expect(t, run(t, h, "provoke/windows"), judge.Inconclusive).Reasons, "no such node")
 }
 
 func TestOnlyWhatIsNotUndoneIsReported(t *testing.T) {
-	result := expect(t, run(t, started(t, embedded), "provoke/taint"), assert.Fail, "leftover-change Node/lifecycle-1")
+	result := expect(t, run(t, started(t, embedded), "provoke/taint"), judge.Fail, "leftover-change Node/lifecycle-1")
 	expectMention(t, []string{result.Findings[0].Message}, `Job/hook added {"effect":"PreferNoSchedule","key":"a","value":"b"} to spec.taints`)
 }

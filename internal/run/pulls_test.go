@@ -8,8 +8,8 @@ import (
 	"testing"
 	"time"
 
-	"github.com/lifecycle/lifecycle/pkg/assert"
-	"github.com/lifecycle/lifecycle/pkg/scenario"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 )
 
 func TestASlowRegistryIsNeitherAPassNorAFault(t *testing.T) {
@@ -41,7 +41,7 @@ spec: {template: {spec: {restartPolicy: Never, containers: [{name: main, image: 
 			must(t, err)
 			r, err := h.Run(t.Context(), p)
 			must(t, err)
-			expectMention(t, expect(t, r, assert.Inconclusive).Reasons, "Job/seed took too long to pull its image")
+			expectMention(t, expect(t, r, judge.Inconclusive).Reasons, "Job/seed took too long to pull its image")
 		})
 	}
 }

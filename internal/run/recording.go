@@ -9,12 +9,12 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lifecycle/lifecycle/internal/chart"
+	"github.com/lifecycle/lifecycle/internal/plan/chart"
 
-	"github.com/lifecycle/lifecycle/internal/kube"
-	"github.com/lifecycle/lifecycle/internal/manifest"
-	"github.com/lifecycle/lifecycle/internal/observe"
-	"github.com/lifecycle/lifecycle/internal/repository"
+	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/plan/manifest"
+	"github.com/lifecycle/lifecycle/internal/record/observe"
+	"github.com/lifecycle/lifecycle/internal/sys/repository"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 

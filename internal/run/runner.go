@@ -18,13 +18,13 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/lifecycle/lifecycle/internal/catalog"
-	"github.com/lifecycle/lifecycle/internal/chart"
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/cluster/provide"
-	"github.com/lifecycle/lifecycle/internal/install"
-	"github.com/lifecycle/lifecycle/internal/proxy"
-	"github.com/lifecycle/lifecycle/internal/redact"
+	"github.com/lifecycle/lifecycle/internal/cluster/proxy"
+	"github.com/lifecycle/lifecycle/internal/model/catalog"
+	"github.com/lifecycle/lifecycle/internal/plan/chart"
+	"github.com/lifecycle/lifecycle/internal/record/redact"
+	"github.com/lifecycle/lifecycle/internal/run/install"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 

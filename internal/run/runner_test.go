@@ -11,7 +11,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -38,7 +38,7 @@ func TestHopelessWaitsEndEarly(t *testing.T) {
 
 func TestRunningHookIsLeftAlone(t *testing.T) {
 	t.Parallel()
-	expect(t, run(t, shared(t), "waits/slow"), assert.Pass)
+	expect(t, run(t, shared(t), "waits/slow"), judge.Pass)
 }
 
 func TestLogsOfInitContainersAndEarlierAttempts(t *testing.T) {
@@ -61,7 +61,7 @@ func TestLogsOfInitContainersAndEarlierAttempts(t *testing.T) {
 
 func TestALongLogIsCutAndItsLastLineJudged(t *testing.T) {
 	t.Parallel()
-	result := expect(t, run(t, shared(t), "recorder/long-log"), assert.Fail, "hook-log Job/hook")
+	result := expect(t, run(t, shared(t), "recorder/long-log"), judge.Fail, "hook-log Job/hook")
 	expectMention(t, result.Unchecked, "part of it was not kept")
 	expectMention(t, result.Findings[0].Evidence, "the last straw")
 }
@@ -85,7 +85,7 @@ func TestRecordingHoldsNoSecrets(t *testing.T) {
 	if made.Party != record.PartyRelease || made.Link != record.LinkCreator || made.Parent != r.Containers[0].Pod {
 		t.Errorf("the hook's Secret is %q's, by %q from %q", made.Party, made.Link, made.Parent)
 	}
-	expect(t, r, assert.Fail, "leftover Secret/made")
+	expect(t, r, judge.Fail, "leftover Secret/made")
 }
 
 func TestTemplateAppliesFromAnotherNamespace(t *testing.T) {
@@ -108,7 +108,7 @@ func TestGeneratedNamesAreDeleted(t *testing.T) {
 	if deleted != 2 {
 		t.Errorf("the installer deleted %d of its objects, want 2", deleted)
 	}
-	expect(t, r, assert.Pass)
+	expect(t, r, judge.Pass)
 }
 
 func TestParallelScenariosDoNotTakeEachOthersPort(t *testing.T) {
@@ -116,7 +116,7 @@ func TestParallelScenariosDoNotTakeEachOthersPort(t *testing.T) {
 	for range 2 {
 		t.Run("copy", func(t *testing.T) {
 			t.Parallel()
-			expect(t, run(t, shared(t), "recorder/node-port"), assert.Pass)
+			expect(t, run(t, shared(t), "recorder/node-port"), judge.Pass)
 		})
 	}
 }
@@ -124,7 +124,7 @@ func TestParallelScenariosDoNotTakeEachOthersPort(t *testing.T) {
 func TestNeighboursRespectWhatTheChartInsistsOn(t *testing.T) {
 	t.Parallel()
 	r := run(t, shared(t), "picky/neighbour")
-	expectMention(t, expect(t, r, assert.Pass).Unchecked, "could not be installed as app-2")
+	expectMention(t, expect(t, r, judge.Pass).Unchecked, "could not be installed as app-2")
 	if others := r.Probes[0].Neighbours; len(others) != 1 || !strings.HasPrefix(others[0].Namespace, "tenant-") {
 		t.Errorf("got the neighbours %+v, want one in another tenant's namespace", others)
 	}
@@ -135,7 +135,7 @@ func TestNeighboursRespectWhatTheChartInsistsOn(t *testing.T) {
 func TestOwnerOfANewKind(t *testing.T) {
 	t.Parallel()
 	r := run(t, started(t, embedded), "operator/new-kind")
-	expect(t, r, assert.Pass, "rbac-denied Deployment/operator")
+	expect(t, r, judge.Pass, "rbac-denied Deployment/operator")
 	if child := object(t, r, "ConfigMap/plain"); child.Link != record.LinkOwner || child.Survived() {
 		t.Errorf("the child came by %q; survived: %v", child.Link, child.Survived())
 	}
@@ -144,19 +144,19 @@ func TestOwnerOfANewKind(t *testing.T) {
 func TestSharingAClusterIsRecordedAndCostsNoCheck(t *testing.T) {
 	t.Parallel()
 	r := run(t, shared(t), "waits/plain")
-	if result := expect(t, r, assert.Pass); len(r.Gaps) != 1 || r.Gaps[0].Kind != record.GapShared || len(result.Unchecked) > 0 {
+	if result := expect(t, r, judge.Pass); len(r.Gaps) != 1 || r.Gaps[0].Kind != record.GapShared || len(result.Unchecked) > 0 {
 		t.Errorf("got the gaps %+v, and unchecked %q", r.Gaps, result.Unchecked)
 	}
 }
 
 func TestOnlySkips(t *testing.T) {
 	t.Parallel()
-	expectMention(t, expect(t, run(t, shared(t), "recorder/too-new"), assert.Skipped).Reasons, "only for Kubernetes >=2")
+	expectMention(t, expect(t, run(t, shared(t), "recorder/too-new"), judge.Skipped).Reasons, "only for Kubernetes >=2")
 }
 
 func TestStandInCRDs(t *testing.T) {
 	t.Run("are made for rendered kinds, hooks and roles", func(t *testing.T) {
-		result := expect(t, run(t, shared(t), "standins/nobody-defines"), assert.Pass)
+		result := expect(t, run(t, shared(t), "standins/nobody-defines"), judge.Pass)
 		expectMention(t, result.Unchecked, "servicemonitors.monitoring.example.com, gateways.net.example.com, challenges.acme.example.com")
 	})
 	t.Run("never come ahead of the chart's own", func(t *testing.T) {
@@ -167,7 +167,7 @@ func TestStandInCRDs(t *testing.T) {
 	})
 	for _, name := range []string{"built-in-group", "turned-off"} {
 		t.Run(name, func(t *testing.T) {
-			expect(t, run(t, shared(t), "standins/"+name), assert.Fail, "install-failed Release/app")
+			expect(t, run(t, shared(t), "standins/"+name), judge.Fail, "install-failed Release/app")
 		})
 	}
 }
@@ -175,10 +175,10 @@ func TestStandInCRDs(t *testing.T) {
 func TestWreckageDoesNotReachTheNextScenario(t *testing.T) {
 	h := shared(t)
 	for _, name := range []string{"wreck", "deletes-storage-class"} {
-		if result := assert.Judge(run(t, h, "wreckage/"+name), assert.Error); result.Verdict != assert.Fail {
+		if result := judge.Judge(run(t, h, "wreckage/"+name), judge.Error); result.Verdict != judge.Fail {
 			t.Errorf("%s: verdict %s %q, want fail", name, result.Verdict, result.Reasons)
 		}
-		if result := expect(t, run(t, h, "wreckage/innocent"), assert.Pass); len(result.Unchecked) > 0 {
+		if result := expect(t, run(t, h, "wreckage/innocent"), judge.Pass); len(result.Unchecked) > 0 {
 			t.Errorf("after %s: unchecked %q", name, result.Unchecked)
 		}
 	}

@@ -11,10 +11,10 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/lifecycle/lifecycle/internal/kube"
-	"github.com/lifecycle/lifecycle/internal/manifest"
-	"github.com/lifecycle/lifecycle/internal/observe"
-	"github.com/lifecycle/lifecycle/internal/shellscript"
+	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/model/shellscript"
+	"github.com/lifecycle/lifecycle/internal/plan/manifest"
+	"github.com/lifecycle/lifecycle/internal/record/observe"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 

@@ -6,7 +6,7 @@ import (
 	"testing"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -40,7 +40,7 @@ func TestASharedClusterHidesNoLeftoverAndLendsNoObject(t *testing.T) {
 	}
 	for range 2 { // the second meets what the first left
 		r := run(t, h, "sharing/leaves")
-		if expect(t, r, assert.Fail, "leftover-hook ClusterRole/left", "keep-policy Gadget/left"); !isShared(r) {
+		if expect(t, r, judge.Fail, "leftover-hook ClusterRole/left", "keep-policy Gadget/left"); !isShared(r) {
 			t.Error("it had the cluster to itself")
 		}
 	}
@@ -56,7 +56,7 @@ func TestLifecyclesThatClashGetAFurtherCluster(t *testing.T) {
 	first, turn, err := h.pool.takeTurn(t.Context(), wholeCluster)
 	must(t, err)
 	defer h.pool.leave(turn)
-	expect(t, run(t, h, "sharing/plain"), assert.Pass)
+	expect(t, run(t, h, "sharing/plain"), judge.Pass)
 	if len(h.pool.slots) != 2 || h.pool.current() != first {
 		t.Errorf("there are %d clusters", len(h.pool.slots))
 	}
@@ -73,12 +73,12 @@ func TestASidecarThatNeverEndsIsNotWaitedOut(t *testing.T) {
 		waits = append(waits, what)
 	}
 	r := run(t, h, "sharing/sidecar")
-	result := expect(t, r, assert.Fail, "hook-failed Pod/hook", "uninstall-failed Pod/hook")
+	result := expect(t, r, judge.Fail, "hook-failed Pod/hook", "uninstall-failed Pod/hook")
 	if result.Findings[0].Code != "sidecar" || r.Phase(record.PhaseUninstall).Stop == nil {
 		t.Errorf("got %+v", result.Findings)
 	}
 	expectMention(t, waits, "Pod/hook to end")
-	expect(t, run(t, h, "sharing/slow-second"), assert.Pass)
+	expect(t, run(t, h, "sharing/slow-second"), judge.Pass)
 }
 
 func TestALifecycleNeverMeetsAnEarlierOnesNamespace(t *testing.T) {

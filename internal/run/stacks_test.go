@@ -16,14 +16,14 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
-	"github.com/lifecycle/lifecycle/internal/toolbox"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/cluster/toolbox"
+	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-func findingOf(t *testing.T, result assert.Result, check string) assert.Finding {
+func findingOf(t *testing.T, result judge.Result, check string) judge.Finding {
 	t.Helper()
-	at := slices.IndexFunc(result.Findings, func(f assert.Finding) bool { return f.Check == check })
+	at := slices.IndexFunc(result.Findings, func(f judge.Finding) bool { return f.Check == check })
 	if at < 0 {
 		t.Fatalf("no %s among %+v", check, result.Findings)
 	}
@@ -36,7 +36,7 @@ func TestStacks(t *testing.T) {
 	t.Run("each release is judged, and probed on those before it", func(t *testing.T) {
 		t.Parallel()
 		r := run(t, h, "stacks/two")
-		result := expect(t, r, assert.Fail, "leftover Secret/token", "reinstall Secret/token")
+		result := expect(t, r, judge.Fail, "leftover Secret/token", "reinstall Secret/token")
 		if f := findingOf(t, result, "leftover"); f.Release != "app" || !strings.HasSuffix(f.Source.File, "chart/templates/hook.yaml") {
 			t.Errorf("got %+v", f)
 		}
@@ -50,21 +50,21 @@ func TestStacks(t *testing.T) {
 	})
 	t.Run("a failure keeps the later ones out", func(t *testing.T) {
 		t.Parallel()
-		result := expect(t, run(t, h, "stacks/first-fails"), assert.Fail, "hook-serviceaccount Job/hook", "install-failed Job/hook")
+		result := expect(t, run(t, h, "stacks/first-fails"), judge.Fail, "hook-serviceaccount Job/hook", "install-failed Job/hook")
 		expectMention(t, result.Unchecked, "app was not installed, since the install of base failed")
 	})
 	t.Run("a required operator's denial counts only where the release fails", func(t *testing.T) {
 		t.Parallel()
-		result := expect(t, run(t, h, "stacks/denied-operator"), assert.Fail, "rbac-denied Deployment/operator")
+		result := expect(t, run(t, h, "stacks/denied-operator"), judge.Fail, "rbac-denied Deployment/operator")
 		if f := result.Findings[0]; f.Release != "operator" || f.Source.File != "../operator/templates/all.yaml" || f.Withheld == "" {
 			t.Errorf("got %+v", f)
 		}
-		expect(t, run(t, h, "stacks/denied-in-vain"), assert.Pass)
+		expect(t, run(t, h, "stacks/denied-in-vain"), judge.Pass)
 	})
 	t.Run("a rendered HelmRelease is installed or named", func(t *testing.T) {
 		t.Parallel()
 		r := run(t, h, "stacks/renders-releases")
-		result := expect(t, r, assert.Fail, "keep-policy ConfigMap/from-secret", "leftover-hook ConfigMap/hook")
+		result := expect(t, r, judge.Fail, "keep-policy ConfigMap/from-secret", "leftover-hook ConfigMap/hook")
 		if result.Findings[0].Release != "inner" || object(t, r, "ServiceAccount/goes").Survived() || object(t, r, "HelmRelease/inner").Survived() {
 			t.Errorf("got %+v", result.Findings)
 		}
@@ -76,12 +76,12 @@ func TestStacks(t *testing.T) {
 func TestWhatOnlyOneInstallerShows(t *testing.T) {
 	t.Parallel()
 	h := shared(t)
-	result := expect(t, run(t, h, "stacks/every-sync"), assert.Fail, "upgrade-damage PersistentVolumeClaim/data")
+	result := expect(t, run(t, h, "stacks/every-sync"), judge.Fail, "upgrade-damage PersistentVolumeClaim/data")
 	expectMention(t, findingOf(t, result, "upgrade-damage").Evidence, "only under Argo CD: it runs install hooks on every sync")
-	if f := findingOf(t, result, "keep-policy"); f.Code != "crd" || f.Severity != assert.Warning {
+	if f := findingOf(t, result, "keep-policy"); f.Code != "crd" || f.Severity != judge.Warning {
 		t.Errorf("got %+v", f)
 	}
-	result = expect(t, run(t, h, "stacks/from-a-registry"), assert.Fail, "install-failed PersistentVolumeClaim/data")
+	result = expect(t, run(t, h, "stacks/from-a-registry"), judge.Fail, "install-failed PersistentVolumeClaim/data")
 	expectMention(t, result.Findings[0].Evidence, "only under Flux: with an OCIRepository")
 }
 
@@ -90,7 +90,7 @@ func TestHelm4IsBuiltIn(t *testing.T) {
 	h := started(t, Options{HelmVersion: "4", Cluster: cluster.Options{Type: cluster.Embedded, PullNever: true}})
 	r := run(t, h, "helms/slow-hook")
 	expectMention(t, []string{string(object(t, r, "ConfigMap/numbers").State)}, `"big":"10000000"`)
-	if findingOf(t, expect(t, r, assert.Pass), "hook-serviceaccount"); !strings.HasPrefix(r.Environment.Helm, "4.") {
+	if findingOf(t, expect(t, r, judge.Pass), "hook-serviceaccount"); !strings.HasPrefix(r.Environment.Helm, "4.") {
 		t.Errorf("recorded Helm %s", r.Environment.Helm)
 	}
 	r = run(t, h, "waits/no-account")
@@ -104,7 +104,7 @@ func TestChartsRunWithoutASetUp(t *testing.T) {
 	h := shared(t)
 	t.Run("what a chart asks for stands in", func(t *testing.T) {
 		r := run(t, h, "stacks/asks")
-		expect(t, r, assert.Pass)
+		expect(t, r, judge.Pass)
 		expectMention(t, []string{string(object(t, r, "ConfigMap/seen").State)}, `{"cores":"2","openshift":"false","widgets":"false"}`)
 		object(t, r, "ServiceMonitor/metrics")
 		if _, err := h.Run(t.Context(), plan(t, h, "stacks/asks-without-stand-ins")); err == nil || !strings.Contains(err.Error(), "lookup asks for example.com/v1 Size") {
@@ -113,13 +113,13 @@ func TestChartsRunWithoutASetUp(t *testing.T) {
 	})
 	t.Run("a stand-in holds its finalizer for a while", func(t *testing.T) {
 		r := run(t, h, "stacks/held")
-		expect(t, r, assert.Fail, "rbac-denied Job/hook", "hook-log Job/hook")
+		expect(t, r, judge.Fail, "rbac-denied Job/hook", "hook-log Job/hook")
 		if db := object(t, r, "Database/db"); db.Gone.Sub(db.Deleted.At) < 4*time.Second {
 			t.Errorf("it was deleted at %s, and gone at %s", db.Deleted.At, db.Gone)
 		}
 	})
 	t.Run("steps set owners and a status, and wait for them", func(t *testing.T) {
-		expect(t, run(t, h, "stacks/steps"), assert.Pass)
+		expect(t, run(t, h, "stacks/steps"), judge.Pass)
 	})
 }
 
@@ -144,7 +144,7 @@ func TestALoadedImageRunsBesideASimulatedSidecar(t *testing.T) {
 	must(t, err)
 	r, err := h.Run(t.Context(), p)
 	must(t, err)
-	if result := expect(t, r, assert.Pass); result.Caveat != "1 sidecar simulated" || !slices.ContainsFunc(r.Containers, func(c record.Container) bool { return c.Name == "operator" && c.Mode == "" }) {
+	if result := expect(t, r, judge.Pass); result.Caveat != "1 sidecar simulated" || !slices.ContainsFunc(r.Containers, func(c record.Container) bool { return c.Name == "operator" && c.Mode == "" }) {
 		t.Errorf("the caveat is %q; unchecked: %q", result.Caveat, result.Unchecked)
 	}
 }

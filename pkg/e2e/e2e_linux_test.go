@@ -12,7 +12,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lifecycle/lifecycle/internal/report"
-	"github.com/lifecycle/lifecycle/internal/testfiles"
+	"github.com/lifecycle/lifecycle/internal/sys/testfiles"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 	"github.com/lifecycle/lifecycle/pkg/e2e"
 	"github.com/lifecycle/lifecycle/pkg/record"

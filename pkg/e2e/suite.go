@@ -21,11 +21,11 @@ import (
 	"sigs.k8s.io/e2e-framework/pkg/env"
 	"sigs.k8s.io/e2e-framework/pkg/envconf"
 
-	"github.com/lifecycle/lifecycle/internal/config"
-	"github.com/lifecycle/lifecycle/internal/interrupt"
+	"github.com/lifecycle/lifecycle/internal/cli/config"
+	"github.com/lifecycle/lifecycle/internal/cli/suite"
 	"github.com/lifecycle/lifecycle/internal/report"
-	"github.com/lifecycle/lifecycle/internal/suite"
-	"github.com/lifecycle/lifecycle/internal/terminal"
+	"github.com/lifecycle/lifecycle/internal/sys/interrupt"
+	"github.com/lifecycle/lifecycle/internal/text/terminal"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 )
 

@@ -8,7 +8,7 @@ import (
 )
 
 func ExampleLoad() {
-	scenarios, err := scenario.Load([]string{"testdata/v1"}, scenario.Overrides{Set: []string{"replicas=5"}})
+	scenarios, err := scenario.Load([]string{"../../internal/plan/scenario/testdata/v1"}, scenario.Overrides{Set: []string{"replicas=5"}})
 	if err != nil {
 		log.Fatal(err)
 	}

@@ -1,6 +1,7 @@
 package layers
 
 import (
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -9,71 +10,95 @@ import (
 
 const module = "github.com/lifecycle/lifecycle/"
 
-// layers says what each package may import, besides the base and its own row.
-// A package's folders belong to it.
-var layers = []struct {
-	name, packages, also string
-	// pure rows import no client, however indirectly.
-	pure bool
-}{
-	{"record", "pkg/record", "", true},
-	{"facts", "kube catalog prose ordered shellscript stack", "", true},
-	{"text", "terminal userfile repository errline suggest cache download rundir child interrupt", "", false},
-	{"plan", "pkg/scenario scenariofile chart manifest standin plant gitops", "", false},
-	{"cluster", "cluster toolbox hack", "", false},
-	{"install", "install proxy", "plan", false},
-	{"observe", "observe redact stall", "cluster manifest proxy", false},
-	{"run", "run pkg/harness", "plan cluster install observe", false},
-	{"index", "index", "", true},
-	{"edit", "edit", "", true},
-	{"judge", "pkg/assert", "index edit", true},
-	{"report", "report progress adopt fix", "plan index edit judge", false},
-	{"entry", "cli config suite doctor pkg/e2e cmd bench scenarios test testfiles", "*", false},
+// order lists the folders from the base up. A package may import only from its own folder and from earlier ones.
+var order = []string{
+	"hack",
+	"pkg/record",
+	"internal/text",
+	"internal/sys",
+	"internal/model",
+	"internal/plan",
+	"pkg/scenario",
+	"internal/cluster",
+	"internal/record",
+	"internal/run",
+	"pkg/harness",
+	"internal/judge",
+	"pkg/assert",
+	"internal/report",
+	"internal/fix",
+	"internal/cli",
+	"pkg/e2e",
+	"cmd", "bench", "scenarios", "test",
 }
 
-func rowOf(name string) (row int, listed string) {
-	for i, layer := range layers {
-		for listed := range strings.FieldsSeq(layer.packages) {
-			if strings.HasPrefix(strings.TrimPrefix(name, "internal/")+"/", listed+"/") {
-				return i, listed
-			}
-		}
-	}
-	return -1, ""
+// pureFolders work on data alone, so they depend on none of the clients, however indirectly.
+var (
+	pureFolders = []string{"pkg/record", "internal/model", "internal/judge", "pkg/assert"}
+	clients     = []string{"k8s.io/client-go", "helm.sh/", "sigs.k8s.io/kind", "sigs.k8s.io/controller-runtime", "go.etcd.io/", "os/exec"}
+)
+
+// goPackage is a package of this module. The module's own packages are named by their folders.
+type goPackage struct {
+	folder                string
+	imports, dependencies []string
 }
 
-func TestImports(t *testing.T) {
-	out, err := exec.Command("go", "list", "-f", "{{.ImportPath}}|{{join .Imports ` `}}|{{join .Deps ` `}}", module+"...").Output()
+func listPackages(t *testing.T) []goPackage {
+	t.Helper()
+	const format = "{{.ImportPath}}|{{join .Imports ` `}}|{{join .Deps ` `}}"
+	listing, err := exec.Command("go", "list", "-f", format, module+"...").Output()
 	if err != nil {
 		t.Fatal(err)
 	}
-	for line := range strings.Lines(strings.ReplaceAll(string(out), module, "./")) {
+	var packages []goPackage
+	for line := range strings.Lines(strings.ReplaceAll(string(listing), module, "")) {
 		fields := strings.Split(line, "|")
-		name := strings.TrimPrefix(fields[0], "./")
-		row, _ := rowOf(name)
-		if row < 0 {
-			t.Errorf("%s is in no layer", name)
+		packages = append(packages, goPackage{fields[0], strings.Fields(fields[1]), strings.Fields(fields[2])})
+	}
+	return packages
+}
+
+// position returns the index of the folder that holds a package, or -1.
+func position(folders []string, name string) int {
+	return slices.IndexFunc(folders, func(folder string) bool { return strings.HasPrefix(name+"/", folder+"/") })
+}
+
+func TestImportsFollowTheOrder(t *testing.T) {
+	for _, p := range listPackages(t) {
+		own := position(order, p.folder)
+		if own < 0 {
+			t.Errorf("%s is in none of the folders", p.folder)
+		}
+		for _, imported := range p.imports {
+			if position(order, imported) > own {
+				t.Errorf("%s imports %s, which comes later", p.folder, imported)
+			}
+		}
+	}
+}
+
+func TestJudgingNeedsNoClient(t *testing.T) {
+	for _, p := range listPackages(t) {
+		if position(pureFolders, p.folder) < 0 {
 			continue
 		}
-		layer := layers[row]
-		for imported := range strings.FieldsSeq(fields[1]) {
-			imported, ours := strings.CutPrefix(imported, "./")
-			other, listed := rowOf(imported)
-			if !ours || other < 0 || layer.also == "*" {
-				continue
-			}
-			const base = 2 // the first rows, each of which may import those above it
-			also := strings.Fields(layer.also)
-			if other != row && other > min(row, base) && !slices.Contains(also, layers[other].name) && !slices.Contains(also, listed) {
-				t.Errorf("%s imports %s", name, imported)
+		for _, dependency := range p.dependencies {
+			if slices.ContainsFunc(clients, func(client string) bool { return strings.HasPrefix(dependency, client) }) {
+				t.Errorf("%s depends on %s", p.folder, dependency)
 			}
 		}
-		for dependency := range strings.FieldsSeq(fields[2]) {
-			for _, client := range []string{"k8s.io/client-go", "helm.sh/", "sigs.k8s.io/kind", "sigs.k8s.io/controller-runtime", "go.etcd.io/", "os/exec"} {
-				if layer.pure && strings.HasPrefix(dependency, client) {
-					t.Errorf("%s depends on %s", name, dependency)
-				}
-			}
+	}
+}
+
+func TestInternalHoldsOnlyTheSteps(t *testing.T) {
+	entries, err := os.ReadDir("../../internal")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for _, entry := range entries {
+		if !slices.Contains(order, "internal/"+entry.Name()) {
+			t.Errorf("internal/%s is no step: move it into one", entry.Name())
 		}
 	}
 }

@@ -6,8 +6,8 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lifecycle/lifecycle/internal/cache"
 	"github.com/lifecycle/lifecycle/internal/cluster"
+	"github.com/lifecycle/lifecycle/internal/cluster/cache"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/binaries"
 )
 

@@ -15,8 +15,8 @@ import (
 	"testing"
 
 	"github.com/lifecycle/lifecycle/internal/cli"
-	"github.com/lifecycle/lifecycle/internal/scenariofile"
-	"github.com/lifecycle/lifecycle/internal/testfiles"
+	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
+	"github.com/lifecycle/lifecycle/internal/sys/testfiles"
 	_ "github.com/lifecycle/lifecycle/pkg/e2e" // so that a change to it voids go test's cached result
 )
 

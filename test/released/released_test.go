@@ -12,9 +12,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/internal/report"
-	"github.com/lifecycle/lifecycle/internal/testfiles"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/sys/testfiles"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -43,7 +43,7 @@ func TestJudgedIsCurrent(t *testing.T) {
 	_, old := stored(t)
 	var text strings.Builder
 	for _, s := range old.Scenarios {
-		result := assert.Judge(s.Recording, assert.Error)
+		result := judge.Judge(s.Recording, judge.Error)
 		if result.Verdict != s.Verdict {
 			t.Errorf("%s: the verdict was %s, and is %s", s.Name, s.Verdict, result.Verdict)
 		}
@@ -66,7 +66,7 @@ func TestAnEntryThatMatchedStillMatches(t *testing.T) {
 		for _, f := range s.Findings {
 			s.Recording.Policy.Allow = append(s.Recording.Policy.Allow, record.Rule{Check: f.Check, Object: f.Object.String(), Message: f.Message})
 		}
-		if unused := assert.Judge(s.Recording, assert.Error).UnusedAllow; len(unused) > 0 {
+		if unused := judge.Judge(s.Recording, judge.Error).UnusedAllow; len(unused) > 0 {
 			t.Errorf("%s: nothing matches %+v", s.Name, unused)
 		}
 	}
@@ -95,7 +95,7 @@ func TestSARIFFingerprintsStay(t *testing.T) {
 	want := fingerprints(testfiles.Read(t, filepath.Join(dir, "report.sarif")))
 	var again []report.Scenario
 	for _, s := range loaded.Scenarios {
-		s.Result = assert.Judge(s.Recording, assert.Error)
+		s.Result = judge.Judge(s.Recording, judge.Error)
 		again = append(again, s)
 	}
 	for name, r := range map[string]*report.Report{"loaded": loaded, "judged again": report.New(again...)} {

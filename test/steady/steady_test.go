@@ -15,7 +15,7 @@ import (
 	"strings"
 	"testing"
 
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
 )
 
 var (
@@ -31,8 +31,8 @@ const quickest = 10
 // again, each time on a new cluster, while a loop spins for each core. The report of a run that differs is kept.
 func TestVerdictsDoNotVary(t *testing.T) {
 	first, _ := run(t, t.TempDir(), "--scenario="+*from)
-	first = slices.DeleteFunc(first, func(r assert.Result) bool { return r.Verdict == assert.Skipped })
-	slices.SortStableFunc(first, func(a, b assert.Result) int { return cmp.Compare(a.Seconds, b.Seconds) })
+	first = slices.DeleteFunc(first, func(r judge.Result) bool { return r.Verdict == judge.Skipped })
+	slices.SortStableFunc(first, func(a, b judge.Result) int { return cmp.Compare(a.Seconds, b.Seconds) })
 	var chosen []string
 	want := map[string]string{}
 	for _, r := range first[:min(quickest, len(first))] {
@@ -57,7 +57,7 @@ func TestVerdictsDoNotVary(t *testing.T) {
 		if len(results) != len(want) {
 			t.Fatalf("run %d has %d results, want %d:\n%s", n, len(results), len(want), log)
 		}
-		results = slices.DeleteFunc(results, func(r assert.Result) bool { return outcome(r) == want[r.Name] })
+		results = slices.DeleteFunc(results, func(r judge.Result) bool { return outcome(r) == want[r.Name] })
 		for _, r := range results {
 			t.Errorf("run %d, kept in %s: %s gave %s, want %s. %s", n, output, r.Name, outcome(r), want[r.Name], strings.Join(r.Reasons, " "))
 		}
@@ -71,7 +71,7 @@ func TestVerdictsDoNotVary(t *testing.T) {
 }
 
 // outcome is the verdict and the findings, without the names that a run makes up.
-func outcome(r assert.Result) string {
+func outcome(r judge.Result) string {
 	var found []string
 	for _, f := range r.Findings {
 		found = append(found, fmt.Sprint(f.Severity, " ", f.Check, " ", f.Code, " ", f.ID.Object))
@@ -80,7 +80,7 @@ func outcome(r assert.Result) string {
 	return fmt.Sprintf("%s %q", r.Verdict, found)
 }
 
-func run(t *testing.T, output string, flags ...string) (results []assert.Result, log string) {
+func run(t *testing.T, output string, flags ...string) (results []judge.Result, log string) {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), *program, append([]string{
 		"run", filepath.Join("..", "..", "scenarios"), "--cluster=" + *cluster, "--pull=never", "--parallel=4", "--format=json", "--output=" + output,
@@ -88,7 +88,7 @@ func run(t *testing.T, output string, flags ...string) (results []assert.Result,
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
 	stdout, runErr := cmd.Output() // the verdicts say more than the status
-	var report struct{ Scenarios []assert.Result }
+	var report struct{ Scenarios []judge.Result }
 	if err := json.Unmarshal(stdout, &report); err != nil || len(report.Scenarios) == 0 {
 		t.Fatalf("no results: %v, %v\n%s", runErr, err, &stderr)
 	}

@@ -16,8 +16,8 @@ import (
 
 	"k8s.io/client-go/rest"
 
-	"github.com/lifecycle/lifecycle/internal/cache"
 	"github.com/lifecycle/lifecycle/internal/cluster"
+	"github.com/lifecycle/lifecycle/internal/cluster/cache"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/binaries"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/sandbox"
 	"github.com/lifecycle/lifecycle/pkg/record"

@@ -28,7 +28,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/binaries"
-	"github.com/lifecycle/lifecycle/internal/toolbox"
+	"github.com/lifecycle/lifecycle/internal/cluster/toolbox"
 )
 
 // greeter is an image with its own entrypoint, user, environment and folder.

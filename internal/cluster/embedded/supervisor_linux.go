@@ -17,7 +17,7 @@ import (
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/rest"
 
-	"github.com/lifecycle/lifecycle/internal/cache"
+	"github.com/lifecycle/lifecycle/internal/cluster/cache"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/binaries"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/controlplane"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/images"

@@ -12,7 +12,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/cluster/existing"
-	"github.com/lifecycle/lifecycle/internal/testfiles"
+	"github.com/lifecycle/lifecycle/internal/sys/testfiles"
 )
 
 // A real cluster is reached in package provide. These servers answer as only a vendor's or a broken one does.

@@ -20,7 +20,7 @@ import (
 	kindexec "sigs.k8s.io/kind/pkg/exec"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
-	"github.com/lifecycle/lifecycle/internal/toolbox"
+	"github.com/lifecycle/lifecycle/internal/cluster/toolbox"
 )
 
 func (c *kindCluster) loadToolbox(ctx context.Context, architecture string) error {

@@ -27,7 +27,7 @@ import (
 	"k8s.io/client-go/kubernetes"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
-	"github.com/lifecycle/lifecycle/internal/toolbox"
+	"github.com/lifecycle/lifecycle/internal/cluster/toolbox"
 )
 
 // foreignArchitecture is one that no node has.

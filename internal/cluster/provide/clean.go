@@ -7,10 +7,10 @@ import (
 	"io"
 	"time"
 
-	"github.com/lifecycle/lifecycle/internal/cache"
+	"github.com/lifecycle/lifecycle/internal/cluster/cache"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded"
 	"github.com/lifecycle/lifecycle/internal/cluster/kind"
-	"github.com/lifecycle/lifecycle/internal/rundir"
+	"github.com/lifecycle/lifecycle/internal/cluster/rundir"
 )
 
 // removeTimeout keeps an engine that hangs from holding up a run that doesn't need it.

@@ -15,7 +15,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/binaries"
 	"github.com/lifecycle/lifecycle/internal/cluster/existing"
 	"github.com/lifecycle/lifecycle/internal/cluster/kind"
-	"github.com/lifecycle/lifecycle/internal/rundir"
+	"github.com/lifecycle/lifecycle/internal/cluster/rundir"
 )
 
 // Start returns a cluster that is ready for use. It sets opts.Dir itself.

@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/lifecycle/lifecycle/internal/errline"
-	"github.com/lifecycle/lifecycle/internal/terminal"
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/model/logline"
+	"github.com/lifecycle/lifecycle/internal/text/terminal"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -35,7 +35,7 @@ type Line struct {
 	Error  bool    `json:"error,omitempty"`
 }
 
-func (t *Timeline) addLogs(findings []assert.Finding) {
+func (t *Timeline) addLogs(findings []judge.Finding) {
 	for i := range t.recording.Containers {
 		c := &t.recording.Containers[i]
 		pod := t.byUID[c.Pod]
@@ -73,7 +73,7 @@ func (t *Timeline) lines(pod *Row, c *record.Container, cited []int) []Line {
 			lines = append(lines, Line{Text: fmt.Sprintf("%d bytes were not recorded", line.Cut)})
 			continue
 		}
-		shown := Line{number, t.at(line.At), terminal.Line(terminal.Cut(line.Text, maxLineRunes)), slices.Contains(cited, number) || errline.Is(line.Text)}
+		shown := Line{number, t.at(line.At), terminal.Line(terminal.Cut(line.Text, maxLineRunes)), slices.Contains(cited, number) || logline.Is(line.Text)}
 		if shown.Error && !line.At.IsZero() {
 			pod.mark(shown.At, LogError, line.Text)
 		}

@@ -12,7 +12,7 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -52,10 +52,10 @@ type Row struct {
 	Unaccounted []Span `json:"unaccounted,omitempty"`
 	Survived    bool   `json:"survived,omitempty"`
 	// Severity is that of its gravest finding that is not allowed.
-	Severity assert.Severity `json:"severity,omitempty"`
-	Facts    []string        `json:"facts,omitempty"`
-	Marks    []Mark          `json:"marks,omitempty"`
-	Logs     []Log           `json:"logs,omitempty"`
+	Severity judge.Severity `json:"severity,omitempty"`
+	Facts    []string       `json:"facts,omitempty"`
+	Marks    []Mark         `json:"marks,omitempty"`
+	Logs     []Log          `json:"logs,omitempty"`
 
 	object *record.Object
 }
@@ -86,20 +86,20 @@ type Spot struct {
 
 // New returns a timeline for the ordinary lifecycle and then one for each
 // probe's, or none if nothing ran.
-func New(recording *record.Recording, findings []assert.Finding) []*Timeline {
+func New(recording *record.Recording, findings []judge.Finding) []*Timeline {
 	if len(recording.Phases) == 0 {
 		return nil
 	}
 	var timelines []*Timeline
 	for n, lifecycle := range append([]*record.Recording{recording}, recording.Probes...) {
-		own := slices.DeleteFunc(slices.Clone(findings), func(f assert.Finding) bool { return f.Where.Lifecycle != n })
+		own := slices.DeleteFunc(slices.Clone(findings), func(f judge.Finding) bool { return f.Where.Lifecycle != n })
 		timelines = append(timelines, layOut(lifecycle, own))
 	}
 	return timelines
 }
 
 // Locate returns nil for a finding that has no place on the timelines.
-func Locate(timelines []*Timeline, f assert.Finding) *Spot {
+func Locate(timelines []*Timeline, f judge.Finding) *Spot {
 	where := f.Where
 	if where.Lifecycle < 0 || where.Lifecycle >= len(timelines) {
 		return nil
@@ -119,7 +119,7 @@ func Locate(timelines []*Timeline, f assert.Finding) *Spot {
 	return spot
 }
 
-func layOut(recording *record.Recording, findings []assert.Finding) *Timeline {
+func layOut(recording *record.Recording, findings []judge.Finding) *Timeline {
 	t := &Timeline{Probe: recording.Probe, Release: recording.Release.Name, recording: recording, byUID: map[string]*Row{}, byName: map[record.Ref][]*Row{}}
 	t.Seconds = max(t.at(recording.End), 0.001)
 	for _, p := range recording.Phases {
@@ -139,7 +139,7 @@ func layOut(recording *record.Recording, findings []assert.Finding) *Timeline {
 	t.arrange(rows)
 	for _, f := range findings {
 		row := t.rowOf(f)
-		if row != nil && f.Allowed == "" && row.Severity != assert.Error && (row.Severity == "" || f.Severity != assert.Note) {
+		if row != nil && f.Allowed == "" && row.Severity != judge.Error && (row.Severity == "" || f.Severity != judge.Note) {
 			row.Severity = f.Severity
 		}
 	}
@@ -210,7 +210,7 @@ func section(party record.Party) Section {
 }
 
 // rowOf returns the row that shows a finding, or nil.
-func (t *Timeline) rowOf(f assert.Finding) *Row {
+func (t *Timeline) rowOf(f judge.Finding) *Row {
 	if row := t.byUID[f.Where.UID]; row != nil {
 		return row
 	}

@@ -9,7 +9,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
-	"github.com/lifecycle/lifecycle/pkg/assert"
+	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -78,7 +78,7 @@ func TestALongLogKeepsItsEndsAndTheCitedLine(t *testing.T) {
 		recording.Containers[0].Log = append(recording.Containers[0].Log, record.Line{At: at(3), Text: fmt.Sprint(i + 1)})
 		recording.Requests = append(recording.Requests, record.Request{At: at(3), Code: 403, By: record.Actor{Pod: "pod"}})
 	}
-	row := New(recording, []assert.Finding{{Where: assert.Where{Container: 1, Line: 5000}}})[0].Rows[0]
+	row := New(recording, []judge.Finding{{Where: judge.Where{Container: 1, Line: 5000}}})[0].Rows[0]
 	lines := row.Logs[0].Lines
 	equal(t, 2*logEnds+2*logContext+3, len(lines))
 	equal(t, Line{Text: "4779 more lines are in the recording"}, lines[logEnds])
@@ -90,14 +90,14 @@ func TestALongLogKeepsItsEndsAndTheCitedLine(t *testing.T) {
 func TestLocate(t *testing.T) {
 	timelines := New(hookPod("Running", object("Job", "job", "", 1, 0)), nil)
 	for name, c := range map[string]struct {
-		finding assert.Finding
+		finding judge.Finding
 		want    *Spot
 	}{
-		"by UID":            {assert.Finding{Where: assert.Where{UID: "job", Container: 1, Line: 2}}, &Spot{Row: 1, Container: 1, Line: 2}},
-		"by name":           {assert.Finding{Object: record.Ref{Kind: "Job", Name: "x"}}, &Spot{Row: 1, LogRow: -1}},
-		"only a moment":     {assert.Finding{Where: assert.Where{Seconds: 3}}, &Spot{Row: -1, LogRow: -1, Seconds: 3}},
-		"no such container": {assert.Finding{Where: assert.Where{Container: 9}}, nil},
-		"no such lifecycle": {assert.Finding{Where: assert.Where{Lifecycle: 1, UID: "job"}}, nil},
+		"by UID":            {judge.Finding{Where: judge.Where{UID: "job", Container: 1, Line: 2}}, &Spot{Row: 1, Container: 1, Line: 2}},
+		"by name":           {judge.Finding{Object: record.Ref{Kind: "Job", Name: "x"}}, &Spot{Row: 1, LogRow: -1}},
+		"only a moment":     {judge.Finding{Where: judge.Where{Seconds: 3}}, &Spot{Row: -1, LogRow: -1, Seconds: 3}},
+		"no such container": {judge.Finding{Where: judge.Where{Container: 9}}, nil},
+		"no such lifecycle": {judge.Finding{Where: judge.Where{Lifecycle: 1, UID: "job"}}, nil},
 	} {
 		t.Run(name, func(t *testing.T) { equal(t, c.want, Locate(timelines, c.finding)) })
 	}

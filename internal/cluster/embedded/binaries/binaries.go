@@ -17,8 +17,8 @@ import (
 	"strings"
 	"time"
 
-	"github.com/lifecycle/lifecycle/internal/cache"
-	"github.com/lifecycle/lifecycle/internal/child"
+	"github.com/lifecycle/lifecycle/internal/cluster/cache"
+	"github.com/lifecycle/lifecycle/internal/sys/child"
 )
 
 // The programs, by their file names.

@@ -13,7 +13,7 @@ import (
 	"runtime"
 	"strings"
 
-	"github.com/lifecycle/lifecycle/internal/download"
+	"github.com/lifecycle/lifecycle/internal/sys/download"
 )
 
 func (c Cache) download(ctx context.Context, version, dir string) error {

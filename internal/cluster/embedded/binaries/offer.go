@@ -12,8 +12,8 @@ import (
 
 	"k8s.io/apimachinery/pkg/util/version"
 
-	"github.com/lifecycle/lifecycle/internal/child"
 	"github.com/lifecycle/lifecycle/internal/cluster"
+	"github.com/lifecycle/lifecycle/internal/sys/child"
 )
 
 // offerTimeout bounds each look at a source, which only serves to word an error.

@@ -16,7 +16,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/remote"
 	"github.com/google/go-containerregistry/pkg/v1/remote/transport"
 
-	"github.com/lifecycle/lifecycle/internal/download"
+	"github.com/lifecycle/lifecycle/internal/sys/download"
 )
 
 // Pull asks the registry what the name means now, and fetches the layers unless

@@ -24,7 +24,7 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
 	corev1 "k8s.io/api/core/v1"
 
-	"github.com/lifecycle/lifecycle/internal/errline"
+	"github.com/lifecycle/lifecycle/internal/model/logline"
 )
 
 // moody is a registry that may answer with a status instead, or want a user.
@@ -68,8 +68,8 @@ func imageFor(t *testing.T, architecture string) v1.Image {
 }
 
 func TestTheCacheServesOnlyWhenTheRegistryGaveNoAnswer(t *testing.T) {
-	for status, fault := range map[int32]errline.PullFault{
-		401: errline.LoginRefused, 403: errline.LoginRefused, 404: errline.NoSuchImage, 429: errline.PullMayPass, 503: errline.PullMayPass,
+	for status, fault := range map[int32]logline.PullFault{
+		401: logline.LoginRefused, 403: logline.LoginRefused, 404: logline.NoSuchImage, 429: logline.PullMayPass, 503: logline.PullMayPass,
 	} {
 		t.Run(fmt.Sprint(status), func(t *testing.T) {
 			t.Parallel()
@@ -80,10 +80,10 @@ func TestTheCacheServesOnlyWhenTheRegistryGaveNoAnswer(t *testing.T) {
 			}
 			check(t, pull(warm))
 			m.status.Store(status)
-			if err := pull(warm); (err == nil) != (fault == errline.PullMayPass) {
+			if err := pull(warm); (err == nil) != (fault == logline.PullMayPass) {
 				t.Errorf("with a warm cache: %v", err)
 			}
-			if err := pull(t.TempDir()); err == nil || errline.Pull(err.Error()) != fault {
+			if err := pull(t.TempDir()); err == nil || logline.Pull(err.Error()) != fault {
 				t.Errorf("with an empty cache: %v", err)
 			}
 		})
@@ -106,7 +106,7 @@ func TestAnotherPlatformIsNamed(t *testing.T) {
 	index := mutate.AppendManifests(empty.Index, mutate.IndexAddendum{Add: foreign, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: "s390x"}}})
 	store := NewStore(t.Context(), t.TempDir(), "")
 	for _, content := range []remote.Taggable{foreign, index} {
-		if _, err := store.Pull(t.Context(), serve(t, content).tag.Name(), nil); fmt.Sprint(err) != want || errline.Pull(want) != errline.OtherPlatform {
+		if _, err := store.Pull(t.Context(), serve(t, content).tag.Name(), nil); fmt.Sprint(err) != want || logline.Pull(want) != logline.OtherPlatform {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -135,7 +135,7 @@ func TestEachLoginIsTried(t *testing.T) {
 	check(t, pull())
 	m.user.Store("right")
 	check(t, pull("wrong", "right", "other"))
-	if err := fmt.Sprint(pull("wrong")); !strings.Contains(err, "docker-credential-long-gone") || errline.Pull(err) != errline.LoginRefused {
+	if err := fmt.Sprint(pull("wrong")); !strings.Contains(err, "docker-credential-long-gone") || logline.Pull(err) != logline.LoginRefused {
 		t.Errorf("got %v", err)
 	}
 }

@@ -20,10 +20,10 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"golang.org/x/sync/singleflight"
 
-	"github.com/lifecycle/lifecycle/internal/cache"
 	"github.com/lifecycle/lifecycle/internal/cluster"
+	"github.com/lifecycle/lifecycle/internal/cluster/cache"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/sandbox"
-	"github.com/lifecycle/lifecycle/internal/toolbox"
+	"github.com/lifecycle/lifecycle/internal/cluster/toolbox"
 )
 
 // Image is an unpacked image.

@@ -16,7 +16,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/images"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/sandbox"
-	"github.com/lifecycle/lifecycle/internal/interrupt"
+	"github.com/lifecycle/lifecycle/internal/sys/interrupt"
 )
 
 const (

@@ -1,0 +1,114 @@
+package suite
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"os"
+	"path"
+	"path/filepath"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/lifecycle/lifecycle/internal/cli/config"
+	"github.com/lifecycle/lifecycle/internal/plan/scenario"
+	"github.com/lifecycle/lifecycle/internal/sys/interrupt"
+	"github.com/lifecycle/lifecycle/internal/sys/repository"
+	"github.com/lifecycle/lifecycle/internal/text/suggest"
+)
+
+// Select returns the scenarios at the paths that the configuration leaves in.
+func Select(ctx context.Context, c *config.Config, paths []string) ([]*scenario.Scenario, error) {
+	scenarios, err := interrupt.Await(ctx, func() ([]*scenario.Scenario, error) { return scenario.Load(paths, c.Overrides) })
+	if err != nil {
+		return nil, err
+	}
+	if scenarios, err = named(scenarios, c.Selection.Names); err != nil {
+		return nil, err
+	}
+	scenarios = slices.DeleteFunc(scenarios, func(s *scenario.Scenario) bool {
+		return slices.Contains(c.Selection.ExcludedCharts, chartFolder(s))
+	})
+	if c.Selection.Changed {
+		if scenarios, err = differing(ctx, scenarios, c.Selection); err != nil {
+			return nil, fmt.Errorf("--changed: %w", err)
+		}
+	}
+	return inShard(scenarios, c.Selection.Shard), nil
+}
+
+// named keeps the scenarios that a glob matches, or whose parent it names. A
+// glob that matches none is an error: a slip of the finger must not pass a run.
+func named(scenarios []*scenario.Scenario, globs []string) ([]*scenario.Scenario, error) {
+	if len(globs) == 0 {
+		return scenarios, nil
+	}
+	var names []string
+	for _, s := range scenarios {
+		names = append(names, s.Name)
+	}
+	wanted := map[string]bool{}
+	for _, glob := range globs {
+		if slices.Contains(names, glob) {
+			wanted[glob] = true
+			continue
+		}
+		pattern, err := regexp.Compile("^" + strings.ReplaceAll(regexp.QuoteMeta(glob), `\*`, ".*") + "(/|$)")
+		if err != nil || !slices.ContainsFunc(names, pattern.MatchString) {
+			return nil, suggest.OneOf("scenario", glob, names)
+		}
+		for _, name := range names {
+			wanted[name] = wanted[name] || pattern.MatchString(name)
+		}
+	}
+	return slices.DeleteFunc(scenarios, func(s *scenario.Scenario) bool { return !wanted[s.Name] }), nil
+}
+
+// chartFolder returns the name by which chart-testing would exclude a scenario's chart.
+func chartFolder(s *scenario.Scenario) string {
+	if s.Chart.Ref == "" {
+		return filepath.Base(s.File)
+	}
+	return path.Base(filepath.ToSlash(s.Chart.Ref))
+}
+
+func differing(ctx context.Context, scenarios []*scenario.Scenario, selection config.Selection) ([]*scenario.Scenario, error) {
+	var kept []*scenario.Scenario
+	byRepository := map[string]repository.Changes{}
+	for _, s := range scenarios {
+		if len(s.Inputs) == 0 {
+			return nil, fmt.Errorf("%s is not in a git repository", s.File)
+		}
+		root := cmp.Or(repository.Root(s.File), filepath.Dir(s.File)) // git says if that is in none
+		files, known := byRepository[root]
+		if !known {
+			var err error
+			if files, err = repository.ChangesSince(ctx, root, selection.Remote, selection.TargetBranch); err != nil {
+				return nil, err
+			}
+			byRepository[root] = files
+		}
+		// An invalid scenario's inputs are not all known, so its whole folder stands in.
+		inputs := s.Inputs
+		if info, err := os.Stat(s.File); s.Err != nil && err == nil && !info.IsDir() {
+			inputs = append(slices.Clone(inputs), filepath.Dir(s.File))
+		}
+		if files.Touch(inputs) {
+			kept = append(kept, s)
+		}
+	}
+	return kept, nil
+}
+
+// inShard deals the scenarios out in order of name, so that the parts are even
+// and depend neither on the machine nor on the order of the paths.
+func inShard(scenarios []*scenario.Scenario, shard config.Shard) []*scenario.Scenario {
+	if shard.Count == 0 {
+		return scenarios
+	}
+	sorted := slices.SortedFunc(slices.Values(scenarios), func(a, b *scenario.Scenario) int { return strings.Compare(a.Name, b.Name) })
+	return slices.DeleteFunc(scenarios, func(s *scenario.Scenario) bool {
+		return slices.Index(sorted, s)%shard.Count != shard.Index-1
+	})
+}

@@ -1,0 +1,158 @@
+// Package suite takes scenarios from their paths to their outcomes: select,
+// plan, run, judge. The command line and package e2e share it, so that they
+// always give the same verdict.
+package suite
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+	"golang.org/x/sync/semaphore"
+	"k8s.io/client-go/rest"
+
+	"github.com/lifecycle/lifecycle/internal/cli/config"
+	"github.com/lifecycle/lifecycle/internal/fix"
+	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/plan/scenario"
+	"github.com/lifecycle/lifecycle/internal/report"
+	"github.com/lifecycle/lifecycle/internal/run"
+	"github.com/lifecycle/lifecycle/internal/sys/repository"
+	"github.com/lifecycle/lifecycle/pkg/harness"
+)
+
+// Suite runs scenarios on one cluster, which it starts when the first needs it.
+type Suite struct {
+	config  *config.Config
+	harness *harness.Harness
+	// turns holds the runs to --parallel, and admits them in the order in which they ask. By
+	// default it admits more than can run, so that the harness can choose those that fit together.
+	turns *semaphore.Weighted
+
+	start    sync.Once
+	startErr error
+}
+
+// New returns a suite. It starts nothing; an error means bad options.
+func New(c *config.Config) (*Suite, error) {
+	options := c.Harness
+	options.Parallel = c.Parallel
+	h, err := harness.New(options)
+	if err != nil {
+		return nil, err
+	}
+	return &Suite{config: c, harness: h, turns: semaphore.NewWeighted(int64(cmp.Or(c.Parallel, 2*run.DefaultParallel())))}, nil
+}
+
+// Job is a scenario that is ready to run, or the reason why it is not.
+type Job struct {
+	Scenario *scenario.Scenario
+	// Plan is nil if Err is set.
+	Plan *harness.Plan
+	Err  error
+}
+
+// Invalid reports whether the job's input is at fault.
+func (j Job) Invalid() bool { return j.Err != nil && !errors.Is(j.Err, harness.ErrUnreachable) }
+
+// Plan reads and pre-renders a scenario, with no cluster.
+func (s *Suite) Plan(ctx context.Context, sc *scenario.Scenario) Job {
+	job := Job{Scenario: sc, Err: sc.Err}
+	if job.Err == nil {
+		job.Plan, job.Err = s.harness.Plan(ctx, sc)
+	}
+	return job
+}
+
+// Start starts the cluster, once.
+func (s *Suite) Start(ctx context.Context) error {
+	s.start.Do(func() { s.startErr = s.harness.Start(ctx) })
+	return s.startErr
+}
+
+// Config returns the started cluster's credentials, and keeps all scenarios on it.
+func (s *Suite) Config() *rest.Config { return s.harness.Config() }
+
+// Close removes the cluster.
+func (s *Suite) Close() error { return s.harness.Close() }
+
+// Launch begins a job's runs as turns come free, and returns when the last has
+// begun. wait gives the outcome. If ctx ended before any run did, that is inconclusive.
+func (s *Suite) Launch(ctx context.Context, job Job) (wait func() report.Scenario) {
+	var (
+		group errgroup.Group
+		runs  = make([]*report.Scenario, s.config.Repeat)
+	)
+	for i := range runs {
+		if job.Err != nil || s.turns.Acquire(ctx, 1) != nil {
+			break
+		}
+		group.Go(func() (err error) {
+			defer s.turns.Release(1)
+			runs[i], err = s.run(ctx, job)
+			return err
+		})
+	}
+	return func() report.Scenario {
+		if err := group.Wait(); err != nil {
+			job.Err = err
+		}
+		outcome := sumUp(job, runs)
+		// Whatever failed while ctx was ending says nothing about the scenario.
+		if ctx.Err() != nil && outcome.Recording == nil && job.Scenario.Err == nil {
+			outcome = report.NotRun(job.Scenario.Name, "The run was interrupted.")
+		}
+		outcome.FailOn = s.config.FailOn
+		outcome.SetRepairs(fix.Repairable(job.Scenario, outcome))
+		if info, err := os.Stat(job.Scenario.File); err == nil && !info.IsDir() {
+			outcome.File = repository.Relative(job.Scenario.File)
+		}
+		return outcome
+	}
+}
+
+func (s *Suite) run(ctx context.Context, job Job) (*report.Scenario, error) {
+	if err := s.Start(ctx); err != nil {
+		return new(report.NotRun(job.Scenario.Name, fmt.Sprintf("No cluster is available: %v", err))), nil
+	}
+	recording, err := s.harness.Run(ctx, job.Plan)
+	switch {
+	case err == nil:
+		return new(report.Judged(judge.Judge(recording, s.config.FailOn), recording)), nil
+	case ctx.Err() != nil:
+		return nil, nil
+	}
+	return nil, err
+}
+
+func sumUp(job Job, runs []*report.Scenario) report.Scenario {
+	var finished []report.Scenario
+	for _, run := range runs {
+		if run != nil {
+			finished = append(finished, *run)
+		}
+	}
+	switch {
+	case job.Invalid():
+		return report.Invalid(job.Scenario.Name, job.Err)
+	case job.Err != nil:
+		return report.NotRun(job.Scenario.Name, job.Err.Error())
+	case len(finished) == 0:
+		return report.Scenario{}
+	}
+	return report.Repeated(finished)
+}
+
+// Report returns the report of a run that had these outcomes.
+func (s *Suite) Report(ctx context.Context, outcomes []report.Scenario) *report.Report {
+	r := report.New(outcomes...)
+	r.Interrupted = ctx.Err() != nil
+	if shard := s.config.Selection.Shard.String(); shard != "" {
+		r.Shards = []string{shard}
+	}
+	return r
+}

@@ -1,0 +1,92 @@
+package judge
+
+import (
+	"slices"
+
+	batchv1 "k8s.io/api/batch/v1"
+
+	"github.com/lifecycle/lifecycle/internal/judge/remedy/edit"
+	"github.com/lifecycle/lifecycle/internal/model/index"
+	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/text/prose"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+const leftoverHook = "leftover-hook"
+
+var _ = define(definition{
+	name:    leftoverHook,
+	summary: "A hook object outlived the release.",
+	doc: `Helm does not track hook objects, so the uninstall leaves them. The default policy, "before-hook-creation", deletes one only when the hook next runs.
+
+Not a fault: a Job whose TTL is running, a CRD, and an object with the keep policy; these are notes. What stays only because a hook failed is a warning.
+
+The fix depends on the object. A Job, and whatever only serves it, takes the "hook-succeeded" delete policy. For something that must last as long as the release, such as a PodDisruptionBudget or a custom resource, that is wrong, since it deletes the object at once: make it an ordinary object, or where it has to be a hook, delete it in a delete hook.`,
+	run: eachSurvivor(index.Hook, func(rel *index.Release, s *index.Survivor, f *fault) {
+		hook, t := s.Manifest.Hook, template(rel, s.Manifest)
+		f.suspect(f.Object, hookAnnotation, hookNotAwaited)
+		f.state("its delete policy is %s", prose.List(kube.DeletePolicies(hook), "and"))
+		f.is("no-policy", "Helm does not track hook objects, and no delete policy removes this one.")
+		var ttl *int32
+		if s.Is(kube.Job) {
+			if job := kube.Decode[batchv1.Job](s.State); s.Succeeded() || kube.JobCondition(job, batchv1.JobFailed) != nil {
+				ttl = job.Spec.TTLSecondsAfterFinished
+			}
+		}
+		switch phase := rel.PhaseAt(s.Created.At); {
+		case s.Kept() || s.Is(kube.CRD):
+			f.is("by-design", "It stays by design: it is a CRD or has the keep policy.").Severity = Note
+			f.remedy(edit.Change{}, "Nothing, if that is meant.")
+		case ttl != nil:
+			f.is("ttl", "It stays until its TTL of %d s has run out.", *ttl).Severity = Note
+			f.remedy(edit.Change{}, "Nothing. With the hook-succeeded delete policy it would go at once.")
+		case index.Failed(phase) && (slices.Contains(hook.DeletePolicies, "hook-succeeded") || rel.UninstallBlocked()):
+			f.is("after-failure", "It stays because the %s failed before Helm could delete it.", phase.Name).Severity = Warning
+			for _, h := range rel.Hooks {
+				if h.Phase == phase && !h.Succeeded {
+					f.suspect(h.Ref, installFailed, uninstallFailed)
+				}
+			}
+			f.suspect(rel.Ref(), installFailed, uninstallFailed)
+			f.remedy(edit.Change{}, "Fix that failure, and hook-succeeded removes it.")
+		case transient(rel, s.Manifest):
+			f.remedy(t.AddPolicy("hook-succeeded"), "Add hook-succeeded to its delete policy.")
+		case suspectCleaners(rel, f, s.Object):
+		case mustBeHook(rel, s.Manifest):
+			f.is("lasting", "Helm does not track hook objects. This one must last as long as the release, and cannot be an ordinary object.")
+			f.remedy(t.Place(-1), "%s. hook-succeeded would be wrong: it deletes the object at once.", hookAdvice(rel, s.Ref, "pre-delete"))
+			if f.change(cleanupHook(rel, s.Object)); holdsData(s.Object) {
+				f.destroys("To keep it, give it the keep policy.")
+			}
+		default:
+			f.is("lasting", "Helm does not track hook objects, and this one must last as long as the release.")
+			f.remedy(t.Unhook(), "Make it an ordinary object by dropping its hook annotations. hook-succeeded would be wrong: it deletes the object at once.")
+			if holdsData(s.Object) {
+				f.destroys("To keep it, give it the keep policy.")
+			}
+		}
+	}),
+})
+
+// transient reports whether a hook object is of no use once the hooks of its event have run.
+func transient(rel *index.Release, m *record.Manifest) bool {
+	if kube.RunsToEnd(m.Ref) || !m.Hook.On("pre-install", "post-install", "pre-upgrade", "post-upgrade") {
+		return true
+	}
+	users := rel.Users()[rel.Manifests.InstalledRef(m)]
+	if len(users) == 0 && prose.Mentions(m.Kind, "NetworkPolicy", "PodSecurityPolicy", "SecurityContextConstraints") {
+		return slices.ContainsFunc(rel.Hooks, func(h *index.HookRun) bool { return slices.Equal(h.Manifest.Hook.Events, m.Hook.Events) })
+	}
+	return len(users) > 0 && !slices.ContainsFunc(users, func(user *record.Manifest) bool {
+		return user.Hook == nil || slices.ContainsFunc(user.Hook.Events, func(event string) bool { return !m.Hook.On(event) })
+	})
+}
+
+// mustBeHook reports whether an ordinary object would come too early for its
+// CRD, or too late for a hook that uses it.
+func mustBeHook(rel *index.Release, m *record.Manifest) bool {
+	if crd := rel.Objects.Latest(rel.Kinds.CRDOf(m.Ref)); crd != nil && rel.Owns(crd) && (crd.Manifest == nil || !crd.Manifest.FromCRDs) {
+		return true
+	}
+	return slices.ContainsFunc(rel.Users()[rel.Manifests.InstalledRef(m)], func(user *record.Manifest) bool { return user.Hook.On("pre-install", "post-delete") })
+}

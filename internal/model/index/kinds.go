@@ -1,0 +1,50 @@
+package index
+
+import (
+	"strings"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// Kinds ties kinds to the resources that serve them.
+type Kinds struct {
+	byResource map[schema.GroupResource]record.Kind
+	resources  map[schema.GroupKind]string
+}
+
+func indexKinds(served []record.Kind) *Kinds {
+	x := &Kinds{map[schema.GroupResource]record.Kind{}, map[schema.GroupKind]string{}}
+	for _, k := range served {
+		x.byResource[schema.GroupResource{Group: k.Group, Resource: k.Resource}] = k
+		x.resources[schema.GroupKind{Group: k.Group, Kind: k.Kind}] = k.Resource
+	}
+	return x
+}
+
+// Served returns the kind behind a resource.
+func (x *Kinds) Served(group, resource string) (kind record.Kind, known bool) {
+	kind, known = x.byResource[schema.GroupResource{Group: group, Resource: resource}]
+	return kind, known
+}
+
+// Resource returns the plural under which an object's kind is served.
+func (x *Kinds) Resource(ref record.Ref) string {
+	if resource, ok := x.resources[kube.KindOf(ref)]; ok {
+		return resource
+	}
+	return strings.ToLower(ref.Kind) + "s"
+}
+
+// Target returns the object that a request is about.
+func (x *Kinds) Target(r *record.Request) record.Ref {
+	kind, _ := x.Served(r.Group, r.Resource)
+	return record.Ref{Group: r.Group, Kind: kind.Kind, Namespace: r.Namespace, Name: r.Name}
+}
+
+// CRDOf returns the name of the CRD that would define an object's kind.
+func (x *Kinds) CRDOf(ref record.Ref) record.Ref {
+	return kube.RefTo(kube.CRD, "", x.Resource(ref)+"."+ref.Group)
+}

@@ -1,0 +1,161 @@
+package index
+
+import (
+	"slices"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// Survivor is an object that outlived the release, with those that only stay because it does.
+type Survivor struct {
+	*Object
+	Folded []*Object
+}
+
+// Hold is why an object is still there: the first of these that fits.
+type Hold int
+
+// The holds.
+const (
+	Leaving     Hold = iota // the control plane is still removing it
+	Finalizer               // it is terminating, and nothing will release it
+	DeadBackend             // it calls a Service that is gone
+	Hook                    // the installer does not track hooks
+	Policy                  // it has a resource policy, or came from crds/
+	Storage                 // it is a claim or a volume
+	Untracked               // nothing was told to remove it
+)
+
+// sortSurvivors gives each surviving object exactly one hold.
+func sortSurvivors(rel *Release) map[Hold][]*Survivor {
+	blocked := rel.UninstallBlocked()
+	left := map[*Object]*Survivor{}
+	for _, o := range rel.Objects.All {
+		// An uninstall that removed nothing is one finding, not one for each object.
+		if o.Survived() && rel.ShouldBeGone(o) && (!blocked || o.Top().IsHook()) {
+			left[o] = &Survivor{Object: o}
+		}
+	}
+	var tops []*Survivor
+	for _, o := range rel.Objects.All {
+		if left[o] == nil {
+			continue
+		}
+		// A Namespace can be its own contents' child, so the walk needs a bound.
+		top := o
+		for range 32 {
+			holder := holder(rel, top, left)
+			if holder == nil || holder == o {
+				break
+			}
+			top = holder
+		}
+		if top == o {
+			tops = append(tops, left[o])
+		} else {
+			left[top].Folded = append(left[top].Folded, o)
+		}
+	}
+	sorted := map[Hold][]*Survivor{}
+	for _, s := range tops {
+		hold := holdOn(rel, s)
+		sorted[hold] = append(sorted[hold], s)
+	}
+	return sorted
+}
+
+func holdOn(rel *Release, s *Survivor) Hold {
+	_, hasPolicy := s.Meta.Annotations[kube.KeepAnnotation]
+	switch {
+	case s.Terminating() && rel.StuckOn(s) == nil:
+		return Leaving
+	case s.Terminating():
+		return Finalizer
+	case len(rel.DeadBackends(s.Object)) > 0:
+		return DeadBackend
+	case s.IsHook() && rel.Environment.Traits.RunsHooks:
+		return Hook
+	case s.Kept(), s.Manifest != nil && (hasPolicy || s.Manifest.FromCRDs || s.Is(kube.CRD) && rel.Environment.Traits.Syncs):
+		return Policy
+	case s.Is(kube.Claim) || s.Is(kube.Volume):
+		return Storage
+	}
+	return Untracked
+}
+
+// ShouldBeGone reports whether the uninstall is expected to remove an object.
+func (rel *Release) ShouldBeGone(o *Object) bool {
+	switch {
+	case !rel.Owns(o) && (o.Party != record.PartyUser || o.Fate == record.FateKept || o.Fate == record.FateAny):
+		return false
+	case o.Created.At.IsZero() && o.Manifest == nil, o.Kind == "Event", o.Link == record.LinkNamespace:
+		return false
+	case kube.InEveryNamespace(o.Ref) && o.Manifest == nil:
+		return false
+	case o.Is(kube.Volume) && o.Manifest == nil && o.From != nil && !o.From.Survived():
+		// A provisioner removes such a volume in its own time.
+		return kube.Decode[corev1.PersistentVolume](o.State).Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete
+	}
+	return true
+}
+
+// holder returns the survivor that an object is folded into, or nil.
+func holder(rel *Release, o *Object, left map[*Object]*Survivor) *Object {
+	// What is stuck would stay even if its parent went.
+	holds := func(parent *Object) bool { return left[parent] != nil && (parent.Terminating() || !o.Terminating()) }
+	if o.Link != record.LinkCreator && holds(o.From) {
+		return o.From
+	}
+	// A namespace that is kept on purpose does not excuse its contents.
+	if namespace := rel.Objects.Latest(kube.RefTo(kube.Namespace, "", o.Namespace)); holds(namespace) && !namespace.Kept() {
+		return namespace
+	}
+	return nil
+}
+
+// DeadBackends returns the Services that an object has the API server call, and that are gone.
+func (rel *Release) DeadBackends(o *Object) []record.Ref {
+	return slices.DeleteFunc(kube.Backends(o.Ref, o.State), func(service record.Ref) bool {
+		if last := rel.Objects.Latest(service); last != nil {
+			return last.Survived()
+		}
+		return service.Namespace != rel.Namespace // elsewhere it may be there unrecorded
+	})
+}
+
+// StuckOn returns the object whose finalizer holds a survivor: itself, or one
+// that it waits for. It is nil when the control plane is only slow.
+func (rel *Release) StuckOn(s *Survivor) *Object {
+	candidates := append([]*Object{s.Object}, s.Folded...)
+	if s.Is(kube.CRD) {
+		candidates = append(candidates, rel.Instances(s.Object)...)
+	}
+	for _, o := range candidates {
+		finalizers := o.Finalizers()
+		if !o.Survived() || !o.Terminating() || len(finalizers) == 0 || o.Inert() {
+			continue
+		}
+		if pod := rel.Mounter(o); !slices.Equal(finalizers, []string{kube.ClaimProtection}) || pod != nil && !pod.Terminating() {
+			return o
+		}
+	}
+	return nil
+}
+
+// Mounter returns a surviving pod that mounts a claim, or nil.
+func (rel *Release) Mounter(claim *Object) *Object { return rel.mounters()[claim.Ref] }
+
+func indexMounters(rel *Release) map[record.Ref]*Object {
+	mounters := map[record.Ref]*Object{}
+	for _, pod := range rel.Objects.OfKind(kube.Pod) {
+		for _, n := range kube.Needs(pod.Namespace, pod.PodSpec()) {
+			if pod.Survived() && kube.KindOf(n.Ref) == kube.Claim {
+				mounters[n.Ref] = pod
+			}
+		}
+	}
+	return mounters
+}

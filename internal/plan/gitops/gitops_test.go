@@ -1,0 +1,133 @@
+package gitops
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/lifecycle/lifecycle/internal/plan/manifest"
+	"github.com/lifecycle/lifecycle/internal/sys/testfiles"
+)
+
+type values = map[string]any
+
+func readAll(t *testing.T, files testfiles.Tree, finder Finder) (dir string, _ []Release, _ error) {
+	t.Helper()
+	files[".git/HEAD"], files["charts/shop/Chart.yaml"] = "", "name: shop\n"
+	dir = files.Enter(t)
+	set, err := manifest.Load(dir, []string{filepath.Join(dir, "apps/all.yaml")})
+	if err != nil {
+		t.Fatal(err)
+	}
+	releases, err := Read(dir, set, finder)
+	return dir, releases, err
+}
+
+func helmRelease(name, spec string) string {
+	return "---\napiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: " + name + ", namespace: flux}\nspec:\n" + spec
+}
+
+const fromGit = "  chart:\n    spec:\n      chart: ./charts/shop\n      sourceRef: {kind: GitRepository, name: here}\n"
+
+func application(name, wave, spec string) string {
+	return "---\napiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: " + name + ", annotations: {argocd.argoproj.io/sync-wave: '" + wave + "'}}\nspec:\n" + spec
+}
+
+func equal[T any](t *testing.T, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func TestHelmReleases(t *testing.T) {
+	dir, got, err := readAll(t, testfiles.Tree{
+		"apps/all.yaml": helmRelease("shop", fromGit+`  targetNamespace: prod
+  dependsOn: [{name: db}, {name: elsewhere}]
+  uninstall: {disableWait: true, deletionPropagation: foreground}
+  valuesFrom:
+    - {kind: ConfigMap, name: defaults}
+    - {kind: Secret, name: login, valuesKey: port, targetPath: db.port}
+    - {kind: Secret, name: login, valuesKey: port, targetPath: top}
+    - {kind: Secret, name: login, valuesKey: pin, targetPath: db.pin}
+    - {kind: Secret, name: absent, optional: true}
+  values: {size: 2, top: own, db: {port: 1}}
+`) + helmRelease("db", "  releaseName: "+strings.Repeat("d", 60)+"\n  chart: {spec: {chart: pg, version: 1.x, sourceRef: {kind: HelmRepository, name: public}}}\n"),
+		"infra/sources.yaml": "apiVersion: source.toolkit.fluxcd.io/v1\nkind: HelmRepository\nmetadata: {name: public}\nspec: {url: oci://example.com/charts}\n",
+		"apps/values.yaml":   "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: defaults}\ndata: {values.yaml: '{size: 1, colour: green}'}\n",
+		"apps/login.yaml":    "apiVersion: v1\nkind: Secret\nmetadata: {name: login}\ndata: {port: NTQzMg==}\nstringData: {pin: '\"0042\"'}\n",
+	}, Finder{})
+	if err != nil || len(got) != 2 {
+		t.Fatalf("got %+v, %v", got, err)
+	}
+	db, shop := got[0], got[1]
+	equal(t, db.Chart, Chart{Ref: "oci://example.com/charts/pg", Version: "1.x"})
+	if len(db.Name) != 53 || !strings.HasPrefix(db.Name, strings.Repeat("d", 40)+"-") || db.Namespace != "flux" || !db.WaitForDelete {
+		t.Errorf("got %+v", db)
+	}
+	equal(t, []string{shop.Name, shop.Namespace, shop.Chart.Ref, shop.Cascade}, []string{"prod-shop", "prod", filepath.Join(dir, "charts/shop"), "foreground"})
+	equal(t, shop.Values, values{"size": 2.0, "colour": "green", "top": "own", "db": values{"port": int64(5432), "pin": "0042"}})
+	equal(t, shop.Unchecked, []string{"prod-shop depends on flux/elsewhere, which is not among the files that were named, and was not installed"})
+}
+
+func TestValuesFilesReplaceTheChartsOwn(t *testing.T) {
+	_, got, err := readAll(t, testfiles.Tree{
+		"apps/all.yaml":           helmRelease("shop", fromGit+"      valuesFiles: [charts/shop/prod.yaml]\n"),
+		"charts/shop/values.yaml": "{debug: true, db: {size: 1, name: x}}", "charts/shop/prod.yaml": "db: {size: 9}",
+	}, Finder{})
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, got[0].Values, values{"debug": nil, "db": values{"size": 9.0, "name": nil}})
+}
+
+func TestApplications(t *testing.T) {
+	dir, got, err := readAll(t, testfiles.Tree{
+		"apps/all.yaml": application("shop", "2", `  destination: {namespace: prod}
+  sources:
+    - {repoURL: "https://example.com/config.git", ref: config}
+    - repoURL: https://example.com/shop.git
+      path: charts/shop
+      helm:
+        valueFiles: [prod.yaml, $config/env/prod.yaml]
+        values: "ignored: true"
+        valuesObject: {c: object}
+        parameters: [{name: pin, value: "1", forceString: true}, {name: pin, value: "2"}, {name: who, value: "$ARGOCD_APP_NAME,me"}, {name: list, value: "{a,b}"}]
+`) + application("root", "1", "  source: {repoURL: here, path: children}\n"),
+		"children/db.yaml":      application("db", "0", "  source: {repoURL: https://example.com/charts, chart: pg, targetRevision: 1.2.3, helm: {releaseName: main}}\n"),
+		"charts/shop/prod.yaml": "{a: file, b: file}", "env/prod.yaml": "{b: config, c: config}",
+	}, Finder{})
+	if err != nil || len(got) != 2 {
+		t.Fatalf("got %+v, %v", got, err)
+	}
+	equal(t, []string{got[0].Name, got[1].Name, got[1].Namespace, got[1].Chart.Ref}, []string{"main", "shop", "prod", filepath.Join(dir, "charts/shop")})
+	equal(t, got[0].Chart, Chart{Ref: "pg", Repo: "https://example.com/charts", Version: "1.2.3"})
+	equal(t, got[1].Values, values{"a": "file", "b": "config", "c": "object", "pin": "1", "who": "shop,me", "list": []any{"a", "b"}})
+}
+
+func TestBadInputNamesTheLineAndTheCause(t *testing.T) {
+	for want, text := range map[string]string{
+		"all.yaml:8: HelmRelease/a: the chart ./gone of GitRepository/here is not in this repository": helmRelease("a", strings.Replace(fromGit, "./charts/shop", "./gone", 1)),
+		"all.yaml:6: HelmRelease/a: its source OCIRepository/nowhere cannot be found":                 helmRelease("a", "  chartRef: {kind: OCIRepository, name: nowhere}\n"),
+		"all.yaml:11: HelmRelease/a: valuesFrom: Secret/login cannot be found":                        helmRelease("a", fromGit+"  valuesFrom:\n    - {kind: Secret, name: login}\n"),
+		"all.yaml:10: HelmRelease/a: spec.dependsOn cannot be of the type string":                     helmRelease("a", fromGit+"  dependsOn: db\n"),
+		"all.yaml:3: HelmRelease/a: it has neither spec.chart nor spec.chartRef":                      helmRelease("a", "  interval: 1m\n"),
+		"all.yaml:3: the releases wait for each other: flux/a → flux/b → flux/a": helmRelease("a", fromGit+"  dependsOn: [{name: b}]\n") +
+			helmRelease("b", fromGit+"  dependsOn: [{name: a}]\n"),
+		"all.yaml:8: Application/a: the path ../out of https://me:***@example.com is not in this repository": application("a", "0", "  source:\n    repoURL: https://me:pw@example.com\n    path: ../out\n"),
+		"all.yaml:7: Application/a: the values file gone.yaml is not":                                        application("a", "0", "  source: {path: charts/shop,\n    helm: {valueFiles: [gone.yaml]}}\n"),
+	} {
+		if _, _, err := readAll(t, testfiles.Tree{"apps/all.yaml": text}, Finder{}); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v\nwant %s", err, want)
+		}
+	}
+}
+
+func TestAHelmfileNeedsItsProgram(t *testing.T) {
+	t.Setenv("PATH", t.TempDir())
+	if _, err := ReadHelmfile("helmfile.yaml"); err == nil || !strings.HasPrefix(err.Error(), "helmfile.yaml: reading a helmfile takes the helmfile program") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -1,0 +1,47 @@
+//go:build tools
+
+package gitops
+
+import (
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/lifecycle/lifecycle/internal/sys/testfiles"
+)
+
+func TestToolHelmfile(t *testing.T) {
+	dir := testfiles.Tree{
+		"helmfile.yaml.gotmpl": `repositories: [{name: public, url: "http://127.0.0.1:9/charts"}]
+helmDefaults: {deleteWait: true}
+releases:
+  - name: shop
+    chart: ./shop
+    needs: [data/db]
+    values: [shop.yaml, {size: {{ add 1 1 }}}]
+    set: [{name: hosts, value: "a,b"}, {name: ports, values: [80, 443]}]
+    setString: [{name: pin, value: 42}]
+  - {name: db, namespace: data, chart: public/pg, version: 1.2.3, cascade: foreground, deleteWait: false}
+  - {name: unused, chart: ./shop, installed: false}
+`,
+		"shop/Chart.yaml": "{apiVersion: v2, name: shop, version: 1.0.0}", "shop.yaml": "{size: 1, colour: green}",
+		"ring/helmfile.yaml":    "releases:\n  - name: a\n    chart: ../shop\n    needs: [b]\n  - {name: b, chart: ../shop, needs: [a]}\n",
+		"patched/helmfile.yaml": "releases:\n  - name: a\n    chart: ../gone\n",
+	}.Enter(t)
+	got, err := ReadHelmfile(filepath.Join(dir, "helmfile.yaml.gotmpl"))
+	if err != nil || len(got) != 2 {
+		t.Fatalf("got %+v, %v", got, err)
+	}
+	db, shop := got[0], got[1]
+	equal(t, db.Chart, Chart{Ref: "pg", Repo: "http://127.0.0.1:9/charts", Version: "1.2.3"})
+	if db.Namespace != "data" || db.WaitForDelete || db.Cascade != "foreground" || !shop.WaitForDelete || shop.Chart.Ref != filepath.Join(dir, "shop") || shop.At.Line != 4 {
+		t.Errorf("got %+v", got)
+	}
+	equal(t, shop.Values, values{"size": 2.0, "colour": "green", "hosts": "a,b", "ports": []any{int64(80), int64(443)}, "pin": "42"})
+
+	for folder, want := range map[string]string{"ring": "helmfile.yaml:2: the releases wait for each other: a → b → a", "patched": "helmfile.yaml:2: release a: the chart ../gone: no such"} {
+		if _, err := ReadHelmfile(filepath.Join(dir, folder, "helmfile.yaml")); err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v\nwant %s", err, want)
+		}
+	}
+}

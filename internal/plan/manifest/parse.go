@@ -1,0 +1,94 @@
+package manifest
+
+import (
+	"bufio"
+	"cmp"
+	"errors"
+	"fmt"
+	"io"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/apimachinery/pkg/util/yaml"
+
+	"github.com/lifecycle/lifecycle/internal/sys/userfile"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// Parse reads the objects in YAML or JSON text. It skips empty documents and
+// opens lists. An error names the file and the line of the text.
+func Parse(file, text string) ([]Doc, error) {
+	text = strings.ReplaceAll(text, "\r\n", "\n")
+	reader := yaml.NewYAMLReader(bufio.NewReader(strings.NewReader(text)))
+	var docs []Doc
+	for offset := 0; ; {
+		raw, err := reader.Read()
+		if errors.Is(err, io.EOF) {
+			return docs, nil
+		}
+		document := strings.TrimSuffix(string(raw), "\n")
+		offset += max(0, strings.Index(text[offset:], document))
+		var objects []*unstructured.Unstructured
+		if err == nil {
+			objects, err = decode(raw)
+		}
+		if err != nil {
+			return nil, lineError(file, text, offset, err)
+		}
+		for _, u := range objects {
+			docs = append(docs, Doc{Unstructured: u, Source: record.Source{File: file}, text: document})
+		}
+		offset = min(len(text), offset+len(document))
+	}
+}
+
+func decode(document []byte) ([]*unstructured.Unstructured, error) {
+	var fields map[string]any
+	if err := yaml.Unmarshal(document, &fields); err != nil {
+		return nil, err
+	}
+	if len(fields) == 0 {
+		return nil, nil
+	}
+	return flatten(&unstructured.Unstructured{Object: fields})
+}
+
+func flatten(u *unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
+	if _, hasItems := u.Object["items"]; hasItems && strings.HasSuffix(u.GetKind(), "List") {
+		if u.Object["items"] == nil {
+			return nil, nil
+		}
+		var all []*unstructured.Unstructured
+		err := u.EachListItem(func(item runtime.Object) error {
+			objects, err := flatten(item.(*unstructured.Unstructured))
+			all = append(all, objects...)
+			return err
+		})
+		return all, err
+	}
+	switch {
+	case u.GetKind() == "" || u.GetAPIVersion() == "":
+		return nil, errors.New(`the object lacks "kind" or "apiVersion"`)
+	case u.GetName() == "" && u.GetGenerateName() == "":
+		return nil, fmt.Errorf("the %s lacks metadata.name, or it is not a string", u.GetKind())
+	}
+	return []*unstructured.Unstructured{u}, nil
+}
+
+// lineError words an error in the document that begins at an offset in a file's text.
+func lineError(file, text string, offset int, err error) error {
+	line := 1 + strings.Count(text[:offset], "\n")
+	_, cause, isSyntax := strings.Cut(err.Error(), "yaml: ")
+	if !isSyntax {
+		return fmt.Errorf("%s:%d: %w", file, line, err)
+	}
+	// The parser counts within the document, and gives no number for its first line.
+	within := 1
+	if _, bad := fmt.Sscanf(cause, "line %d:", &within); bad == nil {
+		_, cause, _ = strings.Cut(cause, ": ")
+	}
+	lines := strings.Split(text, "\n")
+	line = min(line+max(within, 1)-1, len(lines))
+	return cmp.Or(userfile.Slip(file, lines[:line]), fmt.Errorf("%s:%d: %s", file, line, cause))
+}

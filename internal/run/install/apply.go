@@ -1,0 +1,172 @@
+package install
+
+import (
+	"bytes"
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"time"
+
+	helmkube "helm.sh/helm/v3/pkg/kube"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/cli-runtime/pkg/resource"
+
+	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/plan/manifest"
+)
+
+// Apply does what "kubectl apply" and "kubectl delete" do with Target.Rendered.
+// Nothing would run hooks at their time, so install hooks are applied as
+// ordinary objects and the others are left out.
+type Apply struct {
+	// applied is what Uninstall deletes, with the names that the API server generated.
+	applied helmkube.ResourceList
+}
+
+func newClient(ctx context.Context, t Target) (promptClient, error) {
+	getter, err := newClients(t)
+	if err != nil {
+		return promptClient{}, err
+	}
+	return newPromptClient(ctx, helmkube.New(getter), getter), nil
+}
+
+// Install implements Installer.
+func (a *Apply) Install(ctx context.Context, t Target) (*manifest.Set, error) {
+	client, err := newClient(ctx, t)
+	if err != nil {
+		return nil, err
+	}
+	docs := slices.DeleteFunc(slices.Clone(t.Rendered.Docs), func(doc manifest.Doc) bool {
+		return doc.Hook != nil && (t.Install.NoHooks || !doc.Hook.On("pre-install", "post-install"))
+	})
+	slices.SortStableFunc(docs, func(a, b manifest.Doc) int { return rank(a) - rank(b) })
+
+	// What an earlier call applied is still ours if docs name it, even if this call never gets to it.
+	var earlier helmkube.ResourceList
+	for _, doc := range docs {
+		earlier = append(earlier, a.applied.Filter(namedBy(doc, t.ContextNamespace))...)
+	}
+	a.applied = earlier
+
+	var errs []error
+	for _, doc := range docs {
+		if ctx.Err() != nil {
+			break
+		}
+		info, err := apply(ctx, client, doc, a.applied)
+		if err != nil {
+			errs = append(errs, fmt.Errorf("%s: %w", kube.RefOf(doc.Unstructured), err))
+			continue
+		}
+		a.applied = append(slices.DeleteFunc(a.applied, namedBy(doc, t.ContextNamespace)), info)
+	}
+	if ctx.Err() != nil {
+		return t.Rendered, context.Cause(ctx)
+	}
+	if len(errs) == 0 && !t.Install.NoWait {
+		errs = append(errs, client.Wait(a.applied, t.Timeout))
+	}
+	return t.Rendered, errors.Join(errs...)
+}
+
+// namedBy returns a test for the applied object that doc names.
+func namedBy(doc manifest.Doc, defaultNamespace string) func(*resource.Info) bool {
+	kind, name, namespace := doc.GroupVersionKind().GroupKind(), doc.GetName(), cmp.Or(doc.GetNamespace(), defaultNamespace)
+	return func(info *resource.Info) bool {
+		return info.Name == name && info.Mapping.GroupVersionKind.GroupKind() == kind && (!info.Namespaced() || info.Namespace == namespace)
+	}
+}
+
+// rank puts first what other objects cannot be created without.
+func rank(doc manifest.Doc) int {
+	if kind := kube.ObjectKind(doc.Unstructured); kind == kube.Namespace || kind == kube.CRD {
+		return 0
+	}
+	return 1
+}
+
+// discoveryLag bounds the time from a CRD's creation until it is served.
+const discoveryLag = 20 * time.Second
+
+// build returns an object for the client. After a CRD among the earlier ones, it waits for its kind to be served.
+func build(ctx context.Context, client promptClient, body []byte, earlier helmkube.ResourceList) (_ *resource.Info, err error) {
+	var infos helmkube.ResourceList
+	_ = wait.PollUntilContextTimeout(ctx, pollInterval, discoveryLag, true, func(context.Context) (bool, error) {
+		infos, err = client.Build(bytes.NewReader(body), false)
+		return !meta.IsNoMatchError(err) || !slices.ContainsFunc(earlier, func(info *resource.Info) bool {
+			return info.Mapping.GroupVersionKind.GroupKind() == kube.CRD
+		}), nil
+	}) // the last error of Build says more than the timeout
+	if err != nil {
+		return nil, err
+	}
+	return infos[0], nil
+}
+
+// apply applies an object on the server's side.
+func apply(ctx context.Context, client promptClient, doc manifest.Doc, earlier helmkube.ResourceList) (*resource.Info, error) {
+	body, err := doc.MarshalJSON()
+	if err != nil {
+		return nil, err
+	}
+	info, err := build(ctx, client, body, earlier)
+	if err != nil {
+		return nil, err
+	}
+	helper := resource.NewHelper(info.Client, info.Mapping).WithFieldManager("lifecycle")
+	object := info.Object
+	if info.Name == "" {
+		object, err = helper.Create(info.Namespace, true, object)
+	} else {
+		object, err = helper.Patch(info.Namespace, info.Name, types.ApplyPatchType, body, &metav1.PatchOptions{Force: new(true)})
+	}
+	if err != nil {
+		return nil, err
+	}
+	return info, info.Refresh(object, true)
+}
+
+// Upgrade implements Installer. As with kubectl, what the new manifests drop stays.
+func (a *Apply) Upgrade(ctx context.Context, t Target) (*manifest.Set, error) {
+	return a.Install(ctx, t)
+}
+
+var propagation = map[string]metav1.DeletionPropagation{
+	"background": metav1.DeletePropagationBackground,
+	"foreground": metav1.DeletePropagationForeground,
+	"orphan":     metav1.DeletePropagationOrphan,
+}
+
+// Uninstall implements Installer.
+func (a *Apply) Uninstall(ctx context.Context, t Target) error {
+	client, err := newClient(ctx, t)
+	if err != nil {
+		return err
+	}
+	var errs []error
+	for _, info := range a.applied {
+		if err := deleteOne(info, propagation[t.cascade()]); err != nil {
+			errs = append(errs, err)
+		}
+	}
+	if len(errs) == 0 && t.Uninstall.Wait {
+		return client.WaitForDelete(a.applied, t.Timeout)
+	}
+	return errors.Join(errs...)
+}
+
+// deleteOne deletes an object, unless it is gone.
+func deleteOne(info *resource.Info, how metav1.DeletionPropagation) error {
+	_, err := resource.NewHelper(info.Client, info.Mapping).DeleteWithOptions(info.Namespace, info.Name, &metav1.DeleteOptions{PropagationPolicy: &how})
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
+}

@@ -1,0 +1,139 @@
+package install
+
+import (
+	"context"
+	"fmt"
+	"time"
+
+	"helm.sh/helm/v3/pkg/kube"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	"k8s.io/apimachinery/pkg/api/meta"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/cli-runtime/pkg/resource"
+	"k8s.io/client-go/discovery"
+	"k8s.io/client-go/discovery/cached/memory"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/restmapper"
+	"k8s.io/client-go/tools/clientcmd"
+	clientcmdapi "k8s.io/client-go/tools/clientcmd/api"
+
+	"github.com/lifecycle/lifecycle/internal/sys/interrupt"
+)
+
+// kubeconfig leads to a target, and keeps the user's own file out of play.
+func kubeconfig(t Target) *clientcmdapi.Config {
+	const name = "lifecycle"
+	return &clientcmdapi.Config{
+		Clusters:       map[string]*clientcmdapi.Cluster{name: {Server: t.Config.Host, CertificateAuthorityData: t.Config.CAData}},
+		AuthInfos:      map[string]*clientcmdapi.AuthInfo{name: {Token: t.Config.BearerToken}},
+		Contexts:       map[string]*clientcmdapi.Context{name: {Cluster: name, AuthInfo: name, Namespace: t.ContextNamespace}},
+		CurrentContext: name,
+	}
+}
+
+// clients gives Helm its clients, with discovery cached in memory.
+type clients struct {
+	target    Target
+	discovery discovery.CachedDiscoveryInterface
+	mapper    freshMapper
+}
+
+func newClients(t Target) (*clients, error) {
+	direct, err := discovery.NewDiscoveryClientForConfig(t.Config)
+	if err != nil {
+		return nil, err
+	}
+	cached := memory.NewMemCacheClient(direct)
+	return &clients{t, cached, freshMapper{restmapper.NewDeferredDiscoveryRESTMapper(cached)}}, nil
+}
+
+func (c *clients) ToRESTConfig() (*rest.Config, error) { return rest.CopyConfig(c.target.Config), nil }
+
+func (c *clients) ToDiscoveryClient() (discovery.CachedDiscoveryInterface, error) {
+	return c.discovery, nil
+}
+
+func (c *clients) ToRESTMapper() (meta.RESTMapper, error) { return c.mapper, nil }
+
+func (c *clients) ToRawKubeConfigLoader() clientcmd.ClientConfig {
+	return clientcmd.NewDefaultClientConfig(*kubeconfig(c.target), nil)
+}
+
+// freshMapper asks again about a kind that it doesn't know, as the Helm program
+// does: the CRD may have come since.
+type freshMapper struct {
+	*restmapper.DeferredDiscoveryRESTMapper
+}
+
+func (m freshMapper) RESTMapping(kind schema.GroupKind, versions ...string) (*meta.RESTMapping, error) {
+	mapping, err := m.DeferredDiscoveryRESTMapper.RESTMapping(kind, versions...)
+	if !meta.IsNoMatchError(err) {
+		return mapping, err
+	}
+	m.Reset()
+	return m.DeferredDiscoveryRESTMapper.RESTMapping(kind, versions...)
+}
+
+// pollInterval replaces Helm's 2 s, which would be most of a short scenario.
+const pollInterval = 100 * time.Millisecond
+
+// promptClient is Helm's client with waits that notice success early and that
+// end with a context. It must embed the concrete client: Helm finds cascading
+// and waiting for deletion by type assertions.
+type promptClient struct {
+	*kube.Client
+	ctx context.Context
+}
+
+func newPromptClient(ctx context.Context, helm *kube.Client, c *clients) promptClient {
+	helm.Factory = newQuickFactory(helm.Factory, c.discovery)
+	return promptClient{helm, ctx}
+}
+
+func (c promptClient) Wait(resources kube.ResourceList, timeout time.Duration) error {
+	clientset, err := c.Factory.KubernetesClientSet()
+	if err != nil {
+		return err
+	}
+	checker := kube.NewReadyChecker(clientset, nil, kube.PausedAsReady(true))
+	return c.poll(resources, timeout, "ready", checker.IsReady)
+}
+
+func (c promptClient) WaitForDelete(resources kube.ResourceList, timeout time.Duration) error {
+	return c.poll(resources, timeout, "gone", func(_ context.Context, info *resource.Info) (bool, error) {
+		err := info.Get()
+		if apierrors.IsNotFound(err) {
+			return true, nil
+		}
+		return false, err
+	})
+}
+
+func (c promptClient) WatchUntilReady(resources kube.ResourceList, timeout time.Duration) error {
+	_, err := interrupt.Await(c.ctx, func() (none struct{}, _ error) { return none, c.Client.WatchUntilReady(resources, timeout) })
+	return err
+}
+
+// poll waits until each resource in turn has been seen to be in a state.
+func (c promptClient) poll(resources kube.ResourceList, timeout time.Duration, state string, is func(context.Context, *resource.Info) (bool, error)) error {
+	err := wait.PollUntilContextTimeout(c.ctx, pollInterval, timeout, true, func(ctx context.Context) (bool, error) {
+		for ; len(resources) > 0; resources = resources[1:] {
+			ok, err := is(ctx, resources[0])
+			if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
+				return false, err
+			}
+			if !ok {
+				return false, nil
+			}
+		}
+		return true, nil
+	})
+	switch {
+	case err != nil && c.ctx.Err() != nil:
+		return context.Cause(c.ctx)
+	case wait.Interrupted(err):
+		return fmt.Errorf("timed out after %s waiting for %s/%s to be %s", timeout, resources[0].Mapping.GroupVersionKind.Kind, resources[0].Name, state)
+	}
+	return err
+}

@@ -1,0 +1,61 @@
+// Package install has the installers: the SDKs of Helm 3 and 4, a Helm program,
+// Flux, Argo CD, and plain apply and delete.
+package install
+
+import (
+	"cmp"
+	"context"
+	"io"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/client-go/rest"
+
+	"github.com/lifecycle/lifecycle/internal/plan/chart"
+	"github.com/lifecycle/lifecycle/internal/plan/manifest"
+	"github.com/lifecycle/lifecycle/internal/plan/scenario"
+)
+
+// Installer installs, upgrades and uninstalls one release. Ending a call's
+// context ends its waiting.
+type Installer interface {
+	// Install and Upgrade return the objects as the installer rendered them, even
+	// with an error, or nil if it never came so far.
+	Install(context.Context, Target) (*manifest.Set, error)
+	Upgrade(context.Context, Target) (*manifest.Set, error)
+	Uninstall(context.Context, Target) error
+}
+
+// Historian is an installer that stores its releases, and so can go back to the one before.
+type Historian interface {
+	Rollback(context.Context, Target) error
+}
+
+// Tracker is an installer that marks its objects, and reads their hooks by rules of its own.
+type Tracker interface {
+	Track(rendered *manifest.Set, namespace string) *manifest.Set
+}
+
+// Target is a release on a cluster.
+type Target struct {
+	// Release has no Chart for plain manifests.
+	chart.Release
+	// Rendered are the objects that Apply sends.
+	Rendered *manifest.Set
+	// ContextNamespace is where objects without a namespace go.
+	ContextNamespace string
+	// StorageNamespace is where Helm keeps the release, if not in its namespace.
+	StorageNamespace string
+	// Live returns the objects on the cluster, for an installer that stores no release.
+	Live func(context.Context) ([]*unstructured.Unstructured, error)
+
+	Config    *rest.Config
+	Timeout   time.Duration
+	Install   scenario.Install
+	Uninstall scenario.Uninstall
+	Debug     io.Writer
+}
+
+func (t Target) cascade() string { return cmp.Or(t.Uninstall.Cascade, "background") }
+
+func (t Target) storage() string { return cmp.Or(t.StorageNamespace, t.Namespace) }

@@ -1,0 +1,98 @@
+// Package plant makes up objects of any kind that are valid and do nothing:
+// bystanders, and what a hook looked for in vain.
+package plant
+
+import (
+	"bytes"
+	_ "embed"
+	"encoding/json"
+	"slices"
+	"strconv"
+	"strings"
+	"sync"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/yaml"
+
+	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/plan/standin"
+)
+
+//go:embed skeletons.yaml
+var skeletonsText []byte
+
+var skeletons = sync.OnceValue(func() (all map[string]json.RawMessage) {
+	if err := yaml.Unmarshal(skeletonsText, &all); err != nil {
+		panic(err)
+	}
+	return all
+})
+
+// Known reports whether New can make an object of a kind without its CRD.
+func Known(kind schema.GroupVersionKind) bool {
+	return skeletons()[kind.GroupVersion().String()+"/"+kind.Kind] != nil || kind.GroupKind() == kube.CRD
+}
+
+// KnownKind is Known for any version.
+func KnownKind(kind schema.GroupKind) bool {
+	return Known(kind.WithVersion("v1")) || Known(kind.WithVersion("v2"))
+}
+
+// New returns an object of a built-in kind or, given its CRD, of a custom one. It returns nil if it cannot.
+func New(kind schema.GroupVersionKind, name string, crd *standin.CRD) *unstructured.Unstructured {
+	u := &unstructured.Unstructured{}
+	switch resource := schema.ParseGroupResource(name); {
+	case crd != nil:
+		u.Object = map[string]any{}
+		for _, version := range crd.Spec.Versions {
+			if version.Name == kind.Version && version.Schema != nil && version.Schema.OpenAPIV3Schema != nil {
+				root := *version.Schema.OpenAPIV3Schema
+				if _, has := root.Properties["spec"]; has {
+					root.Required = append(slices.Clone(root.Required), "spec")
+				}
+				root.Type, root.Default = "object", nil
+				u.Object, _ = example(root).(map[string]any)
+			}
+		}
+	case kind.GroupKind() == kube.CRD:
+		if !standin.Custom(resource.Group) { // a CRD's name is not free
+			resource.Group = strings.TrimPrefix(resource.Group+".lifecycle.test", ".")
+		}
+		raw, _ := json.Marshal(standin.ForResource(resource)) // it has nothing that could fail
+		u.Object, name = *kube.Decode[map[string]any](raw), resource.String()
+	case Known(kind):
+		raw := bytes.ReplaceAll(skeletons()[kind.GroupVersion().String()+"/"+kind.Kind], []byte("NAME"), []byte(name))
+		u.Object = *kube.Decode[map[string]any](raw)
+	default:
+		return nil
+	}
+	u.SetGroupVersionKind(kind)
+	u.SetName(name)
+	return u
+}
+
+// Set gives a field a value. A number in its path stands for a list, and for the first item of that.
+func Set(u *unstructured.Unstructured, path []string, value string) {
+	if fields, ok := set(u.Object, path, value).(map[string]any); ok {
+		u.Object = fields
+	}
+}
+
+func set(into any, path []string, value string) any {
+	if len(path) == 0 {
+		return value
+	}
+	if _, err := strconv.Atoi(path[0]); err == nil {
+		items, _ := into.([]any)
+		items = append(items, nil)[:max(1, len(items))]
+		items[0] = set(items[0], path[1:], value)
+		return items
+	}
+	fields, ok := into.(map[string]any)
+	if !ok {
+		fields = map[string]any{}
+	}
+	fields[path[0]] = set(fields[path[0]], path[1:], value)
+	return fields
+}
