@@ -47,7 +47,7 @@ func Run(ctx context.Context, streams Streams, args []string) int {
 		complain(streams.Err, err)
 	}
 	if ctx.Err() != nil {
-		return interrupt.Status(ctx)
+		return interrupt.ExitStatus(ctx)
 	}
 	return int(code)
 }

@@ -23,5 +23,5 @@ func TestReferenceIsCurrent(t *testing.T) {
 		help := lifecycle(t, 0, command.Name()+" --help").out
 		text += fmt.Sprintf("\n## %s\n\n```text\n%s```\n", command.CommandPath(), help)
 	}
-	testfiles.Generated(t, path, text, *update)
+	testfiles.CheckGenerated(t, path, text, *update)
 }

@@ -90,7 +90,7 @@ func acceptReport(ctx context.Context, streams Streams, c *config.Config, dir, p
 	}
 	err = acceptOutcomes(streams, dir, outcomes)
 	if len(missing) > 0 {
-		say(streams.Err, "%s lacks %s, which may have more findings.", path, prose.Some(missing))
+		say(streams.Err, "%s lacks %s, which may have more findings.", path, prose.ShortList(missing))
 		return cmp.Or[error](err, statusInconclusive)
 	}
 	return err

@@ -86,7 +86,7 @@ func list(streams Streams, scenarios []*scenario.Scenario, format string, shards
 	default:
 		table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 		for _, entry := range entries {
-			_, _ = fmt.Fprintf(table, "%s\t%s\n", terminal.Line(entry.Name), terminal.Line(entry.Path)) // Flush reports a failure
+			_, _ = fmt.Fprintf(table, "%s\t%s\n", terminal.CleanLine(entry.Name), terminal.CleanLine(entry.Path)) // Flush reports a failure
 		}
 		err = table.Flush()
 	}

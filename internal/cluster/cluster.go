@@ -58,8 +58,8 @@ type Cluster interface {
 	RunWorkloads(namespace string, images ...string) (undo func())
 	// DiskFull reports whether a node is known to have no room left on its disk.
 	DiskFull(ctx context.Context) bool
-	// HastenCollector has the garbage collector learn of new CRDs now. Only embedded can; others return errors.ErrUnsupported.
-	HastenCollector(ctx context.Context) error
+	// RefreshGarbageCollector has the garbage collector learn of new CRDs now. Only embedded can; others return errors.ErrUnsupported.
+	RefreshGarbageCollector(ctx context.Context) error
 	// Close removes all that was started or written for the cluster.
 	Close() error
 }
@@ -105,9 +105,9 @@ type Options struct {
 // ErrUnnamedImage refuses an archive whose images no pod could ask for.
 var ErrUnnamedImage = errors.New("the archive holds no image with a name; save the image by its name, not its ID")
 
-// Tagged adds the default tag to an image's name. Without a tag, Docker would
+// WithDefaultTag adds the default tag to an image's name. Without a tag, Docker would
 // save every tag of the repository.
-func Tagged(image string) string {
+func WithDefaultTag(image string) string {
 	if strings.Contains(path.Base(image), ":") {
 		return image
 	}
@@ -125,8 +125,8 @@ func NameInArchive(annotations map[string]string) string {
 	return ""
 }
 
-// Canonical makes "redis" and "docker.io/library/redis:latest" the same.
-func Canonical(image string) string {
+// CanonicalImage makes "redis" and "docker.io/library/redis:latest" the same.
+func CanonicalImage(image string) string {
 	if ref, err := name.ParseReference(image); err == nil {
 		return ref.Name()
 	}

@@ -14,8 +14,8 @@ func TestTagged(t *testing.T) {
 		"localhost:5000/shop:1": "localhost:5000/shop:1",
 		"shop@sha256:ab":        "shop@sha256:ab",
 	} {
-		if got := cluster.Tagged(image); got != want {
-			t.Errorf("Tagged(%q) = %q, want %q", image, got, want)
+		if got := cluster.WithDefaultTag(image); got != want {
+			t.Errorf("WithDefaultTag(%q) = %q, want %q", image, got, want)
 		}
 	}
 }

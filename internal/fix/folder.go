@@ -27,7 +27,7 @@ type folder struct {
 	charts map[string]string
 	// onDisk holds what was first read, by path. All copies of a folder share it.
 	onDisk map[string]string
-	edited userfile.Edited
+	edited userfile.Overlay
 }
 
 func folderOf(s *scenario.Scenario) *folder {
@@ -133,7 +133,7 @@ func (f *folder) with(edits []edit.Edit) (*folder, error) {
 	if err != nil {
 		return nil, err
 	}
-	next := &folder{charts: f.charts, onDisk: f.onDisk, edited: userfile.Edited{}}
+	next := &folder{charts: f.charts, onDisk: f.onDisk, edited: userfile.Overlay{}}
 	maps.Copy(next.edited, f.edited)
 	for _, p := range patches {
 		path, err := f.path(p.File)

@@ -152,5 +152,5 @@ func names(problems []problem) string {
 	for _, p := range problems {
 		all = ordered.Add(all, p.String())
 	}
-	return prose.Some(all)
+	return prose.ShortList(all)
 }

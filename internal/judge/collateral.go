@@ -191,7 +191,7 @@ func changeFault(rel *index.Release, o *index.Object, whose string, start time.T
 		return nil
 	}
 	f := newFault(rel, o.Ref).is("changed", "%s changed it, but it %s.", who(rel, change.By), whose)
-	f.prove(change.At, "%s changed its %s", who(rel, change.By), prose.Some(fields))
+	f.prove(change.At, "%s changed its %s", who(rel, change.By), prose.ShortList(fields))
 	var source *record.Manifest
 	if pod != nil {
 		source = pod.Origin()

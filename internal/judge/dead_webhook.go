@@ -69,5 +69,5 @@ func breakage(o *index.Object, service record.Ref) string {
 	if len(resources) == 0 {
 		return "Each request that it matches now tries it in vain."
 	}
-	return "Every " + prose.List(operations, "or") + " of " + prose.Some(resources) + " that it matches is now refused."
+	return "Every " + prose.List(operations, "or") + " of " + prose.ShortList(resources) + " that it matches is now refused."
 }

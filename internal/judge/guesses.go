@@ -23,7 +23,7 @@ func qualifyGuesses(rel *index.Release, faults []*fault) {
 		if len(guesses) == 0 {
 			continue
 		}
-		f.state("this rests on a guess: %s stood in for what it looks for", prose.Some(names(guesses)))
+		f.state("this rests on a guess: %s stood in for what it looks for", prose.ShortList(names(guesses)))
 		proven := false
 		for _, other := range faults {
 			proven = proven || other.Object == f.Object && (other.proven || other.Check == rbacDenied && other.Severity == Error)

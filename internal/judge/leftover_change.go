@@ -49,7 +49,7 @@ func unrestoredFault(rel *index.Release, o *index.Object, differences []record.D
 	if len(differences) == 1 {
 		f.is("unrestored", "%s %s, and the uninstall did not undo that.", writers[0], differenceText(o, first))
 	} else {
-		f.is("unrestored", "%s changed its %s, and the uninstall did not undo that.", prose.List(writers, "and"), prose.Some(fields))
+		f.is("unrestored", "%s changed its %s, and the uninstall did not undo that.", prose.List(writers, "and"), prose.ShortList(fields))
 	}
 	onlyMarks := !slices.ContainsFunc(fields, func(field string) bool { return !prose.Mentions(field, "metadata.labels", "metadata.annotations") })
 	if o.Ref == kube.RefTo(kube.Namespace, "", rel.Namespace) && onlyMarks {

@@ -31,7 +31,7 @@ func lifetime(rel *index.Release, ref record.Ref) string {
 	if len(spans) == 0 {
 		return ref.String() + " never existed"
 	}
-	return ref.String() + " existed " + prose.Some(spans)
+	return ref.String() + " existed " + prose.ShortList(spans)
 }
 
 // waitedUntil is the last moment at which something could have come in time for a hook.

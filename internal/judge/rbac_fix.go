@@ -104,7 +104,7 @@ func grant(rel *index.Release, workload, account record.Ref, wanted []*ruleToAdd
 		for _, rule := range rulesFor[role] {
 			names, named := namesFor(rel.Manifests.Get(role), rule), ""
 			if len(names) > 0 {
-				named = " named " + prose.Some(names)
+				named = " named " + prose.ShortList(names)
 			}
 			phrases = append(phrases, prose.List(rule.verbs, "and")+" on "+rule.Qualified()+named)
 			rules = append(rules, rbacv1.PolicyRule{APIGroups: []string{rule.Group}, Resources: []string{rule.Resource}, ResourceNames: names, Verbs: rule.verbs})

@@ -192,10 +192,10 @@ func isCertificate(secret *corev1.Secret, key string) bool {
 }
 
 func passwordFault(rel *index.Release, secret *index.Object, keys []string, claim, pod *index.Object) *fault {
-	f := newFault(rel, secret.Ref).is("new-password", "A reinstall generates a new %s, but %s still holds the data that was set up with the old one.", prose.Some(keys), claim.Ref)
+	f := newFault(rel, secret.Ref).is("new-password", "A reinstall generates a new %s, but %s still holds the data that was set up with the old one.", prose.ShortList(keys), claim.Ref)
 	f.Where.UID = secret.UID
 	f.prove(claim.Created.At, "%s created by the first install", claim.Ref)
-	f.prove(pod.Created.At, "%s mounts it again, with another value for %s", pod.Ref, prose.Some(keys))
+	f.prove(pod.Created.At, "%s mounts it again, with another value for %s", pod.Ref, prose.ShortList(keys))
 	f.suspect(claim.Ref, leftoverPVC, keepPolicy)
 	const keep = "give the Secret `helm.sh/resource-policy: keep` and reuse its value with `lookup`"
 	if set := claimMaker(claim); set != nil && set.Manifest != nil && retention(set.Manifest) == "" {

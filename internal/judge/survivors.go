@@ -29,7 +29,7 @@ func eachSurvivor(hold index.Hold, word func(*index.Release, *index.Survivor, *f
 			f.prove(s.Created.At, "created: %s", originText(rel, s.Object))
 			word(rel, s, f)
 			if len(s.Folded) > 0 {
-				f.state("with it: %s", prose.Some(names(s.Folded)))
+				f.state("with it: %s", prose.ShortList(names(s.Folded)))
 			}
 			found = append(found, f)
 		}

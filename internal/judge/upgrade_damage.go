@@ -123,12 +123,12 @@ func newPasswordFault(rel *index.Release, o *index.Object, upgrade *record.Phase
 		if claim < 0 || len(keys) == 0 || pod.FromHook() || !pod.Created.At.Before(upgrade.Start) {
 			continue
 		}
-		f := newFault(rel, o.Ref).is("new-password", "Each upgrade generates a new %s, but %s still holds the data that was set up with the old one.", prose.Some(keys), needs[claim].Ref)
+		f := newFault(rel, o.Ref).is("new-password", "Each upgrade generates a new %s, but %s still holds the data that was set up with the old one.", prose.ShortList(keys), needs[claim].Ref)
 		if !prose.Mentions(strings.ToLower(strings.Join(keys, " ")), "pass", "pwd", "cookie", "encrypt", "master") {
 			f.Severity = Warning
 		}
 		f.prove(pod.Created.At, "%s reads it, and mounts %s", pod.Ref, needs[claim].Ref)
-		f.prove(upgrade.End, "after the upgrade, %s has another value", prose.Some(keys))
+		f.prove(upgrade.End, "after the upgrade, %s has another value", prose.ShortList(keys))
 		t := template(rel, o.Manifest)
 		f.remedy(t.Place(t.Find(keys[0])), "Generate it only once: reuse the Secret's value with `lookup`.")
 		return f

@@ -112,7 +112,7 @@ func TestNoFormatLetsTextActOnATerminalOrARunner(t *testing.T) {
 	command := regexp.MustCompile(`(?m)^\s*::|##\[`)
 	for i, format := range slices.Repeat(Formats(), len(markedForms())) {
 		out := render(t, markedForms()[i/len(Formats())], format)
-		if i := strings.IndexFunc(out, func(r rune) bool { return r != '\n' && terminal.Acts(r) }); i >= 0 || !utf8.ValidString(out) {
+		if i := strings.IndexFunc(out, func(r rune) bool { return r != '\n' && terminal.IsControl(r) }); i >= 0 || !utf8.ValidString(out) {
 			t.Errorf("%s has a control character or a broken one, at %d", format, i)
 		}
 		if found := command.FindString(out); found != "" {

@@ -89,9 +89,9 @@ func annotation(severity judge.Severity, at record.Source, title, message string
 	if severity == judge.Warning {
 		command = "warning"
 	}
-	properties := "title=" + commandProperty.Replace(terminal.Line(title))
+	properties := "title=" + commandProperty.Replace(terminal.CleanLine(title))
 	if at.File != "" {
-		properties += ",file=" + commandProperty.Replace(terminal.Line(at.File))
+		properties += ",file=" + commandProperty.Replace(terminal.CleanLine(at.File))
 	}
 	if at.Line > 0 {
 		properties += fmt.Sprintf(",line=%d", at.Line)

@@ -57,11 +57,11 @@ func (r *Report) writeJUnit(w io.Writer) error {
 	doc := junitSuites{Name: "lifecycle"}
 	for i := range r.Scenarios {
 		s := &r.Scenarios[i]
-		doc.add(terminal.Line(cmp.Or(s.platform().String(), doc.Name)), s.junitCase())
+		doc.add(terminal.CleanLine(cmp.Or(s.platform().String(), doc.Name)), s.junitCase())
 	}
 	// A CI service reads nothing but the cases, so what makes the whole inconclusive must be one.
 	if gaps := r.gaps(); len(gaps) > 0 {
-		detail := &junitDetail{Message: terminal.Line(strings.Join(gaps, " ")), Type: string(judge.Inconclusive)}
+		detail := &junitDetail{Message: terminal.CleanLine(strings.Join(gaps, " ")), Type: string(judge.Inconclusive)}
 		doc.add(doc.Name, junitCase{Name: "the whole run", Error: detail})
 	}
 	data, err := xml.MarshalIndent(doc, "", "  ")
@@ -75,8 +75,8 @@ func (r *Report) writeJUnit(w io.Writer) error {
 func (s *Scenario) junitCase() junitCase {
 	var p page
 	p.scenario(s)
-	c := junitCase{Name: terminal.Line(s.Name), Time: junitSeconds(s.Seconds)}
-	detail := &junitDetail{Message: terminal.Line(s.gist()), Type: s.word(), Text: p.String()}
+	c := junitCase{Name: terminal.CleanLine(s.Name), Time: junitSeconds(s.Seconds)}
+	detail := &junitDetail{Message: terminal.CleanLine(s.gist()), Type: s.word(), Text: p.String()}
 	switch {
 	case s.Error != "" || s.Verdict == judge.Inconclusive:
 		c.Error = detail

@@ -33,7 +33,7 @@ func (p *page) aligned(rows [][]cell) (painted [][]string, width int) {
 	widths := map[int]int{}
 	for _, row := range rows {
 		for c := range row {
-			row[c].text = terminal.Line(row[c].text)
+			row[c].text = terminal.CleanLine(row[c].text)
 			widths[c] = max(widths[c], utf8.RuneCountInString(row[c].text))
 		}
 	}
@@ -59,7 +59,7 @@ func (p *page) row(indent int, parts ...string) {
 // verbatim writes lines that must not be wrapped, such as a log's.
 func (p *page) verbatim(indent int, style terminal.Style, text string) {
 	for line := range strings.Lines(text) {
-		p.row(indent, p.Paint(style, terminal.Cut(strings.TrimRight(line, "\r\n"), maxLineRunes)))
+		p.row(indent, p.Paint(style, terminal.Truncate(strings.TrimRight(line, "\r\n"), maxLineRunes)))
 	}
 }
 

@@ -113,7 +113,7 @@ func (r *Report) markdownList() string {
 	for i := range r.Scenarios {
 		s := &r.Scenarios[i]
 		rows = append(rows, []string{
-			mdText(s.Name), emoji(s.Verdict) + " " + mdText(s.headline()), mdText(terminal.Cut(s.gist(), 120)), fmt.Sprintf("%.1fs", s.Seconds),
+			mdText(s.Name), emoji(s.Verdict) + " " + mdText(s.headline()), mdText(terminal.Truncate(s.gist(), 120)), fmt.Sprintf("%.1fs", s.Seconds),
 		})
 	}
 	return mdTable(rows)
@@ -190,7 +190,7 @@ var (
 
 // mdText returns text as one line that renders as it stands.
 func mdText(text string) string {
-	return mdListStart.ReplaceAllString(mdEscaper.Replace(strings.TrimSpace(terminal.Line(text))), `$1\$2`)
+	return mdListStart.ReplaceAllString(mdEscaper.Replace(strings.TrimSpace(terminal.CleanLine(text))), `$1\$2`)
 }
 
 // mdBlock returns a code block whose fence is longer than any in the text.

@@ -66,7 +66,7 @@ func (p *page) topics(r *Report, topics []*topic, room int) {
 			style = terminal.Green
 		}
 		table = append(table, []cell{
-			{style, t.label}, {terminal.Bold, terminal.Cut(t.heading(maxTitleRunes-10), maxTitleRunes)},
+			{style, t.label}, {terminal.Bold, terminal.Truncate(t.heading(maxTitleRunes-10), maxTitleRunes)},
 			{terminal.Plain, fmt.Sprintf("%5d", t.found())}, {terminal.Cyan, t.fixable()},
 		})
 	}

@@ -85,7 +85,7 @@ func (p *page) group(indent int, g *group, terse bool) {
 	}
 	p.verbatim(indent, terminal.Plain, g.example())
 	for _, line := range atMost(f.Evidence, maxEvidence) {
-		p.verbatim(indent, terminal.Dim, terminal.Cut(line, maxEvidenceRunes))
+		p.verbatim(indent, terminal.Dim, terminal.Truncate(line, maxEvidenceRunes))
 	}
 	if g.minor() {
 		return

@@ -318,14 +318,14 @@ func some(names []string, width int) string {
 	const shortest = 8
 	text := ""
 	for n := 1; n <= len(names); n++ {
-		list, more := terminal.Line(strings.Join(names[:n], ", ")), ""
+		list, more := terminal.CleanLine(strings.Join(names[:n], ", ")), ""
 		if n < len(names) {
 			more = fmt.Sprintf(" +%d", len(names)-n)
 		}
 		if n > 1 && len(list+more) > width {
 			break
 		}
-		text = terminal.Cut(list, max(width-len(more), shortest)) + more
+		text = terminal.Truncate(list, max(width-len(more), shortest)) + more
 	}
 	return text
 }

@@ -51,7 +51,7 @@ func newImages(patterns map[string]string, pullNever bool, keys *sync.Map) image
 
 func (i images) addLoaded(names []string) {
 	for _, image := range names {
-		i.local[cluster.Canonical(image)] = true
+		i.local[cluster.CanonicalImage(image)] = true
 	}
 }
 
@@ -77,7 +77,7 @@ func (i images) keepTags(set *manifest.Set, raised map[string]string) {
 // spellings returns the ways in which a key may name an image: as written and in full, each with and without its digest.
 func spellings(image string) []string {
 	tagged, _, _ := strings.Cut(image, "@")
-	full := cluster.Canonical(tagged)
+	full := cluster.CanonicalImage(tagged)
 	short := strings.TrimPrefix(strings.TrimPrefix(full, "index.docker.io/"), "library/")
 	return []string{image, tagged, full, strings.TrimPrefix(full, "index."), short}
 }
@@ -94,7 +94,7 @@ func (i images) substitute(image string) string {
 			return r.image
 		}
 	}
-	if tagged := names[1]; i.local[cluster.Canonical(tagged)] && !i.local[cluster.Canonical(image)] {
+	if tagged := names[1]; i.local[cluster.CanonicalImage(tagged)] && !i.local[cluster.CanonicalImage(image)] {
 		return tagged
 	}
 	return image
@@ -139,7 +139,7 @@ func (i images) setPullPolicy(container map[string]any) {
 	const key = "imagePullPolicy"
 	image, hasImage := container["image"].(string)
 	switch {
-	case hasImage && i.local[cluster.Canonical(image)]:
+	case hasImage && i.local[cluster.CanonicalImage(image)]:
 		container[key] = string(corev1.PullIfNotPresent)
 	case hasImage && i.pullNever:
 		container[key] = string(corev1.PullNever)

@@ -167,7 +167,7 @@ func (s *session) awaitCollector(ctx context.Context, foreground bool) {
 		tell("the garbage collector to learn of " + unknown.GroupResource().String())
 		if !hastened {
 			hastened = true
-			s.log.debugf("hastening the garbage collector: %v", s.cluster.HastenCollector(ctx))
+			s.log.debugf("hastening the garbage collector: %v", s.cluster.RefreshGarbageCollector(ctx))
 		}
 		return false
 	})

@@ -52,7 +52,7 @@ func New(flags ...string) *Suite {
 	if s.config, s.err = config.Parse(flags); s.err != nil {
 		return s
 	}
-	s.config.Harness.Notices = terminal.Cleaning(os.Stderr)
+	s.config.Harness.Notices = terminal.CleanWriter(os.Stderr)
 	if s.config.Verbose {
 		s.config.Harness.Debug = s.config.Harness.Notices
 	}
@@ -78,7 +78,7 @@ func (s *Suite) Run(m *testing.M) int {
 		code = max(code, 1)
 	}
 	if ctx.Err() != nil {
-		return interrupt.Status(ctx)
+		return interrupt.ExitStatus(ctx)
 	}
 	return code
 }

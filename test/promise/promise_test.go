@@ -40,7 +40,7 @@ func TestPromisedListIsCurrent(t *testing.T) {
 		}
 	}
 	slices.Sort(all)
-	testfiles.Generated(t, path, strings.Join(all, "\n")+"\n", *update)
+	testfiles.CheckGenerated(t, path, strings.Join(all, "\n")+"\n", *update)
 }
 
 var (

@@ -56,7 +56,7 @@ func TestJudgedIsCurrent(t *testing.T) {
 			fmt.Fprintln(&text, "unchecked:", line)
 		}
 	}
-	testfiles.Generated(t, "testdata/judged.txt", text.String(), *update)
+	testfiles.CheckGenerated(t, "testdata/judged.txt", text.String(), *update)
 }
 
 func TestAnEntryThatMatchedStillMatches(t *testing.T) {

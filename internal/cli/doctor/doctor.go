@@ -64,7 +64,7 @@ func examineKind(ctx context.Context, s *section) (nodeImageHere bool) {
 	return true
 }
 
-var tryToolbox = sync.OnceValue(func() error { return embedded.TryToolbox(toolbox.Trial) })
+var tryToolbox = sync.OnceValue(func() error { return embedded.TryToolbox(toolbox.SelfTestScript) })
 
 func examineEmbedded(s *section) {
 	if err := embedded.Available(); err != nil {
@@ -79,7 +79,7 @@ func examineEmbedded(s *section) {
 		s.add("ok", "the toolbox image can be made from this machine's programs, and they run in it")
 	}
 
-	cacheDir, err := cache.Writable()
+	cacheDir, err := cache.WritableDir()
 	if err != nil {
 		s.add("slow", "each run fetches anew what it needs, since %v", err)
 	}

@@ -94,7 +94,7 @@ func differing(ctx context.Context, scenarios []*scenario.Scenario, selection co
 		if info, err := os.Stat(s.File); s.Err != nil && err == nil && !info.IsDir() {
 			inputs = append(slices.Clone(inputs), filepath.Dir(s.File))
 		}
-		if files.Touch(inputs) {
+		if files.Affect(inputs) {
 			kept = append(kept, s)
 		}
 	}

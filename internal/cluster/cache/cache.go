@@ -34,23 +34,23 @@ func Dir() (string, error) {
 	return filepath.Join(dir, "lifecycle"), nil
 }
 
-// Writable is Dir for one who means to add to the cache. With an error, the folder is still returned if it has a name.
-func Writable() (string, error) {
+// WritableDir is Dir for one who means to add to the cache. With an error, the folder is still returned if it has a name.
+func WritableDir() (string, error) {
 	const remedy = "the cache cannot be written (%w); set XDG_CACHE_HOME to a folder that can"
 	dir, err := Dir()
 	if err != nil {
 		return "", fmt.Errorf(remedy, errors.Unwrap(err))
 	}
 	for _, part := range []string{Kubernetes, Images} {
-		if err := TryWriting(filepath.Join(dir, part)); err != nil {
+		if err := EnsureWritable(filepath.Join(dir, part)); err != nil {
 			return dir, fmt.Errorf(remedy, err)
 		}
 	}
 	return dir, nil
 }
 
-// TryWriting makes a folder if need be, and says why nothing can be put into it.
-func TryWriting(dir string) error {
+// EnsureWritable makes a folder if need be, and says why nothing can be put into it.
+func EnsureWritable(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
@@ -61,9 +61,9 @@ func TryWriting(dir string) error {
 	return os.Remove(proof)
 }
 
-// Fill makes an entry unless check accepts what is there. Of concurrent callers
+// Ensure makes an entry unless check accepts what is there. Of concurrent callers
 // one builds it, in an empty folder that then takes the entry's place.
-func Fill(ctx context.Context, entry string, check, build func(dir string) error) error {
+func Ensure(ctx context.Context, entry string, check, build func(dir string) error) error {
 	if check(entry) == nil {
 		return nil
 	}
@@ -79,7 +79,7 @@ func Fill(ctx context.Context, entry string, check, build func(dir string) error
 		return nil
 	}
 	partial := entry + partialSuffix
-	defer func() { _ = os.RemoveAll(partial) }() // or else Sweep does
+	defer func() { _ = os.RemoveAll(partial) }() // or else RemovePartial does
 	if err := errors.Join(os.RemoveAll(partial), os.RemoveAll(entry), os.Mkdir(partial, 0o755)); err != nil {
 		return err
 	}
@@ -89,8 +89,8 @@ func Fill(ctx context.Context, entry string, check, build func(dir string) error
 	return os.Rename(partial, entry)
 }
 
-// Sweep removes what a Fill left whose process was killed, and returns the paths.
-func Sweep() (removed []string, err error) {
+// RemovePartial removes what a Ensure left whose process was killed, and returns the paths.
+func RemovePartial() (removed []string, err error) {
 	dir, err := Dir()
 	if err != nil {
 		return nil, nil // nothing was ever cached

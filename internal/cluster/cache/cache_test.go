@@ -25,18 +25,18 @@ func TestSweepTakesOnlyWhatNobodyIsFilling(t *testing.T) {
 		t.Fatal(err)
 	}
 	var removed []string
-	err = Fill(t.Context(), live, exists, func(string) (err error) {
-		removed, err = Sweep()
+	err = Ensure(t.Context(), live, exists, func(string) (err error) {
+		removed, err = RemovePartial()
 		return err
 	})
 	if err != nil || !slices.Equal(removed, []string{dead}) || exists(dead) == nil || exists(live) != nil {
-		t.Errorf("Fill: %v; removed %q; the dead one: %v; the live one: %v", err, removed, exists(dead), exists(live))
+		t.Errorf("Ensure: %v; removed %q; the dead one: %v; the live one: %v", err, removed, exists(dead), exists(live))
 	}
 }
 
 func TestAFailedFillLeavesNoEntry(t *testing.T) {
 	entry, failure := filepath.Join(t.TempDir(), "entry"), errors.New("cut short")
-	err := Fill(t.Context(), entry, exists, func(string) error { return failure })
+	err := Ensure(t.Context(), entry, exists, func(string) error { return failure })
 	if !errors.Is(err, failure) || exists(entry) == nil || exists(entry+partialSuffix) == nil {
 		t.Errorf("got %v; the entry: %v; its partial: %v", err, exists(entry), exists(entry+partialSuffix))
 	}

@@ -16,7 +16,7 @@ func TestAFurtherCollectorStarts(t *testing.T) {
 	audit, err := shared.Audit(ctx)
 	check(t, err)
 	defer func() { _ = audit.Close() }()
-	check(t, shared.HastenCollector(ctx))
+	check(t, shared.RefreshGarbageCollector(ctx))
 	watches := map[string]bool{}
 	for entries := json.NewDecoder(audit); len(watches) < 2; {
 		var entry struct {

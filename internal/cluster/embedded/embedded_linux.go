@@ -53,7 +53,7 @@ func Start(ctx context.Context, o cluster.Options) (cluster.Cluster, error) {
 	}
 	request := BootRequest{PullNever: o.PullNever}
 	var err error
-	if request.Cache, err = cache.Writable(); err != nil {
+	if request.Cache, err = cache.WritableDir(); err != nil {
 		_, _ = fmt.Fprintf(o.Notices, "Keeping nothing for the next run, since %v.\n", err)
 		request.ReadOnlyCache = request.Cache
 		if request.Cache, err = filepath.Abs(filepath.Join(o.Dir, "cache")); err != nil {
@@ -180,8 +180,8 @@ func (h *handle) RunWorkloads(namespace string, images ...string) (undo func()) 
 	return sync.OnceFunc(func() { change(-1) })
 }
 
-func (h *handle) HastenCollector(ctx context.Context) error {
-	return h.call(ctx, "HastenCollector", struct{}{}, &struct{}{})
+func (h *handle) RefreshGarbageCollector(ctx context.Context) error {
+	return h.call(ctx, "RefreshGarbageCollector", struct{}{}, &struct{}{})
 }
 
 func (h *handle) DiskFull(context.Context) bool {
@@ -195,7 +195,7 @@ func (h *handle) destroy() error {
 	_ = h.process.Process.Kill() // It may have ended by itself.
 	<-h.ended
 	_ = h.calls.Close()
-	_, err := cache.Sweep() // It may have been unpacking an image.
+	_, err := cache.RemovePartial() // It may have been unpacking an image.
 	return errors.Join(err, os.RemoveAll(h.dir))
 }
 

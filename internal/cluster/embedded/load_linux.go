@@ -60,7 +60,7 @@ func save(ctx context.Context, image string, to *os.File) error {
 			return err
 		}
 		var stderr bytes.Buffer
-		cmd := exec.CommandContext(ctx, engine, "save", "--", cluster.Tagged(image))
+		cmd := exec.CommandContext(ctx, engine, "save", "--", cluster.WithDefaultTag(image))
 		cmd.Stdout, cmd.Stderr, cmd.WaitDelay = to, &stderr, time.Second
 		err := cmd.Run()
 		if err == nil || ctx.Err() != nil {

@@ -158,4 +158,6 @@ func (s *supervisor) RunWorkloads(r WorkloadsRequest, _ *struct{}) error {
 	return nil
 }
 
-func (s *supervisor) HastenCollector(_ struct{}, _ *struct{}) error { return s.plane.StartCollector() }
+func (s *supervisor) RefreshGarbageCollector(_ struct{}, _ *struct{}) error {
+	return s.plane.StartCollector()
+}

@@ -128,7 +128,7 @@ func (c *existingCluster) LoadImage(_ context.Context, image string) ([]string, 
 
 func (c *existingCluster) RunWorkloads(string, ...string) func() { return func() {} }
 
-func (*existingCluster) HastenCollector(context.Context) error { return errors.ErrUnsupported }
+func (*existingCluster) RefreshGarbageCollector(context.Context) error { return errors.ErrUnsupported }
 
 func (c *existingCluster) DiskFull(ctx context.Context) bool {
 	client, err := kubernetes.NewForConfig(c.config)

@@ -59,7 +59,7 @@ func (c *kindCluster) loadFromEngine(ctx context.Context, image string) error {
 		return err
 	}
 	defer func() { _ = os.Remove(saved.Name()) }()
-	if err := errors.Join(engine.run(ctx, nil, saved, "save", "--", cluster.Tagged(image)), saved.Close()); err != nil {
+	if err := errors.Join(engine.run(ctx, nil, saved, "save", "--", cluster.WithDefaultTag(image)), saved.Close()); err != nil {
 		return err
 	}
 	names, err := c.loadArchive(ctx, saved.Name())

@@ -105,7 +105,7 @@ func (c *kindCluster) Config() *rest.Config { return rest.CopyConfig(c.config) }
 
 func (c *kindCluster) RunWorkloads(string, ...string) func() { return func() {} }
 
-func (*kindCluster) HastenCollector(context.Context) error { return errors.ErrUnsupported }
+func (*kindCluster) RefreshGarbageCollector(context.Context) error { return errors.ErrUnsupported }
 
 // DiskFull asks the node itself, since kind turns the kubelet's disk thresholds off.
 func (c *kindCluster) DiskFull(ctx context.Context) bool {

@@ -93,5 +93,5 @@ func qualified(image string) string {
 	case first != "localhost" && !strings.ContainsAny(first, ".:"):
 		image = "docker.io/" + image
 	}
-	return cluster.Tagged(image)
+	return cluster.WithDefaultTag(image)
 }

@@ -33,12 +33,12 @@ func TestQualified(t *testing.T) {
 
 func TestKnownReleasesArePinned(t *testing.T) {
 	stock := func(release string) string { return NodeImages(cluster.Options{Version: release})[0] }
-	for _, release := range cluster.Releases {
+	for _, release := range cluster.KnownVersions {
 		if !regexp.MustCompile(`:v` + release + `@sha256:[0-9a-f]{64}$`).MatchString(stock(release)) {
 			t.Errorf("%s is not pinned", stock(release))
 		}
 	}
-	if newest := stock(cluster.Releases[len(cluster.Releases)-1]); newest != qualified(defaults.Image) {
+	if newest := stock(cluster.KnownVersions[len(cluster.KnownVersions)-1]); newest != qualified(defaults.Image) {
 		t.Errorf("kind's own image is %s, and ours %s: take the digests from kind's release notes", defaults.Image, newest)
 	}
 	if got := stock("1.31.0"); got != "docker.io/kindest/node:v1.31.0" {

@@ -16,12 +16,12 @@ import (
 // removeTimeout keeps an engine that hangs from holding up a run that doesn't need it.
 const removeTimeout = 30 * time.Second
 
-// Undo removes what the run that had a folder made on an existing cluster, and lists it on out.
-type Undo func(ctx context.Context, dir string, out io.Writer) error
+// CleanExistingFunc removes what the run that had a folder made on an existing cluster, and lists it on out.
+type CleanExistingFunc func(ctx context.Context, dir string, out io.Writer) error
 
 // Clean removes the clusters and files of this user's runs that have ended,
 // kept ones included, and lists them on out. It leaves live runs alone.
-func Clean(ctx context.Context, out io.Writer, undo Undo) error {
+func Clean(ctx context.Context, out io.Writer, undo CleanExistingFunc) error {
 	removed, err := sweep(ctx, out, undo)
 	if removed == 0 && err == nil {
 		_, err = fmt.Fprintln(out, "Nothing to remove.")
@@ -30,8 +30,8 @@ func Clean(ctx context.Context, out io.Writer, undo Undo) error {
 }
 
 // sweep spares what was kept, unless it is given undo.
-func sweep(ctx context.Context, out io.Writer, undo Undo) (removed int, err error) {
-	dirs, err := rundir.Abandoned()
+func sweep(ctx context.Context, out io.Writer, undo CleanExistingFunc) (removed int, err error) {
+	dirs, err := rundir.LockAbandoned()
 	for _, dir := range dirs {
 		if undo != nil || !dir.Kept() {
 			err = errors.Join(err, removeRun(ctx, dir, out, undo))
@@ -39,14 +39,14 @@ func sweep(ctx context.Context, out io.Writer, undo Undo) (removed int, err erro
 		}
 		err = errors.Join(err, dir.Release())
 	}
-	partial, cacheErr := cache.Sweep()
+	partial, cacheErr := cache.RemovePartial()
 	for _, path := range partial {
 		_, _ = fmt.Fprintf(out, "Removed %s\n", path)
 	}
 	return removed + len(partial), errors.Join(err, cacheErr)
 }
 
-func removeRun(ctx context.Context, dir *rundir.Dir, out io.Writer, undo Undo) error {
+func removeRun(ctx context.Context, dir *rundir.Dir, out io.Writer, undo CleanExistingFunc) error {
 	if undo != nil {
 		if err := undo(ctx, dir.Path, out); err != nil {
 			return err

@@ -22,7 +22,7 @@ func Validate(opts cluster.Options) error {
 	asked := complete(opts.Version)
 	if minorVersion.MatchString(asked) {
 		return fmt.Errorf("the Kubernetes version %q is not a release: add its patch number, as in %s.0; only %s to %s need none",
-			opts.Version, asked, cluster.Minor(cluster.Releases[0]), cluster.Minor(cluster.Releases[len(cluster.Releases)-1]))
+			opts.Version, asked, cluster.Minor(cluster.KnownVersions[0]), cluster.Minor(cluster.KnownVersions[len(cluster.KnownVersions)-1]))
 	}
 	if asked != "" && !fullVersion.MatchString(asked) {
 		return fmt.Errorf("the Kubernetes version %q is not a release such as %s", opts.Version, cluster.DefaultVersion)
@@ -58,7 +58,7 @@ func Version(opts cluster.Options) string {
 
 func complete(asked string) string {
 	asked = strings.TrimPrefix(asked, "v")
-	for _, release := range cluster.Releases {
+	for _, release := range cluster.KnownVersions {
 		if cluster.Minor(release) == asked {
 			return release
 		}

@@ -67,9 +67,9 @@ func claim(path string, flag int) (*Dir, error) {
 	return nil, err
 }
 
-// Abandoned claims the folders of this user's runs that have ended.
+// LockAbandoned claims the folders of this user's runs that have ended.
 // The caller must Remove or Release each.
-func Abandoned() ([]*Dir, error) {
+func LockAbandoned() ([]*Dir, error) {
 	entries, err := os.ReadDir(os.TempDir())
 	if err != nil {
 		return nil, err

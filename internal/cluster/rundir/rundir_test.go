@@ -36,7 +36,7 @@ func TestOnlyEndedRunsAreAbandoned(t *testing.T) {
 	}
 	check(t, os.Symlink("target", filepath.Join(temp, prefix+"2")))
 
-	found, err := Abandoned()
+	found, err := LockAbandoned()
 	check(t, err)
 	if len(found) != 1 || found[0].Path != dead.Path || !found[0].Kept() {
 		t.Fatalf("found %v, want only the kept %s", found, dead.Path)
@@ -55,7 +55,7 @@ func TestSweepingNeverTakesANewFolder(t *testing.T) {
 	temp := t.TempDir()
 	t.Setenv("TMPDIR", temp)
 	sweep := func() {
-		found, _ := Abandoned()
+		found, _ := LockAbandoned()
 		for _, dir := range found {
 			if err := dir.Remove(); err != nil {
 				t.Error(err)

@@ -40,8 +40,8 @@ func Host(ctx context.Context, stdout io.Writer, command ...string) error {
 	return nil
 }
 
-// Trial is a script that fails unless the programs that every toolbox has do their work.
-const Trial = `set -eo pipefail; sleep 0; date >/dev/null; test "$(sh -c 'echo a b' | cat | grep a | sed s/a/c/ | awk '{print $1}' | xargs)" = c`
+// SelfTestScript is a script that fails unless the programs that every toolbox has do their work.
+const SelfTestScript = `set -eo pipefail; sleep 0; date >/dev/null; test "$(sh -c 'echo a b' | cat | grep a | sed s/a/c/ | awk '{print $1}' | xargs)" = c`
 
 // HostRootFS returns the path of a tar file in cacheDir that holds the root
 // filesystem made from the host's programs and the given kubectl. It is built
@@ -62,7 +62,7 @@ func HostRootFS(ctx context.Context, kubectl, cacheDir string) (string, error) {
 		_, err := os.Stat(filepath.Join(dir, file))
 		return err
 	}
-	return filepath.Join(entry, file), cache.Fill(ctx, entry, whole, func(partial string) error {
+	return filepath.Join(entry, file), cache.Ensure(ctx, entry, whole, func(partial string) error {
 		archive, err := os.Create(filepath.Join(partial, file))
 		if err != nil {
 			return err

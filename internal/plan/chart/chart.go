@@ -35,7 +35,7 @@ type Chart struct {
 func Load(where scenario.Chart) (*Chart, error) { return LoadEdited(where, nil) }
 
 // LoadEdited is Load with other texts for some of a folder's files, and further files.
-func LoadEdited(where scenario.Chart, edited userfile.Edited) (*Chart, error) {
+func LoadEdited(where scenario.Chart, edited userfile.Overlay) (*Chart, error) {
 	c := &Chart{Origin: userfile.Display(where.Ref)}
 	var err error
 	if info, missing := os.Stat(where.Ref); missing == nil && where.Repo == "" {
@@ -91,7 +91,7 @@ func CopyValues(values map[string]any) map[string]any {
 func deepCopy[T any](value T) T { return copystructure.Must(copystructure.Copy(value)).(T) }
 
 // loadLocal loads the chart at path, which the charts in parents depend on.
-func loadLocal(path string, parents []string, edited userfile.Edited) (*helmchart.Chart, error) {
+func loadLocal(path string, parents []string, edited userfile.Overlay) (*helmchart.Chart, error) {
 	path, err := filepath.EvalSymlinks(path)
 	if err != nil {
 		return nil, err
@@ -109,7 +109,7 @@ func loadLocal(path string, parents []string, edited userfile.Edited) (*helmchar
 	return c, complete(c, path, append(parents, path))
 }
 
-func withEdits(c *helmchart.Chart, dir string, edited userfile.Edited) (*helmchart.Chart, error) {
+func withEdits(c *helmchart.Chart, dir string, edited userfile.Overlay) (*helmchart.Chart, error) {
 	var files []*loader.BufferedFile
 	for _, file := range c.Raw {
 		if text, ok := edited.Lookup(filepath.Join(dir, file.Name)); ok {

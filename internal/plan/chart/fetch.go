@@ -15,7 +15,7 @@ import (
 )
 
 // Unreachable reports whether an error of Load is the network's, a server's or this machine's.
-func Unreachable(err error) bool { return download.Unavailable(err) }
+func Unreachable(err error) bool { return download.IsUnavailable(err) }
 
 // lockedVersion prefers Chart.lock's version while that still fits Chart.yaml.
 func lockedVersion(c *helmchart.Chart, wanted *helmchart.Dependency) string {

@@ -21,7 +21,7 @@ const maxFileSize = 64 << 20
 func Load(base string, paths []string) (*Set, error) { return LoadEdited(base, paths, nil) }
 
 // LoadEdited is Load with other texts for some files.
-func LoadEdited(base string, paths []string, edited userfile.Edited) (*Set, error) {
+func LoadEdited(base string, paths []string, edited userfile.Overlay) (*Set, error) {
 	l := loader{base: base, edited: edited, set: &Set{Files: map[string]string{}}}
 	for _, path := range paths {
 		before := len(l.set.Docs)
@@ -38,7 +38,7 @@ func LoadEdited(base string, paths []string, edited userfile.Edited) (*Set, erro
 
 type loader struct {
 	base   string
-	edited userfile.Edited
+	edited userfile.Overlay
 	set    *Set
 }
 

@@ -44,7 +44,7 @@ func init() {
 	}
 	http.DefaultTransport = download.NewTransport(nil, maxFileSize) // for remote resources
 	var reply buildReply
-	var edited userfile.Edited
+	var edited userfile.Overlay
 	err := json.NewDecoder(os.Stdin).Decode(&edited)
 	if err == nil {
 		reply.Objects, err = build(os.Args[1], edited)
@@ -57,7 +57,7 @@ func init() {
 }
 
 // kustomize builds a kustomization, and passes kustomize's warnings to package log.
-func kustomize(file string, edited userfile.Edited) ([]built, error) {
+func kustomize(file string, edited userfile.Overlay) ([]built, error) {
 	request, _ := json.Marshal(edited) // strings always can be
 	var stdout, stderr bytes.Buffer
 	self, err := os.Executable()
@@ -83,7 +83,7 @@ func kustomize(file string, edited userfile.Edited) ([]built, error) {
 	return reply.Objects, nil
 }
 
-func build(file string, edited userfile.Edited) (objects []built, err error) {
+func build(file string, edited userfile.Overlay) (objects []built, err error) {
 	dir := filepath.Dir(file)
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified
@@ -112,7 +112,7 @@ func build(file string, edited userfile.Edited) (objects []built, err error) {
 // only a key in the kustomization can ask for.
 type withOrigins struct {
 	filesys.FileSystem
-	edited userfile.Edited
+	edited userfile.Overlay
 }
 
 func (fs withOrigins) ReadFile(path string) ([]byte, error) {

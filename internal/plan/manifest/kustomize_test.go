@@ -33,7 +33,7 @@ func TestARemoteResourceThatIsDownIsNotBadInput(t *testing.T) {
 	defer server.Close()
 	for file, down := range map[string]bool{"/up.yaml": false, "/down.yaml": true} {
 		dir := write(t, map[string]string{"kustomization.yaml": "resources: ['" + server.URL + file + "']\n"})
-		if _, err := Load(dir, []string{dir}); (err != nil) != down || download.Unavailable(err) != down {
+		if _, err := Load(dir, []string{dir}); (err != nil) != down || download.IsUnavailable(err) != down {
 			t.Errorf("%s: got %v", file, err)
 		}
 	}

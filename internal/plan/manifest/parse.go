@@ -90,5 +90,5 @@ func lineError(file, text string, offset int, err error) error {
 	}
 	lines := strings.Split(text, "\n")
 	line = min(line+max(within, 1)-1, len(lines))
-	return cmp.Or(userfile.Slip(file, lines[:line]), fmt.Errorf("%s:%d: %s", file, line, cause))
+	return cmp.Or(userfile.ExplainYAMLError(file, lines[:line]), fmt.Errorf("%s:%d: %s", file, line, cause))
 }

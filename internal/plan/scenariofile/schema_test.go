@@ -20,7 +20,7 @@ func TestSchemaIsCurrent(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	testfiles.Generated(t, schemaFile, string(text), *update)
+	testfiles.CheckGenerated(t, schemaFile, string(text), *update)
 }
 
 func TestSchemaAgreesWithTheReader(t *testing.T) {

@@ -56,7 +56,7 @@ func syntaxError(name string, text []byte, err error) error {
 		_, soFar := documents([]byte(strings.Join(lines[:i+1], "")))
 		return soFar != nil && soFar.Error() == err.Error()
 	})
-	if slip := userfile.Slip(name, lines[:index+1]); slip != nil {
+	if slip := userfile.ExplainYAMLError(name, lines[:index+1]); slip != nil {
 		return slip
 	}
 	cause := parserPrefix.ReplaceAllString(err.Error(), "")

@@ -89,7 +89,7 @@ func (d *Display) show(t *task) {
 	if d.Live() {
 		d.print("")
 	} else {
-		d.print(terminal.Line(t.name+": "+t.step) + "\n")
+		d.print(terminal.CleanLine(t.name+": "+t.step) + "\n")
 	}
 }
 
@@ -112,7 +112,7 @@ func (d *Display) Done(scenario string, verdict judge.Verdict) {
 	if d.total > 0 {
 		count = fmt.Sprintf("[%d/%d] ", d.done, d.total)
 	}
-	d.print(fmt.Sprintf("%s%s: %s%s\n", count, terminal.Line(scenario), screen.Paint(report.VerdictStyle(verdict), string(verdict)), took))
+	d.print(fmt.Sprintf("%s%s: %s%s\n", count, terminal.CleanLine(scenario), screen.Paint(report.VerdictStyle(verdict), string(verdict)), took))
 }
 
 // Write prints notices above the live lines, a whole line at a time. A line
@@ -127,7 +127,7 @@ func (d *Display) Write(p []byte) (int, error) {
 		if !whole {
 			break
 		}
-		text.WriteString(terminal.Line(lastRewrite(line)) + "\n")
+		text.WriteString(terminal.CleanLine(lastRewrite(line)) + "\n")
 		d.notice = rest
 	}
 	d.print(text.String())
@@ -152,7 +152,7 @@ func (d *Display) Close() {
 		close(d.stop)
 		rest := ""
 		if len(d.notice) > 0 {
-			rest = terminal.Line(lastRewrite(d.notice)) + "\n"
+			rest = terminal.CleanLine(lastRewrite(d.notice)) + "\n"
 		}
 		d.notice = nil
 		d.print(rest)
@@ -182,7 +182,7 @@ func (d *Display) print(text string) {
 	if screen := d.screen(); screen.Width > 0 && !d.closed {
 		for _, line := range d.liveLines(screen.Height) {
 			// With wrapping off, a line of wide characters still takes one row.
-			text += "\x1b[?7l" + terminal.Cut(terminal.Line(line), screen.Width-1) + "\x1b[?7h\n"
+			text += "\x1b[?7l" + terminal.Truncate(terminal.CleanLine(line), screen.Width-1) + "\x1b[?7h\n"
 			d.drawn++
 		}
 	}

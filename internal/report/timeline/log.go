@@ -73,14 +73,14 @@ func (t *Timeline) lines(pod *Row, c *record.Container, cited []int) []Line {
 			lines = append(lines, Line{Text: fmt.Sprintf("%d bytes were not recorded", line.Cut)})
 			continue
 		}
-		shown := Line{number, t.at(line.At), terminal.Line(terminal.Cut(line.Text, maxLineRunes)), slices.Contains(cited, number) || logline.Is(line.Text)}
+		shown := Line{number, t.at(line.At), terminal.CleanLine(terminal.Truncate(line.Text, maxLineRunes)), slices.Contains(cited, number) || logline.Is(line.Text)}
 		if shown.Error && !line.At.IsZero() {
 			pod.mark(shown.At, LogError, line.Text)
 		}
 		lines = append(lines, shown)
 	}
 	if c.LogLost != "" {
-		lines = append(lines, Line{Text: "the log could not be read to its end: " + terminal.Line(c.LogLost)})
+		lines = append(lines, Line{Text: "the log could not be read to its end: " + terminal.CleanLine(c.LogLost)})
 	}
 	return lines
 }

@@ -32,7 +32,7 @@ const (
 const maxMarks = 60
 
 func (row *Row) mark(at float64, kind MarkKind, text string) {
-	row.Marks = append(row.Marks, Mark{at, kind, terminal.Line(terminal.Cut(text, maxLineRunes))})
+	row.Marks = append(row.Marks, Mark{at, kind, terminal.CleanLine(terminal.Truncate(text, maxLineRunes))})
 }
 
 func (t *Timeline) addMarks() {

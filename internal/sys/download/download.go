@@ -32,8 +32,8 @@ type UnavailableError struct{ Cause error }
 func (e UnavailableError) Error() string { return e.Cause.Error() }
 func (e UnavailableError) Unwrap() error { return e.Cause }
 
-// Unavailable reports whether an error holds an UnavailableError.
-func Unavailable(err error) bool { return errors.As(err, &UnavailableError{}) }
+// IsUnavailable reports whether an error holds an UnavailableError.
+func IsUnavailable(err error) bool { return errors.As(err, &UnavailableError{}) }
 
 // Transport is an http.RoundTripper for requests without a body. Where it gives
 // up, the error is an UnavailableError, also for a status of 408, 429 or 5xx.

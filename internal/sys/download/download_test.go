@@ -67,7 +67,7 @@ func TestTransport(t *testing.T) {
 		"a short outage":          {answers: answers{status(502, ""), breakOff(""), text("chart")}, want: "200 chart", requests: 3},
 		"Retry-After in seconds":  {answers: answers{status(429, "1"), text("chart")}, want: "200 chart", requests: 2, least: time.Second},
 		"Retry-After as a date":   {answers: answers{dated, text("chart")}, want: "200 chart", requests: 2, least: time.Second},
-		"a long outage":           {answers: answers{status(503, "0")}, want: "answers 503 Service Unavailable", unavailable: true, requests: 1 + retries},
+		"a long outage":           {answers: answers{status(503, "0")}, want: "answers 503 Service IsUnavailable", unavailable: true, requests: 1 + retries},
 		"a body that breaks off":  {answers: answers{breakOff("ch"), breakOff("c"), text("chart")}, want: "200 chart", requests: 3},
 		"one that always does":    {answers: answers{breakOff("ch")}, want: "broke off", unavailable: true, requests: 1 + retries},
 		"one that changes":        {answers: answers{breakOff("ch"), text("other")}, want: "broke off", unavailable: true, requests: 2},
@@ -86,8 +86,8 @@ func TestTransport(t *testing.T) {
 			if err != nil {
 				got = err.Error()
 			}
-			if took := time.Since(began); !strings.Contains(got, test.want) || Unavailable(err) != test.unavailable || requests.Load() != test.requests || took < test.least {
-				t.Errorf("got %.200q (unavailable: %v) after %d requests in %s", got, Unavailable(err), requests.Load(), took)
+			if took := time.Since(began); !strings.Contains(got, test.want) || IsUnavailable(err) != test.unavailable || requests.Load() != test.requests || took < test.least {
+				t.Errorf("got %.200q (unavailable: %v) after %d requests in %s", got, IsUnavailable(err), requests.Load(), took)
 			}
 		})
 	}
@@ -102,7 +102,7 @@ func TestAHostThatAsksForLongIsLeftAlone(t *testing.T) {
 	defer server.Close()
 	defer holds.Clear() // a later server may get the port
 	for range 2 {
-		if _, err := get(server.URL); !Unavailable(err) || !strings.Contains(err.Error(), "not to be tried again before") || requests.Load() != 1 {
+		if _, err := get(server.URL); !IsUnavailable(err) || !strings.Contains(err.Error(), "not to be tried again before") || requests.Load() != 1 {
 			t.Errorf("got %v after %d requests", err, requests.Load())
 		}
 	}

@@ -43,9 +43,9 @@ func Context(parent context.Context) (ctx context.Context, stop func()) {
 	}
 }
 
-// Status returns the exit status for a context that has ended, as a shell
+// ExitStatus returns the exit status for a context that has ended, as a shell
 // gives it: 128 and the signal's number. Any other cause counts as Ctrl-C.
-func Status(ctx context.Context) int {
+func ExitStatus(ctx context.Context) int {
 	cause, ok := errors.AsType[Signal](context.Cause(ctx))
 	if !ok {
 		cause = Signal(syscall.SIGINT)

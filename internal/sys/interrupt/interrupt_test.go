@@ -14,7 +14,7 @@ func TestAnotherCauseCountsAsCtrlC(t *testing.T) {
 	ctx, stop := interrupt.Context(parent)
 	defer stop()
 	cancel()
-	if got := interrupt.Status(ctx); ctx.Err() == nil || got != 130 {
+	if got := interrupt.ExitStatus(ctx); ctx.Err() == nil || got != 130 {
 		t.Errorf("status %d, error %v", got, ctx.Err())
 	}
 }

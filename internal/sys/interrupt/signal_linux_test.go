@@ -30,7 +30,7 @@ func TestTheFirstSignalGivesTheStatus(t *testing.T) {
 		<-ctx.Done()
 		raise(t, syscall.SIGTERM) // it must not end this process
 		stop()
-		if got := interrupt.Status(ctx); got != want {
+		if got := interrupt.ExitStatus(ctx); got != want {
 			t.Errorf("%v: status %d, want %d", first, got, want)
 		}
 	}
@@ -43,7 +43,7 @@ func TestHangUpIsIgnoredUnderNohup(t *testing.T) {
 	raise(t, syscall.SIGHUP)
 	raise(t, syscall.SIGTERM)
 	<-ctx.Done()
-	if got := interrupt.Status(ctx); got != 143 {
+	if got := interrupt.ExitStatus(ctx); got != 143 {
 		t.Errorf("status %d, want 143", got)
 	}
 }

@@ -95,9 +95,9 @@ func git(ctx context.Context, dir string, args ...string) (string, error) {
 	return strings.TrimRight(string(out), "\r\n"), nil
 }
 
-// Touch reports whether a file lies in one of the inputs, or in what they take
+// Affect reports whether a file lies in one of the inputs, or in what they take
 // in through symbolic links, file:// dependencies and kustomize resources.
-func (f Changes) Touch(inputs []string) bool {
+func (f Changes) Affect(inputs []string) bool {
 	seen := map[string]bool{}
 	for pending := slices.Clone(inputs); len(pending) > 0; pending = pending[1:] {
 		given := pending[0]

@@ -86,7 +86,7 @@ func TestTouch(t *testing.T) {
 				t.Fatal(err)
 			}
 			got := slices.DeleteFunc([]string{"charts/plain", "charts/plain-2", "charts/linked", "charts/depends", "overlay"},
-				func(input string) bool { return !files.Touch([]string{filepath.Join(dir, input)}) })
+				func(input string) bool { return !files.Affect([]string{filepath.Join(dir, input)}) })
 			if strings.Join(got, " ") != test.want {
 				t.Errorf("got %q, want %q", got, test.want)
 			}

@@ -52,9 +52,9 @@ func Read(t testing.TB, path string) string {
 	return string(text)
 }
 
-// Generated fails the test if a file in the repository differs from what its
+// CheckGenerated fails the test if a file in the repository differs from what its
 // source now gives. With update set, it rewrites the file instead.
-func Generated(t testing.TB, path, want string, update bool) {
+func CheckGenerated(t testing.TB, path, want string, update bool) {
 	t.Helper()
 	if update {
 		Tree{path: want}.Write(t, ".")

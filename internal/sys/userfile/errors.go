@@ -57,9 +57,9 @@ func Cause(err error) error {
 
 var tabIndent = regexp.MustCompile(`^[ -]*\t`)
 
-// Slip words the usual causes of a YAML syntax error, which the parsers do not.
+// ExplainYAMLError words the usual causes of a YAML syntax error, which the parsers do not.
 // lines are the file's up to the one at fault. It returns nil for other causes.
-func Slip(name string, lines []string) error {
+func ExplainYAMLError(name string, lines []string) error {
 	here, line := Position{name, len(lines)}, lines[len(lines)-1]
 	switch {
 	case tabIndent.MatchString(line):

@@ -74,11 +74,11 @@ func Write(path string, text []byte) error {
 	return nil
 }
 
-// Edited holds texts that take the place of files, by absolute paths without symbolic links.
-type Edited map[string]string
+// Overlay holds texts that take the place of files, by absolute paths without symbolic links.
+type Overlay map[string]string
 
 // Lookup returns the text that takes a file's place, if there is one.
-func (e Edited) Lookup(path string) (text string, ok bool) {
+func (e Overlay) Lookup(path string) (text string, ok bool) {
 	if len(e) > 0 {
 		resolved, _ := filepath.EvalSymlinks(path) // what is not there has none
 		text, ok = e[resolved]

@@ -71,7 +71,7 @@ func TestSlip(t *testing.T) {
 		"a:\n\u00a0 b: 1\nc:":  "file:2: this line has a no-break space",
 		"a: x\ty\u00a0z\nb: [": "<nil>",
 	} {
-		if got := fmt.Sprint(userfile.Slip("file", strings.Split(text, "\n"))); !strings.HasPrefix(got, want) {
+		if got := fmt.Sprint(userfile.ExplainYAMLError("file", strings.Split(text, "\n"))); !strings.HasPrefix(got, want) {
 			t.Errorf("%q gives %q, want %q", text, got, want)
 		}
 	}

@@ -16,8 +16,8 @@ func List(words []string, conjunction string) string {
 	return strings.Join(words[:len(words)-1], ", ") + " " + conjunction + " " + words[len(words)-1]
 }
 
-// Some is List for words that may be too many for a line.
-func Some(words []string) string {
+// ShortList is List for words that may be too many for a line.
+func ShortList(words []string) string {
 	const most = 4
 	if len(words) > most {
 		words = append(slices.Clone(words[:most-1]), fmt.Sprintf("%d more", len(words)-most+1))

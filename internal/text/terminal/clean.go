@@ -25,7 +25,7 @@ func Clean(text string) string {
 		switch {
 		case r == '\t':
 			b.WriteString("    ")
-		case r == '\n' || !Acts(r):
+		case r == '\n' || !IsControl(r):
 			b.WriteRune(r)
 		case r < 0x100:
 			fmt.Fprintf(&b, `\x%02x`, r)
@@ -37,17 +37,17 @@ func Clean(text string) string {
 	return inlineCommand.ReplaceAllString(text, `##\$1`)
 }
 
-// Line is Clean for text that must stay on one line.
-func Line(text string) string { return Clean(lineBreak.ReplaceAllString(text, " ")) }
+// CleanLine is Clean for text that must stay on one line.
+func CleanLine(text string) string { return Clean(lineBreak.ReplaceAllString(text, " ")) }
 
-// Acts reports whether a character moves the cursor, starts an escape sequence,
+// IsControl reports whether a character moves the cursor, starts an escape sequence,
 // reorders the text around it or is forbidden in XML.
-func Acts(r rune) bool {
+func IsControl(r rune) bool {
 	return unicode.In(r, unicode.Cc, unicode.Bidi_Control, unicode.Zl, unicode.Zp) || r == 0xfffe || r == 0xffff
 }
 
-// Cut shortens text to at most limit characters, the last of them an ellipsis.
-func Cut(text string, limit int) string {
+// Truncate shortens text to at most limit characters, the last of them an ellipsis.
+func Truncate(text string, limit int) string {
 	if len(text) <= limit {
 		return text
 	}
@@ -58,8 +58,8 @@ func Cut(text string, limit int) string {
 	return string(runes[:max(limit-1, 0)]) + "…"
 }
 
-// Cleaning returns a writer that passes each write through Clean.
-func Cleaning(w io.Writer) io.Writer { return cleaning{w} }
+// CleanWriter returns a writer that passes each write through Clean.
+func CleanWriter(w io.Writer) io.Writer { return cleaning{w} }
 
 type cleaning struct{ to io.Writer }
 
@@ -87,7 +87,7 @@ func EscapeJSON(text string) string {
 	var safe strings.Builder
 	var last rune
 	for _, r := range text {
-		if r != '\n' && Acts(r) || r == '#' && last == '#' {
+		if r != '\n' && IsControl(r) || r == '#' && last == '#' {
 			fmt.Fprintf(&safe, `\u%04x`, r)
 		} else {
 			safe.WriteRune(r)

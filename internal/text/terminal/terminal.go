@@ -50,7 +50,7 @@ const (
 
 // Paint returns text as one clean line, in the style if the screen has colour.
 func (s Screen) Paint(style Style, text string) string {
-	text = Line(text)
+	text = CleanLine(text)
 	if !s.Colour || style == Plain || text == "" {
 		return text
 	}

@@ -18,13 +18,13 @@ func TestClean(t *testing.T) {
 			t.Errorf("Clean(%q) = %q, and then %q; want %q", input, got, Clean(got), want)
 		}
 	}
-	if got := Line("a\nb\r\nc"); got != "a b c" {
-		t.Errorf("Line gives %q", got)
+	if got := CleanLine("a\nb\r\nc"); got != "a b c" {
+		t.Errorf("CleanLine gives %q", got)
 	}
 }
 
 func TestCut(t *testing.T) {
-	if got := Cut("日本語", 3) + Cut("日本語です", 3); got != "日本語日本…" {
+	if got := Truncate("日本語", 3) + Truncate("日本語です", 3); got != "日本語日本…" {
 		t.Errorf("got %q", got)
 	}
 }

@@ -83,7 +83,7 @@ func (c Cache) Get(ctx context.Context, version string) (string, error) {
 		return "", err
 	}
 	dir := c.Entry(version)
-	err := cache.Fill(ctx, dir, CheckDir, func(partial string) error {
+	err := cache.Ensure(ctx, dir, CheckDir, func(partial string) error {
 		err := c.fetch(ctx, version, partial)
 		if err != nil && ctx.Err() == nil {
 			return fmt.Errorf("%w\n%s", err, c.offer(ctx))
@@ -126,7 +126,7 @@ func install(ctx context.Context, micromamba, version, dir string) error {
 	cmd := exec.CommandContext(ctx, micromamba, "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels",
 		"--channel", "conda-forge", "kubernetes-server="+version, "kubernetes-client="+version)
 	// micromamba fails unless it can write under HOME, wherever its prefix is.
-	if home := os.Getenv("HOME"); cache.TryWriting(home) != nil {
+	if home := os.Getenv("HOME"); cache.EnsureWritable(home) != nil {
 		standIn := filepath.Join(dir, "home")
 		defer func() { _ = os.RemoveAll(standIn) }()
 		if err := os.Mkdir(standIn, 0o700); err != nil {

@@ -71,7 +71,7 @@ func (c Cache) published(ctx context.Context) []string {
 	if err != nil {
 		return nil
 	}
-	known := slices.DeleteFunc(slices.Clone(cluster.Releases), func(v string) bool { return newest.LessThan(version.MustParseGeneric(v)) })
+	known := slices.DeleteFunc(slices.Clone(cluster.KnownVersions), func(v string) bool { return newest.LessThan(version.MustParseGeneric(v)) })
 	return append(known, newest.String())
 }
 

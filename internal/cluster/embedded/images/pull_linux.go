@@ -29,7 +29,7 @@ func (s *Store) Pull(ctx context.Context, image string, logins []Login) (*Image,
 	logins = loginsFor(ref.Context(), logins)
 	pulled, err, _ := s.pulls.Do(fmt.Sprint(ref.Name(), logins), func() (any, error) {
 		pulled, err := s.fetchWithAny(ctx, ref, logins)
-		if download.Unavailable(err) {
+		if download.IsUnavailable(err) {
 			pulled = s.Cached(image)
 		}
 		if pulled == nil {

@@ -141,7 +141,7 @@ func (s *Store) unpack(ctx context.Context, config []byte, fill func(root string
 		_, err := open(dir)
 		return err
 	}
-	err := cache.Fill(ctx, dir, whole, func(partial string) error {
+	err := cache.Ensure(ctx, dir, whole, func(partial string) error {
 		var file v1.ConfigFile
 		if err := json.Unmarshal(config, &file); err != nil {
 			return fmt.Errorf("read the image's configuration: %w", err)

@@ -143,7 +143,7 @@ func (n *Nodes) RunWorkloads(namespace string, images []string, by int) {
 	n.mu.Lock()
 	defer n.mu.Unlock()
 	for _, image := range images {
-		n.workloads[wish{namespace, cluster.Canonical(image)}] += by
+		n.workloads[wish{namespace, cluster.CanonicalImage(image)}] += by
 	}
 	if len(images) == 0 {
 		n.workloads[wish{namespace, ""}] += by
@@ -156,7 +156,7 @@ type wish struct{ namespace, image string }
 func (n *Nodes) wanted(pod *corev1.Pod) bool {
 	return slices.ContainsFunc([]string{"", pod.Namespace}, func(namespace string) bool {
 		return n.workloads[wish{namespace, ""}] > 0 || slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
-			return n.workloads[wish{namespace, cluster.Canonical(c.Image)}] > 0
+			return n.workloads[wish{namespace, cluster.CanonicalImage(c.Image)}] > 0
 		})
 	})
 }
