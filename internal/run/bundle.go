@@ -95,7 +95,7 @@ func (p *Plan) readBundle(from scenario.Package, kubernetes string, judged bool)
 		}
 		if from.Declared != nil {
 			b.objects.Docs = slices.DeleteFunc(b.objects.Docs, func(doc manifest.Doc) bool {
-				return gitops.ForTool(doc.Unstructured) || b.declared.Part != nil && !slices.Contains(b.declared.Part, kube.RefOf(doc.Unstructured))
+				return gitops.IsToolObject(doc.Unstructured) || b.declared.Subset != nil && !slices.Contains(b.declared.Subset, kube.RefOf(doc.Unstructured))
 			})
 		}
 		b.pattern = cmp.Or(b.pattern, ownNamespace(b.objects))

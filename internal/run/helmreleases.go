@@ -167,12 +167,12 @@ func (h *helmReleases) read(v *observe.View, o *observe.Object) (*bundle, error)
 	} else if hr.Spec.Suspend {
 		return nil, errors.New("it is suspended")
 	}
-	finder := gitops.Finder{LiveValues: true, Top: l.plan.scenario.Dir(), Near: l.plan.scenario.Dir()}
+	finder := gitops.Finder{ValuesFromObjectsOnly: true, TopDir: l.plan.scenario.Dir(), StartDir: l.plan.scenario.Dir()}
 	for _, source := range l.plan.scenario.Sources {
 		finder.Sources = append(finder.Sources, gitops.Source(source))
 	}
 	for _, other := range v.Objects {
-		if other.Survived() && (other.Is(kube.Secret) || other.Is(kube.ConfigMap) || gitops.ForTool(other.Live)) {
+		if other.Survived() && (other.Is(kube.Secret) || other.Is(kube.ConfigMap) || gitops.IsToolObject(other.Live)) {
 			finder.Objects = append(finder.Objects, other.Live)
 		}
 	}
@@ -181,7 +181,7 @@ func (h *helmReleases) read(v *observe.View, o *observe.Object) (*bundle, error)
 	for _, r := range slices.Backward(l.releases.all()) {
 		// Its source may be yet to come, from the same release.
 		for _, doc := range r.rendered().Docs {
-			if gitops.ForTool(doc.Unstructured) {
+			if gitops.IsToolObject(doc.Unstructured) {
 				finder.Objects = append(finder.Objects, doc.Unstructured)
 			}
 		}
@@ -189,7 +189,7 @@ func (h *helmReleases) read(v *observe.View, o *observe.Object) (*bundle, error)
 			continue
 		}
 		if above = append(above, r.dir); len(above) == 1 {
-			finder.Near = cmp.Or(r.dir, finder.Near)
+			finder.StartDir = cmp.Or(r.dir, finder.StartDir)
 		}
 		if declaration := v.Last(r.declaredBy); declaration != nil {
 			maker = declaration.Release

@@ -160,7 +160,7 @@ func (r *release) renderChart(ctx context.Context) (*manifest.Set, error) {
 	if r.traits.Syncs {
 		config = nil
 	}
-	inCRDs, wanted := standin.Defined(crds.Docs), r.bundle.wanted
+	inCRDs, wanted := standin.DefinedKinds(crds.Docs), r.bundle.wanted
 	set := cmp.Or(r.bundle.objects, crds)
 	for {
 		if len(wanted) > 0 && l.standIns.wanted() {
@@ -223,7 +223,7 @@ func (r *release) history() *manifest.Set {
 
 // noteScopes learns which of a release's kinds are namespaced, while their CRDs are there.
 func (r *release) noteScopes() {
-	r.scopes = standin.Defined(r.target.Rendered.Docs)
+	r.scopes = standin.DefinedKinds(r.target.Rendered.Docs)
 	for kind, resource := range r.lifecycle.cluster.observer.Resources() {
 		r.scopes[kind] = resource.Namespaced
 	}

@@ -72,7 +72,7 @@ func (s script) run(ctx context.Context, l *lifecycle) error {
 		}
 		r := l.releases.get(id)
 		if slices.ContainsFunc(r.rendered().Docs, func(doc manifest.Doc) bool {
-			return kube.Awaited(doc.Unstructured) || gitops.Declares(doc.Unstructured)
+			return kube.Awaited(doc.Unstructured) || gitops.DeclaresRelease(doc.Unstructured)
 		}) {
 			tendIfNeeded()
 		}

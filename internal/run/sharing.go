@@ -136,7 +136,7 @@ func (p *Plan) reachOfPods(workload *unstructured.Unstructured, set *manifest.Se
 	if s := p.scenario; !finite && c.Info().Simulates && s.Workloads != "real" && len(s.LoadImages) == 0 {
 		return f
 	}
-	for _, resource := range standin.NamedFor(accountOf(workload), set) {
+	for _, resource := range standin.CustomResourcesGrantedTo(accountOf(workload), set) {
 		if kube.Awaited(workload) { // it gets a stand-in
 			f.groups = ordered.Add(f.groups, resource.Group)
 		} else {

@@ -74,12 +74,12 @@ func (s *standIns) forHooks(ctx context.Context, progress call, set *manifest.Se
 // forRoles serves the resources that a hook's roles name, just before the hook is created.
 // With onlyRendered it leaves out the API groups that no object of the scenario is of.
 func (s *standIns) forRoles(ctx context.Context, hook *unstructured.Unstructured, set *manifest.Set, onlyRendered bool) error {
-	named := standin.NamedFor(accountOf(hook), set)
+	named := standin.CustomResourcesGrantedTo(accountOf(hook), set)
 	if onlyRendered {
 		named = slices.DeleteFunc(named, func(resource schema.GroupResource) bool { return !s.plan.usesGroup(set, resource.Group) })
 	}
 	isDeleteHook := kube.HookOf(hook).On("pre-delete", "post-delete")
-	if len(named) == 0 || !s.wanted() || !isDeleteHook && standin.MayDefine(set.Docs) {
+	if len(named) == 0 || !s.wanted() || !isDeleteHook && standin.MayCreateCRDs(set.Docs) {
 		return nil
 	}
 	if err := s.session.Sync(ctx); err != nil {
@@ -152,10 +152,10 @@ func (s *standIns) forKinds(ctx context.Context, docs []manifest.Doc, set *manif
 
 // defined returns the kinds that a set defines, or any release of the stack: in the wrong order, no stand-in may help.
 func (p *Plan) defined(set *manifest.Set) map[schema.GroupKind]bool {
-	kinds := standin.Defined(set.Docs)
+	kinds := standin.DefinedKinds(set.Docs)
 	for _, b := range p.judged() {
 		if b.objects != nil && len(p.stack) > 0 {
-			maps.Copy(kinds, standin.Defined(b.objects.Docs))
+			maps.Copy(kinds, standin.DefinedKinds(b.objects.Docs))
 		}
 	}
 	return kinds

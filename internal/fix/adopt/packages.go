@@ -10,10 +10,10 @@ func spellPackages(settings *scenariofile.Settings, s *scenario.Scenario, dir st
 	written := map[*scenario.Package]bool{}
 	entries := func(packages []scenario.Package) (all []scenariofile.Requirement) {
 		for _, p := range packages {
-			if d := p.Declared; d != nil && written[d.Given] {
+			if d := p.Declared; d != nil && written[d.Origin] {
 				continue
 			} else if d != nil {
-				written[d.Given], p = true, *d.Given
+				written[d.Origin], p = true, *d.Origin
 			}
 			all = append(all, scenariofile.Requirement{Package: packageOf(p, dir)})
 		}

@@ -128,7 +128,7 @@ func (r *Release) fromFolder(dir string, source *ApplicationSource, finder Finde
 	if len(source.Kustomize) > 0 && string(source.Kustomize) != "null" {
 		r.Unchecked = append(r.Unchecked, fmt.Sprintf("the kustomize options of Application/%s were not applied", r.Name))
 	}
-	if r.Manifests = []string{dir}; slices.ContainsFunc(set.Docs, func(doc manifest.Doc) bool { return !ForTool(doc.Unstructured) }) {
+	if r.Manifests = []string{dir}; slices.ContainsFunc(set.Docs, func(doc manifest.Doc) bool { return !IsToolObject(doc.Unstructured) }) {
 		all = append([]Release{*r}, all...)
 	}
 	return all, err

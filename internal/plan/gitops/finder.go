@@ -23,23 +23,23 @@ import (
 type Finder struct {
 	// Objects are searched first, and then the files of the repository.
 	Objects []*unstructured.Unstructured
-	// Near is the folder from which that search begins. With none, there is no search.
-	Near    string
-	Sources []Source
-	// Top is where it ends outside a repository, if that is above Near.
-	Top string
-	// LiveValues has valuesFrom take only Objects.
-	LiveValues bool
+	// StartDir is the folder from which that search begins. With none, there is no search.
+	StartDir string
+	Sources  []Source
+	// TopDir is where it ends outside a repository, if that is above StartDir.
+	TopDir string
+	// ValuesFromObjectsOnly has valuesFrom take only Objects.
+	ValuesFromObjectsOnly bool
 }
 
-// folders returns Near and those above it in its repository, the nearest first.
+// folders returns StartDir and those above it in its repository, the nearest first.
 func (f Finder) folders() (all []string) {
-	root := repository.Root(f.Near)
-	if root == "" && f.Top != "" && strings.HasPrefix(f.Near, f.Top+string(filepath.Separator)) {
-		root = f.Top
+	root := repository.Root(f.StartDir)
+	if root == "" && f.TopDir != "" && strings.HasPrefix(f.StartDir, f.TopDir+string(filepath.Separator)) {
+		root = f.TopDir
 	}
-	root = cmp.Or(root, f.Near)
-	for dir := f.Near; dir != ""; dir = filepath.Dir(dir) {
+	root = cmp.Or(root, f.StartDir)
+	for dir := f.StartDir; dir != ""; dir = filepath.Dir(dir) {
 		if all = append(all, dir); dir == root {
 			break
 		}
@@ -113,7 +113,7 @@ func (f Finder) inRepository(source, path string) string {
 	roots := f.folders()
 	if slices.Reverse(roots); f.source(source) != "" {
 		roots = []string{f.source(source)}
-	} else if f.Near != "" && repository.Root(f.Near) == "" && path != "" { // an unpacked archive has its root somewhere above
+	} else if f.StartDir != "" && repository.Root(f.StartDir) == "" && path != "" { // an unpacked archive has its root somewhere above
 		for dir := roots[0]; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
 			roots = append(roots, dir)
 		}
@@ -129,7 +129,7 @@ func (f Finder) inRepository(source, path string) string {
 // chartNamed returns the nearest chart of a name: in the folder that the scenario gives for a source, or else in this repository.
 func (f Finder) chartNamed(source, name string) string {
 	if given := f.source(source); given != "" {
-		if f.Near = given; isChart(given) || strings.HasSuffix(given, ".tgz") {
+		if f.StartDir = given; isChart(given) || strings.HasSuffix(given, ".tgz") {
 			return given
 		}
 	}

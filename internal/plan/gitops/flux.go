@@ -156,8 +156,8 @@ func dropOthers(values, defaults map[string]any) {
 // mergeReference merges an entry of valuesFrom. Own are the HelmRelease's values, which go on top of all.
 func (r *Release) mergeReference(ref helmv2.ValuesReference, namespace string, own map[string]any, finder Finder) error {
 	name, key := ref.Kind+"/"+ref.Name, ref.GetValuesKey()
-	if finder.LiveValues {
-		finder.Near = ""
+	if finder.ValuesFromObjectsOnly {
+		finder.StartDir = ""
 	}
 	u, file := finder.object(ref.Kind, namespace, ref.Name)
 	text, has := "", false

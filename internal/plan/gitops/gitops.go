@@ -54,20 +54,20 @@ type Chart struct{ Ref, Repo, Version string }
 // Source is a folder that stands for a source or a repository, in whose name * matches anything.
 type Source struct{ Name, Path string }
 
-// Declares reports whether an object declares a release.
-func Declares(u *unstructured.Unstructured) bool {
+// DeclaresRelease reports whether an object declares a release.
+func DeclaresRelease(u *unstructured.Unstructured) bool {
 	return kube.ObjectKind(u) == kube.HelmRelease || kube.ObjectKind(u) == kube.Application
 }
 
-// ForTool reports whether an object means something only to Flux or Argo CD.
-func ForTool(u *unstructured.Unstructured) bool {
+// IsToolObject reports whether an object means something only to Flux or Argo CD.
+func IsToolObject(u *unstructured.Unstructured) bool {
 	kind := kube.ObjectKind(u)
 	return strings.HasSuffix(kind.Group, ".fluxcd.io") || kind.Group == kube.Application.Group && (strings.HasPrefix(kind.Kind, "App"))
 }
 
 // Read returns the releases that objects declare, in the order of their install. Their files are named from base.
 func Read(base string, set *manifest.Set, finder Finder) ([]Release, error) {
-	finder.Top = base
+	finder.TopDir = base
 	return read(base, set, finder, nil)
 }
 
@@ -80,7 +80,7 @@ func read(base string, set *manifest.Set, finder Finder, within []string) (all [
 	var groups [][]Release
 	for _, doc := range set.Docs {
 		at := userfile.Position{File: filepath.Join(base, doc.Source.File), Line: doc.Source.Line}
-		finder.Near = filepath.Dir(at.File)
+		finder.StartDir = filepath.Dir(at.File)
 		var found []Release
 		var err error
 		switch kube.ObjectKind(doc.Unstructured) {

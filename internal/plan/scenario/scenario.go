@@ -79,16 +79,16 @@ type Package struct {
 
 // Declaration is what the files of Flux, Argo CD or helmfile say of a package, beyond its chart, names and values.
 type Declaration struct {
-	// Given is the package of manifests that it was read from.
-	Given *Package
+	// Origin is the package of manifests that it was read from.
+	Origin *Package
 	// Installer is its tool's, and Object its HelmRelease or Application as JSON.
 	Installer string
 	Object    json.RawMessage
 	// Install and Uninstall count where the scenario has none.
 	Install   Install
 	Uninstall Uninstall
-	// Part, if set, keeps plain manifests to these of their objects.
-	Part []record.Ref
+	// Subset, if set, keeps plain manifests to these of their objects.
+	Subset []record.Ref
 	// Unchecked says what of the declaration is not followed.
 	Unchecked []string
 }

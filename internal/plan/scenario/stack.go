@@ -104,7 +104,7 @@ func (r *resolver) expand(s *Scenario, p Package, installer string) (base, relea
 	var before, after []record.Ref
 	for _, doc := range set.Docs {
 		switch ref := kube.RefOf(doc.Unstructured); {
-		case gitops.ForTool(doc.Unstructured):
+		case gitops.IsToolObject(doc.Unstructured):
 			if ref.Kind == "Kustomization" || ref.Kind == "ApplicationSet" {
 				releases[0].Declared.Unchecked = append(releases[0].Declared.Unchecked, fmt.Sprintf("what %s would add was not installed; name its folder or its Applications", ref))
 			}
@@ -118,7 +118,7 @@ func (r *resolver) expand(s *Scenario, p Package, installer string) (base, relea
 		if len(refs) == 0 {
 			return nil
 		}
-		return []Package{{Manifests: paths, Release: name, Namespace: cmp.Or(p.Namespace, releases[0].Namespace), Declared: &Declaration{Given: &p, Part: refs}}}
+		return []Package{{Manifests: paths, Release: name, Namespace: cmp.Or(p.Namespace, releases[0].Namespace), Declared: &Declaration{Origin: &p, Subset: refs}}}
 	}
 	return part("manifests-before", before), append(releases, part("manifests", after)...)
 }
@@ -137,7 +137,7 @@ func (r *resolver) declared(release gitops.Release, from *Package, installer str
 	}
 	p := Package{
 		Chart: Chart(release.Chart), Manifests: release.Manifests, Release: release.Name, Namespace: cmp.Or(release.Namespace, from.Namespace), Values: release.Values,
-		Declared: &Declaration{Given: from, Installer: cmp.Or(installer, release.Installer), Unchecked: release.Unchecked},
+		Declared: &Declaration{Origin: from, Installer: cmp.Or(installer, release.Installer), Unchecked: release.Unchecked},
 	}
 	if p.Declared.Installer == release.Installer {
 		p.Declared.Object, p.Declared.Install = release.Object, Install{NoWait: release.NoWait, NoHooks: release.NoInstallHooks}

@@ -96,7 +96,7 @@ func (t target) called(glob string) bool {
 func declaresReleases(path string) bool {
 	set, err := manifest.Load(path, []string{path})
 	if err == nil {
-		return slices.ContainsFunc(set.Docs, func(doc manifest.Doc) bool { return gitops.Declares(doc.Unstructured) })
+		return slices.ContainsFunc(set.Docs, func(doc manifest.Doc) bool { return gitops.DeclaresRelease(doc.Unstructured) })
 	}
 	text, _ := userfile.Read(path) // so that a slip in such a file is told as one
 	return declaration.Match(text)

@@ -34,8 +34,8 @@ var builtInGroups = sync.OnceValue(func() map[string]bool {
 // Custom reports whether an API group is one that a CRD defines.
 func Custom(group string) bool { return strings.Contains(group, ".") && !builtInGroups()[group] }
 
-// Defined returns the scope of each kind that the CRDs among docs define.
-func Defined(docs []manifest.Doc) (namespaced map[schema.GroupKind]bool) {
+// DefinedKinds returns the scope of each kind that the CRDs among docs define.
+func DefinedKinds(docs []manifest.Doc) (namespaced map[schema.GroupKind]bool) {
 	namespaced = map[schema.GroupKind]bool{}
 	for _, doc := range docs {
 		if kube.ObjectKind(doc.Unstructured) == kube.CRD {
@@ -110,16 +110,16 @@ func build(kind schema.GroupKind, plural string, versions []string) *CRD {
 	return crd
 }
 
-// NamedFor returns the custom resources in the roles that a set binds to an account.
-func NamedFor(account string, set *manifest.Set) (named []schema.GroupResource) {
+// CustomResourcesGrantedTo returns the custom resources in the roles that a set binds to an account.
+func CustomResourcesGrantedTo(account string, set *manifest.Set) (named []schema.GroupResource) {
 	for _, rights := range set.RightsOf(account, "") {
 		named = append(named, resourcesIn(rights.Rules)...)
 	}
 	return named
 }
 
-// MayDefine reports whether a role among docs allows creating CRDs.
-func MayDefine(docs []manifest.Doc) bool {
+// MayCreateCRDs reports whether a role among docs allows creating CRDs.
+func MayCreateCRDs(docs []manifest.Doc) bool {
 	has := func(list []string, word string) bool {
 		return slices.Contains(list, word) || slices.Contains(list, "*")
 	}

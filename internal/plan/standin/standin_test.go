@@ -92,7 +92,7 @@ func TestForResource(t *testing.T) {
 
 func TestDefined(t *testing.T) {
 	const crd = "CustomResourceDefinition"
-	got := standin.Defined(parse(t,
+	got := standin.DefinedKinds(parse(t,
 		object("apiextensions.k8s.io/v1", crd, "a", "spec: {group: x.io, scope: Namespaced, names: {kind: Widget}}"),
 		object("apiextensions.k8s.io/v1", crd, "b", "spec: {group: x.io, scope: Cluster, names: {kind: Gadget}}"),
 		object("x.io/v1", "Gizmo", "c", "spec: {group: x.io, scope: Cluster, names: {kind: Gizmo}}")))
@@ -113,7 +113,7 @@ func TestNamedFor(t *testing.T) {
 		"a policy to use":            {role("Role", "r", "security.openshift.io", "securitycontextconstraints", "use"), bound, "[]"},
 	} {
 		var got []string
-		for _, resource := range standin.NamedFor("hook", &manifest.Set{Docs: parse(t, test.role, test.binding)}) {
+		for _, resource := range standin.CustomResourcesGrantedTo("hook", &manifest.Set{Docs: parse(t, test.role, test.binding)}) {
 			got = append(got, resource.String())
 		}
 		if fmt.Sprint(got) != test.want {
@@ -131,7 +131,7 @@ func TestMayDefine(t *testing.T) {
 		binding("ClusterRole", "cluster-admin", "ServiceAccount", "hook"):                       true,
 		binding("ClusterRole", "view", "ServiceAccount", "hook"):                                false,
 	} {
-		if got := standin.MayDefine(parse(t, document)); got != want {
+		if got := standin.MayCreateCRDs(parse(t, document)); got != want {
 			t.Errorf("got %v for:\n%s", got, document)
 		}
 	}
