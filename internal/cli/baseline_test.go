@@ -5,6 +5,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/internal/report"
+	"github.com/lifecycle/lifecycle/internal/report/format"
 	"github.com/lifecycle/lifecycle/internal/sys/testfiles"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -23,7 +24,7 @@ func leaking(name, dir string, configMaps ...string) report.Scenario {
 
 func writeReport(t *testing.T, dir string, scenarios ...report.Scenario) {
 	t.Helper()
-	if err := report.New(scenarios...).WriteDir(dir); err != nil {
+	if err := format.WriteDir(dir, report.New(scenarios...)); err != nil {
 		t.Fatal(err)
 	}
 }

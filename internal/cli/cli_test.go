@@ -18,6 +18,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/internal/report"
+	"github.com/lifecycle/lifecycle/internal/report/format"
 	"github.com/lifecycle/lifecycle/internal/sys/testfiles"
 )
 
@@ -239,7 +240,7 @@ func TestReportMergesShards(t *testing.T) {
 
 	one := report.New(report.Scenario{Result: judge.Result{Name: "a", Verdict: judge.Fail}})
 	one.Shards = []string{"1/2"}
-	if err := one.WriteDir("all/one"); err != nil {
+	if err := format.WriteDir("all/one", one); err != nil {
 		t.Fatal(err)
 	}
 	for range 2 { // the second time, the merged report must not be merged in

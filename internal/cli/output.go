@@ -9,6 +9,8 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cli/config"
 	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/internal/report"
+	"github.com/lifecycle/lifecycle/internal/report/compare"
+	"github.com/lifecycle/lifecycle/internal/report/format"
 )
 
 // prepareOutput finds out before any work whether its results can be kept.
@@ -16,7 +18,7 @@ func prepareOutput(c *config.Config) error {
 	if c.Output == "" {
 		return nil
 	}
-	return report.PrepareDir(c.Output)
+	return format.PrepareDir(c.Output)
 }
 
 // output sends results to standard output, to --output and to GitHub Actions.
@@ -37,7 +39,7 @@ type output struct {
 func (o *output) scenario(outcome report.Scenario) {
 	if o.config.Format == "text" && !o.silent && o.alone && o.config.Baseline.Report == nil {
 		o.streamed = true
-		o.err = cmp.Or(o.err, report.WriteScenario(o.streams.Out, outcome))
+		o.err = cmp.Or(o.err, format.WriteScenario(o.streams.Out, outcome))
 	}
 }
 
@@ -45,24 +47,24 @@ func (o *output) scenario(outcome report.Scenario) {
 func (o *output) finish(r *report.Report) error {
 	r.Expand = o.config.Expand
 	if baseline := o.config.Baseline; baseline.Report != nil {
-		r.Compare(baseline.Report, baseline.FailOnNew)
+		compare.WithBaseline(r, baseline.Report, baseline.FailOnNew)
 	}
 	// First, because it gives the recordings the file names that the JSON report shows.
 	var folderErr error
 	if o.config.Output != "" {
-		folderErr = r.WriteDir(o.config.Output)
+		folderErr = format.WriteDir(o.config.Output, r)
 	}
 	switch {
 	case o.streamed:
-		o.err = cmp.Or(o.err, r.WriteSummary(o.streams.Out))
+		o.err = cmp.Or(o.err, format.WriteSummary(o.streams.Out, r))
 	case o.config.Format != "text" || !o.silent:
-		o.err = r.Write(o.streams.Out, o.config.Format)
+		o.err = format.Write(o.streams.Out, r, o.config.Format)
 	}
 	if o.err != nil {
 		o.err = fmt.Errorf("cannot write the report: %w", o.err)
 	}
 	written := true
-	for _, err := range []error{folderErr, o.err, r.WriteGitHub(o.streams.Err, os.Getenv)} {
+	for _, err := range []error{folderErr, o.err, format.WriteGitHub(o.streams.Err, r, os.Getenv)} {
 		if err != nil {
 			complain(o.streams.Err, err)
 			written = false

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/cli/config"
 	"github.com/lifecycle/lifecycle/internal/report"
+	"github.com/lifecycle/lifecycle/internal/report/compare"
 )
 
 func newReport(streams Streams) *cobra.Command {
@@ -51,7 +52,7 @@ func readReports(load func(string) (*report.Report, error), paths []string, othe
 			reports = append(reports, r)
 		}
 	}
-	return report.Merge(reports...), nil
+	return compare.Merge(reports...), nil
 }
 
 // readBaseline reads --baseline before any work, and before --output can replace it.

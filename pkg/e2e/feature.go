@@ -11,6 +11,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/cli/suite"
 	"github.com/lifecycle/lifecycle/internal/report"
+	"github.com/lifecycle/lifecycle/internal/report/format"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 	"github.com/lifecycle/lifecycle/pkg/harness"
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -83,7 +84,7 @@ func (s *Suite) feature(sc *scenario.Scenario, own steps) features.Feature {
 		outcome = s.run(ctx, sc, own)
 		s.keep(outcome)
 		var text strings.Builder
-		if err := report.WriteScenario(&text, outcome); err != nil {
+		if err := format.WriteScenario(&text, outcome); err != nil {
 			t.Fatal(err)
 		}
 		switch {

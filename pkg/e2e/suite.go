@@ -24,6 +24,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cli/config"
 	"github.com/lifecycle/lifecycle/internal/cli/suite"
 	"github.com/lifecycle/lifecycle/internal/report"
+	"github.com/lifecycle/lifecycle/internal/report/format"
 	"github.com/lifecycle/lifecycle/internal/sys/interrupt"
 	"github.com/lifecycle/lifecycle/internal/text/terminal"
 	"github.com/lifecycle/lifecycle/pkg/assert"
@@ -57,7 +58,7 @@ func New(flags ...string) *Suite {
 		s.config.Harness.Debug = s.config.Harness.Notices
 	}
 	if s.config.Output != "" {
-		if s.err = report.PrepareDir(s.config.Output); s.err != nil {
+		if s.err = format.PrepareDir(s.config.Output); s.err != nil {
 			return s
 		}
 	}
@@ -117,7 +118,7 @@ func (s *Suite) writeReport(ctx context.Context) error {
 	slices.SortStableFunc(s.outcomes, func(a, b report.Scenario) int { return strings.Compare(a.Name, b.Name) })
 	var err error
 	if s.config.Output != "" {
-		err = s.suite.Report(ctx, s.outcomes).WriteDir(s.config.Output)
+		err = format.WriteDir(s.config.Output, s.suite.Report(ctx, s.outcomes))
 	}
 	if len(s.outcomes) > 0 && !slices.ContainsFunc(s.outcomes, func(o report.Scenario) bool { return o.Verdict != assert.Skipped }) {
 		err = cmp.Or(err, errors.New("every scenario was skipped, so nothing was tested"))

@@ -15,6 +15,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/internal/report"
+	"github.com/lifecycle/lifecycle/internal/report/format"
 	"github.com/lifecycle/lifecycle/pkg/harness"
 )
 
@@ -137,9 +138,9 @@ func (c *Config) addVerdictFlags(flags *pflag.FlagSet) {
 }
 
 func (c *Config) addReportFlags(flags *pflag.FlagSet) {
-	addChoice(flags, "format", "what goes to standard output", func(v string) { c.Format = v }, report.Formats()...)
+	addChoice(flags, "format", "what goes to standard output", func(v string) { c.Format = v }, format.Names()...)
 	flags.StringVar(&c.Output, "output", "", "also write every report, and the recordings, to `DIR`")
-	flags.Var(&Choices{Words: report.Expandable(), chosen: &c.Expand}, "expand", "show these rows of a summary in full: a `LIST` of checks or severities, or all")
+	flags.Var(&Choices{Words: format.Expandable(), chosen: &c.Expand}, "expand", "show these rows of a summary in full: a `LIST` of checks or severities, or all")
 }
 
 func (c *Config) addBaselineFlags(flags *pflag.FlagSet) {

@@ -20,6 +20,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/internal/report"
+	"github.com/lifecycle/lifecycle/internal/report/compare"
 	"github.com/lifecycle/lifecycle/internal/run"
 	"github.com/lifecycle/lifecycle/internal/sys/repository"
 	"github.com/lifecycle/lifecycle/pkg/harness"
@@ -144,7 +145,7 @@ func sumUp(job Job, runs []*report.Scenario) report.Scenario {
 	case len(finished) == 0:
 		return report.Scenario{}
 	}
-	return report.Repeated(finished)
+	return compare.Repeated(finished)
 }
 
 // Report returns the report of a run that had these outcomes.

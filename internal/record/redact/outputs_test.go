@@ -20,6 +20,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/internal/report"
+	"github.com/lifecycle/lifecycle/internal/report/format"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -118,12 +119,12 @@ func leaky(texts []string) *record.Recording {
 func outputs(t *testing.T, r *record.Recording) map[string]string {
 	all, dir := map[string]string{}, t.TempDir()
 	whole := report.New(report.Judged(judge.Judge(r, judge.Error), r))
-	for _, format := range report.Formats() {
+	for _, name := range format.Names() {
 		var text strings.Builder
-		must(0, whole.Write(&text, format))
-		all[format] = text.String()
+		must(0, format.Write(&text, whole, name))
+		all[name] = text.String()
 	}
-	must(0, whole.WriteDir(dir))
+	must(0, format.WriteDir(dir, whole))
 	must(0, filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
 		if err == nil && !entry.IsDir() {
 			all[path[len(dir):]] = string(must(os.ReadFile(path)))
