@@ -5,7 +5,6 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/internal/model/index"
-	"github.com/lifecycle/lifecycle/internal/model/stack"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -33,7 +32,7 @@ func Checks() []*Check {
 		d := definitions[row.Name]
 		all[i] = &Check{Name: d.name, Summary: d.summary, Doc: d.doc, Codes: slices.Clone(row.Codes), Run: func(rec *record.Recording) []Finding {
 			var found []Finding
-			for _, f := range d.apply(open(stack.View(rec, &rec.Release))) {
+			for _, f := range d.apply(open(index.ReleaseView(rec, &rec.Release))) {
 				found = append(found, f.finding())
 			}
 			return found

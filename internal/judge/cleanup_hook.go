@@ -31,13 +31,13 @@ func isLock(o *index.Object) bool {
 // holdsData reports whether removing an object may destroy what cannot be made again.
 // A custom resource that the chart renders is deleted by any uninstall, so it does not count.
 func holdsData(o *index.Object) bool {
-	return slices.Contains([]schema.GroupKind{kube.Claim, kube.Volume, kube.CRD, kube.Namespace, kube.StatefulSet}, kube.KindOf(o.Ref)) ||
+	return slices.Contains([]schema.GroupKind{kube.PVC, kube.PV, kube.CRD, kube.Namespace, kube.StatefulSet}, kube.KindOf(o.Ref)) ||
 		o.Manifest == nil && strings.Contains(o.Group, ".") && !strings.HasSuffix(o.Group, ".k8s.io")
 }
 
 // cleanupEvent returns when a hook could remove an object: while the controller of its finalizer runs, or else last.
 func cleanupEvent(o *index.Object) string {
-	if o.IsHook() || !o.Is(kube.Claim) && len(o.Finalizers()) > 0 {
+	if o.IsHook() || !o.Is(kube.PVC) && len(o.BlockingFinalizers()) > 0 {
 		return "pre-delete"
 	}
 	return "post-delete"
@@ -72,10 +72,10 @@ func cleanupHook(rel *index.Release, survivor *index.Object) edit.Change {
 	// It comes after the chart's own hooks, which may still need what it removes.
 	hook := edit.Cleanup{Image: kubectlImage(rel), Account: edit.Object{Name: name(), Namespace: namespaceValue(rel), Serves: &record.Hook{Events: []string{event}, Weight: 100}}}
 	// It is rendered whenever what makes any of them is.
-	conditions := template(rel, survivor.Origin()).Conditions()
+	conditions := template(rel, survivor.OriginManifest()).Conditions()
 	for _, o := range targets {
 		addTarget(rel, &hook, o)
-		own := template(rel, o.Origin()).Conditions()
+		own := template(rel, o.OriginManifest()).Conditions()
 		conditions = slices.DeleteFunc(conditions, func(action string) bool { return !slices.Contains(own, action) })
 	}
 	lines := slices.Concat(conditions, []string{hook.String()}, slices.Repeat([]string{"{{- end }}"}, len(conditions)))
@@ -88,16 +88,16 @@ func cleanupTargets(rel *index.Release, survivor *index.Object) (targets []*inde
 		for _, s := range survivors {
 			o := s.Object
 			switch hold {
-			case index.Finalizer:
+			case index.StuckOnFinalizer:
 				o = rel.StuckOn(s)
-			case index.Hook:
+			case index.UntrackedHook:
 				if o.Kept() || o.Is(kube.CRD) || transient(rel, o.Manifest) || !mustBeHook(rel, o.Manifest) {
 					continue
 				}
-			case index.Leaving, index.Policy:
+			case index.StillTerminating, index.KeptByPolicy:
 				continue
 			default:
-				if o.Manifest != nil || claimMaker(o) != nil && claimMaker(o).Manifest != nil && o != survivor || o.Is(kube.Volume) || isLock(o) {
+				if o.Manifest != nil || claimMaker(o) != nil && claimMaker(o).Manifest != nil && o != survivor || o.Is(kube.PV) || isLock(o) {
 					continue
 				}
 			}

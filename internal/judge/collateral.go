@@ -44,7 +44,7 @@ To fix it, select by a label that holds the release's name, and give a shared CR
 		}
 		var found []*fault
 		for _, o := range rel.Objects.All {
-			withOther := !rel.Acts(o.Deleted.By) && (harmed[o.From] != nil || harmed[rel.Objects.Latest(kube.RefTo(kube.Namespace, "", o.Namespace))] != nil)
+			withOther := !rel.IsActor(o.Deleted.By) && (harmed[o.ParentObject] != nil || harmed[rel.Objects.Latest(kube.RefTo(kube.Namespace, "", o.Namespace))] != nil)
 			if harmed[o] != nil && !withOther {
 				found = append(found, harmed[o])
 			}
@@ -62,7 +62,7 @@ func foreign(rel *index.Release, o *index.Object) string {
 		return "is not the release's"
 	case o.Party == record.PartyUser && o.Fate == record.FateKept:
 		return "has \"fate: kept\""
-	case o.Party == record.PartyNeighbour && !o.FromHook():
+	case o.Party == record.PartyNeighbour && !o.BelongsToHook():
 		return "belongs to another release"
 	// What a required operator makes later is likely made for the release.
 	case o.Party == record.PartyRequired && install != nil && o.Created.At.Before(install.Start):
@@ -75,7 +75,7 @@ func foreign(rel *index.Release, o *index.Object) string {
 }
 
 func harm(rel *index.Release, o *index.Object, whose string, start time.Time) *fault {
-	if !o.End().After(start) && !rel.Acts(o.Deleted.By) {
+	if !o.End().After(start) && !rel.IsActor(o.Deleted.By) {
 		return changeFault(rel, o, whose, start)
 	}
 	by := o.Deleted.By
@@ -85,7 +85,7 @@ func harm(rel *index.Release, o *index.Object, whose string, start time.Time) *f
 		}
 		by = record.Actor{} // nobody asked for this one to go
 	}
-	if rel.Acts(by) {
+	if rel.IsActor(by) {
 		f := newFault(rel, o.Ref).is("deleted", "%s deleted it, but it %s.", who(rel, by), whose)
 		f.prove(o.End(), "%s deleted it; its labels were %v", who(rel, by), labelText(o))
 		fixSweep(rel, f, o)
@@ -102,7 +102,7 @@ func harm(rel *index.Release, o *index.Object, whose string, start time.Time) *f
 		}
 	}
 	for _, holder := range holders {
-		if holder == nil || !holder.End().After(start) || !rel.Owns(holder) && !rel.Acts(holder.Deleted.By) {
+		if holder == nil || !holder.End().After(start) || !rel.Owns(holder) && !rel.IsActor(holder.Deleted.By) {
 			continue
 		}
 		f := newFault(rel, o.Ref).is("cascaded", "It went with %s, which %s deleted, but it %s.", holder.Ref, who(rel, holder.Deleted.By), whose)
@@ -139,8 +139,8 @@ func fixSweep(rel *index.Release, f *fault, victim *index.Object) {
 		f.remedy(template(rel, rel.Manifests.Get(victim.Ref)).Place(-1), "Put the release's name into the name of the chart's own %s, so that the two are not one object.", victim.Kind)
 		return
 	}
-	t := template(rel, pod.Origin())
-	for _, s := range rel.Sweeps() {
+	t := template(rel, pod.OriginManifest())
+	for _, s := range rel.HookQueries() {
 		if !slices.Contains(s.Hook.Pods, pod) || !s.Matches(victim) {
 			continue
 		}
@@ -168,8 +168,8 @@ func fixSweep(rel *index.Release, f *fault, victim *index.Object) {
 
 // ownTerm returns a term of a selector that the release's objects meet and the
 // victim does not, and whether they are known to have that label already.
-func ownTerm(rel *index.Release, s *index.Sweep, victim *index.Object) (string, bool) {
-	for _, o := range rel.Objects.OfKind(kube.KindOf(s.Of)) {
+func ownTerm(rel *index.Release, s *index.HookQuery, victim *index.Object) (string, bool) {
+	for _, o := range rel.Objects.OfKind(kube.KindOf(s.Scope)) {
 		if key := releaseLabel(rel, o.Meta.Labels); key != "" && s.Matches(o) && foreign(rel, o) == "" && o.Meta.Labels[key] != victim.Meta.Labels[key] {
 			return templatedLabel(rel, key, o.Meta.Labels[key]), true
 		}
@@ -178,7 +178,7 @@ func ownTerm(rel *index.Release, s *index.Sweep, victim *index.Object) (string, 
 }
 
 func changeFault(rel *index.Release, o *index.Object, whose string, start time.Time) *fault {
-	byRelease := func(a record.Act) bool { return rel.Acts(a.By) }
+	byRelease := func(a record.Act) bool { return rel.IsActor(a.By) }
 	first := slices.IndexFunc(o.Changes, byRelease)
 	// What the release changed earlier, its uninstall may well change back.
 	if first < 0 || o.Changes[first].At.Before(start) || o.Before == nil {
@@ -187,14 +187,14 @@ func changeFault(rel *index.Release, o *index.Object, whose string, start time.T
 	change := o.Changes[first]
 	pod := rel.Objects.Pod(change.By.Pod)
 	fields := changedFields(o)
-	if len(fields) == 0 || pod != nil && !pod.Top().IsHook() {
+	if len(fields) == 0 || pod != nil && !pod.TopOwner().IsHook() {
 		return nil
 	}
 	f := newFault(rel, o.Ref).is("changed", "%s changed it, but it %s.", who(rel, change.By), whose)
 	f.prove(change.At, "%s changed its %s", who(rel, change.By), prose.ShortList(fields))
 	var source *record.Manifest
 	if pod != nil {
-		source = pod.Origin()
+		source = pod.OriginManifest()
 	}
 	f.remedy(template(rel, source).Place(-1), "Have %s change only what the release created.", who(rel, change.By))
 	return f

@@ -19,8 +19,8 @@ Not a fault: the want of an image, a network or room in the test cluster. Those 
 To fix it, go by the evidence. If it needs something that the chart leaves to the user, give that in the scenario's "requires".`,
 	run: func(rel *index.Release) (found []*fault) {
 		for _, o := range rel.Objects.OfKind(kube.CronJob) {
-			_, crowded := o.CrowdedOut()
-			if image, troubled := o.ImageTrouble(); !rel.Owns(o) || crowded || troubled && !image.WrongImage() || wantsMore(rel, o) != "" {
+			_, crowded := o.NoSuitableNode()
+			if image, troubled := o.ImageObstacle(); !rel.Owns(o) || crowded || troubled && !image.WrongImage() || wantsMore(rel, o) != "" {
 				continue
 			}
 			f := newFault(rel, o.AuthoredRef())

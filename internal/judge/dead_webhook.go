@@ -23,7 +23,7 @@ var _ = define(definition{
 Not a fault: those that were there before the install.
 
 To fix it, render the configuration as an ordinary object of the chart, or delete it in a delete hook.`,
-	run: eachSurvivor(index.DeadBackend, func(rel *index.Release, s *index.Survivor, f *fault) {
+	run: eachSurvivor(index.CallsDeletedService, func(rel *index.Release, s *index.Survivor, f *fault) {
 		service := rel.DeadBackends(s.Object)[0]
 		f.is("service-gone", "It still calls %s, which is gone. %s", service, breakage(s.Object, service))
 		if o := rel.Objects.Latest(service); o != nil {

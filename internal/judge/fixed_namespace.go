@@ -55,10 +55,10 @@ func useReleaseNamespace(rel *index.Release, f *fault, m *record.Manifest, names
 func blameFixedNamespace(rel *index.Release, f *fault, denials []*index.Denial) bool {
 	m := rel.Manifests.Get(f.Object)
 	for _, d := range denials {
-		atHome := index.RightOf(d.Request)
-		atHome.Namespace = d.Account.Namespace
+		atHome := index.PermissionFor(d.Request)
+		atHome.Namespace = d.ServiceAccount.Namespace
 		// A system namespace has things of its own, which a hook may really need.
-		if strings.HasPrefix(d.Namespace, "kube-") && rel.RBAC().Granting(d.Account, atHome) == nil || !namesFixedNamespace(rel, m, d.Namespace) {
+		if strings.HasPrefix(d.Namespace, "kube-") && rel.RBAC().Granting(d.ServiceAccount, atHome) == nil || !namesFixedNamespace(rel, m, d.Namespace) {
 			continue
 		}
 		f.is("fixed-namespace", "%s The cause is that it names the namespace %s, wherever the release is installed.", f.Message, d.Namespace)

@@ -69,7 +69,7 @@ func phaseGaps(rel *index.Release) []gap {
 	var all []gap
 	for i := range rel.Phases {
 		p := &rel.Phases[i]
-		if !index.Failed(p) {
+		if !index.PhaseFailed(p) {
 			continue
 		}
 		what := fmt.Sprintf("The %s step failed: %s.", p.Name, prose.Clause(phaseError(p)))
@@ -78,7 +78,7 @@ func phaseGaps(rel *index.Release) []gap {
 			all = append(all, clusterFailure(what))
 		case p.Name == record.PhaseAfterInstall:
 			all = append(all, gap{kind: incomplete, message: what, blocking: true, explains: func(f *fault) bool {
-				return f.survivor != nil && f.survivor.Party == record.PartyUser || f.hook != nil && f.hook.Deletes() && f.Check != rbacDenied
+				return f.survivor != nil && f.survivor.Party == record.PartyUser || f.hook != nil && f.hook.RanInUninstall() && f.Check != rbacDenied
 			}})
 		case p.Name == record.PhaseInstall && (!counts(installFailed, rel) && !counts(longName, rel) || p.Start.Before(rel.Since)): // it only set the scene
 			all = append(all, clusterFailure(what))
@@ -103,10 +103,10 @@ func couldRemove(rel *index.Release, account record.Ref, f *fault) bool {
 		return rel.RBAC().May(account, f.Object, "patch", "update")
 	}
 	if f.Check == stuckFinalizer {
-		return rel.RBAC().Writes(account)
+		return rel.RBAC().CanWrite(account)
 	}
 	// It may also have done so through the owner, or by telling an operator.
-	return slices.ContainsFunc(f.survivor.Chain(), func(o *index.Object) bool {
+	return slices.ContainsFunc(f.survivor.OriginChain(), func(o *index.Object) bool {
 		return (o == f.survivor || o.Kind != "Pod" && o.Kind != "Job") && rel.RBAC().May(account, o.Ref, "delete", "deletecollection") ||
 			o == f.survivor && f.Check != leftoverHook && rel.RBAC().May(account, o.Ref, "patch", "update")
 	})
@@ -124,7 +124,7 @@ func clusterGaps(rel *index.Release) []gap {
 			explains: func(f *fault) bool { return f.phase != nil }, blocking: true})
 	}
 	for _, o := range rel.Objects.All {
-		if rel.Owns(o) && !rel.Environment.Capabilities.ServiceNetwork && len(kube.Backends(o.Ref, o.State)) > 0 {
+		if rel.Owns(o) && !rel.Environment.Capabilities.ServiceNetwork && len(kube.BackendServices(o.Ref, o.State)) > 0 {
 			all = append(all, gap{message: o.String() + " names a backend that was never called: the embedded cluster has no Service network.", kind: webhookNotCalled, object: o.Ref})
 		}
 	}
@@ -138,7 +138,7 @@ func clusterGaps(rel *index.Release) []gap {
 		}
 	}
 	if counts(leftover, rel) {
-		for _, s := range rel.Survivors()[index.Leaving] {
+		for _, s := range rel.Survivors()[index.StillTerminating] {
 			all = append(all, gap{message: s.String() + " was still being removed by the control plane when the recording ended.", kind: removalNotSeenToEnd, object: s.Ref})
 		}
 	}

@@ -13,13 +13,13 @@ import (
 // claimGaps tells of the claims that were waited for in vain, and that another cluster's storage would have bound.
 func claimGaps(rel *index.Release) []gap {
 	var all []gap
-	for _, claim := range rel.Objects.OfKind(kube.Claim) {
+	for _, claim := range rel.Objects.OfKind(kube.PVC) {
 		if !unready(claim) {
 			continue
 		}
 		waiting, mounted := []record.Ref{claim.AuthoredRef()}, false
 		for _, o := range rel.Objects.All {
-			if spec := o.PodSpec(); spec != nil && !o.Is(kube.CronJob) && kube.Mounts(o.Namespace, spec, claim.Ref) {
+			if spec := o.PodSpec(); spec != nil && !o.Is(kube.CronJob) && kube.MountsPVC(o.Namespace, spec, claim.Ref) {
 				waiting, mounted = append(waiting, o.AuthoredRef()), true
 			}
 		}
@@ -40,11 +40,11 @@ func whyUnbound(claim *index.Object, mounted bool) (reason string) {
 	for _, e := range claim.Events {
 		switch {
 		// A class that does not exist is the chart's to bring or to leave out.
-		case e.Reason == kube.ClaimRefused && !prose.Mentions(e.Message, "not found"):
+		case e.Reason == kube.ReasonProvisioningFailed && !prose.Mentions(e.Message, "not found"):
 			return "this cluster's provisioner refused it: " + prose.Clause(e.Message)
-		case e.Reason == kube.ClaimAwaitsPod && !mounted:
+		case e.Reason == kube.ReasonWaitForFirstConsumer && !mounted:
 			reason = kube.NoPodMounts
-		case e.Reason == kube.ClaimAwaitsProvisioner:
+		case e.Reason == kube.ReasonExternalProvisioning:
 			reason = "no provisioner in this cluster has served its class"
 		}
 	}

@@ -23,7 +23,7 @@ func hookGaps(rel *index.Release) []gap {
 	for _, m := range rel.Manifests.All {
 		off := rel.UninstallHooksOff && m.Hook.On("pre-delete", "post-delete") ||
 			rel.InstallHooksOff && rel.Environment.Traits.RunsHooks && m.Hook.On("pre-install", "post-install")
-		if off && kube.RunsToEnd(m.Ref) {
+		if off && kube.IsJobOrPod(m.Ref) {
 			all = append(all, gap{message: fmt.Sprintf("%s, %s, did not run: this scenario runs no such hooks.", m.Ref, about(m)), kind: hookNotRun, object: m.Ref})
 		}
 	}
@@ -33,13 +33,13 @@ func hookGaps(rel *index.Release) []gap {
 	if all = append(all, hooksOfOtherEvents(rel)...); ran(rel, record.ProbePlanted) {
 		return all
 	}
-	for _, s := range rel.Sweeps() {
+	for _, s := range rel.HookQueries() {
 		// Where it missed something that stayed, the finding says more than the gap.
-		missed := func(o *index.Object) bool { return s.Searched(o) && o.Survived() && rel.ShouldBeGone(o) }
-		if s.Hook.Deletes() && rel.Idle(s) && !slices.ContainsFunc(rel.Objects.OfKind(kube.KindOf(s.Of)), missed) {
+		missed := func(o *index.Object) bool { return s.InScope(o) && o.Survived() && rel.ShouldBeGone(o) }
+		if s.Hook.RanInUninstall() && rel.FoundNothingToDelete(s) && !slices.ContainsFunc(rel.Objects.OfKind(kube.KindOf(s.Scope)), missed) {
 			all = append(all, gap{kind: selectorIdle, object: s.Hook.Ref, message: fmt.Sprintf(
 				"%s found no %s with %s, so its cleanup was not exercised. Add an afterInstall %s with the labels %s.",
-				s.Hook.Ref, s.Resource, s.Selector, s.Of.Kind, exampleLabels(s))})
+				s.Hook.Ref, s.Resource, s.Selector, s.Scope.Kind, exampleLabels(s))})
 		}
 	}
 	return all
@@ -52,7 +52,7 @@ func ran(rel *index.Release, probe record.Probe) bool {
 // hooksOfOtherEvents tells of those that no lifecycle has run, since it takes an upgrade or a rollback.
 func hooksOfOtherEvents(rel *index.Release) (all []gap) {
 	for _, m := range rel.Manifests.All {
-		if m.Hook == nil || !kube.RunsToEnd(m.Ref) || !rel.Environment.Traits.RunsHooks || m.Hook.On("pre-install", "post-install", "pre-delete", "post-delete") {
+		if m.Hook == nil || !kube.IsJobOrPod(m.Ref) || !rel.Environment.Traits.RunsHooks || m.Hook.On("pre-install", "post-install", "pre-delete", "post-delete") {
 			continue
 		}
 		probe := record.ProbeRollback
@@ -71,17 +71,17 @@ func gapsOfHook(rel *index.Release, h *index.HookRun) []gap {
 	name := h.Ref.String() + ", " + about(h.Manifest) + ","
 	// spoiled is for a hook that went wrong through no fault of its own.
 	spoiled := func(message string) {
-		all = append(all, gap{message: message, kind: hookNotRun, blocking: h.Deletes() || !h.Succeeded, explains: func(f *fault) bool {
+		all = append(all, gap{message: message, kind: hookNotRun, blocking: h.RanInUninstall() || !h.Succeeded, explains: func(f *fault) bool {
 			own := f.hook == h && f.Check != hookServiceAccount && f.Check != hookDependency
-			return own || f.phase == h.Phase || h.Deletes() && couldRemove(rel, h.Account(), f) || couldCreate(rel, h.Account(), f)
+			return own || f.phase == h.Phase || h.RanInUninstall() && couldRemove(rel, h.ServiceAccount(), f) || couldCreate(rel, h.ServiceAccount(), f)
 		}})
 	}
 	if h.Object != nil && !h.Succeeded {
-		if b, troubled := h.Object.ImageTrouble(); troubled && !b.WrongImage() {
+		if b, troubled := h.Object.ImageObstacle(); troubled && !b.WrongImage() {
 			spoiled(noImage(name, b))
 		}
 		// A hook that fits on no roomy node is at fault itself.
-		if b, crowded := h.Object.CrowdedOut(); crowded && (!rel.Environment.Capabilities.RoomyNodes || specialNode.MatchString(b.Message)) {
+		if b, crowded := h.Object.NoSuitableNode(); crowded && (!rel.Environment.Capabilities.RoomyNodes || specialNode.MatchString(b.Message)) {
 			spoiled(fmt.Sprintf("%s did not run: %s", name, tooSmall(b)))
 		}
 	}
@@ -92,9 +92,9 @@ func gapsOfHook(rel *index.Release, h *index.HookRun) []gap {
 			image, _, _ := strings.Cut(c.Image, "@")
 			all = append(all, gap{
 				message: fmt.Sprintf("%s was simulated, since its image %s is not at hand: what it would create or delete is not known. Allow pulls, load the image, or use --cluster kind.", name, image),
-				kind:    hookNotRun, blocking: h.Deletes(),
+				kind:    hookNotRun, blocking: h.RanInUninstall(),
 				explains: func(f *fault) bool {
-					return h.Deletes() && couldRemove(rel, h.Account(), f) || couldCreate(rel, h.Account(), f)
+					return h.RanInUninstall() && couldRemove(rel, h.ServiceAccount(), f) || couldCreate(rel, h.ServiceAccount(), f)
 				},
 			})
 		case record.ModeToolbox:
@@ -104,7 +104,7 @@ func gapsOfHook(rel *index.Release, h *index.HookRun) []gap {
 			}
 		}
 		if c.LogLost != "" {
-			all = append(all, gap{message: fmt.Sprintf("The log of %s was lost: %s.", h.Ref, prose.Clause(c.LogLost)), kind: logLost, blocking: h.Deletes()})
+			all = append(all, gap{message: fmt.Sprintf("The log of %s was lost: %s.", h.Ref, prose.Clause(c.LogLost)), kind: logLost, blocking: h.RanInUninstall()})
 		}
 		if slices.ContainsFunc(c.Log, func(line record.Line) bool { return line.Cut > 0 }) {
 			all = append(all, gap{message: fmt.Sprintf("The log of %s was too long, and part of it was not kept.", h.Ref), kind: logCut})
@@ -115,13 +115,13 @@ func gapsOfHook(rel *index.Release, h *index.HookRun) []gap {
 	}
 	for _, c := range containers {
 		for _, line := range c.Log {
-			if (h.Broken() || logline.Is(line.Text)) && logline.Network(line.Text) {
+			if (h.FailedItsPhase() || logline.Is(line.Text)) && logline.Network(line.Text) {
 				spoiled(fmt.Sprintf("%s needs a network, which the embedded cluster does not have.%s", name, useKind))
 				return all
 			}
 		}
 	}
-	if h.Broken() && len(containers) > 0 && len(rel.Simulated()) > 0 && waitedInVain(rel, h) {
+	if h.FailedItsPhase() && len(containers) > 0 && len(rel.SimulatedPods()) > 0 && waitedInVain(rel, h) {
 		spoiled(fmt.Sprintf("%s waited in vain, maybe for a workload that was only simulated.%s", name, useKind))
 	}
 	return all
@@ -152,7 +152,7 @@ func waitedInVain(rel *index.Release, h *index.HookRun) bool {
 	crashes := h.Crashes()
 	if len(crashes) == 0 {
 		// A claim that the release's pods mount holds a hook up on any cluster.
-		return sidecarFault(rel, h) == nil && !slices.ContainsFunc(rel.Objects.OfKind(kube.Claim), func(claim *index.Object) bool {
+		return sidecarFault(rel, h) == nil && !slices.ContainsFunc(rel.Objects.OfKind(kube.PVC), func(claim *index.Object) bool {
 			return claim.Survived() && slices.Contains(h.Pods, rel.Objects.Pod(claim.Deleted.By.Pod))
 		})
 	}

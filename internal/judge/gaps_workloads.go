@@ -17,12 +17,12 @@ import (
 
 func workloadGaps(rel *index.Release) []gap {
 	var all []gap
-	for _, pod := range rel.Simulated() {
-		account, name := pod.Account(), pod.AuthoredRef()
-		if pod.Top().Is(kube.CronJob) {
+	for _, pod := range rel.SimulatedPods() {
+		account, name := pod.ServiceAccount(), pod.AuthoredRef()
+		if pod.TopOwner().Is(kube.CronJob) {
 			all = append(all, gap{kind: cronJobNotRun, object: name, message: name.String() + " was simulated, since its image is not at hand: its program did not run."})
 			continue
-		} else if !rel.RBAC().Writes(account) {
+		} else if !rel.RBAC().CanWrite(account) {
 			all = append(all, gap{message: name.String() + " was simulated: its program did not run.", kind: workloadSimulated, object: name})
 			continue
 		}
@@ -43,21 +43,21 @@ func workloadGaps(rel *index.Release) []gap {
 			all = append(all, cronJobGaps(rel, o)...)
 			continue
 		}
-		if b, troubled := o.ImageTrouble(); troubled && !b.WrongImage() {
+		if b, troubled := o.ImageObstacle(); troubled && !b.WrongImage() {
 			phase := rel.PhaseAt(o.Created.At)
 			all = append(all, gap{
 				message: noImage(o.String(), b),
-				kind:    workloadNotRun, object: o.Ref, blocking: index.Failed(phase) || !prose.Mentions(b.Reason+b.Message, "Never"),
+				kind:    workloadNotRun, object: o.Ref, blocking: index.PhaseFailed(phase) || !prose.Mentions(b.Reason+b.Message, "Never"),
 				explains: func(f *fault) bool {
 					return f.phase != nil && f.phase.Name != record.PhaseUninstall || f.awaited != nil || f.Check == stuckFinalizer
 				},
 			})
 		}
-		if b, crowded := o.CrowdedOut(); crowded {
+		if b, crowded := o.NoSuitableNode(); crowded {
 			all = append(all, gap{
 				message: o.String() + " did not run in full: " + tooSmall(b), kind: workloadNotRun, object: o.Ref,
 				// A neighbour may want the very ports that the release has, and that is told as a gap of its own.
-				blocking: index.Failed(rel.PhaseAt(o.Created.At)) && rel.PhaseAt(o.Created.At).Name != record.PhaseNeighbour,
+				blocking: index.PhaseFailed(rel.PhaseAt(o.Created.At)) && rel.PhaseAt(o.Created.At).Name != record.PhaseNeighbour,
 				explains: func(f *fault) bool { return f.phase != nil && f.phase.Name != record.PhaseUninstall },
 			})
 		} else if rel.Owns(o) {
@@ -70,12 +70,12 @@ func workloadGaps(rel *index.Release) []gap {
 		}
 		for _, pod := range o.Pods() {
 			for _, c := range pod.Containers {
-				if c.Mode == record.ModeSimulated && rel.Owns(o) && pod.RanInPart() {
+				if c.Mode == record.ModeSimulated && rel.Owns(o) && pod.RanBesideSimulatedSidecar() {
 					all = append(all, gap{message: fmt.Sprintf("%s ran without its container %s, which was simulated.", o.Ref, c.Name), kind: sidecarSimulated, object: o.Ref})
 				}
 			}
 		}
-		if line := wantsMore(rel, o); line != "" && index.Failed(rel.PhaseAt(o.Created.At)) {
+		if line := wantsMore(rel, o); line != "" && index.PhaseFailed(rel.PhaseAt(o.Created.At)) {
 			all = append(all, gap{
 				message: fmt.Sprintf("%s failed for want of something that the embedded cluster does not have: %s.%s", o.Ref, prose.Clause(line), useKind),
 				kind:    gapKind{name: workloadNotRun.name}, object: o.Ref, blocking: true,
@@ -88,8 +88,8 @@ func workloadGaps(rel *index.Release) []gap {
 
 // outermostWorkload reports whether an object is a workload that no other owns. An operator's has an owner of another kind.
 func outermostWorkload(o *index.Object) bool {
-	chain := o.Chain()
-	owners := chain[1 : slices.Index(chain, o.Top())+1]
+	chain := o.OriginChain()
+	owners := chain[1 : slices.Index(chain, o.TopOwner())+1]
 	return kube.IsWorkload(o.Ref) && !slices.ContainsFunc(owners, func(owner *index.Object) bool { return kube.IsWorkload(owner.Ref) })
 }
 
@@ -108,9 +108,9 @@ func noImage(name string, b index.Obstacle) string {
 // cronJobGaps says why a CronJob's one run shows less than it might. None of that blocks a verdict.
 func cronJobGaps(rel *index.Release, o *index.Object) []gap {
 	reason := wantsMore(rel, o)
-	if b, troubled := o.ImageTrouble(); troubled && !b.WrongImage() {
+	if b, troubled := o.ImageObstacle(); troubled && !b.WrongImage() {
 		reason = b.Message
-	} else if b, crowded := o.CrowdedOut(); crowded {
+	} else if b, crowded := o.NoSuitableNode(); crowded {
 		reason = b.Message
 	} else if reason == "" && slices.ContainsFunc(o.Pods(), func(pod *index.Object) bool {
 		return len(pod.Containers) > 0 && !pod.Succeeded() && len(pod.Crashes()) == 0
@@ -145,7 +145,7 @@ func wantsMore(rel *index.Release, o *index.Object) string {
 
 // started reports whether a pod got past its init containers, or failed in one.
 func started(pod *index.Object) bool {
-	phase := kube.Decode[corev1.Pod](pod.Installed()).Status.Phase
+	phase := kube.Decode[corev1.Pod](pod.InstalledState()).Status.Phase
 	return phase == corev1.PodRunning || phase == corev1.PodSucceeded || len(pod.Crashes()) > 0 || slices.ContainsFunc(pod.Containers, func(c index.Container) bool {
 		return !slices.ContainsFunc(pod.PodSpec().InitContainers, func(init corev1.Container) bool { return init.Name == c.Name })
 	})
@@ -155,15 +155,15 @@ func started(pod *index.Object) bool {
 func neverStarted(rel *index.Release, o *index.Object) []gap {
 	pods := o.Pods()
 	// A probe, or an install that failed, leaves pods no time on purpose.
-	cutShort := len(o.Obstacles()) == 0 && (rel.Probe != "" || index.Failed(rel.PhaseAt(o.Created.At)))
-	if _, troubled := o.ImageTrouble(); troubled || cutShort || len(pods) == 0 || slices.ContainsFunc(pods, started) {
+	cutShort := len(o.Obstacles()) == 0 && (rel.Probe != "" || index.PhaseFailed(rel.PhaseAt(o.Created.At)))
+	if _, troubled := o.ImageObstacle(); troubled || cutShort || len(pods) == 0 || slices.ContainsFunc(pods, started) {
 		return nil
 	}
 	g := gap{message: o.String() + " never started.", kind: workloadNotRun, object: o.Ref}
-	if missing := rel.NeverMade(o); missing != nil {
+	if missing := rel.MissingDependency(o); missing != nil {
 		g.message = fmt.Sprintf("%s never started: it needs %s, which nothing created in this run. Whether that would be left behind is not known.", o.Ref, missing)
 	}
-	if rel.RBAC().Writes(pods[0].Account()) {
+	if rel.RBAC().CanWrite(pods[0].ServiceAccount()) {
 		g.kind, g.blocking = controllerNotRun, rel.Environment.FellBack
 	}
 	return []gap{g}

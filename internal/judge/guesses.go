@@ -19,7 +19,7 @@ func qualifyGuesses(rel *index.Release, faults []*fault) {
 		if o := rel.Objects.ByUID(f.Where.UID); f.Check == collateral && o != nil && rel.Objects.Pod(o.Deleted.By.Pod) != nil {
 			asker = rel.Objects.Pod(o.Deleted.By.Pod).AuthoredRef()
 		}
-		guesses := rel.Guesses(asker)
+		guesses := rel.MadeUpObjectsQueriedBy(asker)
 		if len(guesses) == 0 {
 			continue
 		}

@@ -48,7 +48,7 @@ var synonyms = strings.NewReplacer(
 
 // corrected returns a list with the nearest known item in the place of each unknown one, and those.
 func corrected(list string, known []string, reword func(string) string) (fixed, unknown []string) {
-	for _, item := range kube.Items(list) {
+	for _, item := range kube.SplitAnnotation(list) {
 		if !slices.Contains(known, item) {
 			unknown = append(unknown, item)
 		}

@@ -24,7 +24,7 @@ To fix it, make the object a hook of the same events with a lower weight, or giv
 		var found []*fault
 		for _, h := range rel.Hooks {
 			var required []record.Ref
-			for _, n := range kube.Needs(h.Ref.Namespace, h.Spec) {
+			for _, n := range kube.PodDependencies(h.Ref.Namespace, h.Spec) {
 				if !n.Optional {
 					required = ordered.Add(required, n.Ref)
 				}
@@ -42,14 +42,14 @@ To fix it, make the object a hook of the same events with a lower weight, or giv
 // missingNeeds returns what a hook's pod refers to and never had.
 func missingNeeds(rel *index.Release, h *index.HookRun) []record.Ref {
 	var missing []record.Ref
-	for _, n := range kube.Needs(h.Ref.Namespace, h.Spec) {
+	for _, n := range kube.PodDependencies(h.Ref.Namespace, h.Spec) {
 		if n.Optional || rel.Objects.Existed(n.Ref, h.Start, waitedUntil(rel, h)) {
 			continue
 		}
 		complained := slices.ContainsFunc(h.Obstacles(), func(b index.Obstacle) bool { return strings.Contains(b.Message, `"`+n.Name+`"`) })
 		rendered := rel.Manifests.Get(n.Ref) != nil
 		ranWithout := h.Succeeded && !slices.ContainsFunc(h.Containers(), func(c index.Container) bool { return c.Mode == record.ModeSimulated })
-		if n.Pull && rendered || !n.Pull && !ranWithout && (rendered || complained && !h.Succeeded) {
+		if n.PullSecret && rendered || !n.PullSecret && !ranWithout && (rendered || complained && !h.Succeeded) {
 			missing = ordered.Add(missing, n.Ref)
 		}
 	}

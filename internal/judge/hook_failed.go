@@ -37,14 +37,14 @@ func hookFailure(rel *index.Release, h *index.HookRun) *fault {
 	if crashes := h.Crashes(); len(crashes) > 0 {
 		return crashFault(rel, h, crashes)
 	}
-	if h.Succeeded || !h.Broken() && rel.Environment.Traits.RunsHooks || missingAccount(rel, h) || len(missingNeeds(rel, h)) > 0 {
+	if h.Succeeded || !h.FailedItsPhase() && rel.Environment.Traits.RunsHooks || missingAccount(rel, h) || len(missingNeeds(rel, h)) > 0 {
 		return nil
 	}
 	if f := obstacleFault(rel, h); f != nil || h.Object == nil {
 		return f
 	}
 	job := kube.Decode[batchv1.Job](h.Object.State)
-	if f := sidecarFault(rel, h); f != nil && h.Broken() {
+	if f := sidecarFault(rel, h); f != nil && h.FailedItsPhase() {
 		return f
 	}
 	if c := kube.JobCondition(job, batchv1.JobFailed); c != nil && c.Reason == batchv1.JobReasonDeadlineExceeded && h.Phase.Stop == nil {
@@ -65,7 +65,7 @@ func crashFault(rel *index.Release, h *index.HookRun, crashes []index.Container)
 	f.Where.Container = c.Number
 	f.prove(c.Finished, "container %s exited %d%s", c.Name, c.ExitCode, times(len(crashes)))
 	cause := c.Message
-	if f.Where.Line = c.LastWords(); f.Where.Line > 0 {
+	if f.Where.Line = c.FailureLine(); f.Where.Line > 0 {
 		cause = c.Log[f.Where.Line-1].Text
 	}
 	if cause != "" {
@@ -95,7 +95,7 @@ func obstacleFault(rel *index.Release, h *index.HookRun) *fault {
 		return f
 	}
 	if h.Object != nil {
-		if b, troubled := h.Object.ImageTrouble(); troubled {
+		if b, troubled := h.Object.ImageObstacle(); troubled {
 			if !b.WrongImage() {
 				return nil // a gap, not a fault
 			}
@@ -152,7 +152,7 @@ func sidecarFault(rel *index.Release, h *index.HookRun) *fault {
 		for _, c := range pod.Containers {
 			switch {
 			case c.Init:
-			case c.Finished.IsZero() || !c.Finished.Before(h.Phase.End) || pod.Dismissed(c.Finished):
+			case c.Finished.IsZero() || !c.Finished.Before(h.Phase.End) || pod.DeletionBegunBy(c.Finished):
 				running = &c
 			default:
 				done = &c

@@ -47,11 +47,11 @@ var digits = regexp.MustCompile(`\d+`)
 func errorLines(rel *index.Release, h *index.HookRun) []*errorLine {
 	var lines []*errorLine
 	seen := map[string]*errorLine{}
-	forgiven := len(rel.Denials().Of[h.Ref]) == 0
+	forgiven := len(rel.Denials().ByWorkload[h.Ref]) == 0
 	for _, c := range h.Containers() {
 		pod, fatal := rel.Objects.Pod(c.Pod), 0
 		if c.ExitCode != 0 {
-			fatal = c.LastWords()
+			fatal = c.FailureLine()
 		}
 		texts := make([]string, len(c.Log))
 		for i, line := range c.Log {
@@ -66,14 +66,14 @@ func errorLines(rel *index.Release, h *index.HookRun) []*errorLine {
 			}
 			at := c.TimeOf(line)
 			// What it logs once Helm has given up on it follows from that.
-			if !line.At.IsZero() && (pod.Dismissed(at) || index.Failed(h.Phase) && at.After(h.Phase.End)) {
+			if !line.At.IsZero() && (pod.DeletionBegunBy(at) || index.PhaseFailed(h.Phase) && at.After(h.Phase.End)) {
 				continue
 			}
 			severity := Error
 			switch {
 			case class == logline.NotFound && i+1 != fatal && !strings.Contains(line.Text, "resource type"):
 				continue
-			case forgiven && rel.Denials().Cleared[c.Pod] && strings.Contains(line.Text, "forbidden"):
+			case forgiven && rel.Denials().ClearedPods[c.Pod] && strings.Contains(line.Text, "forbidden"):
 				continue
 			case class == logline.NotFound && i+1 != fatal, h.Succeeded && c.ExitCode != 0:
 				severity = Warning
@@ -142,11 +142,11 @@ func fixCommand(rel *index.Release, f *fault, h *index.HookRun, line string) {
 		for _, at := range t.FindAll("--request-timeout") {
 			f.change(t.Rewrite(at, func(text string) string { return requestTimeout.ReplaceAllString(text, "") }))
 		}
-	case strings.Contains(line, "forbidden") && len(rel.Denials().Of[h.Ref]) > 0:
+	case strings.Contains(line, "forbidden") && len(rel.Denials().ByWorkload[h.Ref]) > 0:
 		f.remedy(edit.Change{}, "Remove the cause of the denial; rbac-denied has the fix.")
 	case kind != nil:
 		f.remedy(t.Place(t.Find(kind[1])), "Correct the name %q. If its CRD is optional, test for that first.", kind[1])
-	case logline.Classify(line) == logline.NotFound && strings.Contains(kube.Script(h.Spec), "delete"):
+	case logline.Classify(line) == logline.NotFound && strings.Contains(kube.CommandText(h.Spec), "delete"):
 		f.remedy(extend("delete", " --ignore-not-found"), "Let it succeed when the object is already gone: pass `--ignore-not-found` to kubectl delete.")
 	case logline.Classify(line) == logline.NotFound:
 		f.remedy(t.Place(commandLine(rel, t, "", line)), "Let it succeed when the object is not there: test for it first.")

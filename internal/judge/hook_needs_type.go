@@ -17,7 +17,7 @@ To fix it, test for the type first, in the script or with .Capabilities.APIVersi
 	run: func(rel *index.Release) (found []*fault) {
 		for _, h := range rel.Hooks {
 			crashes := h.Crashes()
-			if !h.Broken() || len(crashes) == 0 {
+			if !h.FailedItsPhase() || len(crashes) == 0 {
 				continue
 			}
 			harm := "the release cannot be uninstalled"

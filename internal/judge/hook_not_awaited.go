@@ -23,7 +23,7 @@ To fix it, make it a Job. For work on every node, keep the DaemonSet and add a J
 	run: func(rel *index.Release) (found []*fault) {
 		uninstall := rel.Phase(record.PhaseUninstall)
 		for _, o := range rel.Objects.All {
-			if uninstall == nil || !o.IsHook() || !kube.IsWorkload(o.Ref) || kube.RunsToEnd(o.Ref) || o.Is(kube.CronJob) || o.Created.At.Before(uninstall.Start) || awaitedByJob(rel, o) {
+			if uninstall == nil || !o.IsHook() || !kube.IsWorkload(o.Ref) || kube.IsJobOrPod(o.Ref) || o.Is(kube.CronJob) || o.Created.At.Before(uninstall.Start) || awaitedByJob(rel, o) {
 				continue
 			}
 			f := newFault(rel, o.AuthoredRef()).is("still-working", "Helm waits only for Jobs and Pods, so the uninstall ends while this hook is still working.")

@@ -38,7 +38,7 @@ To fix it, give the hook the same values as the workloads. Have the NetworkPolic
 		}
 		shared := map[string]*corev1.PodSpec{}
 		for _, hook := range rel.Manifests.All {
-			if hook.Hook == nil || !kube.RunsToEnd(hook.Ref) || !rel.Environment.Traits.RunsHooks {
+			if hook.Hook == nil || !kube.IsJobOrPod(hook.Ref) || !rel.Environment.Traits.RunsHooks {
 				continue
 			}
 			chart := chartOf(hook)
@@ -102,7 +102,7 @@ func marshal[T []corev1.Toleration | []corev1.LocalObjectReference | map[string]
 
 func lacks(rel *index.Release, hook, workload *record.Manifest, common *corev1.PodSpec) (found []*fault) {
 	spec := kube.PodSpec(hook.Ref, hook.Body)
-	if account := rel.Manifests.Get(kube.AccountOf(rel.Manifests.InstalledRef(hook).Namespace, spec)); account != nil {
+	if account := rel.Manifests.Get(kube.ServiceAccountOf(rel.Manifests.InstalledRef(hook).Namespace, spec)); account != nil {
 		spec.ImagePullSecrets = append(spec.ImagePullSecrets, kube.Decode[corev1.ServiceAccount](account.Body).ImagePullSecrets...)
 	}
 	report := func(code, field, harm string, rendered []byte) {
@@ -142,7 +142,7 @@ func meets(rel *index.Release, hook, other *record.Manifest) bool {
 }
 
 func overQuota(rel *index.Release, hook *record.Manifest) []*fault {
-	quotas := rel.Manifests.OfKind(kube.Quota)
+	quotas := rel.Manifests.OfKind(kube.ResourceQuota)
 	if len(quotas) == 0 || len(rel.Manifests.OfKind(schema.GroupKind{Kind: "LimitRange"})) > 0 { // that fills in what a pod lacks
 		return nil
 	}

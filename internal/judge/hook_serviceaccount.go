@@ -34,9 +34,9 @@ To fix it, make the account, role and binding hooks of the same events as the Jo
 })
 
 func accountFault(rel *index.Release, h *index.HookRun) *fault {
-	account := h.Account()
+	account := h.ServiceAccount()
 	var rights []record.Ref
-	for _, g := range rel.RBAC().ByAccount[account] {
+	for _, g := range rel.RBAC().ByServiceAccount[account] {
 		rights = ordered.Add(rights, g.Role, g.Binding)
 	}
 	if missingAccount(rel, h) {
@@ -46,12 +46,12 @@ func accountFault(rel *index.Release, h *index.HookRun) *fault {
 		return f
 	}
 	// An account may have bindings that this hook has no use for, so only a denial proves the need.
-	for _, d := range rel.Denials().Of[h.Ref] {
-		if d.Late || !slices.Contains(h.Pods, d.Pod) || len(d.Missing) == 0 {
+	for _, d := range rel.Denials().ByWorkload[h.Ref] {
+		if d.DuringShutdown || !slices.Contains(h.Pods, d.Pod) || len(d.Missing) == 0 {
 			continue
 		}
 		if g := rel.RBAC().Granting(account, d.Missing[0]); g != nil {
-			if gone := rel.RBAC().Lapsed(g, d.At); gone != nil {
+			if gone := rel.RBAC().MissingAt(g, d.At); gone != nil {
 				return absenceFault(rel, h, *gone, []record.Ref{g.Role, g.Binding})
 			}
 		}
@@ -61,7 +61,7 @@ func accountFault(rel *index.Release, h *index.HookRun) *fault {
 
 // missingAccount reports whether a hook got no pod for want of its account.
 func missingAccount(rel *index.Release, h *index.HookRun) bool {
-	account := h.Account()
+	account := h.ServiceAccount()
 	if h.Succeeded || len(h.Pods) > 0 || account.Name == "default" || rel.Objects.Existed(account, h.Start, h.Phase.End) {
 		return false
 	}
@@ -78,10 +78,10 @@ func replacedAccounts(rel *index.Release) []*fault {
 	}
 	var found []*fault
 	for _, pod := range rel.Objects.OfKind(kube.Pod) {
-		if !rel.Owns(pod) || kube.RunsToEnd(pod.Top().Ref) || !pod.AliveAt(upgrade.End) {
+		if !rel.Owns(pod) || kube.IsJobOrPod(pod.TopOwner().Ref) || !pod.AliveAt(upgrade.End) {
 			continue
 		}
-		for _, account := range rel.Objects.Lives(pod.Account()) {
+		for _, account := range rel.Objects.AllNamed(pod.ServiceAccount()) {
 			if m := rel.Manifests.Get(account.Ref); m != nil && m.Hook != nil && account.EndedBy(upgrade.End) && account.End().After(pod.Created.At) {
 				f := newFault(rel, pod.AuthoredRef()).is("replaced-in-upgrade", "%s is a hook, so an upgrade deletes it under the running pods, whose tokens then stop working.", account.Ref)
 				f.Where.UID = account.UID

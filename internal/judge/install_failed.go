@@ -49,7 +49,7 @@ func unreadyFault(rel *index.Release, p *record.Phase) *fault {
 	f := newFault(rel, o.AuthoredRef())
 	f.Where.UID = o.UID
 	cause, fix := "it never became ready", "Find what it waits for. If it is only slow, raise --timeout."
-	if o.EndedBy(p.End) && !rel.Acts(o.Deleted.By) {
+	if o.EndedBy(p.End) && !rel.IsActor(o.Deleted.By) {
 		f.prove(o.End(), "%s deleted it", who(rel, o.Deleted.By))
 		cause, fix = "it was deleted while the installer waited for it", "Give it what it needs to stay, such as the ServiceAccount of a token Secret, in the chart or with the scenario's \"objects\"."
 	} else if o.Is(kube.Job) && !o.Succeeded() {
@@ -57,7 +57,7 @@ func unreadyFault(rel *index.Release, p *record.Phase) *fault {
 		for _, pod := range o.Pods() {
 			if i := slices.IndexFunc(pod.Requests, func(r *record.Request) bool {
 				target := rel.Kinds.Target(r)
-				return rel.StoodIn(target) || r.Verb == "get" && r.Code == http.StatusNotFound && len(rel.Objects.Lives(target)) == 0
+				return rel.HasStandInCRD(target) || r.Verb == "get" && r.Code == http.StatusNotFound && len(rel.Objects.AllNamed(target)) == 0
 			}); i >= 0 {
 				f.awaited = new(rel.Kinds.Target(pod.Requests[i])) // an operator that is not here may be what it waits for
 			}
@@ -65,7 +65,7 @@ func unreadyFault(rel *index.Release, p *record.Phase) *fault {
 	}
 	if obstacles := o.Obstacles(); len(obstacles) > 0 {
 		b := obstacles[len(obstacles)-1]
-		if image, troubled := o.ImageTrouble(); troubled {
+		if image, troubled := o.ImageObstacle(); troubled {
 			b = image
 		}
 		f.prove(b.At, "%s: %s", b.Reason, prose.Brief(b.Message))
@@ -92,7 +92,7 @@ func unreadyFault(rel *index.Release, p *record.Phase) *fault {
 
 func (f *fault) proveCrash(crashes []index.Container) {
 	c := crashes[0]
-	f.Where.Container, f.Where.Line = c.Number, c.LastWords()
+	f.Where.Container, f.Where.Line = c.Number, c.FailureLine()
 	f.prove(c.Finished, "container %s exited %d%s", c.Name, c.ExitCode, times(len(crashes)))
 	if f.Where.Line > 0 {
 		f.state("it said: %s", gist(c.Log[f.Where.Line-1].Text))
@@ -101,8 +101,8 @@ func (f *fault) proveCrash(crashes []index.Container) {
 
 // nameWant says which account, Secret, ConfigMap or claim a workload could not start without, if any.
 func nameWant(rel *index.Release, f *fault, o *index.Object) {
-	t := template(rel, o.Origin())
-	if wanted := rel.NeverMade(o); wanted != nil {
+	t := template(rel, o.OriginManifest())
+	if wanted := rel.MissingDependency(o); wanted != nil {
 		if kube.KindOf(*wanted) != kube.ServiceAccount {
 			f.awaited = wanted
 		}
@@ -115,9 +115,9 @@ func nameWant(rel *index.Release, f *fault, o *index.Object) {
 	if o.PodSpec() == nil || phase == nil {
 		return
 	}
-	for _, n := range append(kube.Needs(o.Namespace, o.PodSpec()), kube.Need{Ref: o.Account()}) {
+	for _, n := range append(kube.PodDependencies(o.Namespace, o.PodSpec()), kube.Dependency{Ref: o.ServiceAccount()}) {
 		// A hook is made too late for a workload, or is gone again by then.
-		if m := rel.Manifests.Get(n.Ref); m != nil && m.Hook != nil && !n.Optional && !n.Pull && !rel.Objects.Existed(n.Ref, o.Created.At, phase.End) {
+		if m := rel.Manifests.Get(n.Ref); m != nil && m.Hook != nil && !n.Optional && !n.PullSecret && !rel.Objects.Existed(n.Ref, o.Created.At, phase.End) {
 			f.Message += fmt.Sprintf(" It needs %s, which is %s and did not exist then.", n.Ref, about(m))
 			f.remedy(template(rel, m).Unhook(), "Make %s an ordinary object.", n.Ref)
 		}
@@ -126,10 +126,10 @@ func nameWant(rel *index.Release, f *fault, o *index.Object) {
 
 // unready goes by the state before the uninstall.
 func unready(o *index.Object) bool {
-	if o.Is(kube.Claim) {
-		return kube.Decode[corev1.PersistentVolumeClaim](o.Installed()).Status.Phase == corev1.ClaimPending
+	if o.Is(kube.PVC) {
+		return kube.Decode[corev1.PersistentVolumeClaim](o.InstalledState()).Status.Phase == corev1.ClaimPending
 	}
-	if !kube.IsWorkload(o.Ref) || o.Kind == "CronJob" || kube.RunsToEnd(o.Ref) && o.Succeeded() {
+	if !kube.IsWorkload(o.Ref) || o.Kind == "CronJob" || kube.IsJobOrPod(o.Ref) && o.Succeeded() {
 		return false
 	}
 	pods := o.Pods()
@@ -137,5 +137,5 @@ func unready(o *index.Object) bool {
 		replicas := kube.Decode[struct{ Spec struct{ Replicas *int } }](o.State).Spec.Replicas
 		return o.Kind != "DaemonSet" && (replicas == nil || *replicas > 0)
 	}
-	return slices.ContainsFunc(pods, func(pod *index.Object) bool { return !kube.Ready(kube.Decode[corev1.Pod](pod.Installed())) })
+	return slices.ContainsFunc(pods, func(pod *index.Object) bool { return !kube.PodReady(kube.Decode[corev1.Pod](pod.InstalledState())) })
 }

@@ -54,7 +54,7 @@ func onlyHere(rel *index.Release, f *fault) string {
 	if m != nil {
 		notes = kube.Metadata(m.Body).Annotations
 	}
-	helms := &record.Hook{Events: kube.Items(notes[kube.HookAnnotation])}
+	helms := &record.Hook{Events: kube.SplitAnnotation(notes[kube.HookAnnotation])}
 	switch {
 	case f.Code == "unreadable":
 		return "its post-renderer reads every object, and more strictly than Helm does"
@@ -66,13 +66,13 @@ func onlyHere(rel *index.Release, f *fault) string {
 		f.remedy(template(rel, m).Place(-1), "Wherever the chart's version goes into a label or a name, pass it through `replace \"+\" \"_\"`.")
 		return "with an OCIRepository, it adds \"+\" and the artifact's digest to the chart's version"
 	case syncs && f.phase != nil && strings.Contains(f.Message, "metadata.annotations: Too long"):
-		f.remedy(template(rel, m).Annotate(kube.SyncOptions, "ServerSideApply=true"), "Have it applied on the server's side.")
+		f.remedy(template(rel, m).Annotate(kube.SyncOptionsAnnotation, "ServerSideApply=true"), "Have it applied on the server's side.")
 		return "it applies on the client's side, which copies the whole object into an annotation"
-	case f.Check == uninstallFailed && f.hook == nil && len(rel.Survivors()[index.Finalizer]) > 0:
+	case f.Check == uninstallFailed && f.hook == nil && len(rel.Survivors()[index.StuckOnFinalizer]) > 0:
 		return "it waits until each object is gone, where helm uninstall exits 0 without --wait"
 	case f.Check == installFailed && f.Code == "not-ready" && f.Object.Kind == kube.Job.Kind:
 		return "it waits for ordinary Jobs, where Helm does so only with --wait-for-jobs"
-	case f.Check == installFailed && f.Code == "not-ready" && !syncs && !kube.IsWorkload(f.Object) && kube.KindOf(f.Object) != kube.Claim:
+	case f.Check == installFailed && f.Code == "not-ready" && !syncs && !kube.IsWorkload(f.Object) && kube.KindOf(f.Object) != kube.PVC:
 		return "it waits for objects of every kind, as Helm 4 does and Helm 3 does not"
 	case !syncs:
 	case m != nil && m.Hook != nil && notes[kube.HookAnnotation] == "":
@@ -84,7 +84,7 @@ func onlyHere(rel *index.Release, f *fault) string {
 	case f.Code == "new-password" && slices.ContainsFunc(slices.Collect(maps.Values(rel.Files)), callsLookup.MatchString):
 		f.remedy(template(rel, m).Place(-1), "Take the password from a value or from a Secret that the user names, such as `existingSecret`.")
 		return "it renders with no cluster, so lookup finds nothing"
-	case f.hook != nil && f.hook.Deletes() && len(outOfTurn(rel, f.hook)) > 0:
+	case f.hook != nil && f.hook.RanInUninstall() && len(outOfTurn(rel, f.hook)) > 0:
 		return "it starts all delete hooks of an event at once, whatever their weights"
 	}
 	return ""
@@ -93,7 +93,7 @@ func onlyHere(rel *index.Release, f *fault) string {
 // outOfTurn returns the delete hooks that a hook should have waited for by their weights, and that Argo CD started beside it.
 func outOfTurn(rel *index.Release, h *index.HookRun) (earlier []*index.HookRun) {
 	for _, other := range rel.Hooks {
-		if rel.Environment.Traits.Syncs && h.Deletes() && other.Phase == h.Phase && other.Event == h.Event && other.Manifest.Hook.Weight < h.Manifest.Hook.Weight {
+		if rel.Environment.Traits.Syncs && h.RanInUninstall() && other.Phase == h.Phase && other.Event == h.Event && other.Manifest.Hook.Weight < h.Manifest.Hook.Weight {
 			earlier = append(earlier, other)
 		}
 	}

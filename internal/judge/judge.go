@@ -8,7 +8,6 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/internal/model/index"
-	"github.com/lifecycle/lifecycle/internal/model/stack"
 	"github.com/lifecycle/lifecycle/internal/text/prose"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -115,9 +114,9 @@ type judgement struct {
 
 // addEach judges a lifecycle for each of its releases. A probe is for one, unless it is about their stack.
 func (j *judgement) addEach(n int, rec *record.Recording) {
-	views := []*record.Recording{stack.View(rec, &rec.Release)}
+	views := []*record.Recording{index.ReleaseView(rec, &rec.Release)}
 	if probe, _ := catalog.ProbeNamed(rec.Probe); rec.Probe == "" || probe.OfStack {
-		views = stack.Views(rec)
+		views = index.ReleaseViews(rec)
 	}
 	for i, view := range views {
 		j.add(n, open(view), i == len(views)-1)

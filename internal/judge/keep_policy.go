@@ -18,7 +18,7 @@ Argo CD deletes no CRD. One from templates/ without the keep policy is a warning
 Not a fault: "keep", and the CRDs from crds/, which Helm never deletes. They are notes, so that you see what stays.
 
 To fix it, leave the annotation out altogether when the object should go.`,
-	run: eachSurvivor(index.Policy, func(rel *index.Release, s *index.Survivor, f *fault) {
+	run: eachSurvivor(index.KeptByPolicy, func(rel *index.Release, s *index.Survivor, f *fault) {
 		f.static = true
 		value, set := s.Meta.Annotations[kube.KeepAnnotation]
 		if s.Is(kube.CRD) && !set && s.Manifest != nil && !s.Manifest.FromCRDs {

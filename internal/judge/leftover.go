@@ -19,7 +19,7 @@ var _ = define(definition{
 Not a fault: Events, the root CA ConfigMap, the default account and the control plane's own objects. A leader-election lock is a warning, and so is a CRD, which is often left on purpose. What "cascade: orphan" leaves is a note.
 
 To fix it, give the object an owner reference to something in the release, render it in the chart, or delete it in a post-delete hook.`,
-	run: eachSurvivor(index.Untracked, func(rel *index.Release, s *index.Survivor, f *fault) {
+	run: eachSurvivor(index.NeverDeleted, func(rel *index.Release, s *index.Survivor, f *fault) {
 		switch {
 		case s.Link == record.LinkOwner && rel.Cascade == "orphan":
 			f.is("orphaned", "It stays because the scenario uninstalls with cascade: orphan.").Severity = Note
@@ -31,14 +31,14 @@ To fix it, give the object an owner reference to something in the release, rende
 			f.is("crd", "It is a CRD that was made at run time, and nothing removes it.").Severity = Warning
 		case s.Manifest != nil:
 			f.is("rendered", "It is part of the release, but the uninstall did not delete it.")
-			if f.suspect(rel.Ref(), uninstallFailed); index.Failed(rel.Phase(record.PhaseUninstall)) {
+			if f.suspect(rel.Ref(), uninstallFailed); index.PhaseFailed(rel.Phase(record.PhaseUninstall)) {
 				f.remedy(edit.Change{}, "Fix what made the uninstall fail.")
 				return
 			}
 		case s.Party == record.PartyUser:
 			f.is("after-install", "The scenario says that the uninstall removes it, but nothing did.")
-		case s.Link == record.LinkCreator && s.From != nil:
-			f.is("run-time", "%s made it at run time, so Helm does not know of it.", s.From.AuthoredRef())
+		case s.Link == record.LinkCreator && s.ParentObject != nil:
+			f.is("run-time", "%s made it at run time, so Helm does not know of it.", s.ParentObject.AuthoredRef())
 		default:
 			f.is("run-time", "It was made at run time, so Helm does not know of it.")
 		}
@@ -49,7 +49,7 @@ To fix it, give the object an owner reference to something in the release, rende
 		if suspectCleaners(rel, f, s.Object) || missedBySelector(rel, f, s.Object) {
 			return
 		}
-		if slices.ContainsFunc(rel.Objects.Lives(s.Ref), func(o *index.Object) bool { return o.Deleted.By.Pod != "" }) {
+		if slices.ContainsFunc(rel.Objects.AllNamed(s.Ref), func(o *index.Object) bool { return o.Deleted.By.Pod != "" }) {
 			f.state("%s", lifetime(rel, s.Ref))
 			f.remedy(edit.Change{}, "It was deleted and made again. Delete it in a `post-delete` hook, once its maker has stopped.")
 			return

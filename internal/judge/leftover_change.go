@@ -28,7 +28,7 @@ To fix it, undo the change in a delete hook, or make it on an object of the rele
 			if len(o.Unrestored) == 0 || rel.Owns(o) || o.Is(kube.Lease) || o.Terminating() || rel.UninstallBlocked() {
 				continue
 			}
-			differences := slices.DeleteFunc(slices.Clone(o.Unrestored), func(d record.Difference) bool { return !rel.Acts(d.By) })
+			differences := slices.DeleteFunc(slices.Clone(o.Unrestored), func(d record.Difference) bool { return !rel.IsActor(d.By) })
 			if whose := foreign(rel, o); len(differences) > 0 && (whose == "" || changeFault(rel, o, whose, uninstall.Start) == nil) {
 				found = append(found, unrestoredFault(rel, o, differences))
 			}
@@ -57,7 +57,7 @@ func unrestoredFault(rel *index.Release, o *index.Object, differences []record.D
 	}
 	var source *record.Manifest
 	if pod := rel.Objects.Pod(first.By.Pod); pod != nil {
-		source = pod.Origin()
+		source = pod.OriginManifest()
 	}
 	if !suspectRestorers(rel, f, o) {
 		f.remedy(template(rel, source).Place(-1), "Undo it in a `post-delete` hook, or make the change on an object of the release's own.")
@@ -81,8 +81,8 @@ func differenceText(o *index.Object, d record.Difference) string {
 // suspectRestorers blames a delete hook that was refused, or failed, on its way to the object.
 func suspectRestorers(rel *index.Release, f *fault, o *index.Object) bool {
 	for _, h := range rel.Hooks {
-		refused := slices.ContainsFunc(rel.Denials().Of[h.Ref], func(d *index.Denial) bool { return d.Resource == rel.Kinds.Resource(o.Ref) })
-		if h.Deletes() && (refused || h.Broken() && rel.RBAC().May(h.Account(), o.Ref, "patch", "update")) {
+		refused := slices.ContainsFunc(rel.Denials().ByWorkload[h.Ref], func(d *index.Denial) bool { return d.Resource == rel.Kinds.Resource(o.Ref) })
+		if h.RanInUninstall() && (refused || h.FailedItsPhase() && rel.RBAC().May(h.ServiceAccount(), o.Ref, "patch", "update")) {
 			f.suspectTrouble(h.Ref)
 			f.remedy(template(rel, h.Manifest).Place(-1), "Fix %s, the hook that should undo it.", h.Ref)
 			return true

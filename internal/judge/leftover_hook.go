@@ -22,7 +22,7 @@ var _ = define(definition{
 Not a fault: a Job whose TTL is running, a CRD, and an object with the keep policy; these are notes. What stays only because a hook failed is a warning.
 
 The fix depends on the object. A Job, and whatever only serves it, takes the "hook-succeeded" delete policy. For something that must last as long as the release, such as a PodDisruptionBudget or a custom resource, that is wrong, since it deletes the object at once: make it an ordinary object, or where it has to be a hook, delete it in a delete hook.`,
-	run: eachSurvivor(index.Hook, func(rel *index.Release, s *index.Survivor, f *fault) {
+	run: eachSurvivor(index.UntrackedHook, func(rel *index.Release, s *index.Survivor, f *fault) {
 		hook, t := s.Manifest.Hook, template(rel, s.Manifest)
 		f.suspect(f.Object, hookAnnotation, hookNotAwaited)
 		f.state("its delete policy is %s", prose.List(kube.DeletePolicies(hook), "and"))
@@ -40,7 +40,7 @@ The fix depends on the object. A Job, and whatever only serves it, takes the "ho
 		case ttl != nil:
 			f.is("ttl", "It stays until its TTL of %d s has run out.", *ttl).Severity = Note
 			f.remedy(edit.Change{}, "Nothing. With the hook-succeeded delete policy it would go at once.")
-		case index.Failed(phase) && (slices.Contains(hook.DeletePolicies, "hook-succeeded") || rel.UninstallBlocked()):
+		case index.PhaseFailed(phase) && (slices.Contains(hook.DeletePolicies, "hook-succeeded") || rel.UninstallBlocked()):
 			f.is("after-failure", "It stays because the %s failed before Helm could delete it.", phase.Name).Severity = Warning
 			for _, h := range rel.Hooks {
 				if h.Phase == phase && !h.Succeeded {
@@ -70,10 +70,10 @@ The fix depends on the object. A Job, and whatever only serves it, takes the "ho
 
 // transient reports whether a hook object is of no use once the hooks of its event have run.
 func transient(rel *index.Release, m *record.Manifest) bool {
-	if kube.RunsToEnd(m.Ref) || !m.Hook.On("pre-install", "post-install", "pre-upgrade", "post-upgrade") {
+	if kube.IsJobOrPod(m.Ref) || !m.Hook.On("pre-install", "post-install", "pre-upgrade", "post-upgrade") {
 		return true
 	}
-	users := rel.Users()[rel.Manifests.InstalledRef(m)]
+	users := rel.UsedBy()[rel.Manifests.InstalledRef(m)]
 	if len(users) == 0 && prose.Mentions(m.Kind, "NetworkPolicy", "PodSecurityPolicy", "SecurityContextConstraints") {
 		return slices.ContainsFunc(rel.Hooks, func(h *index.HookRun) bool { return slices.Equal(h.Manifest.Hook.Events, m.Hook.Events) })
 	}
@@ -88,5 +88,5 @@ func mustBeHook(rel *index.Release, m *record.Manifest) bool {
 	if crd := rel.Objects.Latest(rel.Kinds.CRDOf(m.Ref)); crd != nil && rel.Owns(crd) && (crd.Manifest == nil || !crd.Manifest.FromCRDs) {
 		return true
 	}
-	return slices.ContainsFunc(rel.Users()[rel.Manifests.InstalledRef(m)], func(user *record.Manifest) bool { return user.Hook.On("pre-install", "post-delete") })
+	return slices.ContainsFunc(rel.UsedBy()[rel.Manifests.InstalledRef(m)], func(user *record.Manifest) bool { return user.Hook.On("pre-install", "post-delete") })
 }

@@ -20,9 +20,9 @@ var _ = define(definition{
 Not a fault: "whenDeleted: Retain" written in the chart, and a volume that the cluster's own StorageClass retains. These are notes.
 
 There are two remedies. Remove the claim, which destroys its data, with "whenDeleted: Delete" in the StatefulSet's persistentVolumeClaimRetentionPolicy or with a post-delete hook. Or declare that it stays, with "whenDeleted: Retain" or an "allow" entry.`,
-	run: eachSurvivor(index.Storage, func(rel *index.Release, s *index.Survivor, f *fault) {
+	run: eachSurvivor(index.RetainedStorage, func(rel *index.Release, s *index.Survivor, f *fault) {
 		const declare = "To keep it, say that it stays with an \"allow\" entry."
-		if s.Is(kube.Volume) {
+		if s.Is(kube.PV) {
 			class := kube.Decode[corev1.PersistentVolume](s.State).Spec.StorageClassName
 			t := template(rel, rel.Manifests.Get(kube.RefTo(kube.StorageClass, "", class)))
 			f.is("volume", "Its claim is gone, but its reclaim policy keeps the volume.")
@@ -60,8 +60,8 @@ There are two remedies. Remove the claim, which destroys its data, with "whenDel
 
 // claimMaker returns the StatefulSet that a claim was made for, or nil.
 func claimMaker(claim *index.Object) *index.Object {
-	if claim.From != nil && claim.From.Is(kube.StatefulSet) {
-		return claim.From
+	if claim.ParentObject != nil && claim.ParentObject.Is(kube.StatefulSet) {
+		return claim.ParentObject
 	}
 	return nil
 }

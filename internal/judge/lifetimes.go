@@ -18,7 +18,7 @@ import (
 // lifetime tells when a name existed.
 func lifetime(rel *index.Release, ref record.Ref) string {
 	var spans []string
-	for _, o := range rel.Objects.Lives(ref) {
+	for _, o := range rel.Objects.AllNamed(ref) {
 		from, to := "before the run", "the end"
 		if !o.Created.At.IsZero() {
 			from = offset(rel.Start, o.Created.At)
@@ -96,7 +96,7 @@ func explainAbsence(rel *index.Release, f *fault, h *index.HookRun, ref record.R
 			f.remedy(template(rel, elsewhere).Place(-1), "Set metadata.namespace to %s on both.", namespaceValue(rel))
 			return
 		}
-		if len(rel.Objects.Lives(ref)) > 0 {
+		if len(rel.Objects.AllNamed(ref)) > 0 {
 			f.Message = fmt.Sprintf("It needs %s, which did not exist when it ran.", ref)
 		} else if kube.KindOf(ref) != kube.ServiceAccount { // no chart waits for an operator to make its hook's account
 			f.awaited = &ref
@@ -104,7 +104,7 @@ func explainAbsence(rel *index.Release, f *fault, h *index.HookRun, ref record.R
 		own := template(rel, h.Manifest)
 		f.remedy(own.Place(own.Find(strings.TrimPrefix(ref.Name, rel.Name))), "Correct the name, or add %s as a %s hook with a weight below %d.", ref, events, hook.Weight)
 		// With another account in the chart that nothing uses, the name is more likely a slip.
-		unused := func(m *record.Manifest) bool { return len(rel.Users()[rel.Manifests.InstalledRef(m)]) == 0 }
+		unused := func(m *record.Manifest) bool { return len(rel.UsedBy()[rel.Manifests.InstalledRef(m)]) == 0 }
 		if line := own.FindOnly("serviceAccountName:"); kube.KindOf(ref) == kube.ServiceAccount && line >= 0 && f.Code == "not-created" && !slices.ContainsFunc(rel.Manifests.OfKind(kube.ServiceAccount), unused) {
 			f.changes = nil
 			f.change(own.Prepend(edit.Object{Name: own.Value(line), Namespace: namespaceValue(rel), Serves: hook}.AsAccount()))
@@ -116,14 +116,14 @@ func explainAbsence(rel *index.Release, f *fault, h *index.HookRun, ref record.R
 			when = "Helm creates only after the " + h.Event + " hooks"
 		case h.Event == "post-delete":
 			when = "Helm deletes before the post-delete hooks"
-		case len(rel.Objects.Lives(ref)) > 0:
+		case len(rel.Objects.AllNamed(ref)) > 0:
 			when = "was deleted before the hook ran"
 		}
 		f.is("not-a-hook", "It needs %s, an ordinary object, which %s.", ref, when)
 		if workload := rel.WorkloadUsing(ref); workload != nil {
 			f.remedy(t.Place(-1), "%s uses %s too, so give the hook a copy of its own: a %s hook with a weight below %d.", workload.Ref, ref, events, hook.Weight)
 			giveCopy(rel, f, h, m)
-		} else if kube.KindOf(ref) == kube.Claim {
+		} else if kube.KindOf(ref) == kube.PVC {
 			f.remedy(edit.Change{}, "Run the hook while the claim exists: at post-install, post-upgrade or pre-delete.")
 		} else {
 			f.remedy(t.MakeHook(hook), "Make %s a %s hook that comes before it.", ref, events)
@@ -179,11 +179,11 @@ func renderedElsewhere(rel *index.Release, ref record.Ref) *record.Manifest {
 // removalFault finds the first of some objects to be deleted under a hook's live pod.
 func removalFault(rel *index.Release, h *index.HookRun, refs []record.Ref) *fault {
 	// When the harness cuts a wait short, Helm cleans up sooner than it would have.
-	if h.Phase.Stop != nil && !h.Phase.Staged || h.Phase.Staged && kube.EndsInTime(h.Manifest) {
+	if h.Phase.Stop != nil && !h.Phase.Staged || h.Phase.Staged && kube.HasDeadlineBeforeHelmTimeout(h.Manifest) {
 		return nil
 	}
 	for _, ref := range refs {
-		for _, o := range rel.Objects.Lives(ref) {
+		for _, o := range rel.Objects.AllNamed(ref) {
 			at := o.End()
 			if at.Before(h.Start) || at.After(h.Phase.End) {
 				continue

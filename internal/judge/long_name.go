@@ -21,7 +21,7 @@ An install that fails is a warning, since its user sees that at once and can cho
 
 To fix it, cut the release's name before adding the suffix, and not the whole afterwards.`,
 	run: func(rel *index.Release) (found []*fault) {
-		installed := !index.Failed(rel.Phase(record.PhaseInstall))
+		installed := !index.PhaseFailed(rel.Phase(record.PhaseInstall))
 		for _, m := range rel.Manifests.All {
 			twins := rel.Manifests.Named(rel.Manifests.InstalledRef(m))
 			// Hooks of different events may share a name on purpose, and a short one was never cut.

@@ -96,10 +96,10 @@ func renameReferences(rel *index.Release, f *fault, m *record.Manifest, prefix s
 	}
 	switch kind := kube.KindOf(ref); {
 	case kind == kube.ConfigMap || kind == kube.ServiceAccount:
-		for _, user := range rel.Users()[ref] {
+		for _, user := range rel.UsedBy()[ref] {
 			follow(user, podReferences[kind]...)
 		}
-		for _, g := range rel.RBAC().ByAccount[ref] {
+		for _, g := range rel.RBAC().ByServiceAccount[ref] {
 			follow(rel.Manifests.Get(g.Binding), "subjects")
 		}
 	case kind == kube.Role || kind == kube.ClusterRole:
@@ -114,7 +114,7 @@ func renameReferences(rel *index.Release, f *fault, m *record.Manifest, prefix s
 				f.change(template(rel, binding).Rename(own))
 			}
 		}
-	case kube.IsBinding(ref), kind == kube.ValidatingWebhooks, kind == kube.MutatingWebhooks, kind == kube.CronJob, m.Hook != nil && kube.RunsToEnd(ref):
+	case kube.IsBinding(ref), kind == kube.ValidatingWebhooks, kind == kube.MutatingWebhooks, kind == kube.CronJob, m.Hook != nil && kube.IsJobOrPod(ref):
 	default:
 		f.Withheld = "an upgrade would replace the " + m.Kind + " of every installed release"
 	}

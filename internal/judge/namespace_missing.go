@@ -26,7 +26,7 @@ To fix it, set "namespace: {{ .Release.Namespace }}" on every namespaced object,
 		}
 		var found []*fault
 		for _, m := range rel.Manifests.All {
-			if m.Namespaced && m.Namespace == "" && !rel.StoodIn(m.Ref) {
+			if m.Namespaced && m.Namespace == "" && !rel.HasStandInCRD(m.Ref) {
 				found = append(found, unplacedFault(rel, m, named))
 			}
 		}

@@ -72,10 +72,10 @@ func chosen(rel *index.Release, t edit.Template, line int, namespace string) boo
 }
 
 func misdirectedFault(rel *index.Release, m *record.Manifest, homes map[record.Ref][]record.Ref) *fault {
-	targets := kube.Backends(m.Ref, m.Body)
+	targets := kube.BackendServices(m.Ref, m.Body)
 	if kube.IsBinding(m.Ref) {
 		for _, s := range kube.Decode[rbacv1.RoleBinding](m.Body).Subjects {
-			if account, ok := kube.SubjectAccount(rel.Manifests.InstalledRef(m).Namespace, s); ok {
+			if account, ok := kube.SubjectServiceAccount(rel.Manifests.InstalledRef(m).Namespace, s); ok {
 				targets = append(targets, account)
 			}
 		}
@@ -83,7 +83,7 @@ func misdirectedFault(rel *index.Release, m *record.Manifest, homes map[record.R
 	for _, target := range targets {
 		places := homes[kube.RefTo(kube.KindOf(target), "", target.Name)]
 		// One right reference makes the others deliberate, and so does an object that is there.
-		if len(places) == 0 || len(rel.Objects.Lives(target)) > 0 || slices.ContainsFunc(places, func(r record.Ref) bool { return slices.Contains(targets, r) }) {
+		if len(places) == 0 || len(rel.Objects.AllNamed(target)) > 0 || slices.ContainsFunc(places, func(r record.Ref) bool { return slices.Contains(targets, r) }) {
 			continue
 		}
 		home := places[0]

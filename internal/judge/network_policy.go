@@ -35,8 +35,8 @@ func shutOut(rel *index.Release, hook *record.Manifest) []*fault {
 		f.remedy(template(rel, policy).Place(-1), "Add a rule that lets the hook's pod reach %s.", from)
 		return []*fault{f}
 	}
-	account := kube.AccountOf(rel.Manifests.InstalledRef(hook).Namespace, &pod.Spec)
-	if len(rel.RBAC().ByAccount[account]) > 0 {
+	account := kube.ServiceAccountOf(rel.Manifests.InstalledRef(hook).Namespace, &pod.Spec)
+	if len(rel.RBAC().ByServiceAccount[account]) > 0 {
 		if policy := isolating(policies, networkingv1.PolicyTypeEgress, pod.Labels, admitsAPIServer); policy != nil {
 			return report(policy, "the API server")
 		}

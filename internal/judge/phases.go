@@ -20,7 +20,7 @@ func phaseFaults(rel *index.Release, names ...record.PhaseName) []*fault {
 	var found []*fault
 	for i := range rel.Phases {
 		p := &rel.Phases[i]
-		if !slices.Contains(names, p.Name) || !index.Failed(p) || p.Start.Before(rel.Since) {
+		if !slices.Contains(names, p.Name) || !index.PhaseFailed(p) || p.Start.Before(rel.Since) {
 			continue
 		}
 		if install := rel.Phase(record.PhaseInstall); p.Name == record.PhaseUninstall && install != nil && install.Error != "" &&
@@ -68,13 +68,13 @@ func explainPhase(rel *index.Release, p *record.Phase) *fault {
 		}
 	}
 	for i := range rel.Requests {
-		if r := &rel.Requests[i]; rel.Refused(r) && rel.PhaseAt(r.At) == p && r.Message != "" && strings.Contains(p.Error, strings.TrimSpace(r.Message)) {
+		if r := &rel.Requests[i]; rel.IsRefusedInstall(r) && rel.PhaseAt(r.At) == p && r.Message != "" && strings.Contains(p.Error, strings.TrimSpace(r.Message)) {
 			return refusalFault(rel, p, r)
 		}
 	}
 	if p.Name == record.PhaseUninstall {
 		f := newFault(rel, rel.Ref()).is("error", "The uninstall failed: %s.", prose.Clause(phaseError(p)))
-		for _, s := range rel.Survivors()[index.Finalizer] {
+		for _, s := range rel.Survivors()[index.StuckOnFinalizer] {
 			f.suspect(s.Ref, stuckFinalizer)
 		}
 		f.remedy(edit.Change{}, "Correct what the installer's error names.")
@@ -112,7 +112,7 @@ var saysNothing = regexp.MustCompile(`[:*]\s*$|^it gave no reason$|^failed to de
 func addRefusals(rel *index.Release, f *fault, p *record.Phase) {
 	for i := range rel.Requests {
 		r := &rel.Requests[i]
-		if r.By.User != record.UserInstaller || !rel.Acts(r.By) || r.Code < 400 || r.Code == 404 || r.Code == 409 || rel.PhaseAt(r.At) != p {
+		if r.By.User != record.UserInstaller || !rel.IsActor(r.By) || r.Code < 400 || r.Code == 404 || r.Code == 409 || rel.PhaseAt(r.At) != p {
 			continue
 		}
 		f.prove(r.At, "%d %s: %s", r.Code, requestText(r), prose.Brief(r.Message))
@@ -153,12 +153,12 @@ func hookPhaseFault(rel *index.Release, p *record.Phase, h *index.HookRun) *faul
 		return f
 	}
 	for _, c := range h.Containers() {
-		if n := c.LastWords(); n > 0 {
+		if n := c.FailureLine(); n > 0 {
 			f.prove(c.TimeOf(c.Log[n-1]), "container %s said: %s", c.Name, prose.Brief(c.Log[n-1].Text))
 		}
 	}
 	// The usual deadlock: a claim cannot go while a pod mounts it, and the pods go only after this hook.
-	for _, claim := range rel.Objects.OfKind(kube.Claim) {
+	for _, claim := range rel.Objects.OfKind(kube.PVC) {
 		if h.Event == "pre-delete" && claim.Survived() && slices.Contains(h.Pods, rel.Objects.Pod(claim.Deleted.By.Pod)) {
 			f.prove(claim.Deleted.At, "it deleted %s, which cannot go while the release's pods mount it", claim.Ref)
 			t := template(rel, h.Manifest)

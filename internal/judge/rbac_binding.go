@@ -12,10 +12,10 @@ import (
 
 // fixBinding looks for a role that has the right but does not reach the
 // account, and says why not. It returns the fault's code, if there is one.
-func fixBinding(rel *index.Release, f *fault, d *index.Denial, r index.Right) string {
+func fixBinding(rel *index.Release, f *fault, d *index.Denial, r index.Permission) string {
 	x := rel.RBAC()
-	if g := x.Granting(d.Account, r); g != nil {
-		gone := rel.RBAC().Lapsed(g, d.At)
+	if g := x.Granting(d.ServiceAccount, r); g != nil {
+		gone := rel.RBAC().MissingAt(g, d.At)
 		if gone == nil {
 			return ""
 		}
@@ -25,22 +25,22 @@ func fixBinding(rel *index.Release, f *fault, d *index.Denial, r index.Right) st
 		f.remedy(template(rel, rel.Manifests.Get(*gone)).Place(-1), "The rule is right. Make %s exist for as long as the pod runs.", gone)
 		return "lapsed-grant"
 	}
-	for _, g := range x.ByName[d.Account.Name] {
-		if slices.Contains(x.ByAccount[d.Account], g) || rel.Manifests.Get(g.Binding) == nil || !index.Covers(g.Rules, r) || boundElsewhere(rel, g) {
+	for _, g := range x.ByName[d.ServiceAccount.Name] {
+		if slices.Contains(x.ByServiceAccount[d.ServiceAccount], g) || rel.Manifests.Get(g.Binding) == nil || !index.Covers(g.Rules, r) || boundElsewhere(rel, g) {
 			continue
 		}
 		f.Message += fmt.Sprintf(" The binding is what is wrong: %s allows it, but %s names the account in another namespace.", g.Role, g.Binding)
-		f.state("the account is in namespace %s", d.Account.Namespace)
-		f.suspect(d.Account, namespaceMissing)
+		f.state("the account is in namespace %s", d.ServiceAccount.Namespace)
+		f.suspect(d.ServiceAccount, namespaceMissing)
 		f.suspect(g.Binding, namespaceWrong)
-		if m := rel.Manifests.Get(d.Account); m != nil && m.Namespace == "" && d.Account.Namespace != rel.Namespace {
-			f.remedy(template(rel, m).Place(-1), "Set metadata.namespace on %s and on what uses it.", d.Account)
+		if m := rel.Manifests.Get(d.ServiceAccount); m != nil && m.Namespace == "" && d.ServiceAccount.Namespace != rel.Namespace {
+			f.remedy(template(rel, m).Place(-1), "Set metadata.namespace on %s and on what uses it.", d.ServiceAccount)
 		} else {
 			f.remedy(template(rel, rel.Manifests.Get(g.Binding)).Place(-1), "In %s, set the subject's namespace to %s.", g.Binding, namespaceValue(rel))
 		}
 		return "wrong-binding"
 	}
-	for _, g := range x.ByAccount[d.Account] {
+	for _, g := range x.ByServiceAccount[d.ServiceAccount] {
 		t := template(rel, rel.Manifests.Get(g.Binding))
 		switch {
 		case t.Manifest == nil:
@@ -56,9 +56,9 @@ func fixBinding(rel *index.Release, f *fault, d *index.Denial, r index.Right) st
 		}
 	}
 	for _, g := range x.Grants {
-		if t := template(rel, rel.Manifests.Get(g.Binding)); t.Manifest != nil && len(x.ByAccount[d.Account]) == 0 && g.Allows(r) && !boundElsewhere(rel, g) {
-			f.Message += fmt.Sprintf(" The binding is what is wrong: %s allows it, but %s does not name %s.", g.Role, g.Binding, d.Account)
-			f.remedy(t.Place(t.Path("subjects")), "Name %s among the subjects of %s, or run the pod as the account that is named there.", d.Account, g.Binding)
+		if t := template(rel, rel.Manifests.Get(g.Binding)); t.Manifest != nil && len(x.ByServiceAccount[d.ServiceAccount]) == 0 && g.Allows(r) && !boundElsewhere(rel, g) {
+			f.Message += fmt.Sprintf(" The binding is what is wrong: %s allows it, but %s does not name %s.", g.Role, g.Binding, d.ServiceAccount)
+			f.remedy(t.Place(t.Path("subjects")), "Name %s among the subjects of %s, or run the pod as the account that is named there.", d.ServiceAccount, g.Binding)
 			return "wrong-binding"
 		}
 	}
@@ -68,7 +68,7 @@ func fixBinding(rel *index.Release, f *fault, d *index.Denial, r index.Right) st
 // boundElsewhere reports whether a binding serves someone as it is.
 func boundElsewhere(rel *index.Release, g *index.Grant) bool {
 	return slices.ContainsFunc(g.Subjects, func(s rbacv1.Subject) bool {
-		account, ok := kube.SubjectAccount(g.Binding.Namespace, s)
-		return !ok || len(rel.Users()[account]) > 0
+		account, ok := kube.SubjectServiceAccount(g.Binding.Namespace, s)
+		return !ok || len(rel.UsedBy()[account]) > 0
 	})
 }

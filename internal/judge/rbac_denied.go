@@ -29,8 +29,8 @@ Not a fault: kubectl's look at its Namespace after a NotFound, "kubectl auth can
 To fix it, add the printed rule, which is the smallest that will do. If a role already has the rule, the finding says what is wrong with its binding. If a script names a fixed namespace, that is the cause, and no rule is the fix.`,
 	run: func(rel *index.Release) []*fault {
 		var found []*fault
-		for _, object := range rel.Denials().Order {
-			found = append(found, deniedFault(rel, object, rel.Denials().Of[object]))
+		for _, object := range rel.Denials().Workloads {
+			found = append(found, deniedFault(rel, object, rel.Denials().ByWorkload[object]))
 		}
 		return append(found, requiredDenials(rel)...)
 	},
@@ -38,7 +38,7 @@ To fix it, add the printed rule, which is the smallest that will do. If a role a
 
 func deniedFault(rel *index.Release, object record.Ref, denials []*index.Denial) *fault {
 	f := newFault(rel, object)
-	if standing := slices.DeleteFunc(slices.Clone(denials), func(d *index.Denial) bool { return d.Late }); len(standing) > 0 {
+	if standing := slices.DeleteFunc(slices.Clone(denials), func(d *index.Denial) bool { return d.DuringShutdown }); len(standing) > 0 {
 		denials = standing
 	}
 	first := denials[0]
@@ -48,7 +48,7 @@ func deniedFault(rel *index.Release, object record.Ref, denials []*index.Denial)
 	}
 	const most = 5
 	for _, d := range denials[:min(most, len(denials))] {
-		f.prove(d.At, "403 %s as %s%s", requestText(d.Request), d.Account.Name, times(d.Repeats))
+		f.prove(d.At, "403 %s as %s%s", requestText(d.Request), d.ServiceAccount.Name, times(d.Repeats))
 		if d.Admission && len(f.Evidence) == 1 {
 			f.state("admission said: %s", prose.Brief(d.Message))
 		}
@@ -56,7 +56,7 @@ func deniedFault(rel *index.Release, object record.Ref, denials []*index.Denial)
 	if len(denials) > most {
 		f.state("and %d more kinds of request", len(denials)-most)
 	}
-	if first.Late {
+	if first.DuringShutdown {
 		f.Severity, f.aftermath = Note, true
 		f.is("while-stopping", "It was refused only while it was shutting down, when its rights had been removed.")
 		f.remedy(edit.Change{}, "Nothing, unless it must clean up as it stops. Do that in a pre-delete hook, while its rights exist.")
@@ -83,7 +83,7 @@ func requestText(r *record.Request) string {
 }
 
 func deniedMessage(rel *index.Release, denials []*index.Denial) string {
-	var missing []index.Right
+	var missing []index.Permission
 	var consequences []string
 	for _, d := range denials {
 		missing = append(missing, d.Missing...)
@@ -100,7 +100,7 @@ func deniedMessage(rel *index.Release, denials []*index.Denial) string {
 	}
 	var phrases []string
 	for _, rule := range groupRights(missing) {
-		phrases = append(phrases, prose.List(rule.verbs, "or")+" "+rule.Qualified()+scopeText(rel, rule.Right, denials[0].Account))
+		phrases = append(phrases, prose.List(rule.verbs, "or")+" "+rule.QualifiedResource()+scopeText(rel, rule.Permission, denials[0].ServiceAccount))
 	}
 	if len(phrases) == 0 {
 		phrases = []string{"update the finalizers of an owner"}
@@ -134,7 +134,7 @@ func deniedMessage(rel *index.Release, denials []*index.Denial) string {
 }
 
 // scopeText says where a right is needed, unless that is the obvious place.
-func scopeText(rel *index.Release, r index.Right, account record.Ref) string {
+func scopeText(rel *index.Release, r index.Permission, account record.Ref) string {
 	resource, _, _ := strings.Cut(r.Resource, "/")
 	kind, known := rel.Kinds.Served(r.Group, resource)
 	switch {
@@ -151,7 +151,7 @@ func deletesWithKubectl(rel *index.Release, d *index.Denial) bool {
 	if d.Pod == nil || d.Subresource != "" || d.Admission {
 		return false
 	}
-	text := kube.Script(d.Pod.PodSpec())
+	text := kube.CommandText(d.Pod.PodSpec())
 	if strings.Contains(text, "--wait=false") {
 		return false
 	}
@@ -164,5 +164,5 @@ func deletesWithKubectl(rel *index.Release, d *index.Denial) bool {
 }
 
 func runsOnce(pod *index.Object) bool {
-	return kube.RunsToEnd(pod.Top().Ref) || pod.Top().Is(kube.CronJob)
+	return kube.IsJobOrPod(pod.TopOwner().Ref) || pod.TopOwner().Is(kube.CronJob)
 }

@@ -20,20 +20,20 @@ import (
 
 // ruleToAdd is the verbs that are missing on one resource in one place.
 type ruleToAdd struct {
-	index.Right
+	index.Permission
 	verbs []string
 	// names are those that were asked for, with "" for a request without one.
 	names []string
 }
 
-func groupRights(rights []index.Right) []*ruleToAdd {
+func groupRights(rights []index.Permission) []*ruleToAdd {
 	order := []string{"get", "list", "watch", "create", "update", "patch", "delete"}
 	var rules []*ruleToAdd
-	byResource := map[index.Right]*ruleToAdd{}
+	byResource := map[index.Permission]*ruleToAdd{}
 	for _, r := range rights {
-		key := index.Right{Group: r.Group, Resource: r.Resource, Namespace: r.Namespace}
+		key := index.Permission{Group: r.Group, Resource: r.Resource, Namespace: r.Namespace}
 		if byResource[key] == nil {
-			byResource[key] = &ruleToAdd{Right: key}
+			byResource[key] = &ruleToAdd{Permission: key}
 			rules = append(rules, byResource[key])
 		}
 		byResource[key].verbs = ordered.Add(byResource[key].verbs, r.Verb)
@@ -50,8 +50,8 @@ func groupRights(rights []index.Right) []*ruleToAdd {
 
 // fixRights says what gives an account the rights that it lacked.
 func fixRights(rel *index.Release, f *fault, denials []*index.Denial) {
-	account := denials[0].Account
-	var missing []index.Right
+	account := denials[0].ServiceAccount
+	var missing []index.Permission
 	for _, d := range denials {
 		for _, r := range d.Missing {
 			if f.Code = fixBinding(rel, f, d, r); f.Code != "" {
@@ -79,8 +79,8 @@ func fixRights(rel *index.Release, f *fault, denials []*index.Denial) {
 
 // gainsOthers reports whether a rule is a wildcard, or lets its holder get at rights that it does not have.
 func gainsOthers(rel *index.Release, account record.Ref, rule *ruleToAdd) bool {
-	role := roleFor(rel, account, rule.Right)
-	everywhere := rule.Namespace == "" || slices.ContainsFunc(rel.RBAC().ByAccount[account], func(g *index.Grant) bool { return g.Role == role && g.Binding.Namespace == "" })
+	role := roleFor(rel, account, rule.Permission)
+	everywhere := rule.Namespace == "" || slices.ContainsFunc(rel.RBAC().ByServiceAccount[account], func(g *index.Grant) bool { return g.Role == role && g.Binding.Namespace == "" })
 	has := func(verbs ...string) bool { return len(ordered.Without(verbs, rule.verbs)) < len(verbs) }
 	return has("*", "escalate", "bind", "impersonate") || strings.Contains(rule.Group+rule.Resource, "*") || rule.Resource == "nodes/proxy" ||
 		everywhere && len(namesFor(rel.Manifests.Get(role), rule)) == 0 && rule.Group == "" &&
@@ -92,7 +92,7 @@ func grant(rel *index.Release, workload, account record.Ref, wanted []*ruleToAdd
 	var roles []record.Ref
 	rulesFor := map[record.Ref][]*ruleToAdd{}
 	for _, rule := range wanted {
-		role := roleFor(rel, account, rule.Right)
+		role := roleFor(rel, account, rule.Permission)
 		roles = ordered.Add(roles, role)
 		rulesFor[role] = append(rulesFor[role], rule)
 	}
@@ -106,7 +106,7 @@ func grant(rel *index.Release, workload, account record.Ref, wanted []*ruleToAdd
 			if len(names) > 0 {
 				named = " named " + prose.ShortList(names)
 			}
-			phrases = append(phrases, prose.List(rule.verbs, "and")+" on "+rule.Qualified()+named)
+			phrases = append(phrases, prose.List(rule.verbs, "and")+" on "+rule.QualifiedResource()+named)
 			rules = append(rules, rbacv1.PolicyRule{APIGroups: []string{rule.Group}, Resources: []string{rule.Resource}, ResourceNames: names, Verbs: rule.verbs})
 		}
 		switch what := strings.Join(phrases, "; "); {
@@ -117,7 +117,7 @@ func grant(rel *index.Release, workload, account record.Ref, wanted []*ruleToAdd
 		case role.Namespace == "":
 			sentences = append(sentences, fmt.Sprintf("Add a ClusterRole that allows %s, and a ClusterRoleBinding to %s.", what, account))
 		default:
-			sentences = append(sentences, fmt.Sprintf("Add a Role%s that allows %s, and a RoleBinding to %s.", scopeText(rel, rulesFor[role][0].Right, account), what, account))
+			sentences = append(sentences, fmt.Sprintf("Add a Role%s that allows %s, and a RoleBinding to %s.", scopeText(rel, rulesFor[role][0].Permission, account), what, account))
 		}
 		lacking = append(lacking, edit.Rights{Object: edit.Object{Namespace: role.Namespace}, Rules: rules})
 	}
@@ -138,7 +138,7 @@ func newRights(rel *index.Release, m *record.Manifest, account record.Ref, roles
 		holder.Name = t.Value(line)
 	}
 	var documents []string
-	if account.Name == kube.DefaultAccount {
+	if account.Name == kube.DefaultServiceAccount {
 		holder.Name = name
 		documents = append(documents, holder.AsAccount())
 		if changes = append(changes, t.Nest(t.PodSpec(), "serviceAccountName: "+name)); t.Find("serviceAccount") >= 0 {
@@ -172,7 +172,7 @@ func namesFor(role *record.Manifest, wanted *ruleToAdd) []string {
 
 // nextRights are those that the program would be refused next, once it has the
 // one that it was refused now.
-func nextRights(rel *index.Release, d *index.Denial) []index.Right {
+func nextRights(rel *index.Release, d *index.Denial) []index.Permission {
 	var verbs []string
 	switch {
 	case d.Verb != "watch" && deletesWithKubectl(rel, d):
@@ -180,10 +180,10 @@ func nextRights(rel *index.Release, d *index.Denial) []index.Right {
 	case d.Verb == "list" && d.Pod != nil && !runsOnce(d.Pod) && rel.Environment.Audit && !strings.HasPrefix(d.By.Agent, "kubectl"):
 		verbs = []string{"watch"} // an informer
 	}
-	var next []index.Right
+	var next []index.Permission
 	for _, verb := range verbs {
-		r := index.RightOf(d.Request)
-		if r.Verb = verb; rel.RBAC().Granting(d.Account, r) == nil {
+		r := index.PermissionFor(d.Request)
+		if r.Verb = verb; rel.RBAC().Granting(d.ServiceAccount, r) == nil {
 			next = append(next, r)
 		}
 	}
@@ -192,12 +192,12 @@ func nextRights(rel *index.Release, d *index.Denial) []index.Right {
 
 // roleFor picks the chart's role that should get a right: one that already has
 // the resource, else one with its API group, else the narrowest. With none, it has only the namespace for a new one.
-func roleFor(rel *index.Release, account record.Ref, r index.Right) record.Ref {
+func roleFor(rel *index.Release, account record.Ref, r index.Permission) record.Ref {
 	best, bestScore := record.Ref{Namespace: r.Namespace}, 0
 	resource, _, _ := strings.Cut(r.Resource, "/")
-	for _, g := range rel.RBAC().ByAccount[account] {
+	for _, g := range rel.RBAC().ByServiceAccount[account] {
 		m := editable(rel, rel.Manifests.Get(g.Role))
-		if m == nil || !g.Reaches(r.Namespace) || forElections(g) && resource != "leases" {
+		if m == nil || !g.AppliesIn(r.Namespace) || forElections(g) && resource != "leases" {
 			continue
 		}
 		// A hook's need in one namespace is met there, whereas a controller will meet its like in all.

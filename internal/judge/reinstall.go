@@ -29,7 +29,7 @@ Not a fault: a second install that fails because the first install or the uninst
 
 To fix it, remove the leftover with the release. If a volume is to stay, its password must stay too: give the Secret the keep policy and reuse its value with "lookup".`,
 	run: func(rel *index.Release) []*fault {
-		if index.Failed(rel.Phase(record.PhaseInstall)) || index.Failed(rel.Phase(record.PhaseUninstall)) {
+		if index.PhaseFailed(rel.Phase(record.PhaseInstall)) || index.PhaseFailed(rel.Phase(record.PhaseUninstall)) {
 			return nil
 		}
 		var found []*fault
@@ -40,7 +40,7 @@ To fix it, remove the leftover with the release. If a volume is to stay, its pas
 			}
 			if met := terminatingFaults(rel, p); len(met) > 0 {
 				found = append(found, met...)
-			} else if index.Failed(p) && !strings.Contains(p.Error, "name that is still in use") { // Helm refuses that whatever the chart
+			} else if index.PhaseFailed(p) && !strings.Contains(p.Error, "name that is still in use") { // Helm refuses that whatever the chart
 				found = append(found, blockedFault(rel, p))
 			}
 		}
@@ -55,14 +55,14 @@ To fix it, remove the leftover with the release. If a volume is to stay, its pas
 // terminatingFaults finds what an install took over, or stumbled over, while it was on its way out.
 func terminatingFaults(rel *index.Release, p *record.Phase) (found []*fault) {
 	for _, o := range rel.Objects.All {
-		if o.Manifest == nil || o.IsHook() || !o.EndedBy(p.Start) || o.Survived() || o.Gone.Before(p.Start) || !index.Failed(p) && rel.Objects.Latest(o.Ref) != o {
+		if o.Manifest == nil || o.IsHook() || !o.EndedBy(p.Start) || o.Survived() || o.Gone.Before(p.Start) || !index.PhaseFailed(p) && rel.Objects.Latest(o.Ref) != o {
 			continue
 		}
 		f := newFault(rel, o.Ref).is("terminating", "An install right after the uninstall takes over the old one, which is still terminating. It reports success, and then the object vanishes.")
 		f.phase, f.Where.UID = p, o.UID
 		f.prove(o.End(), "%s deleted it", who(rel, o.Deleted.By))
 		f.prove(p.Start, "the next install began")
-		if index.Failed(p) {
+		if index.PhaseFailed(p) {
 			f.Severity, f.Message = Warning, "An install right after the uninstall fails, since the old one is still terminating. Without --wait it may succeed, and then lose the object."
 			f.state("the install ended: %s", prose.Brief(phaseError(p)))
 		}
@@ -117,7 +117,7 @@ func blockedFault(rel *index.Release, p *record.Phase) *fault {
 	f.prove(o.Created.At, "created: %s", originText(rel, o))
 	f.prove(p.End, "the install of %s failed: %s", p.Release, prose.Brief(phaseError(p)))
 	f.suspect(o.Ref, stuckFinalizer, keepPolicy, leftoverHook, leftoverPVC, leftover)
-	switch t := template(rel, o.Origin()); {
+	switch t := template(rel, o.OriginManifest()); {
 	case o.IsHook() && !slices.Contains(kube.DeletePolicies(o.Manifest.Hook), "before-hook-creation"):
 		f.remedy(t.AddPolicy("before-hook-creation"), "Have Helm delete the old one first.")
 	case o.Manifest != nil && under == "another name" && !nameIsFixed(o.Ref):
@@ -139,17 +139,17 @@ func stalePasswords(rel *index.Release) []*fault {
 		if pod.Party != record.PartyNeighbour || uninstall == nil {
 			continue
 		}
-		used := kube.Needs(pod.Namespace, pod.PodSpec())
+		used := kube.PodDependencies(pod.Namespace, pod.PodSpec())
 		var claim *index.Object
 		for _, n := range used {
-			for _, o := range rel.Objects.Lives(n.Ref) {
-				if o.Is(kube.Claim) && rel.Owns(o) && !o.EndedBy(pod.Created.At) {
+			for _, o := range rel.Objects.AllNamed(n.Ref) {
+				if o.Is(kube.PVC) && rel.Owns(o) && !o.EndedBy(pod.Created.At) {
 					claim = o
 				}
 			}
 		}
 		for _, n := range used {
-			if claim == nil || kube.KindOf(n.Ref) != kube.Secret || n.Pull {
+			if claim == nil || kube.KindOf(n.Ref) != kube.Secret || n.PullSecret {
 				continue
 			}
 			if keys, at := regenerated(rel, n, pod); len(keys) > 0 {
@@ -161,9 +161,9 @@ func stalePasswords(rel *index.Release) []*fault {
 }
 
 // regenerated returns the keys whose value for a new pod differs from the first release's, and the Secret that it has.
-func regenerated(rel *index.Release, n kube.Need, pod *index.Object) ([]string, *index.Object) {
+func regenerated(rel *index.Release, n kube.Dependency, pod *index.Object) ([]string, *index.Object) {
 	var first, now *index.Object
-	for _, o := range rel.Objects.Lives(n.Ref) {
+	for _, o := range rel.Objects.AllNamed(n.Ref) {
 		if rel.Owns(o) {
 			first = o
 		}

@@ -22,7 +22,7 @@ func forgiveRetries(rel *index.Release, h *index.HookRun, c index.Container, cla
 	requests := rel.Objects.Pod(c.Pod).Requests
 	for i, failed := range requests {
 		if failed.Code >= 400 && failed.Message != "" && slices.ContainsFunc(requests[i+1:], func(r *record.Request) bool {
-			return r.Code < 300 && index.RightOf(r) == index.RightOf(failed) && r.Name == failed.Name
+			return r.Code < 300 && index.PermissionFor(r) == index.PermissionFor(failed) && r.Name == failed.Name
 		}) {
 			for n, line := range c.Log {
 				if classes[n] != logline.Fine && strings.Contains(line.Text, failed.Message) {

@@ -13,7 +13,7 @@ import (
 )
 
 // exampleLabels returns the labels of an object that the search would find.
-func exampleLabels(s *index.Sweep) string {
+func exampleLabels(s *index.HookQuery) string {
 	requirements, _ := s.Labels.Requirements()
 	var pairs []string
 	for _, r := range requirements {
@@ -30,10 +30,10 @@ func exampleLabels(s *index.Sweep) string {
 // missedBySelector explains a leftover that a delete hook searched for and
 // missed. It returns whether there was such a search.
 func missedBySelector(rel *index.Release, f *fault, o *index.Object) bool {
-	var nearest *index.Sweep
+	var nearest *index.HookQuery
 	var unmet labels.Requirements
-	for _, s := range rel.Sweeps() {
-		if !s.Searched(o) || s.Matches(o) || !slices.Contains(rel.Cleaners(o), s.Hook) {
+	for _, s := range rel.HookQueries() {
+		if !s.InScope(o) || s.Matches(o) || !slices.Contains(rel.HooksAllowedToDelete(o), s.Hook) {
 			continue
 		}
 		requirements, _ := s.Labels.Requirements()
@@ -61,7 +61,7 @@ func missedBySelector(rel *index.Release, f *fault, o *index.Object) bool {
 	}
 	line := findSelector(rel, t, unmet[0])
 	// A hook that found other objects with this selector still needs it.
-	if key == "" || len(unmet) > 1 || !rel.Idle(nearest) {
+	if key == "" || len(unmet) > 1 || !rel.FoundNothingToDelete(nearest) {
 		f.remedy(t.Place(line), "Give it the labels that %s selects, or have the hook select its labels too.", nearest.Hook.Ref)
 		return true
 	}

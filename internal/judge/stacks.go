@@ -9,7 +9,6 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/judge/remedy/edit"
 	"github.com/lifecycle/lifecycle/internal/model/index"
-	"github.com/lifecycle/lifecycle/internal/model/stack"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -20,9 +19,9 @@ func (f *fault) findingIn(rec *record.Recording, dir string) Finding {
 		return found
 	}
 	found.Release = f.ID.Release
-	from, err := filepath.Rel(cmp.Or(dir, "."), stack.Prefix(f.of))
+	from, err := filepath.Rel(cmp.Or(dir, "."), index.FilePrefix(f.of))
 	if err != nil {
-		from = stack.Prefix(f.of)
+		from = index.FilePrefix(f.of)
 	}
 	if found.Source.File != "" {
 		found.Source.File = path.Join(filepath.ToSlash(from), found.Source.File)
@@ -38,16 +37,16 @@ func (f *fault) findingIn(rec *record.Recording, dir string) Finding {
 
 // requiredDenials returns the denials of operators under "requires" that may be why the release failed.
 func requiredDenials(rel *index.Release) (found []*fault) {
-	failed := len(rel.Required) > 0 && (len(rel.Survivors()[index.Finalizer]) > 0 || slices.ContainsFunc(rel.Phases, func(p record.Phase) bool {
-		return index.Failed(&p) && p.Name != record.PhasePrepare && !p.Start.Before(rel.Since)
+	failed := len(rel.Required) > 0 && (len(rel.Survivors()[index.StuckOnFinalizer]) > 0 || slices.ContainsFunc(rel.Phases, func(p record.Phase) bool {
+		return index.PhaseFailed(&p) && p.Name != record.PhasePrepare && !p.Start.Before(rel.Since)
 	}))
 	for i := range rel.Required {
 		operator := index.New(rel.Recording).Open(&rel.Required[i], record.PartyRequired)
-		for _, object := range operator.Denials().Order {
-			denials := slices.DeleteFunc(slices.Clone(operator.Denials().Of[object]), func(d *index.Denial) bool {
+		for _, object := range operator.Denials().Workloads {
+			denials := slices.DeleteFunc(slices.Clone(operator.Denials().ByWorkload[object]), func(d *index.Denial) bool {
 				target := rel.Objects.Latest(rel.Kinds.Target(d.Request))
 				leftBehind := d.Verb == "delete" && target != nil && target.Survived() && rel.ShouldBeGone(target)
-				return d.Late || !leftBehind && (!failed || !onBehalfOf(rel, d))
+				return d.DuringShutdown || !leftBehind && (!failed || !onBehalfOf(rel, d))
 			})
 			if len(denials) > 0 {
 				f := deniedFault(operator, object, denials)

@@ -21,9 +21,9 @@ var _ = define(definition{
 Not a fault: a finalizer that clears while the uninstall settles.
 
 To fix it, delete the object in a pre-delete hook and wait for it there, while its controller still runs.`,
-	run: eachSurvivor(index.Finalizer, func(rel *index.Release, s *index.Survivor, f *fault) {
+	run: eachSurvivor(index.StuckOnFinalizer, func(rel *index.Release, s *index.Survivor, f *fault) {
 		held := rel.StuckOn(s)
-		finalizers := prose.List(held.Finalizers(), "and")
+		finalizers := prose.List(held.BlockingFinalizers(), "and")
 		f.prove(s.Deleted.At, "%s deleted it", who(rel, s.Deleted.By))
 		f.is("held", "It is terminating, and nothing will release its finalizer %s.", finalizers)
 		if held != s.Object {
@@ -31,15 +31,15 @@ To fix it, delete the object in a pre-delete hook and wait for it there, while i
 			f.suspect(held.Ref, stuckFinalizer)
 		}
 		f.prove(rel.End, "%s still has %s", held.Ref, finalizers)
-		if pod := rel.Mounter(held); pod != nil && slices.Contains(held.Meta.Finalizers, kube.ClaimProtection) {
+		if pod := rel.MountingPod(held); pod != nil && slices.Contains(held.Meta.Finalizers, kube.PVCProtectionFinalizer) {
 			f.state("%s still mounts it", pod.Ref)
 			f.suspect(pod.AuthoredRef(), leftoverHook, leftover)
 			f.remedy(edit.Change{}, "Remove %s with the release: a claim cannot go while a pod, even a finished one, mounts it.", pod.AuthoredRef())
 			return
 		}
 		for _, change := range slices.Backward(held.Changes) {
-			if pod := rel.Objects.Pod(change.By.Pod); pod != nil && !pod.Top().End().IsZero() {
-				f.prove(pod.Top().End(), "%s, which last wrote to it, was deleted", pod.AuthoredRef())
+			if pod := rel.Objects.Pod(change.By.Pod); pod != nil && !pod.TopOwner().End().IsZero() {
+				f.prove(pod.TopOwner().End(), "%s, which last wrote to it, was deleted", pod.AuthoredRef())
 				break
 			}
 		}
@@ -57,7 +57,7 @@ To fix it, delete the object in a pre-delete hook and wait for it there, while i
 // lateDeleter returns the post-delete hook that deleted an object which a finalizer then held, or nil.
 func lateDeleter(rel *index.Release, o *index.Object) *index.HookRun {
 	for _, h := range rel.Hooks {
-		if h.Event == "post-delete" && o.Survived() && !o.Is(kube.Claim) && len(o.Finalizers()) > 0 && slices.Contains(h.Pods, rel.Objects.Pod(o.Deleted.By.Pod)) {
+		if h.Event == "post-delete" && o.Survived() && !o.Is(kube.PVC) && len(o.BlockingFinalizers()) > 0 && slices.Contains(h.Pods, rel.Objects.Pod(o.Deleted.By.Pod)) {
 			return h
 		}
 	}
@@ -67,7 +67,7 @@ func lateDeleter(rel *index.Release, o *index.Object) *index.HookRun {
 func moveToPreDelete(rel *index.Release, f *fault, h *index.HookRun, held *index.Object) {
 	f.remedy(edit.Change{}, "Make %s a `pre-delete` hook, with what it needs: only then does the controller of the finalizer of %s still run.", h.Ref, held.Kind)
 	for _, m := range rel.Manifests.All {
-		if m == h.Manifest || m.Hook.On("post-delete") && !m.Hook.On("pre-delete") && slices.Equal(rel.Users()[rel.Manifests.InstalledRef(m)], []*record.Manifest{h.Manifest}) {
+		if m == h.Manifest || m.Hook.On("post-delete") && !m.Hook.On("pre-delete") && slices.Equal(rel.UsedBy()[rel.Manifests.InstalledRef(m)], []*record.Manifest{h.Manifest}) {
 			f.change(template(rel, m).Annotate(kube.HookAnnotation, strings.ReplaceAll(strings.Join(m.Hook.Events, ","), "post-delete", "pre-delete")))
 		}
 	}

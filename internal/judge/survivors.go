@@ -11,7 +11,7 @@ import (
 )
 
 // eachSurvivor makes a check out of a function that words the finding for one survivor.
-func eachSurvivor(hold index.Hold, word func(*index.Release, *index.Survivor, *fault)) func(*index.Release) []*fault {
+func eachSurvivor(hold index.SurvivalReason, word func(*index.Release, *index.Survivor, *fault)) func(*index.Release) []*fault {
 	return func(rel *index.Release) []*fault {
 		var found []*fault
 		for _, s := range rel.Survivors()[hold] {
@@ -20,7 +20,7 @@ func eachSurvivor(hold index.Hold, word func(*index.Release, *index.Survivor, *f
 				f.Object = rel.Manifests.InstalledRef(s.Manifest)
 			}
 			f.survivor, f.Where.UID = s.Object, s.UID
-			if source := s.Origin(); source != nil {
+			if source := s.OriginManifest(); source != nil {
 				f.Source = source.Source
 			}
 			if s.Manifest != nil {
@@ -28,8 +28,8 @@ func eachSurvivor(hold index.Hold, word func(*index.Release, *index.Survivor, *f
 			}
 			f.prove(s.Created.At, "created: %s", originText(rel, s.Object))
 			word(rel, s, f)
-			if len(s.Folded) > 0 {
-				f.state("with it: %s", prose.ShortList(names(s.Folded)))
+			if len(s.Dependents) > 0 {
+				f.state("with it: %s", prose.ShortList(names(s.Dependents)))
 			}
 			found = append(found, f)
 		}
@@ -49,7 +49,7 @@ func names(objects []*index.Object) []string {
 // originText writes the chain of origin, without the pods and ReplicaSets that nobody wrote.
 func originText(rel *index.Release, o *index.Object) string {
 	var steps []string
-	for _, link := range o.Chain() {
+	for _, link := range o.OriginChain() {
 		if link == o || link.Link != record.LinkOwner || link.Kind != "Pod" && link.Kind != "ReplicaSet" {
 			steps = append(steps, link.String())
 		}
@@ -67,7 +67,7 @@ func originText(rel *index.Release, o *index.Object) string {
 // it and did not work. It returns whether there is one.
 func suspectCleaners(rel *index.Release, f *fault, o *index.Object) bool {
 	for _, h := range rel.Hooks {
-		if !h.Deletes() {
+		if !h.RanInUninstall() {
 			continue
 		}
 		if slices.ContainsFunc(h.Requests(), func(r *record.Request) bool {
@@ -75,8 +75,8 @@ func suspectCleaners(rel *index.Release, f *fault, o *index.Object) bool {
 		}) {
 			f.suspect(h.Ref, namespaceWrong)
 		}
-		refused := slices.ContainsFunc(rel.Denials().Of[h.Ref], func(d *index.Denial) bool { return d.Resource == rel.Kinds.Resource(o.Ref) && d.Verb != "watch" })
-		if refused || h.Broken() && rel.RBAC().May(h.Account(), o.Ref, "delete", "deletecollection") {
+		refused := slices.ContainsFunc(rel.Denials().ByWorkload[h.Ref], func(d *index.Denial) bool { return d.Resource == rel.Kinds.Resource(o.Ref) && d.Verb != "watch" })
+		if refused || h.FailedItsPhase() && rel.RBAC().May(h.ServiceAccount(), o.Ref, "delete", "deletecollection") {
 			f.suspectTrouble(h.Ref)
 			f.suspect(h.Ref, uninstallFailed)
 			f.remedy(template(rel, h.Manifest).Place(-1), "Fix %s, the hook that should remove it.", h.Ref)
@@ -89,7 +89,7 @@ func suspectCleaners(rel *index.Release, f *fault, o *index.Object) bool {
 // deleteAdvice says how a hook would remove an object that outlived the release.
 func deleteAdvice(rel *index.Release, ref record.Ref) string {
 	o := rel.Objects.Latest(ref)
-	if o != nil && !o.Is(kube.Claim) && len(o.Finalizers()) > 0 {
+	if o != nil && !o.Is(kube.PVC) && len(o.BlockingFinalizers()) > 0 {
 		return hookAdvice(rel, ref, "pre-delete") + ", while the controller of its finalizer still runs"
 	}
 	return hookAdvice(rel, ref, "post-delete")

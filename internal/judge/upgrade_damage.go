@@ -31,7 +31,7 @@ To fix it, render the object in every revision. Before one leaves templates/, gi
 	eachCode: true,
 	run: func(rel *index.Release) (found []*fault) {
 		upgrade := rel.Phase(record.PhaseUpgrade)
-		if upgrade == nil || index.Failed(upgrade) {
+		if upgrade == nil || index.PhaseFailed(upgrade) {
 			return nil
 		}
 		for _, o := range rel.Objects.All {
@@ -51,8 +51,8 @@ To fix it, render the object in every revision. Before one leaves templates/, gi
 
 // userAfterUpgrade returns a workload of the new version that cannot do without an object, or nil.
 func userAfterUpgrade(rel *index.Release, ref record.Ref) *record.Manifest {
-	for _, m := range rel.Users()[ref] {
-		optional := slices.ContainsFunc(kube.Needs(ref.Namespace, kube.PodSpec(m.Ref, m.Body)), func(n kube.Need) bool { return n.Ref == ref && n.Optional })
+	for _, m := range rel.UsedBy()[ref] {
+		optional := slices.ContainsFunc(kube.PodDependencies(ref.Namespace, kube.PodSpec(m.Ref, m.Body)), func(n kube.Dependency) bool { return n.Ref == ref && n.Optional })
 		// A role or a binding that is dropped may well be meant to go.
 		if m.Hook == nil && !m.Superseded && !optional && ref.Group != kube.Role.Group {
 			return m
@@ -67,7 +67,7 @@ func lossFault(rel *index.Release, o *index.Object, upgrade *record.Phase) *faul
 	}
 	m, f := o.Manifest, newFault(rel, o.Ref)
 	t, user := template(rel, m), userAfterUpgrade(rel, o.Ref)
-	holds := map[schema.GroupKind]string{kube.CRD: "every such object that users have made", kube.Claim: "its data", kube.Namespace: "all that is in it"}[kube.KindOf(o.Ref)]
+	holds := map[schema.GroupKind]string{kube.CRD: "every such object that users have made", kube.PVC: "its data", kube.Namespace: "all that is in it"}[kube.KindOf(o.Ref)]
 	back := rel.Objects.Latest(o.Ref) != o && !rel.Objects.Latest(o.Ref).EndedBy(upgrade.End)
 	f.prove(o.End(), "%s deleted it", who(rel, o.Deleted.By))
 	f.state("%s", lifetime(rel, o.Ref))
@@ -87,7 +87,7 @@ func lossFault(rel *index.Release, o *index.Object, upgrade *record.Phase) *faul
 	case user != nil:
 		f.is("deleted", "The upgrade deletes it, while %s still names it. The pods that start from then on go without.", user.Ref)
 		f.remedy(t.Place(-1), "Render it in every revision, as an ordinary object and not only under `.Release.IsInstall`.")
-	case m.Hook != nil && !o.FromHook() && !transient(rel, m):
+	case m.Hook != nil && !o.BelongsToHook() && !transient(rel, m):
 		f.is("became-hook", "It has become a hook, so Helm deletes it as an object that has left the release.")
 		f.remedy(t.Unhook(), "Keep it an ordinary object. Or: %s.", keepFirst)
 	default:
@@ -108,19 +108,19 @@ func newPasswordFault(rel *index.Release, o *index.Object, upgrade *record.Phase
 	}
 	changed := o.Upgraded
 	if now := rel.Objects.Latest(o.Ref); now != o {
-		changed = kube.Differences(o.State, now.Installed())
+		changed = kube.Differences(o.State, now.InstalledState())
 	}
 	for _, pod := range rel.Objects.OfKind(kube.Pod) {
-		needs := kube.Needs(pod.Namespace, pod.PodSpec())
-		claim := slices.IndexFunc(needs, func(n kube.Need) bool { return kube.KindOf(n.Ref) == kube.Claim })
+		needs := kube.PodDependencies(pod.Namespace, pod.PodSpec())
+		claim := slices.IndexFunc(needs, func(n kube.Dependency) bool { return kube.KindOf(n.Ref) == kube.PVC })
 		keys := slices.DeleteFunc(slices.Clone(o.Manifest.Generated), func(key string) bool {
 			return isCertificate(kube.Decode[corev1.Secret](o.State), key) ||
-				!slices.ContainsFunc(needs, func(n kube.Need) bool { return n.Ref == o.Ref && !n.Pull && cmp.Or(n.Key, key) == key }) ||
+				!slices.ContainsFunc(needs, func(n kube.Dependency) bool { return n.Ref == o.Ref && !n.PullSecret && cmp.Or(n.Key, key) == key }) ||
 				!slices.ContainsFunc(changed, func(d record.Difference) bool {
 					return (d.Field == "data."+key || d.Field == "data["+key+"]") && d.Old != "" && d.New != ""
 				})
 		})
-		if claim < 0 || len(keys) == 0 || pod.FromHook() || !pod.Created.At.Before(upgrade.Start) {
+		if claim < 0 || len(keys) == 0 || pod.BelongsToHook() || !pod.Created.At.Before(upgrade.Start) {
 			continue
 		}
 		f := newFault(rel, o.Ref).is("new-password", "Each upgrade generates a new %s, but %s still holds the data that was set up with the old one.", prose.ShortList(keys), needs[claim].Ref)
@@ -148,7 +148,7 @@ func resetFault(rel *index.Release, o *index.Object) *fault {
 			key := strings.TrimSuffix(d.Field[strings.LastIndexAny(d.Field, ".[")+1:], "]")
 			f.remedy(t.Place(t.Find(key+":")), "Leave that field out of the template, or look its value up. A hook that sets it must run at `post-upgrade` too.")
 			// A controller that is still at work may well set it again.
-			if pod := rel.Objects.Pod(d.By.Pod); pod != nil && !kube.RunsToEnd(pod.Top().Ref) {
+			if pod := rel.Objects.Pod(d.By.Pod); pod != nil && !kube.IsJobOrPod(pod.TopOwner().Ref) {
 				f.Severity = Warning
 			}
 		}
@@ -160,7 +160,7 @@ func resetFault(rel *index.Release, o *index.Object) *fault {
 // hooksInServices finds the hooks whose pods become endpoints of the release's Services.
 func hooksInServices(rel *index.Release) (found []*fault) {
 	for _, hook := range rel.Manifests.All {
-		if hook.Hook == nil || !kube.RunsToEnd(hook.Ref) || hook.Superseded {
+		if hook.Hook == nil || !kube.IsJobOrPod(hook.Ref) || hook.Superseded {
 			continue
 		}
 		pod := kube.PodOf(hook.Ref, hook.Body)

@@ -34,7 +34,7 @@ func isUserData(rel *index.Release, o *index.Object, f *fault) bool {
 // userDataFaults finds the CRDs and Namespaces that went with the release, unless a graver finding tells of one.
 func userDataFaults(rel *index.Release, start time.Time, told []*fault) (found []*fault) {
 	for _, o := range slices.Concat(rel.Objects.OfKind(kube.CRD), rel.Objects.OfKind(kube.Namespace)) {
-		if !rel.Owns(o) || !o.End().After(start) || !rel.Acts(o.Deleted.By) || !rel.Environment.Traits.HonoursKeep || o.IsHook() && o.Created.At.After(start) ||
+		if !rel.Owns(o) || !o.End().After(start) || !rel.IsActor(o.Deleted.By) || !rel.Environment.Traits.HonoursKeep || o.IsHook() && o.Created.At.After(start) ||
 			slices.ContainsFunc(told, func(f *fault) bool { return container(rel, rel.Objects.ByUID(f.Where.UID)) == o }) {
 			continue
 		}
@@ -50,7 +50,7 @@ func userDataFaults(rel *index.Release, start time.Time, told []*fault) (found [
 			}
 		}
 		if pod := rel.Objects.Pod(o.Deleted.By.Pod); pod != nil {
-			f.remedy(template(rel, pod.Origin()).Place(-1), "Have %s delete it only if the values ask for that.", pod.AuthoredRef())
+			f.remedy(template(rel, pod.OriginManifest()).Place(-1), "Have %s delete it only if the values ask for that.", pod.AuthoredRef())
 		} else {
 			f.remedy(template(rel, o.Manifest).Annotate(kube.KeepAnnotation, "keep"), "Give it the keep policy, `%s: keep`.", kube.KeepAnnotation)
 		}
@@ -64,7 +64,7 @@ func foreignNamespaces(rel *index.Release) (found []*fault) {
 	for _, h := range rel.Hooks {
 		for _, r := range h.Requests() {
 			target := rel.Kinds.Target(r)
-			if r.Verb != "delete" || r.Code != 404 || kube.KindOf(target) != kube.Namespace || rel.Manifests.Get(target) != nil || len(rel.Objects.Lives(target)) > 0 {
+			if r.Verb != "delete" || r.Code != 404 || kube.KindOf(target) != kube.Namespace || rel.Manifests.Get(target) != nil || len(rel.Objects.AllNamed(target)) > 0 {
 				continue
 			}
 			f := hookFault(rel, h).is("foreign-namespace", "It deletes %s, which nothing in the release makes. Wherever that exists it is someone else's, and goes with all that is in it.", target)

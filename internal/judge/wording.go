@@ -17,7 +17,7 @@ func who(rel *index.Release, a record.Actor) string {
 	if pod := rel.Objects.Pod(a.Pod); pod != nil {
 		return pod.AuthoredRef().String()
 	}
-	switch account, ok := kube.Account(a.User); {
+	switch account, ok := kube.ServiceAccountOfUser(a.User); {
 	case a.User == record.UserInstaller:
 		return rel.Environment.Traits.Title
 	case a.User == record.UserHarness:

@@ -69,7 +69,7 @@ func TestArgoCD(t *testing.T) {
 		p, err := ours.Plan(t.Context(), s)
 		must(t, err)
 		// One that changes the cluster's own objects would have Argo CD's cluster replaced.
-		if strings.HasPrefix(s.Name, "default-account-") || p.main.Chart == nil || len(p.stack) > 0 || p.main.objects == nil || !slices.ContainsFunc(p.main.objects.Docs, func(doc manifest.Doc) bool { return kube.Awaited(doc.Unstructured) }) ||
+		if strings.HasPrefix(s.Name, "default-account-") || p.main.Chart == nil || len(p.stack) > 0 || p.main.objects == nil || !slices.ContainsFunc(p.main.objects.Docs, func(doc manifest.Doc) bool { return kube.IsAwaitedHook(doc.Unstructured) }) ||
 			testing.Short() && !regexp.MustCompile(`^(argocd-|hook-(acc|cre|job|needs|out))`).MatchString(s.Name) {
 			continue
 		}
@@ -121,7 +121,7 @@ func outcomeOf(r *record.Recording) (o outcome) {
 			continue
 		}
 		name, phase := strings.ReplaceAll(object.String(), r.Release.Namespace, "*"), phaseAt(r, object.Created.At)
-		hook := object.Parent == "" && kube.RunsToEnd(object.Ref) && kube.IsHook(kube.Metadata(object.State).Annotations)
+		hook := object.Parent == "" && kube.IsJobOrPod(object.Ref) && kube.IsHook(kube.Metadata(object.State).Annotations)
 		if hook {
 			o.Ran = ordered.Add(o.Ran, fmt.Sprint(name, " in the ", phase))
 		}

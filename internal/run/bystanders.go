@@ -64,7 +64,7 @@ func (l *lifecycle) noteMissingBystanders(errs []error) {
 // plantUsualBystanders plants those that every run has, for hooks and operators alike.
 func (l *lifecycle) plantUsualBystanders(ctx context.Context, namespace string) {
 	var refs []record.Ref
-	for _, kind := range []schema.GroupKind{kube.Secret, kube.ConfigMap, kube.Claim} {
+	for _, kind := range []schema.GroupKind{kube.Secret, kube.ConfigMap, kube.PVC} {
 		// Where a quota is in the way, only a hook that may delete one is worth a gap.
 		if resource := l.cluster.observer.Resource(kind); resource != nil && !l.quotaCounts(resource, namespace) {
 			refs = append(refs, kube.RefTo(kind, namespace, bystanderName))

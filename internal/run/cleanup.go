@@ -125,7 +125,7 @@ func nextToRemove(rest []*observe.Object, late bool) []*observe.Object {
 // reclaimed reports whether an object is a volume that goes with its claim.
 // Deleting it first would leave its storage behind.
 func reclaimed(o *observe.Object) bool {
-	return o.Is(kube.Volume) && o.Link == record.LinkController && kube.Field(o.Live, "status", "phase") != string(corev1.VolumeFailed) &&
+	return o.Is(kube.PV) && o.Link == record.LinkController && kube.Field(o.Live, "status", "phase") != string(corev1.VolumeFailed) &&
 		kube.Field(o.Live, "spec", "persistentVolumeReclaimPolicy") == string(corev1.PersistentVolumeReclaimDelete)
 }
 

@@ -64,7 +64,7 @@ func (r *release) helmRelease(ctx context.Context, b *bundle) *helmv2.HelmReleas
 	if name := hr.Spec.ServiceAccountName; name != "" {
 		account := kube.RefTo(kube.ServiceAccount, hr.Namespace, name)
 		if _, err := r.lifecycle.session.typed.CoreV1().ServiceAccounts(hr.Namespace).Get(ctx, name, metav1.GetOptions{}); err == nil {
-			t.Config.Impersonate = rest.ImpersonationConfig{UserName: kube.User(account)}
+			t.Config.Impersonate = rest.ImpersonationConfig{UserName: kube.UserNameOf(account)}
 		} else {
 			r.lifecycle.log.unchecked(record.GapNotProvoked, "%s was installed with all rights: %s, which Flux would act as, is not among its files", t.Release.Release, account)
 		}

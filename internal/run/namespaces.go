@@ -138,7 +138,7 @@ func (s *session) ensureNamespace(ctx context.Context, name string, given bool) 
 		return fmt.Errorf("creating the namespace: %w", err)
 	}
 	furnished := s.await(ctx, controlPlanePatience, func(v *observe.View) bool {
-		return v.Exists(kube.RefTo(kube.ServiceAccount, name, kube.DefaultAccount)) && v.Exists(kube.RefTo(kube.ConfigMap, name, kube.RootCA))
+		return v.Exists(kube.RefTo(kube.ServiceAccount, name, kube.DefaultServiceAccount)) && v.Exists(kube.RefTo(kube.ConfigMap, name, kube.RootCA))
 	})
 	if !furnished {
 		return fmt.Errorf("the namespace %s did not get its default ServiceAccount", name)

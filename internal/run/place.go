@@ -97,9 +97,9 @@ func ignore(err error, harmless func(error) bool) error {
 // quotaCounts reports whether a quota that is there, or is still to come, counts a resource.
 func (l *lifecycle) quotaCounts(resource *observe.Resource, namespace string) bool {
 	counts := func(u *unstructured.Unstructured) bool {
-		return kube.ObjectKind(u) == kube.Quota && cmp.Or(u.GetNamespace(), l.namespace) == namespace && kube.Limits(kube.As[corev1.ResourceQuota](u), resource.GroupResource())
+		return kube.ObjectKind(u) == kube.ResourceQuota && cmp.Or(u.GetNamespace(), l.namespace) == namespace && kube.QuotaLimits(kube.As[corev1.ResourceQuota](u), resource.GroupResource())
 	}
-	if slices.ContainsFunc(l.session.View().Objects, func(o *observe.Object) bool { return o.Survived() && o.Is(kube.Quota) && counts(o.Live) }) {
+	if slices.ContainsFunc(l.session.View().Objects, func(o *observe.Object) bool { return o.Survived() && o.Is(kube.ResourceQuota) && counts(o.Live) }) {
 		return true
 	}
 	has := func(set *manifest.Set) bool {
@@ -129,7 +129,7 @@ func tend(ctx context.Context, l *lifecycle) {
 	l.session.await(ctx, forever, func(v *observe.View) bool {
 		looks := slices.DeleteFunc(slices.Clone(v.Requests), func(r record.Request) bool {
 			pod := v.ByUID(r.By.Pod)
-			return kube.Writes(r.Verb) || r.Code != http.StatusOK || pod == nil || !pod.Survived() || stall.Ended(pod) || !kube.Awaited(v.Root(pod).Live)
+			return kube.IsWriteVerb(r.Verb) || r.Code != http.StatusOK || pod == nil || !pod.Survived() || stall.Ended(pod) || !kube.IsAwaitedHook(v.Root(pod).Live)
 		})
 		for _, o := range v.Objects {
 			var err error

@@ -16,7 +16,7 @@ func absentTypeScripts(plan *Plan, ordinary *record.Recording) []script {
 	v, set := observe.ViewOf(ordinary), manifest.Recorded(&ordinary.Release)
 	if !slices.ContainsFunc(ordinary.Requests, func(r record.Request) bool {
 		pod, crd := v.ByUID(r.By.Pod), v.Last(kube.RefTo(kube.CRD, "", r.Resource+"."+r.Group))
-		return pod != nil && kube.Awaited(v.Root(pod).Live) && phaseAt(ordinary, r.At) == record.PhaseUninstall &&
+		return pod != nil && kube.IsAwaitedHook(v.Root(pod).Live) && phaseAt(ordinary, r.At) == record.PhaseUninstall &&
 			crd != nil && crd.Party == record.PartyHarness && !plan.usesGroup(set, r.Group)
 	}) {
 		return nil
@@ -29,7 +29,7 @@ func absentTypeScripts(plan *Plan, ordinary *record.Recording) []script {
 // withoutRetries saves the wait for further tries, which would all meet the same cluster.
 func withoutRetries(r *release, p *record.Phase) (done func()) {
 	return r.injectFault(p, func(c proxy.Call, _ call) error {
-		if c.Object == nil || !kube.Awaited(c.Object) || kube.ObjectKind(c.Object) != kube.Job {
+		if c.Object == nil || !kube.IsAwaitedHook(c.Object) || kube.ObjectKind(c.Object) != kube.Job {
 			return nil
 		}
 		return tryOnce(c.Object.Object)

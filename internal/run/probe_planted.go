@@ -78,7 +78,7 @@ func idleSearches(ordinary *record.Recording) (gaps []record.Gap) {
 func (l *lifecycle) plantFor(ctx context.Context, hook *unstructured.Unstructured, action string) {
 	here := strings.NewReplacer(ownNamespaceMark, l.namespace).Replace
 	for i, q := range l.script.wanted {
-		if here(q.hook.Name) != hookName(hook) || kube.Action(q.phase) != action {
+		if here(q.hook.Name) != hookName(hook) || kube.HookAction(q.phase) != action {
 			continue
 		}
 		names := []string{here(q.Name)}

@@ -37,10 +37,10 @@ func slowToGo(v *observe.View) (slow []*observe.Object) {
 		}
 		if o.Is(kube.Namespace) {
 			slow = append(slow, o)
-		} else if root := v.Root(o); o.Is(kube.Pod) && root.Group != kube.Job.Group && !kube.Awaited(root.Live) {
+		} else if root := v.Root(o); o.Is(kube.Pod) && root.Group != kube.Job.Group && !kube.IsAwaitedHook(root.Live) {
 			slow = append(slow, o)
-			for _, n := range kube.Needs(o.Namespace, &kube.PodTemplate(o.Live).Spec) {
-				if claim := v.Last(n.Ref); claim != nil && claim.Is(kube.Claim) && claim.Party == record.PartyRelease {
+			for _, n := range kube.PodDependencies(o.Namespace, &kube.PodTemplate(o.Live).Spec) {
+				if claim := v.Last(n.Ref); claim != nil && claim.Is(kube.PVC) && claim.Party == record.PartyRelease {
 					slow = ordered.Add(slow, claim)
 				}
 			}
@@ -89,16 +89,16 @@ func waitsForOldObjects(v *observe.View, held []*observe.Object, since time.Time
 	const hookPatience = 5 * time.Second
 	var lastWrite time.Time
 	for _, r := range v.Requests {
-		if r.By.Party == record.PartyNeighbour && r.By.User == record.UserInstaller && kube.Writes(r.Verb) {
+		if r.By.Party == record.PartyNeighbour && r.By.User == record.UserInstaller && kube.IsWriteVerb(r.Verb) {
 			lastWrite = r.At
 		}
-		if pod := v.ByUID(r.By.Pod); r.Verb == "watch" && r.Code == http.StatusOK && pod != nil && kube.Awaited(v.Root(pod).Live) && !stall.Ended(pod) &&
+		if pod := v.ByUID(r.By.Pod); r.Verb == "watch" && r.Code == http.StatusOK && pod != nil && kube.IsAwaitedHook(v.Root(pod).Live) && !stall.Ended(pod) &&
 			slices.ContainsFunc(held, func(o *observe.Object) bool { return o.Name == r.Name && o.Resource.Resource == r.Resource }) {
 			return true
 		}
 	}
 	for _, o := range v.Objects {
-		if kube.Awaited(o.Live) && o.Created.At.After(since) && o.Survived() && !stall.Ended(o) {
+		if kube.IsAwaitedHook(o.Live) && o.Created.At.After(since) && o.Survived() && !stall.Ended(o) {
 			return v.Now.Sub(o.Created.At) > hookPatience
 		}
 	}

@@ -21,7 +21,7 @@ func init() { probes[record.ProbeSlowHook] = probe{scripts: slowHookScripts} }
 // slowHookScripts returns a lifecycle for each delete hook that could outlast Helm's timeout.
 func slowHookScripts(plan *Plan, ordinary *record.Recording) (all []script) {
 	for earlier, hook := range hooksOf(ordinary, "pre-delete", "post-delete") {
-		if kube.EndsInTime(hook) || ordinary.Environment.Traits.Syncs { // Argo CD never gives up
+		if kube.HasDeadlineBeforeHelmTimeout(hook) || ordinary.Environment.Traits.Syncs { // Argo CD never gives up
 			continue
 		}
 		s := ordinaryScript(plan)
@@ -44,7 +44,7 @@ func uninstallWithSlowHook(ctx context.Context, r *release, earlier int) {
 	since := time.Now()
 	l.log.phase(record.Phase{Name: record.PhaseUninstall}, func(p *record.Phase) error {
 		defer r.injectFault(p, func(c proxy.Call, progress call) error {
-			if c.Object == nil || !kube.Awaited(c.Object) || progress.hooks != earlier {
+			if c.Object == nil || !kube.IsAwaitedHook(c.Object) || progress.hooks != earlier {
 				return nil
 			}
 			path, _ := kube.PodPath(kube.ObjectKind(c.Object))
@@ -52,7 +52,7 @@ func uninstallWithSlowHook(ctx context.Context, r *release, earlier int) {
 		})()
 		stop := background(ctx, func(ctx context.Context) {
 			l.session.await(ctx, forever, func(v *observe.View) bool {
-				if pods := gated(v); len(pods) > 0 && kube.Awaited(v.Root(pods[0]).Live) {
+				if pods := gated(v); len(pods) > 0 && kube.IsAwaitedHook(v.Root(pods[0]).Live) {
 					held = v.Root(pods[0])
 					r.proxy.Fail(held.Live, "held back by the slow-hook probe")
 				}
@@ -80,7 +80,7 @@ func uninstallWithSlowHook(ctx context.Context, r *release, earlier int) {
 			l.log.debugf("let %s go: %v", pod, err)
 		}
 		hook := v.ByUID(held.UID)
-		orphaned := !v.Exists(kube.AccountOf(hook.Namespace, &kube.PodTemplate(hook.Live).Spec)) && len(gated(v)) == 0 && warned(v, hook)
+		orphaned := !v.Exists(kube.ServiceAccountOf(hook.Namespace, &kube.PodTemplate(hook.Live).Spec)) && len(gated(v)) == 0 && warned(v, hook)
 		return failed || orphaned || !hook.Survived() || stall.Ended(hook) || detector.Look(v) != nil
 	})
 }

@@ -39,7 +39,7 @@ func upgradeMayMatter(b, next *bundle, ordinary *record.Recording) bool {
 	// Whether a Service selects a hook's pod is judged with the upgrade too.
 	hasService := slices.ContainsFunc(b.objects.Docs, func(doc manifest.Doc) bool { return kube.ObjectKind(doc.Unstructured) == kube.Service })
 	return !slices.EqualFunc(b.objects.Docs, next.objects.Docs, func(old, doc manifest.Doc) bool {
-		return !doc.Hook.On("pre-upgrade", "post-upgrade") && (!hasService || !kube.Awaited(doc.Unstructured)) && reflect.DeepEqual(old.Object, doc.Object)
+		return !doc.Hook.On("pre-upgrade", "post-upgrade") && (!hasService || !kube.IsAwaitedHook(doc.Unstructured)) && reflect.DeepEqual(old.Object, doc.Object)
 	}) || slices.ContainsFunc(ordinary.Objects, func(o record.Object) bool {
 		return o.Party == record.PartyRelease && slices.ContainsFunc(o.Changes, func(act record.Act) bool { return act.By.Pod != "" })
 	})

@@ -10,8 +10,8 @@ import (
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
+	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
-	"github.com/lifecycle/lifecycle/internal/model/stack"
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 	"github.com/lifecycle/lifecycle/internal/text/prose"
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -35,7 +35,7 @@ var probes = map[record.Probe]probe{}
 // continueWithProbes adds the scenario's sequels to the ordinary lifecycle's recording.
 func (s *series) continueWithProbes(ctx context.Context, l *lifecycle, ordinary *record.Recording) error {
 	for _, name := range s.plan.scenario.Probes {
-		if probes[name].sequel == nil || impossible(name, stack.View(ordinary, &ordinary.Release)) != "" { // runProbes says why
+		if probes[name].sequel == nil || impossible(name, index.ReleaseView(ordinary, &ordinary.Release)) != "" { // runProbes says why
 			continue
 		}
 		l.log.probe = name
@@ -50,7 +50,7 @@ func (s *series) continueWithProbes(ctx context.Context, l *lifecycle, ordinary 
 
 // runProbes adds the further lifecycles to the ordinary one's recording: those of each release, then those of the stack.
 func (s *series) runProbes(ctx context.Context, whole *record.Recording) error {
-	views := stack.Views(whole)
+	views := index.ReleaseViews(whole)
 	for i, b := range s.plan.judged() {
 		at := slices.IndexFunc(views, func(view *record.Recording) bool {
 			return view.Release.Name == b.Release.Release && view.Release.DeclaredBy == record.Ref{}
@@ -67,7 +67,7 @@ func (s *series) runProbes(ctx context.Context, whole *record.Recording) error {
 	if len(s.plan.stack) == 0 {
 		return nil
 	}
-	return s.runProbesOf(ctx, whole, *stack.View(whole, &whole.Release), true)
+	return s.runProbesOf(ctx, whole, *index.ReleaseView(whole, &whole.Release), true)
 }
 
 // runProbesOf runs the probes that every run has, then the scenario's. Ordinary is whole as the plan's release saw it.
@@ -123,7 +123,7 @@ func (s *series) sideBySide() *errgroup.Group {
 
 func ownViews(lifecycles []*record.Recording) (views []*record.Recording) {
 	for _, r := range lifecycles {
-		views = append(views, stack.View(r, &r.Release))
+		views = append(views, index.ReleaseView(r, &r.Release))
 	}
 	return views
 }
@@ -190,7 +190,7 @@ func hooksOf(r *record.Recording, events ...string) (hooks []*record.Manifest) {
 			off = r.Release.UninstallHooksOff
 		}
 		for i, m := range r.Release.Manifests {
-			if m.Hook.On(event) && kube.RunsToEnd(m.Ref) && !off && r.Environment.Traits.RunsHooks {
+			if m.Hook.On(event) && kube.IsJobOrPod(m.Ref) && !off && r.Environment.Traits.RunsHooks {
 				hooks = append(hooks, &r.Release.Manifests[i])
 			}
 		}

@@ -242,7 +242,7 @@ func (r *release) hooks(events ...string) []manifest.Doc {
 	var docs []manifest.Doc
 	for _, event := range events {
 		for _, doc := range r.rendered().Docs {
-			if doc.Hook.On(event) && kube.Awaited(doc.Unstructured) {
+			if doc.Hook.On(event) && kube.IsAwaitedHook(doc.Unstructured) {
 				docs = append(docs, doc)
 			}
 		}

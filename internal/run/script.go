@@ -46,7 +46,7 @@ func ordinaryScript(plan *Plan) script {
 		open:         openUnderTest(plan.main, plan.main.Release.Release),
 		install:      installRelease(underTest, nil),
 		afterInstall: ifDeployed(underTest, actAsUser, plantUserData),
-		lingering:    []schema.GroupKind{kube.Claim},
+		lingering:    []schema.GroupKind{kube.PVC},
 		uninstall:    uninstallRelease(underTest, nil),
 		settle:       settleAfter(underTest),
 	}
@@ -72,7 +72,7 @@ func (s script) run(ctx context.Context, l *lifecycle) error {
 		}
 		r := l.releases.get(id)
 		if slices.ContainsFunc(r.rendered().Docs, func(doc manifest.Doc) bool {
-			return kube.Awaited(doc.Unstructured) || gitops.DeclaresRelease(doc.Unstructured)
+			return kube.IsAwaitedHook(doc.Unstructured) || gitops.DeclaresRelease(doc.Unstructured)
 		}) {
 			tendIfNeeded()
 		}

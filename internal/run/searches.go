@@ -56,7 +56,7 @@ func inquiries(r *record.Recording) (all []inquiry) {
 		pod := v.ByUID(request.By.Pod)
 		byName := request.Name != "" && (request.Code == http.StatusNotFound || request.Verb == "list") && request.Verb != "create"
 		byList := request.Name == "" && request.Code == http.StatusOK && (request.Verb == "list" || request.Verb == "deletecollection")
-		if pod == nil || pod.Party != record.PartyRelease || !kube.Awaited(v.Root(pod).Live) || !byName && !byList || request.Code == http.StatusForbidden {
+		if pod == nil || pod.Party != record.PartyRelease || !kube.IsAwaitedHook(v.Root(pod).Live) || !byName && !byList || request.Code == http.StatusForbidden {
 			continue
 		}
 		at := slices.IndexFunc(r.Kinds, func(k record.Kind) bool { return k.Group == request.Group && k.Resource == request.Resource })
@@ -106,7 +106,7 @@ func (q *inquiry) outcome(v *observe.View, request record.Request, hook *observe
 	actedOnReal := false
 	for _, r := range v.Requests {
 		pod := v.ByUID(r.By.Pod)
-		if pod == nil || v.Root(pod) != hook || !kube.Writes(r.Verb) || r.Group != request.Group || r.Resource != request.Resource {
+		if pod == nil || v.Root(pod) != hook || !kube.IsWriteVerb(r.Verb) || r.Group != request.Group || r.Resource != request.Resource {
 			continue
 		}
 		if r.Verb == "create" && r.Name == request.Name && r.Name != "" {

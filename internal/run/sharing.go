@@ -132,12 +132,12 @@ func reachOfRBAC(u *unstructured.Unstructured, namespace string) (f footprint) {
 // reachOfPods returns what the pods of a workload could reach, if they really run. Own are the groups of the lifecycle's.
 // A Job that may only read elsewhere can harm no other; sawOthers tells afterwards whether it did read.
 func (p *Plan) reachOfPods(workload *unstructured.Unstructured, set *manifest.Set, own []string, c *testCluster) (f footprint) {
-	finite := kube.RunsToEnd(kube.RefOf(workload)) || kube.ObjectKind(workload) == kube.CronJob
+	finite := kube.IsJobOrPod(kube.RefOf(workload)) || kube.ObjectKind(workload) == kube.CronJob
 	if s := p.scenario; !finite && c.Info().Simulates && s.Workloads != "real" && len(s.LoadImages) == 0 {
 		return f
 	}
 	for _, resource := range standin.CustomResourcesGrantedTo(accountOf(workload), set) {
-		if kube.Awaited(workload) { // it gets a stand-in
+		if kube.IsAwaitedHook(workload) { // it gets a stand-in
 			f.groups = ordered.Add(f.groups, resource.Group)
 		} else {
 			f.asked = ordered.Add(f.asked, resource.Group)

@@ -58,7 +58,7 @@ func (s *standIns) forHooks(ctx context.Context, progress call, set *manifest.Se
 			if jobsBefore <= progress.hooks && (when == "pre-" || progress.wrote || !hasOrdinary) {
 				due = append(due, doc)
 			}
-			if kube.Awaited(doc.Unstructured) {
+			if kube.IsAwaitedHook(doc.Unstructured) {
 				jobsBefore++
 			}
 		}

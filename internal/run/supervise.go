@@ -50,7 +50,7 @@ func (r *release) deployPhase(ctx context.Context, phase record.Phase, action de
 
 // deploy installs or upgrades.
 func (r *release) deploy(ctx context.Context, p *record.Phase, action deployment) error {
-	name := kube.Action(p.Name)
+	name := kube.HookAction(p.Name)
 	return r.supervise(ctx, p, name, func(ctx context.Context) error {
 		set, err := action(ctx, r.target)
 		if unreadable, ok := errors.AsType[install.UnreadableError](err); ok {
@@ -96,7 +96,7 @@ func (r *release) supervise(parent context.Context, p *record.Phase, action stri
 			return
 		}
 		p.Stop = &record.Stop{Object: found.Object.Ref, Cause: found.Cause}
-		if r.traits.RunsHooks && !r.traits.Syncs && kube.Awaited(found.Object.Live) {
+		if r.traits.RunsHooks && !r.traits.Syncs && kube.IsAwaitedHook(found.Object.Live) {
 			r.failHook(watching, found.Object)
 		}
 		cancel(fmt.Errorf("stopped waiting for %s: %s", found.Object, found.Cause))
@@ -117,7 +117,7 @@ func (r *release) failHook(ctx context.Context, hook *observe.Object) {
 func (r *release) intercept(ctx context.Context, c proxy.Call) error {
 	r.mu.Lock()
 	before, rendered := r.call, r.target.Rendered
-	isHook := c.Object != nil && kube.Awaited(c.Object) && c.Object.GetUID() == ""
+	isHook := c.Object != nil && kube.IsAwaitedHook(c.Object) && c.Object.GetUID() == ""
 	if isHook {
 		r.call.hooks++
 	} else if isWrite(c) && !isBookkeeping(c) && (c.Object == nil || kube.HookOf(c.Object) == nil) && c.Resource != "customresourcedefinitions" {
@@ -186,7 +186,7 @@ func cutOffAfter(hooks int) fault {
 	}
 }
 
-func isWrite(c proxy.Call) bool { return c.IsResourceRequest && kube.Writes(c.Verb) }
+func isWrite(c proxy.Call) bool { return c.IsResourceRequest && kube.IsWriteVerb(c.Verb) }
 
 // isBookkeeping reports whether a call is about Helm's own record of the release.
 func isBookkeeping(c proxy.Call) bool {
@@ -202,5 +202,5 @@ func isBookkeeping(c proxy.Call) bool {
 
 // accountOf returns the name of the ServiceAccount that a workload's pods run as.
 func accountOf(workload *unstructured.Unstructured) string {
-	return kube.AccountOf("", &kube.PodTemplate(workload).Spec).Name
+	return kube.ServiceAccountOf("", &kube.PodTemplate(workload).Spec).Name
 }

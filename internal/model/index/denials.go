@@ -18,14 +18,14 @@ const spread = 5 * time.Second
 // Denial is a refused request that stood, with its repetitions.
 type Denial struct {
 	*record.Request
-	Repeats int
-	Account record.Ref
-	Pod     *Object // may be nil
+	Repeats        int
+	ServiceAccount record.Ref
+	Pod            *Object // may be nil
 	// Missing are the rights that would have let the request through.
-	Missing []Right
+	Missing []Permission
 	// Late is set when the pod was on its way out, and had had the rights.
-	Late  bool
-	InLog LogLine
+	DuringShutdown bool
+	InLog          LogLine
 }
 
 // LogLine counts from 1 in Recording.Containers and its Log. It is zero for what no log told.
@@ -33,10 +33,10 @@ type LogLine struct{ Container, Line int }
 
 // Denials holds the denials by the Job or workload that the chart's author wrote.
 type Denials struct {
-	Order []record.Ref
-	Of    map[record.Ref][]*Denial
+	Workloads  []record.Ref
+	ByWorkload map[record.Ref][]*Denial
 	// Cleared are the pods with a denial that went away by itself.
-	Cleared map[string]bool
+	ClearedPods map[string]bool
 	// Unmapped is a write that admission could not judge, and that never went through.
 	Unmapped *record.Request
 }
@@ -49,7 +49,7 @@ const (
 )
 
 func indexDenials(rel *Release) *Denials {
-	x := &Denials{Of: map[record.Ref][]*Denial{}, Cleared: map[string]bool{}}
+	x := &Denials{ByWorkload: map[record.Ref][]*Denial{}, ClearedPods: map[string]bool{}}
 	requests, places := rel.Requests, []LogLine(nil)
 	if !rel.Environment.Audit {
 		requests, places = denialsInLogs(rel)
@@ -58,13 +58,13 @@ func indexDenials(rel *Release) *Denials {
 	type attempt struct {
 		user     string
 		workload *Object
-		Right
+		Permission
 	}
 	attemptOf := func(r *record.Request) attempt {
 		if pod := rel.Objects.Pod(r.By.Pod); pod != nil {
-			return attempt{r.By.User, pod.Top(), RightOf(r)}
+			return attempt{r.By.User, pod.TopOwner(), PermissionFor(r)}
 		}
-		return attempt{r.By.User, nil, RightOf(r)}
+		return attempt{r.By.User, nil, PermissionFor(r)}
 	}
 	lastAllowed := map[attempt]time.Time{}
 	for i := range requests {
@@ -74,7 +74,7 @@ func indexDenials(rel *Release) *Denials {
 	}
 	type repeat struct {
 		object record.Ref
-		Right
+		Permission
 		late bool
 	}
 	seen, named := map[repeat]*Denial{}, map[repeat]bool{}
@@ -84,25 +84,25 @@ func indexDenials(rel *Release) *Denials {
 		if r.Code == 404 {
 			lastNotFound[r.By] = r.At
 		}
-		account, isAccount := kube.Account(r.By.User)
-		if r.Code != 403 || !isAccount || !rel.Acts(r.By) || r.At.Before(rel.Since) || strings.HasPrefix(r.Resource, "selfsubject") {
+		account, isAccount := kube.ServiceAccountOfUser(r.By.User)
+		if r.Code != 403 || !isAccount || !rel.IsActor(r.By) || r.At.Before(rel.Since) || strings.HasPrefix(r.Resource, "selfsubject") {
 			continue
 		}
 		// kubectl words a NotFound by looking whether the namespace exists.
 		if r.Verb == "get" && r.Resource == "namespaces" && r.Group == "" && r.At.Sub(lastNotFound[r.By]) < 2*spread {
 			continue
 		}
-		if fallback := attemptOf(r); r.Verb == "get" && kube.Streams(*r) {
+		if fallback := attemptOf(r); r.Verb == "get" && kube.OpensPodStream(*r) {
 			if fallback.Verb = "create"; !lastAllowed[fallback].Before(r.At) {
 				continue
 			}
 		}
-		d := &Denial{Request: r, Account: account, Pod: rel.Objects.Pod(r.By.Pod)}
-		if lastAllowed[attemptOf(r)].After(r.At) && (!r.Admission || kube.Unmapped(*r)) {
-			x.Cleared[r.By.Pod] = true
+		d := &Denial{Request: r, ServiceAccount: account, Pod: rel.Objects.Pod(r.By.Pod)}
+		if lastAllowed[attemptOf(r)].After(r.At) && (!r.Admission || kube.OwnerKindUnmapped(*r)) {
+			x.ClearedPods[r.By.Pod] = true
 			continue
 		}
-		if kube.Unmapped(*r) {
+		if kube.OwnerKindUnmapped(*r) {
 			x.Unmapped = r
 		} else if x.Unmapped != nil && attemptOf(x.Unmapped) == attemptOf(r) {
 			x.Unmapped = nil // it was judged after all
@@ -111,12 +111,12 @@ func indexDenials(rel *Release) *Denials {
 			continue
 		}
 		object := requester(rel, d)
-		if d.Missing = missingRights(rel, d); d.Pod != nil && !d.Pod.FromHook() && aboutInert(rel, r) {
+		if d.Missing = missingRights(rel, d); d.Pod != nil && !d.Pod.BelongsToHook() && aboutInert(rel, r) {
 			continue
 		}
 		// A right that nothing ever granted is missing whenever the request came.
-		d.Late = leaving(rel, d, object) && !slices.ContainsFunc(d.Missing, func(r Right) bool { return rel.RBAC().Granting(account, r) == nil })
-		key := repeat{object, RightOf(r), d.Late}
+		d.DuringShutdown = leaving(rel, d, object) && !slices.ContainsFunc(d.Missing, func(r Permission) bool { return rel.RBAC().Granting(account, r) == nil })
+		key := repeat{object, PermissionFor(r), d.DuringShutdown}
 		newName := !named[key]
 		named[key], key.Name = true, ""
 		if first := seen[key]; first != nil {
@@ -126,17 +126,17 @@ func indexDenials(rel *Release) *Denials {
 			continue
 		}
 		if spreading(rel, d, object) {
-			x.Cleared[r.By.Pod] = true
+			x.ClearedPods[r.By.Pod] = true
 			continue
 		}
 		if d.Repeats = 1; places != nil {
 			d.InLog = places[i]
 		}
 		seen[key] = d
-		if len(x.Of[object]) == 0 {
-			x.Order = append(x.Order, object)
+		if len(x.ByWorkload[object]) == 0 {
+			x.Workloads = append(x.Workloads, object)
 		}
-		x.Of[object] = append(x.Of[object], d)
+		x.ByWorkload[object] = append(x.ByWorkload[object], d)
 	}
 	return x
 }
@@ -144,7 +144,7 @@ func indexDenials(rel *Release) *Denials {
 // aboutInert reports whether a request is an operator's work on an object that the harness made up.
 func aboutInert(rel *Release, r *record.Request) bool {
 	return slices.ContainsFunc(append([]record.Ref{rel.Kinds.Target(r)}, r.Owners...), func(ref record.Ref) bool {
-		return slices.ContainsFunc(rel.Objects.Lives(ref), (*Object).Inert)
+		return slices.ContainsFunc(rel.Objects.AllNamed(ref), (*Object).IsFixture)
 	})
 }
 
@@ -153,29 +153,29 @@ func requester(rel *Release, d *Denial) record.Ref {
 	if d.Pod != nil {
 		return d.Pod.AuthoredRef()
 	}
-	if users := rel.Users()[d.Account]; len(users) == 1 {
+	if users := rel.UsedBy()[d.ServiceAccount]; len(users) == 1 {
 		return rel.Manifests.InstalledRef(users[0])
 	}
-	return d.Account
+	return d.ServiceAccount
 }
 
 // leaving reports whether a request came from a pod that had been dismissed, or
 // whose rights the uninstall had taken on its way to the workload.
 func leaving(rel *Release, d *Denial, object record.Ref) bool {
-	if d.Pod != nil && d.Pod.Dismissed(d.At) {
+	if d.Pod != nil && d.Pod.DeletionBegunBy(d.At) {
 		return true
 	}
 	phase := rel.PhaseAt(d.At)
 	if m := rel.Manifests.Get(object); m != nil && m.Hook != nil {
 		// Helm has given up on the hook, and hook-serviceaccount tells of what follows.
-		return d.Pod != nil && (rel.PhaseAt(d.Pod.Top().Created.At) != phase || Failed(phase) && slices.ContainsFunc(rel.RBAC().GrantsOf(d.Account), func(g *Grant) bool {
-			return rel.RBAC().Lapsed(g, d.At) != nil && rel.RBAC().Lapsed(g, d.Pod.Created.At) == nil
+		return d.Pod != nil && (rel.PhaseAt(d.Pod.TopOwner().Created.At) != phase || PhaseFailed(phase) && slices.ContainsFunc(rel.RBAC().GrantsOf(d.ServiceAccount), func(g *Grant) bool {
+			return rel.RBAC().MissingAt(g, d.At) != nil && rel.RBAC().MissingAt(g, d.Pod.Created.At) == nil
 		}))
 	}
 	if phase == nil || phase.Name != record.PhaseUninstall && phase.Name != record.PhaseSettle {
 		return false
 	}
-	return slices.ContainsFunc(rel.RBAC().GrantsOf(d.Account), func(g *Grant) bool { return rel.RBAC().Lapsed(g, d.At) != nil })
+	return slices.ContainsFunc(rel.RBAC().GrantsOf(d.ServiceAccount), func(g *Grant) bool { return rel.RBAC().MissingAt(g, d.At) != nil })
 }
 
 // spreading reports whether the rights were there and only new. A workload may
@@ -186,8 +186,8 @@ func spreading(rel *Release, d *Denial, object record.Ref) bool {
 		until = d.At.Add(spread)
 	}
 	for _, r := range d.Missing {
-		if !slices.ContainsFunc(rel.RBAC().GrantsOf(d.Account), func(g *Grant) bool {
-			return g.Allows(r) && rel.RBAC().Lapsed(g, until) == nil && rel.RBAC().Lapsed(g, d.At.Add(-spread)) != nil
+		if !slices.ContainsFunc(rel.RBAC().GrantsOf(d.ServiceAccount), func(g *Grant) bool {
+			return g.Allows(r) && rel.RBAC().MissingAt(g, until) == nil && rel.RBAC().MissingAt(g, d.At.Add(-spread)) != nil
 		}) {
 			return false
 		}
@@ -197,17 +197,17 @@ func spreading(rel *Release, d *Denial, object record.Ref) bool {
 
 var unheldRule = regexp.MustCompile(`\{APIGroups:\[(.*?)\], Resources:\[(.*?)\],(?: ResourceNames:\[.*?\],)? Verbs:\[(.*?)\]\}`)
 
-func missingRights(rel *Release, d *Denial) []Right {
-	wanted := RightOf(d.Request)
-	var all []Right
+func missingRights(rel *Release, d *Denial) []Permission {
+	wanted := PermissionFor(d.Request)
+	var all []Permission
 	switch {
 	case strings.Contains(d.Message, BlockRefusal):
 		for _, owner := range BlockedOwners(rel, d) {
-			r := Right{"update", owner.Group, rel.Kinds.Resource(owner) + "/finalizers", d.Namespace, owner.Name}
+			r := Permission{"update", owner.Group, rel.Kinds.Resource(owner) + "/finalizers", d.Namespace, owner.Name}
 			if kind, known := rel.Kinds.Served(owner.Group, rel.Kinds.Resource(owner)); known && !kind.Namespaced {
 				r.Namespace = ""
 			}
-			if len(d.Owners) < 2 || rel.RBAC().Granting(d.Account, r) == nil {
+			if len(d.Owners) < 2 || rel.RBAC().Granting(d.ServiceAccount, r) == nil {
 				all = append(all, r)
 			}
 		}
@@ -219,7 +219,7 @@ func missingRights(rel *Release, d *Denial) []Right {
 		for _, rule := range unheldRule.FindAllStringSubmatch(d.Message, -1) {
 			for _, resource := range strings.Fields(unquoted(rule[2])) {
 				for _, verb := range strings.Fields(unquoted(rule[3])) {
-					all = append(all, Right{Verb: verb, Group: unquoted(rule[1]), Resource: resource, Namespace: d.Namespace})
+					all = append(all, Permission{Verb: verb, Group: unquoted(rule[1]), Resource: resource, Namespace: d.Namespace})
 				}
 			}
 		}
@@ -256,7 +256,7 @@ func denialsInLogs(rel *Release) (requests []record.Request, places []LogLine) {
 		if pod == nil || !rel.Owns(pod) {
 			continue
 		}
-		account := pod.Account()
+		account := pod.ServiceAccount()
 		for i, line := range c.Log {
 			if !strings.Contains(line.Text, " cannot ") {
 				continue
@@ -267,7 +267,7 @@ func denialsInLogs(rel *Release) (requests []record.Request, places []LogLine) {
 				r.By.User, r.Verb, r.Group, r.Namespace = m[1], m[2], m[4], m[5]
 				r.Resource, r.Subresource, _ = strings.Cut(m[3], "/")
 			} else if m := blockedLine.FindStringSubmatch(text); m != nil {
-				r.By.User = kube.User(account)
+				r.By.User = kube.UserNameOf(account)
 				r.Verb, r.Resource, r.Group, r.Name, r.Namespace, r.Admission = "create", m[1], m[2], m[3], pod.Namespace, true
 			} else {
 				continue

@@ -31,14 +31,14 @@ type HookRun struct {
 func hookRuns(rel *Release) []*HookRun {
 	var runs []*HookRun
 	for _, o := range rel.Objects.All {
-		if o.IsHook() && rel.Owns(o) && kube.RunsToEnd(o.Ref) {
+		if o.IsHook() && rel.Owns(o) && kube.IsJobOrPod(o.Ref) {
 			runs = append(runs, &HookRun{Manifest: o.Manifest, Start: o.Created.At, Object: o, Pods: o.Pods(), Succeeded: o.Succeeded()})
 		}
 	}
 	for i := range rel.Requests {
 		// A conflict is not about the hook's pod, and the failed phase reports it.
-		if r := &rel.Requests[i]; rel.Refused(r) && r.Code != 409 {
-			if m := rel.Manifests.Get(rel.Kinds.Target(r)); m != nil && m.Hook != nil && kube.RunsToEnd(m.Ref) {
+		if r := &rel.Requests[i]; rel.IsRefusedInstall(r) && r.Code != 409 {
+			if m := rel.Manifests.Get(rel.Kinds.Target(r)); m != nil && m.Hook != nil && kube.IsJobOrPod(m.Ref) {
 				runs = append(runs, &HookRun{Manifest: m, Start: r.At, Refusal: r})
 			}
 		}
@@ -52,12 +52,12 @@ func hookRuns(rel *Release) []*HookRun {
 	ranBefore := map[inPhase]bool{}
 	return slices.DeleteFunc(runs, func(h *HookRun) bool {
 		h.Ref, h.Spec, h.Phase = rel.Manifests.InstalledRef(h.Manifest), kube.PodSpec(h.Manifest.Ref, h.Manifest.Body), rel.PhaseAt(h.Start)
-		if h.Phase == nil || !rel.Concerns(h.Phase) || h.Start.Before(rel.Since) {
+		if h.Phase == nil || !rel.IsTargetOf(h.Phase) || h.Start.Before(rel.Since) {
 			return true
 		}
 		// A pod that is deleted for good may still exit 0.
 		h.Succeeded = h.Succeeded && (h.Phase.Stop == nil || h.Phase.Stop.Object != h.Object.Ref)
-		action := kube.Action(h.Phase.Name)
+		action := kube.HookAction(h.Phase.Name)
 		h.Event = "post-" + action
 		if key := (inPhase{h.Manifest, h.Phase}); h.Manifest.Hook.On("pre-"+action) && !ranBefore[key] {
 			h.Event, ranBefore[key] = "pre-"+action, true
@@ -67,14 +67,14 @@ func hookRuns(rel *Release) []*HookRun {
 }
 
 // Deletes reports whether it ran in the uninstall.
-func (h *HookRun) Deletes() bool { return h.Phase.Name == record.PhaseUninstall }
+func (h *HookRun) RanInUninstall() bool { return h.Phase.Name == record.PhaseUninstall }
 
 // Broken reports whether the hook was what its phase failed on. A hook that
 // nobody waited for, and that was removed before its time, is not.
-func (h *HookRun) Broken() bool { return !h.Succeeded && Failed(h.Phase) }
+func (h *HookRun) FailedItsPhase() bool { return !h.Succeeded && PhaseFailed(h.Phase) }
 
 // Account returns the one that its pods run as.
-func (h *HookRun) Account() record.Ref { return kube.AccountOf(h.Ref.Namespace, h.Spec) }
+func (h *HookRun) ServiceAccount() record.Ref { return kube.ServiceAccountOf(h.Ref.Namespace, h.Spec) }
 
 // Containers returns every attempt in its pods.
 func (h *HookRun) Containers() []Container {
@@ -122,7 +122,7 @@ func (h *HookRun) Requests() (all []*record.Request) {
 }
 
 // Guesses returns the made-up objects, if any, of the kinds that a hook or a workload asked about.
-func (rel *Release) Guesses(asker record.Ref) (all []*Object) {
+func (rel *Release) MadeUpObjectsQueriedBy(asker record.Ref) (all []*Object) {
 	for _, o := range rel.Objects.All {
 		if (o.Party == record.PartyPlanted || o.Fate == record.FateAny) && o.Parent == "" && slices.ContainsFunc(rel.Requests, func(r record.Request) bool {
 			pod := rel.Objects.Pod(r.By.Pod)
@@ -137,7 +137,7 @@ func (rel *Release) Guesses(asker record.Ref) (all []*Object) {
 // UninstallBlocked reports whether the uninstall failed before it removed anything.
 func (rel *Release) UninstallBlocked() bool {
 	p := rel.Phase(record.PhaseUninstall)
-	return p == nil || Failed(p) && !slices.ContainsFunc(rel.Objects.All, func(o *Object) bool {
+	return p == nil || PhaseFailed(p) && !slices.ContainsFunc(rel.Objects.All, func(o *Object) bool {
 		return o.Manifest != nil && !o.IsHook() && rel.Owns(o) && o.Deleted.By.User == record.UserInstaller && o.Deleted.At.After(p.Start)
 	}) && !slices.ContainsFunc(rel.Hooks, func(h *HookRun) bool { return h.Event == "post-delete" })
 }

@@ -27,15 +27,15 @@ func TestEachReleaseHasItsOwnSurvivors(t *testing.T) {
 		Neighbours: []record.Release{{Name: "shop-2", Namespace: "test-x7k2q"}, {Name: "shop-3", Namespace: "test-x7k2q"}},
 		Phases:     []record.Phase{{Name: record.PhaseUninstall}},
 		Objects: []record.Object{
-			made(kube.Claim, "data", record.PartyRelease, "test-x7k2q/shop", `{}`),
+			made(kube.PVC, "data", record.PartyRelease, "test-x7k2q/shop", `{}`),
 			made(kube.Secret, "held", record.PartyNeighbour, "test-x7k2q/shop-2", `{"metadata":{"deletionTimestamp":"2027-01-15T08:00:00Z","finalizers":["a/b"]}}`),
 			made(kube.Secret, "other", record.PartyNeighbour, "test-x7k2q/shop-3", `{}`),
 		},
 	}
 	l := New(rec)
 	for want, rel := range map[string]*Release{
-		fmt.Sprint(Storage, " data"):   l.Open(&rec.Release, record.PartyRelease),
-		fmt.Sprint(Finalizer, " held"): l.Open(&rec.Neighbours[0], record.PartyNeighbour),
+		fmt.Sprint(RetainedStorage, " data"):  l.Open(&rec.Release, record.PartyRelease),
+		fmt.Sprint(StuckOnFinalizer, " held"): l.Open(&rec.Neighbours[0], record.PartyNeighbour),
 	} {
 		var got []string
 		for hold, survivors := range rel.Survivors() {
@@ -52,7 +52,7 @@ func TestEachReleaseHasItsOwnSurvivors(t *testing.T) {
 func TestARingOfOwnersEnds(t *testing.T) {
 	a, b := made(kube.Secret, "a", "", "", `{}`), made(kube.Secret, "b", "", "", `{}`)
 	a.Parent, a.Link, b.Parent, b.Link = "b", record.LinkOwner, "a", record.LinkOwner
-	if chain := New(&record.Recording{Objects: []record.Object{a, b}}).Objects.ByUID("a").Chain(); len(chain) != 2 {
+	if chain := New(&record.Recording{Objects: []record.Object{a, b}}).Objects.ByUID("a").OriginChain(); len(chain) != 2 {
 		t.Errorf("the chain has %d links", len(chain))
 	}
 }

@@ -49,12 +49,12 @@ func (l *Lifecycle) PhaseAt(at time.Time) *record.Phase {
 }
 
 // Failed reports whether a phase went wrong by itself.
-func Failed(p *record.Phase) bool {
+func PhaseFailed(p *record.Phase) bool {
 	return p != nil && !p.Staged && (p.Error != "" || p.Stop != nil)
 }
 
 // StoodIn reports whether an object's CRD is the harness's stand-in, whose scope is a guess.
-func (l *Lifecycle) StoodIn(ref record.Ref) bool {
+func (l *Lifecycle) HasStandInCRD(ref record.Ref) bool {
 	crd := l.Objects.Latest(l.Kinds.CRDOf(ref))
 	return crd != nil && crd.Party == record.PartyHarness
 }

@@ -18,8 +18,8 @@ type Object struct {
 	*record.Object
 	Meta metav1.ObjectMeta
 	// From is the object whose UID is Parent.
-	From     *Object
-	Children []*Object
+	ParentObject *Object
+	Children     []*Object
 	// Manifest is set if the installer made it for a release that was opened.
 	Manifest *record.Manifest
 	Events   []*record.Event
@@ -35,30 +35,30 @@ type Object struct {
 func (o *Object) Is(kind schema.GroupKind) bool { return kube.KindOf(o.Ref) == kind }
 
 // AuthoredRef returns the name that the chart's author knows an object by: that of its Top.
-func (o *Object) AuthoredRef() record.Ref { return o.Top().authored }
+func (o *Object) AuthoredRef() record.Ref { return o.TopOwner().authored }
 
 // Kept reports whether it has the keep policy.
 func (o *Object) Kept() bool { return kube.Kept(o.Meta.Annotations) }
 
 // Finalizers leaves out those with which Kubernetes only waits for what is going anyway.
-func (o *Object) Finalizers() []string {
+func (o *Object) BlockingFinalizers() []string {
 	return slices.DeleteFunc(slices.Clone(o.Meta.Finalizers), func(name string) bool {
-		return kube.ControlPlaneFinalizer(name) && name != kube.ClaimProtection
+		return kube.IsControlPlaneFinalizer(name) && name != kube.PVCProtectionFinalizer
 	})
 }
 
 // Top returns the last of its owners, such as a pod's Job.
-func (o *Object) Top() *Object {
-	for o.Manifest == nil && o.From != nil && o.Link == record.LinkOwner {
-		o = o.From
+func (o *Object) TopOwner() *Object {
+	for o.Manifest == nil && o.ParentObject != nil && o.Link == record.LinkOwner {
+		o = o.ParentObject
 	}
 	return o
 }
 
 // Chain returns the object and all that it came from, nearest first.
-func (o *Object) Chain() []*Object {
+func (o *Object) OriginChain() []*Object {
 	var all []*Object
-	for ; o != nil; o = o.From {
+	for ; o != nil; o = o.ParentObject {
 		all = append(all, o)
 	}
 	return all
@@ -79,7 +79,7 @@ func (o *Object) Pods() []*Object {
 }
 
 // Installed returns the object's state before the uninstall.
-func (o *Object) Installed() json.RawMessage {
+func (o *Object) InstalledState() json.RawMessage {
 	if o.Before != nil {
 		return o.Before
 	}
@@ -101,10 +101,10 @@ func (o *Object) EndedBy(at time.Time) bool { return !o.End().IsZero() && !o.End
 func (o *Object) IsHook() bool { return o.Manifest != nil && o.Manifest.Hook != nil }
 
 // FromHook reports whether an object of any release is a hook, which the next run of that hook replaces.
-func (o *Object) FromHook() bool { return kube.IsHook(o.Top().Meta.Annotations) }
+func (o *Object) BelongsToHook() bool { return kube.IsHook(o.TopOwner().Meta.Annotations) }
 
 // Inert reports whether the harness put it there only to be found.
-func (o *Object) Inert() bool {
+func (o *Object) IsFixture() bool {
 	return o.Party == record.PartyBystander || o.Party == record.PartyPlanted
 }
 
@@ -112,8 +112,8 @@ func (o *Object) Inert() bool {
 func (o *Object) Terminating() bool { return o.Meta.DeletionTimestamp != nil }
 
 // Origin returns the nearest manifest in an object's chain, or nil.
-func (o *Object) Origin() *record.Manifest {
-	for _, link := range o.Chain() {
+func (o *Object) OriginManifest() *record.Manifest {
+	for _, link := range o.OriginChain() {
 		if link.Manifest != nil {
 			return link.Manifest
 		}

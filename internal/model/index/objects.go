@@ -29,8 +29,8 @@ func indexObjects(rec *record.Recording) *Objects {
 	delete(x.byUID, "")
 	for _, o := range x.All {
 		// Owner references can form a ring, and every walk up a chain must end.
-		if parent := x.byUID[o.Parent]; parent != nil && !slices.Contains(parent.Chain(), o) {
-			o.From, parent.Children = parent, append(parent.Children, o)
+		if parent := x.byUID[o.Parent]; parent != nil && !slices.Contains(parent.OriginChain(), o) {
+			o.ParentObject, parent.Children = parent, append(parent.Children, o)
 		}
 	}
 	for i := range rec.Events {
@@ -58,7 +58,7 @@ func (x *Objects) ByUID(uid string) *Object { return x.byUID[uid] }
 func (x *Objects) OfKind(kind schema.GroupKind) []*Object { return x.byKind[kind] }
 
 // Lives returns the objects that had a name.
-func (x *Objects) Lives(ref record.Ref) []*Object { return x.lives[ref] }
+func (x *Objects) AllNamed(ref record.Ref) []*Object { return x.lives[ref] }
 
 // Pod returns the pod that a request or a container names, or nil. In a damaged
 // recording the UID may be another kind's.

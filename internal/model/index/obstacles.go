@@ -89,7 +89,7 @@ func (o *Object) foreignProgram() (Obstacle, bool) {
 }
 
 // ImageTrouble returns the most telling obstacle about an image that never came.
-func (o *Object) ImageTrouble() (Obstacle, bool) {
+func (o *Object) ImageObstacle() (Obstacle, bool) {
 	var found Obstacle
 	for _, pod := range o.Pods() {
 		if b, foreign := pod.foreignProgram(); foreign {
@@ -116,7 +116,7 @@ func (o *Object) ImageTrouble() (Obstacle, bool) {
 }
 
 // CrowdedOut returns why a pod never got a node, if a larger or another cluster would have had one for it.
-func (o *Object) CrowdedOut() (Obstacle, bool) {
+func (o *Object) NoSuitableNode() (Obstacle, bool) {
 	for _, pod := range o.Pods() {
 		if len(pod.Containers) > 0 || pod.PodSpec().NodeName != "" {
 			continue
@@ -131,15 +131,15 @@ func (o *Object) CrowdedOut() (Obstacle, bool) {
 }
 
 // NeverMade returns something that a workload's pods need and that neither the chart nor anyone else made, or nil.
-func (rel *Release) NeverMade(workload *Object) *record.Ref {
+func (rel *Release) MissingDependency(workload *Object) *record.Ref {
 	if workload.PodSpec() != nil && len(workload.Pods()) == 0 {
-		if account := workload.Account(); account.Name != kube.DefaultAccount && len(rel.Objects.Lives(account)) == 0 && rel.Manifests.Get(account) == nil {
+		if account := workload.ServiceAccount(); account.Name != kube.DefaultServiceAccount && len(rel.Objects.AllNamed(account)) == 0 && rel.Manifests.Get(account) == nil {
 			return &account
 		}
 	}
 	for _, pod := range workload.Pods() {
-		for _, n := range kube.Needs(pod.Namespace, pod.PodSpec()) {
-			if !n.Optional && !n.Pull && len(rel.Objects.Lives(n.Ref)) == 0 && rel.Manifests.Get(n.Ref) == nil {
+		for _, n := range kube.PodDependencies(pod.Namespace, pod.PodSpec()) {
+			if !n.Optional && !n.PullSecret && len(rel.Objects.AllNamed(n.Ref)) == 0 && rel.Manifests.Get(n.Ref) == nil {
 				return &n.Ref
 			}
 		}

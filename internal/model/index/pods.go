@@ -29,10 +29,10 @@ func (o *Object) PodSpec() *corev1.PodSpec {
 }
 
 // Account returns the one that a workload's pods run as.
-func (o *Object) Account() record.Ref { return kube.AccountOf(o.Namespace, o.PodSpec()) }
+func (o *Object) ServiceAccount() record.Ref { return kube.ServiceAccountOf(o.Namespace, o.PodSpec()) }
 
 // Ran reports whether any of a pod's containers was in a mode.
-func (o *Object) Ran(mode record.Mode) bool {
+func (o *Object) RanInMode(mode record.Mode) bool {
 	return slices.ContainsFunc(o.Containers, func(c Container) bool { return c.Mode == mode })
 }
 
@@ -49,8 +49,8 @@ func (o *Object) Succeeded() bool {
 }
 
 // Dismissed reports whether a pod, or what owns it, had been deleted by a time.
-func (o *Object) Dismissed(at time.Time) bool {
-	for ; o != nil; o = o.From {
+func (o *Object) DeletionBegunBy(at time.Time) bool {
+	for ; o != nil; o = o.ParentObject {
 		if o.EndedBy(at) {
 			return true
 		}
@@ -65,7 +65,7 @@ func (o *Object) Dismissed(at time.Time) bool {
 // Container.Finished is of no use here: on a busy machine it is late enough to
 // put a pod's end after the cleanup that waited for it.
 func (o *Object) AliveAt(at time.Time) bool {
-	if o.Created.At.After(at) || o.Dismissed(at) {
+	if o.Created.At.After(at) || o.DeletionBegunBy(at) {
 		return false
 	}
 	state := kube.Decode[corev1.Pod](o.State)
@@ -94,8 +94,8 @@ func (o *Object) Crashes() []Container {
 		}
 		// A Job's failure can be seen after Helm has deleted it for that, so there only a signal's code counts.
 		signalled := (c.ExitCode == 137 || c.ExitCode == 143) && c.Reason != "OOMKilled"
-		killed := (signalled || !kube.RunsToEnd(o.Top().Ref)) && !c.Finished.IsZero() && o.Dismissed(c.Finished)
-		if !killed && !kube.IsSidecar(o.PodSpec(), c.Name) {
+		killed := (signalled || !kube.IsJobOrPod(o.TopOwner().Ref)) && !c.Finished.IsZero() && o.DeletionBegunBy(c.Finished)
+		if !killed && !kube.IsNativeSidecar(o.PodSpec(), c.Name) {
 			all = append(all, c)
 		}
 	}
@@ -115,7 +115,7 @@ func (c Container) TimeOf(line record.Line) time.Time {
 
 // LastWords returns the number, from 1, of the line that best explains a failed
 // container: its last error, or else its last line. It is 0 for an empty log.
-func (c Container) LastWords() int {
+func (c Container) FailureLine() int {
 	last := 0
 	for i := len(c.Log) - 1; i >= 0; i-- {
 		if logline.Is(c.Log[i].Text) {
@@ -129,9 +129,9 @@ func (c Container) LastWords() int {
 }
 
 // RanInPart reports whether a pod's own program ran beside a simulated sidecar: as its first container, or as one that used the API.
-func (o *Object) RanInPart() bool {
+func (o *Object) RanBesideSimulatedSidecar() bool {
 	main := o.PodSpec().Containers
-	return o.Ran(record.ModeSimulated) && slices.ContainsFunc(o.Containers, func(c Container) bool {
+	return o.RanInMode(record.ModeSimulated) && slices.ContainsFunc(o.Containers, func(c Container) bool {
 		return c.Mode == "" && !c.Init && (len(o.Requests) > 0 || len(main) > 0 && main[0].Name == c.Name)
 	})
 }

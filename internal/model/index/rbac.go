@@ -14,7 +14,7 @@ import (
 )
 
 // Right is one verb on one resource.
-type Right struct {
+type Permission struct {
 	Verb, Group string
 	// Resource includes the subresource, as in "pods/log".
 	Resource string
@@ -23,12 +23,12 @@ type Right struct {
 }
 
 // RightOf returns what the authorizer checks for a request.
-func RightOf(r *record.Request) Right {
+func PermissionFor(r *record.Request) Permission {
 	resource := r.Resource
 	if r.Subresource != "" {
 		resource += "/" + r.Subresource
 	}
-	wanted := Right{r.Verb, r.Group, resource, r.Namespace, r.Name}
+	wanted := Permission{r.Verb, r.Group, resource, r.Namespace, r.Name}
 	if r.Verb == "create" && r.Subresource == "" {
 		wanted.Name = "" // the authorizer does not know it
 	}
@@ -36,7 +36,7 @@ func RightOf(r *record.Request) Right {
 }
 
 // Qualified is such as "pods" or "jobs (batch)".
-func (r Right) Qualified() string {
+func (r Permission) QualifiedResource() string {
 	if r.Group == "" {
 		return r.Resource
 	}
@@ -51,15 +51,15 @@ type Grant struct {
 }
 
 // Reaches reports whether the binding has any say in a namespace.
-func (g *Grant) Reaches(namespace string) bool {
+func (g *Grant) AppliesIn(namespace string) bool {
 	return g.Binding.Namespace == "" || g.Binding.Namespace == namespace
 }
 
 // Allows reports whether the binding gives its subjects a right.
-func (g *Grant) Allows(r Right) bool { return g.Reaches(r.Namespace) && Covers(g.Rules, r) }
+func (g *Grant) Allows(r Permission) bool { return g.AppliesIn(r.Namespace) && Covers(g.Rules, r) }
 
 // Covers reports whether rules hold a right, wherever they are bound.
-func Covers(rules []rbacv1.PolicyRule, r Right) bool {
+func Covers(rules []rbacv1.PolicyRule, r Permission) bool {
 	wanted := rbacv1.PolicyRule{Verbs: []string{r.Verb}, APIGroups: []string{r.Group}, Resources: []string{r.Resource}}
 	if r.Name != "" {
 		wanted.ResourceNames = []string{r.Name}
@@ -71,16 +71,16 @@ func Covers(rules []rbacv1.PolicyRule, r Right) bool {
 // RBAC holds every binding that was rendered or recorded, whether or not it
 // existed at any given time.
 type RBAC struct {
-	rel       *Release
-	Grants    []*Grant
-	ByAccount map[record.Ref][]*Grant
-	byGroup   map[string][]*Grant
+	rel              *Release
+	Grants           []*Grant
+	ByServiceAccount map[record.Ref][]*Grant
+	byGroup          map[string][]*Grant
 	// ByName is by the account's name alone, to find a binding with the wrong namespace.
 	ByName map[string][]*Grant
 }
 
 func indexRBAC(rel *Release) *RBAC {
-	x := &RBAC{rel: rel, ByAccount: map[record.Ref][]*Grant{}, byGroup: map[string][]*Grant{}, ByName: map[string][]*Grant{}}
+	x := &RBAC{rel: rel, ByServiceAccount: map[record.Ref][]*Grant{}, byGroup: map[string][]*Grant{}, ByName: map[string][]*Grant{}}
 	rules := map[record.Ref][]rbacv1.PolicyRule{}
 	seen := map[record.Ref]bool{}
 	add := func(ref record.Ref, raw json.RawMessage) {
@@ -107,7 +107,7 @@ func indexRBAC(rel *Release) *RBAC {
 	// Objects come in order of creation, which is not the same on every run.
 	byName := func(a, b *Grant) int { return kube.CompareRefs(a.Binding, b.Binding) }
 	slices.SortFunc(x.Grants, byName)
-	for _, grants := range x.ByAccount {
+	for _, grants := range x.ByServiceAccount {
 		slices.SortFunc(grants, byName)
 	}
 	return x
@@ -117,7 +117,7 @@ func indexRBAC(rel *Release) *RBAC {
 // drain away again as the uninstall deletes their sources.
 func rulesOf(rel *Release, role record.Ref) []rbacv1.PolicyRule {
 	if o := rel.Objects.Latest(role); o != nil {
-		return kube.Decode[rbacv1.Role](o.Installed()).Rules
+		return kube.Decode[rbacv1.Role](o.InstalledState()).Rules
 	}
 	if m := rel.Manifests.Get(role); m != nil {
 		return kube.Decode[rbacv1.Role](m.Body).Rules
@@ -128,8 +128,8 @@ func rulesOf(rel *Release, role record.Ref) []rbacv1.PolicyRule {
 func (x *RBAC) add(g *Grant) {
 	x.Grants = append(x.Grants, g)
 	for _, s := range g.Subjects {
-		if account, ok := kube.SubjectAccount(g.Binding.Namespace, s); ok {
-			x.ByAccount[account] = append(x.ByAccount[account], g)
+		if account, ok := kube.SubjectServiceAccount(g.Binding.Namespace, s); ok {
+			x.ByServiceAccount[account] = append(x.ByServiceAccount[account], g)
 			x.ByName[account.Name] = append(x.ByName[account.Name], g)
 		} else if s.Kind == rbacv1.GroupKind {
 			x.byGroup[s.Name] = append(x.byGroup[s.Name], g)
@@ -139,12 +139,12 @@ func (x *RBAC) add(g *Grant) {
 
 // GrantsOf returns the bindings that name an account or one of its groups.
 func (x *RBAC) GrantsOf(account record.Ref) []*Grant {
-	return slices.Concat(x.ByAccount[account], x.byGroup["system:serviceaccounts:"+account.Namespace],
+	return slices.Concat(x.ByServiceAccount[account], x.byGroup["system:serviceaccounts:"+account.Namespace],
 		x.byGroup["system:serviceaccounts"], x.byGroup["system:authenticated"])
 }
 
 // Granting returns a binding that gives an account a right, or nil.
-func (x *RBAC) Granting(account record.Ref, r Right) *Grant {
+func (x *RBAC) Granting(account record.Ref, r Permission) *Grant {
 	for _, g := range x.GrantsOf(account) {
 		if g.Allows(r) {
 			return g
@@ -154,7 +154,7 @@ func (x *RBAC) Granting(account record.Ref, r Right) *Grant {
 }
 
 // Writes reports whether an account may change anything that could outlive it.
-func (x *RBAC) Writes(account record.Ref) bool {
+func (x *RBAC) CanWrite(account record.Ref) bool {
 	changes := func(verb string) bool {
 		return slices.Contains([]string{"*", "create", "update", "patch", "delete", "deletecollection"}, verb)
 	}
@@ -174,12 +174,12 @@ func (x *RBAC) Writes(account record.Ref) bool {
 // May reports whether an account has any of the verbs on an object.
 func (x *RBAC) May(account, on record.Ref, verbs ...string) bool {
 	return slices.ContainsFunc(verbs, func(verb string) bool {
-		return x.Granting(account, Right{verb, on.Group, x.rel.Kinds.Resource(on), on.Namespace, on.Name}) != nil
+		return x.Granting(account, Permission{verb, on.Group, x.rel.Kinds.Resource(on), on.Namespace, on.Name}) != nil
 	})
 }
 
 // Lapsed returns the binding or role of a grant that did not exist at a time, or nil.
-func (x *RBAC) Lapsed(g *Grant, at time.Time) *record.Ref {
+func (x *RBAC) MissingAt(g *Grant, at time.Time) *record.Ref {
 	for _, ref := range []record.Ref{g.Role, g.Binding} {
 		if (x.rel.Manifests.Get(ref) != nil || x.rel.Objects.Latest(ref) != nil) && !x.rel.Objects.Existed(ref, at, at) {
 			return &ref

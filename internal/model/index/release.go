@@ -17,12 +17,12 @@ type Release struct {
 	// These are worked out when first asked for.
 	RBAC      func() *RBAC
 	Denials   func() *Denials
-	Survivors func() map[Hold][]*Survivor
+	Survivors func() map[SurvivalReason][]*Survivor
 	// Users maps each account, role, binding, ConfigMap, Secret and claim to
 	// the release's Jobs and workloads that use it.
-	Users    func() map[record.Ref][]*record.Manifest
-	Sweeps   func() []*Sweep
-	mounters func() map[record.Ref]*Object
+	UsedBy      func() map[record.Ref][]*record.Manifest
+	HookQueries func() []*HookQuery
+	mounters    func() map[record.Ref]*Object
 
 	party record.Party
 	key   string
@@ -40,7 +40,7 @@ func (l *Lifecycle) Open(release *record.Release, party record.Party) *Release {
 	}
 	rel.Hooks = hookRuns(rel)
 	rel.RBAC, rel.Denials, rel.Survivors = once(rel, indexRBAC), once(rel, indexDenials), once(rel, sortSurvivors)
-	rel.Users, rel.Sweeps, rel.mounters = once(rel, indexUsers), once(rel, findSweeps), once(rel, indexMounters)
+	rel.UsedBy, rel.HookQueries, rel.mounters = once(rel, indexUsers), once(rel, findSweeps), once(rel, indexMounters)
 	return rel
 }
 
@@ -55,22 +55,22 @@ func (rel *Release) Ref() record.Ref {
 
 // Owns reports whether an object came from the release.
 func (rel *Release) Owns(o *Object) bool {
-	return rel.Acts(record.Actor{Party: o.Party, Release: o.Release})
+	return rel.IsActor(record.Actor{Party: o.Party, Release: o.Release})
 }
 
 // Acts reports whether an actor is the release's installer or one of its pods.
 // Where the release is not known, the party decides.
-func (rel *Release) Acts(a record.Actor) bool {
+func (rel *Release) IsActor(a record.Actor) bool {
 	return a.Party == rel.party && (a.Release == "" || a.Release == rel.key)
 }
 
 // Refused reports whether a request is a write of the release's installer that the API server turned down.
-func (rel *Release) Refused(r *record.Request) bool {
-	return r.By.User == record.UserInstaller && rel.Acts(r.By) && r.Code >= 400 && r.Code != 404 && r.Verb != "delete"
+func (rel *Release) IsRefusedInstall(r *record.Request) bool {
+	return r.By.User == record.UserInstaller && rel.IsActor(r.By) && r.Code >= 400 && r.Code != 404 && r.Verb != "delete"
 }
 
 // Concerns reports whether a phase acts on the release.
-func (rel *Release) Concerns(p *record.Phase) bool {
+func (rel *Release) IsTargetOf(p *record.Phase) bool {
 	if p.Release == "" {
 		return rel.party == record.PartyRelease
 	}

@@ -12,30 +12,30 @@ import (
 // Survivor is an object that outlived the release, with those that only stay because it does.
 type Survivor struct {
 	*Object
-	Folded []*Object
+	Dependents []*Object
 }
 
 // Hold is why an object is still there: the first of these that fits.
-type Hold int
+type SurvivalReason int
 
 // The holds.
 const (
-	Leaving     Hold = iota // the control plane is still removing it
-	Finalizer               // it is terminating, and nothing will release it
-	DeadBackend             // it calls a Service that is gone
-	Hook                    // the installer does not track hooks
-	Policy                  // it has a resource policy, or came from crds/
-	Storage                 // it is a claim or a volume
-	Untracked               // nothing was told to remove it
+	StillTerminating    SurvivalReason = iota // the control plane is still removing it
+	StuckOnFinalizer                          // it is terminating, and nothing will release it
+	CallsDeletedService                       // it calls a Service that is gone
+	UntrackedHook                             // the installer does not track hooks
+	KeptByPolicy                              // it has a resource policy, or came from crds/
+	RetainedStorage                           // it is a claim or a volume
+	NeverDeleted                              // nothing was told to remove it
 )
 
 // sortSurvivors gives each surviving object exactly one hold.
-func sortSurvivors(rel *Release) map[Hold][]*Survivor {
+func sortSurvivors(rel *Release) map[SurvivalReason][]*Survivor {
 	blocked := rel.UninstallBlocked()
 	left := map[*Object]*Survivor{}
 	for _, o := range rel.Objects.All {
 		// An uninstall that removed nothing is one finding, not one for each object.
-		if o.Survived() && rel.ShouldBeGone(o) && (!blocked || o.Top().IsHook()) {
+		if o.Survived() && rel.ShouldBeGone(o) && (!blocked || o.TopOwner().IsHook()) {
 			left[o] = &Survivor{Object: o}
 		}
 	}
@@ -56,10 +56,10 @@ func sortSurvivors(rel *Release) map[Hold][]*Survivor {
 		if top == o {
 			tops = append(tops, left[o])
 		} else {
-			left[top].Folded = append(left[top].Folded, o)
+			left[top].Dependents = append(left[top].Dependents, o)
 		}
 	}
-	sorted := map[Hold][]*Survivor{}
+	sorted := map[SurvivalReason][]*Survivor{}
 	for _, s := range tops {
 		hold := holdOn(rel, s)
 		sorted[hold] = append(sorted[hold], s)
@@ -67,23 +67,23 @@ func sortSurvivors(rel *Release) map[Hold][]*Survivor {
 	return sorted
 }
 
-func holdOn(rel *Release, s *Survivor) Hold {
+func holdOn(rel *Release, s *Survivor) SurvivalReason {
 	_, hasPolicy := s.Meta.Annotations[kube.KeepAnnotation]
 	switch {
 	case s.Terminating() && rel.StuckOn(s) == nil:
-		return Leaving
+		return StillTerminating
 	case s.Terminating():
-		return Finalizer
+		return StuckOnFinalizer
 	case len(rel.DeadBackends(s.Object)) > 0:
-		return DeadBackend
+		return CallsDeletedService
 	case s.IsHook() && rel.Environment.Traits.RunsHooks:
-		return Hook
+		return UntrackedHook
 	case s.Kept(), s.Manifest != nil && (hasPolicy || s.Manifest.FromCRDs || s.Is(kube.CRD) && rel.Environment.Traits.Syncs):
-		return Policy
-	case s.Is(kube.Claim) || s.Is(kube.Volume):
-		return Storage
+		return KeptByPolicy
+	case s.Is(kube.PVC) || s.Is(kube.PV):
+		return RetainedStorage
 	}
-	return Untracked
+	return NeverDeleted
 }
 
 // ShouldBeGone reports whether the uninstall is expected to remove an object.
@@ -95,7 +95,7 @@ func (rel *Release) ShouldBeGone(o *Object) bool {
 		return false
 	case kube.InEveryNamespace(o.Ref) && o.Manifest == nil:
 		return false
-	case o.Is(kube.Volume) && o.Manifest == nil && o.From != nil && !o.From.Survived():
+	case o.Is(kube.PV) && o.Manifest == nil && o.ParentObject != nil && !o.ParentObject.Survived():
 		// A provisioner removes such a volume in its own time.
 		return kube.Decode[corev1.PersistentVolume](o.State).Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete
 	}
@@ -106,8 +106,8 @@ func (rel *Release) ShouldBeGone(o *Object) bool {
 func holder(rel *Release, o *Object, left map[*Object]*Survivor) *Object {
 	// What is stuck would stay even if its parent went.
 	holds := func(parent *Object) bool { return left[parent] != nil && (parent.Terminating() || !o.Terminating()) }
-	if o.Link != record.LinkCreator && holds(o.From) {
-		return o.From
+	if o.Link != record.LinkCreator && holds(o.ParentObject) {
+		return o.ParentObject
 	}
 	// A namespace that is kept on purpose does not excuse its contents.
 	if namespace := rel.Objects.Latest(kube.RefTo(kube.Namespace, "", o.Namespace)); holds(namespace) && !namespace.Kept() {
@@ -118,7 +118,7 @@ func holder(rel *Release, o *Object, left map[*Object]*Survivor) *Object {
 
 // DeadBackends returns the Services that an object has the API server call, and that are gone.
 func (rel *Release) DeadBackends(o *Object) []record.Ref {
-	return slices.DeleteFunc(kube.Backends(o.Ref, o.State), func(service record.Ref) bool {
+	return slices.DeleteFunc(kube.BackendServices(o.Ref, o.State), func(service record.Ref) bool {
 		if last := rel.Objects.Latest(service); last != nil {
 			return last.Survived()
 		}
@@ -129,16 +129,16 @@ func (rel *Release) DeadBackends(o *Object) []record.Ref {
 // StuckOn returns the object whose finalizer holds a survivor: itself, or one
 // that it waits for. It is nil when the control plane is only slow.
 func (rel *Release) StuckOn(s *Survivor) *Object {
-	candidates := append([]*Object{s.Object}, s.Folded...)
+	candidates := append([]*Object{s.Object}, s.Dependents...)
 	if s.Is(kube.CRD) {
 		candidates = append(candidates, rel.Instances(s.Object)...)
 	}
 	for _, o := range candidates {
-		finalizers := o.Finalizers()
-		if !o.Survived() || !o.Terminating() || len(finalizers) == 0 || o.Inert() {
+		finalizers := o.BlockingFinalizers()
+		if !o.Survived() || !o.Terminating() || len(finalizers) == 0 || o.IsFixture() {
 			continue
 		}
-		if pod := rel.Mounter(o); !slices.Equal(finalizers, []string{kube.ClaimProtection}) || pod != nil && !pod.Terminating() {
+		if pod := rel.MountingPod(o); !slices.Equal(finalizers, []string{kube.PVCProtectionFinalizer}) || pod != nil && !pod.Terminating() {
 			return o
 		}
 	}
@@ -146,13 +146,13 @@ func (rel *Release) StuckOn(s *Survivor) *Object {
 }
 
 // Mounter returns a surviving pod that mounts a claim, or nil.
-func (rel *Release) Mounter(claim *Object) *Object { return rel.mounters()[claim.Ref] }
+func (rel *Release) MountingPod(claim *Object) *Object { return rel.mounters()[claim.Ref] }
 
 func indexMounters(rel *Release) map[record.Ref]*Object {
 	mounters := map[record.Ref]*Object{}
 	for _, pod := range rel.Objects.OfKind(kube.Pod) {
-		for _, n := range kube.Needs(pod.Namespace, pod.PodSpec()) {
-			if pod.Survived() && kube.KindOf(n.Ref) == kube.Claim {
+		for _, n := range kube.PodDependencies(pod.Namespace, pod.PodSpec()) {
+			if pod.Survived() && kube.KindOf(n.Ref) == kube.PVC {
 				mounters[n.Ref] = pod
 			}
 		}

@@ -11,16 +11,16 @@ import (
 )
 
 // Sweep is a hook's search for objects of a kind.
-type Sweep struct {
+type HookQuery struct {
 	*record.Request
 	Hook *HookRun
 	// Of has the kind and the namespace that were searched.
-	Of     record.Ref
+	Scope  record.Ref
 	Labels labels.Selector
 }
 
-func findSweeps(rel *Release) []*Sweep {
-	var all []*Sweep
+func findSweeps(rel *Release) []*HookQuery {
+	var all []*HookQuery
 	type key struct {
 		hook, of record.Ref
 		selector string
@@ -35,7 +35,7 @@ func findSweeps(rel *Release) []*Sweep {
 				}
 				if selector, err := labels.Parse(r.Selector); err == nil {
 					seen[k] = true
-					all = append(all, &Sweep{r, h, k.of, selector})
+					all = append(all, &HookQuery{r, h, k.of, selector})
 				}
 			}
 		}
@@ -44,27 +44,27 @@ func findSweeps(rel *Release) []*Sweep {
 }
 
 // Searched reports whether an object was within the search, whatever its labels.
-func (s *Sweep) Searched(o *Object) bool {
-	return kube.KindOf(s.Of) == kube.KindOf(o.Ref) && (s.Of.Namespace == "" || s.Of.Namespace == o.Namespace)
+func (s *HookQuery) InScope(o *Object) bool {
+	return kube.KindOf(s.Scope) == kube.KindOf(o.Ref) && (s.Scope.Namespace == "" || s.Scope.Namespace == o.Namespace)
 }
 
 // Matches reports whether the search would find an object.
-func (s *Sweep) Matches(o *Object) bool {
-	return s.Searched(o) && s.Labels.Matches(labels.Set(o.Meta.Labels))
+func (s *HookQuery) Matches(o *Object) bool {
+	return s.InScope(o) && s.Labels.Matches(labels.Set(o.Meta.Labels))
 }
 
 // Idle reports whether a search for something to delete found nothing, then or before.
-func (rel *Release) Idle(s *Sweep) bool {
+func (rel *Release) FoundNothingToDelete(s *HookQuery) bool {
 	// A hook that lacks the right to delete is never refused while it finds nothing.
-	deletes := rel.RBAC().May(s.Hook.Account(), s.Of, "delete", "deletecollection") || strings.Contains(kube.Script(s.Hook.Spec), "delete")
-	return s.Selector != "" && deletes && !slices.ContainsFunc(rel.Objects.OfKind(kube.KindOf(s.Of)), s.Matches)
+	deletes := rel.RBAC().May(s.Hook.ServiceAccount(), s.Scope, "delete", "deletecollection") || strings.Contains(kube.CommandText(s.Hook.Spec), "delete")
+	return s.Selector != "" && deletes && !slices.ContainsFunc(rel.Objects.OfKind(kube.KindOf(s.Scope)), s.Matches)
 }
 
 // Cleaners returns the delete hooks that have the right to remove an object.
-func (rel *Release) Cleaners(o *Object) []*HookRun {
+func (rel *Release) HooksAllowedToDelete(o *Object) []*HookRun {
 	var all []*HookRun
 	for _, h := range rel.Hooks {
-		if h.Deletes() && rel.RBAC().May(h.Account(), o.Ref, "delete", "deletecollection") {
+		if h.RanInUninstall() && rel.RBAC().May(h.ServiceAccount(), o.Ref, "delete", "deletecollection") {
 			all = append(all, h)
 		}
 	}

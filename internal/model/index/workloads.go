@@ -15,9 +15,9 @@ func indexUsers(rel *Release) map[record.Ref][]*record.Manifest {
 		if spec == nil {
 			continue
 		}
-		account := kube.AccountOf(rel.Manifests.InstalledRef(m).Namespace, spec)
+		account := kube.ServiceAccountOf(rel.Manifests.InstalledRef(m).Namespace, spec)
 		used := []record.Ref{account}
-		for _, n := range kube.Needs(account.Namespace, spec) {
+		for _, n := range kube.PodDependencies(account.Namespace, spec) {
 			used = ordered.Add(used, n.Ref)
 		}
 		for _, g := range rel.RBAC().GrantsOf(account) {
@@ -32,7 +32,7 @@ func indexUsers(rel *Release) map[record.Ref][]*record.Manifest {
 
 // WorkloadUsing returns an ordinary workload of the release that uses an object, or nil.
 func (rel *Release) WorkloadUsing(ref record.Ref) *record.Manifest {
-	for _, m := range rel.Users()[ref] {
+	for _, m := range rel.UsedBy()[ref] {
 		if m.Hook == nil {
 			return m
 		}
@@ -41,18 +41,18 @@ func (rel *Release) WorkloadUsing(ref record.Ref) *record.Manifest {
 }
 
 // Simulated returns one simulated pod for each workload or ordinary Job of the release or its requirements.
-func (rel *Release) Simulated() []*Object {
+func (rel *Release) SimulatedPods() []*Object {
 	var pods []*Object
 	seen := map[*Object]bool{}
 	for _, pod := range rel.Objects.OfKind(kube.Pod) {
-		if !rel.Owns(pod) && pod.Party != record.PartyRequired || pod.FromHook() || pod.Top().IsHook() || seen[pod.Top()] {
+		if !rel.Owns(pod) && pod.Party != record.PartyRequired || pod.BelongsToHook() || pod.TopOwner().IsHook() || seen[pod.TopOwner()] {
 			continue
 		}
-		if pod.Ran(record.ModeSimulated) && !pod.RanInPart() {
-			seen[pod.Top()] = true
+		if pod.RanInMode(record.ModeSimulated) && !pod.RanBesideSimulatedSidecar() {
+			seen[pod.TopOwner()] = true
 			pods = append(pods, pod)
 		}
 	}
-	slices.SortStableFunc(pods, func(a, b *Object) int { return kube.CompareRefs(a.Top().Ref, b.Top().Ref) })
+	slices.SortStableFunc(pods, func(a, b *Object) int { return kube.CompareRefs(a.TopOwner().Ref, b.TopOwner().Ref) })
 	return pods
 }

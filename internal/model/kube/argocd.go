@@ -10,11 +10,11 @@ import (
 
 // Argo CD's annotations.
 const (
-	TrackingAnnotation   = "argocd.argoproj.io/tracking-id"
-	ArgoHookAnnotation   = "argocd.argoproj.io/hook"
-	ArgoDeleteAnnotation = "argocd.argoproj.io/hook-delete-policy"
-	WaveAnnotation       = "argocd.argoproj.io/sync-wave"
-	SyncOptions          = "argocd.argoproj.io/sync-options"
+	TrackingAnnotation    = "argocd.argoproj.io/tracking-id"
+	ArgoHookAnnotation    = "argocd.argoproj.io/hook"
+	ArgoDeleteAnnotation  = "argocd.argoproj.io/hook-delete-policy"
+	WaveAnnotation        = "argocd.argoproj.io/sync-wave"
+	SyncOptionsAnnotation = "argocd.argoproj.io/sync-options"
 )
 
 // The events of the Argo CD hooks that Helm has no word for.
@@ -26,15 +26,17 @@ const (
 )
 
 // Tracked reports whether annotations are those of an object that Argo CD applies.
-func Tracked(annotations map[string]string) bool { return annotations[TrackingAnnotation] != "" }
+func TrackedByArgoCD(annotations map[string]string) bool {
+	return annotations[TrackingAnnotation] != ""
+}
 
 // HasSyncOption reports whether an object that Argo CD applies has an option, such as "Delete=false".
 func HasSyncOption(annotations map[string]string, option string) bool {
-	return Tracked(annotations) && slices.Contains(Items(annotations[SyncOptions]), strings.ToLower(option))
+	return TrackedByArgoCD(annotations) && slices.Contains(SplitAnnotation(annotations[SyncOptionsAnnotation]), strings.ToLower(option))
 }
 
 // Wave returns an object's sync wave, which on any object falls back on Helm's weight.
-func Wave(annotations map[string]string) int {
+func SyncWave(annotations map[string]string) int {
 	wave, err := strconv.Atoi(annotations[WaveAnnotation])
 	if err != nil {
 		wave, _ = strconv.Atoi(annotations[WeightAnnotation]) // nonsense is 0
@@ -44,11 +46,11 @@ func Wave(annotations map[string]string) int {
 
 // argoHook returns what Argo CD makes of an object's hook annotations, its own and Helm's.
 func argoHook(annotations map[string]string) *record.Hook {
-	own, helms := Items(annotations[ArgoHookAnnotation]), Items(annotations[HookAnnotation])
+	own, helms := SplitAnnotation(annotations[ArgoHookAnnotation]), SplitAnnotation(annotations[HookAnnotation])
 	if annotations[ArgoHookAnnotation] == "" && (annotations[HookAnnotation] == "" || slices.Equal(helms, []string{"crd-install"})) {
 		return nil
 	}
-	hook := &record.Hook{Weight: Wave(annotations)}
+	hook := &record.Hook{Weight: SyncWave(annotations)}
 	for _, when := range []string{"pre", "post"} {
 		// An object's own annotation replaces Helm's for a sync, and adds to it for a deletion.
 		byHelm := annotations[ArgoHookAnnotation] == "" && (slices.Contains(helms, when+"-install") || slices.Contains(helms, when+"-upgrade"))
@@ -68,7 +70,7 @@ func argoHook(annotations map[string]string) *record.Hook {
 		hook.Events = []string{NeverEvent}
 	}
 	for _, policy := range DeletePolicyNames {
-		if slices.Contains(Items(annotations[DeleteAnnotation]), policy) || slices.Contains(Items(annotations[ArgoDeleteAnnotation]), strings.ReplaceAll(policy, "-", "")) {
+		if slices.Contains(SplitAnnotation(annotations[DeleteAnnotation]), policy) || slices.Contains(SplitAnnotation(annotations[ArgoDeleteAnnotation]), strings.ReplaceAll(policy, "-", "")) {
 			hook.DeletePolicies = append(hook.DeletePolicies, policy)
 		}
 	}

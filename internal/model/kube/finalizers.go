@@ -8,15 +8,15 @@ import (
 )
 
 // ClaimProtection holds a claim for as long as a pod mounts it.
-const ClaimProtection = "kubernetes.io/pvc-protection"
+const PVCProtectionFinalizer = "kubernetes.io/pvc-protection"
 
 // They go by full name, since add-ons put theirs under kubernetes.io too.
 var controlPlaneFinalizers = []string{
-	metav1.FinalizerDeleteDependents, metav1.FinalizerOrphanDependents, batchv1.JobTrackingFinalizer, ClaimProtection,
+	metav1.FinalizerDeleteDependents, metav1.FinalizerOrphanDependents, batchv1.JobTrackingFinalizer, PVCProtectionFinalizer,
 	"customresourcecleanup.apiextensions.k8s.io", "kubernetes.io/pv-protection", "kubernetes.io/pv-controller",
 	"kubernetes.io/vac-protection", "service.kubernetes.io/load-balancer-cleanup", "networking.k8s.io/service-cidr-finalizer",
 	"resource.kubernetes.io/delete-protection",
 }
 
 // ControlPlaneFinalizer reports whether Kubernetes itself releases a finalizer.
-func ControlPlaneFinalizer(name string) bool { return slices.Contains(controlPlaneFinalizers, name) }
+func IsControlPlaneFinalizer(name string) bool { return slices.Contains(controlPlaneFinalizers, name) }

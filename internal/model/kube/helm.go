@@ -35,7 +35,7 @@ const (
 )
 
 // Items splits an annotation's list as Helm does.
-func Items(annotation string) []string {
+func SplitAnnotation(annotation string) []string {
 	items := strings.Split(strings.ToLower(annotation), ",")
 	for i := range items {
 		items[i] = strings.TrimSpace(items[i])
@@ -44,7 +44,7 @@ func Items(annotation string) []string {
 }
 
 // Action returns the word that a phase has in the events of its hooks, such as "delete".
-func Action(phase record.PhaseName) string {
+func HookAction(phase record.PhaseName) string {
 	switch phase {
 	case record.PhaseUpgrade, record.PhaseRollback:
 		return string(phase)
@@ -55,7 +55,7 @@ func Action(phase record.PhaseName) string {
 }
 
 // EndsInTime reports whether a hook's deadline ends it before Helm's default timeout does.
-func EndsInTime(m *record.Manifest) bool {
+func HasDeadlineBeforeHelmTimeout(m *record.Manifest) bool {
 	deadline := Decode[struct {
 		Spec struct{ ActiveDeadlineSeconds *int64 }
 	}](m.Body).Spec.ActiveDeadlineSeconds
@@ -100,14 +100,16 @@ func CompareHooks(weightA int, nameA string, weightB int, nameB string) int {
 }
 
 // RunsToEnd reports whether an object is a Job or a Pod, the only hooks that Helm waits for.
-func RunsToEnd(ref record.Ref) bool { return KindOf(ref) == Job || KindOf(ref) == Pod }
+func IsJobOrPod(ref record.Ref) bool { return KindOf(ref) == Job || KindOf(ref) == Pod }
 
 // Awaited reports whether an object is a hook that Helm waits for.
-func Awaited(u *unstructured.Unstructured) bool { return RunsToEnd(RefOf(u)) && HookOf(u) != nil }
+func IsAwaitedHook(u *unstructured.Unstructured) bool {
+	return IsJobOrPod(RefOf(u)) && HookOf(u) != nil
+}
 
 // IsHook reports whether annotations make an object a hook for its installer.
 func IsHook(annotations map[string]string) bool {
-	return annotations[HookAnnotation] != "" || Tracked(annotations) && argoHook(annotations) != nil
+	return annotations[HookAnnotation] != "" || TrackedByArgoCD(annotations) && argoHook(annotations) != nil
 }
 
 // Kept reports whether annotations ask the installer to leave an object.

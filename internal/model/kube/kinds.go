@@ -22,9 +22,9 @@ var (
 	Secret             = schema.GroupKind{Kind: "Secret"}
 	Service            = schema.GroupKind{Kind: "Service"}
 	Namespace          = schema.GroupKind{Kind: "Namespace"}
-	Claim              = schema.GroupKind{Kind: "PersistentVolumeClaim"}
-	Volume             = schema.GroupKind{Kind: "PersistentVolume"}
-	Quota              = schema.GroupKind{Kind: "ResourceQuota"}
+	PVC                = schema.GroupKind{Kind: "PersistentVolumeClaim"}
+	PV                 = schema.GroupKind{Kind: "PersistentVolume"}
+	ResourceQuota      = schema.GroupKind{Kind: "ResourceQuota"}
 	Node               = schema.GroupKind{Kind: "Node"}
 	DaemonSet          = schema.GroupKind{Group: "apps", Kind: "DaemonSet"}
 	NetworkPolicy      = schema.GroupKind{Group: "networking.k8s.io", Kind: "NetworkPolicy"}
@@ -60,13 +60,13 @@ func CompareRefs(a, b record.Ref) int {
 
 // The names of the two objects that the control plane puts into every namespace.
 const (
-	DefaultAccount = "default"
-	RootCA         = "kube-root-ca.crt"
+	DefaultServiceAccount = "default"
+	RootCA                = "kube-root-ca.crt"
 )
 
 // InEveryNamespace reports whether a reference names one of those two.
 func InEveryNamespace(ref record.Ref) bool {
-	return KindOf(ref) == ServiceAccount && ref.Name == DefaultAccount || KindOf(ref) == ConfigMap && ref.Name == RootCA
+	return KindOf(ref) == ServiceAccount && ref.Name == DefaultServiceAccount || KindOf(ref) == ConfigMap && ref.Name == RootCA
 }
 
 // The kinds with which Flux and Argo CD declare a release.

@@ -37,8 +37,8 @@ func TestHookOfReadsAnnotationsAsHelmDoes(t *testing.T) {
 }
 
 func TestAnAddOnsFinalizerIsNotTheControlPlanes(t *testing.T) {
-	equal(t, ControlPlaneFinalizer("kubernetes.io/pv-protection"), true)
-	equal(t, ControlPlaneFinalizer("snapshot.storage.kubernetes.io/volumesnapshot-bound-protection"), false)
+	equal(t, IsControlPlaneFinalizer("kubernetes.io/pv-protection"), true)
+	equal(t, IsControlPlaneFinalizer("snapshot.storage.kubernetes.io/volumesnapshot-bound-protection"), false)
 }
 
 func TestAWorkloadsPod(t *testing.T) {
@@ -48,10 +48,10 @@ func TestAWorkloadsPod(t *testing.T) {
 		containers: [{command: [sh, -c], args: [run], env: [{name: A, valueFrom: {configMapKeyRef: {name: settings, key: a}}}]}]}}}}}}`)
 	spec := PodSpec(RefOf(u), raw)
 	equal(t, spec, &PodTemplate(u).Spec)
-	equal(t, Script(spec), "sh\n-c\nrun")
-	equal(t, User(AccountOf("shop", spec)), "system:serviceaccount:shop:old")
-	equal(t, Needs("shop", spec), []Need{
-		{Ref: RefTo(Secret, "shop", "tls"), Optional: true}, {Ref: RefTo(ConfigMap, "shop", "settings"), Key: "a"}, {Ref: RefTo(Secret, "shop", "pull"), Pull: true},
+	equal(t, CommandText(spec), "sh\n-c\nrun")
+	equal(t, UserNameOf(ServiceAccountOf("shop", spec)), "system:serviceaccount:shop:old")
+	equal(t, PodDependencies("shop", spec), []Dependency{
+		{Ref: RefTo(Secret, "shop", "tls"), Optional: true}, {Ref: RefTo(ConfigMap, "shop", "settings"), Key: "a"}, {Ref: RefTo(Secret, "shop", "pull"), PullSecret: true},
 	})
 	equal(t, PodSpec(RefTo(Secret, "", "a"), raw), nil)
 }
@@ -64,7 +64,7 @@ func TestBackends(t *testing.T) {
 		CRD:              "spec: {conversion: {webhook: {clientConfig: {" + service + "}}}}",
 	} {
 		_, raw := object(t, text)
-		equal(t, Backends(RefTo(kind, "", "a"), raw), []record.Ref{RefTo(Service, "shop", "api")})
+		equal(t, BackendServices(RefTo(kind, "", "a"), raw), []record.Ref{RefTo(Service, "shop", "api")})
 	}
 }
 
@@ -83,7 +83,7 @@ func TestLimits(t *testing.T) {
 	} {
 		for _, resource := range []string{"persistentvolumeclaims", "pods", "secrets", "jobs.batch"} {
 			quota := &corev1.ResourceQuota{Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{name: {}}}}
-			if got := Limits(quota, schema.ParseGroupResource(resource)); got != (resource == want) {
+			if got := QuotaLimits(quota, schema.ParseGroupResource(resource)); got != (resource == want) {
 				t.Errorf("%s limits %s: %t", name, resource, got)
 			}
 		}

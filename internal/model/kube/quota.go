@@ -8,7 +8,7 @@ import (
 )
 
 // Limits reports whether a quota counts the objects of a resource, or what they ask for.
-func Limits(quota *corev1.ResourceQuota, resource schema.GroupResource) bool {
+func QuotaLimits(quota *corev1.ResourceQuota, resource schema.GroupResource) bool {
 	for name := range quota.Spec.Hard {
 		counted := strings.TrimPrefix(string(name), "count/")
 		switch {

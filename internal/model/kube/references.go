@@ -14,20 +14,20 @@ import (
 )
 
 // Need is an object that a pod refers to.
-type Need struct {
+type Dependency struct {
 	record.Ref
 	Optional bool
 	// Pull is set for a pull secret, without which a pod still starts if its image is at hand.
-	Pull bool
+	PullSecret bool
 	// Key is set where one key is read rather than the whole object.
 	Key string
 }
 
 // Needs lists the ConfigMaps, Secrets and claims of a pod.
-func Needs(namespace string, spec *corev1.PodSpec) []Need {
-	var all []Need
+func PodDependencies(namespace string, spec *corev1.PodSpec) []Dependency {
+	var all []Dependency
 	add := func(kind schema.GroupKind, name, key string, optional *bool) {
-		all = append(all, Need{Ref: RefTo(kind, namespace, name), Key: key, Optional: optional != nil && *optional})
+		all = append(all, Dependency{Ref: RefTo(kind, namespace, name), Key: key, Optional: optional != nil && *optional})
 	}
 	for _, volume := range spec.Volumes {
 		switch {
@@ -36,7 +36,7 @@ func Needs(namespace string, spec *corev1.PodSpec) []Need {
 		case volume.Secret != nil:
 			add(Secret, volume.Secret.SecretName, "", volume.Secret.Optional)
 		case volume.PersistentVolumeClaim != nil:
-			add(Claim, volume.PersistentVolumeClaim.ClaimName, "", nil)
+			add(PVC, volume.PersistentVolumeClaim.ClaimName, "", nil)
 		case volume.Projected != nil:
 			for _, source := range volume.Projected.Sources {
 				if source.ConfigMap != nil && source.ConfigMap.Name != RootCA {
@@ -70,13 +70,13 @@ func Needs(namespace string, spec *corev1.PodSpec) []Need {
 		}
 	}
 	for _, secret := range spec.ImagePullSecrets {
-		all = append(all, Need{Ref: RefTo(Secret, namespace, secret.Name), Pull: true})
+		all = append(all, Dependency{Ref: RefTo(Secret, namespace, secret.Name), PullSecret: true})
 	}
 	return all
 }
 
 // Backends returns the Services that the API server calls on an object's behalf.
-func Backends(ref record.Ref, raw json.RawMessage) []record.Ref {
+func BackendServices(ref record.Ref, raw json.RawMessage) []record.Ref {
 	var services []*admissionv1.ServiceReference
 	switch KindOf(ref) {
 	case ValidatingWebhooks, MutatingWebhooks:
@@ -119,9 +119,9 @@ func RoleOf(namespace string, binding *rbacv1.RoleBinding) record.Ref {
 }
 
 // SubjectAccount returns the ServiceAccount that a subject of a binding in a namespace names.
-func SubjectAccount(namespace string, s rbacv1.Subject) (record.Ref, bool) {
+func SubjectServiceAccount(namespace string, s rbacv1.Subject) (record.Ref, bool) {
 	if s.Kind == rbacv1.UserKind {
-		return Account(s.Name)
+		return ServiceAccountOfUser(s.Name)
 	}
 	return RefTo(ServiceAccount, cmp.Or(s.Namespace, namespace), s.Name), s.Kind == rbacv1.ServiceAccountKind
 }

@@ -64,12 +64,12 @@ func PodOf(ref record.Ref, raw json.RawMessage) *corev1.PodTemplateSpec {
 }
 
 // AccountOf returns the ServiceAccount that a pod in a namespace runs as.
-func AccountOf(namespace string, spec *corev1.PodSpec) record.Ref {
-	return RefTo(ServiceAccount, namespace, cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount, DefaultAccount))
+func ServiceAccountOf(namespace string, spec *corev1.PodSpec) record.Ref {
+	return RefTo(ServiceAccount, namespace, cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount, DefaultServiceAccount))
 }
 
 // Script returns all the commands and arguments of a pod, each on a new line.
-func Script(spec *corev1.PodSpec) string {
+func CommandText(spec *corev1.PodSpec) string {
 	var words []string
 	for _, c := range slices.Concat(spec.InitContainers, spec.Containers) {
 		words = slices.Concat(words, c.Command, c.Args)
@@ -79,14 +79,14 @@ func Script(spec *corev1.PodSpec) string {
 
 // IsSidecar reports whether a container is a native sidecar, which is killed
 // when the pod's work is done and whose exit code means nothing.
-func IsSidecar(spec *corev1.PodSpec, name string) bool {
+func IsNativeSidecar(spec *corev1.PodSpec, name string) bool {
 	return slices.ContainsFunc(spec.InitContainers, func(c corev1.Container) bool {
 		return c.Name == name && c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
 	})
 }
 
 // Ready reports whether a pod has the Ready condition.
-func Ready(pod *corev1.Pod) bool {
+func PodReady(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})

@@ -125,7 +125,7 @@ func dropped(rendered, templates map[string]string) []manifest.Doc {
 	set.Locate()
 	return slices.DeleteFunc(set.Docs, func(doc manifest.Doc) bool {
 		events, isHook := kube.As[metav1.PartialObjectMetadata](doc.Unstructured).Annotations[kube.HookAnnotation]
-		return !isHook || len(ordered.Without(kube.Items(events), kube.HookEvents)) == 0
+		return !isHook || len(ordered.Without(kube.SplitAnnotation(events), kube.HookEvents)) == 0
 	})
 }
 

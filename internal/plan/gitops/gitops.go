@@ -100,7 +100,7 @@ func read(base string, set *manifest.Set, finder Finder, within []string) (all [
 			return nil, at.Errorf("%s: %w", kube.RefOf(doc.Unstructured), err)
 		}
 		for i := range found {
-			found[i].At, found[i].wave = cmp.Or(found[i].At, at), kube.Wave(doc.GetAnnotations())
+			found[i].At, found[i].wave = cmp.Or(found[i].At, at), kube.SyncWave(doc.GetAnnotations())
 		}
 		groups = append(groups, found)
 	}

@@ -44,7 +44,7 @@ func Classes(set *manifest.Set) (named []record.Ref) {
 		}
 		var claims []corev1.PersistentVolumeClaim
 		switch kube.ObjectKind(doc.Unstructured) {
-		case kube.Claim:
+		case kube.PVC:
 			claims = append(claims, *kube.As[corev1.PersistentVolumeClaim](doc.Unstructured))
 		case kube.StatefulSet:
 			claims = kube.As[appsv1.StatefulSet](doc.Unstructured).Spec.VolumeClaimTemplates
@@ -61,7 +61,7 @@ func Classes(set *manifest.Set) (named []record.Ref) {
 func provides(set *manifest.Set, kind schema.GroupKind) bool {
 	return slices.ContainsFunc(set.Docs, func(doc manifest.Doc) bool {
 		own := kube.ObjectKind(doc.Unstructured)
-		return own == kind || own == kube.Volume && kind == kube.StorageClass || slices.ContainsFunc(rulesIn(doc), func(rule rbacv1.PolicyRule) bool {
+		return own == kind || own == kube.PV && kind == kube.StorageClass || slices.ContainsFunc(rulesIn(doc), func(rule rbacv1.PolicyRule) bool {
 			return slices.Contains(rule.Resources, strings.ToLower(kind.Kind)+"es") && slices.Contains(rule.Verbs, "create")
 		})
 	})

@@ -37,7 +37,7 @@ func (e *entry) resource() schema.GroupResource {
 	return schema.GroupResource{Group: e.Group, Resource: e.Resource}
 }
 
-func (e *entry) isWrite() bool { return kube.Writes(e.Verb) }
+func (e *entry) isWrite() bool { return kube.IsWriteVerb(e.Verb) }
 
 func (e *entry) succeeded() bool { return e.Code >= 200 && e.Code < 300 }
 
@@ -130,7 +130,7 @@ func (event *auditEvent) entry() (e *entry, dryRun bool) {
 	if uids := event.User.Extra["authentication.kubernetes.io/pod-uid"]; len(uids) > 0 {
 		e.By.Pod = uids[0]
 	}
-	if _, isAccount := kube.Account(e.By.User); !isAccount {
+	if _, isAccount := kube.ServiceAccountOfUser(e.By.User); !isAccount {
 		e.claim(event.UserAgent)
 	}
 	var query url.Values

@@ -40,7 +40,7 @@ func (v *View) trace(o *Object) {
 func (v *View) candidates(o *Object) iter.Seq2[record.Link, *Object] {
 	return func(yield func(record.Link, *Object) bool) {
 		creator := v.creator(o.Created.By)
-		if creator == nil && o.Is(kube.Claim) && !yield(record.LinkClaimTemplate, v.claimant(o)) {
+		if creator == nil && o.Is(kube.PVC) && !yield(record.LinkClaimTemplate, v.claimant(o)) {
 			return
 		}
 		for _, uid := range o.Owners() {
@@ -57,7 +57,7 @@ func (v *View) candidates(o *Object) iter.Seq2[record.Link, *Object] {
 // creator returns the pod, or else the account, that acted, if it is of this lifecycle.
 func (v *View) creator(actor record.Actor) *Object {
 	found := v.byUID[actor.Pod]
-	if account, ok := kube.Account(actor.User); ok && found == nil {
+	if account, ok := kube.ServiceAccountOfUser(actor.User); ok && found == nil {
 		found = v.Last(account)
 	}
 	if found == nil || found.Baseline {

@@ -119,7 +119,7 @@ func (v *View) namedByBindings() map[record.Ref]bool {
 		binding := kube.As[rbacv1.RoleBinding](o.Live)
 		named[kube.RoleOf(o.Namespace, binding)] = true
 		for _, subject := range binding.Subjects {
-			if account, ok := kube.SubjectAccount(o.Namespace, subject); ok {
+			if account, ok := kube.SubjectServiceAccount(o.Namespace, subject); ok {
 				named[account] = true
 			}
 		}

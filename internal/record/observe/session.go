@@ -238,7 +238,7 @@ func (s *Session) see(l *life, baseline bool) {
 }
 
 func (s *Session) hear(e *entry) {
-	account, isAccount := kube.Account(e.By.User)
+	account, isAccount := kube.ServiceAccountOfUser(e.By.User)
 	ours := e.session == s.id || isAccount && s.owns(account.Namespace)
 	nearby := s.scope.Everything || s.owns(e.Namespace) || e.resource() == volumes || e.resource() == namespaces && s.owns(e.Name)
 	nearby = nearby || slices.Contains(s.groups, e.Group) || e.Namespace == "" && slices.ContainsFunc(s.claimed, func(ref record.Ref) bool { return ref.Name == e.Name }) ||

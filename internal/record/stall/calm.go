@@ -32,7 +32,7 @@ func Unrest(v *observe.View, since time.Time) string {
 		return "the API server to admit a new CRD's objects as owners, which it does within 30 s"
 	}
 	// The wait for a mapping must not use up the time for what follows it.
-	if v.Now.Sub(since) > restless && !slices.ContainsFunc(v.Requests, kube.Unmapped) {
+	if v.Now.Sub(since) > restless && !slices.ContainsFunc(v.Requests, kube.OwnerKindUnmapped) {
 		return ""
 	}
 	bound := boundAccounts(v)
@@ -65,7 +65,7 @@ func Unrest(v *observe.View, since time.Time) string {
 func (s *scene) awaitsMapping(pod *observe.Object) bool {
 	open := map[string]bool{}
 	for _, r := range s.requests[pod.UID] {
-		open[r.Verb+" "+r.Resource+"/"+r.Name] = kube.Unmapped(r)
+		open[r.Verb+" "+r.Resource+"/"+r.Name] = kube.OwnerKindUnmapped(r)
 	}
 	return slices.Contains(slices.Collect(maps.Values(open)), true)
 }
@@ -103,7 +103,7 @@ func (s *scene) lastNovelty() time.Time {
 	var last time.Time
 	seen := map[string]bool{}
 	for _, r := range s.Requests {
-		key := fmt.Sprint(r.By.User, r.Verb, r.Resource, r.Subresource, r.Namespace, r.Name, r.Code, kube.Unmapped(r))
+		key := fmt.Sprint(r.By.User, r.Verb, r.Resource, r.Subresource, r.Namespace, r.Name, r.Code, kube.OwnerKindUnmapped(r))
 		if r.By.Pod != "" && r.Resource != "events" && !seen[key] {
 			seen[key], last = true, r.At
 		}

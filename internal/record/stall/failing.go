@@ -28,7 +28,7 @@ func (s *scene) failing(o *observe.Object, isHook bool) string {
 	failures := lastFailures(pods)
 	denial, times, lasted := s.standingDenial(o)
 	othersBusy := slices.ContainsFunc(s.able, func(pod *observe.Object) bool {
-		return s.Root(pod) != s.Root(o) && !kube.Ready(kube.As[corev1.Pod](pod.Live))
+		return s.Root(pod) != s.Root(o) && !kube.PodReady(kube.As[corev1.Pod](pod.Live))
 	})
 	switch {
 	case s.awaitsMapping(o):
@@ -139,11 +139,11 @@ func (s *scene) standingDenial(pod *observe.Object) (denial record.Request, time
 	denied := map[string][]record.Request{}
 	for _, r := range s.requests[pod.UID] {
 		key := strings.Join([]string{r.Verb, r.Group, r.Resource, r.Subresource, r.Namespace}, "/")
-		if r.Code == http.StatusForbidden && !kube.Unmapped(r) {
+		if r.Code == http.StatusForbidden && !kube.OwnerKindUnmapped(r) {
 			denied[key] = append(denied[key], r)
 		} else {
 			delete(denied, key)
-			if kube.Streams(r) {
+			if kube.OpensPodStream(r) {
 				delete(denied, "get"+strings.TrimPrefix(key, r.Verb))
 			}
 		}

@@ -68,7 +68,7 @@ func (s *scene) obstacle(o *observe.Object) string {
 	switch {
 	case o.Is(kube.Pod):
 		cause = s.podObstacle(o)
-	case o.Is(kube.Claim):
+	case o.Is(kube.PVC):
 		if kube.Field(o.Live, "status", "phase") == string(corev1.ClaimPending) {
 			cause = s.claimObstacle(o)
 		}
@@ -116,9 +116,9 @@ func (s *scene) claimObstacle(claim *observe.Object) string {
 		switch {
 		case event.UID != claim.UID:
 		// A provisioner tries again after any failure, and only some are plainly for good.
-		case event.Reason == kube.ClaimRefused && (event.Count > 1 || prose.Mentions(event.Message, "not found", "support")):
+		case event.Reason == kube.ReasonProvisioningFailed && (event.Count > 1 || prose.Mentions(event.Message, "not found", "support")):
 			cause = event.Message
-		case event.Reason == kube.ClaimAwaitsPod && claim.Parent == "" && !s.wanted(claim):
+		case event.Reason == kube.ReasonWaitForFirstConsumer && claim.Parent == "" && !s.wanted(claim):
 			return kube.NoPodMounts
 		}
 	}
@@ -132,7 +132,7 @@ func (s *scene) wanted(claim *observe.Object) bool {
 			return false
 		}
 		pod := kube.PodTemplate(o.Live)
-		return pod != nil && kube.Mounts(o.Namespace, &pod.Spec, claim.Ref)
+		return pod != nil && kube.MountsPVC(o.Namespace, &pod.Spec, claim.Ref)
 	})
 }
 
@@ -142,7 +142,7 @@ func (s *scene) claimsPending(pod *corev1.Pod) bool {
 		if volume.PersistentVolumeClaim == nil {
 			return false
 		}
-		claim := s.Last(kube.RefTo(kube.Claim, pod.Namespace, volume.PersistentVolumeClaim.ClaimName))
+		claim := s.Last(kube.RefTo(kube.PVC, pod.Namespace, volume.PersistentVolumeClaim.ClaimName))
 		return claim != nil && claim.Survived() && !claim.Terminating() && kube.Field(claim.Live, "spec", "storageClassName") != "" &&
 			s.obstacle(claim) == "" && s.Now.Sub(claim.Created.At) < foreign && (kube.Field(claim.Live, "status", "phase") != string(corev1.ClaimBound) || s.Now.Sub(claim.Changed) < likely)
 	})

@@ -70,7 +70,7 @@ func Pending(v *observe.View) Rest {
 
 // Foreign reports whether a finalizer is neither the control plane's nor ours.
 func Foreign(finalizer string) bool {
-	return finalizer != observe.Finalizer && !kube.ControlPlaneFinalizer(finalizer)
+	return finalizer != observe.Finalizer && !kube.IsControlPlaneFinalizer(finalizer)
 }
 
 // mountedClaims returns the claims that a pod which stays keeps from going.
@@ -82,7 +82,7 @@ func mountedClaims(v *observe.View) map[record.Ref]bool {
 		}
 		for _, volume := range kube.As[corev1.Pod](o.Live).Spec.Volumes {
 			if claim := volume.PersistentVolumeClaim; claim != nil {
-				mounted[kube.RefTo(kube.Claim, o.Namespace, claim.ClaimName)] = true
+				mounted[kube.RefTo(kube.PVC, o.Namespace, claim.ClaimName)] = true
 			}
 		}
 	}
@@ -97,7 +97,7 @@ func doomed(v *observe.View, o *observe.Object) bool {
 		return true
 	}
 	if o.Link == record.LinkController && !stays(types.UID(o.Parent)) {
-		return !o.Is(kube.Volume) || kube.Field(o.Live, "spec", "persistentVolumeReclaimPolicy") == string(corev1.PersistentVolumeReclaimDelete)
+		return !o.Is(kube.PV) || kube.Field(o.Live, "spec", "persistentVolumeReclaimPolicy") == string(corev1.PersistentVolumeReclaimDelete)
 	}
 	if o.Is(kube.Job) && Ended(o) {
 		ttl := kube.As[batchv1.Job](o.Live).Spec.TTLSecondsAfterFinished

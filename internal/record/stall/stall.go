@@ -70,7 +70,7 @@ func (d *Detector) Look(v *observe.View) *Stall {
 		if !o.Survived() || !awaited[root] {
 			continue
 		}
-		if cause := s.failing(o, kube.Awaited(root.Live)); cause != "" {
+		if cause := s.failing(o, kube.IsAwaitedHook(root.Live)); cause != "" {
 			return &Stall{root, cause}
 		}
 		if cause := s.obstacle(o); cause != "" && !o.Terminating() {
@@ -101,7 +101,7 @@ func vanished(o *observe.Object, d *Detector) bool {
 func (d *Detector) Wait(v *observe.View) string {
 	awaited, ready := d.awaited(v), map[*observe.Object]bool{}
 	for _, o := range v.Objects {
-		if o.Is(kube.Pod) && o.Survived() && awaited[v.Root(o)] && !kube.Awaited(v.Root(o).Live) && (Ended(o) || kube.Ready(kube.As[corev1.Pod](o.Live))) {
+		if o.Is(kube.Pod) && o.Survived() && awaited[v.Root(o)] && !kube.IsAwaitedHook(v.Root(o).Live) && (Ended(o) || kube.PodReady(kube.As[corev1.Pod](o.Live))) {
 			ready[v.Root(o)] = true
 		}
 	}
@@ -110,7 +110,7 @@ func (d *Detector) Wait(v *observe.View) string {
 		case d.Deletion && len(awaited) == 0 && o.Party == d.Party && o.Terminating():
 			return o.String() + " to go"
 		case !awaited[o] || ready[o] || o.Is(kube.CronJob) || kube.Field(o.Live, "status", "phase") == string(corev1.ClaimBound):
-		case kube.RunsToEnd(o.Ref):
+		case kube.IsJobOrPod(o.Ref):
 			return o.String() + " to end"
 		default:
 			return o.String() + " to be ready"
@@ -131,9 +131,9 @@ func (d *Detector) awaited(v *observe.View) map[*observe.Object]bool {
 		if o.Party != d.Party || d.Release != "" && o.Release != "" && o.Release != d.Release || o.Parent != "" || !o.Survived() {
 			continue
 		}
-		if kube.Awaited(o.Live) && o.Created.At.After(d.Since) && !Ended(o) && !o.Terminating() {
+		if kube.IsAwaitedHook(o.Live) && o.Created.At.After(d.Since) && !Ended(o) && !o.Terminating() {
 			hooks[o] = true
-		} else if d.Readiness && !kube.Awaited(o.Live) && (o.Group != batchv1.GroupName || d.Jobs && o.Is(kube.Job)) && (kube.IsWorkload(o.Ref) || o.Is(kube.Claim)) {
+		} else if d.Readiness && !kube.IsAwaitedHook(o.Live) && (o.Group != batchv1.GroupName || d.Jobs && o.Is(kube.Job)) && (kube.IsWorkload(o.Ref) || o.Is(kube.PVC)) {
 			workloads[o] = true
 		}
 	}

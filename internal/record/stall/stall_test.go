@@ -169,25 +169,25 @@ func TestDetector(t *testing.T) {
 			h.Requests = slices.Repeat([]record.Request{denied}, 4)
 		}},
 		"a claim that its provisioner cannot serve": {detector: stall.Detector{Readiness: true}, second: 5, cause: "only supports", tell: func(h *history) {
-			h.pendingClaim(kube.ClaimRefused, "NodePath only supports ReadWriteOnce", 1)
+			h.pendingClaim(kube.ReasonProvisioningFailed, "NodePath only supports ReadWriteOnce", 1)
 		}},
 		"a provisioner that failed once": {detector: stall.Detector{Readiness: true}, second: never, tell: func(h *history) {
-			h.pendingClaim(kube.ClaimRefused, "timed out", 1)
+			h.pendingClaim(kube.ReasonProvisioningFailed, "timed out", 1)
 		}},
 		"a provisioner that fails again": {detector: stall.Detector{Readiness: true}, second: 5, cause: "quota", tell: func(h *history) {
-			h.pendingClaim(kube.ClaimRefused, "over the quota", 2)
+			h.pendingClaim(kube.ReasonProvisioningFailed, "over the quota", 2)
 		}},
 		"a claim that waits for a pod, and has none": {detector: stall.Detector{Readiness: true}, second: 5, cause: "no pod mounts it", tell: func(h *history) {
-			h.pendingClaim(kube.ClaimAwaitsPod, "", 1)
+			h.pendingClaim(kube.ReasonWaitForFirstConsumer, "", 1)
 		}},
 		"a claim whose pod is yet to be made": {detector: stall.Detector{Readiness: true}, second: never, tell: func(h *history) {
-			h.pendingClaim(kube.ClaimAwaitsPod, "", 1)
+			h.pendingClaim(kube.ReasonWaitForFirstConsumer, "", 1)
 			h.add(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: shop}, spec: {template: {spec: {volumes: [{persistentVolumeClaim: {claimName: data}}]}}}}`)
 		}},
 		"an add-on's finalizer": {detector: stall.Detector{Deletion: true}, second: 13, cause: "nothing removes its finalizers", tell: func(h *history) {
 			h.terminating("snapshot.storage.kubernetes.io/volumesnapshot-bound-protection")
 		}},
-		"the control plane's finalizer":   {detector: stall.Detector{Deletion: true}, tell: func(h *history) { h.terminating(kube.ClaimProtection) }, second: never},
+		"the control plane's finalizer":   {detector: stall.Detector{Deletion: true}, tell: func(h *history) { h.terminating(kube.PVCProtectionFinalizer) }, second: never},
 		"an uninstall that does not wait": {tell: func(h *history) { h.terminating("example.com/never") }, second: never},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -207,9 +207,9 @@ func TestForeign(t *testing.T) {
 	for finalizer, want := range map[string]bool{
 		"example.com/cleanup": true,
 		"snapshot.storage.kubernetes.io/volumesnapshot-bound-protection": true,
-		kube.ClaimProtection: false,
-		"foregroundDeletion": false,
-		observe.Finalizer:    false,
+		kube.PVCProtectionFinalizer:                                      false,
+		"foregroundDeletion":                                             false,
+		observe.Finalizer:                                                false,
 	} {
 		if got := stall.Foreign(finalizer); got != want {
 			t.Errorf("Foreign(%q) = %v", finalizer, got)

@@ -146,10 +146,10 @@ func inOrder(order releaseutil.KindSortOrder, a, b string) int {
 func (s *syncing) phase(ctx context.Context, docs []manifest.Doc) error {
 	waves := map[int][]manifest.Doc{}
 	for _, doc := range docs {
-		wave := kube.Wave(doc.GetAnnotations())
+		wave := kube.SyncWave(doc.GetAnnotations())
 		for _, other := range docs {
 			if rank(doc) == 0 && s.needs(other, doc) {
-				wave = min(wave, kube.Wave(other.GetAnnotations()))
+				wave = min(wave, kube.SyncWave(other.GetAnnotations()))
 			}
 		}
 		waves[wave] = append(waves[wave], doc)
@@ -193,7 +193,7 @@ func (s *syncing) applyAll(ctx context.Context, docs []manifest.Doc) error {
 		}
 		switch {
 		case doc.Hook == nil && s.target.Install.NoWait:
-		case kube.Awaited(doc.Unstructured) || kube.ObjectKind(doc.Unstructured) == kube.Job:
+		case kube.IsAwaitedHook(doc.Unstructured) || kube.ObjectKind(doc.Unstructured) == kube.Job:
 			finite = append(finite, info)
 		default:
 			lasting = append(lasting, info)
@@ -209,7 +209,7 @@ func (s *syncing) applyAll(ctx context.Context, docs []manifest.Doc) error {
 
 // apply applies an object as kubectl does on the client's side, unless an option says otherwise.
 func (s *syncing) apply(ctx context.Context, doc manifest.Doc) (*resource.Info, error) {
-	options := kube.Items(doc.GetAnnotations()[kube.SyncOptions]) // a CRD has them too, though it has no mark
+	options := kube.SplitAnnotation(doc.GetAnnotations()[kube.SyncOptionsAnnotation]) // a CRD has them too, though it has no mark
 	if slices.Contains(options, "serversideapply=true") || slices.Contains(options, "replace=true") ||
 		slices.Contains(s.Options, "ServerSideApply=true") || slices.Contains(s.Options, "Replace=true") {
 		return apply(ctx, s.client, doc, s.applied)

@@ -39,7 +39,7 @@ func (a *ArgoCD) Uninstall(ctx context.Context, t Target) error {
 func (s *syncing) deleteHooks(ctx context.Context, event string) error {
 	hooks := s.hooks(event)
 	slices.SortStableFunc(hooks, func(a, b manifest.Doc) int {
-		if kube.Awaited(a.Unstructured) && kube.Awaited(b.Unstructured) {
+		if kube.IsAwaitedHook(a.Unstructured) && kube.IsAwaitedHook(b.Unstructured) {
 			return b.Hook.Weight - a.Hook.Weight
 		}
 		return inOrder(releaseutil.InstallOrder, a.GetKind(), b.GetKind())
@@ -63,7 +63,7 @@ func (s *syncing) deleteTracked(ctx context.Context) error {
 	waves := map[int]helmkube.ResourceList{}
 	for _, u := range live {
 		if notes := u.GetAnnotations(); notes[kube.KeepAnnotation] != "keep" && !s.has(u, "Delete=false") && kube.ObjectKind(u) != kube.CRD {
-			waves[kube.Wave(notes)] = append(waves[kube.Wave(notes)], s.built(u)...)
+			waves[kube.SyncWave(notes)] = append(waves[kube.SyncWave(notes)], s.built(u)...)
 		}
 	}
 	for _, wave := range slices.Backward(slices.Sorted(maps.Keys(waves))) {

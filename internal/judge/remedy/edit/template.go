@@ -263,6 +263,6 @@ func (t Template) FindCommand(parts ...string) int {
 	}
 	spec := kube.PodSpec(t.Manifest.Ref, t.Manifest.Body)
 	return only(slices.DeleteFunc(lines, func(line int) bool {
-		return spec == nil || !renders(strings.TrimPrefix(t.Text(line), "- "), kube.Script(spec))
+		return spec == nil || !renders(strings.TrimPrefix(t.Text(line), "- "), kube.CommandText(spec))
 	}))
 }

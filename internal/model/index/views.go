@@ -1,6 +1,4 @@
-// Package stack shows a recording of several releases as each of them saw it, so
-// that every check and every probe needs to know of only one.
-package stack
+package index
 
 import (
 	"cmp"
@@ -10,11 +8,11 @@ import (
 )
 
 // Views returns a recording for each release that came as far as its install, with Recording.Release's last.
-func Views(r *record.Recording) (all []*record.Recording) {
+func ReleaseViews(r *record.Recording) (all []*record.Recording) {
 	for i := range r.Stack {
-		all = append(all, View(r, &r.Stack[i]))
+		all = append(all, ReleaseView(r, &r.Stack[i]))
 	}
-	if own := View(r, &r.Release); len(all) == 0 || own.Phase(record.PhaseInstall) != nil {
+	if own := ReleaseView(r, &r.Release); len(all) == 0 || own.Phase(record.PhaseInstall) != nil {
 		all = append(all, own)
 	}
 	return all
@@ -22,7 +20,7 @@ func Views(r *record.Recording) (all []*record.Recording) {
 
 // View returns a recording as if one of its releases were the only one under test, and the
 // others had come from "requires". Of the probes it has those that were for that release.
-func View(r *record.Recording, release *record.Release) *record.Recording {
+func ReleaseView(r *record.Recording, release *record.Release) *record.Recording {
 	if len(r.Stack) == 0 && release == &r.Release {
 		return r
 	}
@@ -45,7 +43,7 @@ func View(r *record.Recording, release *record.Release) *record.Recording {
 	}
 	for _, probe := range r.Probes {
 		if probe != nil && probe.Release.Name == release.Name {
-			view.Probes = append(view.Probes, View(probe, &probe.Release))
+			view.Probes = append(view.Probes, ReleaseView(probe, &probe.Release))
 		}
 	}
 
@@ -68,4 +66,6 @@ func View(r *record.Recording, release *record.Release) *record.Recording {
 var sharedPhases = []record.PhaseName{record.PhasePrepare, record.PhaseCronJobs, record.PhaseAfterInstall}
 
 // Prefix returns what goes before the name of a release's file where the files of several are named together.
-func Prefix(release *record.Release) string { return cmp.Or(release.Dir, release.Chart, release.Name) }
+func FilePrefix(release *record.Release) string {
+	return cmp.Or(release.Dir, release.Chart, release.Name)
+}
