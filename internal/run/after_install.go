@@ -133,7 +133,7 @@ func (u user) find(ctx context.Context, name string) (found *observe.Object, err
 		tell(name + " to appear")
 		for _, o := range v.Objects {
 			near := o.Namespace == l.namespace || o.Namespace == ""
-			if o.Survived() && strings.EqualFold(o.String(), name) && (near || o.Ours() && found == nil) {
+			if o.Survived() && strings.EqualFold(o.String(), name) && (near || o.FromLifecycle() && found == nil) {
 				found = o
 			}
 		}
@@ -163,7 +163,7 @@ func (u user) patch(ctx context.Context, step scenario.Step) error {
 	if err != nil {
 		return err
 	}
-	if !l.cluster.disposable() && !o.Ours() {
+	if !l.cluster.disposable() && !o.FromLifecycle() {
 		return fmt.Errorf("%s was not created by this run, so it is left alone", o)
 	}
 	with := &unstructured.Unstructured{Object: chart.CopyValues(step.With)}

@@ -75,7 +75,7 @@ func (c *cleanup) removeUntilClean(ctx context.Context) error {
 // checkClusterUnchanged tells of what no cleanup undoes.
 func (c *cleanup) checkClusterUnchanged() error {
 	for _, o := range c.session.View().Objects {
-		if !o.Ours() && o.Touched() && !o.Is(kube.Lease) {
+		if !o.FromLifecycle() && o.ChangedByLifecycle() && !o.Is(kube.Lease) {
 			return fmt.Errorf("%s changed the cluster's own %s", c.scenario, o)
 		}
 	}
@@ -93,7 +93,7 @@ func (c *cleanup) remains(v *observe.View) []*observe.Object {
 	var rest []*observe.Object
 	for _, o := range v.Objects {
 		going := o.Is(kube.Namespace) && o.Terminating() && len(o.Live.GetFinalizers()) == 0 && !held[o.Name] && o.Created.By.Pod == ""
-		if o.Ours() && o.Survived() && o.Link != record.LinkNamespace && !going && !c.spared[o.UID] {
+		if o.FromLifecycle() && o.Survived() && o.Link != record.LinkNamespace && !going && !c.spared[o.UID] {
 			rest = append(rest, o)
 		}
 	}

@@ -44,7 +44,7 @@ func (r *release) refuseExisting(ctx context.Context) error {
 		} else if err != nil {
 			return fmt.Errorf("cannot tell whether %s is already there: %w", kube.RefOf(doc.Unstructured), err)
 		}
-		if o := view.ByUID(string(found.GetUID())); o == nil || !o.Ours() {
+		if o := view.ByUID(string(found.GetUID())); o == nil || !o.FromLifecycle() {
 			return refuse(kube.RefOf(found).String())
 		}
 	}

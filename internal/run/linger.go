@@ -74,7 +74,7 @@ func withoutOurs(finalizers []string) []string {
 // lingered reports whether a deleted object has stayed long enough.
 func lingered(v *observe.View, o *observe.Object) bool {
 	deleter := v.ByUID(o.Deleted.By.Pod)
-	if o.Deleted.By.User != "" && (deleter == nil || !deleter.Ours() || stall.Ended(deleter)) {
+	if o.Deleted.By.User != "" && (deleter == nil || !deleter.FromLifecycle() || stall.Ended(deleter)) {
 		return true
 	}
 	// From 1.35 kubectl begins with a watch whose denial it keeps to itself. Only after a list does it log one.

@@ -134,7 +134,7 @@ func tend(ctx context.Context, l *lifecycle) {
 		for _, o := range v.Objects {
 			var err error
 			switch finalizers := o.Live.GetFinalizers(); {
-			case !o.Inert() || !o.Survived() || o.Parent != "":
+			case !o.IsFixture() || !o.Survived() || o.Parent != "":
 			case o.Terminating() && slices.Contains(finalizers, observe.Finalizer):
 				if lingered(v, o) {
 					err = l.session.editFinalizers(ctx, o, withoutOurs)

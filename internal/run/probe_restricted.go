@@ -37,7 +37,7 @@ func restrict(ctx context.Context, l *lifecycle) error {
 	if err := l.session.Sync(ctx); err != nil {
 		return err
 	}
-	if namespace := l.session.View().Last(kube.RefTo(kube.Namespace, "", l.namespace)); namespace == nil || !namespace.Ours() {
+	if namespace := l.session.View().Last(kube.RefTo(kube.Namespace, "", l.namespace)); namespace == nil || !namespace.FromLifecycle() {
 		l.log.unchecked(record.GapNotProvoked, "the restricted probe enforced nothing: the namespace is not the harness's to label")
 		return nil
 	}

@@ -66,7 +66,7 @@ func (l *lifecycle) checkAudit(ctx context.Context) {
 		return len(missing) == 0
 	})
 	if len(missing) > 0 {
-		l.log.block(observe.Sole(missing), "the audit log has a gap: it does not say who created %s", observe.Names(missing))
+		l.log.block(observe.RefIfSingle(missing), "the audit log has a gap: it does not say who created %s", observe.Names(missing))
 	}
 }
 

@@ -121,7 +121,7 @@ func (q *inquiry) outcome(v *observe.View, request record.Request, hook *observe
 		q.idle = !actedOnReal && (q.mayAct || len(q.script.Patterns)+len(q.script.Conditions()) > 0)
 		return
 	}
-	q.idle = !slices.ContainsFunc(slices.Collect(maps.Values(found)), func(o *observe.Object) bool { return !o.Inert() })
+	q.idle = !slices.ContainsFunc(slices.Collect(maps.Values(found)), func(o *observe.Object) bool { return !o.IsFixture() })
 	q.served = slices.ContainsFunc(slices.Collect(maps.Values(found)), func(o *observe.Object) bool { return o.Party == record.PartyPlanted })
 	if request.Name != "" && len(found) > 0 && !q.served {
 		q.idle = false // it came upon a bystander

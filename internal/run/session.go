@@ -178,7 +178,7 @@ func (s *session) awaitCollector(ctx context.Context, foreground bool) {
 
 func (s *session) uncollected(v *observe.View, all bool) *observe.Resource {
 	for _, o := range v.Objects {
-		if !o.Ours() || !o.Survived() {
+		if !o.FromLifecycle() || !o.Survived() {
 			continue
 		}
 		var related []*observe.Resource
@@ -190,7 +190,7 @@ func (s *session) uncollected(v *observe.View, all bool) *observe.Resource {
 		if all && o.Party == record.PartyRelease {
 			related = append(related, o.Resource)
 		}
-		if i := slices.IndexFunc(related, func(r *observe.Resource) bool { return !s.cluster.observer.Collected(r) }); i >= 0 {
+		if i := slices.IndexFunc(related, func(r *observe.Resource) bool { return !s.cluster.observer.KnownToGarbageCollector(r) }); i >= 0 {
 			return related[i]
 		}
 	}

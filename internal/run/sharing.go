@@ -98,7 +98,7 @@ func (p *Plan) footprintOf(set *manifest.Set, namespace string, c *testCluster) 
 			f = f.with(reachOfRBAC(doc.Unstructured, namespace))
 		case cmp.Or(ref.Namespace, namespace) != namespace, !standin.Custom(kind.Group) && (resource == nil || !resource.Namespaced):
 			return wholeCluster
-		case standin.Custom(kind.Group) && (resource == nil || !resource.Defined.IsZero() || !resource.Namespaced):
+		case standin.Custom(kind.Group) && (resource == nil || !resource.CRDCreated.IsZero() || !resource.Namespaced):
 			f.groups = ordered.Add(f.groups, kind.Group)
 		}
 	}
@@ -162,7 +162,7 @@ func (l *lifecycle) take(ctx context.Context, more footprint) error {
 	} else if grown && l.cluster.tidy(ctx) != nil { // a lifecycle that has ended may have had it
 		return errNotAlone
 	}
-	if l.session.Cover(more.objects, more.groups) { // the cluster's own, which others rely on
+	if l.session.ExtendScope(more.objects, more.groups) { // the cluster's own, which others rely on
 		return errNotAlone
 	}
 	return nil
@@ -191,7 +191,7 @@ func (l *lifecycle) sawOthers(r *record.Recording) bool {
 				return true
 			}
 			resource := l.cluster.observer.Resource(schema.GroupKind{Group: request.Group, Kind: r.Kinds[crd].Kind})
-			return resource == nil || !resource.Defined.IsZero()
+			return resource == nil || !resource.CRDCreated.IsZero()
 		case request.Code == http.StatusForbidden || request.Code == http.StatusUnauthorized || strings.HasPrefix(request.Resource, "selfsubject"):
 			return false
 		case request.Resource == "namespaces":

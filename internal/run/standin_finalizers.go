@@ -51,7 +51,7 @@ func (l *lifecycle) catchUpHolding(ctx context.Context) error {
 func (l *lifecycle) hold(ctx context.Context, v *observe.View) (err error) {
 	for _, o := range v.Objects {
 		for _, standIn := range l.plan.scenario.StandIns {
-			if !o.Ours() || o.Inert() || !o.Survived() || !strings.EqualFold(standIn.Kind, o.Kind) && !strings.EqualFold(standIn.Kind, o.Kind+"."+o.Group) {
+			if !o.FromLifecycle() || o.IsFixture() || !o.Survived() || !strings.EqualFold(standIn.Kind, o.Kind) && !strings.EqualFold(standIn.Kind, o.Kind+"."+o.Group) {
 				continue
 			}
 			if held := slices.Contains(o.Live.GetFinalizers(), observe.Finalizer); !held && !o.Terminating() {

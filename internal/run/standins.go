@@ -88,7 +88,7 @@ func (s *standIns) forRoles(ctx context.Context, hook *unstructured.Unstructured
 	// A CRD that the chart has, or had, is the chart's business even when it is gone.
 	known := map[string]bool{}
 	for _, o := range s.session.View().Objects {
-		known[o.Name] = known[o.Name] || o.Is(kube.CRD) && (o.Ours() || o.Survived())
+		known[o.Name] = known[o.Name] || o.Is(kube.CRD) && (o.FromLifecycle() || o.Survived())
 	}
 	for _, doc := range set.Docs {
 		known[doc.GetName()] = known[doc.GetName()] || kube.ObjectKind(doc.Unstructured) == kube.CRD

@@ -88,11 +88,11 @@ func undoLifecycle(ctx context.Context, c *testCluster, ledger, contextName stri
 // guestsOf returns what others have made since a time, and would lose with one of the lifecycle's
 // CRDs or namespaces. Nobody is taken to move into a namespace whose name was made up.
 func guestsOf(v *observe.View, host *observe.Object, since time.Time, random []string) []*observe.Object {
-	if !host.Ours() || !host.Is(kube.CRD) && !host.Is(kube.Namespace) {
+	if !host.FromLifecycle() || !host.Is(kube.CRD) && !host.Is(kube.Namespace) {
 		return nil
 	}
 	return slices.DeleteFunc(slices.Clone(v.Objects), func(o *observe.Object) bool {
 		inside := host.Is(kube.Namespace) && o.Namespace == host.Name || o.Resource.CRD() == host.Ref
-		return !inside || o.Ours() || len(o.Owners()) > 0 || o.Live.GetCreationTimestamp().Time.Before(since.Truncate(time.Second)) || slices.Contains(random, o.Namespace)
+		return !inside || o.FromLifecycle() || len(o.Owners()) > 0 || o.Live.GetCreationTimestamp().Time.Before(since.Truncate(time.Second)) || slices.Contains(random, o.Namespace)
 	})
 }

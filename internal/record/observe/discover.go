@@ -71,7 +71,7 @@ func (o *Observer) onCRD(l *life, baseline bool) {
 		return
 	}
 	if !baseline {
-		resource.Defined = l.seen
+		resource.CRDCreated = l.seen
 	}
 	for _, version := range crd.Spec.Versions {
 		// The stored version needs no conversion webhook.

@@ -62,7 +62,7 @@ func (s *Session) unexplained(v *View, r *record.Recording) []record.Gap {
 	for _, o := range v.Objects {
 		switch {
 		case o.Baseline || !o.Survived() || !s.owns(o.Namespace) || o.Created.At.Before(install.Start):
-		case !o.Ours() && !s.observer.audited && len(o.Owners()) == 0:
+		case !o.FromLifecycle() && !s.observer.audited && len(o.Owners()) == 0:
 			unknown = append(unknown, o)
 		case o.Party == record.PartyRequired && o.Link == record.LinkCreator && !o.Is(kube.Lease):
 			byRequired = append(byRequired, o)
@@ -70,10 +70,10 @@ func (s *Session) unexplained(v *View, r *record.Recording) []record.Gap {
 	}
 	var gaps []record.Gap
 	if len(unknown) > 0 {
-		gaps = append(gaps, record.Gap{Kind: record.GapOrigin, Object: Sole(unknown), Message: "appeared in the release's namespace and stayed, and without an audit log the creator is unknown: " + Names(unknown)})
+		gaps = append(gaps, record.Gap{Kind: record.GapOrigin, Object: RefIfSingle(unknown), Message: "appeared in the release's namespace and stayed, and without an audit log the creator is unknown: " + Names(unknown)})
 	}
 	if len(byRequired) > 0 {
-		gaps = append(gaps, record.Gap{Kind: record.GapOrigin, Object: Sole(byRequired), Message: `created by a pod from "requires" without an owner, and stayed: ` + Names(byRequired)})
+		gaps = append(gaps, record.Gap{Kind: record.GapOrigin, Object: RefIfSingle(byRequired), Message: `created by a pod from "requires" without an owner, and stayed: ` + Names(byRequired)})
 	}
 	return gaps
 }
@@ -97,8 +97,8 @@ func Names(objects []*Object) string {
 	return enumerate(slices.Compact(slices.Sorted(slices.Values(names))))
 }
 
-// Sole returns the object that a gap about these is about, or nothing if they are several.
-func Sole(objects []*Object) record.Ref {
+// RefIfSingle returns the object that a gap about these is about, or nothing if they are several.
+func RefIfSingle(objects []*Object) record.Ref {
 	if len(objects) != 1 {
 		return record.Ref{}
 	}

@@ -146,7 +146,7 @@ func (l *ledger) follow(v *View) {
 		return
 	}
 	for _, o := range v.Objects {
-		if o.Ours() && o.Survived() && o.Link != record.LinkNamespace {
+		if o.FromLifecycle() && o.Survived() && o.Link != record.LinkNamespace {
 			_ = l.write(note{Made: o.UID, Link: o.Link}) // the next request fails for it
 		}
 	}

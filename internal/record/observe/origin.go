@@ -28,7 +28,7 @@ func (v *View) trace(o *Object) {
 			if parent == nil {
 				continue
 			}
-			if v.trace(parent); parent.Ours() {
+			if v.trace(parent); parent.FromLifecycle() {
 				o.Party, o.Release, o.Parent, o.Link = parent.Party, parent.Release, parent.UID, link
 				return
 			}
@@ -68,7 +68,7 @@ func (v *View) creator(actor record.Actor) *Object {
 
 // identify gives a pod's request the pod's party and release.
 func (v *View) identify(actor record.Actor) record.Actor {
-	if creator := v.creator(actor); creator != nil && creator.Ours() {
+	if creator := v.creator(actor); creator != nil && creator.FromLifecycle() {
 		actor.Party, actor.Release = creator.Party, creator.Release
 	}
 	return actor

@@ -23,7 +23,7 @@ func (s *Session) Fill(r *record.Recording) {
 	named := v.namedByBindings()
 	recorded := map[string]bool{}
 	for _, o := range v.Objects {
-		related := o.Ours() || o.Touched() || named[o.Ref] || o.Is(kube.Namespace) || o.Baseline && (o.Namespace == r.Release.Namespace ||
+		related := o.FromLifecycle() || o.ChangedByLifecycle() || named[o.Ref] || o.Is(kube.Namespace) || o.Baseline && (o.Namespace == r.Release.Namespace ||
 			slices.ContainsFunc(r.Stack, func(other record.Release) bool { return other.Namespace == o.Namespace }))
 		if !related && !s.differs(v, o) {
 			continue
@@ -113,7 +113,7 @@ func (s *Session) Manifests(set *manifest.Set, namespaced func(schema.GroupKind)
 func (v *View) namedByBindings() map[record.Ref]bool {
 	named := map[record.Ref]bool{}
 	for _, o := range v.Objects {
-		if !kube.IsBinding(o.Ref) || !o.Ours() {
+		if !kube.IsBinding(o.Ref) || !o.FromLifecycle() {
 			continue
 		}
 		binding := kube.As[rbacv1.RoleBinding](o.Live)

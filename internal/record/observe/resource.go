@@ -14,8 +14,8 @@ import (
 type Resource struct {
 	record.Kind
 	Version string
-	// Defined is when its CRD was created, and zero for a built-in resource.
-	Defined time.Time
+	// CRDCreated is when its CRD was created, and zero for a built-in resource.
+	CRDCreated time.Time
 	// aggregated is set if an APIService that came during the recording serves it.
 	aggregated bool
 }
@@ -50,14 +50,14 @@ func (o *Observer) Resources() map[schema.GroupKind]*Resource {
 // collectorPeriod is how often the garbage collector looks for new resources, and a margin.
 const collectorPeriod = 35 * time.Second
 
-// Collected reports whether the garbage collector knows of a resource yet.
-func (o *Observer) Collected(r *Resource) bool {
+// KnownToGarbageCollector reports whether the garbage collector knows of a resource yet.
+func (o *Observer) KnownToGarbageCollector(r *Resource) bool {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if !o.audited {
-		return time.Since(r.Defined) > collectorPeriod
+		return time.Since(r.CRDCreated) > collectorPeriod
 	}
-	return r.Defined.IsZero() || o.collected[r.GroupResource()].After(r.Defined)
+	return r.CRDCreated.IsZero() || o.collected[r.GroupResource()].After(r.CRDCreated)
 }
 
 // Resource returns what serves a kind now, or nil.

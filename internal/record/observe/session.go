@@ -165,8 +165,8 @@ func (s *Session) MarkUninstall() {
 
 func (s *Session) owns(namespace string) bool { return slices.Contains(s.scope.Namespaces, namespace) }
 
-// Cover adds to a session's scope. It reports whether the cluster already has any of that, other than from the session.
-func (s *Session) Cover(objects []record.Ref, groups []string) (taken bool) {
+// ExtendScope adds to a session's scope. It reports whether the cluster already has any of that, other than from the session.
+func (s *Session) ExtendScope(objects []record.Ref, groups []string) (taken bool) {
 	s.observer.mu.Lock()
 	defer s.observer.mu.Unlock()
 	fresh := &Session{claimed: ordered.Without(objects, s.claimed), groups: ordered.Without(groups, s.groups)}

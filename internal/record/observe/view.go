@@ -73,8 +73,8 @@ func (o *Object) Is(kind schema.GroupKind) bool { return o.Resource.GroupKind() 
 // Terminating reports whether it is deleted but not gone.
 func (o *Object) Terminating() bool { return o.Survived() && !o.seen.deleting.IsZero() }
 
-// Ours reports whether it came to be through the lifecycle.
-func (o *Object) Ours() bool { return o.Party != record.PartyCluster }
+// FromLifecycle reports whether it came to be through the lifecycle.
+func (o *Object) FromLifecycle() bool { return o.Party != record.PartyCluster }
 
 // ByUID returns an object, or nil.
 func (v *View) ByUID(uid string) *Object { return v.byUID[uid] }
@@ -217,10 +217,10 @@ func (o *Object) Simulated() bool {
 	return len(o.Attempts) > 0 && !slices.ContainsFunc(o.Attempts, func(a Attempt) bool { return a.Mode != record.ModeSimulated })
 }
 
-// Inert reports whether the harness put it there only to be found.
-func (o *Object) Inert() bool {
+// IsFixture reports whether the harness put it there only to be found.
+func (o *Object) IsFixture() bool {
 	return o.Party == record.PartyBystander || o.Party == record.PartyPlanted
 }
 
-// Touched reports whether one of the lifecycle's parties changed or deleted it.
-func (o *Object) Touched() bool { return len(o.Changes) > 0 || o.Deleted.By.Party != "" }
+// ChangedByLifecycle reports whether one of the lifecycle's parties changed or deleted it.
+func (o *Object) ChangedByLifecycle() bool { return len(o.Changes) > 0 || o.Deleted.By.Party != "" }

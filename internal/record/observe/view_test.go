@@ -83,7 +83,7 @@ func TestNoWaiterGetsAStaleView(t *testing.T) {
 	for i := range 50 {
 		waiters.Go(func() {
 			f.install(fmt.Sprint(i))
-			if o := f.View().ByUID(fmt.Sprint("app/", i)); o == nil || !o.Ours() {
+			if o := f.View().ByUID(fmt.Sprint("app/", i)); o == nil || !o.FromLifecycle() {
 				t.Errorf("the view lacks what was just installed: %+v", o)
 			}
 		})

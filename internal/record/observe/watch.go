@@ -171,7 +171,7 @@ func (o *Observer) replace(ctx context.Context, w *watcher, namespace string, li
 	listed := map[types.UID]bool{}
 	for i := range list.Items {
 		listed[list.Items[i].GetUID()] = true
-		o.see(w, trim(&list.Items[i]), false, !s.tried && w.Defined.IsZero())
+		o.see(w, trim(&list.Items[i]), false, !s.tried && w.CRDCreated.IsZero())
 	}
 	for uid, l := range w.alive {
 		if !listed[uid] && (namespace == "" || l.object.GetNamespace() == namespace) {

@@ -51,7 +51,7 @@ func Unrest(v *observe.View, since time.Time) string {
 	}
 	for _, o := range v.Objects {
 		// Helm doesn't wait for a plain Job, nor for any pod without --wait.
-		if o.Ours() && !o.Inert() && o.Survived() && o.Parent == "" && kube.IsWorkload(o.Ref) && len(s.pods[o]) == 0 && v.Now.Sub(o.Created.At) < quiet && expectsPods(o) {
+		if o.FromLifecycle() && !o.IsFixture() && o.Survived() && o.Parent == "" && kube.IsWorkload(o.Ref) && len(s.pods[o]) == 0 && v.Now.Sub(o.Created.At) < quiet && expectsPods(o) {
 			return o.String() + " to get a pod"
 		}
 	}
@@ -115,7 +115,7 @@ func (s *scene) lastNovelty() time.Time {
 func boundAccounts(v *observe.View) map[string]bool {
 	bound := map[string]bool{}
 	for _, o := range v.Objects {
-		if o.Ours() && o.Survived() && kube.IsBinding(o.Ref) {
+		if o.FromLifecycle() && o.Survived() && kube.IsBinding(o.Ref) {
 			for _, subject := range kube.As[rbacv1.RoleBinding](o.Live).Subjects {
 				bound[subject.Name] = true
 			}

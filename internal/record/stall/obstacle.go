@@ -38,7 +38,7 @@ func newScene(v *observe.View) *scene {
 		s.requests[request.By.Pod] = append(s.requests[request.By.Pod], request)
 	}
 	for _, o := range v.Objects {
-		if !o.Ours() || o.Inert() {
+		if !o.FromLifecycle() || o.IsFixture() {
 			continue
 		}
 		if o.Is(kube.Pod) {

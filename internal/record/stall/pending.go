@@ -41,7 +41,7 @@ func Pending(v *observe.View) Rest {
 	progress := func(at time.Time) { rest.Progress = latest(rest.Progress, at) }
 	mounted := mountedClaims(v)
 	for _, o := range v.Objects {
-		if !o.Ours() && !o.Touched() {
+		if !o.FromLifecycle() && !o.ChangedByLifecycle() {
 			continue
 		}
 		progress(o.Gone)
@@ -49,9 +49,9 @@ func Pending(v *observe.View) Rest {
 		switch {
 		case !o.Survived():
 		case !o.Terminating():
-			if o.Ours() && doomed(v, o) && uncollectable(v, o) {
+			if o.FromLifecycle() && doomed(v, o) && uncollectable(v, o) {
 				rest.Held = append(rest.Held, o)
-			} else if o.Ours() && doomed(v, o) {
+			} else if o.FromLifecycle() && doomed(v, o) {
 				rest.Leaving = append(rest.Leaving, o)
 			}
 		case slices.ContainsFunc(o.Live.GetFinalizers(), Foreign) || mounted[o.Ref]:
@@ -77,7 +77,7 @@ func Foreign(finalizer string) bool {
 func mountedClaims(v *observe.View) map[record.Ref]bool {
 	mounted := map[record.Ref]bool{}
 	for _, o := range v.Objects {
-		if !o.Is(kube.Pod) || !o.Ours() || !o.Survived() || o.Terminating() || doomed(v, o) {
+		if !o.Is(kube.Pod) || !o.FromLifecycle() || !o.Survived() || o.Terminating() || doomed(v, o) {
 			continue
 		}
 		for _, volume := range kube.As[corev1.Pod](o.Live).Spec.Volumes {

@@ -45,7 +45,7 @@ func Pulls(v *observe.View) []Pull {
 	s := newScene(v)
 	var all []Pull
 	for _, o := range v.Objects {
-		if o.Is(kube.Pod) && o.Ours() && !o.Inert() && o.Survived() && !o.Terminating() {
+		if o.Is(kube.Pod) && o.FromLifecycle() && !o.IsFixture() && o.Survived() && !o.Terminating() {
 			all = append(all, slices.DeleteFunc(s.pulls(o), func(p Pull) bool { return !p.hopeful(v.Now) })...)
 		}
 	}
