@@ -49,7 +49,7 @@ func open(rec *record.Recording) *index.Release {
 // counts reports whether a check may judge a lifecycle.
 func counts(check string, rel *index.Release) bool {
 	probe, _ := catalog.ProbeNamed(rel.Probe)
-	return probe.Counts(check)
+	return probe.Runs(catalog.CheckNamed(check))
 }
 
 // apply runs the check if it counts in this lifecycle, and keeps the worst

@@ -127,7 +127,8 @@ func (f *fault) destroys(toKeepIt string) {
 // finding prints the fix. It shows the edit at Source; any others are only in Edits.
 func (f *fault) finding() Finding {
 	found := f.Finding
-	found.Fix = f.portable.Replace(f.advice)
+	found.Advice = f.portable.Replace(f.advice)
+	found.Fix = found.Advice
 	for i, c := range f.changes {
 		c = c.Replacing(f.portable)
 		if e, ok := c.Edit(); !ok && len(found.Edits) > 0 {

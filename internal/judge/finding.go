@@ -31,7 +31,10 @@ type Finding struct {
 	ID    ID     `json:"id,omitzero"`
 	Check string `json:"check"`
 	// Code is one of the check's Codes.
-	Code     string   `json:"code,omitempty"`
+	Code string `json:"code,omitempty"`
+	// Detail tells apart two faults that have the same ID and Code, such as the resource
+	// that was denied. It is short, often empty, and the same in every run.
+	Detail   string   `json:"detail,omitempty"`
 	Severity Severity `json:"severity"`
 	// Object is the one that the chart's author wrote: the Job, not its pod.
 	Object record.Ref `json:"object"`
@@ -48,6 +51,8 @@ type Finding struct {
 	// indentation of the line at Source. The "-" lines begin at that line, and an
 	// edit with only "+" lines goes below it.
 	Fix string `json:"fix"`
+	// Advice is the first line of Fix alone, without the edit.
+	Advice string `json:"advice,omitempty"`
 	// Edits are the one that Fix shows, and any that belong with it elsewhere.
 	// They quote the recording, in which a Secret's values are masked.
 	Edits []Edit `json:"edits,omitempty"`
@@ -69,6 +74,17 @@ type Finding struct {
 	Allowed  string `json:"allowed,omitempty"`
 	Expected bool   `json:"expected,omitempty"`
 }
+
+// Key answers "is this the same finding?". Two findings describe the same fault,
+// in any lifecycle and any run, exactly if their keys are equal.
+type Key struct {
+	ID     ID
+	Code   string
+	Detail string
+}
+
+// Key returns the finding's key.
+func (f Finding) Key() Key { return Key{ID: f.ID, Code: f.Code, Detail: f.Detail} }
 
 // ID is the same for one fault in every lifecycle and every run.
 type ID struct {

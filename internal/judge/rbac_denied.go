@@ -62,11 +62,22 @@ func deniedFault(rel *index.Release, object record.Ref, denials []*index.Denial)
 		f.remedy(edit.Change{}, "Nothing, unless it must clean up as it stops. Do that in a pre-delete hook, while its rights exist.")
 		return f
 	}
+	f.Detail = deniedResources(denials)
 	f.Message = deniedMessage(rel, denials)
 	if !blameFixedNamespace(rel, f, denials) {
 		fixRights(rel, f, denials)
 	}
 	return f
+}
+
+// deniedResources lists the resources of some denials, as in "secrets,widgets.example.com".
+func deniedResources(denials []*index.Denial) string {
+	var resources []string
+	for _, d := range denials {
+		resources = ordered.Add(resources, strings.TrimSuffix(d.Resource+"."+d.Group, "."))
+	}
+	slices.Sort(resources)
+	return strings.Join(resources, ",")
 }
 
 func requestText(r *record.Request) string {

@@ -14,10 +14,8 @@ func TestTheProbesAreThoseOfARecording(t *testing.T) {
 		if !probe.Always {
 			names = append(names, probe.Name)
 		}
-		for _, check := range slices.Concat(probe.Checks, probe.Also) {
-			if CheckNamed(check).Name == "" {
-				t.Errorf("%s lists the unknown check %s", probe.Name, check)
-			}
+		if !slices.ContainsFunc(Checks, probe.Runs) {
+			t.Errorf("no check runs in the probe %s", probe.Name)
 		}
 		for _, folder := range probe.Examples {
 			if _, err := os.Stat("../../../scenarios/" + folder); err != nil {
@@ -30,7 +28,7 @@ func TestTheProbesAreThoseOfARecording(t *testing.T) {
 	}
 }
 
-func TestCounts(t *testing.T) {
+func TestWhichChecksRunInAProbe(t *testing.T) {
 	for _, test := range []struct {
 		probe record.Probe
 		check string
@@ -39,10 +37,23 @@ func TestCounts(t *testing.T) {
 		{"", "leftover", true}, {"", "namespace-missing", true}, {"", "reinstall", false},
 		{record.ProbeUpgrade, "leftover", true}, {record.ProbeUpgrade, "namespace-missing", false},
 		{record.ProbeReinstall, "reinstall", true}, {record.ProbeReinstall, "leftover", false},
+		{record.ProbeWrongOrder, "stuck-finalizer", true}, {record.ProbeWrongOrder, "leftover", false},
+		{record.ProbeSlowHook, "hook-dependency", true}, {record.ProbeSlowHook, "hook-failed", false},
 		{"of-a-later-release", "leftover", false},
 	} {
-		if probe, _ := ProbeNamed(test.probe); probe.Counts(test.check) != test.want {
+		if probe, _ := ProbeNamed(test.probe); probe.Runs(CheckNamed(test.check)) != test.want {
 			t.Errorf("%s in the probe %q: want %t", test.check, test.probe, test.want)
 		}
+	}
+}
+
+func TestAllowedGaps(t *testing.T) {
+	want := []string{
+		"controller-not-run", "earlier-remains", "hook-not-run", "log-incomplete", "no-audit-log", "not-exercised",
+		"not-installed", "not-provoked", "not-watched", "nothing-installed", "owner-not-judged", "removal-not-seen",
+		"stand-in", "stand-in-part", "toolbox", "unknown-origin", "webhook-not-called", "workload-not-run",
+	}
+	if got := AllowedGaps(); !slices.Equal(got, want) {
+		t.Errorf("got %v, want %v", got, want)
 	}
 }

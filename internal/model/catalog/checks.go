@@ -1,64 +1,161 @@
-// Package catalog holds the tables of checks, probes and installers, so that
+// Package catalog holds the tables of checks, probes, gaps and installers, so that
 // planning, running and judging share them without importing one another.
 package catalog
 
-import "slices"
+import (
+	"slices"
 
-// Check is the row of a check, whose code and manual are in pkg/assert.
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// Check is a row of the table of checks. The check's logic and manual are in one file under internal/judge/checks.
 type Check struct {
 	Name string
-	// Codes tell its faults apart. Like names, they are never taken back.
+	// Codes tell the check's faults apart. Scenario files use names and codes, so neither is ever removed.
 	Codes []string
 	Scope Scope
+	// Role says what the check's findings mean to probes, to gaps and to other checks. It may be zero.
+	Role Role
+	// Probes are those in whose lifecycles the check runs, whatever its scope and role.
+	Probes []record.Probe
 }
 
-// Scope says which lifecycles a check judges, besides those of the probes that list it.
+// Scope says which lifecycles a check runs in.
 type Scope int
 
 // The scopes.
 const (
-	Lifecycles Scope = iota // the ordinary one, and that of each probe that lists no checks
-	Manifests               // the ordinary one, since every other would show the same
-	Listed                  // no other
+	// AnyLifecycle is the ordinary lifecycle, and that of each probe which judges the check's role.
+	AnyLifecycle Scope = iota
+	// OrdinaryLifecycle is for a check that would find the same in every probe.
+	OrdinaryLifecycle
+	// OwnProbes is for a check that runs only in the probes that its row lists.
+	OwnProbes
 )
 
-// Checks has causes before their usual consequences, which is the order of reports.
+// Role is a set of flags that say what sort of fault a check reports. Code outside
+// a check's own file refers to findings by role, and never by the check's name.
+type Role uint
+
+// The roles.
+const (
+	IgnoredHook           Role = 1 << iota // the installer does not treat a hook as its author meant
+	UnsetNamespace                         // an object has no namespace
+	WrongNamespace                         // an object, a reference or a script names the wrong namespace
+	MissingServiceAccount                  // a pod lacked its ServiceAccount, or a role or binding of it
+	MissingDependency                      // a hook's pod lacked a ConfigMap, a Secret or a PVC
+	DeniedRequest                          // the API server denied a pod's request
+	FailedHook                             // a hook's pod failed, could not start or never ended
+	LoggedError                            // a hook logged an error
+	FailedInstall                          // the install, an upgrade or a rollback failed
+	FailedUninstall                        // the uninstall failed
+	HarmToOthers                           // the release deleted or changed an object that is not its own
+	SurvivingObject                        // an object outlived the release
+
+	// FailedPhase is any failed call of the installer.
+	FailedPhase = FailedInstall | FailedUninstall
+)
+
+// Has reports whether the set includes any of the given roles.
+func (r Role) Has(roles Role) bool { return r&roles != 0 }
+
+// Checks lists causes before their usual consequences, which is the order of reports.
 var Checks = []Check{
-	{"hook-annotation", []string{"event", "delete-policy", "weight", "key"}, Manifests},
-	{"namespace-missing", []string{"unset", "splits-release"}, Manifests},
-	{"namespace-wrong", []string{"fixed", "system", "from-values", "reference", "script"}, Manifests},
-	{"hook-serviceaccount", slices.Concat(absences, []string{"replaced-in-upgrade"}), Lifecycles},
-	{"hook-dependency", absences, Lifecycles},
-	{"rbac-denied", []string{"missing-rule", "wrong-binding", "lapsed-grant", "while-stopping", "fixed-namespace"}, Lifecycles},
-	{"hook-failed", []string{"exited", "out-of-memory", "cannot-start", "deadline", "no-image", "pod-security", "refused", "unschedulable", "sidecar"}, Lifecycles},
-	{"hook-log", []string{"errors"}, Lifecycles},
-	{"hook-not-awaited", []string{"removed-at-once", "still-working", "weights-ignored"}, Manifests},
-	{"cronjob-failed", []string{"exited", "cannot-start"}, Manifests},
-	{"install-failed", []string{"hook", "refused", "not-ready", "error", "unreadable"}, Lifecycles},
-	{"uninstall-failed", []string{"hook", "refused", "error"}, Lifecycles},
-	{"collateral", []string{"deleted", "cascaded", "changed", "takes-user-data", "foreign-namespace"}, Lifecycles},
-	{"upgrade-damage", []string{"deleted", "recreated", "became-hook", "new-password", "reset", "hook-in-service"}, Listed},
-	{"stuck-finalizer", []string{"held", "waiting"}, Lifecycles},
-	{"dead-webhook", []string{"service-gone"}, Lifecycles},
-	{"keep-policy", []string{"by-design", "other-value", "crd"}, Lifecycles},
-	{"leftover-hook", []string{"no-policy", "lasting", "after-failure", "ttl", "by-design"}, Lifecycles},
-	{"leftover-pvc", []string{"claim-template", "run-time", "after-install", "volume", "by-design"}, Lifecycles},
-	{"leftover", []string{"run-time", "rendered", "after-install", "lock", "crd", "orphaned"}, Lifecycles},
-	{"leftover-change", []string{"unrestored"}, Lifecycles},
-	{"hook-portability", []string{"tolerations", "node-selector", "pull-secrets", "resources", "quota", "network-policy"}, Manifests},
-	{"hook-needs-type", []string{"absent"}, Listed},
-	{"long-name", []string{"cannot-uninstall", "no-cleanup", "cannot-install", "collides"}, Listed},
-	{"reinstall", []string{"blocked", "error", "new-password", "terminating"}, Listed},
-	{"name-collision", []string{"same-namespace", "other-namespace", "fixed-name"}, Listed},
+	{
+		Name: "hook-annotation", Scope: OrdinaryLifecycle, Role: IgnoredHook,
+		Codes: []string{"event", "delete-policy", "weight", "key"},
+	}, {
+		Name: "namespace-missing", Scope: OrdinaryLifecycle, Role: UnsetNamespace,
+		Codes: []string{"unset", "splits-release"},
+	}, {
+		Name: "namespace-wrong", Scope: OrdinaryLifecycle, Role: WrongNamespace,
+		Codes: []string{"fixed", "system", "from-values", "reference", "script"},
+	}, {
+		Name: "hook-serviceaccount", Role: MissingServiceAccount,
+		Codes: slices.Concat(missingObjectCodes, []string{"replaced-in-upgrade"}),
+	}, {
+		Name: "hook-dependency", Role: MissingDependency,
+		Codes: missingObjectCodes,
+	}, {
+		Name: "rbac-denied", Role: DeniedRequest,
+		Codes: []string{"missing-rule", "wrong-binding", "lapsed-grant", "while-stopping", "fixed-namespace"},
+	}, {
+		Name: "hook-failed", Role: FailedHook,
+		Codes: []string{
+			"exited", "out-of-memory", "cannot-start", "deadline", "no-image", "pod-security", "refused", "unschedulable", "sidecar",
+		},
+	}, {
+		Name: "hook-log", Role: LoggedError,
+		Codes: []string{"errors"},
+	}, {
+		Name: "hook-not-awaited", Scope: OrdinaryLifecycle, Role: IgnoredHook,
+		Codes: []string{"removed-at-once", "still-working", "weights-ignored"},
+	}, {
+		Name: "cronjob-failed", Scope: OrdinaryLifecycle,
+		Codes: []string{"exited", "cannot-start"},
+	}, {
+		Name: "install-failed", Role: FailedInstall,
+		Codes: []string{"hook", "refused", "not-ready", "error", "unreadable"},
+	}, {
+		Name: "uninstall-failed", Role: FailedUninstall,
+		Codes: []string{"hook", "refused", "error"},
+	}, {
+		Name: "collateral", Role: HarmToOthers,
+		Codes: []string{"deleted", "cascaded", "changed", "takes-user-data", "foreign-namespace"},
+	}, {
+		Name: "upgrade-damage", Scope: OwnProbes, Probes: []record.Probe{record.ProbeUpgrade},
+		Codes: []string{"deleted", "recreated", "became-hook", "new-password", "reset", "hook-in-service"},
+	}, {
+		Name: "stuck-finalizer", Role: SurvivingObject, Probes: []record.Probe{record.ProbeWrongOrder},
+		Codes: []string{"held", "waiting"},
+	}, {
+		Name: "dead-webhook", Role: SurvivingObject,
+		Codes: []string{"service-gone"},
+	}, {
+		Name: "keep-policy", Role: SurvivingObject,
+		Codes: []string{"by-design", "other-value", "crd"},
+	}, {
+		Name: "leftover-hook", Role: SurvivingObject,
+		Codes: []string{"no-policy", "lasting", "after-failure", "ttl", "by-design"},
+	}, {
+		Name: "leftover-pvc", Role: SurvivingObject,
+		Codes: []string{"claim-template", "run-time", "after-install", "volume", "by-design"},
+	}, {
+		Name: "leftover", Role: SurvivingObject,
+		Codes: []string{"run-time", "rendered", "after-install", "lock", "crd", "orphaned"},
+	}, {
+		Name:  "leftover-change",
+		Codes: []string{"unrestored"},
+	}, {
+		Name: "hook-portability", Scope: OrdinaryLifecycle,
+		Codes: []string{"tolerations", "node-selector", "pull-secrets", "resources", "quota", "network-policy"},
+	}, {
+		Name: "hook-needs-type", Scope: OwnProbes, Probes: []record.Probe{record.ProbeAbsentType},
+		Codes: []string{"absent"},
+	}, {
+		Name: "long-name", Scope: OwnProbes, Probes: []record.Probe{record.ProbeLongName},
+		Codes: []string{"cannot-uninstall", "no-cleanup", "cannot-install", "collides"},
+	}, {
+		Name: "reinstall", Scope: OwnProbes,
+		Probes: []record.Probe{record.ProbeReinstall, record.ProbeQuickReinstall, record.ProbeInterruptedInstall},
+		Codes:  []string{"blocked", "error", "new-password", "terminating", "deletes-kept-data"},
+	}, {
+		Name: "name-collision", Scope: OwnProbes, Probes: []record.Probe{record.ProbeNeighbour},
+		Codes: []string{"same-namespace", "other-namespace", "fixed-name"},
+	},
 }
 
-// absences are the ways in which an object is not there for a hook.
-var absences = []string{"not-created", "other-namespace", "not-a-hook", "other-event", "created-later", "deleted", "removed-on-timeout"}
+// missingObjectCodes are the reasons why an object that a hook needs may not exist while the hook runs.
+var missingObjectCodes = []string{
+	"not-created", "other-namespace", "not-a-hook", "other-event", "created-later", "deleted", "removed-on-timeout",
+}
 
-// CheckNamed returns a check's row, or the zero row.
+// CheckNamed returns the row of the check with that name, or the zero row if there is none.
 func CheckNamed(name string) Check {
-	if i := slices.IndexFunc(Checks, func(c Check) bool { return c.Name == name }); i >= 0 {
-		return Checks[i]
+	for _, check := range Checks {
+		if check.Name == name {
+			return check
+		}
 	}
 	return Check{}
 }

@@ -1,11 +1,135 @@
 package catalog
 
-// AllowedGaps returns the kinds of gap that an "allow" entry may accept. A failure
-// of the cluster and a recording that is incomplete are not among them.
-func AllowedGaps() []string {
-	return []string{
-		"controller-not-run", "earlier-remains", "hook-not-run", "log-incomplete", "no-audit-log", "not-exercised", "not-installed",
-		"not-provoked", "not-watched", "owner-not-judged", "removal-not-seen", "stand-in", "stand-in-part", "toolbox",
-		"unknown-origin", "webhook-not-called", "workload-not-run",
+import (
+	"slices"
+
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// GapType identifies a row of the table of gaps. A gap is something that a run could not observe.
+// Several types may share one kind, which is the name that reports and "allow" entries use.
+type GapType int
+
+// The types of gap.
+const (
+	ClusterFailed GapType = iota
+	IncompleteRecording
+	NothingInstalled
+	ReleaseNotInstalled
+	NoAuditLog
+	NotWatched
+	UnknownOrigin
+	EarlierRemains
+	StandInCRDs
+	NoOperatorBehindStandIn
+	StandInClusterFeature
+	CleanupNotExercised
+	SelectorNotExercised
+	NotProvoked
+	ProbeNotCompleted
+	NeighbourNotInstalled
+	HookNotRun
+	HookInToolbox
+	LogLost
+	LogCut
+	ControllerNotRun
+	WorkloadNotRun
+	WorkloadNeedsRealCluster
+	WorkloadSimulated
+	WorkloadInToolbox
+	SidecarSimulated
+	CronJobNotRun
+	PVCNotBound
+	OwnerNotJudged
+	WebhookNotCalled
+	RemovalNotSeen
+)
+
+// Gap is a row of the table of gaps.
+type Gap struct {
+	Kind record.GapKind
+	// Noun and State sum such gaps up in a headline, as in "2 controllers not run". Without a Noun
+	// they are not counted. Without a State they count among the "things unchecked".
+	Noun, State string
+	// Priority decides which gaps a headline names when there is no room for all. The highest comes first.
+	Priority int
+	// Recorded is set on the row that describes the gaps of this kind which the harness records.
+	Recorded bool
+	// ClusterLimit is set when the gap comes from what the cluster cannot run, so that every probe would repeat it.
+	ClusterLimit bool
+	// PodNotRun is set when the gap says that the program of its object did not run.
+	PodNotRun bool
+	// NeverAllowed is set when no "allow" entry may accept the gap.
+	NeverAllowed bool
+}
+
+// The kinds that several rows share and that only judging finds.
+const (
+	workloadNotRun record.GapKind = "workload-not-run"
+	logIncomplete  record.GapKind = "log-incomplete"
+	toolbox        record.GapKind = "toolbox"
+)
+
+// Gaps is the table of gaps, indexed by GapType.
+var Gaps = []Gap{
+	ClusterFailed:           {Kind: record.GapCluster, Recorded: true, NeverAllowed: true},
+	IncompleteRecording:     {Kind: "incomplete", NeverAllowed: true},
+	NothingInstalled:        {Kind: "nothing-installed", State: "nothing installed", Priority: 7},
+	ReleaseNotInstalled:     {Kind: record.GapNotInstalled, Noun: "release", State: "not installed", Priority: 5, Recorded: true},
+	NoAuditLog:              {Kind: "no-audit-log", State: "no audit log"},
+	NotWatched:              {Kind: record.GapUnwatched, Recorded: true},
+	UnknownOrigin:           {Kind: record.GapOrigin, Recorded: true},
+	EarlierRemains:          {Kind: record.GapRemains, Recorded: true},
+	StandInCRDs:             {Kind: record.GapStandIn, State: "stand-in CRDs", Recorded: true, ClusterLimit: true},
+	NoOperatorBehindStandIn: {Kind: record.GapStandIn},
+	StandInClusterFeature:   {Kind: record.GapClusterPart, Noun: "cluster feature", State: "stood in for", Recorded: true},
+	CleanupNotExercised:     {Kind: record.GapIdle, Noun: "cleanup", State: "not exercised", Priority: 2, Recorded: true},
+	SelectorNotExercised:    {Kind: record.GapIdle, Noun: "selector", State: "not exercised", Priority: 3},
+	NotProvoked:             {Kind: record.GapNotProvoked, Recorded: true},
+	ProbeNotCompleted:       {Kind: record.GapNotProvoked, Noun: "probe", State: "not completed", Priority: 5},
+	NeighbourNotInstalled:   {Kind: record.GapNotProvoked, Noun: "neighbour", State: "not installed"},
+
+	HookNotRun:    {Kind: "hook-not-run", Noun: "hook", State: "not run", Priority: 6, ClusterLimit: true, PodNotRun: true},
+	HookInToolbox: {Kind: toolbox, Noun: "hook", State: "run in the toolbox", Priority: 6, ClusterLimit: true},
+	LogLost:       {Kind: logIncomplete, Noun: "log", State: "lost"},
+	LogCut:        {Kind: logIncomplete, Noun: "log", State: "cut"},
+
+	ControllerNotRun: {
+		Kind: "controller-not-run", Noun: "controller", State: "not run", Priority: 7, ClusterLimit: true, PodNotRun: true,
+	},
+	WorkloadNotRun:           {Kind: workloadNotRun, Noun: "workload", State: "not run", Priority: 4, PodNotRun: true},
+	WorkloadNeedsRealCluster: {Kind: workloadNotRun, PodNotRun: true},
+	WorkloadSimulated:        {Kind: workloadNotRun, Noun: "workload", State: "simulated", ClusterLimit: true, PodNotRun: true},
+	WorkloadInToolbox:        {Kind: toolbox, Noun: "workload", State: "run in the toolbox", ClusterLimit: true},
+	SidecarSimulated:         {Kind: workloadNotRun, Noun: "sidecar", State: "simulated", ClusterLimit: true, PodNotRun: true},
+	CronJobNotRun:            {Kind: workloadNotRun, Noun: "CronJob", State: "not run", Priority: 1, PodNotRun: true},
+	PVCNotBound:              {Kind: workloadNotRun, Noun: "claim", State: "not bound", PodNotRun: true},
+
+	OwnerNotJudged:   {Kind: "owner-not-judged", Noun: "owner reference", State: "not judged"},
+	WebhookNotCalled: {Kind: "webhook-not-called", Noun: "webhook", State: "not called", ClusterLimit: true},
+	RemovalNotSeen:   {Kind: "removal-not-seen", Noun: "removal", State: "not seen to end"},
+}
+
+// GapOfKind returns the row for a kind of gap. Where several rows share the kind, it prefers the one
+// for gaps that the harness records. An unknown kind gets a row that no "allow" entry may accept.
+func GapOfKind(kind record.GapKind) Gap {
+	if i := slices.IndexFunc(Gaps, func(row Gap) bool { return row.Kind == kind && row.Recorded }); i >= 0 {
+		return Gaps[i]
 	}
+	if i := slices.IndexFunc(Gaps, func(row Gap) bool { return row.Kind == kind }); i >= 0 {
+		return Gaps[i]
+	}
+	return Gap{Kind: kind, NeverAllowed: true}
+}
+
+// AllowedGaps returns the kinds of gap that an "allow" entry may accept, sorted.
+func AllowedGaps() []string {
+	var kinds []string
+	for _, row := range Gaps {
+		if !row.NeverAllowed {
+			kinds = append(kinds, string(row.Kind))
+		}
+	}
+	slices.Sort(kinds)
+	return slices.Compact(kinds)
 }

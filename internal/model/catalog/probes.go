@@ -6,119 +6,205 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Probe is the row of a probe, whose steps are in internal/run.
+// Probe is a row of the table of probes. The probe's steps are in one file under internal/run.
 type Probe struct {
 	Name record.Probe
-	// Does and Catches are its line in the manual, and Examples are folders of scenarios/.
+	// Does and Catches are the probe's line in the manual.
 	Does, Catches string
-	Examples      []string
+	// Examples are folders of scenarios/.
+	Examples []string
 	// Always is set on a probe that every run has.
 	Always bool
 	Needs  Needs
-	// Checks may judge its lifecycle. A probe breaks things on purpose, and what it
-	// broke must not be blamed on the chart. With none, all of the scope Lifecycles do, and those in Also.
-	Checks, Also []string
-	// From is the first phase that is judged. What comes before only sets the scene.
+	// Judges are the roles of the checks that run in the probe's lifecycle, beside the checks whose rows list
+	// the probe. A probe breaks things on purpose, and what it broke must not be blamed on the chart.
+	Judges Role
+	// JudgesAll is set in the place of Judges when the probe breaks nothing, so that every check of the scope AnyLifecycle runs.
+	JudgesAll bool
+	// From is the first phase that is judged. Earlier phases are only the probe's set-up.
 	From record.PhaseName
-	// OfStack is set on one that is about a stack as a whole. Any other runs for each
-	// release of it in turn, with the earlier ones installed as if under "requires".
+	// Tests is the phase that the probe exists for. If an earlier phase fails, the probe has not tested what it should.
+	Tests record.PhaseName
+	// StagesFailure is set on a probe that works by making a phase fail.
+	StagesFailure bool
+	// OfStack is set on a probe that tests a stack of releases as a whole. Any other probe runs for each
+	// release in turn, with the earlier releases installed as if they were under "requires".
 	OfStack bool
 }
 
-// Needs is what a probe cannot run without.
+// Needs lists what a probe cannot run without.
 type Needs struct {
-	// Install is a chart that installed in the ordinary lifecycle, and Uninstall one that then uninstalled.
+	// Install and Uninstall say that this phase must have succeeded in the ordinary lifecycle.
 	Install, Uninstall bool
-	// Disposable is a cluster, and Templates an installer, with that capability or trait.
-	Disposable, Templates bool
-	// History is an installer that stores a release.
+	// Disposable asks for a cluster that may be damaged.
+	Disposable bool
+	// Templates asks for an installer that renders a chart.
+	Templates bool
+	// History asks for an installer that stores the release's revisions.
 	History bool
 }
 
-var deleteHookChecks = []string{"hook-serviceaccount", "hook-dependency", "rbac-denied", "hook-failed", "hook-log", "uninstall-failed", "collateral"}
+// Sets of roles that several probes judge.
+const (
+	// missingPrerequisites are the faults that keep a hook's pod from starting.
+	missingPrerequisites = MissingServiceAccount | MissingDependency
+	// deleteHookErrors are the faults of a delete hook whose pod runs.
+	deleteHookErrors = DeniedRequest | FailedHook | LoggedError | FailedUninstall
+	// deleteHookFaults are all the faults that a delete hook can have or cause.
+	deleteHookFaults = missingPrerequisites | deleteHookErrors | HarmToOthers
+)
 
-// Probes are in the order in which they run.
+// Probes are listed in the order in which they run.
 var Probes = []Probe{
 	{
-		Name: record.ProbePlanted, Examples: []string{"cleanup-finds-nothing"}, Always: true,
-		Does: "[Plants](#planted-objects) what a hook looked for in vain", Catches: "Faults in the branches of a script that need an object",
-		Needs: Needs{Install: true, Disposable: true}, Checks: append([]string{"install-failed"}, deleteHookChecks[2:]...),
+		Name:     record.ProbePlanted,
+		Does:     "[Creates](#planted-objects) the objects that a hook looked for and did not find",
+		Catches:  "Faults in the branches of a script that need an object",
+		Examples: []string{"cleanup-finds-nothing"},
+		Always:   true,
+		Needs:    Needs{Install: true, Disposable: true},
+		Judges:   FailedInstall | deleteHookErrors | HarmToOthers,
 	}, {
-		Name: record.ProbeAbsentType, Examples: []string{"cleanup-needs-crd"}, Always: true,
-		Does: "Uninstalls without the stand-in CRDs that only a delete hook uses", Catches: "A hook that fails where an optional CRD is absent",
-		Needs: Needs{Install: true, Uninstall: true}, Checks: []string{"hook-needs-type"}, From: record.PhaseUninstall,
+		Name:     record.ProbeAbsentType,
+		Does:     "Uninstalls without the stand-in CRDs that only a delete hook uses",
+		Catches:  "A hook that fails where an optional CRD is absent",
+		Examples: []string{"cleanup-needs-crd"},
+		Always:   true,
+		Needs:    Needs{Install: true, Uninstall: true},
+		From:     record.PhaseUninstall,
 	}, {
-		Name: record.ProbeReinstall, Examples: []string{"new-password-old-volume"},
-		Does: "Installs again under the same name, then under another", Catches: "Leftovers that block it; a new password on an old volume",
-		Needs: Needs{Install: true, Uninstall: true}, Checks: []string{"reinstall"},
+		Name:     record.ProbeReinstall,
+		Does:     "Installs again under the same name, then under another",
+		Catches:  "Leftovers that block it; kept data that it deletes; a new password on an old volume",
+		Examples: []string{"new-password-old-volume"},
+		Needs:    Needs{Install: true, Uninstall: true},
+		Tests:    record.PhaseReinstall,
 	}, {
-		Name: record.ProbeUpgrade, Examples: []string{"upgrade-recreates-account", "upgrade-resets-field", "version-in-selector"},
-		Does: "Upgrades before the uninstall, from `upgradeFrom` or else to the same chart with the next version", Catches: "Hooks that only upgrades run; what an upgrade deletes, makes anew or resets; a version in an immutable field",
-		Needs: Needs{Install: true}, Also: []string{"upgrade-damage"}, From: record.PhaseUpgrade,
+		Name:      record.ProbeUpgrade,
+		Does:      "Upgrades before the uninstall, from `upgradeFrom` or else to the same chart with the next version",
+		Catches:   "Hooks that only upgrades run; what an upgrade deletes, recreates or resets; a version in an immutable field",
+		Examples:  []string{"upgrade-recreates-account", "upgrade-resets-field", "version-in-selector"},
+		Needs:     Needs{Install: true},
+		JudgesAll: true,
+		From:      record.PhaseUpgrade,
+		Tests:     record.PhaseUpgrade,
 	}, {
-		Name: record.ProbeNeighbour, Examples: []string{"cleanup-hits-neighbour", "cluster-role-collides"},
-		Does: "Keeps `NAME-2` in the same namespace and `NAME` in another", Catches: "Loose selectors; colliding names",
-		Needs: Needs{Install: true, Templates: true}, Checks: []string{"collateral", "name-collision"},
+		Name:     record.ProbeNeighbour,
+		Does:     "Keeps `NAME-2` in the same namespace and `NAME` in another",
+		Catches:  "Loose selectors; colliding names",
+		Examples: []string{"cleanup-hits-neighbour", "cluster-role-collides"},
+		Needs:    Needs{Install: true, Templates: true},
+		Judges:   HarmToOthers,
 	}, {
-		Name: record.ProbeFailedInstall, Examples: []string{"cleanup-after-failed-install"},
-		Does: "Makes the install fail part-way, then uninstalls", Catches: "Delete hooks that need what was never created",
-		Checks: deleteHookChecks, From: record.PhaseUninstall,
+		Name:          record.ProbeFailedInstall,
+		Does:          "Makes the install fail part-way, then uninstalls",
+		Catches:       "Delete hooks that need what was never created",
+		Examples:      []string{"cleanup-after-failed-install"},
+		Judges:        deleteHookFaults,
+		From:          record.PhaseUninstall,
+		StagesFailure: true,
 	}, {
-		Name: record.ProbeRetry, Examples: []string{"cleanup-cannot-run-twice"},
-		Does: "Interrupts the uninstall in its pre-delete hooks, then runs it again", Catches: "Hooks that cannot run twice",
-		Needs: Needs{Install: true}, Checks: deleteHookChecks, From: record.PhaseUninstall,
+		Name:          record.ProbeRetry,
+		Does:          "Interrupts the uninstall in its pre-delete hooks, then runs it again",
+		Catches:       "Hooks that cannot run twice",
+		Examples:      []string{"cleanup-cannot-run-twice"},
+		Needs:         Needs{Install: true},
+		Judges:        deleteHookFaults,
+		From:          record.PhaseUninstall,
+		StagesFailure: true,
 	}, {
-		Name: record.ProbeSlowHook, Examples: []string{"hook-account-missing"},
-		Does: "Holds each delete hook's pod back until Helm gives up", Catches: "The account removed under a live Job",
-		Needs: Needs{Install: true}, Checks: []string{"hook-serviceaccount", "hook-dependency"}, From: record.PhaseUninstall,
+		Name:          record.ProbeSlowHook,
+		Does:          "Holds each delete hook's pod back until Helm gives up",
+		Catches:       "A ServiceAccount that is deleted while its Job runs",
+		Examples:      []string{"hook-account-missing"},
+		Needs:         Needs{Install: true},
+		Judges:        missingPrerequisites,
+		From:          record.PhaseUninstall,
+		StagesFailure: true,
 	}, {
-		Name: record.ProbeSlowDelete, Examples: []string{"cleanup-of-slow-object"},
-		Does: "Makes everything that a hook deletes linger", Catches: "Missing `list` and `watch` on any kind",
-		Needs: Needs{Install: true, Disposable: true}, Checks: []string{"rbac-denied", "hook-failed", "hook-log", "uninstall-failed"}, From: record.PhaseUninstall,
+		Name:     record.ProbeSlowDelete,
+		Does:     "Keeps everything that a hook deletes terminating for a while",
+		Catches:  "Missing `list` and `watch` on any kind",
+		Examples: []string{"cleanup-of-slow-object"},
+		Needs:    Needs{Install: true, Disposable: true},
+		Judges:   deleteHookErrors,
+		From:     record.PhaseUninstall,
 	}, {
-		Name: record.ProbeRestricted, Examples: []string{"hook-not-restricted"},
-		Does: "Enforces the strictest Pod Security level that the chart's workloads meet", Catches: "Hook pods that alone are refused",
-		Needs: Needs{Install: true}, Checks: []string{"hook-failed", "install-failed", "uninstall-failed"},
+		Name:     record.ProbeRestricted,
+		Does:     "Enforces the strictest Pod Security level that the chart's workloads meet",
+		Catches:  "Hook pods that are refused where the workloads are admitted",
+		Examples: []string{"hook-not-restricted"},
+		Needs:    Needs{Install: true},
+		Judges:   FailedHook | FailedPhase,
 	}, {
-		Name: record.ProbeRollback, Examples: []string{"rollback-loses-account"},
-		Does: "Upgrades, rolls back and uninstalls", Catches: "Hooks that only rollbacks run; no way back to `upgradeFrom`",
-		Needs: Needs{Install: true, History: true}, From: record.PhaseRollback,
+		Name:      record.ProbeRollback,
+		Does:      "Upgrades, rolls back and uninstalls",
+		Catches:   "Hooks that only upgrades and rollbacks run; no way back to `upgradeFrom`",
+		Examples:  []string{"rollback-loses-account"},
+		Needs:     Needs{Install: true, History: true},
+		JudgesAll: true,
+		From:      record.PhaseUpgrade,
+		Tests:     record.PhaseRollback,
 	}, {
-		Name: record.ProbeLongName, Examples: []string{"name-too-long"},
-		Does: "Gives the release a name of 53 characters", Catches: "Names that pass a limit or collide once cut; a release that cannot be uninstalled",
-		Needs: Needs{Install: true, Uninstall: true, Templates: true}, Checks: []string{"long-name"},
+		Name:     record.ProbeLongName,
+		Does:     "Gives the release a name of 53 characters",
+		Catches:  "Names that exceed a limit or collide once truncated; a release that cannot be uninstalled",
+		Examples: []string{"name-too-long"},
+		Needs:    Needs{Install: true, Uninstall: true, Templates: true},
 	}, {
-		Name: record.ProbeQuickReinstall, Examples: []string{"reinstall-meets-old-claim"},
-		Does: "Installs again at once, while the old pods and claims are terminating", Catches: "An install that fails, or takes over what then vanishes",
-		Needs: Needs{Install: true, Uninstall: true, Disposable: true}, Checks: []string{"reinstall"},
+		Name:     record.ProbeQuickReinstall,
+		Does:     "Installs again at once, while the old pods and PVCs are terminating",
+		Catches:  "An install that fails, or adopts an object that then vanishes",
+		Examples: []string{"reinstall-meets-old-claim"},
+		Needs:    Needs{Install: true, Uninstall: true, Disposable: true},
+		Tests:    record.PhaseReinstall,
 	}, {
-		Name: record.ProbeInterruptedInstall, Examples: []string{"install-interrupted"},
-		Does: "Cuts the install off in a hook, so that the release stays pending; then uninstalls and installs again", Catches: "Hooks that block the uninstall or the next install",
-		Needs: Needs{Install: true, Uninstall: true, History: true}, Checks: append([]string{"reinstall"}, deleteHookChecks...), From: record.PhaseUninstall,
+		Name:          record.ProbeInterruptedInstall,
+		Does:          "Interrupts the install in a hook, so that the release stays pending; then uninstalls and installs again",
+		Catches:       "Hooks that block the uninstall or the next install",
+		Examples:      []string{"install-interrupted"},
+		Needs:         Needs{Install: true, Uninstall: true, History: true},
+		Judges:        deleteHookFaults,
+		From:          record.PhaseUninstall,
+		StagesFailure: true,
 	}, {
-		Name: record.ProbeWrongOrder, Examples: []string{"stack-removed-in-wrong-order"}, OfStack: true,
-		Does: "Removes the releases of a [stack](gitops.md#stacks) in the order of their install", Catches: "What hangs once its operator or its account has gone",
-		Needs: Needs{Install: true, Uninstall: true}, From: record.PhaseUninstall,
-		Checks: []string{"hook-serviceaccount", "hook-dependency", "rbac-denied", "hook-failed", "uninstall-failed", "stuck-finalizer"},
+		Name:     record.ProbeWrongOrder,
+		Does:     "Removes the releases of a [stack](gitops.md#stacks) in the order of their install",
+		Catches:  "What hangs once its operator or its ServiceAccount has gone",
+		Examples: []string{"stack-removed-in-wrong-order"},
+		OfStack:  true,
+		Needs:    Needs{Install: true, Uninstall: true},
+		Judges:   missingPrerequisites | DeniedRequest | FailedHook | FailedUninstall,
+		From:     record.PhaseUninstall,
 	},
 }
 
-// ProbeNamed returns a probe's row. The ordinary lifecycle has the zero row, and
-// a probe of a later release one under which no check counts.
+// ProbeNamed returns the row of the probe with that name. The empty name stands for the ordinary lifecycle.
+// A probe that only a later version of lifecycle knows gets a row under which no check runs.
 func ProbeNamed(name record.Probe) (row Probe, known bool) {
-	if i := slices.IndexFunc(Probes, func(p Probe) bool { return p.Name == name }); i >= 0 {
-		return Probes[i], true
-	} else if name != "" {
-		return Probe{Name: name, Checks: []string{}}, false
+	if name == "" {
+		return Probe{JudgesAll: true}, true
 	}
-	return Probe{}, true
+	for _, probe := range Probes {
+		if probe.Name == name {
+			return probe, true
+		}
+	}
+	return Probe{Name: name}, false
 }
 
-// Counts reports whether a check may judge the probe's lifecycle.
-func (p Probe) Counts(check string) bool {
-	if p.Checks != nil {
-		return slices.Contains(p.Checks, check)
+// Runs reports whether a check runs in the probe's lifecycle.
+func (p Probe) Runs(check Check) bool {
+	switch {
+	case slices.Contains(check.Probes, p.Name):
+		return true
+	case check.Scope == OrdinaryLifecycle:
+		return p.Name == ""
+	case check.Scope == AnyLifecycle:
+		return p.JudgesRole(check.Role)
 	}
-	scope := CheckNamed(check).Scope
-	return scope == Lifecycles || scope == Manifests && p.Name == "" || slices.Contains(p.Also, check)
+	return false
 }
+
+// JudgesRole reports whether the checks that have a role run in the probe's lifecycle.
+func (p Probe) JudgesRole(role Role) bool { return p.JudgesAll || p.Judges.Has(role) }
