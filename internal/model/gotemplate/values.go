@@ -116,7 +116,8 @@ func (f valueFinder) walk(list *parse.ListNode, s scope) {
 	for _, node := range list.Nodes {
 		switch node := node.(type) {
 		case *parse.ActionNode:
-			if result := f.pipeline(node.Pipe, s); len(node.Pipe.Decl) == 0 {
+			result := f.pipeline(node.Pipe, s)
+			if len(node.Pipe.Decl) == 0 {
 				f.use(result.paths)
 			}
 		case *parse.TemplateNode:
