@@ -13,58 +13,69 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cluster/toolbox"
 )
 
-// cold compares one chart's test from nothing running to nothing running.
-func (b *bench) cold(ctx context.Context) error {
-	var create, install, remove, total, ours []sample
+// chartTestingCommand is the baseline: chart-testing installs and uninstalls the database chart.
+var chartTestingCommand = []string{"ct", "install", "--charts", databaseChart}
+
+// coldStart compares lifecycle with kind and chart-testing on one chart, including the start and removal of the cluster.
+func (b *bench) coldStart(ctx context.Context) error {
+	var creates, installs, deletes, totals, lifecycleRuns []sample
 	for range b.runs {
-		var tested sample
-		created, removed, err := b.withKind(ctx, func() (err error) {
-			tested, err = measure(ctx, chartTesting)
+		var installed sample
+		created, deleted, err := b.withKindCluster(ctx, func() (err error) {
+			installed, err = measure(ctx, chartTestingCommand)
 			return err
 		})
 		if err != nil {
 			return err
 		}
-		embedded, err := measure(ctx, b.embedded(databaseChart))
+		lifecycleRun, err := measure(ctx, b.runOnEmbedded(databaseChart))
 		if err != nil {
 			return err
 		}
-		create, install, remove, ours = append(create, created), append(install, tested), append(remove, removed), append(ours, embedded)
-		total = append(total, sample{seconds: created.seconds + tested.seconds + removed.seconds})
+		creates = append(creates, created)
+		installs = append(installs, installed)
+		deletes = append(deletes, deleted)
+		totals = append(totals, sample{seconds: created.seconds + installed.seconds + deleted.seconds})
+		lifecycleRuns = append(lifecycleRuns, lifecycleRun)
 	}
-	b.record("`kind create cluster`", create, false)
-	b.record("`ct install` on the new cluster", install, false)
-	b.record("`kind delete cluster`", remove, false)
-	baseline := b.record("The three together", total, false)
-	b.compare("Embedded ÷ kind and `ct`, from nothing running", b.record("`lifecycle run --cluster embedded`", ours, true)/baseline, 0.08, "")
+	b.recordTime("`kind create cluster`", creates)
+	b.recordTime("`ct install` on the new cluster", installs)
+	b.recordTime("`kind delete cluster`", deletes)
+	baseline := b.recordTime("The three together", totals)
+	embedded := b.recordTimeAndMemory("`lifecycle run --cluster embedded`", lifecycleRuns)
+	b.compare("Embedded ÷ kind and `ct`, from nothing running", embedded/baseline, 0.08, "")
 	return nil
 }
 
-// warm compares the same test on a kind cluster that is already up.
-func (b *bench) warm(ctx context.Context) error {
-	_, _, err := b.withKind(ctx, func() error {
-		// The first pod on a new node is slow, whoever starts it.
-		if _, err := measure(ctx, chartTesting); err != nil {
+// warmCluster compares lifecycle with chart-testing on a kind cluster that is already running.
+func (b *bench) warmCluster(ctx context.Context) error {
+	_, _, err := b.withKindCluster(ctx, func() error {
+		// The first pod on a new node is slow, whichever tool starts it, so this run is not recorded.
+		if _, err := measure(ctx, chartTestingCommand); err != nil {
 			return err
 		}
-		samples, err := b.inTurn(ctx, chartTesting, []string{b.lifecycle, "run", databaseChart, "--cluster", "existing", "--kubeconfig", os.Getenv("KUBECONFIG")})
+		runOnExisting := []string{b.lifecycle, "run", databaseChart, "--cluster", "existing", "--kubeconfig", os.Getenv("KUBECONFIG")}
+		samples, err := b.measureInTurn(ctx, chartTestingCommand, runOnExisting)
 		if err != nil {
 			return err
 		}
-		baseline := b.record("`ct install` on a running kind", samples[0], false)
-		b.compare("`lifecycle` ÷ `ct`, on a running kind", b.record("`lifecycle run --cluster existing` on it", samples[1], false)/baseline, 1, "")
+		baseline := b.recordTime("`ct install` on a running kind", samples[0])
+		existing := b.recordTime("`lifecycle run --cluster existing` on it", samples[1])
+		b.compare("`lifecycle` ÷ `ct`, on a running kind", existing/baseline, 1, "")
 		return nil
 	})
 	return err
 }
 
-var chartTesting = []string{"ct", "install", "--charts", databaseChart}
-
-// withKind calls use while KUBECONFIG names a plain kind cluster that has the chart's image.
-func (b *bench) withKind(ctx context.Context, use func() error) (created, removed sample, err error) {
+// withKindCluster creates a plain kind cluster with the toolbox image, points KUBECONFIG at it, calls use,
+// and deletes the cluster. It returns the measurements of the creation and of the deletion.
+func (b *bench) withKindCluster(ctx context.Context, use func() error) (created, deleted sample, err error) {
 	archive, err := b.toolboxArchive(ctx)
-	if err := errors.Join(err, os.Setenv("KUBECONFIG", filepath.Join(b.dir, "kubeconfig"))); err != nil {
-		return created, removed, err
+	if err != nil {
+		return created, deleted, err
+	}
+	if err := os.Setenv("KUBECONFIG", filepath.Join(b.dir, "kubeconfig")); err != nil {
+		return created, deleted, err
 	}
 	name := fmt.Sprint("bench-", os.Getpid())
 	created, err = measure(ctx, []string{"kind", "create", "cluster", "--name", name, "--image", b.nodeImage, "--wait", "2m"})
@@ -74,10 +85,11 @@ func (b *bench) withKind(ctx context.Context, use func() error) (created, remove
 	if err == nil {
 		err = use()
 	}
-	removed, removeErr := measure(context.WithoutCancel(ctx), []string{"kind", "delete", "cluster", "--name", name})
-	return created, removed, errors.Join(err, removeErr)
+	deleted, deleteErr := measure(context.WithoutCancel(ctx), []string{"kind", "delete", "cluster", "--name", name})
+	return created, deleted, errors.Join(err, deleteErr)
 }
 
+// toolboxArchive returns the path of an image archive with the toolbox image. The first call builds it.
 func (b *bench) toolboxArchive(ctx context.Context) (string, error) {
 	path := filepath.Join(b.dir, "toolbox.tar")
 	if _, err := os.Stat(path); err == nil {
@@ -87,8 +99,11 @@ func (b *bench) toolboxArchive(ctx context.Context) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	var root, archive bytes.Buffer
-	if err := errors.Join(toolbox.WriteRootFS(ctx, &root, toolbox.Host, kubectl), toolbox.WriteArchive(&archive, root.Bytes(), runtime.GOARCH)); err != nil {
+	var rootFS, archive bytes.Buffer
+	if err := toolbox.WriteRootFS(ctx, &rootFS, toolbox.Host, kubectl); err != nil {
+		return "", err
+	}
+	if err := toolbox.WriteArchive(&archive, rootFS.Bytes(), runtime.GOARCH); err != nil {
 		return "", err
 	}
 	return path, os.WriteFile(path, archive.Bytes(), 0o600)

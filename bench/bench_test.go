@@ -20,8 +20,8 @@ func TestSummarise(t *testing.T) {
 
 func TestRows(t *testing.T) {
 	var b bench
-	b.record("time", []sample{{seconds: 1}, {seconds: 2}}, false)
-	b.record("memory", []sample{{1, 0, 80e6, 400e6}}, true)
+	b.recordTime("time", []sample{{seconds: 1}, {seconds: 2}})
+	b.recordTimeAndMemory("memory", []sample{{1, 0, 80e6, 400e6}})
 	b.compare("at the goal", 8, 8, "")
 	b.compare("over it", 1.567, 1.5, " GB")
 	want := []string{
@@ -36,7 +36,8 @@ func TestRows(t *testing.T) {
 }
 
 func TestAFailedCommandIsNoMeasurement(t *testing.T) {
-	if _, err := measure(t.Context(), []string{"sh", "-c", "echo wrong verdict; exit 1"}); err == nil || !strings.HasSuffix(err.Error(), "exit status 1\nwrong verdict\n") {
+	_, err := measure(t.Context(), []string{"sh", "-c", "echo wrong verdict; exit 1"})
+	if err == nil || !strings.HasSuffix(err.Error(), "exit status 1\nwrong verdict\n") {
 		t.Errorf("error %v", err)
 	}
 }

@@ -12,21 +12,42 @@ import (
 	"time"
 )
 
-// sample is one run of a command.
+// sample is the measurement of one run of a command.
 type sample struct {
+	// seconds is the elapsed time.
 	seconds float64
-	// cpu is the processor time of the command and of what it waited for, which the control plane is not.
-	cpu float64
-	// processBytes is the command's own peak, and totalBytes the peak with all its descendants.
-	processBytes, totalBytes float64
+	// cpuSeconds is the CPU time of the command and of the children that it waited for. That excludes the control plane.
+	cpuSeconds float64
+	// processBytes is the peak memory of the command's own process.
+	processBytes float64
+	// totalBytes is the peak memory of the command together with all its descendants.
+	totalBytes float64
 }
 
-// measure fails unless the command succeeds: a wrong verdict has no time.
+// measureInTurn measures each command b.runs times, and returns the samples of each, in the order of the commands.
+// It alternates the commands, so that a change in the machine's load affects them all alike.
+func (b *bench) measureInTurn(ctx context.Context, commands ...[]string) ([][]sample, error) {
+	samples := make([][]sample, len(commands))
+	for range b.runs {
+		for i, command := range commands {
+			s, err := measure(ctx, command)
+			if err != nil {
+				return nil, err
+			}
+			samples[i] = append(samples[i], s)
+		}
+	}
+	return samples, nil
+}
+
+// measure runs a command once. It returns an error if the command fails, since the time of a wrong result means nothing.
 func measure(ctx context.Context, command []string) (sample, error) {
 	var output bytes.Buffer
 	cmd := exec.CommandContext(ctx, command[0], command[1:]...)
-	cmd.Stdout, cmd.Stderr = &output, &output
-	cmd.Cancel, cmd.WaitDelay = func() error { return cmd.Process.Signal(os.Interrupt) }, 15*time.Second
+	cmd.Stdout = &output
+	cmd.Stderr = &output
+	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
+	cmd.WaitDelay = 15 * time.Second
 	start := time.Now()
 	if err := cmd.Start(); err != nil {
 		return sample{}, err
@@ -35,18 +56,21 @@ func measure(ctx context.Context, command []string) (sample, error) {
 	ended := make(chan error)
 	go func() {
 		err := cmd.Wait()
-		s.seconds, s.cpu = time.Since(start).Seconds(), (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
+		s.seconds = time.Since(start).Seconds()
+		s.cpuSeconds = (cmd.ProcessState.UserTime() + cmd.ProcessState.SystemTime()).Seconds()
 		ended <- err
 	}()
 	pid := fmt.Sprint(cmd.Process.Pid)
-	for ticks := time.Tick(250 * time.Millisecond); ; {
+	ticks := time.Tick(250 * time.Millisecond)
+	for {
 		select {
 		case <-ticks:
-			s.processBytes = max(s.processBytes, procBytes(pid, "status", "VmHWM:"))
-			s.totalBytes = max(s.totalBytes, treeBytes(pid))
+			s.processBytes = max(s.processBytes, readProcBytes(pid, "status", "VmHWM:"))
+			s.totalBytes = max(s.totalBytes, processTreeBytes(pid))
 		case err := <-ended:
 			if err != nil {
-				return s, fmt.Errorf("%s: %w\n%s", strings.Join(command, " "), err, output.Bytes()[max(0, output.Len()-4000):])
+				lastOutput := output.Bytes()[max(0, output.Len()-4000):]
+				return s, fmt.Errorf("%s: %w\n%s", strings.Join(command, " "), err, lastOutput)
 			}
 			fmt.Fprintf(os.Stderr, "%6.1f s  %s\n", s.seconds, strings.Join(command, " "))
 			return s, nil
@@ -54,21 +78,23 @@ func measure(ctx context.Context, command []string) (sample, error) {
 	}
 }
 
-// treeBytes adds up proportional set sizes, which count a shared page once.
-func treeBytes(pid string) float64 {
-	total := procBytes(pid, "smaps_rollup", "Pss:")
+// processTreeBytes returns the memory that a process and its descendants use now.
+// It adds up their proportional set sizes, so that a shared page counts once.
+func processTreeBytes(pid string) float64 {
+	total := readProcBytes(pid, "smaps_rollup", "Pss:")
 	lists, _ := filepath.Glob("/proc/" + pid + "/task/*/children")
 	for _, list := range lists {
 		children, _ := os.ReadFile(list)
 		for child := range strings.FieldsSeq(string(children)) {
-			total += treeBytes(child)
+			total += processTreeBytes(child)
 		}
 	}
 	return total
 }
 
-// procBytes reads a field that is in kB. A process that has just ended counts as nothing.
-func procBytes(pid, file, field string) float64 {
+// readProcBytes reads a field in kB from a file under /proc/PID, and returns it in bytes.
+// It returns 0 for a process that has just ended.
+func readProcBytes(pid, file, field string) float64 {
 	text, _ := os.ReadFile(filepath.Join("/proc", pid, file))
 	_, rest, _ := strings.Cut(string(text), "\n"+field)
 	var kilobytes float64
@@ -76,7 +102,7 @@ func procBytes(pid, file, field string) float64 {
 	return kilobytes * 1024
 }
 
-// summary has the times of several samples, and the greatest memory.
+// summary describes several samples of one command: their times in seconds, and the highest of their memory peaks.
 type summary struct {
 	median, fastest, slowest float64
 	processBytes, totalBytes float64
@@ -87,10 +113,13 @@ func summarise(samples []sample) summary {
 	var times []float64
 	for _, one := range samples {
 		times = append(times, one.seconds)
-		s.processBytes, s.totalBytes = max(s.processBytes, one.processBytes), max(s.totalBytes, one.totalBytes)
+		s.processBytes = max(s.processBytes, one.processBytes)
+		s.totalBytes = max(s.totalBytes, one.totalBytes)
 	}
 	slices.Sort(times)
 	n := len(times)
-	s.median, s.fastest, s.slowest = (times[(n-1)/2]+times[n/2])/2, times[0], times[n-1]
+	s.median = (times[(n-1)/2] + times[n/2]) / 2
+	s.fastest = times[0]
+	s.slowest = times[n-1]
 	return s
 }

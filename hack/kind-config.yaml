@@ -16,7 +16,7 @@ kubeadmConfigPatches:
     kind: ClusterConfiguration
     apiServer:
       extraArgs:
-        # As on OpenShift: blockOwnerDeletion needs the right to update the owner's finalizers.
+        # As on OpenShift: blockOwnerDeletion needs the permission to update the owner's finalizers.
         enable-admission-plugins: NodeRestriction,OwnerReferencesPermissionEnforcement
         audit-policy-file: /etc/kubernetes/audit/policy.yaml
         audit-log-path: /var/log/kubernetes/audit.log
