@@ -101,7 +101,7 @@ func cleanupTargets(rel *index.Release, survivor *index.Object) (targets []*inde
 					continue
 				}
 			}
-			nameless := hasRandomName(rel, o) && releaseLabel(rel, o.Meta.Labels) == ""
+			nameless := rel.HasRandomName(o.Ref) && releaseLabel(rel, o.Meta.Labels) == ""
 			if !nameless && holdsData(o) == holdsData(survivor) && cleanupEvent(o) == cleanupEvent(survivor) {
 				targets = ordered.Add(targets, o)
 			}
@@ -109,10 +109,6 @@ func cleanupTargets(rel *index.Release, survivor *index.Object) (targets []*inde
 	}
 	slices.SortFunc(targets, func(a, b *index.Object) int { return kube.CompareRefs(a.Ref, b.Ref) })
 	return targets
-}
-
-func hasRandomName(rel *index.Release, o *index.Object) bool {
-	return strings.Count(rel.PortableRef(o.Ref).Name, "*") > strings.Count(rel.Portable(o.Name), "*")
 }
 
 func addTarget(rel *index.Release, hook *edit.Cleanup, o *index.Object) {
@@ -129,7 +125,7 @@ func addTarget(rel *index.Release, hook *edit.Cleanup, o *index.Object) {
 	resource := schema.GroupResource{Group: o.Group, Resource: rel.Kinds.Resource(o.Ref)}
 	rule := rbacv1.PolicyRule{APIGroups: []string{o.Group}, Resources: []string{resource.Resource}, Verbs: []string{"get", "list", "watch", "delete"}}
 	where := "--namespace=" + cmp.Or(role.Namespace, hook.Account.Namespace)
-	if key := releaseLabel(rel, o.Meta.Labels); hasRandomName(rel, o) {
+	if key := releaseLabel(rel, o.Meta.Labels); rel.HasRandomName(o.Ref) {
 		if command := []string{"--selector=" + templatedLabel(rel, key, o.Meta.Labels[key]), where, resource.String()}; !slices.ContainsFunc(hook.Commands, func(c []string) bool { return slices.Equal(c, command) }) {
 			hook.Commands, hook.Rights[at].Rules = append(hook.Commands, command), append(hook.Rights[at].Rules, rule)
 		}

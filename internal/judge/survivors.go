@@ -107,7 +107,7 @@ func deleteCommand(rel *index.Release, ref record.Ref) string {
 	}
 	target := templated(rel, ref.Name)
 	// The next run has another name.
-	if o := rel.Objects.Latest(ref); o != nil && hasRandomName(rel, o) {
+	if o := rel.Objects.Latest(ref); o != nil && rel.HasRandomName(o.Ref) {
 		target = "-l app.kubernetes.io/instance=" + releaseValue(rel)
 		if key := releaseLabel(rel, o.Meta.Labels); key != "" {
 			target = "-l " + templatedLabel(rel, key, o.Meta.Labels[key])

@@ -44,19 +44,6 @@ func TestARuleMatchesTheNextRunToo(t *testing.T) {
 	equal(t, appendRules(nil, outcome(found), judge.Error, "why"), []scenariofile.Rule{{Check: "leftover", Code: "run-time", Object: "Secret/a*token-*", Reason: "why"}})
 }
 
-func TestARuleHoldsNoNameThatLooksMadeUp(t *testing.T) {
-	r := &record.Recording{Release: record.Release{
-		Name: "shop", Files: map[string]string{"job.yaml": "create secret generic x509-$RANDOM"},
-		Manifests: []record.Manifest{{Body: []byte(`["k8s1x2", "backup-20260101"]`)}},
-	}}
-	for name, want := range map[string]string{
-		"shop-oauth2-grpc-0": "shop-oauth2-grpc-0", "x509-18342": "x509-*", "lock-cleanup-bqxzv": "lock-cleanup-*", "web-5d8f7c9b6a": "web-*",
-		"k8s1x2": "k8s1x2", "backup-20260101": "backup-*",
-	} {
-		equal(t, glob(record.Ref{Kind: "Secret", Name: name}, r), "Secret/"+want)
-	}
-}
-
 func TestDoubtsOutlastAFailure(t *testing.T) {
 	failed := outcome(leftover("a", judge.Error))
 	failed.Verdict = judge.Fail

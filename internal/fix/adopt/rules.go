@@ -26,7 +26,7 @@ func appendRules(rules []scenariofile.Rule, outcome report.Scenario, least judge
 		rule := scenariofile.Rule{
 			Check:  finding.Check,
 			Code:   finding.Code,
-			Object: glob(finding.ID.Object, outcome.Recording),
+			Object: finding.ID.Object.Kind + "/" + strings.ReplaceAll(finding.ID.Object.Name, "/", "*"),
 			Reason: reason,
 		}
 		if !strings.Contains(finding.Release, "*") && finding.Probe != record.ProbeLongName {

@@ -3,15 +3,12 @@
 package index
 
 import (
-	"regexp"
-	"slices"
 	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
-	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -64,32 +61,4 @@ func (l *Lifecycle) Instances(crd *Object) []*Object {
 	resource, group, _ := strings.Cut(crd.Name, ".")
 	kind, _ := l.Kinds.Served(group, resource)
 	return l.Objects.OfKind(schema.GroupKind{Group: group, Kind: kind.Kind})
-}
-
-// Portable puts a "*" for each of the lifecycle's random namespaces in a text.
-func (l *Lifecycle) Portable(text string) string {
-	// The longest first, since one may be another with a suffix.
-	for _, namespace := range slices.SortedFunc(slices.Values(l.RandomNamespaces), func(a, b string) int { return len(b) - len(a) }) {
-		if namespace != "" {
-			text = strings.ReplaceAll(text, namespace, "*")
-		}
-	}
-	return text
-}
-
-var uuid = regexp.MustCompile(`[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}`)
-
-// PortableRef puts a "*" for each part of a reference that another run would make up anew.
-func (l *Lifecycle) PortableRef(ref record.Ref) record.Ref {
-	if o := l.Objects.Latest(ref); o != nil && o.Meta.GenerateName != "" {
-		ref.Name = o.Meta.GenerateName + "*"
-	}
-	ref.Namespace, ref.Name = l.Portable(ref.Namespace), uuid.ReplaceAllString(l.Portable(ref.Name), "*")
-	ref.Name = kube.NamePart.ReplaceAllStringFunc(ref.Name, func(part string) string {
-		if slices.Contains(l.Release.RandomWords, part) {
-			return "*"
-		}
-		return part
-	})
-	return ref
 }
