@@ -1,2 +1,2 @@
-// Package child runs the programs that must not outlive a killed run.
+// Package child runs programs that must end with this process, even if it is killed.
 package child

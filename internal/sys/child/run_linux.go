@@ -6,9 +6,9 @@ import (
 	"syscall"
 )
 
-// Run runs a command that ends with this process, even after SIGKILL.
+// Run is like cmd.Run, but the kernel kills the command if this process ends first, even by SIGKILL.
 func Run(cmd *exec.Cmd) error {
-	// The kernel sends the signal when the thread ends that started the command.
+	// Pdeathsig is sent when the thread that started the command ends, so that thread must stay alive.
 	runtime.LockOSThread()
 	defer runtime.UnlockOSThread()
 	cmd.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}

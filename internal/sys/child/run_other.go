@@ -4,5 +4,5 @@ package child
 
 import "os/exec"
 
-// Run runs a command. After SIGKILL it lives on until it ends by itself.
+// Run calls cmd.Run. Only Linux can tie a command to this process, so here it keeps running if this process is killed.
 func Run(cmd *exec.Cmd) error { return cmd.Run() }

@@ -10,33 +10,45 @@ import (
 	"time"
 )
 
-// body is an answer that is asked for again when it breaks off, and goes on where it was.
-type body struct {
+// resumingBody is a response body that survives a broken connection. It then
+// repeats the request, and skips the bytes that the caller has already read.
+type resumingBody struct {
 	transport *Transport
 	request   *http.Request
-	status    int
-	current   io.ReadCloser
-	// read counts the bytes passed on, and sum tells whether a later answer begins with them.
-	read   int64
-	sum    hash.Hash32
-	breaks int
-	err    error
+	// status is that of the first response. A later response must have the same.
+	status int
+	// current is the body of the latest response.
+	current io.ReadCloser
+	// delivered counts the bytes that the caller has read.
+	delivered int64
+	// checksum covers the delivered bytes. It shows whether a later response starts with the same ones.
+	checksum hash.Hash32
+	// retries counts how often the request has been repeated.
+	retries int
+	// err is what ended the body. Every further Read returns it.
+	err error
 }
 
-func newBody(t *Transport, r *http.Request, response *http.Response) *body {
-	return &body{transport: t, request: r, status: response.StatusCode, current: impatient{response.Body}, sum: crc32.NewIEEE()}
+func newResumingBody(t *Transport, r *http.Request, response *http.Response) *resumingBody {
+	return &resumingBody{
+		transport: t,
+		request:   r,
+		status:    response.StatusCode,
+		current:   timeoutReader{response.Body},
+		checksum:  crc32.NewIEEE(),
+	}
 }
 
-func (b *body) Read(p []byte) (int, error) {
+func (b *resumingBody) Read(p []byte) (int, error) {
 	if b.err != nil {
 		return 0, b.err
 	}
 	n, err := b.current.Read(p)
-	b.read += int64(n)
-	_, _ = b.sum.Write(p[:n]) // it never fails
-	switch limit := b.transport.limit; {
-	case limit > 0 && b.read > limit:
-		b.err = b.transport.tooLarge()
+	b.delivered += int64(n)
+	_, _ = b.checksum.Write(p[:n]) // Writing to a hash never fails.
+	switch {
+	case b.transport.exceedsLimit(b.delivered):
+		b.err = b.transport.tooLargeError()
 	case err == nil, errors.Is(err, io.EOF), b.request.Context().Err() != nil:
 		b.err = err
 	default:
@@ -45,38 +57,40 @@ func (b *body) Read(p []byte) (int, error) {
 	return n, b.err
 }
 
-func (b *body) resume(cause error) error {
-	for b.request.Method == http.MethodGet && b.breaks < retries {
-		b.breaks++
+// resume replaces the body, whose read failed with cause, by a new one that is positioned after the delivered bytes.
+func (b *resumingBody) resume(cause error) error {
+	for b.request.Method == http.MethodGet && b.retries < maxRetries {
+		b.retries++
 		_ = b.current.Close()
-		response, err := b.transport.send(b.request)
+		response, err := b.transport.sendWithRetries(b.request)
 		if err != nil {
 			return err
 		}
-		b.current = impatient{response.Body}
-		again := crc32.NewIEEE()
-		if _, err := io.CopyN(again, b.current, b.read); err != nil {
+		b.current = timeoutReader{response.Body}
+		skipped := crc32.NewIEEE()
+		if _, err := io.CopyN(skipped, b.current, b.delivered); err != nil {
 			continue
 		}
-		if response.StatusCode == b.status && again.Sum32() == b.sum.Sum32() {
-			return nil
+		sameContent := response.StatusCode == b.status && skipped.Sum32() == b.checksum.Sum32()
+		if !sameContent {
+			break
 		}
-		break
+		return nil
 	}
-	// With %v, since readers of archives take an unexpected end for a fault of the archive.
+	// The cause is not wrapped, because archive readers would take an io.ErrUnexpectedEOF for a corrupt archive.
 	return UnavailableError{fmt.Errorf("the download from %s broke off: %v", b.request.URL.Host, cause)}
 }
 
-func (b *body) Close() error { return b.current.Close() }
+func (b *resumingBody) Close() error { return b.current.Close() }
 
-// impatient fails a read that gets nothing for too long.
-type impatient struct{ io.ReadCloser }
+// timeoutReader closes its reader and returns an error when a read gets nothing for silenceTimeout.
+type timeoutReader struct{ io.ReadCloser }
 
-func (r impatient) Read(p []byte) (int, error) {
-	timer := time.AfterFunc(silence, func() { _ = r.Close() })
+func (r timeoutReader) Read(p []byte) (int, error) {
+	timer := time.AfterFunc(silenceTimeout, func() { _ = r.Close() })
 	n, err := r.ReadCloser.Read(p)
 	if !timer.Stop() {
-		err = fmt.Errorf("nothing came for %s", silence)
+		err = fmt.Errorf("nothing came for %s", silenceTimeout)
 	}
 	return n, err
 }

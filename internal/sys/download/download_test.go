@@ -63,16 +63,46 @@ func TestTransport(t *testing.T) {
 		requests    int32
 		least       time.Duration
 	}{
-		"an answer":               {answers: answers{status(404, "")}, want: "404 ", requests: 1},
-		"a short outage":          {answers: answers{status(502, ""), breakOff(""), text("chart")}, want: "200 chart", requests: 3},
-		"Retry-After in seconds":  {answers: answers{status(429, "1"), text("chart")}, want: "200 chart", requests: 2, least: time.Second},
-		"Retry-After as a date":   {answers: answers{dated, text("chart")}, want: "200 chart", requests: 2, least: time.Second},
-		"a long outage":           {answers: answers{status(503, "0")}, want: "answers 503 Service IsUnavailable", unavailable: true, requests: 1 + retries},
-		"a body that breaks off":  {answers: answers{breakOff("ch"), breakOff("c"), text("chart")}, want: "200 chart", requests: 3},
-		"one that always does":    {answers: answers{breakOff("ch")}, want: "broke off", unavailable: true, requests: 1 + retries},
-		"one that changes":        {answers: answers{breakOff("ch"), text("other")}, want: "broke off", unavailable: true, requests: 2},
-		"one that never ends":     {answers: answers{endless}, want: "larger than the limit of 1 MiB", requests: 1},
-		"one that says it is big": {answers: answers{announced}, want: "larger than the limit of 1 MiB", requests: 1},
+		"an answer": {
+			answers: answers{status(404, "")},
+			want:    "404 ", requests: 1,
+		},
+		"a short outage": {
+			answers: answers{status(502, ""), breakOff(""), text("chart")},
+			want:    "200 chart", requests: 3,
+		},
+		"Retry-After in seconds": {
+			answers: answers{status(429, "1"), text("chart")},
+			want:    "200 chart", requests: 2, least: time.Second,
+		},
+		"Retry-After as a date": {
+			answers: answers{dated, text("chart")},
+			want:    "200 chart", requests: 2, least: time.Second,
+		},
+		"a long outage": {
+			answers: answers{status(503, "0")},
+			want:    "answers 503 Service Unavailable", unavailable: true, requests: 1 + maxRetries,
+		},
+		"a body that breaks off": {
+			answers: answers{breakOff("ch"), breakOff("c"), text("chart")},
+			want:    "200 chart", requests: 3,
+		},
+		"one that always does": {
+			answers: answers{breakOff("ch")},
+			want:    "broke off", unavailable: true, requests: 1 + maxRetries,
+		},
+		"one that changes": {
+			answers: answers{breakOff("ch"), text("other")},
+			want:    "broke off", unavailable: true, requests: 2,
+		},
+		"one that never ends": {
+			answers: answers{endless},
+			want:    "larger than the limit of 1 MiB", requests: 1,
+		},
+		"one that says it is big": {
+			answers: answers{announced},
+			want:    "larger than the limit of 1 MiB", requests: 1,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
@@ -86,7 +116,9 @@ func TestTransport(t *testing.T) {
 			if err != nil {
 				got = err.Error()
 			}
-			if took := time.Since(began); !strings.Contains(got, test.want) || IsUnavailable(err) != test.unavailable || requests.Load() != test.requests || took < test.least {
+			took := time.Since(began)
+			rightResult := strings.Contains(got, test.want) && IsUnavailable(err) == test.unavailable
+			if !rightResult || requests.Load() != test.requests || took < test.least {
 				t.Errorf("got %.200q (unavailable: %v) after %d requests in %s", got, IsUnavailable(err), requests.Load(), took)
 			}
 		})
@@ -100,9 +132,10 @@ func TestAHostThatAsksForLongIsLeftAlone(t *testing.T) {
 		status(429, "3600")(w, r)
 	}))
 	defer server.Close()
-	defer holds.Clear() // a later server may get the port
+	defer hostBackoffs.Clear() // a later server may get the port
 	for range 2 {
-		if _, err := get(server.URL); !IsUnavailable(err) || !strings.Contains(err.Error(), "not to be tried again before") || requests.Load() != 1 {
+		_, err := get(server.URL)
+		if !IsUnavailable(err) || !strings.Contains(err.Error(), "not to be tried again before") || requests.Load() != 1 {
 			t.Errorf("got %v after %d requests", err, requests.Load())
 		}
 	}

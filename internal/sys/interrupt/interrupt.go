@@ -1,5 +1,5 @@
-// Package interrupt turns signals into the end of a context, so that a run can
-// clean up and report before it exits.
+// Package interrupt cancels a context when the process gets a signal, so that a
+// run can clean up and write its report before it exits.
 package interrupt
 
 import (
@@ -10,22 +10,23 @@ import (
 	"syscall"
 )
 
-// Signal is the cause of a context that a signal ended.
+// Signal is the error that context.Cause returns for a context that a signal cancelled.
 type Signal syscall.Signal
 
 func (s Signal) Error() string { return "stopped by a signal: " + syscall.Signal(s).String() }
 
-// Context returns a context that a signal ends. Until stop is called, further
-// signals do nothing: timeout(1) and CI runners send two, and the second would
-// leave a cluster behind.
+// Context returns a context that SIGINT, SIGTERM or SIGHUP cancels. Until stop is called,
+// further signals are ignored: timeout(1) and CI runners send two, and exiting on the
+// second would leave a cluster behind.
 func Context(parent context.Context) (ctx context.Context, stop func()) {
 	ctx, cancel := context.WithCancelCause(parent)
 	signals := make(chan os.Signal, 1)
 	signal.Notify(signals, syscall.SIGINT, syscall.SIGTERM)
-	if !signal.Ignored(syscall.SIGHUP) { // as under nohup
+	// Under nohup, SIGHUP is ignored and must stay so.
+	if !signal.Ignored(syscall.SIGHUP) {
 		signal.Notify(signals, syscall.SIGHUP)
 	}
-	// With this, writing to a closed pipe is an error and not the end of the process.
+	// While SIGPIPE is caught, a write to a closed pipe returns an error instead of ending the process.
 	brokenPipes := make(chan os.Signal, 1)
 	signal.Notify(brokenPipes, syscall.SIGPIPE)
 	go func() {
@@ -43,8 +44,8 @@ func Context(parent context.Context) (ctx context.Context, stop func()) {
 	}
 }
 
-// ExitStatus returns the exit status for a context that has ended, as a shell
-// gives it: 128 and the signal's number. Any other cause counts as Ctrl-C.
+// ExitStatus returns the exit status for a cancelled context: 128 plus the signal's
+// number, as in a shell. If no signal cancelled it, the status is that of SIGINT.
 func ExitStatus(ctx context.Context) int {
 	cause, ok := errors.AsType[Signal](context.Cause(ctx))
 	if !ok {
@@ -53,22 +54,21 @@ func ExitStatus(ctx context.Context) int {
 	return 128 + int(cause)
 }
 
-// Await returns what read does, or the cause when ctx ends first. It is for work
-// that takes no context and leaves nothing to clean up, such as reading standard input.
-func Await[T any](ctx context.Context, read func() (T, error)) (T, error) {
-	var (
-		value, none T
-		done        = make(chan error, 1)
-	)
+// Await returns the result of work, or the context's cause if ctx is cancelled first. In that case work keeps
+// running. Await is for calls that take no context and need no cleanup, such as reading standard input.
+func Await[T any](ctx context.Context, work func() (T, error)) (T, error) {
+	var value T
+	done := make(chan error, 1)
 	go func() {
 		var err error
-		value, err = read()
+		value, err = work()
 		done <- err
 	}()
 	select {
 	case err := <-done:
 		return value, err
 	case <-ctx.Done():
-		return none, context.Cause(ctx)
+		var zero T
+		return zero, context.Cause(ctx)
 	}
 }

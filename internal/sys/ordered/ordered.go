@@ -1,9 +1,9 @@
-// Package ordered treats short slices as sets that keep their order.
+// Package ordered has set operations on short slices that keep the order of the items.
 package ordered
 
 import "slices"
 
-// Add appends those items that the slice lacks.
+// Add appends each item that the slice does not contain yet, and returns the result.
 func Add[T comparable](to []T, items ...T) []T {
 	for _, item := range items {
 		if !slices.Contains(to, item) {
@@ -13,7 +13,7 @@ func Add[T comparable](to []T, items ...T) []T {
 	return to
 }
 
-// Without returns what a has and b has not.
+// Without returns the items of a that are not in b.
 func Without[T comparable](a, b []T) []T {
 	var rest []T
 	for _, item := range a {

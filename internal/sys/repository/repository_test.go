@@ -13,7 +13,8 @@ import (
 
 func run(t *testing.T, args ...string) {
 	t.Helper()
-	if _, err := git(t.Context(), ".", append([]string{"-c", "user.name=test", "-c", "user.email=test@example.com"}, args...)...); err != nil {
+	author := []string{"-c", "user.name=test", "-c", "user.email=test@example.com"}
+	if _, err := git(t.Context(), ".", append(author, args...)...); err != nil {
 		t.Fatal(err)
 	}
 }
@@ -38,7 +39,8 @@ func repository(t *testing.T) string {
 		"overlay/kustomization.yaml": "resources: [../deploy]",
 		"deploy/pod.yaml":            "",
 	}.Enter(t)
-	if err := errors.Join(os.Symlink("../../../lib/base", "charts/linked/charts/base"), os.Symlink(".", "lib/base/loop")); err != nil {
+	err := errors.Join(os.Symlink("../../../lib/base", "charts/linked/charts/base"), os.Symlink(".", "lib/base/loop"))
+	if err != nil {
 		t.Fatal(err)
 	}
 	run(t, "init", "-b", "main")
@@ -47,7 +49,7 @@ func repository(t *testing.T) string {
 	return dir
 }
 
-func TestTouch(t *testing.T) {
+func TestAffect(t *testing.T) {
 	write := func(name string) func(*testing.T) {
 		return func(t *testing.T) { testfiles.Tree{name: "changed"}.Write(t, ".") }
 	}
@@ -64,7 +66,9 @@ func TestTouch(t *testing.T) {
 			run(t, "mv", "charts/plain/values.yaml", "charts/plain-2")
 			commit(t)
 		}, "charts/plain charts/plain-2"},
-		"defaults removed": {func(t *testing.T) { run(t, "rm", "charts/.lifecycle.yaml") }, "charts/plain charts/plain-2 charts/linked charts/depends"},
+		"defaults removed": {func(t *testing.T) {
+			run(t, "rm", "charts/.lifecycle.yaml")
+		}, "charts/plain charts/plain-2 charts/linked charts/depends"},
 		"the target moved on": {func(t *testing.T) {
 			run(t, "checkout", "main")
 			write("charts/plain/values.yaml")(t)
@@ -95,7 +99,8 @@ func TestTouch(t *testing.T) {
 }
 
 func TestUnknownBranch(t *testing.T) {
-	if _, err := ChangesSince(t.Context(), repository(t), "origin", "master"); err == nil || !strings.Contains(err.Error(), "origin/master or master; check --target-branch") {
+	_, err := ChangesSince(t.Context(), repository(t), "origin", "master")
+	if err == nil || !strings.Contains(err.Error(), "origin/master or master; check --target-branch") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -1,4 +1,4 @@
-// Package testfiles lays out folders for tests, and keeps generated files current.
+// Package testfiles has helpers for tests that write, read or compare files.
 package testfiles
 
 import (
@@ -13,7 +13,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 )
 
-// Tree maps slash-separated paths to their files' text.
+// Tree describes a folder. It maps the slash-separated path of each file to the file's content.
 type Tree map[string]string
 
 // Write writes the tree into dir.
@@ -30,7 +30,7 @@ func (tree Tree) Write(t testing.TB, dir string) {
 	}
 }
 
-// Enter writes the tree into a fresh folder, and works there until the test ends.
+// Enter writes the tree into a temporary folder, and makes that the working directory until the test ends.
 func (tree Tree) Enter(t testing.TB) (dir string) {
 	t.Helper()
 	dir, err := filepath.EvalSymlinks(t.TempDir())
@@ -42,7 +42,7 @@ func (tree Tree) Enter(t testing.TB) (dir string) {
 	return dir
 }
 
-// Read returns a file's text.
+// Read returns a file's content, and fails the test if it cannot be read.
 func Read(t testing.TB, path string) string {
 	t.Helper()
 	text, err := os.ReadFile(path)
@@ -52,8 +52,8 @@ func Read(t testing.TB, path string) string {
 	return string(text)
 }
 
-// CheckGenerated fails the test if a file in the repository differs from what its
-// source now gives. With update set, it rewrites the file instead.
+// CheckGenerated fails the test if a generated file in the repository does not have
+// the wanted content. If update is set, it rewrites the file instead.
 func CheckGenerated(t testing.TB, path, want string, update bool) {
 	t.Helper()
 	if update {
@@ -64,8 +64,8 @@ func CheckGenerated(t testing.TB, path, want string, update bool) {
 	}
 }
 
-// RefusingCluster writes a kubeconfig for an API server that refuses everything,
-// and points the test's runs at it. contacted tells whether one has come to it.
+// RefusingCluster starts a server that answers every request with 503, and sets the environment so that
+// lifecycle uses it as an existing cluster. The returned function reports whether it has had a request.
 func RefusingCluster(t testing.TB) (contacted func() bool) {
 	var called atomic.Bool
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {

@@ -1,5 +1,5 @@
-// Package userfile reads and writes the files that people edit, and words the
-// errors about them.
+// Package userfile reads and writes files that users edit, such as scenario and
+// values files, and builds error messages that name the file and the line.
 package userfile
 
 import (
@@ -12,14 +12,15 @@ import (
 	"strings"
 )
 
-// Position is a line of a file. Line is 0 where the whole file is meant, and
-// File is empty for the command line.
+// Position is the place in a file that an error is about.
 type Position struct {
+	// File is empty if the input came from the command line.
 	File string
+	// Line starts at 1. It is 0 if the whole file is meant.
 	Line int
 }
 
-// Errorf returns an error that begins with the position.
+// Errorf is like fmt.Errorf, and puts the position in front of the message.
 func (p Position) Errorf(format string, args ...any) error {
 	err := fmt.Errorf(format, args...)
 	switch {
@@ -31,7 +32,8 @@ func (p Position) Errorf(format string, args ...any) error {
 	return fmt.Errorf("%s:%d: %w", Display(p.File), p.Line, err)
 }
 
-// Display shortens a path that lies below the working directory, and hides an address's password.
+// Display returns a path or a URL in the form in which messages show it. A path below
+// the working directory becomes relative, and the password in a URL is hidden.
 func Display(path string) string {
 	if wd, err := os.Getwd(); err == nil {
 		if rel, err := filepath.Rel(wd, path); err == nil && filepath.IsLocal(rel) {
@@ -41,13 +43,13 @@ func Display(path string) string {
 	return WithoutPasswords(path)
 }
 
-var password = regexp.MustCompile(`(://[^/:@\s]*):[^/\s]*@`)
+var urlPassword = regexp.MustCompile(`(://[^/:@\s]*):[^/\s]*@`)
 
-// WithoutPasswords hides the passwords of the addresses in a text, as net/http does.
-func WithoutPasswords(text string) string { return password.ReplaceAllString(text, "$1:***@") }
+// WithoutPasswords replaces the password of each URL in the text with "***", as net/http does in its errors.
+func WithoutPasswords(text string) string { return urlPassword.ReplaceAllString(text, "$1:***@") }
 
-// Cause strips the operation and the path from a file system's error, for a
-// message that names the path itself.
+// Cause returns the error inside an *fs.PathError, and any other error unchanged.
+// It is for messages that already name the path.
 func Cause(err error) error {
 	if pathErr, ok := errors.AsType[*fs.PathError](err); ok {
 		return pathErr.Err
@@ -57,20 +59,27 @@ func Cause(err error) error {
 
 var tabIndent = regexp.MustCompile(`^[ -]*\t`)
 
-// ExplainYAMLError words the usual causes of a YAML syntax error, which the parsers do not.
-// lines are the file's up to the one at fault. It returns nil for other causes.
-func ExplainYAMLError(name string, lines []string) error {
-	here, line := Position{name, len(lines)}, lines[len(lines)-1]
+const noBreakSpace = "\u00a0"
+
+// ExplainYAMLError returns a clear error for the common causes of a YAML syntax error that parsers explain badly:
+// a tab, a Markdown fence and a no-break space. It returns nil for any other cause.
+// The lines are those of the file, up to and including the one that the parser rejected.
+func ExplainYAMLError(file string, lines []string) error {
+	rejected := lines[len(lines)-1]
+	position := Position{File: file, Line: len(lines)}
 	switch {
-	case tabIndent.MatchString(line):
-		return here.Errorf("this line is indented with a tab; YAML takes only spaces")
-	case strings.HasPrefix(line, "```"):
-		return here.Errorf("this is a Markdown fence, not YAML; remove it")
+	case tabIndent.MatchString(rejected):
+		return position.Errorf("this line is indented with a tab; YAML takes only spaces")
+	case strings.HasPrefix(rejected, "```"):
+		return position.Errorf("this is a Markdown fence, not YAML; remove it")
 	}
-	// Such a line is valid by itself, as text, and upsets only a later one.
-	for i, earlier := range lines {
-		if strings.Contains(earlier, ":\u00a0") || strings.HasPrefix(strings.TrimLeft(earlier, " -"), "\u00a0") {
-			return Position{name, i + 1}.Errorf("this line has a no-break space, as from a web page, where YAML needs a plain one")
+	// A line with a no-break space parses as a plain string, so the parser may reject only a later line.
+	for i, line := range lines {
+		afterColon := strings.Contains(line, ":"+noBreakSpace)
+		inIndent := strings.HasPrefix(strings.TrimLeft(line, " -"), noBreakSpace)
+		if afterColon || inIndent {
+			position.Line = i + 1
+			return position.Errorf("this line has a no-break space, as from a web page, where YAML needs a plain one")
 		}
 	}
 	return nil

@@ -1,4 +1,4 @@
-// Package prose sets lists, numbers and other programs' messages into sentences.
+// Package prose formats lists, counts and other programs' messages for use in English sentences.
 package prose
 
 import (
@@ -8,24 +8,26 @@ import (
 	"unicode/utf8"
 )
 
-// List joins words as in "a, b and c".
+// List joins words with commas and a final conjunction, as in "a, b and c".
 func List(words []string, conjunction string) string {
 	if len(words) < 2 {
 		return strings.Join(words, "")
 	}
-	return strings.Join(words[:len(words)-1], ", ") + " " + conjunction + " " + words[len(words)-1]
+	last := len(words) - 1
+	return strings.Join(words[:last], ", ") + " " + conjunction + " " + words[last]
 }
 
-// ShortList is List for words that may be too many for a line.
+// ShortList joins up to four words with "and". It shortens a longer list, as in "a, b, c and 5 more".
 func ShortList(words []string) string {
-	const most = 4
-	if len(words) > most {
-		words = append(slices.Clone(words[:most-1]), fmt.Sprintf("%d more", len(words)-most+1))
+	const maxWords = 4
+	if len(words) > maxWords {
+		shown := slices.Clone(words[:maxWords-1])
+		words = append(shown, fmt.Sprintf("%d more", len(words)-len(shown)))
 	}
 	return List(words, "and")
 }
 
-// Count is such as "1 hook" or "2 hooks".
+// Count returns a number with its noun, as in "1 hook" or "2 hooks". The plural always adds an "s".
 func Count(n int, noun string) string {
 	if n == 1 {
 		return "1 " + noun
@@ -33,24 +35,25 @@ func Count(n int, noun string) string {
 	return fmt.Sprintf("%d %ss", n, noun)
 }
 
-// Brief makes one line of bounded length out of a message or a log line.
+// Brief returns a message or a log line as one line with single spaces. It cuts a text of more than 400 bytes.
 func Brief(text string) string {
-	const most = 400
+	const maxBytes = 400
 	ellipsis := ""
-	if len(text) > most {
-		end := most
+	if len(text) > maxBytes {
+		end := maxBytes
 		for end > 0 && !utf8.RuneStart(text[end]) {
 			end--
 		}
-		text, ellipsis = text[:end], "…"
+		text = text[:end]
+		ellipsis = "…"
 	}
 	return strings.Join(strings.Fields(text), " ") + ellipsis
 }
 
-// Clause is Brief without a full stop, to be set into a sentence.
+// Clause is like Brief, and also removes a final full stop, so that the text fits inside a sentence.
 func Clause(text string) string { return strings.TrimRight(Brief(text), ".") }
 
-// Mentions reports whether a text holds any of the phrases.
+// Mentions reports whether the text contains any of the phrases.
 func Mentions(text string, phrases ...string) bool {
 	return slices.ContainsFunc(phrases, func(phrase string) bool { return strings.Contains(text, phrase) })
 }

@@ -1,4 +1,4 @@
-// Package suggest words the error for a name that is not one of those known.
+// Package suggest builds "did you mean" errors for misspelt names.
 package suggest
 
 import (
@@ -9,29 +9,33 @@ import (
 	"github.com/agnivade/levenshtein"
 )
 
-// OneOf returns nil if name is known. Otherwise its error gives the name that
-// was probably meant or, failing that, all of them. what is such as "check".
-func OneOf(what, name string, known []string) error {
+// OneOf returns nil if name is one of the known names. Otherwise it returns an error that suggests the nearest
+// known name or, if none is near, lists them all. The noun says what the names are, for example "check".
+func OneOf(noun, name string, known []string) error {
 	if slices.Contains(known, name) {
 		return nil
 	}
 	if meant := Nearest(name, known); meant != "" {
-		return fmt.Errorf("unknown %s %.80q; did you mean %q?", what, name, meant)
+		return fmt.Errorf("unknown %s %.80q; did you mean %q?", noun, name, meant)
 	}
-	return fmt.Errorf("unknown %s %.80q; it is one of: %s", what, name, strings.Join(known, ", "))
+	return fmt.Errorf("unknown %s %.80q; it is one of: %s", noun, name, strings.Join(known, ", "))
 }
 
-// Nearest returns the known name that name is a slip of, or "".
+// Nearest returns the known name that name is most likely a misspelling of, or "" if none is close enough.
 func Nearest(name string, known []string) string {
-	const longestName = 100
-	if len(name) > longestName {
+	const maxNameLength = 100
+	if len(name) > maxNameLength {
 		return ""
 	}
-	// Two edits cover a swapped pair of letters; longer names get more room.
-	best, bestDistance := "", min(max(2, len(name)/3), len(name)-1)+1
+	// Two edits cover a swapped pair of letters. A longer name may have more, but never one for each of its letters.
+	maxDistance := min(max(2, len(name)/3), len(name)-1)
+	best := ""
+	bestDistance := maxDistance + 1
 	for _, candidate := range known {
-		if d := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate)); d < bestDistance {
-			best, bestDistance = candidate, d
+		distance := levenshtein.ComputeDistance(strings.ToLower(name), strings.ToLower(candidate))
+		if distance < bestDistance {
+			best = candidate
+			bestDistance = distance
 		}
 	}
 	return best

@@ -9,16 +9,17 @@ import (
 	"unicode"
 )
 
-// CI runners act on a log line that begins with "::", and on "##[" or "##vso[" anywhere.
+// CI runners such as GitHub Actions execute a log line that begins with "::", and "##[" or "##vso[" anywhere in a line.
 var (
 	leadingCommand = regexp.MustCompile(`(?m)^(\pZ*):(:)`)
 	inlineCommand  = regexp.MustCompile(`(?i)##((?:vso)?\[)`)
-	lineBreak      = regexp.MustCompile(`\r?\n`)
 )
 
-// Clean keeps text from acting on whatever shows it. Control characters other
-// than the newline become visible escapes, and what a CI runner would take for
-// a command is broken by a backslash.
+var lineBreak = regexp.MustCompile(`\r?\n`)
+
+// Clean makes untrusted text safe to print on a terminal or in a CI log. A tab becomes
+// spaces, other control characters except the newline become visible escapes, and
+// a backslash is inserted into anything that a CI runner would execute as a command.
 func Clean(text string) string {
 	var b strings.Builder
 	for _, r := range strings.ReplaceAll(text, "\r\n", "\n") {
@@ -37,7 +38,7 @@ func Clean(text string) string {
 	return inlineCommand.ReplaceAllString(text, `##\$1`)
 }
 
-// CleanLine is Clean for text that must stay on one line.
+// CleanLine is like Clean, and also replaces each line break with a space.
 func CleanLine(text string) string { return Clean(lineBreak.ReplaceAllString(text, " ")) }
 
 // IsControl reports whether a character moves the cursor, starts an escape sequence,
@@ -59,16 +60,16 @@ func Truncate(text string, limit int) string {
 }
 
 // CleanWriter returns a writer that passes each write through Clean.
-func CleanWriter(w io.Writer) io.Writer { return cleaning{w} }
+func CleanWriter(w io.Writer) io.Writer { return cleanWriter{to: w} }
 
-type cleaning struct{ to io.Writer }
+type cleanWriter struct{ to io.Writer }
 
-func (c cleaning) Write(p []byte) (int, error) {
+func (c cleanWriter) Write(p []byte) (int, error) {
 	_, err := io.WriteString(c.to, Clean(string(p)))
 	return len(p), err
 }
 
-// WriteJSON writes indented JSON that is safe to print.
+// WriteJSON writes v as indented JSON that has passed through EscapeJSON.
 func WriteJSON(w io.Writer, v any) error {
 	var raw strings.Builder
 	encoder := json.NewEncoder(&raw)
@@ -81,13 +82,15 @@ func WriteJSON(w io.Writer, v any) error {
 	return err
 }
 
-// EscapeJSON escapes what JSON allows but a terminal or a CI runner would act
-// on. Such characters stand only inside strings, whose values stay the same.
+// EscapeJSON escapes the characters in a JSON document that a terminal or a CI runner would
+// interpret. They occur only inside strings, so the document still decodes to the same value.
 func EscapeJSON(text string) string {
 	var safe strings.Builder
 	var last rune
 	for _, r := range text {
-		if r != '\n' && IsControl(r) || r == '#' && last == '#' {
+		isControl := r != '\n' && IsControl(r)
+		mayStartCommand := r == '#' && last == '#'
+		if isControl || mayStartCommand {
 			fmt.Fprintf(&safe, `\u%04x`, r)
 		} else {
 			safe.WriteRune(r)

@@ -1,5 +1,5 @@
-// Package terminal says what an output can show, and makes text from a chart
-// safe to print on it.
+// Package terminal detects the size and colour support of an output, and makes
+// untrusted text, such as a chart's or a hook's, safe to print on it.
 package terminal
 
 import (
@@ -9,14 +9,14 @@ import (
 	"golang.org/x/term"
 )
 
-// Screen describes an output. The zero value is a pipe.
+// Screen describes what an output can show. The zero value describes a pipe or a file.
 type Screen struct {
-	// Width and Height are zero unless the cursor can be moved.
+	// Width and Height are in characters. They are zero unless the output is a terminal that can move its cursor.
 	Width, Height int
 	Colour        bool
 }
 
-// Detect describes w. It honours NO_COLOR, CLICOLOR_FORCE and TERM=dumb.
+// Detect returns what w can show. It honours NO_COLOR, CLICOLOR_FORCE and TERM=dumb.
 func Detect(w io.Writer) Screen {
 	var s Screen
 	if f, ok := w.(*os.File); ok && term.IsTerminal(int(f.Fd())) && os.Getenv("TERM") != "dumb" {
@@ -34,10 +34,10 @@ func Detect(w io.Writer) Screen {
 	return s
 }
 
-// Style is an SGR parameter list.
+// Style is a text style, written as the parameters of the ANSI escape sequence that selects it.
 type Style string
 
-// The styles. Only the eight basic colours are used, which every theme keeps legible.
+// These styles use only the eight basic colours, which are legible in every terminal theme.
 const (
 	Plain  Style = ""
 	Bold   Style = "1"
@@ -48,7 +48,7 @@ const (
 	Cyan   Style = "36"
 )
 
-// Paint returns text as one clean line, in the style if the screen has colour.
+// Paint passes text through CleanLine, and applies the style if the screen has colour.
 func (s Screen) Paint(style Style, text string) string {
 	text = CleanLine(text)
 	if !s.Colour || style == Plain || text == "" {
