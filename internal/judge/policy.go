@@ -3,11 +3,11 @@ package judge
 import (
 	"cmp"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
+	"github.com/lifecycle/lifecycle/internal/text/glob"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -38,10 +38,7 @@ func matches(rule record.Rule, f *fault) bool {
 }
 
 func describes(rule record.Rule, object record.Ref, message string) bool {
-	// path.Match stops * at a slash, and here it should not.
-	flat := strings.NewReplacer("/", "\x00")
-	matched, err := path.Match(flat.Replace(cmp.Or(rule.Object, "*")), flat.Replace(object.String()))
-	return err == nil && matched && strings.Contains(message, rule.Message)
+	return glob.Match(cmp.Or(rule.Object, "*"), object.String()) && strings.Contains(message, rule.Message)
 }
 
 func describe(rule record.Rule) string {

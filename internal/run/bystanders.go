@@ -14,9 +14,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/lifecycle/lifecycle/internal/model/kube"
-	"github.com/lifecycle/lifecycle/internal/model/shellscript"
+	"github.com/lifecycle/lifecycle/internal/model/shell"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
-	"github.com/lifecycle/lifecycle/internal/plan/standin"
 	"github.com/lifecycle/lifecycle/internal/record/observe"
 	"github.com/lifecycle/lifecycle/internal/record/stall"
 	"github.com/lifecycle/lifecycle/internal/run/provoke/plant"
@@ -76,23 +75,23 @@ func (l *lifecycle) plantUsualBystanders(ctx context.Context, namespace string) 
 // plantBystandersFor plants one of each kind that a hook may delete.
 func (l *lifecycle) plantBystandersFor(ctx context.Context, hook *unstructured.Unstructured, set *manifest.Set, namespace string) {
 	var named, covered []record.Ref
-	view, script := l.session.View(), sync.OnceValue(func() *shellscript.Script { return set.Script(hook) })
-	for _, rights := range set.RightsOf(accountOf(hook), namespace) {
+	view, script := l.session.View(), sync.OnceValue(func() *shell.Script { return set.Script(hook) })
+	for _, grant := range set.GrantsTo(accountOf(hook), namespace) {
 		// What a rule keeps to names is safe already.
-		rights.Rules = slices.DeleteFunc(slices.Clone(rights.Rules), func(rule rbacv1.PolicyRule) bool { return len(rule.ResourceNames) > 0 })
+		grant.Rules = slices.DeleteFunc(slices.Clone(grant.Rules), func(rule rbacv1.PolicyRule) bool { return len(rule.ResourceNames) > 0 })
 		for kind, resource := range l.cluster.observer.Resources() {
-			ref := kube.RefTo(kind, cmp.Or(rights.Namespace, namespace), bystanderName)
+			ref := kube.RefTo(kind, cmp.Or(grant.Binding.Namespace, namespace), bystanderName)
 			if !resource.Namespaced {
 				ref.Namespace = ""
 			}
 			if kind == kube.Namespace { // an earlier lifecycle's may still be terminating
 				ref.Name = l.elsewhere[:min(len(l.elsewhere), 50)] + "-bystander"
 			}
-			switch custom := standin.Custom(kind.Group); {
-			case !rights.Allow(resource.GroupResource(), "delete", "deletecollection"), !resource.Namespaced && rights.Namespace != "":
+			switch custom := kube.IsCustomGroup(kind.Group); {
+			case !grant.AllowsOnAll(resource.GroupResource(), "delete", "deletecollection"), !resource.Namespaced && grant.Binding.Namespace != "":
 			case !custom && !plant.Known(kind.WithVersion(resource.Version)), view.Last(ref) != nil:
 			case ref.Namespace != namespace && !l.cluster.disposable(), ref.Namespace != "" && !view.Exists(kube.RefTo(kube.Namespace, "", ref.Namespace)):
-			case slices.ContainsFunc(rights.Rules, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.Resources, resource.Resource) }):
+			case slices.ContainsFunc(grant.Rules, func(rule rbacv1.PolicyRule) bool { return slices.Contains(rule.Resources, resource.Resource) }):
 				named = ordered.Add(named, ref)
 			case !custom && kind != kube.CRD && kind != kube.Namespace || mentions(script(), resource):
 				covered = ordered.Add(covered, ref)
@@ -105,7 +104,7 @@ func (l *lifecycle) plantBystandersFor(ctx context.Context, hook *unstructured.U
 }
 
 // mentions reports whether a script may mean a kind that is too dear to plant on the off chance.
-func mentions(script *shellscript.Script, resource *observe.Resource) bool {
+func mentions(script *shell.Script, resource *observe.Resource) bool {
 	short := map[schema.GroupKind][]string{kube.CRD: {"crd", "crds"}, kube.Namespace: {"ns"}}[resource.GroupKind()]
 	singular := strings.ToLower(resource.Kind.Kind)
 	return script.Says(append(short, singular, resource.Resource, singular+"."+resource.Group, resource.GroupResource().String())...)

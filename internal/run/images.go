@@ -3,7 +3,6 @@ package run
 import (
 	"cmp"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 	"sync"
@@ -13,6 +12,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
+	"github.com/lifecycle/lifecycle/internal/text/glob"
 	"github.com/lifecycle/lifecycle/internal/text/prose"
 )
 
@@ -28,23 +28,21 @@ type images struct {
 }
 
 type replacement struct {
-	key     string
-	pattern *regexp.Regexp
-	image   string
+	key   string
+	image string
 }
 
 func newImages(patterns map[string]string, pullNever bool, keys *sync.Map) images {
 	i := images{local: map[string]bool{}, invented: map[string]string{}, pullNever: pullNever, keys: keys}
 	i.addLoaded([]string{cluster.ToolboxImage})
 	for pattern, image := range patterns {
-		expression := "^" + strings.ReplaceAll(regexp.QuoteMeta(pattern), `\*`, ".*") + "$"
-		i.replacements = append(i.replacements, replacement{pattern, regexp.MustCompile(expression), image})
+		i.replacements = append(i.replacements, replacement{pattern, image})
 		keys.LoadOrStore(pattern, false)
 		i.addLoaded([]string{image})
 	}
 	// The longest pattern is taken to be the most specific.
 	slices.SortFunc(i.replacements, func(a, b replacement) int {
-		return cmp.Or(len(b.pattern.String())-len(a.pattern.String()), cmp.Compare(a.pattern.String(), b.pattern.String()))
+		return cmp.Or(len(b.key)-len(a.key), cmp.Compare(a.key, b.key))
 	})
 	return i
 }
@@ -88,7 +86,7 @@ func (i images) substitute(image string) string {
 	for _, r := range i.replacements {
 		// A key with no tag stands for every tag.
 		if slices.ContainsFunc(names, func(name string) bool {
-			return r.pattern.MatchString(name) || r.pattern.MatchString(name[:max(0, strings.LastIndex(name, ":"))])
+			return glob.Match(r.key, name) || glob.Match(r.key, name[:max(0, strings.LastIndex(name, ":"))])
 		}) {
 			i.keys.Store(r.key, true)
 			return r.image

@@ -52,7 +52,7 @@ func (l *lifecycle) place(ctx context.Context, party record.Party, ref record.Re
 		return nil, errors.New("it would use up a ResourceQuota")
 	}
 	var crd *standin.CRD
-	if standin.Custom(ref.Group) {
+	if kube.IsCustomGroup(ref.Group) {
 		stored, err := l.session.dynamic.Resource(crdResource).Get(ctx, resource.CRD().Name, metav1.GetOptions{})
 		if err != nil {
 			return nil, err

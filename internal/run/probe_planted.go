@@ -12,8 +12,7 @@ import (
 	"k8s.io/apimachinery/pkg/selection"
 
 	"github.com/lifecycle/lifecycle/internal/model/kube"
-	"github.com/lifecycle/lifecycle/internal/model/shellscript"
-	"github.com/lifecycle/lifecycle/internal/plan/standin"
+	"github.com/lifecycle/lifecycle/internal/model/shell"
 	"github.com/lifecycle/lifecycle/internal/record/observe"
 	"github.com/lifecycle/lifecycle/internal/run/provoke/plant"
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -49,7 +48,7 @@ func plantedScripts(plan *Plan, ordinary *record.Recording) []script {
 	lifecycles := plantedLifecycles(ordinary)
 	idle := idleIn(lifecycles)
 	if !slices.ContainsFunc(idle[len(idleIn(lifecycles[:len(lifecycles)-1])):], func(q inquiry) bool {
-		return standin.Custom(q.Group) || plant.KnownKind(kube.KindOf(q.Ref))
+		return kube.IsCustomGroup(q.Group) || plant.KnownKind(kube.KindOf(q.Ref))
 	}) {
 		return nil
 	}
@@ -106,7 +105,7 @@ func (l *lifecycle) plantFor(ctx context.Context, hook *unstructured.Unstructure
 }
 
 // toBeFound makes an object meet a search.
-func (l *lifecycle) toBeFound(q inquiry, conditions []shellscript.Condition, here func(string) string) dress {
+func (l *lifecycle) toBeFound(q inquiry, conditions []shell.Condition, here func(string) string) dress {
 	return func(u *unstructured.Unstructured) {
 		if selector, err := labels.Parse(here(q.selector)); err == nil && !selector.Empty() {
 			u.SetLabels(plant.Labels(selector))

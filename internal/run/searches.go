@@ -11,8 +11,9 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
-	"github.com/lifecycle/lifecycle/internal/model/shellscript"
+	"github.com/lifecycle/lifecycle/internal/model/shell"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 	"github.com/lifecycle/lifecycle/internal/record/observe"
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -30,7 +31,7 @@ type search struct {
 // inquiry is a search as one lifecycle shows it.
 type inquiry struct {
 	search
-	script *shellscript.Script
+	script *shell.Script
 	// idle is set if it found nothing of the release's, and acted if the hook then wrote to what it found.
 	idle, acted bool
 	// served is set if it named or selected a planted object.
@@ -50,7 +51,7 @@ func inquiries(r *record.Recording) (all []inquiry) {
 	if !slices.Contains(r.RandomNamespaces, r.Release.Namespace) {
 		portable = strings.Clone
 	}
-	scripts := map[*observe.Object]*shellscript.Script{}
+	scripts := map[*observe.Object]*shell.Script{}
 	seen := map[search]bool{}
 	for _, request := range r.Requests {
 		pod := v.ByUID(request.By.Pod)
@@ -85,8 +86,8 @@ func inquiries(r *record.Recording) (all []inquiry) {
 			scripts[hook] = set.Script(hook.Live)
 		}
 		seen[q.search], q.script = true, scripts[hook]
-		q.mayAct = slices.ContainsFunc(set.RightsOf(accountOf(hook.Live), ""), func(rights manifest.Rights) bool {
-			return rights.Allow(schema.GroupResource{Group: kind.Group, Resource: kind.Resource}, "delete", "deletecollection", "patch", "update")
+		q.mayAct = slices.ContainsFunc(set.GrantsTo(accountOf(hook.Live), ""), func(grant *index.Grant) bool {
+			return grant.AllowsOnSome(schema.GroupResource{Group: kind.Group, Resource: kind.Resource}, "delete", "deletecollection", "patch", "update")
 		})
 		if q.outcome(v, request, hook); q.mayAct || q.script.Says(kubectlWrites...) {
 			all = append(all, q)

@@ -65,7 +65,7 @@ func (p *Plan) footprint(c *testCluster) (f footprint) {
 			return wholeCluster
 		}
 		if f = f.with(p.footprintOf(b.objects, b.Namespace, c)); b.Chart != nil {
-			f = f.with(footprint{groups: groupsOf(b.wanted), asked: slices.DeleteFunc(b.Groups(), func(group string) bool { return !standin.Custom(group) })})
+			f = f.with(footprint{groups: groupsOf(b.wanted), asked: slices.DeleteFunc(b.Groups(), func(group string) bool { return !kube.IsCustomGroup(group) })})
 		}
 	}
 	for _, set := range p.steps {
@@ -96,9 +96,9 @@ func (p *Plan) footprintOf(set *manifest.Set, namespace string, c *testCluster) 
 		case kind == kube.ClusterRole || kind == kube.ClusterRoleBinding:
 			f.objects = ordered.Add(f.objects, kube.RefTo(kind, "", ref.Name))
 			f = f.with(reachOfRBAC(doc.Unstructured, namespace))
-		case cmp.Or(ref.Namespace, namespace) != namespace, !standin.Custom(kind.Group) && (resource == nil || !resource.Namespaced):
+		case cmp.Or(ref.Namespace, namespace) != namespace, !kube.IsCustomGroup(kind.Group) && (resource == nil || !resource.Namespaced):
 			return wholeCluster
-		case standin.Custom(kind.Group) && (resource == nil || !resource.CRDCreated.IsZero() || !resource.Namespaced):
+		case kube.IsCustomGroup(kind.Group) && (resource == nil || !resource.CRDCreated.IsZero() || !resource.Namespaced):
 			f.groups = ordered.Add(f.groups, kind.Group)
 		}
 	}
@@ -124,7 +124,7 @@ func reachOfRBAC(u *unstructured.Unstructured, namespace string) (f footprint) {
 		for _, rule := range role.Rules {
 			f.groups = ordered.Add(f.groups, rule.APIGroups...)
 		}
-		f.whole = f.whole || slices.ContainsFunc(f.groups, func(group string) bool { return !standin.Custom(group) })
+		f.whole = f.whole || slices.ContainsFunc(f.groups, func(group string) bool { return !kube.IsCustomGroup(group) })
 	}
 	return f
 }
@@ -143,9 +143,9 @@ func (p *Plan) reachOfPods(workload *unstructured.Unstructured, set *manifest.Se
 			f.asked = ordered.Add(f.asked, resource.Group)
 		}
 	}
-	for _, rights := range set.RightsOf(accountOf(workload), "own") {
+	for _, grant := range set.GrantsTo(accountOf(workload), "own") {
 		// A role that is not among the objects has no rules here.
-		f.whole = f.whole || rights.Namespace == "" && (len(rights.Rules) == 0 || slices.ContainsFunc(rights.Rules, func(rule rbacv1.PolicyRule) bool {
+		f.whole = f.whole || grant.Binding.Namespace == "" && (len(grant.Rules) == 0 || slices.ContainsFunc(grant.Rules, func(rule rbacv1.PolicyRule) bool {
 			onlyReads := len(ordered.Without(rule.Verbs, []string{"get", "list", "watch"})) == 0
 			return len(ordered.Without(rule.APIGroups, slices.Concat(own, f.groups))) > 0 && (!finite || !onlyReads)
 		}))
@@ -185,7 +185,7 @@ func (l *lifecycle) sawOthers(r *record.Recording) bool {
 		switch {
 		case request.By.Pod == "" || slices.Contains(own.groups, request.Group) || slices.Contains(own.asked, request.Group):
 			return false
-		case standin.Custom(request.Group) && request.Code != http.StatusNotFound: // it was served, and may be by another's CRD
+		case kube.IsCustomGroup(request.Group) && request.Code != http.StatusNotFound: // it was served, and may be by another's CRD
 			crd := slices.IndexFunc(r.Kinds, func(k record.Kind) bool { return k.Group == request.Group && k.Resource == request.Resource })
 			if crd < 0 {
 				return true

@@ -114,7 +114,7 @@ func (p *Plan) customObjects(set *manifest.Set) []manifest.Doc {
 	for _, step := range p.steps {
 		docs = append(docs, step.Docs...)
 	}
-	return slices.DeleteFunc(docs, func(doc manifest.Doc) bool { return !standin.Custom(doc.GroupVersionKind().Group) })
+	return slices.DeleteFunc(docs, func(doc manifest.Doc) bool { return !kube.IsCustomGroup(doc.GroupVersionKind().Group) })
 }
 
 func (p *Plan) usesGroup(set *manifest.Set, group string) bool {
@@ -133,7 +133,7 @@ func (s *standIns) undefined(docs []manifest.Doc, set *manifest.Set) []schema.Gr
 	own := s.plan.defined(set)
 	for _, doc := range docs {
 		kind := kube.ObjectKind(doc.Unstructured)
-		if _, defined := own[kind]; s.wanted() && !defined && standin.Custom(kind.Group) && !slices.Contains(kinds, kind) && s.session.cluster.observer.Resource(kind) == nil {
+		if _, defined := own[kind]; s.wanted() && !defined && kube.IsCustomGroup(kind.Group) && !slices.Contains(kinds, kind) && s.session.cluster.observer.Resource(kind) == nil {
 			kinds = append(kinds, kind)
 		}
 	}
@@ -183,7 +183,7 @@ func (s *standIns) forTypes(ctx context.Context, asked []schema.GroupVersionKind
 		if gvk.Kind == "" && !slices.ContainsFunc(slices.Concat(slices.Collect(maps.Keys(own)), slices.Collect(maps.Keys(served))), inGroup) {
 			gvk.Kind = "StandIn"
 		}
-		if _, defined := own[gvk.GroupKind()]; s.wanted() && !defined && gvk.Kind != "" && standin.Custom(gvk.Group) {
+		if _, defined := own[gvk.GroupKind()]; s.wanted() && !defined && gvk.Kind != "" && kube.IsCustomGroup(gvk.Group) {
 			u := &unstructured.Unstructured{}
 			u.SetGroupVersionKind(gvk)
 			docs, kinds = append(docs, manifest.Doc{Unstructured: u}), ordered.Add(kinds, gvk.GroupKind())

@@ -7,7 +7,6 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -15,6 +14,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/internal/sys/interrupt"
 	"github.com/lifecycle/lifecycle/internal/sys/repository"
+	"github.com/lifecycle/lifecycle/internal/text/glob"
 	"github.com/lifecycle/lifecycle/internal/text/suggest"
 )
 
@@ -49,17 +49,17 @@ func named(scenarios []*scenario.Scenario, globs []string) ([]*scenario.Scenario
 		names = append(names, s.Name)
 	}
 	wanted := map[string]bool{}
-	for _, glob := range globs {
-		if slices.Contains(names, glob) {
-			wanted[glob] = true
+	for _, pattern := range globs {
+		if slices.Contains(names, pattern) {
+			wanted[pattern] = true
 			continue
 		}
-		pattern, err := regexp.Compile("^" + strings.ReplaceAll(regexp.QuoteMeta(glob), `\*`, ".*") + "(/|$)")
-		if err != nil || !slices.ContainsFunc(names, pattern.MatchString) {
-			return nil, suggest.OneOf("scenario", glob, names)
+		matches := func(name string) bool { return glob.Match(pattern, name) || glob.Match(pattern+"/*", name) }
+		if !slices.ContainsFunc(names, matches) {
+			return nil, suggest.OneOf("scenario", pattern, names)
 		}
 		for _, name := range names {
-			wanted[name] = wanted[name] || pattern.MatchString(name)
+			wanted[name] = wanted[name] || matches(name)
 		}
 	}
 	return slices.DeleteFunc(scenarios, func(s *scenario.Scenario) bool { return !wanted[s.Name] }), nil

@@ -7,7 +7,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/lifecycle/lifecycle/internal/model/kube"
-	"github.com/lifecycle/lifecycle/internal/model/shellscript"
+	"github.com/lifecycle/lifecycle/internal/model/shell"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -104,8 +104,8 @@ func (h *HookRun) Obstacles() []Obstacle {
 }
 
 // Script reads the script of one of the release's workloads.
-func (rel *Release) Script(m *record.Manifest) *shellscript.Script {
-	return shellscript.Of(kube.PodSpec(m.Ref, m.Body), func(name string) map[string]string {
+func (rel *Release) Script(m *record.Manifest) *shell.Script {
+	return shell.Of(kube.PodSpec(m.Ref, m.Body), func(name string) map[string]string {
 		if files := rel.Manifests.Get(kube.RefTo(kube.ConfigMap, rel.Manifests.InstalledRef(m).Namespace, name)); files != nil {
 			return kube.Decode[corev1.ConfigMap](files.Body).Data
 		}

@@ -1,8 +1,6 @@
 package index
 
 import (
-	"strings"
-
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/lifecycle/lifecycle/internal/model/kube"
@@ -35,7 +33,7 @@ func (x *Kinds) Resource(ref record.Ref) string {
 	if resource, ok := x.resources[kube.KindOf(ref)]; ok {
 		return resource
 	}
-	return strings.ToLower(ref.Kind) + "s"
+	return kube.GuessResource(kube.KindOf(ref))
 }
 
 // Target returns the object that a request is about.

@@ -1,121 +1,163 @@
 package index
 
 import (
+	"cmp"
 	"encoding/json"
 	"slices"
 	"time"
 
 	rbacv1 "k8s.io/api/rbac/v1"
-	"k8s.io/component-helpers/auth/rbac/validation"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 	"github.com/lifecycle/lifecycle/internal/text/prose"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Right is one verb on one resource.
-type Permission struct {
-	Verb, Group string
-	// Resource includes the subresource, as in "pods/log".
-	Resource string
-	// Namespace is empty at cluster scope.
-	Namespace, Name string
-}
-
-// RightOf returns what the authorizer checks for a request.
-func PermissionFor(r *record.Request) Permission {
-	resource := r.Resource
-	if r.Subresource != "" {
-		resource += "/" + r.Subresource
-	}
-	wanted := Permission{r.Verb, r.Group, resource, r.Namespace, r.Name}
-	if r.Verb == "create" && r.Subresource == "" {
-		wanted.Name = "" // the authorizer does not know it
-	}
-	return wanted
-}
-
-// Qualified is such as "pods" or "jobs (batch)".
-func (r Permission) QualifiedResource() string {
-	if r.Group == "" {
-		return r.Resource
-	}
-	return r.Resource + " (" + r.Group + ")"
-}
-
-// Grant is a binding with the rules of its role.
-type Grant struct {
-	Binding, Role record.Ref
-	Subjects      []rbacv1.Subject
-	Rules         []rbacv1.PolicyRule
-}
-
-// Reaches reports whether the binding has any say in a namespace.
-func (g *Grant) AppliesIn(namespace string) bool {
-	return g.Binding.Namespace == "" || g.Binding.Namespace == namespace
-}
-
-// Allows reports whether the binding gives its subjects a right.
-func (g *Grant) Allows(r Permission) bool { return g.AppliesIn(r.Namespace) && Covers(g.Rules, r) }
-
-// Covers reports whether rules hold a right, wherever they are bound.
-func Covers(rules []rbacv1.PolicyRule, r Permission) bool {
-	wanted := rbacv1.PolicyRule{Verbs: []string{r.Verb}, APIGroups: []string{r.Group}, Resources: []string{r.Resource}}
-	if r.Name != "" {
-		wanted.ResourceNames = []string{r.Name}
-	}
-	covered, _ := validation.Covers(rules, []rbacv1.PolicyRule{wanted})
-	return covered
-}
-
-// RBAC holds every binding that was rendered or recorded, whether or not it
-// existed at any given time.
-type RBAC struct {
-	rel              *Release
+// Bindings is a set of RoleBindings and ClusterRoleBindings, indexed by their subjects.
+type Bindings struct {
 	Grants           []*Grant
 	ByServiceAccount map[record.Ref][]*Grant
-	byGroup          map[string][]*Grant
-	// ByName is by the account's name alone, to find a binding with the wrong namespace.
-	ByName map[string][]*Grant
+	// ByName is keyed by the ServiceAccount's name alone, so it also finds a binding that has the wrong namespace.
+	ByName  map[string][]*Grant
+	byGroup map[string][]*Grant
+}
+
+func newBindings() *Bindings {
+	return &Bindings{ByServiceAccount: map[record.Ref][]*Grant{}, ByName: map[string][]*Grant{}, byGroup: map[string][]*Grant{}}
+}
+
+// add adds a binding. rulesOf returns the rules of the role that it refers to.
+func (b *Bindings) add(ref record.Ref, binding *rbacv1.RoleBinding, rulesOf func(role record.Ref) []rbacv1.PolicyRule) {
+	role := kube.RoleOf(ref.Namespace, binding)
+	grant := &Grant{Binding: ref, Role: role, Subjects: binding.Subjects, Rules: rulesOf(role)}
+	b.Grants = append(b.Grants, grant)
+	for _, subject := range grant.Subjects {
+		if serviceAccount, ok := kube.SubjectServiceAccount(ref.Namespace, subject); ok {
+			b.ByServiceAccount[serviceAccount] = append(b.ByServiceAccount[serviceAccount], grant)
+			b.ByName[serviceAccount.Name] = ordered.Add(b.ByName[serviceAccount.Name], grant)
+		} else if subject.Kind == rbacv1.GroupKind {
+			b.byGroup[subject.Name] = append(b.byGroup[subject.Name], grant)
+		}
+	}
+}
+
+// GrantsOf returns the bindings that name a ServiceAccount or one of its groups.
+func (b *Bindings) GrantsOf(serviceAccount record.Ref) []*Grant {
+	return slices.Concat(
+		b.ByServiceAccount[serviceAccount],
+		b.byGroup["system:serviceaccounts:"+serviceAccount.Namespace],
+		b.byGroup["system:serviceaccounts"],
+		b.byGroup["system:authenticated"],
+	)
+}
+
+// Granting returns a binding that gives a ServiceAccount a permission, or nil.
+func (b *Bindings) Granting(serviceAccount record.Ref, p Permission) *Grant {
+	for _, grant := range b.GrantsOf(serviceAccount) {
+		if grant.Allows(p) {
+			return grant
+		}
+	}
+	return nil
+}
+
+// CanWrite reports whether a ServiceAccount may make any change that could outlast the release.
+func (b *Bindings) CanWrite(serviceAccount record.Ref) bool {
+	isWrite := func(verb string) bool {
+		return slices.Contains([]string{"*", "create", "update", "patch", "delete", "deletecollection"}, verb)
+	}
+	isLasting := func(resource string) bool {
+		return resource != "events" && !prose.Mentions(resource, "reviews", "/status", "nodes/")
+	}
+	for _, grant := range b.GrantsOf(serviceAccount) {
+		for _, rule := range grant.Rules {
+			if slices.ContainsFunc(rule.Verbs, isWrite) && slices.ContainsFunc(rule.Resources, isLasting) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+// RenderedBindings indexes the bindings among objects that are not installed yet.
+// A RoleBinding without a namespace is taken to be in defaultNamespace.
+func RenderedBindings(objects []*unstructured.Unstructured, defaultNamespace string) *Bindings {
+	bindings := newBindings()
+	rulesOf := func(role record.Ref) []rbacv1.PolicyRule { return renderedRules(objects, role) }
+	for _, object := range objects {
+		ref := kube.RefOf(object)
+		switch kube.KindOf(ref) {
+		case kube.RoleBinding:
+			ref.Namespace = cmp.Or(ref.Namespace, defaultNamespace)
+		case kube.ClusterRoleBinding:
+			ref.Namespace = ""
+		default:
+			continue
+		}
+		bindings.add(ref, kube.As[rbacv1.RoleBinding](object), rulesOf)
+	}
+	return bindings
+}
+
+// renderedRules returns the most that a role may allow once objects are installed. It ignores namespaces, which
+// may not be chosen yet, and assumes that the built-in roles with write access allow everything.
+func renderedRules(objects []*unstructured.Unstructured, role record.Ref) []rbacv1.PolicyRule {
+	var rules []rbacv1.PolicyRule
+	if slices.Contains([]string{"cluster-admin", "admin", "edit"}, role.Name) {
+		rules = append(rules, rbacv1.PolicyRule{APIGroups: []string{"*"}, Resources: []string{"*"}, Verbs: []string{"*"}})
+	}
+	for _, object := range objects {
+		if object.GetKind() == role.Kind && object.GetName() == role.Name {
+			rules = append(rules, kube.As[rbacv1.Role](object).Rules...)
+		}
+	}
+	return rules
+}
+
+// RBAC holds every binding that a release rendered or that was recorded, whether or not it existed at any given time.
+type RBAC struct {
+	*Bindings
+	rel *Release
 }
 
 func indexRBAC(rel *Release) *RBAC {
-	x := &RBAC{rel: rel, ByServiceAccount: map[record.Ref][]*Grant{}, byGroup: map[string][]*Grant{}, ByName: map[string][]*Grant{}}
-	rules := map[record.Ref][]rbacv1.PolicyRule{}
-	seen := map[record.Ref]bool{}
-	add := func(ref record.Ref, raw json.RawMessage) {
-		if !kube.IsBinding(ref) || seen[ref] {
-			return
+	rbac := &RBAC{Bindings: newBindings(), rel: rel}
+	rulesByRole := map[record.Ref][]rbacv1.PolicyRule{}
+	rulesOf := func(role record.Ref) []rbacv1.PolicyRule {
+		if _, known := rulesByRole[role]; !known {
+			rulesByRole[role] = recordedRules(rel, role)
 		}
-		seen[ref] = true
-		binding := kube.Decode[rbacv1.RoleBinding](raw)
-		g := &Grant{Binding: ref, Role: kube.RoleOf(ref.Namespace, binding), Subjects: binding.Subjects}
-		if _, known := rules[g.Role]; !known {
-			rules[g.Role] = rulesOf(rel, g.Role)
+		return rulesByRole[role]
+	}
+	added := map[record.Ref]bool{}
+	add := func(ref record.Ref, state json.RawMessage) {
+		if kube.IsBinding(ref) && !added[ref] {
+			added[ref] = true
+			rbac.add(ref, kube.Decode[rbacv1.RoleBinding](state), rulesOf)
 		}
-		g.Rules = rules[g.Role]
-		x.add(g)
 	}
 	for _, m := range rel.Manifests.All {
-		if rel.Objects.Latest(rel.Manifests.InstalledRef(m)) == nil {
-			add(rel.Manifests.InstalledRef(m), m.Body)
+		if ref := rel.Manifests.InstalledRef(m); rel.Objects.Latest(ref) == nil {
+			add(ref, m.Body)
 		}
 	}
 	for _, o := range slices.Concat(rel.Objects.OfKind(kube.RoleBinding), rel.Objects.OfKind(kube.ClusterRoleBinding)) {
 		add(o.Ref, rel.Objects.Latest(o.Ref).State)
 	}
 	// Objects come in order of creation, which is not the same on every run.
-	byName := func(a, b *Grant) int { return kube.CompareRefs(a.Binding, b.Binding) }
-	slices.SortFunc(x.Grants, byName)
-	for _, grants := range x.ByServiceAccount {
-		slices.SortFunc(grants, byName)
+	byBinding := func(a, b *Grant) int { return kube.CompareRefs(a.Binding, b.Binding) }
+	slices.SortFunc(rbac.Grants, byBinding)
+	for _, grants := range rbac.ByServiceAccount {
+		slices.SortFunc(grants, byBinding)
 	}
-	return x
+	return rbac
 }
 
-// rulesOf prefers the live role, in which aggregated rules are filled in. They
-// drain away again as the uninstall deletes their sources.
-func rulesOf(rel *Release, role record.Ref) []rbacv1.PolicyRule {
+// recordedRules returns the rules of a role. It prefers the live role to its manifest, because only the live one has
+// aggregated rules. It takes the state from before the uninstall, which deletes the roles that they are aggregated from.
+func recordedRules(rel *Release, role record.Ref) []rbacv1.PolicyRule {
 	if o := rel.Objects.Latest(role); o != nil {
 		return kube.Decode[rbacv1.Role](o.InstalledState()).Rules
 	}
@@ -125,63 +167,21 @@ func rulesOf(rel *Release, role record.Ref) []rbacv1.PolicyRule {
 	return nil
 }
 
-func (x *RBAC) add(g *Grant) {
-	x.Grants = append(x.Grants, g)
-	for _, s := range g.Subjects {
-		if account, ok := kube.SubjectServiceAccount(g.Binding.Namespace, s); ok {
-			x.ByServiceAccount[account] = append(x.ByServiceAccount[account], g)
-			x.ByName[account.Name] = append(x.ByName[account.Name], g)
-		} else if s.Kind == rbacv1.GroupKind {
-			x.byGroup[s.Name] = append(x.byGroup[s.Name], g)
-		}
-	}
-}
-
-// GrantsOf returns the bindings that name an account or one of its groups.
-func (x *RBAC) GrantsOf(account record.Ref) []*Grant {
-	return slices.Concat(x.ByServiceAccount[account], x.byGroup["system:serviceaccounts:"+account.Namespace],
-		x.byGroup["system:serviceaccounts"], x.byGroup["system:authenticated"])
-}
-
-// Granting returns a binding that gives an account a right, or nil.
-func (x *RBAC) Granting(account record.Ref, r Permission) *Grant {
-	for _, g := range x.GrantsOf(account) {
-		if g.Allows(r) {
-			return g
-		}
-	}
-	return nil
-}
-
-// Writes reports whether an account may change anything that could outlive it.
-func (x *RBAC) CanWrite(account record.Ref) bool {
-	changes := func(verb string) bool {
-		return slices.Contains([]string{"*", "create", "update", "patch", "delete", "deletecollection"}, verb)
-	}
-	lasting := func(resource string) bool {
-		return resource != "events" && !prose.Mentions(resource, "reviews", "/status", "nodes/")
-	}
-	for _, g := range x.GrantsOf(account) {
-		for _, rule := range g.Rules {
-			if slices.ContainsFunc(rule.Verbs, changes) && slices.ContainsFunc(rule.Resources, lasting) {
-				return true
-			}
-		}
-	}
-	return false
-}
-
-// May reports whether an account has any of the verbs on an object.
-func (x *RBAC) May(account, on record.Ref, verbs ...string) bool {
+// May reports whether a ServiceAccount may use any of the verbs on an object.
+func (r *RBAC) May(serviceAccount, object record.Ref, verbs ...string) bool {
+	p := Permission{Group: object.Group, Resource: r.rel.Kinds.Resource(object), Namespace: object.Namespace, Name: object.Name}
 	return slices.ContainsFunc(verbs, func(verb string) bool {
-		return x.Granting(account, Permission{verb, on.Group, x.rel.Kinds.Resource(on), on.Namespace, on.Name}) != nil
+		p.Verb = verb
+		return r.Granting(serviceAccount, p) != nil
 	})
 }
 
-// Lapsed returns the binding or role of a grant that did not exist at a time, or nil.
-func (x *RBAC) MissingAt(g *Grant, at time.Time) *record.Ref {
-	for _, ref := range []record.Ref{g.Role, g.Binding} {
-		if (x.rel.Manifests.Get(ref) != nil || x.rel.Objects.Latest(ref) != nil) && !x.rel.Objects.Existed(ref, at, at) {
+// MissingAt returns the role or the binding of a grant that did not exist at a time, or nil if both did.
+// One that was neither rendered nor recorded belongs to the cluster, and is taken to exist.
+func (r *RBAC) MissingAt(grant *Grant, at time.Time) *record.Ref {
+	for _, ref := range []record.Ref{grant.Role, grant.Binding} {
+		known := r.rel.Manifests.Get(ref) != nil || r.rel.Objects.Latest(ref) != nil
+		if known && !r.rel.Objects.Existed(ref, at, at) {
 			return &ref
 		}
 	}

@@ -12,7 +12,6 @@ import (
 	"github.com/lifecycle/lifecycle/internal/plan/gitops"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
-	"github.com/lifecycle/lifecycle/internal/plan/standin"
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -108,7 +107,7 @@ func (r *resolver) expand(s *Scenario, p Package, installer string) (base, relea
 			if ref.Kind == "Kustomization" || ref.Kind == "ApplicationSet" {
 				releases[0].Declared.Unchecked = append(releases[0].Declared.Unchecked, fmt.Sprintf("what %s would add was not installed; name its folder or its Applications", ref))
 			}
-		case kube.IsWorkload(ref) || standin.Custom(ref.Group):
+		case kube.IsWorkload(ref) || kube.IsCustomGroup(ref.Group):
 			after = append(after, ref)
 		default:
 			before = append(before, ref)

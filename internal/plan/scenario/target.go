@@ -14,6 +14,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
+	"github.com/lifecycle/lifecycle/internal/text/glob"
 )
 
 type targetKind int
@@ -85,10 +86,9 @@ func (t target) read() (*scenariofile.File, error) {
 }
 
 // called reports whether a glob matches the target's name or its folder's.
-func (t target) called(glob string) bool {
+func (t target) called(pattern string) bool {
 	return slices.ContainsFunc([]string{newTarget(t.kind, t.path).name, filepath.Base(t.place())}, func(name string) bool {
-		matched, _ := filepath.Match(glob, name) // a glob that is none matches nothing
-		return matched
+		return glob.Match(pattern, name)
 	})
 }
 

@@ -4,35 +4,19 @@ package standin
 import (
 	"slices"
 	"strings"
-	"sync"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
-	"k8s.io/apimachinery/pkg/api/meta"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 )
 
 // CRD is a custom resource definition.
 type CRD = apiextensionsv1.CustomResourceDefinition
-
-var builtInGroups = sync.OnceValue(func() map[string]bool {
-	groups := map[string]bool{
-		"apiextensions.k8s.io": true, "apiregistration.k8s.io": true,
-		"metrics.k8s.io": true, "custom.metrics.k8s.io": true, "external.metrics.k8s.io": true,
-	}
-	for kind := range scheme.Scheme.AllKnownTypes() {
-		groups[kind.Group] = true
-	}
-	return groups
-})
-
-// Custom reports whether an API group is one that a CRD defines.
-func Custom(group string) bool { return strings.Contains(group, ".") && !builtInGroups()[group] }
 
 // DefinedKinds returns the scope of each kind that the CRDs among docs define.
 func DefinedKinds(docs []manifest.Doc) (namespaced map[schema.GroupKind]bool) {
@@ -51,11 +35,7 @@ func DefinedKinds(docs []manifest.Doc) (namespaced map[schema.GroupKind]bool) {
 // ForKind returns a CRD for a kind, in each version that docs use.
 func ForKind(kind schema.GroupKind, docs []manifest.Doc) *CRD {
 	singular := strings.ToLower(kind.Kind)
-	guess, _ := meta.UnsafeGuessKindToResource(kind.WithVersion(""))
-	plural := guess.Resource
-	if before, ok := strings.CutSuffix(singular, "y"); ok && strings.ContainsAny(before[max(0, len(before)-1):], "aeiou") {
-		plural = singular + "s" // gateways
-	}
+	plural := kube.GuessResource(kind)
 	var versions []string
 	for _, doc := range docs {
 		if gvk := doc.GroupVersionKind(); gvk.GroupKind() == kind && !slices.Contains(versions, gvk.Version) {
@@ -112,21 +92,17 @@ func build(kind schema.GroupKind, plural string, versions []string) *CRD {
 
 // CustomResourcesGrantedTo returns the custom resources in the roles that a set binds to an account.
 func CustomResourcesGrantedTo(account string, set *manifest.Set) (named []schema.GroupResource) {
-	for _, rights := range set.RightsOf(account, "") {
-		named = append(named, resourcesIn(rights.Rules)...)
+	for _, grant := range set.GrantsTo(account, "") {
+		named = append(named, resourcesIn(grant.Rules)...)
 	}
 	return named
 }
 
 // MayCreateCRDs reports whether a role among docs allows creating CRDs.
 func MayCreateCRDs(docs []manifest.Doc) bool {
-	has := func(list []string, word string) bool {
-		return slices.Contains(list, word) || slices.Contains(list, "*")
-	}
+	createCRDs := index.Permission{Verb: "create", Group: kube.CRD.Group, Resource: "customresourcedefinitions"}
 	return slices.ContainsFunc(docs, func(doc manifest.Doc) bool {
-		return kube.Field(doc.Unstructured, "roleRef", "name") == "cluster-admin" || slices.ContainsFunc(rulesIn(doc), func(rule rbacv1.PolicyRule) bool {
-			return has(rule.APIGroups, kube.CRD.Group) && has(rule.Resources, "customresourcedefinitions") && has(rule.Verbs, "create")
-		})
+		return kube.Field(doc.Unstructured, "roleRef", "name") == "cluster-admin" || index.Covers(rulesIn(doc), createCRDs)
 	})
 }
 
@@ -145,7 +121,7 @@ func resourcesIn(rules []rbacv1.PolicyRule) []schema.GroupResource {
 		}
 		for _, group := range rule.APIGroups {
 			for _, resource := range rule.Resources {
-				if Custom(group) && len(resource) > 1 && !strings.ContainsAny(group+resource, "*/") {
+				if kube.IsCustomGroup(group) && len(resource) > 1 && !strings.ContainsAny(group+resource, "*/") {
 					named = append(named, schema.GroupResource{Group: group, Resource: resource})
 				}
 			}
@@ -153,3 +129,6 @@ func resourcesIn(rules []rbacv1.PolicyRule) []schema.GroupResource {
 	}
 	return named
 }
+
+// Custom is kube.IsCustomGroup.
+func Custom(group string) bool { return kube.IsCustomGroup(group) }

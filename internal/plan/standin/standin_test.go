@@ -46,17 +46,6 @@ func describe(crd *standin.CRD) string {
 	return text
 }
 
-func TestCustom(t *testing.T) {
-	for group, want := range map[string]bool{
-		"": false, "apps": false, "networking.k8s.io": false, "apiextensions.k8s.io": false, "metrics.k8s.io": false,
-		"cert-manager.io": true, "gateway.networking.k8s.io": true, "snapshot.storage.k8s.io": true,
-	} {
-		if got := standin.Custom(group); got != want {
-			t.Errorf("Custom(%q) = %v", group, got)
-		}
-	}
-}
-
 func TestForKind(t *testing.T) {
 	for _, test := range []struct{ kind, beside, want string }{
 		{kind: "Widget", want: "widgets.x.io Widget Namespaced v1*"},

@@ -9,7 +9,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/sandbox"
-	"github.com/lifecycle/lifecycle/internal/cluster/embedded/shell"
+	"github.com/lifecycle/lifecycle/internal/model/shell"
 )
 
 // useToolbox gives the plan the toolbox in place of a missing image, if the container needs nothing else.

@@ -56,7 +56,7 @@ func New(kind schema.GroupVersionKind, name string, crd *standin.CRD) *unstructu
 			}
 		}
 	case kind.GroupKind() == kube.CRD:
-		if !standin.Custom(resource.Group) { // a CRD's name is not free
+		if !kube.IsCustomGroup(resource.Group) { // a CRD's name is not free
 			resource.Group = strings.TrimPrefix(resource.Group+".lifecycle.test", ".")
 		}
 		raw, _ := json.Marshal(standin.ForResource(resource)) // it has nothing that could fail

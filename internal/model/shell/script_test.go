@@ -1,4 +1,4 @@
-package shellscript
+package shell
 
 import (
 	"slices"
@@ -10,8 +10,11 @@ import (
 
 func read(text string) *Script {
 	return Of(&corev1.PodSpec{
-		Containers: []corev1.Container{{Command: []string{"bash", "/scripts/run"}, Env: []corev1.EnvVar{{Name: "RELEASE", Value: "shop"}}}},
-		Volumes:    []corev1.Volume{{VolumeSource: corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{}}}},
+		Containers: []corev1.Container{{
+			Command: []string{"bash", "/scripts/run"},
+			Env:     []corev1.EnvVar{{Name: "RELEASE", Value: "shop"}},
+		}},
+		Volumes: []corev1.Volume{{VolumeSource: corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{}}}},
 	}, func(string) map[string]string { return map[string]string{"run": text, "notes": "not (a script"} })
 }
 
@@ -35,7 +38,10 @@ func TestConditions(t *testing.T) {
 	s := read(`HOST=a.example
 kubectl get ingress -o jsonpath="{range .items[?(@.spec.rules[0].host=='$HOST')]}{.metadata.name}{end}"
 kubectl get pv -o json | jq '.items[] | select(.metadata.annotations["x.io/owner"] == "shop")'`)
-	want := []Condition{{[]string{"spec", "rules", "0", "host"}, "a.example"}, {[]string{"metadata", "annotations", "x.io/owner"}, "shop"}}
+	want := []Condition{
+		{[]string{"spec", "rules", "0", "host"}, "a.example"},
+		{[]string{"metadata", "annotations", "x.io/owner"}, "shop"},
+	}
 	if diff := cmp.Diff(want, s.Conditions()); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
@@ -65,5 +71,8 @@ func TestRetries(t *testing.T) {
 
 func FuzzRead(f *testing.F) {
 	f.Add(`a=$a$a; until [[ $(grep -e "${b:=c}" <(d)) =~ $((1/0)) ]]; do case ~x in *) break;; esac; done`)
-	f.Fuzz(func(_ *testing.T, text string) { read(text).Conditions() })
+	f.Fuzz(func(_ *testing.T, text string) {
+		read(text).Conditions()
+		LifetimeOf([]string{"sh", "-c", text})
+	})
 }

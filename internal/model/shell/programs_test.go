@@ -9,7 +9,8 @@ import (
 
 var system = System{
 	Has: func(program string) bool {
-		return slices.Contains(strings.Fields("sh bash kubectl grep xargs env timeout sleep find"), path.Base(program)) && !strings.HasPrefix(program, "/opt")
+		installed := strings.Fields("sh bash kubectl grep xargs env timeout sleep find")
+		return slices.Contains(installed, path.Base(program)) && !strings.HasPrefix(program, "/opt")
 	},
 	Read: func(file string) (string, bool) {
 		script, ok := map[string]string{
@@ -62,7 +63,10 @@ func TestCanRun(t *testing.T) {
 func FuzzCanRun(f *testing.F) {
 	f.Add(`a=$a$a; eval "$a"; f() { ${@:2}; }; sh -o`)
 	f.Fuzz(func(t *testing.T, script string) {
-		if !strings.ContainsAny(script, "#\\<") && system.CanRun([]string{"sh", "-c", "absent-program\n" + script}) && !strings.Contains(script, "absent-program") {
+		if strings.ContainsAny(script, "#\\<") || strings.Contains(script, "absent-program") {
+			return
+		}
+		if system.CanRun([]string{"sh", "-c", "absent-program\n" + script}) {
 			t.Errorf("%q hides a missing program", script)
 		}
 	})

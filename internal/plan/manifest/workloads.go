@@ -1,0 +1,43 @@
+package manifest
+
+import (
+	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/lifecycle/lifecycle/internal/model/index"
+	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/model/shell"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// GrantsTo returns the set's bindings for the ServiceAccounts of a name, in any namespace.
+// A RoleBinding without a namespace is taken to be in defaultNamespace.
+func (s *Set) GrantsTo(serviceAccount, defaultNamespace string) []*index.Grant {
+	objects := make([]*unstructured.Unstructured, len(s.Docs))
+	for i, doc := range s.Docs {
+		objects[i] = doc.Unstructured
+	}
+	return index.RenderedBindings(objects, defaultNamespace).ByName[serviceAccount]
+}
+
+// Script reads the script of one of the set's workloads.
+func (s *Set) Script(workload *unstructured.Unstructured) *shell.Script {
+	return shell.Of(&kube.PodTemplate(workload).Spec, func(name string) map[string]string {
+		for _, doc := range s.Docs {
+			if kube.ObjectKind(doc.Unstructured) == kube.ConfigMap && doc.GetName() == name {
+				return kube.As[corev1.ConfigMap](doc.Unstructured).Data
+			}
+		}
+		return nil
+	})
+}
+
+// Recorded returns the set that a recording's manifests stand for.
+func Recorded(release *record.Release) *Set {
+	set := &Set{Files: release.Files}
+	for _, m := range release.Manifests {
+		object := &unstructured.Unstructured{Object: *kube.Decode[map[string]any](m.Body)}
+		set.Docs = append(set.Docs, Doc{Unstructured: object, Source: m.Source, Hook: m.Hook, FromCRDs: m.FromCRDs})
+	}
+	return set
+}
