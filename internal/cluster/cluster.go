@@ -1,21 +1,18 @@
-// Package cluster is the one interface behind which kind, the embedded cluster
-// and a user's existing cluster stand.
+// Package cluster defines the interface that the three types of cluster
+// implement: kind, the embedded cluster and a user's existing cluster.
 package cluster
 
 import (
 	"context"
 	"errors"
 	"io"
-	"path"
-	"strings"
 
-	"github.com/google/go-containerregistry/pkg/name"
 	"k8s.io/client-go/rest"
 
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// The types of cluster, as --cluster names them.
+// These are the types of cluster, as the flag --cluster names them. Auto means Kind if that can run, and otherwise Embedded.
 const (
 	Auto     = "auto"
 	Kind     = "kind"
@@ -23,44 +20,48 @@ const (
 	Existing = "existing"
 )
 
-// ToolboxImage is the image with a shell and kubectl that kind and embedded always have.
+// ToolboxImage is an image with a shell and kubectl. kind and the embedded cluster always have it, without a registry.
 const ToolboxImage = "localhost/lifecycle-toolbox:1"
 
-// The embedded node starts a container's containerID with one of these when it
-// did not run the container's own image.
+// When the embedded cluster does not run a container from its own image, the containerID
+// in the pod's status starts with one of these prefixes.
 const (
+	// SimulatedIDPrefix marks a container for which nothing was run. Its status only says that it works.
 	SimulatedIDPrefix = "simulated://"
-	ToolboxIDPrefix   = "toolbox://"
+	// ToolboxIDPrefix marks a container whose command was run in ToolboxImage.
+	ToolboxIDPrefix = "toolbox://"
 )
 
-// MinFreeBytes is the room below which a node's disk counts as full.
+// MinFreeBytes is the free space below which a node's disk counts as full.
 const MinFreeBytes = 64 << 20
 
-// ErrNoAudit is what Cluster.Audit returns where there is no audit log to read.
+// ErrNoAudit is returned by Cluster.Audit if the cluster has no audit log that can be read.
 var ErrNoAudit = errors.New("this cluster's audit log cannot be read")
 
 // Cluster is a running cluster that is ready for pods and Services.
 // Its methods are safe for concurrent use.
 type Cluster interface {
+	// Info describes the cluster.
 	Info() Info
-	// Config returns a fresh copy of an administrator's credentials.
+	// Config returns a new copy of the client configuration of a cluster administrator.
 	Config() *rest.Config
-	// Audit follows the audit log from its first line until ctx ends, as JSON
-	// lines written under hack/audit-policy.yaml. It follows rotations. Where a
-	// line may have been lost, Read fails.
+	// Audit streams the audit log from its first line until ctx ends, across rotations. The stream has
+	// one JSON event on each line, as hack/audit-policy.yaml selects them. If a line may have been
+	// lost, reading from the stream returns an error.
 	Audit(ctx context.Context) (io.ReadCloser, error)
-	// LoadImage makes an image of the local container engine, or those in an
-	// image archive, available to pods. It returns their names.
+	// LoadImage makes images available to pods, and returns their names. The argument is
+	// the path of an image archive, or the name of an image in the local container engine.
 	LoadImage(ctx context.Context, image string) ([]string, error)
-	// RunWorkloads has the long-running pods that start in a namespace ("" for
-	// any) really run, until undo is called: all, or those with one of some images.
-	// Only embedded would not otherwise.
+	// RunWorkloads makes the embedded cluster really run the long-running pods that start from now until
+	// undo is called, instead of simulating them. It applies to one namespace, or to all if that is empty.
+	// If images are given, it applies only to pods that use one of them. Other clusters always run every pod.
 	RunWorkloads(namespace string, images ...string) (undo func())
-	// DiskFull reports whether a node is known to have no room left on its disk.
+	// DiskFull reports whether a node's disk is known to be full.
 	DiskFull(ctx context.Context) bool
-	// RefreshGarbageCollector has the garbage collector learn of new CRDs now. Only embedded can; others return errors.ErrUnsupported.
+	// RefreshGarbageCollector makes the garbage collector discover new CRDs now, instead of within 30 seconds.
+	// Only the embedded cluster can do this. The others return errors.ErrUnsupported.
 	RefreshGarbageCollector(ctx context.Context) error
-	// Close removes all that was started or written for the cluster.
+	// Close stops everything that was started for the cluster, and removes its files.
 	Close() error
 }
 
@@ -68,67 +69,37 @@ type Cluster interface {
 type Info struct {
 	// Type is Kind, Embedded or Existing.
 	Type string
-	// Version has no leading "v".
+	// Version is the Kubernetes version, without a leading "v".
 	Version string
-	// FellBack is set when Auto took Embedded.
+	// FellBack is true if Auto chose Embedded because kind cannot run.
 	FellBack bool
-	// Simulates is set where long-running pods only pretend to run. Such a cluster is cheap enough to have several.
+	// Simulates is true if long-running pods are simulated by default. Such a cluster is cheap enough to run several at once.
 	Simulates bool
-	// Capabilities are all that the harness and the checks may go by.
+	// Capabilities say what the cluster can do. The harness and the checks must decide by these, and never by Type.
 	Capabilities record.Capabilities
 }
 
 // Options say which cluster to start.
 type Options struct {
+	// Type is Auto, Kind, Embedded or Existing. Empty means Auto.
 	Type string
-	// Version has no leading "v"; empty means DefaultVersion, or NodeImage's.
-	Version   string
+	// Version is the Kubernetes version, without a leading "v". Empty means that of NodeImage, or else DefaultVersion.
+	Version string
+	// NodeImage replaces kind's stock node image.
 	NodeImage string
 	// PullNever keeps the cluster from contacting any image registry.
 	PullNever bool
-	// BinaryDir is a folder with the embedded cluster's Kubernetes programs.
+	// BinaryDir is a folder with the Kubernetes programs for the embedded cluster. Empty means those in the cache.
 	BinaryDir string
 	// Kubeconfig and KubeContext select an Existing cluster.
 	Kubeconfig  string
 	KubeContext string
-	// Keep makes Close leave the cluster up and say on Notices how to reach it.
+	// Keep makes Close leave the cluster running, and write to Notices how to reach it.
 	Keep bool
-	// Dir is a private folder for the cluster's files, removed by the caller.
+	// Dir is a private folder for the cluster's files. The caller creates and removes it.
 	Dir string
-	// Notices takes lines for the user, and Debug takes what -v shows. Neither is nil.
+	// Notices receives messages for the user. It must not be nil.
 	Notices io.Writer
-	Debug   io.Writer
-}
-
-// What kind and embedded share in Cluster.LoadImage.
-
-// ErrUnnamedImage refuses an archive whose images no pod could ask for.
-var ErrUnnamedImage = errors.New("the archive holds no image with a name; save the image by its name, not its ID")
-
-// WithDefaultTag adds the default tag to an image's name. Without a tag, Docker would
-// save every tag of the repository.
-func WithDefaultTag(image string) string {
-	if strings.Contains(path.Base(image), ":") {
-		return image
-	}
-	return image + ":latest"
-}
-
-// NameInArchive returns the name that an OCI archive's annotations give an image, or "".
-func NameInArchive(annotations map[string]string) string {
-	for _, key := range []string{"io.containerd.image.name", "org.opencontainers.image.ref.name"} {
-		// The second may be a bare tag.
-		if name := annotations[key]; strings.Contains(name, "/") {
-			return name
-		}
-	}
-	return ""
-}
-
-// CanonicalImage makes "redis" and "docker.io/library/redis:latest" the same.
-func CanonicalImage(image string) string {
-	if ref, err := name.ParseReference(image); err == nil {
-		return ref.Name()
-	}
-	return image
+	// Debug receives the messages that the flag -v shows. It must not be nil.
+	Debug io.Writer
 }

@@ -1,5 +1,6 @@
 // Package cache keeps downloads and unpacked images in the user's cache folder,
-// which concurrent runs share. An entry is a folder that is whole or absent.
+// which concurrent runs share. Each entry is a folder. It is built under a
+// temporary name and then renamed, so it is either complete or absent.
 package cache
 
 import (
@@ -14,55 +15,67 @@ import (
 	"github.com/gofrs/flock"
 )
 
-// The parts of the cache, by their folders' names.
+// These are the subfolders of the cache, which hold the entries.
 const (
 	Kubernetes = "kubernetes"
 	Images     = "images"
 )
 
+var subfolders = []string{Kubernetes, Images}
+
 const (
-	lockSuffix    = ".lock"
+	// folderName is the name of our folder in the user's cache.
+	folderName = "lifecycle"
+	// lockSuffix follows an entry's name in the name of the file that its builder locks.
+	lockSuffix = ".lock"
+	// partialSuffix follows an entry's name while it is being built.
 	partialSuffix = ".partial"
 )
 
 // Dir returns the cache's folder, which need not exist yet.
 func Dir() (string, error) {
-	dir, err := os.UserCacheDir()
+	parent, err := os.UserCacheDir()
 	if err != nil {
 		return "", fmt.Errorf("find the cache (XDG_CACHE_HOME names it): %w", err)
 	}
-	return filepath.Join(dir, "lifecycle"), nil
+	return filepath.Join(parent, folderName), nil
 }
 
-// WritableDir is Dir for one who means to add to the cache. With an error, the folder is still returned if it has a name.
+// WritableDir creates the cache's folder, checks that it can be written, and returns it.
+// If the folder is known but cannot be written, WritableDir returns it together with the error.
 func WritableDir() (string, error) {
-	const remedy = "the cache cannot be written (%w); set XDG_CACHE_HOME to a folder that can"
-	dir, err := Dir()
+	parent, err := os.UserCacheDir()
 	if err != nil {
-		return "", fmt.Errorf(remedy, errors.Unwrap(err))
+		return "", notWritableError(err)
 	}
-	for _, part := range []string{Kubernetes, Images} {
-		if err := EnsureWritable(filepath.Join(dir, part)); err != nil {
-			return dir, fmt.Errorf(remedy, err)
+	dir := filepath.Join(parent, folderName)
+	for _, subfolder := range subfolders {
+		if err := EnsureWritable(filepath.Join(dir, subfolder)); err != nil {
+			return dir, notWritableError(err)
 		}
 	}
 	return dir, nil
 }
 
-// EnsureWritable makes a folder if need be, and says why nothing can be put into it.
+func notWritableError(cause error) error {
+	return fmt.Errorf("the cache cannot be written (%w); set XDG_CACHE_HOME to a folder that can", cause)
+}
+
+// EnsureWritable creates dir if it is missing, and returns an error if nothing can be created in it.
 func EnsureWritable(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
 	}
-	proof, err := os.MkdirTemp(dir, ".proof-")
+	temporary, err := os.MkdirTemp(dir, ".proof-")
 	if err != nil {
 		return err
 	}
-	return os.Remove(proof)
+	return os.Remove(temporary)
 }
 
-// Ensure makes an entry unless check accepts what is there. Of concurrent callers
-// one builds it, in an empty folder that then takes the entry's place.
+// Ensure builds the entry at the given path, unless check returns nil for what is already there.
+// Among concurrent callers, also in other processes, only one calls build and the others wait.
+// build gets an empty folder, which replaces the entry if build succeeds.
 func Ensure(ctx context.Context, entry string, check, build func(dir string) error) error {
 	if check(entry) == nil {
 		return nil
@@ -75,11 +88,12 @@ func Ensure(ctx context.Context, entry string, check, build func(dir string) err
 		return fmt.Errorf("lock %s: %w", lock.Path(), err)
 	}
 	defer func() { _ = lock.Close() }()
+	// Another caller may have built the entry while this one waited for the lock.
 	if check(entry) == nil {
 		return nil
 	}
 	partial := entry + partialSuffix
-	defer func() { _ = os.RemoveAll(partial) }() // or else RemovePartial does
+	defer func() { _ = os.RemoveAll(partial) }() // If this fails, RemovePartial removes it later.
 	if err := errors.Join(os.RemoveAll(partial), os.RemoveAll(entry), os.Mkdir(partial, 0o755)); err != nil {
 		return err
 	}
@@ -89,22 +103,23 @@ func Ensure(ctx context.Context, entry string, check, build func(dir string) err
 	return os.Rename(partial, entry)
 }
 
-// RemovePartial removes what a Ensure left whose process was killed, and returns the paths.
+// RemovePartial removes the half-built entries of processes that were killed, and returns their paths.
 func RemovePartial() (removed []string, err error) {
 	dir, err := Dir()
 	if err != nil {
-		return nil, nil // nothing was ever cached
+		return nil, nil // Without a cache folder, nothing was ever cached.
 	}
-	for _, part := range []string{Kubernetes, Images} {
-		entries, _ := os.ReadDir(filepath.Join(dir, part)) // likewise
-		for _, entry := range entries {
-			partial := filepath.Join(dir, part, entry.Name())
-			name, isPartial := strings.CutSuffix(partial, partialSuffix)
+	for _, subfolder := range subfolders {
+		files, _ := os.ReadDir(filepath.Join(dir, subfolder)) // It may not exist yet.
+		for _, file := range files {
+			partial := filepath.Join(dir, subfolder, file.Name())
+			entry, isPartial := strings.CutSuffix(partial, partialSuffix)
 			if !isPartial {
 				continue
 			}
-			lock := flock.New(name + lockSuffix)
-			if free, _ := lock.TryLock(); free {
+			// A builder that is still alive holds the lock.
+			lock := flock.New(entry + lockSuffix)
+			if locked, _ := lock.TryLock(); locked {
 				removed = append(removed, partial)
 				err = errors.Join(err, os.RemoveAll(partial), lock.Close())
 			}

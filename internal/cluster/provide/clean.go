@@ -13,42 +13,47 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cluster/rundir"
 )
 
-// removeTimeout keeps an engine that hangs from holding up a run that doesn't need it.
+// removeTimeout limits the removal of an earlier run's kind cluster, so that a
+// container engine that hangs does not block a run that does not need it.
 const removeTimeout = 30 * time.Second
 
-// CleanExistingFunc removes what the run that had a folder made on an existing cluster, and lists it on out.
+// CleanExistingFunc removes the objects that an earlier run left on an existing cluster,
+// and lists them on out. dir is that run's temporary folder.
 type CleanExistingFunc func(ctx context.Context, dir string, out io.Writer) error
 
-// Clean removes the clusters and files of this user's runs that have ended,
-// kept ones included, and lists them on out. It leaves live runs alone.
-func Clean(ctx context.Context, out io.Writer, undo CleanExistingFunc) error {
-	removed, err := sweep(ctx, out, undo)
+// Clean removes the clusters and files of this user's runs that have ended, including
+// those kept with --keep, and lists them on out. It does not touch runs that are still alive.
+func Clean(ctx context.Context, out io.Writer, cleanExisting CleanExistingFunc) error {
+	removed, err := removeEndedRuns(ctx, out, cleanExisting)
 	if removed == 0 && err == nil {
 		_, err = fmt.Fprintln(out, "Nothing to remove.")
 	}
 	return err
 }
 
-// sweep spares what was kept, unless it is given undo.
-func sweep(ctx context.Context, out io.Writer, undo CleanExistingFunc) (removed int, err error) {
+// removeEndedRuns removes what ended runs have left, and returns the number of folders that it tried to remove.
+// If cleanExisting is nil, it skips the runs whose folders are marked as kept.
+func removeEndedRuns(ctx context.Context, out io.Writer, cleanExisting CleanExistingFunc) (removed int, err error) {
+	includeKept := cleanExisting != nil
 	dirs, err := rundir.LockAbandoned()
 	for _, dir := range dirs {
-		if undo != nil || !dir.Kept() {
-			err = errors.Join(err, removeRun(ctx, dir, out, undo))
+		if includeKept || !dir.Kept() {
+			err = errors.Join(err, removeRun(ctx, dir, out, cleanExisting))
 			removed++
 		}
 		err = errors.Join(err, dir.Release())
 	}
-	partial, cacheErr := cache.RemovePartial()
-	for _, path := range partial {
+	partialEntries, cacheErr := cache.RemovePartial()
+	for _, path := range partialEntries {
 		_, _ = fmt.Fprintf(out, "Removed %s\n", path)
 	}
-	return removed + len(partial), errors.Join(err, cacheErr)
+	return removed + len(partialEntries), errors.Join(err, cacheErr)
 }
 
-func removeRun(ctx context.Context, dir *rundir.Dir, out io.Writer, undo CleanExistingFunc) error {
-	if undo != nil {
-		if err := undo(ctx, dir.Path, out); err != nil {
+// removeRun removes one ended run's objects or cluster, and then its folder.
+func removeRun(ctx context.Context, dir *rundir.Dir, out io.Writer, cleanExisting CleanExistingFunc) error {
+	if cleanExisting != nil {
+		if err := cleanExisting(ctx, dir.Path, out); err != nil {
 			return err
 		}
 	}

@@ -14,10 +14,10 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// assignAddresses stands in for a cloud's load balancer, without which Helm
-// would wait for a LoadBalancer Service for ever. The address is the Service's
-// own cluster IP, so that it is unique and, on kind, pods can reach it.
-func assignAddresses(config *rest.Config) (stop func(), err error) {
+// startFakeLoadBalancer gives each Service of type LoadBalancer an ingress address, as a cloud provider would. Without
+// one, Helm would wait for the Service for ever. The address is the Service's own cluster IP, so that it is unique and,
+// on kind, pods can reach it.
+func startFakeLoadBalancer(config *rest.Config) (stop func(), err error) {
 	config.UserAgent = "lifecycle-loadbalancer"
 	config.QPS = -1
 	client, err := coreclient.NewForConfig(config)
@@ -26,7 +26,7 @@ func assignAddresses(config *rest.Config) (stop func(), err error) {
 	}
 	ctx, cancel := context.WithCancel(context.Background())
 
-	// Only once, so as not to fight a chart's own controller that clears the address.
+	// A Service gets its address only once, so as not to fight a controller of the chart's that clears it.
 	assigned := map[types.UID]bool{}
 	assign := func(object any) {
 		service := object.(*corev1.Service)
@@ -45,7 +45,7 @@ func assignAddresses(config *rest.Config) (stop func(), err error) {
 	_, controller := cache.NewInformerWithOptions(cache.InformerOptions{
 		ListerWatcher: cache.NewListWatchFromClient(client.RESTClient(), "services", metav1.NamespaceAll, fields.Everything()),
 		ObjectType:    &corev1.Service{},
-		ResyncPeriod:  time.Second, // retries a failed update
+		ResyncPeriod:  time.Second, // The resync retries an update that failed.
 		Handler: cache.ResourceEventHandlerFuncs{
 			AddFunc:    assign,
 			UpdateFunc: func(_, object any) { assign(object) },
@@ -53,5 +53,9 @@ func assignAddresses(config *rest.Config) (stop func(), err error) {
 	})
 	var running sync.WaitGroup
 	running.Go(func() { controller.RunWithContext(ctx) })
-	return func() { cancel(); running.Wait() }, nil
+	stop = func() {
+		cancel()
+		running.Wait()
+	}
+	return stop, nil
 }

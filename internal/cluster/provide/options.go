@@ -17,18 +17,10 @@ var (
 	minorVersion = regexp.MustCompile(`^1\.(0|[1-9]\d{0,3})$`)
 )
 
-// Validate finds the faults in the options that need no cluster to be seen.
+// Validate returns an error for options that are wrong or contradict each other. It starts no cluster.
 func Validate(opts cluster.Options) error {
-	asked := complete(opts.Version)
-	if minorVersion.MatchString(asked) {
-		return fmt.Errorf("the Kubernetes version %q is not a release: add its patch number, as in %s.0; only %s to %s need none",
-			opts.Version, asked, cluster.Minor(cluster.KnownVersions[0]), cluster.Minor(cluster.KnownVersions[len(cluster.KnownVersions)-1]))
-	}
-	if asked != "" && !fullVersion.MatchString(asked) {
-		return fmt.Errorf("the Kubernetes version %q is not a release such as %s", opts.Version, cluster.DefaultVersion)
-	}
-	if tagged := cluster.VersionOfImage(opts.NodeImage); asked != "" && tagged != "" && tagged != asked && opts.Type != cluster.Embedded {
-		return fmt.Errorf("the node image %s is not Kubernetes %s; give only one of the two", opts.NodeImage, asked)
+	if err := validateVersion(opts); err != nil {
+		return err
 	}
 	switch opts.Type {
 	case cluster.Existing:
@@ -50,18 +42,41 @@ func Validate(opts cluster.Options) error {
 	return nil
 }
 
-// Version is the Kubernetes version, with no leading "v", that the cluster will
-// have as far as the options tell. Where they don't, it is the default.
-func Version(opts cluster.Options) string {
-	return cmp.Or(complete(opts.Version), cluster.VersionOfImage(opts.NodeImage), cluster.DefaultVersion)
+// validateVersion checks that the requested Kubernetes version, if there is one, is a release and matches the node image.
+func validateVersion(opts cluster.Options) error {
+	requested := expandVersion(opts.Version)
+	if requested == "" {
+		return nil
+	}
+	if minorVersion.MatchString(requested) {
+		oldest := cluster.Minor(cluster.KnownVersions[0])
+		newest := cluster.Minor(cluster.KnownVersions[len(cluster.KnownVersions)-1])
+		return fmt.Errorf("the Kubernetes version %q is not a release: add its patch number, as in %s.0; only %s to %s need none",
+			opts.Version, requested, oldest, newest)
+	}
+	if !fullVersion.MatchString(requested) {
+		return fmt.Errorf("the Kubernetes version %q is not a release such as %s", opts.Version, cluster.DefaultVersion)
+	}
+	imageVersion := cluster.VersionOfImage(opts.NodeImage)
+	if opts.Type != cluster.Embedded && imageVersion != "" && imageVersion != requested {
+		return fmt.Errorf("the node image %s is not Kubernetes %s; give only one of the two", opts.NodeImage, requested)
+	}
+	return nil
 }
 
-func complete(asked string) string {
-	asked = strings.TrimPrefix(asked, "v")
-	for _, release := range cluster.KnownVersions {
-		if cluster.Minor(release) == asked {
-			return release
+// Version returns the Kubernetes version that the options ask for, without a leading "v".
+// If they name none, either directly or in the node image's tag, it returns the default version.
+func Version(opts cluster.Options) string {
+	return cmp.Or(expandVersion(opts.Version), cluster.VersionOfImage(opts.NodeImage), cluster.DefaultVersion)
+}
+
+// expandVersion removes a leading "v", and turns a known minor version such as 1.33 into its patch release.
+func expandVersion(version string) string {
+	version = strings.TrimPrefix(version, "v")
+	for _, known := range cluster.KnownVersions {
+		if cluster.Minor(known) == version {
+			return known
 		}
 	}
-	return asked
+	return version
 }

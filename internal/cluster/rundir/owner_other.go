@@ -4,5 +4,5 @@ package rundir
 
 import "io/fs"
 
-// ours is always true, since each user has a temporary folder of their own.
-func ours(fs.FileInfo) bool { return true }
+// isOwnedByUser always returns true, because on these systems each user has a temporary folder of their own.
+func isOwnedByUser(fs.FileInfo) bool { return true }

@@ -1,6 +1,6 @@
-// Package rundir gives each run a temporary folder that is locked for as long
-// as the run lives. The system drops the lock however the process ends, so an
-// unlocked folder marks a dead run whose remains are safe to remove.
+// Package rundir gives each run a temporary folder that stays locked while the
+// run is alive. The operating system drops the lock however the process ends,
+// so an unlocked folder belongs to a run that has ended, and is safe to remove.
 package rundir
 
 import (
@@ -22,13 +22,13 @@ const (
 
 var folderName = regexp.MustCompile(`^` + prefix + `\d+$`)
 
-// Dir is a private folder that this process holds.
+// Dir is a private temporary folder that this process has locked.
 type Dir struct {
 	Path string
 	lock *flock.Flock
 }
 
-// New makes and locks a folder in the system's temporary folder.
+// New creates and locks a folder in the system's temporary folder.
 func New() (*Dir, error) {
 	parent, err := filepath.Abs(os.TempDir())
 	if err != nil {
@@ -39,7 +39,7 @@ func New() (*Dir, error) {
 		if err != nil {
 			return nil, fmt.Errorf("making a temporary folder: %w", err)
 		}
-		dir, err := claim(path, os.O_CREATE)
+		dir, err := tryLock(path, os.O_CREATE)
 		if dir != nil {
 			return dir, nil
 		}
@@ -47,12 +47,13 @@ func New() (*Dir, error) {
 			_ = os.RemoveAll(path)
 			return nil, fmt.Errorf("locking a temporary folder: %w", err)
 		}
-		// Another run took it for abandoned before it was locked, and removes it.
+		// Another run found the folder before it was locked, took it for abandoned, and removes it. Try again.
 	}
 }
 
-// claim returns nil if another holds the folder or has removed it.
-func claim(path string, flag int) (*Dir, error) {
+// tryLock locks a folder. It returns nil and no error if another run has locked or removed the folder. The flag is
+// os.O_CREATE to create the lock file, or 0 if that must exist.
+func tryLock(path string, flag int) (*Dir, error) {
 	lock := flock.New(filepath.Join(path, lockName), flock.SetFlag(flag|os.O_RDWR))
 	locked, err := lock.TryLock()
 	if locked {
@@ -67,8 +68,8 @@ func claim(path string, flag int) (*Dir, error) {
 	return nil, err
 }
 
-// LockAbandoned claims the folders of this user's runs that have ended.
-// The caller must Remove or Release each.
+// LockAbandoned locks and returns the folders of this user's runs that have ended. The caller must call Remove or
+// Release on each.
 func LockAbandoned() ([]*Dir, error) {
 	entries, err := os.ReadDir(os.TempDir())
 	if err != nil {
@@ -79,38 +80,38 @@ func LockAbandoned() ([]*Dir, error) {
 		if !entry.IsDir() || !folderName.MatchString(entry.Name()) {
 			continue
 		}
-		if info, err := entry.Info(); err != nil || !ours(info) {
+		if info, err := entry.Info(); err != nil || !isOwnedByUser(info) {
 			continue
 		}
 		path := filepath.Join(os.TempDir(), entry.Name())
-		if dir, _ := claim(path, 0); dir != nil {
+		if dir, _ := tryLock(path, 0); dir != nil {
 			dirs = append(dirs, dir)
 		} else {
-			// This removes only an empty one, whose run died before it made the lock.
+			// This succeeds only for an empty folder, whose run died before it created the lock file.
 			_ = os.Remove(path)
 		}
 	}
 	return dirs, nil
 }
 
-// Keep marks the folder as wanted by the user after the run.
+// Keep marks the folder to stay after the run. Only "lifecycle clean" then removes it.
 func (d *Dir) Keep() error {
 	return os.WriteFile(filepath.Join(d.Path, keepName), nil, 0o600)
 }
 
-// Kept reports whether Keep was called, by whichever process.
+// Kept reports whether any process has called Keep for this folder.
 func (d *Dir) Kept() bool {
 	_, err := os.Stat(filepath.Join(d.Path, keepName))
 	return err == nil
 }
 
-// Release gives the folder up and leaves it in place.
+// Release unlocks the folder and leaves it in place.
 func (d *Dir) Release() error {
 	return d.lock.Unlock()
 }
 
-// Remove deletes the folder. The lock file goes last, so that a later run can
-// finish a removal that failed or was cut short.
+// Remove deletes and unlocks the folder. It deletes the lock file last, so that a later run can finish a removal that
+// failed or was interrupted.
 func (d *Dir) Remove() error {
 	defer func() { _ = d.Release() }()
 	entries, err := os.ReadDir(d.Path)
@@ -131,14 +132,14 @@ func (d *Dir) Remove() error {
 			return err
 		}
 	}
-	// Once it is empty, another run may have removed it or been about to lock it.
+	// Once the folder is empty, another run may remove it, or create a lock file in it. Neither is an error.
 	if err := os.Remove(d.Path); !errors.Is(err, fs.ErrNotExist) && !errors.Is(err, fs.ErrExist) {
 		return err
 	}
 	return nil
 }
 
-// removeTree also removes the read-only folders that images and pods leave.
+// removeTree is like os.RemoveAll, and also removes the read-only folders that images and pods leave.
 func removeTree(root string) error {
 	if os.RemoveAll(root) == nil {
 		return nil

@@ -3,6 +3,7 @@
 package rundir
 
 import (
+	"errors"
 	"os"
 	"path/filepath"
 	"sync"
@@ -51,32 +52,35 @@ func TestOnlyEndedRunsAreAbandoned(t *testing.T) {
 	}
 }
 
+func removeAbandoned(t *testing.T) {
+	found, _ := LockAbandoned()
+	for _, dir := range found {
+		if err := dir.Remove(); err != nil {
+			t.Error(err)
+		}
+	}
+}
+
+func useNewFolder() error {
+	dir, err := New()
+	if err != nil {
+		return err
+	}
+	file := filepath.Join(dir.Path, "file")
+	return errors.Join(os.WriteFile(file, nil, 0o600), os.Remove(file), dir.Remove())
+}
+
 func TestSweepingNeverTakesANewFolder(t *testing.T) {
 	temp := t.TempDir()
 	t.Setenv("TMPDIR", temp)
-	sweep := func() {
-		found, _ := LockAbandoned()
-		for _, dir := range found {
-			if err := dir.Remove(); err != nil {
-				t.Error(err)
-			}
-		}
-	}
 	var runs sync.WaitGroup
 	for range 8 {
 		runs.Go(func() {
 			for range 200 {
-				sweep()
-				dir, err := New()
-				if err != nil {
+				removeAbandoned(t)
+				if err := useNewFolder(); err != nil {
 					t.Error(err)
 					return
-				}
-				file := filepath.Join(dir.Path, "file")
-				for _, err := range []error{os.WriteFile(file, nil, 0o600), os.Remove(file), dir.Remove()} {
-					if err != nil {
-						t.Error(err)
-					}
 				}
 			}
 		})

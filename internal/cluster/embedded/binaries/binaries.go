@@ -1,9 +1,8 @@
-// Package binaries finds the Kubernetes programs of the embedded cluster, or
-// brings them into the user's cache.
+// Package binaries provides the Kubernetes programs that the embedded cluster
+// runs. It fetches each version once, into the user's cache.
 package binaries
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,13 +14,11 @@ import (
 	"runtime"
 	"strconv"
 	"strings"
-	"time"
 
 	"github.com/lifecycle/lifecycle/internal/cluster/cache"
-	"github.com/lifecycle/lifecycle/internal/sys/child"
 )
 
-// The programs, by their file names.
+// These are the file names of the programs.
 const (
 	APIServer         = "kube-apiserver"
 	ControllerManager = "kube-controller-manager"
@@ -32,6 +29,7 @@ const (
 // OfficialReleases is where the Kubernetes project publishes its programs.
 const OfficialReleases = "https://dl.k8s.io/release"
 
+// oldestMinor is the minor number of the oldest Kubernetes that the embedded cluster supports.
 const oldestMinor = 29
 
 var (
@@ -39,21 +37,21 @@ var (
 	versionFormat = regexp.MustCompile(`^1\.(\d+)(\.\d+(-[a-z]+\.\d+)?)?$`)
 )
 
-// Cache is a folder of Kubernetes releases that concurrent runs may share.
+// Cache is a folder with the programs of several Kubernetes versions. Concurrent runs may share it.
 type Cache struct {
 	Dir string
-	// Releases is the address of a server laid out like OfficialReleases.
-	Releases string
-	// Notices is told about what takes time.
+	// ReleasesURL is the address of a server with the same layout as OfficialReleases.
+	ReleasesURL string
+	// Notices receives messages for the user about a fetch and its progress.
 	Notices io.Writer
 }
 
-// CacheIn returns the official releases' part of the cache whose folder is dir.
+// CacheIn returns the Cache of official releases inside dir, which is the folder that cache.Dir returns.
 func CacheIn(dir string, notices io.Writer) Cache {
-	return Cache{Dir: filepath.Join(dir, cache.Kubernetes), Releases: OfficialReleases, Notices: notices}
+	return Cache{Dir: filepath.Join(dir, cache.Kubernetes), ReleasesURL: OfficialReleases, Notices: notices}
 }
 
-// CheckVersion refuses what is not a supported version, such as 1.34 or 1.34.3.
+// CheckVersion returns an error unless the embedded cluster supports the version, which is written like 1.34 or 1.34.3.
 func CheckVersion(version string) error {
 	parts := versionFormat.FindStringSubmatch(version)
 	if parts == nil {
@@ -65,7 +63,7 @@ func CheckVersion(version string) error {
 	return nil
 }
 
-// CheckDir says which program a folder lacks.
+// CheckDir returns an error unless dir has all the programs, as executable files.
 func CheckDir(dir string) error {
 	for _, name := range programs {
 		info, err := os.Stat(filepath.Join(dir, name))
@@ -76,23 +74,20 @@ func CheckDir(dir string) error {
 	return nil
 }
 
-// Get returns a folder with the programs of a version. The first call installs
-// them through micromamba, if that is on PATH and has them, or downloads them.
+// Get returns the cache's folder with the programs of a version, and fetches them first if they are not there.
 func (c Cache) Get(ctx context.Context, version string) (string, error) {
 	if err := CheckVersion(version); err != nil {
 		return "", err
 	}
 	dir := c.Entry(version)
 	err := cache.Ensure(ctx, dir, CheckDir, func(partial string) error {
-		err := c.fetch(ctx, version, partial)
-		if err != nil && ctx.Err() == nil {
-			return fmt.Errorf("%w\n%s", err, c.offer(ctx))
+		if err := c.fetch(ctx, version, partial); err != nil {
+			if ctx.Err() != nil {
+				return err
+			}
+			return fmt.Errorf("%w\n%s", err, fetchAdvice)
 		}
-		for _, name := range programs {
-			// Root's sandboxes run them as another user, whatever the umask.
-			err = cmp.Or(err, os.Chmod(filepath.Join(partial, name), 0o755))
-		}
-		return err
+		return makeExecutable(partial)
 	})
 	if err != nil {
 		return "", fmt.Errorf("get Kubernetes %s: %w", version, err)
@@ -100,16 +95,21 @@ func (c Cache) Get(ctx context.Context, version string) (string, error) {
 	return dir, nil
 }
 
-// Entry returns the folder that a version is in, once Get has brought it.
+// fetchAdvice follows the cause when the programs of a version cannot be fetched.
+const fetchAdvice = "Check the network, choose another --kubernetes-version, " +
+	"or name a folder with the programs with --kubernetes-binaries."
+
+// Entry returns the folder in which Get keeps the programs of a version. The folder need not exist.
 func (c Cache) Entry(version string) string { return filepath.Join(c.Dir, version+"-"+runtime.GOARCH) }
 
+// fetch puts the programs of a version into dir. It tries conda-forge if micromamba is on PATH, and then the release server.
 func (c Cache) fetch(ctx context.Context, version, dir string) error {
 	micromamba, err := exec.LookPath("micromamba")
 	if err != nil {
 		return c.download(ctx, version, dir)
 	}
 	_, _ = fmt.Fprintf(c.Notices, "Installing Kubernetes %s from conda-forge, once.\n", version)
-	condaErr := install(ctx, micromamba, version, dir)
+	condaErr := installFromCondaForge(ctx, micromamba, version, dir)
 	if condaErr == nil || ctx.Err() != nil {
 		return errors.Join(ctx.Err(), condaErr)
 	}
@@ -120,30 +120,11 @@ func (c Cache) fetch(ctx context.Context, version, dir string) error {
 	return nil
 }
 
-func install(ctx context.Context, micromamba, version, dir string) error {
-	prefix := filepath.Join(dir, "conda")
-	defer func() { _ = os.RemoveAll(prefix) }()
-	cmd := exec.CommandContext(ctx, micromamba, "create", "--yes", "--quiet", "--prefix", prefix, "--override-channels",
-		"--channel", "conda-forge", "kubernetes-server="+version, "kubernetes-client="+version)
-	// micromamba fails unless it can write under HOME, wherever its prefix is.
-	if home := os.Getenv("HOME"); cache.EnsureWritable(home) != nil {
-		standIn := filepath.Join(dir, "home")
-		defer func() { _ = os.RemoveAll(standIn) }()
-		if err := os.Mkdir(standIn, 0o700); err != nil {
-			return err
-		}
-		for _, settings := range []string{".condarc", ".mambarc"} {
-			_ = os.Symlink(filepath.Join(home, settings), filepath.Join(standIn, settings)) // it does without them
-		}
-		cmd.Env = append(os.Environ(), "HOME="+standIn, "XDG_CACHE_HOME="+standIn)
-	}
-	var output strings.Builder
-	cmd.Stdout, cmd.Stderr, cmd.WaitDelay = &output, &output, time.Second
-	if err := child.Run(cmd); err != nil {
-		return fmt.Errorf("micromamba: %w\n%s", err, strings.TrimSpace(output.String()))
-	}
+// makeExecutable lets every user run the programs in dir, whatever the umask.
+// When root starts the cluster, its sandboxes run them as another user.
+func makeExecutable(dir string) error {
 	for _, name := range programs {
-		if err := os.Rename(filepath.Join(prefix, "bin", name), filepath.Join(dir, name)); err != nil {
+		if err := os.Chmod(filepath.Join(dir, name), 0o755); err != nil {
 			return err
 		}
 	}

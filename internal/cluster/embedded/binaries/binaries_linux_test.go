@@ -19,7 +19,6 @@ import (
 func releases(t *testing.T, corrupt string) (Cache, *atomic.Int32) {
 	var downloads atomic.Int32
 	mux := http.NewServeMux()
-	mux.HandleFunc("/stable.txt", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "v1.31.4\n") })
 	mux.HandleFunc("/stable-1.31.txt", func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "v1.31.4\n") })
 	mux.HandleFunc("/v1.31.4/bin/linux/"+runtime.GOARCH+"/{file}", func(w http.ResponseWriter, r *http.Request) {
 		name, isSum := strings.CutSuffix(r.PathValue("file"), ".sha256")
@@ -35,14 +34,15 @@ func releases(t *testing.T, corrupt string) (Cache, *atomic.Int32) {
 	})
 	server := httptest.NewServer(mux)
 	t.Cleanup(server.Close)
-	return Cache{Dir: t.TempDir(), Releases: server.URL, Notices: io.Discard}, &downloads
+	return Cache{Dir: t.TempDir(), ReleasesURL: server.URL, Notices: io.Discard}, &downloads
 }
 
 // withMicromamba leaves on PATH only a micromamba that runs the script, or nothing.
 func withMicromamba(t *testing.T, script string) {
 	dir := t.TempDir()
 	if script != "" {
-		if err := os.WriteFile(filepath.Join(dir, "micromamba"), []byte("#!/bin/sh\nPATH="+os.Getenv("PATH")+"\n"+script), 0o755); err != nil {
+		program := "#!/bin/sh\nPATH=" + os.Getenv("PATH") + "\n" + script
+		if err := os.WriteFile(filepath.Join(dir, "micromamba"), []byte(program), 0o755); err != nil {
 			t.Fatal(err)
 		}
 	}
@@ -105,7 +105,8 @@ func TestMicromambaComesFirst(t *testing.T) {
 
 func TestMicromambaGetsAHomeThatItCanWrite(t *testing.T) {
 	t.Setenv("HOME", os.DevNull)
-	withMicromamba(t, `mkdir "$HOME/.conda" || exit; mkdir -p "$5/bin"; for p in `+strings.Join(programs, " ")+`; do printf conda > "$5/bin/$p"; done`)
+	withMicromamba(t, `mkdir "$HOME/.conda" || exit
+		mkdir -p "$5/bin"; for p in `+strings.Join(programs, " ")+`; do printf conda > "$5/bin/$p"; done`)
 	cache, _ := releases(t, "")
 	wantKubectl(t, cache, "1.31.4", "conda")
 	if left, _ := os.ReadDir(cache.Entry("1.31.4")); len(left) != len(programs) {
@@ -117,24 +118,19 @@ func TestDownloadServesWhatMicromambaLacks(t *testing.T) {
 	withMicromamba(t, "echo no such package; exit 1")
 	cache, _ := releases(t, "")
 	wantKubectl(t, cache, "1.31.4", "official kubectl")
-	if _, err := cache.Get(t.Context(), "1.31.99"); err == nil || !strings.Contains(err.Error(), "no such package") || !strings.Contains(err.Error(), "404") {
+	_, err := cache.Get(t.Context(), "1.31.99")
+	if err == nil || !strings.Contains(err.Error(), "no such package") || !strings.Contains(err.Error(), "404") {
 		t.Errorf("got %v, want both causes", err)
 	}
 }
 
-func TestVersionThatCannotBeHadNamesThoseThatCan(t *testing.T) {
-	withMicromamba(t, `[ "$1" = search ] || exit 1
-		echo '{"result": {"pkgs": [{"version": "1.33.10"}, {"version": "1.33.4"}, {"version": "1.28.2"}, {"version": "1.29.4"}]}}'`)
-	cache, _ := releases(t, "")
-	wantKubectl(t, cache, "1.31.4", "official kubectl")
-	want := "\n  the cache has 1.31.4\n  conda-forge has 1.29.4, 1.33.10\n  " + cache.Releases + " has 1.29.4, 1.30.3, 1.31.4"
-	if _, err := cache.Get(t.Context(), "1.37.0"); err == nil || !strings.HasSuffix(err.Error(), want) {
-		t.Errorf("got %v, want it to end with %s", err, want)
-	}
-
+func TestAFailedFetchNamesTheVersionTheCauseAndTheRemedy(t *testing.T) {
 	withMicromamba(t, "")
-	cache.Dir, cache.Releases = t.TempDir(), cache.Releases+"/absent"
-	if _, err := cache.Get(t.Context(), "1.37.0"); err == nil || !strings.Contains(err.Error(), "No other version can be had") {
-		t.Errorf("with no source: %v", err)
+	cache, _ := releases(t, "")
+	_, err := cache.Get(t.Context(), "1.37.0")
+	for _, want := range []string{"get Kubernetes 1.37.0", "404 Not Found", "--kubernetes-version", "--kubernetes-binaries"} {
+		if err == nil || !strings.Contains(err.Error(), want) {
+			t.Errorf("got %v, want %q in it", err, want)
+		}
 	}
 }

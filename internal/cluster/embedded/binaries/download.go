@@ -16,26 +16,29 @@ import (
 	"github.com/lifecycle/lifecycle/internal/sys/download"
 )
 
+// download gets the programs of a version from the release server, into dir. A minor version such as 1.34 stands for its
+// latest patch release.
 func (c Cache) download(ctx context.Context, version, dir string) error {
 	if strings.Count(version, ".") == 1 {
-		latest, err := firstWord(ctx, c.Releases+"/stable-"+version+".txt")
+		latest, err := getFirstWord(ctx, c.ReleasesURL+"/stable-"+version+".txt")
 		if err != nil {
 			return err
 		}
 		version = strings.TrimPrefix(latest, "v")
 	}
-	_, _ = fmt.Fprintf(c.Notices, "Downloading Kubernetes %s from %s, once.\n", version, c.Releases)
+	_, _ = fmt.Fprintf(c.Notices, "Downloading Kubernetes %s from %s, once.\n", version, c.ReleasesURL)
 	for _, name := range programs {
-		url := fmt.Sprintf("%s/v%s/bin/linux/%s/%s", c.Releases, version, runtime.GOARCH, name)
-		if err := c.save(ctx, url, filepath.Join(dir, name)); err != nil {
+		url := fmt.Sprintf("%s/v%s/bin/linux/%s/%s", c.ReleasesURL, version, runtime.GOARCH, name)
+		if err := c.downloadProgram(ctx, url, filepath.Join(dir, name)); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-func (c Cache) save(ctx context.Context, url, path string) error {
-	want, err := firstWord(ctx, url+".sha256")
+// downloadProgram saves the file at url to path, and verifies it against its published SHA-256 checksum.
+func (c Cache) downloadProgram(ctx context.Context, url, path string) error {
+	want, err := getFirstWord(ctx, url+".sha256")
 	if err != nil {
 		return err
 	}
@@ -49,7 +52,7 @@ func (c Cache) save(ctx context.Context, url, path string) error {
 		return err
 	}
 	hash := sha256.New()
-	progress := &bar{out: c.Notices, name: filepath.Base(path), total: response.ContentLength, redraw: isLive(c.Notices)}
+	progress := &progressBar{out: c.Notices, name: filepath.Base(path), total: response.ContentLength, inPlace: canRedraw(c.Notices)}
 	_, err = io.Copy(io.MultiWriter(file, hash, progress), response.Body)
 	progress.finish()
 	if err := errors.Join(err, file.Sync(), file.Close()); err != nil {
@@ -61,7 +64,8 @@ func (c Cache) save(ctx context.Context, url, path string) error {
 	return nil
 }
 
-func firstWord(ctx context.Context, url string) (string, error) {
+// getFirstWord returns the first word of the small text file at url, such as a version or a checksum.
+func getFirstWord(ctx context.Context, url string) (string, error) {
 	response, err := get(ctx, url)
 	if err != nil {
 		return "", err
@@ -76,6 +80,7 @@ func firstWord(ctx context.Context, url string) (string, error) {
 
 var client = &http.Client{Transport: download.NewTransport(nil, 0)}
 
+// get sends a GET request, and returns an error for any status other than 200.
 func get(ctx context.Context, url string) (*http.Response, error) {
 	request, err := http.NewRequestWithContext(ctx, http.MethodGet, url, nil)
 	if err != nil {
@@ -90,48 +95,4 @@ func get(ctx context.Context, url string) (*http.Response, error) {
 		return nil, fmt.Errorf("get %s: %s", url, response.Status)
 	}
 	return response, nil
-}
-
-// isLive reports whether w redraws a line after a carriage return, as a progress.Display on a terminal does.
-func isLive(w io.Writer) bool {
-	display, ok := w.(interface{ Live() bool })
-	return ok && display.Live()
-}
-
-// bar shows a download's progress: in place on a terminal, else as a line for each quarter.
-type bar struct {
-	out         io.Writer
-	name        string
-	redraw      bool
-	done, total int64
-	shown       int
-}
-
-const barWidth = 24
-
-func (b *bar) Write(p []byte) (int, error) {
-	b.done += int64(len(p))
-	if b.total <= 0 {
-		return len(p), nil
-	}
-	switch filled := int(b.done * barWidth / b.total); {
-	case filled >= barWidth:
-	case b.redraw && filled > b.shown:
-		b.draw(filled, "\r")
-	case filled >= b.shown+barWidth/4:
-		b.draw(filled, "\n")
-	}
-	return len(p), nil
-}
-
-func (b *bar) finish() {
-	if b.done >= b.total {
-		b.shown = barWidth
-	}
-	b.draw(b.shown, "\n")
-}
-
-func (b *bar) draw(filled int, end string) {
-	b.shown = filled
-	_, _ = fmt.Fprintf(b.out, "  %-23s [%-*s] %3d MB%s", b.name, barWidth, strings.Repeat("=", filled), b.done/1e6, end)
 }
