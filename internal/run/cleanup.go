@@ -5,74 +5,185 @@ import (
 	"fmt"
 	"os"
 	"slices"
+	"sync"
 	"time"
 
 	"golang.org/x/sync/errgroup"
 	corev1 "k8s.io/api/core/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/record/observe"
 	"github.com/lifecycle/lifecycle/internal/record/stall"
+	"github.com/lifecycle/lifecycle/internal/run/guard"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 const (
-	cleanUpPatience = time.Minute
-	// hurriedCleanUp is all the time that there is after a signal.
+	// timeLimit bounds a cleanup that nothing interrupts.
+	timeLimit = time.Minute
+	// hurriedCleanUp is how long a cleanup may go on after a signal. CI runners kill the process soon after that.
 	hurriedCleanUp = 7 * time.Second
-	// finalizerGrace is what an existing cluster's controllers get to run their finalizers.
+	// finalizerGrace is how long an existing cluster's controllers get to run their finalizers.
 	finalizerGrace = 4 * time.Second
 )
 
-// cleanup undoes a lifecycle that has ended.
+// cleanup removes what one lifecycle created.
 type cleanup struct {
 	scenario string
 	session  *session
-	// spared holds the UIDs of what is to stay all the same.
-	spared map[string]bool
+	existing bool
+	began    time.Time
+
+	// lastRequest holds when each object was last asked to go, and lastNudge when each CRD was last nudged.
+	lastRequest map[requestKey]time.Time
+	lastNudge   map[string]time.Time
+	// deleted holds the UIDs whose deletion the API server has accepted, which the recorder may not yet have seen.
+	deleted sync.Map
+	// spared maps the UID of each CRD or Namespace that must stay to the reason.
+	spared map[string]string
 }
 
-// run removes all that the lifecycle created.
+// requestKey tells the request that deletes an object from the one that then removes its finalizers.
+type requestKey struct {
+	uid         string
+	terminating bool
+}
+
+func newCleanup(scenario string, s *session) *cleanup {
+	return &cleanup{
+		scenario:    scenario,
+		session:     s,
+		existing:    guard.IsExisting(s.cluster),
+		lastRequest: map[requestKey]time.Time{},
+		lastNudge:   map[string]time.Time{},
+		spared:      map[string]string{},
+	}
+}
+
+// run removes all that the lifecycle created, and ends its session. The ledger stays unless that succeeded.
 func (c *cleanup) run(ctx context.Context) error {
 	err := c.removeUntilClean(ctx)
-	if c.session.End(); err != nil || c.session.ledger == "" {
+	c.session.End()
+	if err != nil || c.session.ledger == "" {
 		return err
 	}
 	return os.Remove(c.session.ledger)
 }
 
 func (c *cleanup) removeUntilClean(ctx context.Context) error {
-	began := time.Now()
-	asked := map[string]time.Time{}
-	var rest []*observe.Object
-	clean := func(v *observe.View) bool {
-		rest = c.remains(v)
-		late := v.Now.Sub(began) > finalizerGrace
-		c.removeAll(ctx, v, nextToRemove(rest, late), asked, c.session.cluster.disposable() || late)
-		c.session.nudgeCRDs(ctx, v, slices.DeleteFunc(slices.Clone(rest), func(o *observe.Object) bool { return !o.Terminating() }), asked)
-		return len(rest) == 0
+	c.began = time.Now()
+	isClean := func(view *observe.View) bool { return c.removeNext(ctx, view) }
+	if c.existing {
+		isClean(c.session.View()) // after a signal, a large cluster's Sync could use up all the time
 	}
-	for {
-		// Without its recorder, a lifecycle still removes what it is known to have made.
+	for synced := false; ; synced = true {
 		err := c.session.Sync(ctx)
-		if clean(c.session.View()) && err == nil {
-			return nil
+		if synced && ctx.Err() != nil {
+			return c.checkRemaining(ctx)
 		}
+		// Even if the recorder has failed, what the lifecycle is known to have made is removed.
+		clean := isClean(c.session.View())
 		if err != nil {
 			return fmt.Errorf("could not make sure that nothing is left: %w", err)
 		}
-		if !c.session.await(ctx, cleanUpPatience-time.Since(began), clean) && len(rest) > 0 {
-			if !c.session.cluster.disposable() && !slices.ContainsFunc(rest, func(o *observe.Object) bool { return !reclaimed(o) }) {
-				return nil // a cloud may take minutes to delete a disk, and needs nothing of us
-			}
-			return fmt.Errorf("could not remove %s", observe.Names(rest))
+		if clean {
+			return nil
+		}
+		if !c.session.await(ctx, timeLimit-time.Since(c.began), isClean) {
+			return c.checkRemaining(ctx)
 		}
 	}
 }
 
-// checkClusterUnchanged tells of what no cleanup undoes.
+// checkRemaining names what is left once the time is up. On an existing cluster it leaves out what Kubernetes
+// will finish without us: a cloud may take minutes to delete a disk, and a signal leaves no time to wait for a pod.
+func (c *cleanup) checkRemaining(ctx context.Context) error {
+	interrupted := ctx.Err() != nil
+	left := slices.DeleteFunc(c.remaining(c.session.View()), func(o *observe.Object) bool {
+		return c.existing && (goesWithItsPVC(o) || interrupted && c.isLeaving(o))
+	})
+	if len(left) > 0 {
+		return fmt.Errorf("could not remove %s", observe.Names(left))
+	}
+	return nil
+}
+
+// isLeaving reports whether an object has been deleted, and only the control plane still holds it.
+func (c *cleanup) isLeaving(o *observe.Object) bool {
+	_, deleted := c.deleted.Load(o.UID)
+	held := slices.ContainsFunc(o.Live.GetFinalizers(), func(name string) bool { return !kube.IsControlPlaneFinalizer(name) })
+	return (deleted || o.Terminating()) && !held
+}
+
+// removeNext sends the requests that are due, and reports whether nothing was left to remove.
+func (c *cleanup) removeNext(ctx context.Context, view *observe.View) bool {
+	remaining := c.remaining(view)
+	late := view.Now.Sub(c.began) > finalizerGrace
+	var group errgroup.Group
+	group.SetLimit(16)
+	for _, o := range nextToRemove(remaining, late) {
+		key := requestKey{o.UID, o.Terminating()}
+		if view.Now.Sub(c.lastRequest[key]) < time.Second {
+			continue
+		}
+		c.lastRequest[key] = view.Now
+		if o.Terminating() || c.mayDelete(ctx, o) {
+			group.Go(func() error { return c.remove(ctx, o, late || !c.existing) })
+		}
+	}
+	if err := group.Wait(); err != nil {
+		c.session.log.debugf("cleaning up: %v", err) // it is tried again
+	}
+	c.session.nudgeCRDs(ctx, view, remaining, c.lastNudge)
+	return len(remaining) == 0
+}
+
+// mayDelete asks the guard, at the last moment, whether others' objects would be deleted along with this one.
+func (c *cleanup) mayDelete(ctx context.Context, o *observe.Object) bool {
+	reason, err := c.session.guard.ReasonToSpare(ctx, o.Live)
+	if err != nil {
+		c.session.log.debugf("cleaning up: %v", err) // it is tried again
+		return false
+	}
+	if reason != "" {
+		c.spared[o.UID] = reason
+	}
+	return reason == ""
+}
+
+// remove deletes an object or, if it is terminating, removes our finalizer. With force it removes other controllers' too.
+func (c *cleanup) remove(ctx context.Context, o *observe.Object, force bool) error {
+	unwanted := func(name string) bool { return name == observe.Finalizer || force && stall.Foreign(name) }
+	if o.Terminating() && slices.ContainsFunc(o.Live.GetFinalizers(), unwanted) {
+		return c.session.editFinalizers(ctx, o, func(names []string) []string { return slices.DeleteFunc(names, unwanted) })
+	}
+	options := metav1.DeleteOptions{
+		Preconditions:     &metav1.Preconditions{UID: new(types.UID(o.UID))},
+		PropagationPolicy: new(metav1.DeletePropagationBackground),
+	}
+	if o.Is(kube.Pod) {
+		options.GracePeriodSeconds = new(int64(1))
+	}
+	err := c.session.dynamic.Resource(o.Resource.GVR()).Namespace(o.Namespace).Delete(ctx, o.Name, options)
+	if err == nil || apierrors.IsNotFound(err) {
+		c.deleted.Store(o.UID, true)
+	}
+	return err
+}
+
+// sparedObjects yields each object that the cleanup left on purpose, with the reason.
+func (c *cleanup) sparedObjects(yield func(*observe.Object, string) bool) {
+	for _, o := range c.session.View().Objects {
+		if reason := c.spared[o.UID]; reason != "" && !yield(o, reason) {
+			return
+		}
+	}
+}
+
+// checkClusterUnchanged returns an error if the lifecycle changed an object that it did not create. No cleanup undoes that.
 func (c *cleanup) checkClusterUnchanged() error {
 	for _, o := range c.session.View().Objects {
 		if !o.FromLifecycle() && o.ChangedByLifecycle() && !o.Is(kube.Lease) {
@@ -82,76 +193,69 @@ func (c *cleanup) checkClusterUnchanged() error {
 	return nil
 }
 
-// remains returns what is still to be removed. A namespace takes 5 s to go, so
-// it is enough that it is going and that no finalizer in it could hold it back.
-// The next lifecycle waits for those that it names, but cannot know which its pods will make.
-func (c *cleanup) remains(v *observe.View) []*observe.Object {
-	held := map[string]bool{}
-	for _, o := range v.Objects {
-		held[o.Namespace] = held[o.Namespace] || o.Survived() && len(o.Live.GetFinalizers()) > 0
-	}
-	var rest []*observe.Object
-	for _, o := range v.Objects {
-		going := o.Is(kube.Namespace) && o.Terminating() && len(o.Live.GetFinalizers()) == 0 && !held[o.Name] && o.Created.By.Pod == ""
-		if o.FromLifecycle() && o.Survived() && o.Link != record.LinkNamespace && !going && !c.spared[o.UID] {
-			rest = append(rest, o)
+// remaining returns what is still to be removed.
+//
+// A namespace takes 5 s to go, so it is enough that it is terminating and that no finalizer could hold it back.
+// The next lifecycle waits for the namespaces that it names. It cannot know which ones its pods will create, so a
+// namespace that a pod created must be gone.
+func (c *cleanup) remaining(view *observe.View) []*observe.Object {
+	holdsFinalizers := map[string]bool{}
+	for _, o := range view.Objects {
+		if o.Survived() && len(o.Live.GetFinalizers()) > 0 {
+			holdsFinalizers[o.Namespace] = true
 		}
 	}
-	return rest
-}
-
-// nextToRemove returns first what could block other requests, and the namespaces
-// last. Once it is late, an object that won't go no longer keeps the others.
-func nextToRemove(rest []*observe.Object, late bool) []*observe.Object {
-	rank := func(o *observe.Object) int {
-		switch {
-		case o.Group == kube.AdmissionGroup || o.Is(kube.APIService):
-			return 0
-		case o.Is(kube.Namespace) || o.Is(kube.CRD):
-			return 2
-		}
-		return 1
-	}
-	// What was asked to go already doesn't hold up the next rank.
-	first := 2
-	for _, o := range rest {
-		if !o.Terminating() && !reclaimed(o) && !late {
-			first = min(first, rank(o))
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(rest), func(o *observe.Object) bool { return rank(o) > first || reclaimed(o) })
-}
-
-// reclaimed reports whether an object is a volume that goes with its claim.
-// Deleting it first would leave its storage behind.
-func reclaimed(o *observe.Object) bool {
-	return o.Is(kube.PV) && o.Link == record.LinkController && kube.Field(o.Live, "status", "phase") != string(corev1.VolumeFailed) &&
-		kube.Field(o.Live, "spec", "persistentVolumeReclaimPolicy") == string(corev1.PersistentVolumeReclaimDelete)
-}
-
-// removeAll asks each object to go, at most once a second. Whatever fails is tried again.
-func (c *cleanup) removeAll(ctx context.Context, v *observe.View, objects []*observe.Object, asked map[string]time.Time, force bool) {
-	var group errgroup.Group
-	group.SetLimit(16)
-	for _, o := range objects {
-		key := fmt.Sprint(o.UID, o.Terminating())
-		if v.Now.Sub(asked[key]) < time.Second {
+	var remaining []*observe.Object
+	for _, o := range view.Objects {
+		if !o.FromLifecycle() || !o.Survived() || o.Link == record.LinkNamespace || c.spared[o.UID] != "" {
 			continue
 		}
-		asked[key] = v.Now
-		group.Go(func() error {
-			options := metav1.DeleteOptions{Preconditions: &metav1.Preconditions{UID: new(types.UID(o.UID))}, PropagationPolicy: new(metav1.DeletePropagationBackground)}
-			if o.Is(kube.Pod) {
-				options.GracePeriodSeconds = new(int64(1))
-			}
-			unwanted := func(name string) bool { return name == observe.Finalizer || force && stall.Foreign(name) }
-			if o.Terminating() && slices.ContainsFunc(o.Live.GetFinalizers(), unwanted) {
-				return c.session.editFinalizers(ctx, o, func(names []string) []string { return slices.DeleteFunc(names, unwanted) })
-			}
-			return c.session.dynamic.Resource(o.Resource.GVR()).Namespace(o.Namespace).Delete(ctx, o.Name, options)
-		})
+		unhindered := len(o.Live.GetFinalizers()) == 0 && !holdsFinalizers[o.Name]
+		asGoodAsGone := o.Is(kube.Namespace) && o.Terminating() && unhindered && o.Created.By.Pod == ""
+		if !asGoodAsGone {
+			remaining = append(remaining, o)
+		}
 	}
-	if err := group.Wait(); err != nil {
-		c.session.log.debugf("cleaning up: %v", err)
+	return remaining
+}
+
+// The stages of a cleanup, in order.
+const (
+	// stageInterceptors removes the webhooks and APIServices, which could block other requests.
+	stageInterceptors = iota
+	stageOrdinary
+	// stageContainers removes the Namespaces and CRDs.
+	stageContainers
+)
+
+func stageOf(o *observe.Object) int {
+	switch {
+	case o.Group == kube.AdmissionGroup || o.Is(kube.APIService):
+		return stageInterceptors
+	case o.Is(kube.Namespace) || o.Is(kube.CRD):
+		return stageContainers
 	}
+	return stageOrdinary
+}
+
+// nextToRemove returns the objects up to the first stage that has one yet to be deleted. Once the cleanup is
+// late, an object that cannot be deleted no longer holds up the later stages.
+func nextToRemove(remaining []*observe.Object, late bool) []*observe.Object {
+	current := stageContainers
+	for _, o := range remaining {
+		if !o.Terminating() && !goesWithItsPVC(o) && !late {
+			current = min(current, stageOf(o))
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(remaining), func(o *observe.Object) bool { return stageOf(o) > current || goesWithItsPVC(o) })
+}
+
+// goesWithItsPVC reports whether an object is a PV that its provisioner deletes once the PVC is gone.
+// Deleting the PV first would leave its storage behind.
+func goesWithItsPVC(o *observe.Object) bool {
+	if !o.Is(kube.PV) || o.Link != record.LinkController {
+		return false
+	}
+	failed := kube.Field(o.Live, "status", "phase") == string(corev1.VolumeFailed)
+	return !failed && kube.Field(o.Live, "spec", "persistentVolumeReclaimPolicy") == string(corev1.PersistentVolumeReclaimDelete)
 }

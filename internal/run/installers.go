@@ -46,7 +46,7 @@ func (r *release) setInstaller(ctx context.Context, b *bundle) {
 	case b.installer != catalog.Helm:
 		r.installer = &install.Apply{}
 	case l.program != nil:
-		r.installer = &install.Program{Path: l.program.Path, Dir: l.cluster.dir.Path}
+		r.installer = &install.Program{Path: l.program.Path, Version: l.program.Version, Dir: l.cluster.dir.Path}
 	case l.options.HelmVersion == "4":
 		r.installer = install.SDK4{}
 	default:

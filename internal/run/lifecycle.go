@@ -77,7 +77,7 @@ func (l *lifecycle) end(ctx context.Context) {
 	for _, undo := range l.undo {
 		undo()
 	}
-	c := &cleanup{scenario: l.plan.scenario.Name, session: l.session}
+	c := newCleanup(l.plan.scenario.Name, l.session)
 	switch {
 	case l.options.Cluster.Keep && (!l.alone || !l.cluster.disposable()):
 		l.session.End()
@@ -88,6 +88,9 @@ func (l *lifecycle) end(ctx context.Context) {
 			l.cluster.addCleanupError(fmt.Errorf("%s: %w", l.plan.scenario.Name, err))
 		} else if err := c.checkClusterUnchanged(); err != nil {
 			_, _ = fmt.Fprintln(l.options.Cluster.Notices, err)
+		}
+		for o, reason := range c.sparedObjects {
+			_, _ = fmt.Fprintf(l.options.Cluster.Notices, "Left %s, since %s\n", o, reason)
 		}
 	default:
 		l.cluster.mu.Lock()

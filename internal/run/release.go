@@ -98,9 +98,6 @@ func (l *lifecycle) openRelease(ctx context.Context, b *bundle, party record.Par
 	if err := r.render(ctx, b); err != nil {
 		return nil, err
 	}
-	if party == record.PartyNeighbour {
-		return r, nil // meeting what is there is its purpose
-	}
 	return r, r.refuseExisting(ctx)
 }
 

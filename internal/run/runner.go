@@ -150,6 +150,8 @@ type learnt struct {
 // inputError is a fault in the scenario that only the cluster could show.
 type inputError struct{ error }
 
+func (e inputError) Unwrap() error { return e.error }
+
 // runLifecycle waits for the cluster, and records one lifecycle on it. The recording is yet to be masked.
 func (s *series) runLifecycle(ctx context.Context, probe record.Probe, steps script) (*record.Recording, error) {
 	needs := s.plan.footprint(s.runner.pool.current())

@@ -15,6 +15,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/plan/chart"
 	"github.com/lifecycle/lifecycle/internal/plan/gitops"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
+	"github.com/lifecycle/lifecycle/internal/run/guard"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -207,7 +208,7 @@ func installNeighbour(id releaseID, phase record.PhaseName, name string, elsewhe
 			namespace = l.elsewhere
 		}
 		r, err := l.openRelease(ctx, l.plan.main, record.PartyNeighbour, name, namespace)
-		if errors.As(err, &chart.RenderError{}) {
+		if errors.As(err, &chart.RenderError{}) || errors.As(err, &guard.ConflictError{}) {
 			l.log.unchecked(record.GapNotProvoked, "the chart could not be installed as %s in %s: %v", name, namespace, err)
 			return nil
 		} else if err != nil {

@@ -21,6 +21,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/record/observe"
 	"github.com/lifecycle/lifecycle/internal/record/stall"
+	"github.com/lifecycle/lifecycle/internal/run/guard"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -37,6 +38,7 @@ type session struct {
 	typed   kubernetes.Interface
 	dynamic dynamic.Interface
 	log     *phaseLog
+	guard   *guard.Guard
 	// ledger is the file that notes what it makes on an existing cluster, or "".
 	ledger string
 	// diskFull is set once a log and the node agree on it.
@@ -70,6 +72,7 @@ func newSession(c *testCluster, begun *observe.Session, log *phaseLog) (s *sessi
 		s.End()
 		return nil, err
 	}
+	s.guard = &guard.Guard{Cluster: c, Observer: c.observer, Session: begun, Client: s.dynamic, RecordGap: log.addGap}
 	return s, nil
 }
 
@@ -246,7 +249,7 @@ func (s *session) settle(ctx context.Context) error {
 func (s *session) nudgeCRDs(ctx context.Context, v *observe.View, terminating []*observe.Object, nudged map[string]time.Time) {
 	const still = time.Second
 	for _, o := range terminating {
-		if o.Is(kube.CRD) && v.Now.Sub(o.Changed) > still && v.Now.Sub(nudged[o.UID]) > still {
+		if o.Is(kube.CRD) && o.Terminating() && v.Now.Sub(o.Changed) > still && v.Now.Sub(nudged[o.UID]) > still {
 			nudged[o.UID] = v.Now
 			patch := fmt.Appendf(nil, `{"metadata":{"annotations":{"lifecycle.test/nudge":"%d"}}}`, v.Now.UnixNano())
 			_, err := s.dynamic.Resource(o.Resource.GVR()).Patch(ctx, o.Name, types.MergePatchType, patch, metav1.PatchOptions{})

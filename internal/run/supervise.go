@@ -128,6 +128,9 @@ func (r *release) intercept(ctx context.Context, c proxy.Call) error {
 	if c.Verb == "delete" && (c.Resource == "jobs" || c.Resource == "pods" || c.Resource == "namespaces") {
 		_ = r.lifecycle.session.drainLogs(ctx) // a log that is lost says so itself
 	}
+	if err := r.lifecycle.session.guard.Intercept(ctx, c); err != nil {
+		return err
+	}
 	if before.intercept != nil {
 		if err := before.intercept(c, before); err != nil {
 			return err

@@ -7,13 +7,10 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
-	"time"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/cluster/existing"
-	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/record/observe"
 )
 
@@ -59,7 +56,7 @@ func undo(ctx context.Context, dir string, ledgers []string, out io.Writer) erro
 }
 
 func undoLifecycle(ctx context.Context, c *testCluster, ledger, contextName string, out io.Writer) error {
-	resumed, last, err := c.observer.Resume(ctx, ledger)
+	resumed, _, err := c.observer.Resume(ctx, ledger)
 	if err != nil {
 		return err
 	}
@@ -68,31 +65,18 @@ func undoLifecycle(ctx context.Context, c *testCluster, ledger, contextName stri
 		return err
 	}
 	s.ledger = ledger
-	v, cleanup := s.View(), &cleanup{session: s, spared: map[string]bool{}}
-	for _, o := range v.Objects {
-		if guests := guestsOf(v, o, last, s.Scope().Random); len(guests) > 0 {
-			cleanup.spared[o.UID] = true
-			_, _ = fmt.Fprintf(out, "Left %s on context %q, since others have come to use it: %s\n", o, contextName, observe.Names(guests))
-		}
-	}
-	doomed := slices.DeleteFunc(cleanup.remains(v), func(o *observe.Object) bool { return o.Parent != "" })
+	cleanup := newCleanup("", s)
+	found := cleanup.remaining(s.View())
 	if err := cleanup.run(ctx); err != nil {
 		return err
 	}
-	for _, o := range doomed {
-		_, _ = fmt.Fprintf(out, "Removed %s from context %q\n", strings.TrimSuffix(o.String()+" in "+o.Namespace, " in "), contextName)
+	for o, reason := range cleanup.sparedObjects {
+		_, _ = fmt.Fprintf(out, "Left %s on context %q, since %s\n", o, contextName, reason)
+	}
+	for _, o := range found {
+		if o.Parent == "" && cleanup.spared[o.UID] == "" {
+			_, _ = fmt.Fprintf(out, "Removed %s from context %q\n", strings.TrimSuffix(o.String()+" in "+o.Namespace, " in "), contextName)
+		}
 	}
 	return nil
-}
-
-// guestsOf returns what others have made since a time, and would lose with one of the lifecycle's
-// CRDs or namespaces. Nobody is taken to move into a namespace whose name was made up.
-func guestsOf(v *observe.View, host *observe.Object, since time.Time, random []string) []*observe.Object {
-	if !host.FromLifecycle() || !host.Is(kube.CRD) && !host.Is(kube.Namespace) {
-		return nil
-	}
-	return slices.DeleteFunc(slices.Clone(v.Objects), func(o *observe.Object) bool {
-		inside := host.Is(kube.Namespace) && o.Namespace == host.Name || o.Resource.CRD() == host.Ref
-		return !inside || o.FromLifecycle() || len(o.Owners()) > 0 || o.Live.GetCreationTimestamp().Time.Before(since.Truncate(time.Second)) || slices.Contains(random, o.Namespace)
-	})
 }

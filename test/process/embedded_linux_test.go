@@ -4,7 +4,6 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 	"syscall"
@@ -13,8 +12,6 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/kubernetes"
-	coreclient "k8s.io/client-go/kubernetes/typed/core/v1"
-	"k8s.io/client-go/tools/clientcmd"
 )
 
 const hook = "sleep 86400"
@@ -155,23 +152,12 @@ func TestKilledRunIsRemovedAndALiveOneSpared(t *testing.T) {
 }
 
 func TestAStoppedRunLeavesNothingOnAnExistingCluster(t *testing.T) {
-	owner := newMachine(t)
-	keeper := owner.start("embedded", "--scenario=*/finishes", "--keep")
-	keeper.assertStatus(0)
-	kubeconfig := regexp.MustCompile(`KUBECONFIG=['"](.*)['"]`).FindStringSubmatch(read(keeper.stderr))
-	if kubeconfig == nil {
-		t.Fatal("--keep did not say how to reach the cluster")
-	}
-	text, err := os.ReadFile(kubeconfig[1])
-	check(t, err)
-	config, err := clientcmd.RESTConfigFromKubeConfig(text)
-	check(t, err)
-	config.QPS = -1
-	client := coreclient.NewForConfigOrDie(config)
+	kept := keepCluster(t)
+	client := kept.typed.CoreV1()
 
 	// The post-delete hook hangs while the harness may still be holding the claim back.
 	m := newMachine(t)
-	r := m.start("existing", "--scenario=*/hangs-in-uninstall", "--kubeconfig", kubeconfig[1], "--namespace=guest")
+	r := m.start("existing", "--scenario=*/hangs-in-uninstall", "--kubeconfig", kept.kubeconfig, "--namespace=guest")
 	waitUntil(t, "the hook has a pod", func() bool {
 		pods, err := client.Pods("guest").List(t.Context(), metav1.ListOptions{})
 		return err == nil && len(pods.Items) > 0
@@ -184,10 +170,7 @@ func TestAStoppedRunLeavesNothingOnAnExistingCluster(t *testing.T) {
 		return err == nil && len(namespaces.Items) == 0
 	})
 
-	testKilledRuns(t, kubeconfig[1], kubernetes.NewForConfigOrDie(config))
-
-	owner.clean()
-	owner.assertNoFiles()
+	testKilledRuns(t, kept.kubeconfig, kept.typed)
 }
 
 func TestClaims(t *testing.T) { testClaims(t, "embedded") }

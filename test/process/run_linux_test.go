@@ -106,10 +106,15 @@ type run struct {
 }
 
 func (m machine) start(cluster string, args ...string) *run {
+	return m.startFile("testdata/scenario.yaml", cluster, args...)
+}
+
+func (m machine) startFile(file, cluster string, args ...string) *run {
+	common := []string{"run", file, "--cluster", cluster, "--pull=never", "--format=json", "--parallel=1"}
 	logs := m.t.TempDir()
 	r := &run{
 		t:      m.t,
-		cmd:    m.command(append([]string{"run", "testdata/scenario.yaml", "--cluster", cluster, "--pull=never", "--format=json", "--parallel=1"}, args...)...),
+		cmd:    m.command(append(common, args...)...),
 		stdout: filepath.Join(logs, "stdout"),
 		stderr: filepath.Join(logs, "stderr"),
 		ended:  make(chan struct{}),
@@ -187,6 +192,13 @@ func (r *run) assertStatus(want int) {
 	r.t.Logf("ended after %.1fs", time.Since(since).Seconds())
 	if got := r.cmd.ProcessState.ExitCode(); got != want {
 		r.t.Errorf("exit status %d, want %d", got, want)
+	}
+}
+
+func (r *run) assertSaid(text string) {
+	r.t.Helper()
+	if !strings.Contains(read(r.stderr), text) {
+		r.t.Errorf("the run did not say %q", text)
 	}
 }
 

@@ -59,8 +59,7 @@ func NewFlux(release *helmv2.HelmRelease) *Flux {
 
 // Install implements Installer.
 func (f *Flux) Install(ctx context.Context, t Target) (*manifest.Set, error) {
-	//nolint:staticcheck // Flux still reads skipCRDs
-	if spec := f.release.GetInstall(); spec.CRDs != helmv2.Skip && !spec.SkipCRDs {
+	if f.installsCRDs() {
 		if err := f.applyCRDs(ctx, t); err != nil {
 			return nil, err
 		}
@@ -70,12 +69,21 @@ func (f *Flux) Install(ctx context.Context, t Target) (*manifest.Set, error) {
 
 // Upgrade implements Installer.
 func (f *Flux) Upgrade(ctx context.Context, t Target) (*manifest.Set, error) {
-	if cmp.Or(f.release.GetUpgrade().CRDs, helmv2.Skip) != helmv2.Skip {
+	if f.upgradesCRDs() {
 		if err := f.applyCRDs(ctx, t); err != nil {
 			return nil, err
 		}
 	}
 	return f.SDK4.Upgrade(ctx, t)
+}
+
+func (f *Flux) installsCRDs() bool {
+	spec := f.release.GetInstall()
+	return spec.CRDs != helmv2.Skip && !spec.SkipCRDs //nolint:staticcheck // Flux still reads skipCRDs
+}
+
+func (f *Flux) upgradesCRDs() bool {
+	return cmp.Or(f.release.GetUpgrade().CRDs, helmv2.Skip) != helmv2.Skip
 }
 
 // applyCRDs applies the CRDs in crds/, and none of the other objects there.

@@ -6,6 +6,7 @@ import (
 	"cmp"
 	"context"
 	"io"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -34,6 +35,20 @@ type Historian interface {
 // Tracker is an installer that marks its objects, and reads their hooks by rules of its own.
 type Tracker interface {
 	Track(rendered *manifest.Set, namespace string) *manifest.Set
+}
+
+// OverwritesCRDs reports whether an installer may overwrite a CRD that the cluster already has with the one in a
+// chart's crds/ folder. Helm 3 leaves such a CRD alone; Helm 4 applies it on the server's side.
+func OverwritesCRDs(installer Installer) bool {
+	switch installer := installer.(type) {
+	case SDK:
+		return false
+	case *Program:
+		return !strings.HasPrefix(installer.Version, "3.")
+	case *Flux:
+		return installer.installsCRDs() || installer.upgradesCRDs()
+	}
+	return true
 }
 
 // Target is a release on a cluster.
