@@ -11,7 +11,6 @@ import (
 	"strconv"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/strvals"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
@@ -21,7 +20,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 )
 
-// Application is the part of Argo CD's that bears on a lifecycle.
+// Application holds the fields of an Argo CD Application that affect an install or an uninstall.
 type Application struct {
 	Metadata metav1.ObjectMeta
 	Spec     struct {
@@ -52,40 +51,44 @@ type ApplicationSource struct {
 	}
 }
 
-// fromApplication returns a release for each source of an Application, or those of the Applications that a source holds.
-func fromApplication(u *unstructured.Unstructured, finder Finder, within []string) (all []Release, _ error) {
+// backgroundFinalizer has Argo CD delete an Application's objects in the background, not in the foreground.
+const backgroundFinalizer = "resources-finalizer.argocd.argoproj.io/background"
+
+// hasRemoteChart reports whether the source is a chart in a Helm repository or an OCI registry.
+func (s ApplicationSource) hasRemoteChart() bool {
+	return s.Chart != "" || strings.HasPrefix(s.RepoURL, "oci://")
+}
+
+// isSet reports whether a JSON field is present and not null.
+func isSet(field json.RawMessage) bool { return len(field) > 0 && string(field) != "null" }
+
+// fromApplication returns a release for each source of an Application. For a source that is a
+// folder of further Applications, it returns their releases. parentDirs is as for read.
+func fromApplication(u *unstructured.Unstructured, finder Finder, parentDirs []string) ([]Release, error) {
 	app, _, err := decode[Application](u)
 	if err != nil {
 		return nil, err
 	}
-	sources := app.Spec.Sources
-	if len(sources) == 0 && app.Spec.Source != nil {
-		sources = []ApplicationSource{*app.Spec.Source}
+	reader := applicationReader{app: app, sources: app.Spec.Sources, sourcesKey: "sources", finder: finder, parentDirs: parentDirs}
+	if len(app.Spec.Sources) == 0 && app.Spec.Source != nil {
+		reader.sources = []ApplicationSource{*app.Spec.Source}
+		reader.sourcesKey = "source"
 	}
-	for _, source := range sources {
-		if source.Path+source.Chart == "" && !strings.HasPrefix(source.RepoURL, "oci://") {
-			continue // it only holds values files
+
+	var all []Release
+	for _, source := range reader.sources {
+		if source.Path == "" && !source.hasRemoteChart() {
+			continue // it only holds values files for another source
 		}
-		one := *app
-		one.Spec.Source, one.Spec.Sources = &source, nil
-		r := Release{
-			Installer: catalog.ArgoCD, Name: cmp.Or(source.Helm.ReleaseName, app.Metadata.Name), Values: map[string]any{},
-			Namespace: cmp.Or(source.Helm.Namespace, app.Spec.Destination.Namespace), WaitForDelete: true, Cascade: "foreground",
-		}
-		if len(all) > 0 && source.Helm.ReleaseName == "" {
-			r.Name += "-" + strconv.Itoa(len(all)+1)
-		}
-		if r.id = "Application/" + r.Name; slices.Contains(app.Metadata.Finalizers, "resources-finalizer.argocd.argoproj.io/background") {
-			r.Cascade = "background"
-		}
-		if r.Object, err = json.Marshal(one); err != nil {
-			return nil, err
-		}
-		found, err := r.fromSource(&one, sources, finder, within)
+		release, err := reader.newRelease(source, len(all))
 		if err != nil {
 			return nil, err
 		}
-		all = append(all, found...)
+		releases, err := reader.readSource(release, source)
+		if err != nil {
+			return nil, err
+		}
+		all = append(all, releases...)
 	}
 	if len(all) == 0 {
 		return nil, errors.New("it has no source with a path or a chart")
@@ -93,115 +96,188 @@ func fromApplication(u *unstructured.Unstructured, finder Finder, within []strin
 	return all, nil
 }
 
-func (r *Release) fromSource(app *Application, sources []ApplicationSource, finder Finder, within []string) ([]Release, error) {
-	source := app.Spec.Source
-	switch dir := finder.inRepository(source.RepoURL, source.Path); {
-	case len(source.Plugin) > 0 && string(source.Plugin) != "null":
-		return nil, at(errors.New("a plugin renders it, and none is run here; give its output as the scenario's manifests"), "plugin:")
-	case source.Chart != "" || strings.HasPrefix(source.RepoURL, "oci://"):
-		if r.Chart = remoteChart(source.RepoURL, source.Chart, source.TargetRevision); finder.source(source.RepoURL) != "" {
-			r.Chart = Chart{Ref: cmp.Or(finder.chartNamed(source.RepoURL, source.Chart), finder.source(source.RepoURL))}
-		}
-	case dir == "":
-		return nil, at(fmt.Errorf("the path %s of %s is not in this repository; %s", source.Path, userfile.WithoutPasswords(source.RepoURL), nameItsFolder), "path:")
-	case isChart(dir):
-		r.Chart.Ref = dir
-	case slices.Contains(within, dir):
-		return nil, at(fmt.Errorf("the Applications hold each other, through %s", source.Path), "path:")
-	default:
-		return r.fromFolder(dir, source, finder, within)
-	}
-	return []Release{*r}, r.argoValues(app, sources, finder)
+// applicationReader turns the sources of one Application into releases.
+type applicationReader struct {
+	app     *Application
+	sources []ApplicationSource
+	// sourcesKey is the key of the Application's spec that holds the sources: "source" or "sources".
+	sourcesKey string
+	finder     Finder
+	parentDirs []string
 }
 
-// fromFolder returns the Applications in a folder, as in an app of apps, and a release of its other objects.
-func (r *Release) fromFolder(dir string, source *ApplicationSource, finder Finder, within []string) ([]Release, error) {
+// atSourceKey marks an error as being about a key of a source.
+func (a applicationReader) atSourceKey(err error, path ...string) error {
+	return atKey(err, append([]string{"spec", a.sourcesKey}, path...)...)
+}
+
+// newRelease returns the release of one source, still without a chart and values.
+// earlier is the number of releases that the Application's earlier sources gave.
+func (a applicationReader) newRelease(source ApplicationSource, earlier int) (Release, error) {
+	r := Release{
+		Installer:     catalog.ArgoCD,
+		Name:          cmp.Or(source.Helm.ReleaseName, a.app.Metadata.Name),
+		Namespace:     cmp.Or(source.Helm.Namespace, a.app.Spec.Destination.Namespace),
+		Values:        map[string]any{},
+		WaitForDelete: true,
+		Cascade:       "foreground",
+	}
+	if earlier > 0 && source.Helm.ReleaseName == "" {
+		r.Name += "-" + strconv.Itoa(earlier+1)
+	}
+	r.id = releaseID{name: "Application/" + r.Name}
+	if slices.Contains(a.app.Metadata.Finalizers, backgroundFinalizer) {
+		r.Cascade = "background"
+	}
+
+	// The installer gets the Application as if it had only this source.
+	single := *a.app
+	single.Spec.Source = &source
+	single.Spec.Sources = nil
+	var err error
+	r.Object, err = json.Marshal(single)
+	return r, err
+}
+
+// readSource completes a source's release with its chart and values. A folder that is no chart may give several releases.
+func (a applicationReader) readSource(r Release, source ApplicationSource) ([]Release, error) {
+	dir := a.finder.findPath(source.RepoURL, source.Path)
+	switch {
+	case isSet(source.Plugin):
+		err := errors.New("a plugin renders it, and none is run here; give its output as the scenario's manifests")
+		return nil, a.atSourceKey(err, "plugin")
+	case source.hasRemoteChart():
+		r.Chart = remoteChart(source.RepoURL, source.Chart, source.TargetRevision)
+		if localDir := a.finder.sourceDir(source.RepoURL); localDir != "" {
+			r.Chart = Chart{Ref: cmp.Or(a.finder.findChart(source.RepoURL, source.Chart), localDir)}
+		}
+	case dir == "":
+		repoURL := userfile.WithoutPasswords(source.RepoURL)
+		err := fmt.Errorf("the path %s of %s is not in this repository; %s", source.Path, repoURL, adviceToAddSource)
+		return nil, a.atSourceKey(err, "path", source.Path)
+	case isChart(dir):
+		r.Chart.Ref = dir
+	case slices.Contains(a.parentDirs, dir):
+		return nil, a.atSourceKey(fmt.Errorf("the Applications hold each other, through %s", source.Path), "path", source.Path)
+	default:
+		return a.readFolder(r, source, dir)
+	}
+	if err := a.mergeValues(&r, source); err != nil {
+		return nil, err
+	}
+	return []Release{r}, nil
+}
+
+// readFolder returns the releases of the Applications in a folder, as in an app of apps.
+// If the folder has plain objects too, r comes first, as the release of those.
+func (a applicationReader) readFolder(r Release, source ApplicationSource, dir string) ([]Release, error) {
 	set, err := manifest.Load(dir, []string{dir})
 	if err != nil {
-		return nil, err
+		return nil, a.atSourceKey(cmp.Or(FindMistake([]string{dir}), err), "path", source.Path)
 	}
 	// The root of an app of apps often manages itself.
 	set.Docs = slices.DeleteFunc(set.Docs, func(doc manifest.Doc) bool {
 		return kube.ObjectKind(doc.Unstructured) == kube.Application && doc.GetName() == r.Name
 	})
-	all, err := read(dir, set, finder, append(within, dir))
-	if len(source.Kustomize) > 0 && string(source.Kustomize) != "null" {
+	children, err := read(dir, set, a.finder, append(slices.Clone(a.parentDirs), dir))
+	if err != nil {
+		return nil, a.atSourceKey(err, "path", source.Path)
+	}
+	hasPlainObjects := slices.ContainsFunc(set.Docs, func(doc manifest.Doc) bool { return !IsToolObject(doc.Unstructured) })
+	if !hasPlainObjects {
+		return children, nil
+	}
+	r.Manifests = []string{dir}
+	if isSet(source.Kustomize) {
 		r.Unchecked = append(r.Unchecked, fmt.Sprintf("the kustomize options of Application/%s were not applied", r.Name))
 	}
-	if r.Manifests = []string{dir}; slices.ContainsFunc(set.Docs, func(doc manifest.Doc) bool { return !IsToolObject(doc.Unstructured) }) {
-		all = append([]Release{*r}, all...)
-	}
-	return all, err
+	return append([]Release{r}, children...), nil
 }
 
-// argoValues merges the values, the weakest first.
-func (r *Release) argoValues(app *Application, sources []ApplicationSource, finder Finder) error {
-	helm := app.Spec.Source.Helm
-	locate := func(name string) string {
-		ref, rest, _ := strings.Cut(name, "/")
-		if i := slices.IndexFunc(sources, func(s ApplicationSource) bool { return "$"+s.Ref == ref }); i >= 0 {
-			return finder.inRepository(sources[i].RepoURL, rest)
-		} else if ref == "" {
-			return finder.inRepository(app.Spec.Source.RepoURL, rest)
-		} else if _, err := os.Stat(filepath.Join(r.Chart.Ref, name)); err == nil && isChart(r.Chart.Ref) {
-			return filepath.Join(r.Chart.Ref, name)
-		}
-		return ""
-	}
+// mergeValues merges a source's values into its release. As in Argo CD, each of these
+// wins over the one before: valueFiles, values or valuesObject, parameters, fileParameters.
+func (a applicationReader) mergeValues(r *Release, source ApplicationSource) error {
+	helm := source.Helm
 	for _, name := range helm.ValueFiles {
-		if path := locate(name); path != "" {
-			if err := r.mergeFile(path); err != nil {
-				return err
+		path := a.findFile(name, source, r.Chart)
+		if path == "" {
+			if helm.IgnoreMissingValueFiles || name == "values.yaml" {
+				continue
 			}
-		} else if !helm.IgnoreMissingValueFiles && name != "values.yaml" {
-			return at(fmt.Errorf("the values file %s is not in this repository; %s", name, nameItsFolder), "valueFiles:", name)
+			err := fmt.Errorf("the values file %s is not in this repository; %s", name, adviceToAddSource)
+			return a.atSourceKey(err, "helm", "valueFiles", name)
+		}
+		if err := r.mergeValuesFile(path); err != nil {
+			return a.atSourceKey(err, "helm", "valueFiles", name)
 		}
 	}
-	inline := []byte(helm.Values)
-	if len(helm.ValuesObject) > 0 && string(helm.ValuesObject) != "null" {
-		inline = helm.ValuesObject
+
+	inlineKey, inline := "values", []byte(helm.Values)
+	if isSet(helm.ValuesObject) {
+		inlineKey, inline = "valuesObject", helm.ValuesObject
 	}
-	if err := r.mergeText("its values", inline); err != nil {
-		return at(err, "values")
+	if err := r.mergeValuesText("its values", inline); err != nil {
+		return a.atSourceKey(err, "helm", inlineKey)
 	}
-	environment := map[string]string{
-		"ARGOCD_APP_NAME": app.Metadata.Name, "ARGOCD_APP_NAMESPACE": app.Spec.Destination.Namespace, "ARGOCD_APP_SOURCE_PATH": app.Spec.Source.Path,
-		"ARGOCD_APP_SOURCE_REPO_URL": app.Spec.Source.RepoURL, "ARGOCD_APP_SOURCE_TARGET_REVISION": app.Spec.Source.TargetRevision, "$": "$",
+
+	if err := a.setParameters(r, source); err != nil {
+		return err
 	}
-	for _, asString := range []bool{false, true} {
-		for _, p := range helm.Parameters {
-			if value := os.Expand(p.Value, func(name string) string { return environment[name] }); p.ForceString == asString {
-				if !strings.HasPrefix(value, "{") || !strings.HasSuffix(value, "}") {
-					value = strings.NewReplacer(`\,`, `\,`, ",", `\,`).Replace(value)
-				}
-				if err := r.set(p.Name, value, asString); err != nil {
-					return at(err, "parameters:", p.Name)
-				}
-			}
-		}
-	}
-	for _, p := range helm.FileParameters {
-		if err := r.setFile(p.Name, cmp.Or(locate(p.Path), p.Path)); err != nil {
-			return at(err, "fileParameters:", p.Path)
+	for _, parameter := range helm.FileParameters {
+		path := cmp.Or(a.findFile(parameter.Path, source, r.Chart), parameter.Path)
+		if err := r.setValueFromFile(parameter.Name, path); err != nil {
+			return a.atSourceKey(err, "helm", "fileParameters", "path", parameter.Path)
 		}
 	}
 	return nil
 }
 
-// set does what Helm's --set and --set-string do.
-func (r *Release) set(name, value string, asString bool) error {
-	if asString {
-		return strvals.ParseIntoString(name+"="+value, r.Values)
+// findFile returns the local path of a file that a source's Helm options name, or "". "$REF/path" starts at the root
+// of the source with that ref, "/path" at the root of this source, and any other name at the chart.
+func (a applicationReader) findFile(name string, source ApplicationSource, chart Chart) string {
+	first, rest, _ := strings.Cut(name, "/")
+	for _, other := range a.sources {
+		if first == "$"+other.Ref {
+			return a.finder.findPath(other.RepoURL, rest)
+		}
 	}
-	return strvals.ParseInto(name+"="+value, r.Values)
+	if first == "" {
+		return a.finder.findPath(source.RepoURL, rest)
+	}
+	if path := filepath.Join(chart.Ref, name); isChart(chart.Ref) && exists(path) {
+		return path
+	}
+	return ""
 }
 
-// setFile does what Helm's --set-file does.
-func (r *Release) setFile(name, path string) error {
-	text, err := userfile.Read(path)
-	if err != nil {
-		return err
+// escapeBareCommas escapes each comma that is not escaped yet.
+var escapeBareCommas = strings.NewReplacer(`\,`, `\,`, ",", `\,`).Replace
+
+// setParameters applies a source's Helm parameters, with Argo CD's build environment expanded in their values.
+func (a applicationReader) setParameters(r *Release, source ApplicationSource) error {
+	environment := map[string]string{
+		"ARGOCD_APP_NAME":                   a.app.Metadata.Name,
+		"ARGOCD_APP_NAMESPACE":              a.app.Spec.Destination.Namespace,
+		"ARGOCD_APP_SOURCE_PATH":            source.Path,
+		"ARGOCD_APP_SOURCE_REPO_URL":        source.RepoURL,
+		"ARGOCD_APP_SOURCE_TARGET_REVISION": source.TargetRevision,
+		"$":                                 "$",
 	}
-	r.Inputs = append(r.Inputs, path)
-	return strvals.ParseLiteralInto(name+"="+string(text), r.Values)
+	// Helm applies every --set before any --set-string.
+	for _, forceString := range []bool{false, true} {
+		for _, parameter := range source.Helm.Parameters {
+			if parameter.ForceString != forceString {
+				continue
+			}
+			value := os.Expand(parameter.Value, func(name string) string { return environment[name] })
+			isList := strings.HasPrefix(value, "{") && strings.HasSuffix(value, "}")
+			if !isList {
+				value = escapeBareCommas(value)
+			}
+			if err := r.setValue(parameter.Name, value, forceString); err != nil {
+				return a.atSourceKey(err, "helm", "parameters", "name", parameter.Name)
+			}
+		}
+	}
+	return nil
 }

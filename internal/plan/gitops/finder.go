@@ -7,133 +7,190 @@ import (
 	"os"
 	"path"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/chartutil"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 	"github.com/lifecycle/lifecycle/internal/sys/repository"
-	"github.com/lifecycle/lifecycle/internal/sys/userfile"
+	"github.com/lifecycle/lifecycle/internal/text/glob"
 )
 
-// Finder finds what a declaration refers to.
+// adviceToAddSource ends the error for a chart or a file that is in another repository.
+const adviceToAddSource = `check it out, and name its folder under the scenario's "sources"`
+
+// Finder finds the objects, charts and files that a declaration refers to.
 type Finder struct {
-	// Objects are searched first, and then the files of the repository.
+	// Objects are searched before the files of the repository are.
 	Objects []*unstructured.Unstructured
-	// StartDir is the folder from which that search begins. With none, there is no search.
+	// Sources are the local folders that the scenario gives in place of remote sources.
+	Sources []Source
+	// StartDir is the folder in which the search of files begins. It then widens, one parent at a
+	// time, to the root of the git repository. If StartDir is empty, no files are searched.
 	StartDir string
-	Sources  []Source
-	// TopDir is where it ends outside a repository, if that is above StartDir.
+	// TopDir takes the place of the root if StartDir is below it and in no git repository.
 	TopDir string
-	// ValuesFromObjectsOnly has valuesFrom take only Objects.
+	// ValuesFromObjectsOnly keeps a HelmRelease's valuesFrom from searching files.
 	ValuesFromObjectsOnly bool
 }
 
-// folders returns StartDir and those above it in its repository, the nearest first.
-func (f Finder) folders() (all []string) {
+// searchDirs returns StartDir and its parents up to the root of the search, nearest first.
+func (f Finder) searchDirs() []string {
+	if f.StartDir == "" {
+		return nil
+	}
 	root := repository.Root(f.StartDir)
-	if root == "" && f.TopDir != "" && strings.HasPrefix(f.StartDir, f.TopDir+string(filepath.Separator)) {
+	isBelowTop := f.TopDir != "" && strings.HasPrefix(f.StartDir, f.TopDir+string(filepath.Separator))
+	if root == "" && isBelowTop {
 		root = f.TopDir
 	}
 	root = cmp.Or(root, f.StartDir)
-	for dir := f.StartDir; dir != ""; dir = filepath.Dir(dir) {
-		if all = append(all, dir); dir == root {
-			break
-		}
+
+	dirs := []string{f.StartDir}
+	for dir := f.StartDir; dir != root && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		dirs = append(dirs, filepath.Dir(dir))
 	}
-	return all
+	return dirs
 }
 
-// walk yields the files of the repository, the nearest first, but not the templates and subcharts of charts.
-func (f Finder) walk(yield func(path string) bool) {
-	searched, more := "", true
-	for _, dir := range f.folders() {
-		_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error { // what cannot be read is not found
-			switch name := filepath.Base(path); {
+// files yields the paths of the repository's files, nearest to StartDir first. It skips what cannot be read.
+func (f Finder) files(yield func(path string) bool) {
+	alreadySearched := ""
+	stopped := false
+	for _, dir := range f.searchDirs() {
+		_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
+			switch {
 			case err != nil:
-			case !entry.IsDir():
-				if more = yield(path); !more {
-					return fs.SkipAll
-				}
-			case path == searched, path != dir && (name[0] == '.' || name == "node_modules" || name == "vendor"),
-				(name == "templates" || name == "charts") && isChart(filepath.Dir(path)):
+				return nil
+			case entry.IsDir() && (path == alreadySearched || path != dir && isSkippedDir(path)):
 				return fs.SkipDir
+			case !entry.IsDir() && !yield(path):
+				stopped = true
+				return fs.SkipAll
 			}
 			return nil
 		})
-		if searched = dir; !more {
+		if stopped {
 			return
 		}
+		alreadySearched = dir
 	}
 }
 
-func isChart(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, "Chart.yaml"))
+// isSkippedDir reports whether a folder is hidden, or holds dependencies, or a chart's templates or subcharts.
+func isSkippedDir(dir string) bool {
+	switch name := filepath.Base(dir); name {
+	case "node_modules", "vendor":
+		return true
+	case "templates", "charts":
+		return isChart(filepath.Dir(dir))
+	default:
+		return strings.HasPrefix(name, ".")
+	}
+}
+
+func isChart(dir string) bool { return exists(filepath.Join(dir, "Chart.yaml")) }
+
+func exists(path string) bool {
+	_, err := os.Stat(path)
 	return err == nil
 }
 
-// object returns the object of a kind and name, with its file if it is from the repository. An empty namespace matches any.
-func (f Finder) object(kind, namespace, name string) (found *unstructured.Unstructured, file string) {
-	is := func(u *unstructured.Unstructured) bool {
-		return u.GetKind() == kind && u.GetName() == name && (namespace == "" || cmp.Or(u.GetNamespace(), namespace) == namespace)
+// findObject returns the object of a kind and a name, or nil. An empty namespace, on either side, matches any.
+// file is set if the object comes from a file of the repository. If the object is not found,
+// and a file that seems to hold it does not parse, the error is that file's.
+func (f Finder) findObject(kind, namespace, name string) (object *unstructured.Unstructured, file string, err error) {
+	matches := func(u *unstructured.Unstructured) bool {
+		inNamespace := namespace == "" || u.GetNamespace() == "" || u.GetNamespace() == namespace
+		return u.GetKind() == kind && u.GetName() == name && inNamespace
 	}
-	if i := slices.IndexFunc(f.Objects, is); i >= 0 {
-		return f.Objects[i], ""
+	if i := slices.IndexFunc(f.Objects, matches); i >= 0 {
+		return f.Objects[i], "", nil
 	}
-	for path := range f.walk {
+	var firstMistake error
+	for path := range f.files {
 		if ext := filepath.Ext(path); ext != ".yaml" && ext != ".yml" {
 			continue
 		}
-		if text, err := userfile.Read(path); err == nil && bytes.Contains(text, []byte(kind)) && bytes.Contains(text, []byte(name)) {
-			docs, _ := manifest.Parse(path, string(text)) // not every YAML file is a manifest
-			if i := slices.IndexFunc(docs, func(doc manifest.Doc) bool { return is(doc.Unstructured) }); i >= 0 {
-				return docs[i].Unstructured, path
+		text := readHead(path)
+		if !bytes.Contains(text, []byte(kind)) || !bytes.Contains(text, []byte(name)) {
+			continue
+		}
+		docs, _, err := parseFile(path)
+		if err != nil && seemsToDefine(text, kind, name) && !IsTemplate(path) {
+			firstMistake = cmp.Or(firstMistake, err)
+		}
+		for _, doc := range docs {
+			if matches(doc.Unstructured) {
+				return doc.Unstructured, path, nil
 			}
 		}
 	}
-	return nil, ""
+	return nil, "", firstMistake
 }
 
-// source returns the folder that the scenario gives for a source, or "".
-func (f Finder) source(name string) string {
+// seemsToDefine reports whether text that does not parse has the lines of an object of a kind and a name.
+func seemsToDefine(text []byte, kind, name string) bool {
+	var hasKind, hasName bool
+	for line := range strings.Lines(string(text)) {
+		hasKind = hasKind || strings.TrimRight(line, " \r\n") == "kind: "+kind
+		hasName = hasName || strings.TrimSpace(line) == "name: "+name
+	}
+	return hasKind && hasName
+}
+
+// sourceDir returns the folder that the scenario gives for a source, or "".
+func (f Finder) sourceDir(source string) string {
 	for _, s := range f.Sources {
-		if regexp.MustCompile("^" + strings.ReplaceAll(regexp.QuoteMeta(s.Name), `\*`, ".*") + "$").MatchString(name) {
+		if glob.Match(s.Name, source) {
 			return s.Path
 		}
 	}
 	return ""
 }
 
-// inRepository returns where a path of a source's is: in the folder that the scenario gives, or
-// else from the root of this repository or from a folder on the way there. It returns "" for nowhere.
-func (f Finder) inRepository(source, path string) string {
-	roots := f.folders()
-	if slices.Reverse(roots); f.source(source) != "" {
-		roots = []string{f.source(source)}
-	} else if f.StartDir != "" && repository.Root(f.StartDir) == "" && path != "" { // an unpacked archive has its root somewhere above
-		for dir := roots[0]; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-			roots = append(roots, dir)
-		}
+// findPath returns the local path of a file or a folder that a declaration names from the root of a source.
+// It returns "" if there is none.
+func (f Finder) findPath(source, path string) string {
+	if !filepath.IsLocal(filepath.Join(".", path)) {
+		return ""
 	}
-	for _, root := range roots {
-		if _, err := os.Stat(filepath.Join(root, path)); err == nil && filepath.IsLocal(filepath.Join(".", path)) {
+	for _, root := range f.possibleRoots(source, path) {
+		if exists(filepath.Join(root, path)) {
 			return filepath.Join(root, path)
 		}
 	}
 	return ""
 }
 
-// chartNamed returns the nearest chart of a name: in the folder that the scenario gives for a source, or else in this repository.
-func (f Finder) chartNamed(source, name string) string {
-	if given := f.source(source); given != "" {
-		if f.StartDir = given; isChart(given) || strings.HasSuffix(given, ".tgz") {
-			return given
+// possibleRoots returns the folders that could be the root of a source, likeliest first: the folder
+// that the scenario gives, or else the root of this repository and each folder from there to StartDir.
+func (f Finder) possibleRoots(source, path string) []string {
+	if dir := f.sourceDir(source); dir != "" {
+		return []string{dir}
+	}
+	roots := f.searchDirs()
+	slices.Reverse(roots)
+	// An unpacked archive of a repository has no .git, so its root may be any folder above.
+	if f.StartDir != "" && repository.Root(f.StartDir) == "" && path != "" {
+		for dir := roots[0]; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+			roots = append(roots, dir)
 		}
 	}
-	for path := range f.walk {
+	return roots
+}
+
+// findChart returns the path of the nearest chart with a name, or "". It searches from the
+// folder that the scenario gives for the source, or else from StartDir.
+func (f Finder) findChart(source, name string) string {
+	if dir := f.sourceDir(source); dir != "" {
+		if isChart(dir) || strings.HasSuffix(dir, ".tgz") {
+			return dir
+		}
+		f.StartDir = dir
+	}
+	for path := range f.files {
 		if filepath.Base(path) != "Chart.yaml" {
 			continue
 		}
@@ -144,7 +201,7 @@ func (f Finder) chartNamed(source, name string) string {
 	return ""
 }
 
-// remoteChart returns a chart of a Helm repository or a registry, whose address may lack its "oci://".
+// remoteChart returns a chart in a Helm repository or an OCI registry. A registry's address may lack its "oci://".
 func remoteChart(address, name, version string) Chart {
 	if version == "*" {
 		version = ""
@@ -154,5 +211,3 @@ func remoteChart(address, name, version string) Chart {
 	}
 	return Chart{Ref: "oci://" + path.Join(strings.TrimPrefix(address, "oci://"), name), Version: version}
 }
-
-const nameItsFolder = `check it out, and name its folder under the scenario's "sources"`

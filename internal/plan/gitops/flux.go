@@ -3,24 +3,15 @@ package gitops
 import (
 	"cmp"
 	"crypto/sha256"
-	"encoding/base64"
 	"errors"
 	"fmt"
-	"os"
-	"path/filepath"
-	"strings"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
-	"helm.sh/helm/v3/pkg/strvals"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
-	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
 )
-
-// ErrNoValues marks the error of a HelmRelease whose valuesFrom is not there, or not yet.
-var ErrNoValues = errors.New("valuesFrom")
 
 // FromHelmRelease returns the release that Flux would make of a HelmRelease.
 func FromHelmRelease(u *unstructured.Unstructured, finder Finder) (Release, error) {
@@ -28,183 +19,139 @@ func FromHelmRelease(u *unstructured.Unstructured, finder Finder) (Release, erro
 	if err != nil {
 		return Release{}, err
 	}
-	install, uninstall := hr.GetInstall(), hr.GetUninstall()
+	install := hr.GetInstall()
+	uninstall := hr.GetUninstall()
 	r := Release{
-		Installer: catalog.Flux, Object: body, Name: shortened(hr.GetReleaseName()), Namespace: hr.GetReleaseNamespace(), Values: map[string]any{},
-		NoWait: install.DisableWait, NoInstallHooks: install.DisableHooks, id: hr.Namespace + "/" + hr.Name,
-		WaitForDelete: !uninstall.DisableWait, NoDeleteHooks: uninstall.DisableHooks, KeepHistory: uninstall.KeepHistory, Cascade: uninstall.GetDeletionPropagation(),
+		Installer:      catalog.Flux,
+		Object:         body,
+		Name:           shortenReleaseName(hr.GetReleaseName()),
+		Namespace:      hr.GetReleaseNamespace(),
+		Values:         map[string]any{},
+		NoWait:         install.DisableWait,
+		NoInstallHooks: install.DisableHooks,
+		WaitForDelete:  !uninstall.DisableWait,
+		NoDeleteHooks:  uninstall.DisableHooks,
+		KeepHistory:    uninstall.KeepHistory,
+		Cascade:        uninstall.GetDeletionPropagation(),
+		id:             releaseID{hr.Namespace, hr.Name},
 	}
-	for _, need := range hr.Spec.DependsOn {
-		r.needs = append(r.needs, cmp.Or(need.Namespace, hr.Namespace)+"/"+need.Name)
+	for _, dependency := range hr.Spec.DependsOn {
+		r.dependsOn = append(r.dependsOn, releaseID{cmp.Or(dependency.Namespace, hr.Namespace), dependency.Name})
 	}
 	if hr.Spec.Suspend {
-		r.Unchecked = append(r.Unchecked, fmt.Sprintf("HelmRelease/%s is suspended, and was run as if it were not: deleted while suspended, it uninstalls nothing", hr.Name))
+		const format = "HelmRelease/%s is suspended, and was run as if it were not: deleted while suspended, it uninstalls nothing"
+		r.Unchecked = append(r.Unchecked, fmt.Sprintf(format, hr.Name))
 	}
-	if err := r.findChart(hr, finder); err != nil {
-		return r, err
+	if err := r.resolveFluxChart(hr, finder); err != nil {
+		return Release{}, err
 	}
-	if hr.Spec.Chart != nil {
-		if err := r.mergeChartFiles(hr.Spec.Chart.Spec, finder); err != nil {
-			return r, at(err, "valuesFiles:")
-		}
+	if err := r.mergeFluxValues(hr, finder); err != nil {
+		return Release{}, err
 	}
-	own := hr.GetValues()
-	for _, ref := range hr.Spec.ValuesFrom {
-		if err := r.mergeReference(ref, hr.Namespace, own, finder); err != nil {
-			return r, at(err, "valuesFrom:", ref.Name)
-		}
-	}
-	scenariofile.MergeValues(r.Values, own)
 	return r, nil
 }
 
-// shortened fits a name into Helm's limit, as Flux does.
-func shortened(name string) string {
+// shortenReleaseName fits a name into Helm's limit in the same way as Flux does.
+func shortenReleaseName(name string) string {
 	if len(name) <= kube.MaxReleaseName {
 		return name
 	}
 	return fmt.Sprintf("%s-%.6x", name[:40], sha256.Sum256([]byte(name)))
 }
 
-func (r *Release) findChart(hr *helmv2.HelmRelease, finder Finder) error {
-	var source helmv2.CrossNamespaceObjectReference
-	var chart, version, key string
+// fluxChart is a chart as a HelmRelease or a HelmChart refers to it.
+type fluxChart struct {
+	source helmv2.CrossNamespaceObjectReference
+	// name is the chart's name, or its path in a GitRepository or a Bucket. It is empty for a chartRef.
+	name    string
+	version string
+	// sourceKey is the path of the HelmRelease's key that names the source.
+	sourceKey []string
+}
+
+func fluxChartOf(hr *helmv2.HelmRelease) (fluxChart, error) {
 	switch {
 	case hr.Spec.ChartRef != nil:
-		source, key = helmv2.CrossNamespaceObjectReference(*hr.Spec.ChartRef), "chartRef:"
+		return fluxChart{source: helmv2.CrossNamespaceObjectReference(*hr.Spec.ChartRef), sourceKey: []string{"spec", "chartRef"}}, nil
 	case hr.Spec.Chart != nil:
-		source, chart, version, key = hr.Spec.Chart.Spec.SourceRef, hr.Spec.Chart.Spec.Chart, hr.Spec.Chart.Spec.Version, "sourceRef:"
-	default:
-		return errors.New("it has neither spec.chart nor spec.chartRef")
+		spec := hr.Spec.Chart.Spec
+		sourceKey := []string{"spec", "chart", "spec", "sourceRef"}
+		return fluxChart{source: spec.SourceRef, name: spec.Chart, version: spec.Version, sourceKey: sourceKey}, nil
 	}
-	find := func() *unstructured.Unstructured {
-		if finder.source(source.Name) != "" {
-			return nil
-		}
-		found, file := finder.object(source.Kind, cmp.Or(source.Namespace, hr.Namespace), source.Name)
-		if file != "" {
-			r.Inputs = append(r.Inputs, file)
-		}
-		return found
-	}
-	if source.Kind == "HelmChart" {
-		if u := find(); u != nil {
-			chart, version = kube.Field(u, "spec", "chart"), kube.Field(u, "spec", "version")
-			source = helmv2.CrossNamespaceObjectReference{Kind: kube.Field(u, "spec", "sourceRef", "kind"), Name: kube.Field(u, "spec", "sourceRef", "name"), Namespace: u.GetNamespace()}
-		}
-	}
-	if source.Kind == "GitRepository" || source.Kind == "Bucket" {
-		if r.Chart.Ref = finder.inRepository(source.Name, chart); r.Chart.Ref == "" {
-			return at(fmt.Errorf("the chart %s of %s/%s is not in this repository; %s", chart, source.Kind, source.Name, nameItsFolder), "chart:", chart)
-		}
-		return nil
-	}
-	switch u := find(); {
-	case u != nil && source.Kind == "HelmRepository":
-		r.Chart = remoteChart(kube.Field(u, "spec", "url"), chart, version)
-	case u != nil && source.Kind == "OCIRepository":
-		r.Chart = remoteChart(kube.Field(u, "spec", "url"), "", cmp.Or(kube.Field(u, "spec", "ref", "semver"), kube.Field(u, "spec", "ref", "tag")))
-		if digest := kube.Field(u, "spec", "ref", "digest"); digest != "" {
-			r.Chart = Chart{Ref: r.Chart.Ref + "@" + digest}
-		}
-	default:
-		if r.Chart.Ref = finder.chartNamed(source.Name, cmp.Or(chart, source.Name)); r.Chart.Ref == "" {
-			return at(fmt.Errorf(`its source %s/%s cannot be found, nor a chart named %s; name the chart's folder under the scenario's "sources"`,
-				source.Kind, source.Name, cmp.Or(chart, "so")), key)
-		}
-	}
-	return nil
+	return fluxChart{}, errors.New("it has neither spec.chart nor spec.chartRef")
 }
 
-// mergeChartFiles has the files that a HelmRelease names take the place of the chart's values.yaml.
-func (r *Release) mergeChartFiles(spec helmv2.HelmChartTemplateSpec, finder Finder) error {
-	if len(spec.ValuesFiles) > 0 && !isChart(r.Chart.Ref) {
-		return errors.New(`valuesFiles can be read only of a chart in a folder; unpack it, and name that under the scenario's "sources"`)
+// resolveFluxChart sets the release's Chart, by following a HelmRelease's reference to its source.
+func (r *Release) resolveFluxChart(hr *helmv2.HelmRelease, finder Finder) error {
+	chart, err := fluxChartOf(hr)
+	if err != nil {
+		return err
 	}
-	for _, name := range spec.ValuesFiles {
-		path := cmp.Or(finder.inRepository(spec.SourceRef.Name, name), filepath.Join(r.Chart.Ref, name))
-		if spec.SourceRef.Kind == "HelmRepository" {
-			path = filepath.Join(r.Chart.Ref, name)
-		}
-		if _, absent := os.Stat(path); absent != nil && spec.IgnoreMissingValuesFiles {
-			continue
-		}
-		if err := r.mergeFile(path); err != nil {
+	if chart.source.Kind == "HelmChart" {
+		helmChart, err := r.findFluxSource(chart, hr.Namespace, finder)
+		if err != nil {
 			return err
 		}
+		if helmChart != nil {
+			chart.name = kube.Field(helmChart, "spec", "chart")
+			chart.version = kube.Field(helmChart, "spec", "version")
+			chart.source.Kind = kube.Field(helmChart, "spec", "sourceRef", "kind")
+			chart.source.Name = kube.Field(helmChart, "spec", "sourceRef", "name")
+			chart.source.Namespace = helmChart.GetNamespace()
+		}
 	}
-	defaults := Release{Values: map[string]any{}}
-	if len(spec.ValuesFiles) > 0 && defaults.mergeFile(filepath.Join(r.Chart.Ref, "values.yaml")) == nil {
-		dropOthers(r.Values, defaults.Values)
+
+	source := chart.source
+	if source.Kind == "GitRepository" || source.Kind == "Bucket" {
+		r.Chart.Ref = finder.findPath(source.Name, chart.name)
+		if r.Chart.Ref == "" {
+			err := fmt.Errorf("the chart %s of %s/%s is not in this repository; %s",
+				chart.name, source.Kind, source.Name, adviceToAddSource)
+			return atKey(err, "spec", "chart", "spec", "chart")
+		}
+		return nil
+	}
+
+	object, err := r.findFluxSource(chart, hr.Namespace, finder)
+	switch {
+	case err != nil:
+		return err
+	case object != nil && source.Kind == "HelmRepository":
+		r.Chart = remoteChart(kube.Field(object, "spec", "url"), chart.name, chart.version)
+	case object != nil && source.Kind == "OCIRepository":
+		r.Chart = chartOfOCIRepository(object)
+	default:
+		r.Chart.Ref = finder.findChart(source.Name, cmp.Or(chart.name, source.Name))
+		if r.Chart.Ref == "" {
+			const format = `its source %s/%s cannot be found, nor a chart named %s; name the chart's folder under the scenario's "sources"`
+			return atKey(fmt.Errorf(format, source.Kind, source.Name, cmp.Or(chart.name, "so")), chart.sourceKey...)
+		}
 	}
 	return nil
 }
 
-// dropOthers adds a null for each default that values lack, which has Helm delete it.
-func dropOthers(values, defaults map[string]any) {
-	for key, value := range defaults {
-		own, has := values[key]
-		inner, isMapping := own.(map[string]any)
-		if below, nested := value.(map[string]any); nested && isMapping {
-			dropOthers(inner, below)
-		} else if !has {
-			values[key] = nil
-		}
+// findFluxSource returns the object that a chart's source refers to. It returns nil if there is none,
+// or if the scenario gives a folder in its place.
+func (r *Release) findFluxSource(chart fluxChart, defaultNamespace string, finder Finder) (*unstructured.Unstructured, error) {
+	source := chart.source
+	if finder.sourceDir(source.Name) != "" {
+		return nil, nil
 	}
-}
-
-// mergeReference merges an entry of valuesFrom. Own are the HelmRelease's values, which go on top of all.
-func (r *Release) mergeReference(ref helmv2.ValuesReference, namespace string, own map[string]any, finder Finder) error {
-	name, key := ref.Kind+"/"+ref.Name, ref.GetValuesKey()
-	if finder.ValuesFromObjectsOnly {
-		finder.StartDir = ""
+	object, file, err := finder.findObject(source.Kind, cmp.Or(source.Namespace, defaultNamespace), source.Name)
+	if err != nil {
+		return nil, atKey(err, chart.sourceKey...)
 	}
-	u, file := finder.object(ref.Kind, namespace, ref.Name)
-	text, has := "", false
-	if u != nil {
-		text, has = dataOf(u, key)
-	}
-	switch {
-	case !has && ref.Optional:
-		return nil
-	case u == nil:
-		return fmt.Errorf(`%w: %s cannot be found; give it under the scenario's "objects"`, ErrNoValues, name)
-	case !has:
-		return fmt.Errorf("%w: %s has no key %s", ErrNoValues, name, key)
-	case u.Object["sops"] != nil:
-		return fmt.Errorf(`%w: %s is encrypted with SOPS; give one with test values under the scenario's "objects"`, ErrNoValues, name)
-	case file != "":
+	if file != "" {
 		r.Inputs = append(r.Inputs, file)
 	}
-	if ref.TargetPath == "" {
-		return r.mergeText(name+", key "+key, []byte(text))
-	}
-	// Flux writes into the mappings of spec.values that no earlier reference has, and so wins over them.
-	for key, value := range own {
-		if _, taken := r.Values[key]; !taken {
-			r.Values[key] = value
-		}
-	}
-	set := strvals.ParseInto
-	if quoted := len(text) > 1 && strings.ContainsAny(text[:1], `"'`) && text[0] == text[len(text)-1]; ref.Literal {
-		set = strvals.ParseLiteralInto
-	} else if quoted {
-		set, text = strvals.ParseIntoString, text[1:len(text)-1]
-	}
-	if set(ref.TargetPath+"="+text, r.Values) != nil { // its error would quote the value
-		return fmt.Errorf("the key %s of %s cannot be set at %s as --set would; quote it, or use literal", key, name, ref.TargetPath)
-	}
-	return nil
+	return object, nil
 }
 
-// dataOf returns a key of a ConfigMap or a Secret.
-func dataOf(u *unstructured.Unstructured, key string) (string, bool) {
-	if text, has, _ := unstructured.NestedString(u.Object, "stringData", key); has {
-		return text, true
+func chartOfOCIRepository(repository *unstructured.Unstructured) Chart {
+	version := cmp.Or(kube.Field(repository, "spec", "ref", "semver"), kube.Field(repository, "spec", "ref", "tag"))
+	chart := remoteChart(kube.Field(repository, "spec", "url"), "", version)
+	if digest := kube.Field(repository, "spec", "ref", "digest"); digest != "" {
+		return Chart{Ref: chart.Ref + "@" + digest}
 	}
-	text, has, _ := unstructured.NestedString(u.Object, "data", key)
-	if decoded, err := base64.StdEncoding.DecodeString(text); err == nil && kube.ObjectKind(u) == kube.Secret {
-		text = string(decoded)
-	}
-	return text, has
+	return chart
 }

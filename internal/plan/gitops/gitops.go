@@ -1,5 +1,7 @@
-// Package gitops reads the files with which Flux, Argo CD and helmfile declare
-// releases, and finds each one's chart, values, names and place in the order.
+// Package gitops reads the files with which Flux, Argo CD and helmfile declare releases. For each
+// release it finds the chart, the values, the name, the namespace and the place in the install order.
+//
+// A "declaration" is a HelmRelease, an Application or an entry of a helmfile's "releases".
 package gitops
 
 import (
@@ -7,6 +9,7 @@ import (
 	"encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -15,181 +18,141 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
-	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 )
 
-// Release is one that is declared.
+// Release is a release as a HelmRelease, an Application or a helmfile declares it.
 type Release struct {
-	// At is where it is declared.
+	// At is the file and the line of the declaration.
 	At userfile.Position
-	// Installer is its tool's, and Object its HelmRelease or Application as JSON.
+	// Installer names the installer that behaves like the declaration's tool.
 	Installer string
-	Object    json.RawMessage
+	// Object is the HelmRelease or the Application as JSON. It is empty for a helmfile.
+	Object json.RawMessage
 
-	// Either Chart says where its chart is, or Manifests is the folder of an Application's plain objects.
-	Chart     Chart
+	// Chart says where the chart is. It is empty if Manifests is set.
+	Chart Chart
+	// Manifests holds the folder of an Application that has plain objects and no chart.
 	Manifests []string
-	// Namespace is empty where the declaration leaves it open.
-	Name, Namespace string
-	Values          map[string]any
+	Name      string
+	// Namespace is empty if the declaration names none.
+	Namespace string
+	Values    map[string]any
 
-	NoWait, NoInstallHooks                    bool
+	// NoWait and NoInstallHooks are options of the install.
+	NoWait, NoInstallHooks bool
+	// WaitForDelete, NoDeleteHooks, KeepHistory and Cascade are options of the uninstall.
 	WaitForDelete, NoDeleteHooks, KeepHistory bool
 	Cascade                                   string
-	// Unchecked says what of the declaration is not followed.
+
+	// Unchecked has a sentence for each part of the declaration that a run ignores.
 	Unchecked []string
-	// Inputs are the further files that it was read from.
+	// Inputs are the other files that were read for the release, such as values files.
 	Inputs []string
 
-	// id is what others call it, and needs are those that come before it.
-	id    string
-	needs []string
-	wave  int
+	// id is the key by which other releases depend on this one.
+	id releaseID
+	// dependsOn lists the releases that must be installed before this one.
+	dependsOn []releaseID
 }
 
-// Chart is scenario.Chart.
+// Chart says where a chart is. It converts to scenario.Chart, which describes the fields.
 type Chart struct{ Ref, Repo, Version string }
 
-// Source is a folder that stands for a source or a repository, in whose name * matches anything.
+// Source maps a Flux source's name, or an Application's repoURL, to a local folder.
+// In Name, * matches anything.
 type Source struct{ Name, Path string }
 
-// DeclaresRelease reports whether an object declares a release.
+// DeclaresRelease reports whether an object is a Flux HelmRelease or an Argo CD Application.
 func DeclaresRelease(u *unstructured.Unstructured) bool {
-	return kube.ObjectKind(u) == kube.HelmRelease || kube.ObjectKind(u) == kube.Application
+	kind := kube.ObjectKind(u)
+	return kind == kube.HelmRelease || kind == kube.Application
 }
 
-// IsToolObject reports whether an object means something only to Flux or Argo CD.
+// IsToolObject reports whether an object is read only by Flux or Argo CD, as a HelmRepository or an AppProject is.
 func IsToolObject(u *unstructured.Unstructured) bool {
 	kind := kube.ObjectKind(u)
-	return strings.HasSuffix(kind.Group, ".fluxcd.io") || kind.Group == kube.Application.Group && (strings.HasPrefix(kind.Kind, "App"))
+	isFlux := strings.HasSuffix(kind.Group, ".fluxcd.io")
+	// Argo Workflows and Argo Rollouts use the same API group for other kinds.
+	isArgoCD := kind.Group == kube.Application.Group && strings.HasPrefix(kind.Kind, "App")
+	return isFlux || isArgoCD
 }
 
-// Read returns the releases that objects declare, in the order of their install. Their files are named from base.
-func Read(base string, set *manifest.Set, finder Finder) ([]Release, error) {
-	finder.TopDir = base
-	return read(base, set, finder, nil)
+// Read returns the releases that a set of objects declares, in install order.
+// The set's file names are relative to baseDir.
+func Read(baseDir string, set *manifest.Set, finder Finder) ([]Release, error) {
+	finder.TopDir = baseDir
+	return read(baseDir, set, finder, nil)
 }
 
-// read is Read within the folders of some Applications.
-func read(base string, set *manifest.Set, finder Finder, within []string) (all []Release, _ error) {
+// read does the work of Read. parentDirs are the folders of the Applications that led to this
+// set, as in an app of apps. They serve to detect a cycle.
+func read(baseDir string, set *manifest.Set, finder Finder, parentDirs []string) ([]Release, error) {
+	for _, name := range slices.Sorted(maps.Keys(set.Files)) {
+		if err := checkDuplicateKeys(filepath.Join(baseDir, name), []byte(set.Files[name])); err != nil {
+			return nil, err
+		}
+	}
 	finder.Objects = slices.Clone(finder.Objects)
 	for _, doc := range set.Docs {
 		finder.Objects = append(finder.Objects, doc.Unstructured)
 	}
-	var groups [][]Release
+
+	byWave := map[int][]Release{}
 	for _, doc := range set.Docs {
-		at := userfile.Position{File: filepath.Join(base, doc.Source.File), Line: doc.Source.Line}
-		finder.StartDir = filepath.Dir(at.File)
-		var found []Release
-		var err error
-		switch kube.ObjectKind(doc.Unstructured) {
-		case kube.HelmRelease:
-			var r Release
-			r, err = FromHelmRelease(doc.Unstructured, finder)
-			found = []Release{r}
-		case kube.Application:
-			found, err = fromApplication(doc.Unstructured, finder, within)
-		default:
-			continue
-		}
+		file := filepath.Join(baseDir, doc.Source.File)
+		finder.StartDir = filepath.Dir(file)
+		releases, err := releasesOf(doc.Unstructured, finder, parentDirs)
 		if err != nil {
-			if fault, ok := errors.AsType[keyError](err); ok {
-				at.Line = lineOf(set.Files[doc.Source.File], at.Line, fault.path)
-			}
-			return nil, at.Errorf("%s: %w", kube.RefOf(doc.Unstructured), err)
+			return nil, errorInObject(file, []byte(set.Files[doc.Source.File]), doc, err)
 		}
-		for i := range found {
-			found[i].At, found[i].wave = cmp.Or(found[i].At, at), kube.SyncWave(doc.GetAnnotations())
-		}
-		groups = append(groups, found)
-	}
-	slices.SortStableFunc(groups, func(a, b []Release) int { return a[0].wave - b[0].wave })
-	return inOrder(slices.Concat(groups...))
-}
-
-// keyError is an error about a key of a declaration.
-type keyError struct {
-	error
-	// path are words that stand on the lines down to it.
-	path []string
-}
-
-func (e keyError) Unwrap() error { return e.error }
-
-func at(err error, path ...string) error { return keyError{err, path} }
-
-// lineOf follows words down a document of a file, whose "kind:" is on a line.
-func lineOf(text string, line int, path []string) int {
-	lines := strings.Split(text, "\n")
-	for _, word := range path {
-		rest := lines[min(max(line-1, 0), len(lines)):]
-		i := slices.IndexFunc(rest, func(l string) bool { return strings.Contains(l, word) || strings.HasPrefix(l, "---") })
-		if i < 0 || line == 0 || strings.HasPrefix(rest[i], "---") {
-			break
-		}
-		line += i
-	}
-	return line
-}
-
-// inOrder puts each release after those that it needs, and otherwise keeps their order.
-func inOrder(releases []Release) (sorted []Release, _ error) {
-	done := make([]bool, len(releases))
-	var visit func(i int, path []string) error
-	visit = func(i int, path []string) error {
-		r := releases[i]
-		if from := slices.Index(path, r.id); from >= 0 {
-			return r.At.Errorf("the releases wait for each other: %s", strings.ReplaceAll(strings.TrimPrefix(strings.Join(append(path[from:], r.id), " → "), "/"), " /", " "))
-		} else if done[i] {
-			return nil
-		}
-		for _, need := range r.needs {
-			other := slices.IndexFunc(releases, func(r Release) bool { return r.id == need })
-			if other < 0 {
-				r.Unchecked = append(r.Unchecked, fmt.Sprintf("%s depends on %s, which is not among the files that were named, and was not installed", r.Name, strings.TrimPrefix(need, "/")))
-			} else if err := visit(other, append(path, r.id)); err != nil {
-				return err
-			}
-		}
-		r.needs, done[i] = nil, true // an enclosing Application sorts them again
-		sorted = append(sorted, r)
-		return nil
-	}
-	for i := range releases {
-		if err := visit(i, nil); err != nil {
-			return nil, err
+		wave := kube.SyncWave(doc.GetAnnotations())
+		for _, release := range releases {
+			release.At = cmp.Or(release.At, userfile.Position{File: file, Line: doc.Source.Line})
+			byWave[wave] = append(byWave[wave], release)
 		}
 	}
-	return sorted, nil
+
+	var all []Release
+	for _, wave := range slices.Sorted(maps.Keys(byWave)) {
+		all = append(all, byWave[wave]...)
+	}
+	return sortByDependencies(all)
 }
 
-// decode reads an object into its tool's type.
+// releasesOf validates an object and returns the releases that it declares, if any.
+func releasesOf(u *unstructured.Unstructured, finder Finder, parentDirs []string) ([]Release, error) {
+	ignoredKeys, err := validate(u)
+	if err != nil || !DeclaresRelease(u) {
+		return nil, err
+	}
+	releases := make([]Release, 1)
+	if kube.ObjectKind(u) == kube.HelmRelease {
+		releases[0], err = FromHelmRelease(u, finder)
+	} else {
+		releases, err = fromApplication(u, finder, parentDirs)
+	}
+	if err != nil {
+		return nil, err
+	}
+	for _, key := range ignoredKeys {
+		sentence := fmt.Sprintf("%s has the key %s, which is not known here and was ignored", kube.RefOf(u), key)
+		releases[0].Unchecked = append(releases[0].Unchecked, sentence)
+	}
+	return releases, nil
+}
+
+// decode converts an object to the Go type of its kind. It also returns the object as JSON.
 func decode[T any](u *unstructured.Unstructured) (*T, json.RawMessage, error) {
 	body, err := u.MarshalJSON()
 	if err != nil {
 		return nil, nil, err
 	}
-	into := new(T)
-	err = json.Unmarshal(body, into)
+	typed := new(T)
+	err = json.Unmarshal(body, typed)
 	if mismatch, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
-		err = at(fmt.Errorf("%s cannot be of the type %s", mismatch.Field, mismatch.Value), strings.Split(strings.ReplaceAll(mismatch.Field, ".", ":.")+":", ".")...)
+		err = fmt.Errorf("%s cannot be of the type %s", mismatch.Field, mismatch.Value)
+		err = atKey(err, strings.Split(mismatch.Field, ".")...)
 	}
-	return into, body, err
-}
-
-// mergeFile merges a values file into values.
-func (r *Release) mergeFile(path string) error {
-	text, err := userfile.Read(path)
-	if err != nil {
-		return err
-	}
-	r.Inputs = append(r.Inputs, path)
-	return r.mergeText(path, text)
-}
-
-func (r *Release) mergeText(name string, text []byte) error {
-	values, err := scenariofile.ParseValues(name, text)
-	scenariofile.MergeValues(r.Values, values)
-	return err
+	return typed, body, err
 }

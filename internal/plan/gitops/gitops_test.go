@@ -26,13 +26,15 @@ func readAll(t *testing.T, files testfiles.Tree, finder Finder) (dir string, _ [
 }
 
 func helmRelease(name, spec string) string {
-	return "---\napiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: " + name + ", namespace: flux}\nspec:\n" + spec
+	return "---\napiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\n" +
+		"metadata: {name: " + name + ", namespace: flux}\nspec:\n" + spec
 }
 
 const fromGit = "  chart:\n    spec:\n      chart: ./charts/shop\n      sourceRef: {kind: GitRepository, name: here}\n"
 
 func application(name, wave, spec string) string {
-	return "---\napiVersion: argoproj.io/v1alpha1\nkind: Application\nmetadata: {name: " + name + ", annotations: {argocd.argoproj.io/sync-wave: '" + wave + "'}}\nspec:\n" + spec
+	return "---\napiVersion: argoproj.io/v1alpha1\nkind: Application\n" +
+		"metadata: {name: " + name + ", annotations: {argocd.argoproj.io/sync-wave: '" + wave + "'}}\nspec:\n" + spec
 }
 
 func equal[T any](t *testing.T, got, want T) {
@@ -54,22 +56,30 @@ func TestHelmReleases(t *testing.T) {
     - {kind: Secret, name: login, valuesKey: pin, targetPath: db.pin}
     - {kind: Secret, name: absent, optional: true}
   values: {size: 2, top: own, db: {port: 1}}
-`) + helmRelease("db", "  releaseName: "+strings.Repeat("d", 60)+"\n  chart: {spec: {chart: pg, version: 1.x, sourceRef: {kind: HelmRepository, name: public}}}\n"),
-		"infra/sources.yaml": "apiVersion: source.toolkit.fluxcd.io/v1\nkind: HelmRepository\nmetadata: {name: public}\nspec: {url: oci://example.com/charts}\n",
-		"apps/values.yaml":   "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: defaults}\ndata: {values.yaml: '{size: 1, colour: green}'}\n",
-		"apps/login.yaml":    "apiVersion: v1\nkind: Secret\nmetadata: {name: login}\ndata: {port: NTQzMg==}\nstringData: {pin: '\"0042\"'}\n",
+`) + helmRelease("db", "  releaseName: "+strings.Repeat("d", 60)+"\n"+
+			"  chart: {spec: {chart: pg, version: 1.x, sourceRef: {kind: HelmRepository, name: public}}}\n"),
+		"infra/sources.yaml": "apiVersion: source.toolkit.fluxcd.io/v1\nkind: HelmRepository\n" +
+			"metadata: {name: public}\nspec: {url: oci://example.com/charts}\n",
+		"apps/values.yaml": "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: defaults}\n" +
+			"data: {values.yaml: '{size: 1, colour: green}'}\n",
+		"apps/login.yaml": "apiVersion: v1\nkind: Secret\nmetadata: {name: login}\n" +
+			"data: {port: NTQzMg==}\nstringData: {pin: '\"0042\"'}\n",
 	}, Finder{})
 	if err != nil || len(got) != 2 {
 		t.Fatalf("got %+v, %v", got, err)
 	}
 	db, shop := got[0], got[1]
 	equal(t, db.Chart, Chart{Ref: "oci://example.com/charts/pg", Version: "1.x"})
-	if len(db.Name) != 53 || !strings.HasPrefix(db.Name, strings.Repeat("d", 40)+"-") || db.Namespace != "flux" || !db.WaitForDelete {
+	if len(db.Name) != 53 || !strings.HasPrefix(db.Name, strings.Repeat("d", 40)+"-") ||
+		db.Namespace != "flux" || !db.WaitForDelete {
 		t.Errorf("got %+v", db)
 	}
-	equal(t, []string{shop.Name, shop.Namespace, shop.Chart.Ref, shop.Cascade}, []string{"prod-shop", "prod", filepath.Join(dir, "charts/shop"), "foreground"})
+	equal(t, []string{shop.Name, shop.Namespace, shop.Chart.Ref, shop.Cascade},
+		[]string{"prod-shop", "prod", filepath.Join(dir, "charts/shop"), "foreground"})
 	equal(t, shop.Values, values{"size": 2.0, "colour": "green", "top": "own", "db": values{"port": int64(5432), "pin": "0042"}})
-	equal(t, shop.Unchecked, []string{"prod-shop depends on flux/elsewhere, which is not among the files that were named, and was not installed"})
+	equal(t, shop.Unchecked, []string{
+		"prod-shop depends on flux/elsewhere, which is not among the files that were named, and was not installed",
+	})
 }
 
 func TestValuesFilesReplaceTheChartsOwn(t *testing.T) {
@@ -94,40 +104,64 @@ func TestApplications(t *testing.T) {
         valueFiles: [prod.yaml, $config/env/prod.yaml]
         values: "ignored: true"
         valuesObject: {c: object}
-        parameters: [{name: pin, value: "1", forceString: true}, {name: pin, value: "2"}, {name: who, value: "$ARGOCD_APP_NAME,me"}, {name: list, value: "{a,b}"}]
+        parameters: [{name: pin, value: "1", forceString: true}, {name: pin, value: "2"},
+          {name: who, value: "$ARGOCD_APP_NAME,me"}, {name: list, value: "{a,b}"}]
 `) + application("root", "1", "  source: {repoURL: here, path: children}\n"),
-		"children/db.yaml":      application("db", "0", "  source: {repoURL: https://example.com/charts, chart: pg, targetRevision: 1.2.3, helm: {releaseName: main}}\n"),
+		"children/db.yaml": application("db", "0",
+			"  source: {repoURL: https://example.com/charts, chart: pg, targetRevision: 1.2.3, helm: {releaseName: main}}\n"),
 		"charts/shop/prod.yaml": "{a: file, b: file}", "env/prod.yaml": "{b: config, c: config}",
 	}, Finder{})
 	if err != nil || len(got) != 2 {
 		t.Fatalf("got %+v, %v", got, err)
 	}
-	equal(t, []string{got[0].Name, got[1].Name, got[1].Namespace, got[1].Chart.Ref}, []string{"main", "shop", "prod", filepath.Join(dir, "charts/shop")})
+	equal(t, []string{got[0].Name, got[1].Name, got[1].Namespace, got[1].Chart.Ref},
+		[]string{"main", "shop", "prod", filepath.Join(dir, "charts/shop")})
 	equal(t, got[0].Chart, Chart{Ref: "pg", Repo: "https://example.com/charts", Version: "1.2.3"})
 	equal(t, got[1].Values, values{"a": "file", "b": "config", "c": "object", "pin": "1", "who": "shop,me", "list": []any{"a", "b"}})
 }
 
 func TestBadInputNamesTheLineAndTheCause(t *testing.T) {
-	for want, text := range map[string]string{
-		"all.yaml:8: HelmRelease/a: the chart ./gone of GitRepository/here is not in this repository": helmRelease("a", strings.Replace(fromGit, "./charts/shop", "./gone", 1)),
-		"all.yaml:6: HelmRelease/a: its source OCIRepository/nowhere cannot be found":                 helmRelease("a", "  chartRef: {kind: OCIRepository, name: nowhere}\n"),
-		"all.yaml:11: HelmRelease/a: valuesFrom: Secret/login cannot be found":                        helmRelease("a", fromGit+"  valuesFrom:\n    - {kind: Secret, name: login}\n"),
-		"all.yaml:10: HelmRelease/a: spec.dependsOn cannot be of the type string":                     helmRelease("a", fromGit+"  dependsOn: db\n"),
-		"all.yaml:3: HelmRelease/a: it has neither spec.chart nor spec.chartRef":                      helmRelease("a", "  interval: 1m\n"),
-		"all.yaml:3: the releases wait for each other: flux/a → flux/b → flux/a": helmRelease("a", fromGit+"  dependsOn: [{name: b}]\n") +
-			helmRelease("b", fromGit+"  dependsOn: [{name: a}]\n"),
-		"all.yaml:8: Application/a: the path ../out of https://me:***@example.com is not in this repository": application("a", "0", "  source:\n    repoURL: https://me:pw@example.com\n    path: ../out\n"),
-		"all.yaml:7: Application/a: the values file gone.yaml is not":                                        application("a", "0", "  source: {path: charts/shop,\n    helm: {valueFiles: [gone.yaml]}}\n"),
+	for _, test := range []struct{ text, want string }{
+		{
+			helmRelease("a", strings.Replace(fromGit, "./charts/shop", "./gone", 1)),
+			"all.yaml:8: HelmRelease/a: the chart ./gone of GitRepository/here is not in this repository",
+		}, {
+			helmRelease("a", "  chartRef: {kind: OCIRepository, name: nowhere}\n"),
+			"all.yaml:6: HelmRelease/a: its source OCIRepository/nowhere cannot be found",
+		}, {
+			helmRelease("a", fromGit+"  valuesFrom:\n    - {kind: Secret, name: login}\n"),
+			"all.yaml:11: HelmRelease/a: valuesFrom: Secret/login cannot be found",
+		}, {
+			helmRelease("a", fromGit+"  dependsOn: db\n"),
+			"all.yaml:10: HelmRelease/a: spec.dependsOn cannot be of the type string",
+		}, {
+			helmRelease("a", "  interval: 1m\n"),
+			"all.yaml:3: HelmRelease/a: it has neither spec.chart nor spec.chartRef",
+		}, {
+			helmRelease("a", fromGit+"  dependsOn: [{name: b}]\n") + helmRelease("b", fromGit+"  dependsOn: [{name: a}]\n"),
+			"all.yaml:3: the releases wait for each other: flux/a → flux/b → flux/a",
+		}, {
+			application("a", "0", "  source:\n    repoURL: https://me:pw@example.com\n    path: ../out\n"),
+			"all.yaml:8: Application/a: the path ../out of https://me:***@example.com is not in this repository",
+		}, {
+			application("a", "0", "  source: {path: charts/shop,\n    helm: {valueFiles: [gone.yaml]}}\n"),
+			"all.yaml:7: Application/a: the values file gone.yaml is not",
+		}, {
+			application("a", "0", "  sources:\n    - path: charts/shop\n    - path: gone\n"),
+			"all.yaml:8: Application/a: the path gone of",
+		},
 	} {
-		if _, _, err := readAll(t, testfiles.Tree{"apps/all.yaml": text}, Finder{}); err == nil || !strings.Contains(err.Error(), want) {
-			t.Errorf("got %v\nwant %s", err, want)
+		_, _, err := readAll(t, testfiles.Tree{"apps/all.yaml": test.text}, Finder{})
+		if err == nil || !strings.Contains(err.Error(), test.want) {
+			t.Errorf("got %v\nwant %s", err, test.want)
 		}
 	}
 }
 
 func TestAHelmfileNeedsItsProgram(t *testing.T) {
 	t.Setenv("PATH", t.TempDir())
-	if _, err := ReadHelmfile("helmfile.yaml"); err == nil || !strings.HasPrefix(err.Error(), "helmfile.yaml: reading a helmfile takes the helmfile program") {
+	_, err := ReadHelmfile("helmfile.yaml")
+	if err == nil || !strings.HasPrefix(err.Error(), "helmfile.yaml: reading a helmfile takes the helmfile program") {
 		t.Errorf("got %v", err)
 	}
 }

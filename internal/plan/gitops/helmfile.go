@@ -21,18 +21,18 @@ import (
 
 var helmfileName = regexp.MustCompile(`^(.*[.-])?helmfile([.-].*)?\.(ya?ml(\.gotmpl)?|d)$`)
 
-// IsHelmfile reports whether a path is named as a helmfile, or as a folder of them, is.
+// IsHelmfile reports whether a path has the name of a helmfile, or of a folder of them such as helmfile.d.
 func IsHelmfile(path string) bool { return helmfileName.MatchString(filepath.Base(path)) }
 
-// state is a document of "helmfile build".
-type state struct {
+// helmfileState is one YAML document in the output of "helmfile build".
+type helmfileState struct {
 	Namespace    string
-	HelmDefaults uninstalling `yaml:"helmDefaults"`
+	HelmDefaults helmfileDeleteOptions `yaml:"helmDefaults"`
 	Repositories []struct{ Name, URL string }
 	Releases     []helmfileRelease
 }
 
-type uninstalling struct {
+type helmfileDeleteOptions struct {
 	DeleteWait *bool `yaml:"deleteWait"`
 	Cascade    string
 }
@@ -41,123 +41,221 @@ type helmfileRelease struct {
 	Name, Namespace, Chart, Version string
 	Installed                       *bool
 	Needs                           []string
-	uninstalling                    `yaml:",inline"`
-	Set                             []setting
-	SetString                       []setting `yaml:"setString"`
-	// Other has the keys with which helmfile would install a chart of its own making.
-	Other map[string]yaml.Node `yaml:",inline"`
+	helmfileDeleteOptions           `yaml:",inline"`
+	Set                             []helmfileSetValue
+	SetString                       []helmfileSetValue `yaml:"setString"`
+	// OtherKeys holds the remaining keys, so that chartifyKeys can be detected.
+	OtherKeys map[string]yaml.Node `yaml:",inline"`
 }
 
-type setting struct {
+// helmfileSetValue is an entry of "set" or "setString". It has one of Value, File and Values.
+type helmfileSetValue struct {
 	Name, Value, File string
 	Values            []string
 }
 
-// ReadHelmfile returns the releases of a helmfile, in the order of their install. It runs the
-// helmfile program, which runs whatever the file says: only a file that the user named may come here.
-func ReadHelmfile(path string) ([]Release, error) {
-	whole := userfile.Position{File: path}
-	built, err := helmfile(path, "build")
-	if err != nil {
-		return nil, whole.Errorf("%w", err)
+// chartifyKeys are the keys of a release with which helmfile generates a new chart, and installs that one.
+var chartifyKeys = []string{"jsonPatches", "strategicMergePatches", "transformers", "dependencies", "forceNamespace"}
+
+// CheckHelmfileSyntax returns the first YAML syntax error in a helmfile or a folder of them.
+// It runs no program, and so it skips a file that is a template.
+func CheckHelmfileSyntax(path string) error {
+	files := []string{path}
+	if entries, err := os.ReadDir(path); err == nil {
+		files = nil
+		for _, entry := range entries {
+			files = append(files, filepath.Join(path, entry.Name()))
+		}
 	}
-	dir, err := os.MkdirTemp("", "lifecycle-helmfile-")
+	for _, file := range files {
+		text := readHead(file)
+		if text == nil || !IsManifestName(file) || bytes.Contains(text, []byte("{{")) {
+			continue
+		}
+		if err := CheckSyntax(file); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// ReadHelmfile returns the releases of a helmfile, in install order. It runs the helmfile program,
+// which runs any command in the file. So call it only for a file that the user has named.
+func ReadHelmfile(path string) ([]Release, error) {
+	wholeFile := userfile.Position{File: path}
+	built, err := runHelmfile(path, "build")
+	if err != nil {
+		return nil, cmp.Or(CheckHelmfileSyntax(path), wholeFile.Errorf("%w", err))
+	}
+	valuesDir, err := os.MkdirTemp("", "lifecycle-helmfile-")
 	if err != nil {
 		return nil, err
 	}
-	defer func() { _ = os.RemoveAll(dir) }()
-	if _, err := helmfile(path, "write-values", "--skip-deps", "--output-file-template", filepath.Join(dir, "{{ .Release.Namespace }}_{{ .Release.Name }}.yaml")); err != nil {
-		return nil, whole.Errorf("%w", err)
+	defer func() { _ = os.RemoveAll(valuesDir) }()
+	valuesFile := mergedValuesFile(valuesDir, "{{ .Release.Namespace }}", "{{ .Release.Name }}")
+	if _, err := runHelmfile(path, "write-values", "--skip-deps", "--output-file-template", valuesFile); err != nil {
+		return nil, wholeFile.Errorf("%w", err)
 	}
+
 	var all []Release
+	// Each document of the output begins with a comment that names the file that it comes from.
 	for _, document := range strings.Split("\n"+built, "\n---\n#  Source: ")[1:] {
 		file, text, _ := strings.Cut(document, "\n")
-		var s state
-		if err := yaml.Unmarshal([]byte(text), &s); err != nil {
-			return nil, whole.Errorf("helmfile build printed what cannot be read: %w", err)
+		var state helmfileState
+		if err := yaml.Unmarshal([]byte(text), &state); err != nil {
+			return nil, wholeFile.Errorf("helmfile build printed what cannot be read: %w", err)
 		}
-		source, _ := userfile.Read(file) // it only gives the lines
-		for _, declared := range s.Releases {
-			if declared.Installed != nil && !*declared.Installed {
-				continue
-			}
-			at := userfile.Position{File: file}
-			if found := regexp.MustCompile(`\bname:\s*["']?` + regexp.QuoteMeta(declared.Name) + `["']?\s*[\n,}#]`).FindIndex(source); found != nil {
-				at.Line = 1 + bytes.Count(source[:found[0]], []byte("\n"))
-			}
-			r, err := s.release(declared, filepath.Dir(file), dir)
-			if err != nil {
-				return nil, at.Errorf("release %s: %w", declared.Name, err)
-			}
-			r.At, r.Inputs = at, append(r.Inputs, file)
-			all = append(all, r)
+		releases, err := state.releases(file, valuesDir)
+		if err != nil {
+			return nil, err
 		}
+		all = append(all, releases...)
 	}
 	if len(all) == 0 {
-		return nil, whole.Errorf("it installs no release")
+		return nil, wholeFile.Errorf("it installs no release")
 	}
-	return inOrder(all)
+	return sortByDependencies(all)
 }
 
-func helmfile(path string, args ...string) (string, error) {
-	var out, said bytes.Buffer
+// mergedValuesFile returns the file to which "helmfile write-values" writes all values of one release.
+func mergedValuesFile(valuesDir, namespace, release string) string {
+	return filepath.Join(valuesDir, namespace+"_"+release+".yaml")
+}
+
+// runHelmfile runs a command of the helmfile program on a file, and returns its standard output.
+func runHelmfile(path string, args ...string) (string, error) {
+	var stdout, stderr bytes.Buffer
 	cmd := exec.Command("helmfile", append([]string{"--no-color", "--file", path}, args...)...)
-	cmd.Stdout, cmd.Stderr = &out, &said
-	if err := child.Run(cmd); errors.Is(err, exec.ErrNotFound) {
+	cmd.Stdout = &stdout
+	cmd.Stderr = &stderr
+	err := child.Run(cmd)
+	switch {
+	case errors.Is(err, exec.ErrNotFound):
 		return "", errors.New("reading a helmfile takes the helmfile program, and helm for it to call; put both on the PATH")
-	} else if err != nil {
-		return "", fmt.Errorf("helmfile %s failed: %s", args[0], cmp.Or(strings.TrimSpace(said.String()), err.Error()))
+	case err != nil:
+		return "", fmt.Errorf("helmfile %s failed: %s", args[0], cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
 	}
-	return out.String(), nil
+	return stdout.String(), nil
 }
 
-// release resolves one of a file in dir, whose merged values are in another folder.
-func (s state) release(declared helmfileRelease, dir, values string) (Release, error) {
-	for _, key := range []string{"jsonPatches", "strategicMergePatches", "transformers", "dependencies", "forceNamespace"} {
-		if _, has := declared.Other[key]; has {
-			return Release{}, fmt.Errorf(`with %s, helmfile installs a chart of its own making; test the output of "helmfile template" as plain manifests`, key)
+// releases returns the releases that the state of one file installs.
+func (s helmfileState) releases(file, valuesDir string) ([]Release, error) {
+	text, _ := userfile.Read(file) // without it, an error only lacks its line
+	var all []Release
+	for _, declared := range s.Releases {
+		if declared.Installed != nil && !*declared.Installed {
+			continue
+		}
+		position := userfile.Position{File: file, Line: lineOfRelease(text, declared.Name)}
+		r, err := s.release(declared, filepath.Dir(file), valuesDir)
+		if err != nil {
+			return nil, position.Errorf("release %s: %w", declared.Name, err)
+		}
+		r.At = position
+		r.Inputs = append(r.Inputs, file)
+		all = append(all, r)
+	}
+	return all, nil
+}
+
+// lineOfRelease returns the line of a helmfile that names a release, or 0. The file may be a template, so it is not parsed.
+func lineOfRelease(text []byte, name string) int {
+	match := regexp.MustCompile(`\bname:\s*["']?` + regexp.QuoteMeta(name) + `["']?\s*[\n,}#]`).FindIndex(text)
+	if match == nil {
+		return 0
+	}
+	return 1 + bytes.Count(text[:match[0]], []byte("\n"))
+}
+
+// release converts one entry of "releases". dir is the folder of its helmfile.
+func (s helmfileState) release(declared helmfileRelease, dir, valuesDir string) (Release, error) {
+	for _, key := range chartifyKeys {
+		if _, found := declared.OtherKeys[key]; found {
+			const format = `with %s, helmfile installs a chart of its own making; ` +
+				`test the output of "helmfile template" as plain manifests`
+			return Release{}, fmt.Errorf(format, key)
 		}
 	}
-	namespace, wait := cmp.Or(s.Namespace, declared.Namespace), cmp.Or(declared.DeleteWait, s.HelmDefaults.DeleteWait)
+	chart, err := s.chartOf(declared, dir)
+	if err != nil {
+		return Release{}, err
+	}
+	namespace := cmp.Or(s.Namespace, declared.Namespace)
+	deleteWait := cmp.Or(declared.DeleteWait, s.HelmDefaults.DeleteWait)
 	r := Release{
-		Installer: catalog.Helm, Name: declared.Name, Namespace: namespace, Values: map[string]any{}, id: namespace + "/" + declared.Name,
-		Chart:         Chart{Ref: declared.Chart, Version: declared.Version},
-		WaitForDelete: wait != nil && *wait, Cascade: cmp.Or(declared.Cascade, s.HelmDefaults.Cascade),
+		Installer:     catalog.Helm,
+		Name:          declared.Name,
+		Namespace:     namespace,
+		Chart:         chart,
+		Values:        map[string]any{},
+		WaitForDelete: deleteWait != nil && *deleteWait,
+		Cascade:       cmp.Or(declared.Cascade, s.HelmDefaults.Cascade),
+		id:            releaseID{namespace, declared.Name},
 	}
 	for _, need := range declared.Needs {
+		// A need is [[CONTEXT/]NAMESPACE/]NAME, and the namespace defaults to the release's own.
 		parts := append([]string{namespace}, strings.Split(need, "/")...)
-		r.needs = append(r.needs, strings.Join(parts[len(parts)-2:], "/"))
+		r.dependsOn = append(r.dependsOn, releaseID{parts[len(parts)-2], parts[len(parts)-1]})
 	}
-	inDir := func(path string) string {
-		if filepath.IsAbs(path) {
-			return path
-		}
-		return filepath.Join(dir, path)
+	if err := r.mergeHelmfileValues(declared, dir, valuesDir); err != nil {
+		return Release{}, err
 	}
-	repository, name, _ := strings.Cut(declared.Chart, "/")
-	if _, err := os.Stat(inDir(declared.Chart)); err == nil {
-		r.Chart = Chart{Ref: inDir(declared.Chart)}
-	} else if i := slices.IndexFunc(s.Repositories, func(r struct{ Name, URL string }) bool { return r.Name == repository }); i >= 0 {
-		r.Chart = remoteChart(s.Repositories[i].URL, name, declared.Version)
-	} else if strings.HasPrefix(declared.Chart, ".") || name == "" {
-		return r, fmt.Errorf("the chart %s: no such file or folder", declared.Chart)
+	return r, nil
+}
+
+// chartOf returns a release's chart. It is a local path, or in one of the helmfile's repositories, or else left to Helm.
+func (s helmfileState) chartOf(declared helmfileRelease, dir string) (Chart, error) {
+	if path := relativeTo(dir, declared.Chart); exists(path) {
+		return Chart{Ref: path}, nil
 	}
-	written := filepath.Join(values, namespace+"_"+declared.Name+".yaml")
-	text, err := userfile.Read(written)
-	if err == nil {
-		err = r.mergeText("its values", text)
-	}
-	escape := strings.NewReplacer(",", `\,`, "{", `\{`, "}", `\}`).Replace
-	for i, set := range slices.Concat(declared.Set, declared.SetString) {
-		value := escape(set.Value)
-		if len(set.Values) > 0 {
-			value = "{" + strings.ReplaceAll(escape(strings.Join(set.Values, "\x00")), "\x00", ",") + "}"
-		}
-		if set.File != "" {
-			err = errors.Join(err, r.setFile(set.Name, inDir(set.File)))
-		} else {
-			err = errors.Join(err, r.set(set.Name, value, i >= len(declared.Set)))
+	repositoryName, chartName, _ := strings.Cut(declared.Chart, "/")
+	for _, repository := range s.Repositories {
+		if repository.Name == repositoryName {
+			return remoteChart(repository.URL, chartName, declared.Version), nil
 		}
 	}
-	return r, err
+	if strings.HasPrefix(declared.Chart, ".") || chartName == "" {
+		return Chart{}, fmt.Errorf("the chart %s: no such file or folder", declared.Chart)
+	}
+	return Chart{Ref: declared.Chart, Version: declared.Version}, nil
+}
+
+// relativeTo joins a relative path to dir, and leaves an absolute one as it is.
+func relativeTo(dir, path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(dir, path)
+}
+
+// mergeHelmfileValues merges the values that helmfile wrote for a release, and then its "set" and "setString".
+func (r *Release) mergeHelmfileValues(declared helmfileRelease, dir, valuesDir string) error {
+	text, err := userfile.Read(mergedValuesFile(valuesDir, r.Namespace, r.Name))
+	if err != nil {
+		return err
+	}
+	errs := []error{r.mergeValuesText("its values", text)}
+	for i, entry := range slices.Concat(declared.Set, declared.SetString) {
+		if entry.File != "" {
+			errs = append(errs, r.setValueFromFile(entry.Name, relativeTo(dir, entry.File)))
+			continue
+		}
+		asString := i >= len(declared.Set)
+		errs = append(errs, r.setValue(entry.Name, entry.flagValue(), asString))
+	}
+	return errors.Join(errs...)
+}
+
+var escapeSetValue = strings.NewReplacer(",", `\,`, "{", `\{`, "}", `\}`).Replace
+
+// flagValue returns the entry's value, or its list of values, in the syntax of Helm's --set.
+func (entry helmfileSetValue) flagValue() string {
+	if len(entry.Values) == 0 {
+		return escapeSetValue(entry.Value)
+	}
+	var items []string
+	for _, value := range entry.Values {
+		items = append(items, escapeSetValue(value))
+	}
+	return "{" + strings.Join(items, ",") + "}"
 }

@@ -25,7 +25,8 @@ releases:
   - {name: unused, chart: ./shop, installed: false}
 `,
 		"shop/Chart.yaml": "{apiVersion: v2, name: shop, version: 1.0.0}", "shop.yaml": "{size: 1, colour: green}",
-		"ring/helmfile.yaml":    "releases:\n  - name: a\n    chart: ../shop\n    needs: [b]\n  - {name: b, chart: ../shop, needs: [a]}\n",
+		"ring/helmfile.yaml": "releases:\n  - name: a\n    chart: ../shop\n    needs: [b]\n" +
+			"  - {name: b, chart: ../shop, needs: [a]}\n",
 		"patched/helmfile.yaml": "releases:\n  - name: a\n    chart: ../gone\n",
 	}.Enter(t)
 	got, err := ReadHelmfile(filepath.Join(dir, "helmfile.yaml.gotmpl"))
@@ -34,12 +35,16 @@ releases:
 	}
 	db, shop := got[0], got[1]
 	equal(t, db.Chart, Chart{Ref: "pg", Repo: "http://127.0.0.1:9/charts", Version: "1.2.3"})
-	if db.Namespace != "data" || db.WaitForDelete || db.Cascade != "foreground" || !shop.WaitForDelete || shop.Chart.Ref != filepath.Join(dir, "shop") || shop.At.Line != 4 {
+	if db.Namespace != "data" || db.WaitForDelete || db.Cascade != "foreground" ||
+		!shop.WaitForDelete || shop.Chart.Ref != filepath.Join(dir, "shop") || shop.At.Line != 4 {
 		t.Errorf("got %+v", got)
 	}
 	equal(t, shop.Values, values{"size": 2.0, "colour": "green", "hosts": "a,b", "ports": []any{int64(80), int64(443)}, "pin": "42"})
 
-	for folder, want := range map[string]string{"ring": "helmfile.yaml:2: the releases wait for each other: a → b → a", "patched": "helmfile.yaml:2: release a: the chart ../gone: no such"} {
+	for folder, want := range map[string]string{
+		"ring":    "helmfile.yaml:2: the releases wait for each other: a → b → a",
+		"patched": "helmfile.yaml:2: release a: the chart ../gone: no such",
+	} {
 		if _, err := ReadHelmfile(filepath.Join(dir, folder, "helmfile.yaml")); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v\nwant %s", err, want)
 		}

@@ -11,58 +11,62 @@ import (
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 )
 
-// defaultsFolders returns the folders whose .lifecycle.yaml applies, the
-// farthest first: those around the chart, then those around the scenario file.
+// defaultsFolders returns the folders whose .lifecycle.yaml applies to a target, weakest first: those
+// that enclose its chart or its manifests, and then those that enclose the target. file is the target's own.
 func (t target) defaultsFolders(file *scenariofile.File) []string {
 	if t.kind == remoteChart {
 		return nil
 	}
 	var folders []string
-	if c := file.Chart; c != nil && c.Repo == "" {
-		folders = enclosing(locate(c.Name))
-	} else if len(file.Manifests) == 1 {
-		folders = enclosing(locate(file.Manifests[0]))
+	switch {
+	case file.Chart != nil && file.Chart.Repo == "":
+		folders = enclosingFolders(absolutePath(file.Chart.Name))
+	case len(file.Manifests) == 1:
+		folders = enclosingFolders(absolutePath(file.Manifests[0]))
 	}
-	return ordered.Add(folders, enclosing(t.path)...)
+	return ordered.Add(folders, enclosingFolders(t.path)...)
 }
 
-// enclosing returns the folders from the repository's root down to location.
-func enclosing(location string) []string {
-	info, err := os.Stat(location)
+// enclosingFolders returns the folders from the root of the git repository down to path.
+func enclosingFolders(path string) []string {
+	info, err := os.Stat(path)
 	if err != nil {
 		return nil
 	}
+	dir := path
 	if !info.IsDir() {
-		location = filepath.Dir(location)
+		dir = filepath.Dir(path)
 	}
-	folders := []string{location}
-	for dir := location; !repository.IsRoot(dir) && dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
-		// Outside a repository the search ends below a folder such as /tmp,
-		// where any user could leave a file.
-		if above, err := os.Stat(filepath.Dir(dir)); err != nil || above.Mode()&os.ModeSticky != 0 {
+	folders := []string{dir}
+	for !repository.IsRoot(dir) && dir != filepath.Dir(dir) {
+		dir = filepath.Dir(dir)
+		// Outside a repository the search stops below a folder such as /tmp, where any user could leave a file.
+		if info, err := os.Stat(dir); err != nil || info.Mode()&os.ModeSticky != 0 {
 			break
 		}
-		folders = append(folders, filepath.Dir(dir))
+		folders = append(folders, dir)
 	}
 	slices.Reverse(folders)
 	return folders
 }
 
-// readDefaults returns the folders' files of defaults, and their paths.
+// readDefaults reads the .lifecycle.yaml of each folder that has one. It returns the paths even with an error.
 func readDefaults(folders []string) (files []*scenariofile.File, paths []string, err error) {
 	for _, folder := range folders {
-		found := existing(folder, ".lifecycle.yaml", ".lifecycle.yml")
+		found := existingFiles(folder, ".lifecycle.yaml", ".lifecycle.yml")
 		paths = append(paths, found...)
+		if len(found) == 0 {
+			continue
+		}
 		if len(found) > 1 {
-			return nil, paths, userfile.Position{File: found[1]}.Errorf("there is also a .lifecycle.yaml in this folder; keep one of the two")
+			second := userfile.Position{File: found[1]}
+			return nil, paths, second.Errorf("there is also a .lifecycle.yaml in this folder; keep one of the two")
 		}
-		for _, path := range found {
-			file, err := scenariofile.Read(path)
-			if err != nil {
-				return nil, paths, err
-			}
-			files = append(files, file)
+		file, err := scenariofile.Read(found[0])
+		if err != nil {
+			return nil, paths, err
 		}
+		files = append(files, file)
 	}
 	return files, paths, nil
 }

@@ -1,81 +1,72 @@
 package scenario
 
 import (
-	"archive/tar"
-	"cmp"
-	"compress/gzip"
-	"errors"
 	"fmt"
-	"io"
-	"io/fs"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
-
-	"go.yaml.in/yaml/v3"
-	"helm.sh/helm/v3/pkg/helmpath"
 
 	"github.com/lifecycle/lifecycle/internal/plan/gitops"
 	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 )
 
-// discover returns the targets that one argument names.
+// discover returns the targets that one PATH argument names. repo is the value of --repo.
 func discover(argument, repo string) ([]target, error) {
-	if repo != "" || isRemote(argument, argument) {
+	if repo != "" || isRemoteChart(argument, argument) {
 		t := newTarget(remoteChart, argument)
 		t.repo = repo
 		return []target{t}, nil
 	}
 	info, err := os.Stat(argument)
 	if err != nil {
-		err = missing(scenariofile.Path{Text: argument}, err)
-		if repository, name, found := strings.Cut(argument, "/"); found && !strings.ContainsAny(name, "/.") && repository != "" {
-			if _, statErr := os.Stat(repository); statErr != nil {
-				err = fmt.Errorf("%w, and Helm has no repository named %q (see 'helm repo add', or --repo)", err, repository)
-			}
-		}
-		return nil, err
+		return nil, missingArgumentError(argument, err)
 	}
-	location, err := filepath.Abs(argument)
+	path, err := filepath.Abs(argument)
 	if err != nil {
 		return nil, err
 	}
-	switch base := filepath.Base(location); {
-	case gitops.IsHelmfile(location):
-		return []target{newTarget(declarations, location)}, nil
+	switch {
+	case gitops.IsHelmfile(path):
+		return []target{newTarget(declarations, path)}, nil
 	case info.IsDir():
-	case base == "Chart.yaml":
-		return []target{newTarget(chartFolder, filepath.Dir(location))}, nil
-	case slices.Contains(kustomizationNames, base):
-		return []target{newTarget(kustomization, filepath.Dir(location))}, nil
-	case isArchiveName(base):
-		return []target{newTarget(chartArchive, location)}, nil
-	case declaresReleases(location):
-		return []target{newTarget(declarations, location)}, nil
-	case strings.HasSuffix(stem(base), "values") && !isScenarioFile(location):
-		return nil, fmt.Errorf("%s is not a scenario; if it holds values, give it with -f", argument)
-	default:
-		return []target{newTarget(scenarioFile, location)}, nil
+		return discoverInFolder(argument, path)
 	}
-
-	if own := folderTargets(location); len(own) > 0 && own[0].kind != scenarioFile {
-		return own, nil
-	}
-	w := walker{seen: map[string]bool{}}
-	if err := w.walk(location, false); err != nil {
+	t, err := fileTarget(argument, path)
+	if err != nil {
 		return nil, err
 	}
-	if len(w.found) == 0 && declaresReleases(location) {
-		return []target{newTarget(declarations, location)}, nil
-	} else if named := existing(location, "helmfile.yaml", "helmfile.yaml.gotmpl"); len(w.found) == 0 && named != nil {
-		return nil, fmt.Errorf("%s: a helmfile can run commands, so it is read only if it is named itself", userfile.Display(named[0]))
-	} else if len(w.found) == 0 {
-		return nil, fmt.Errorf("%s: there is no Chart.yaml, scenario.yaml or kustomization.yaml in this folder or below it", argument)
+	return []target{t}, nil
+}
+
+// missingArgumentError says that a PATH cannot be found. For one that looks like
+// REPOSITORY/CHART, it adds that Helm has no such repository either.
+func missingArgumentError(argument string, statErr error) error {
+	err := pathError(scenariofile.Path{Text: argument}, statErr)
+	repository, name, hasSlash := strings.Cut(argument, "/")
+	looksLikeChartName := hasSlash && repository != "" && !strings.ContainsAny(name, "/.")
+	if looksLikeChartName && !exists(repository) {
+		return fmt.Errorf("%w, and Helm has no repository named %q (see 'helm repo add', or --repo)", err, repository)
 	}
-	return w.found, nil
+	return err
+}
+
+// fileTarget returns the target of a file that the user named. path is the argument made absolute.
+func fileTarget(argument, path string) (target, error) {
+	switch name := filepath.Base(path); {
+	case name == "Chart.yaml":
+		return newTarget(chartFolder, filepath.Dir(path)), nil
+	case slices.Contains(gitops.KustomizationNames, name):
+		return newTarget(kustomization, filepath.Dir(path)), nil
+	case isArchiveName(name):
+		return newTarget(chartArchive, path), nil
+	case gitops.InspectFile(path).DeclaresReleases:
+		return newTarget(declarations, path), nil
+	case strings.HasSuffix(stem(name), "values") && !isScenarioFile(path):
+		return target{}, fmt.Errorf("%s is not a scenario; if it holds values, give it with -f", argument)
+	}
+	return newTarget(scenarioFile, path), nil
 }
 
 func isScenarioFile(path string) bool {
@@ -83,145 +74,155 @@ func isScenarioFile(path string) bool {
 	return err == nil
 }
 
-// existing returns the paths of those names that dir has.
-func existing(dir string, names ...string) []string {
-	var files []string
-	for _, name := range names {
-		// Lstat, so that a broken link is an error later and not a silent omission.
-		if info, err := os.Lstat(filepath.Join(dir, name)); err == nil && !info.IsDir() {
-			files = append(files, filepath.Join(dir, name))
+// discoverInFolder returns the targets in and below a folder that the user named. dir is the argument made absolute.
+func discoverInFolder(argument, dir string) ([]target, error) {
+	if own := folderTargets(dir); len(own) > 0 && own[0].kind != scenarioFile {
+		return own, nil
+	}
+	search := folderSearch{ancestors: map[string]bool{}}
+	if err := search.walk(dir, false); err != nil {
+		return nil, err
+	}
+	if len(search.targets) > 0 {
+		return append(search.targets, search.brokenDeclarations()...), nil
+	}
+
+	for _, helmfile := range search.helmfiles {
+		if err := gitops.CheckHelmfileSyntax(helmfile); err != nil {
+			return nil, err
 		}
 	}
-	return files
+	// The HelmReleases and Applications of a folder are one scenario, since they may depend on each other.
+	declaresReleases := func(file string) bool { return gitops.InspectFile(file).DeclaresReleases }
+	switch {
+	case slices.ContainsFunc(search.looseManifests, declaresReleases):
+		return []target{newTarget(declarations, dir)}, nil
+	case len(search.helmfiles) > 0:
+		helmfile := userfile.Position{File: search.helmfiles[0]}
+		return nil, helmfile.Errorf("a helmfile can run commands, so it is read only if it is named itself")
+	}
+	// A mistake may be all that keeps a file from being recognised.
+	for _, file := range search.looseManifests {
+		if err := gitops.CheckSyntax(file); err != nil && !gitops.IsTemplate(file) {
+			return nil, err
+		}
+	}
+	const wanted = "Chart.yaml, scenario.yaml or kustomization.yaml"
+	return nil, fmt.Errorf("%s: there is no %s in this folder or below it, and no HelmRelease or Application", argument, wanted)
 }
 
-// folderTargets returns what a folder itself is.
+// folderTargets returns the targets that a folder is by itself: its scenario files, or else its chart or its kustomization.
 func folderTargets(dir string) []target {
 	var targets []target
-	for _, file := range existing(dir, scenarioNames...) {
+	for _, file := range existingFiles(dir, scenarioNames...) {
 		targets = append(targets, newTarget(scenarioFile, file))
 	}
 	switch {
 	case targets != nil:
 		return targets
-	case existing(dir, "Chart.yaml") != nil:
+	case hasChartFile(dir):
 		return []target{newTarget(chartFolder, dir)}
-	case existing(dir, kustomizationNames...) != nil:
+	case existingFiles(dir, gitops.KustomizationNames...) != nil:
 		return []target{newTarget(kustomization, dir)}
 	}
 	return nil
 }
 
-// walker searches a tree, following links.
-type walker struct {
-	seen  map[string]bool
-	found []target
+// folderSearch collects what a tree of folders holds. It follows symbolic links.
+type folderSearch struct {
+	// ancestors holds the folders that are being walked, without links, so that a cycle ends.
+	// A folder that two links lead to is walked twice, and Load drops the duplicates.
+	ancestors map[string]bool
+
+	targets []target
+	// looseManifests and helmfiles are the YAML and JSON files that are in no target's folder.
+	looseManifests []string
+	helmfiles      []string
 }
 
-// walk searches dir. Inside a target only scenario files count: the charts and
-// kustomizations there are its own parts.
-func (w *walker) walk(dir string, inside bool) error {
+// walk searches dir. insideTarget is true below a chart, a kustomization or a scenario file's folder.
+// Only scenario files count there, because other charts and kustomizations are parts of that target.
+func (s *folderSearch) walk(dir string, insideTarget bool) error {
 	resolved, err := filepath.EvalSymlinks(dir)
-	if err != nil || w.seen[resolved] {
+	if err != nil || s.ancestors[resolved] {
 		return err
 	}
-	w.seen[resolved] = true
-	defer delete(w.seen, resolved) // only a cycle is cut; Load drops what is found twice
+	s.ancestors[resolved] = true
+	defer delete(s.ancestors, resolved)
 
 	own := folderTargets(dir)
 	for _, t := range own {
-		if t.kind == scenarioFile || !inside && t.installable() {
-			w.found = append(w.found, t)
+		if t.kind == scenarioFile || !insideTarget && t.isInstallable() {
+			s.targets = append(s.targets, t)
 		}
 	}
-	inside = inside || own != nil
-	isChart := existing(dir, "Chart.yaml") != nil
+	return s.walkEntries(dir, insideTarget || own != nil)
+}
 
+func (s *folderSearch) walkEntries(dir string, insideTarget bool) error {
 	entries, err := os.ReadDir(dir)
 	if err != nil {
 		return err
 	}
+	isChart := hasChartFile(dir)
 	for _, entry := range entries {
-		name, child := entry.Name(), filepath.Join(dir, entry.Name())
-		if name[0] == '.' || name[0] == '_' || name == "node_modules" || name == "vendor" ||
-			isChart && (name == "charts" || name == "templates") {
+		if isSkipped(entry.Name(), isChart) {
 			continue
 		}
-		if info, err := os.Stat(child); err == nil && info.IsDir() {
-			if err := w.walk(child, inside); err != nil {
+		path := filepath.Join(dir, entry.Name())
+		isHelmfile := gitops.IsHelmfile(path)
+		if isHelmfile && !insideTarget {
+			s.helmfiles = append(s.helmfiles, path)
+		}
+		switch {
+		case isFolder(path):
+			if err := s.walk(path, insideTarget); err != nil {
 				return err
 			}
-		} else if !inside && isArchiveName(name) && !isOtherArchive(child) {
-			w.found = append(w.found, newTarget(chartArchive, child))
+		case !insideTarget && !isHelmfile:
+			s.addLooseFile(path)
 		}
 	}
 	return nil
 }
 
-func isArchiveName(name string) bool {
-	return strings.HasSuffix(name, ".tgz") || strings.HasSuffix(name, ".tar.gz")
-}
-
-// isOtherArchive reports whether a file is a sound archive of something that is
-// not a chart. A damaged one may be a chart, and must not be passed over.
-func isOtherArchive(name string) bool {
-	file, err := os.Open(name)
-	if err != nil {
-		return false
-	}
-	defer func() { _ = file.Close() }()
-	unzipped, err := gzip.NewReader(file)
-	if err != nil {
-		return false
-	}
-	const largerThanAnyChart = 128 << 20
-	limited := &io.LimitedReader{R: unzipped, N: largerThanAnyChart}
-	for archive := tar.NewReader(limited); ; {
-		entry, err := archive.Next()
-		if err != nil {
-			return err == io.EOF || limited.N == 0
-		}
-		if found, _ := path.Match("*/Chart.yaml", path.Clean(entry.Name)); found {
-			return false
-		}
-	}
-}
-
-// locate makes a path absolute, from the file that holds it or else from the working directory.
-func locate(p scenariofile.Path) string {
-	location := filepath.FromSlash(p.Text)
-	if !filepath.IsAbs(location) {
-		location = filepath.Join(filepath.Dir(p.At.File), location)
-	}
-	if absolute, err := filepath.Abs(location); err == nil {
-		return absolute
-	}
-	return location
-}
-
-func missing(p scenariofile.Path, err error) error {
-	if errors.Is(err, fs.ErrNotExist) {
-		return p.At.Errorf("%s: no such file or folder", p.Text)
-	}
-	return p.At.Errorf("%s: %w", p.Text, userfile.Cause(err))
-}
-
-// isRemote reports whether ref is an address, or a chart in one of the user's
-// Helm repositories. As in Helm, what is on disk at location comes first.
-func isRemote(ref, location string) bool {
-	if strings.Contains(ref, "://") {
+// isSkipped reports whether the search leaves out an entry of a folder. inChart is true if that folder is a chart.
+func isSkipped(name string, inChart bool) bool {
+	switch name {
+	case "node_modules", "vendor":
 		return true
+	case "charts", "templates":
+		return inChart
 	}
-	if _, err := os.Stat(location); err == nil {
-		return false
-	}
-	repository, _, found := strings.Cut(ref, "/")
-	return found && isHelmRepository(repository)
+	return strings.HasPrefix(name, ".") || strings.HasPrefix(name, "_")
 }
 
-func isHelmRepository(name string) bool {
-	type repository struct{ Name string }
-	var known struct{ Repositories []repository }
-	text, err := os.ReadFile(cmp.Or(os.Getenv("HELM_REPOSITORY_CONFIG"), helmpath.ConfigPath("repositories.yaml")))
-	return err == nil && yaml.Unmarshal(text, &known) == nil && slices.Contains(known.Repositories, repository{name})
+// addLooseFile notes a file that is in no target's folder.
+func (s *folderSearch) addLooseFile(path string) {
+	switch {
+	case isArchiveName(path) && !isArchiveWithoutChart(path):
+		s.targets = append(s.targets, newTarget(chartArchive, path))
+	case gitops.IsManifestName(path):
+		s.looseManifests = append(s.looseManifests, path)
+	}
+}
+
+// brokenDeclarations returns an invalid target for each loose file of HelmReleases or Applications, and each helmfile,
+// that has a mistake. Beside other targets such files are not run, but a mistake in one must not go unnoticed.
+func (s *folderSearch) brokenDeclarations() []target {
+	var broken []target
+	add := func(path string, mistake error) {
+		if mistake != nil && !gitops.IsTemplate(path) {
+			t := newTarget(declarations, path)
+			t.err = mistake
+			broken = append(broken, t)
+		}
+	}
+	for _, file := range s.looseManifests {
+		add(file, gitops.InspectFile(file).Mistake)
+	}
+	for _, helmfile := range s.helmfiles {
+		add(helmfile, gitops.CheckHelmfileSyntax(helmfile))
+	}
+	return broken
 }

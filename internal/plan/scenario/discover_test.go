@@ -59,7 +59,8 @@ func TestDiscovery(t *testing.T) {
 	equal(t, names(load(t, none, ".")), all)
 	equal(t, names(load(t, none, ".", "charts/shop", "./deploy/")), all)
 	equal(t, names(load(t, none, "charts/shop")), []string{"shop/ha", "shop/small"})
-	equal(t, names(load(t, none, "charts/shop/Chart.yaml", "deploy/kustomization.yaml")), []string{"shop/ha", "shop/small", "deploy"})
+	equal(t, names(load(t, none, "charts/shop/Chart.yaml", "deploy/kustomization.yaml")),
+		[]string{"shop/ha", "shop/small", "deploy"})
 	equal(t, names(load(t, scenario.Overrides{ValuesFiles: []string{"mine.yaml"}}, "charts/shop")), []string{"shop"})
 	equal(t, load(t, none, "charts/shop")[0].Values, values{"replicas": 3.0})
 }

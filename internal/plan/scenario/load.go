@@ -1,17 +1,14 @@
-// Package scenario finds, reads and validates scenarios: scenario.yaml files,
-// and the charts and kustomizations that need none.
+// Package scenario finds, reads and validates scenarios. They come from scenario.yaml files, and from
+// charts, kustomizations and the files of Flux, Argo CD and helmfile, which need no such file.
 //
-// [Load] merges each with its .lifecycle.yaml defaults, its case and the
-// caller's [Overrides] into a [Scenario] that package harness can run.
-// docs/scenarios.md describes the files.
+// A scenario's settings come in layers, of which later ones win: each .lifecycle.yaml, the scenario
+// file or a chart's ci/*-values.yaml, the case, and the caller's [Overrides]. [Load] merges
+// them into a [Scenario] that package harness can run. docs/scenarios.md describes the files.
 package scenario
 
 import (
 	"errors"
-	"fmt"
-	"io"
 	"path"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -19,46 +16,17 @@ import (
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 )
 
-// Overrides go on top of every scenario. They are the flags of "lifecycle run".
-type Overrides struct {
-	// ValuesFiles, Set and SetString are as Helm's -f, --set and --set-string.
-	// A values file may be an http(s) address, or "-" for Stdin.
-	ValuesFiles []string
-	Set         []string
-	SetString   []string
-	Stdin       io.Reader
-
-	Release   string
-	Namespace string
-	Installer string
-	// Repo makes each path a chart's name in that repository. Version is that of
-	// each chart that is not on disk.
-	Repo    string
-	Version string
-	// Probes replace the scenario's. They are names of probes, or "all".
-	Probes []string
-	// UpgradeFrom is a chart, or another version of a remote chart. It turns on the upgrade probe.
-	UpgradeFrom string
-	// LoadImages are loaded as well as the scenario's.
-	LoadImages []string
-	// Images, each as "OLD=NEW", add to the scenario's.
-	Images []string
-	// Workloads is "simulated" or "real".
-	Workloads string
-}
-
-// Load returns the scenarios at the paths, in a stable order. A path is a chart
-// (a folder, a .tgz file or an address), a kustomization, a scenario file, or a
-// folder that holds some. It may also be a file of HelmReleases or Applications, or
-// a helmfile, which the helmfile program then reads and may run commands for.
+// Load returns the scenarios at the paths, in a stable order. A path is a chart (a folder, a .tgz file
+// or an address), a kustomization, a scenario file, a file of HelmReleases or Applications, or a folder
+// that holds some of those. It may also be a helmfile, for which Load runs the helmfile program.
 //
 // An error means that a path or an override is bad. A scenario that is invalid
-// in itself is returned with its Err set, so that it can fail alone.
+// in itself is returned with its Err set, so that the others can still run.
 func Load(paths []string, overrides Overrides) ([]*Scenario, error) {
 	if len(paths) == 0 {
 		return nil, errors.New("no chart or scenario was named")
 	}
-	flags, err := overrides.read()
+	flags, err := overrides.toLayer()
 	if err != nil {
 		return nil, err
 	}
@@ -69,120 +37,89 @@ func Load(paths []string, overrides Overrides) ([]*Scenario, error) {
 			return nil, err
 		}
 		for _, t := range found {
-			if !slices.ContainsFunc(targets, t.same) {
+			if !slices.ContainsFunc(targets, t.isSameAs) {
 				targets = append(targets, t)
 			}
 		}
 	}
-	nameApart(targets)
+	qualifyDuplicateNames(targets)
 
 	var scenarios []*Scenario
 	for _, t := range targets {
 		scenarios = append(scenarios, t.scenarios(flags)...)
 	}
-	numberApart(scenarios)
+	numberDuplicateNames(scenarios)
 	return scenarios, nil
 }
 
-// scenarios returns one scenario for each of the target's values files and cases.
+// scenarios returns one scenario for each combination of the target's ci/*-values.yaml files and its cases.
 func (t target) scenarios(flags *flagLayer) []*Scenario {
 	file := userfile.WithoutPasswords(t.path)
-	invalid := func(name string, inputs []string, err error) *Scenario {
-		return &Scenario{Name: name, File: file, Inputs: inputs, Err: err}
-	}
 	own, err := t.read()
 	if err != nil {
-		return []*Scenario{invalid(t.name, t.inputs(), err)}
+		return []*Scenario{{Name: t.name, File: file, Inputs: t.inputs(), Err: err}}
 	}
-	files, defaults, err := readDefaults(t.defaultsFolders(own))
-	inputs := slices.Concat(t.inputs(), defaults)
+	defaults, defaultsPaths, err := readDefaults(t.defaultsFolders(own))
+	inputs := slices.Concat(t.inputs(), defaultsPaths)
 	if err != nil {
-		return []*Scenario{invalid(t.name, inputs, err)}
+		return []*Scenario{{Name: t.name, File: file, Inputs: inputs, Err: err}}
 	}
+	sharedLayers, cases := t.layersAndCases(append(defaults, own))
 
-	var base []scenariofile.Settings
-	cases := []scenariofile.Case{{}}
-	for _, layer := range append(files, own) {
-		base = append(base, layer.Settings)
-		for _, exception := range layer.Charts {
-			if t.called(exception.Name) {
-				base = append(base, exception.Settings)
-			}
-		}
-		if len(layer.Cases) > 0 {
-			cases = layer.Cases
-		}
-	}
-
-	variants := []string{""}
-	if found := t.ciValues(); len(found) > 0 && len(flags.ValuesFiles) == 0 {
-		variants = found
-	}
 	var scenarios []*Scenario
-	for _, valuesFile := range variants {
-		ci, ciErr := ciLayer(valuesFile)
+	for _, variant := range t.ciVariants(flags) {
 		for _, c := range cases {
-			name := path.Join(t.name, ciName(valuesFile), c.Name)
-			r := resolver{inputs: slices.Clone(inputs)}
-			s := r.scenario(append(slices.Clone(base), ci, c.Settings), flags, file)
-			if err := errors.Join(ciErr, r.err); err != nil {
-				s = invalid(name, r.inputs, err)
+			r := resolver{wholeFile: userfile.Position{File: file}, flags: flags, inputs: slices.Clone(inputs)}
+			s := r.resolve(append(slices.Clone(sharedLayers), variant.layer, c.Settings))
+			if err := errors.Join(variant.err, r.err); err != nil {
+				s = &Scenario{File: file, Err: err}
 			}
-			s.Name, s.File, s.Inputs = name, file, r.inputs
+			s.Name = path.Join(t.name, variant.name, c.Name)
+			s.Inputs = r.inputs
 			scenarios = append(scenarios, s)
 		}
 	}
 	return scenarios
 }
 
-// ciLayer holds a ci/*-values.yaml as values, so that it adds to the defaults' valuesFiles.
-func ciLayer(valuesFile string) (layer scenariofile.Settings, err error) {
-	if valuesFile != "" {
-		layer.Values, err = readValues(valuesFile)
-	}
-	return layer, err
-}
-
-func ciName(valuesFile string) string {
-	if valuesFile == "" {
-		return ""
-	}
-	return strings.TrimSuffix(stem(valuesFile), "-values")
-}
-
-func stem(file string) string { return strings.TrimSuffix(filepath.Base(file), filepath.Ext(file)) }
-
-// nameApart renames targets that share a name after as much of their paths as tells them apart.
-func nameApart(targets []target) {
-	sharing := map[string][]int{}
-	for i, t := range targets {
-		sharing[t.name] = append(sharing[t.name], i)
-	}
-	for _, group := range sharing {
-		if len(group) == 1 {
-			continue
-		}
-		for depth, deeper := 1, true; deeper; depth++ {
-			names := map[string]bool{}
-			deeper = false
-			for _, i := range group {
-				parts := strings.FieldsFunc(filepath.ToSlash(targets[i].place()), func(r rune) bool { return r == '/' })
-				targets[i].name = path.Join(parts[max(0, len(parts)-depth):]...)
-				names[targets[i].name] = true
-				deeper = deeper || depth < len(parts)
+// layersAndCases returns the layers that files give the target, and the cases of the last
+// file that has any. If none has, there is one case without a name and without settings.
+func (t target) layersAndCases(files []*scenariofile.File) ([]scenariofile.Settings, []scenariofile.Case) {
+	var layers []scenariofile.Settings
+	cases := []scenariofile.Case{{}}
+	for _, file := range files {
+		layers = append(layers, file.Settings)
+		for _, entry := range file.Charts {
+			if t.matchesName(entry.Name) {
+				layers = append(layers, entry.Settings)
 			}
-			deeper = deeper && len(names) < len(group)
+		}
+		if len(file.Cases) > 0 {
+			cases = file.Cases
 		}
 	}
+	return layers, cases
 }
 
-// numberApart settles what paths cannot, such as ci/a-values.yaml beside ci/a-values.yml.
-func numberApart(scenarios []*Scenario) {
-	taken := map[string]bool{}
-	for _, s := range scenarios {
-		for n, name := 2, s.Name; taken[s.Name]; n++ {
-			s.Name = fmt.Sprintf("%s-%d", name, n)
-		}
-		taken[s.Name] = true
+// ciVariant is the layer that one ci/NAME-values.yaml of a chart gives.
+type ciVariant struct {
+	name  string
+	layer scenariofile.Settings
+	err   error
+}
+
+// ciVariants reads the target's ci/*-values.yaml files. If it has none, or -f was given, there is one empty variant.
+func (t target) ciVariants(flags *flagLayer) []ciVariant {
+	files := t.ciValuesFiles()
+	if len(files) == 0 || len(flags.ValuesFiles) > 0 {
+		return []ciVariant{{}}
 	}
+	var variants []ciVariant
+	for _, file := range files {
+		variant := ciVariant{name: strings.TrimSuffix(stem(file), "-values")}
+		// As "values", the file adds to the valuesFiles of the defaults. As "valuesFiles", it would replace them.
+		variant.layer.Values, variant.err = readValuesFile(file)
+		variants = append(variants, variant)
+	}
+	return variants
 }

@@ -66,25 +66,36 @@ func TestVersion1Sample(t *testing.T) {
 		Requires: []scenario.Package{
 			{Manifests: []string{in("crds")}},
 			{Chart: scenario.Chart{Ref: in("operator")}, Namespace: "operators"},
-			{Chart: scenario.Chart{Ref: "db", Repo: "https://charts.example.com", Version: "1.10"}, Release: "db", Values: values{"size": 1.0}},
+			{
+				Chart:   scenario.Chart{Ref: "db", Repo: "https://charts.example.com", Version: "1.10"},
+				Release: "db", Values: values{"size": 1.0},
+			},
 		},
 		AfterInstall: []scenario.Step{
 			{Manifests: []string{in("claims.yaml")}, Fate: record.FateKept},
 			{WaitFor: "StatefulSet/shop-db"},
 			{Patch: "Setting/confirm-delete", With: values{"value": "true"}},
 		},
-		Probes:      []record.Probe{record.ProbeReinstall, record.ProbeUpgrade},
-		UpgradeFrom: &scenario.Package{Chart: scenario.Chart{Ref: in("old-chart")}, Values: values{"replicas": 2.0, "ha": false, "port": int64(8080)}},
+		Probes: []record.Probe{record.ProbeReinstall, record.ProbeUpgrade},
+		UpgradeFrom: &scenario.Package{
+			Chart:  scenario.Chart{Ref: in("old-chart")},
+			Values: values{"replicas": 2.0, "ha": false, "port": int64(8080)},
+		},
 		Policy: record.Policy{
 			Severity: map[string]string{"leftover-pvc": "warning"},
-			Allow:    []record.Rule{{Check: "leftover-pvc", Object: "PersistentVolumeClaim/backup-*", Reason: "Backups outlive the release."}},
-			Expect:   []record.Rule{{Check: "rbac-denied", Object: "Job/shop-cleanup", Message: "watch"}, {Check: "hook-log"}},
+			Allow: []record.Rule{
+				{Check: "leftover-pvc", Object: "PersistentVolumeClaim/backup-*", Reason: "Backups outlive the release."},
+			},
+			Expect: []record.Rule{{Check: "rbac-denied", Object: "Job/shop-cleanup", Message: "watch"}, {Check: "hook-log"}},
 		},
 	}
 	fixed := *want
 	fixed.Name, fixed.Policy.Expect = "v1/fixed", nil
 	fixed.Values = values{"replicas": 2.0, "ha": true, "port": int64(8080), "cleanup": values{"watch": true}}
-	fixed.UpgradeFrom = &scenario.Package{Chart: want.UpgradeFrom.Chart, Values: values{"replicas": 2.0, "ha": false, "port": int64(8080), "cleanup": values{"watch": true}}}
+	fixed.UpgradeFrom = &scenario.Package{
+		Chart:  want.UpgradeFrom.Chart,
+		Values: values{"replicas": 2.0, "ha": false, "port": int64(8080), "cleanup": values{"watch": true}},
+	}
 
 	equal(t, load(t, scenario.Overrides{}, dir), []*scenario.Scenario{want, &fixed},
 		cmpopts.EquateEmpty(), cmpopts.IgnoreFields(scenario.Scenario{}, "Inputs"))
@@ -92,14 +103,17 @@ func TestVersion1Sample(t *testing.T) {
 
 func TestLayers(t *testing.T) {
 	dir := tree{
-		".lifecycle.yaml":      "values: {outside: true}",
-		"repo/.git/HEAD":       "",
-		"repo/base.yaml":       "from: {file: root}",
-		"repo/claims.yaml":     "",
-		"repo/.lifecycle.yaml": "namespace: root\nrelease: root\ninstall: {wait: false}\nvaluesFiles: [base.yaml]\nvalues: {a: {root: 1, by: root}, list: [1, 2]}\nallow: [{check: leftover}]\nafterInstall: [{manifests: [claims.yaml]}]\nprobes: all",
+		".lifecycle.yaml":  "values: {outside: true}",
+		"repo/.git/HEAD":   "",
+		"repo/base.yaml":   "from: {file: root}",
+		"repo/claims.yaml": "",
+		"repo/.lifecycle.yaml": "namespace: root\nrelease: root\ninstall: {wait: false}\nvaluesFiles: [base.yaml]\n" +
+			"values: {a: {root: 1, by: root}, list: [1, 2]}\nallow: [{check: leftover}]\n" +
+			"afterInstall: [{manifests: [claims.yaml]}]\nprobes: all",
 
-		"repo/charts/shop/Chart.yaml":     chart("shop"),
-		"repo/charts/shop/.lifecycle.yml": "release: near\nvalues: {a: {near: 1, by: near}}\nallow: [{check: hook-log, reason: Noise.}]",
+		"repo/charts/shop/Chart.yaml": chart("shop"),
+		"repo/charts/shop/.lifecycle.yml": "release: near\nvalues: {a: {near: 1, by: near}}\n" +
+			"allow: [{check: hook-log, reason: Noise.}]",
 
 		"repo/tests/bug/case.yaml": "a: {by: case-file}",
 		"repo/tests/bug/scenario.yaml": `chart: ../../charts/shop
@@ -112,17 +126,22 @@ cases:
 
 	got := load(t, scenario.Overrides{}, "repo/tests/bug")
 	plain, own := got[0], got[1]
-	equal(t, plain.Values, values{"from": values{"file": "root"}, "a": values{"root": 1.0, "near": 1.0, "by": "near"}, "list": []any{3.0}})
+	equal(t, plain.Values, values{
+		"from": values{"file": "root"}, "a": values{"root": 1.0, "near": 1.0, "by": "near"}, "list": []any{3.0},
+	})
 	equal(t, []string{plain.Namespace, plain.Release, own.Namespace}, []string{"root", "near", "own"})
 	equal(t, plain.Install, scenario.Install{NoHooks: true})
-	equal(t, plain.Policy.Allow, []record.Rule{{Check: "leftover", Reason: "no reason given"}, {Check: "hook-log", Reason: "Noise."}})
+	equal(t, plain.Policy.Allow, []record.Rule{
+		{Check: "leftover", Reason: "no reason given"}, {Check: "hook-log", Reason: "Noise."},
+	})
 	equal(t, plain.AfterInstall, []scenario.Step{{Manifests: []string{filepath.Join(dir, "repo/claims.yaml")}}})
 	equal(t, plain.Probes, record.Probes())
 
 	equal(t, own.Values, values{"a": values{"root": 1.0, "near": 1.0, "by": "case-file"}, "list": []any{3.0}})
 	equal(t, len(own.Probes)+len(own.AfterInstall), 0)
 
-	flagged := load(t, scenario.Overrides{Namespace: "flag", Set: []string{"a.by=flag"}, Probes: []string{"retry"}}, "repo/tests/bug")[1]
+	flags := scenario.Overrides{Namespace: "flag", Set: []string{"a.by=flag"}, Probes: []string{"retry"}}
+	flagged := load(t, flags, "repo/tests/bug")[1]
 	equal(t, flagged.Namespace, "flag")
 	equal(t, flagged.Values["a"], values{"root": 1.0, "near": 1.0, "by": "flag"})
 	equal(t, flagged.Probes, []record.Probe{record.ProbeRetry})
@@ -178,7 +197,9 @@ func TestFlagsGoOnTopInHelmsOrder(t *testing.T) {
 func TestRemoteCharts(t *testing.T) {
 	dir := tree{"repositories.yaml": "repositories:\n- name: stable\n  url: https://charts.example.com"}.Enter(t)
 	t.Setenv("HELM_REPOSITORY_CONFIG", filepath.Join(dir, "repositories.yaml"))
-	for ref, repo := range map[string]string{"oci://registry.example/charts/shop": "", "stable/shop": "", "shop": "https://charts.example.com"} {
+	for ref, repo := range map[string]string{
+		"oci://registry.example/charts/shop": "", "stable/shop": "", "shop": "https://charts.example.com",
+	} {
 		s := load(t, scenario.Overrides{Repo: repo, Version: "1.2.3", UpgradeFrom: "1.1.0"}, ref)[0]
 		equal(t, s.Name, "shop")
 		equal(t, s.Chart, scenario.Chart{Ref: ref, Repo: repo, Version: "1.2.3"})
@@ -188,7 +209,9 @@ func TestRemoteCharts(t *testing.T) {
 }
 
 func TestBadArguments(t *testing.T) {
-	tree{"shop/Chart.yaml": chart("shop"), "empty/README.md": "", "list.yaml": "# values\n- a", "my-values.yaml": "replicas: 2"}.Enter(t)
+	tree{
+		"shop/Chart.yaml": chart("shop"), "empty/README.md": "", "list.yaml": "# values\n- a", "my-values.yaml": "replicas: 2",
+	}.Enter(t)
 	for want, given := range map[string]struct {
 		path string
 		scenario.Overrides
@@ -197,13 +220,27 @@ func TestBadArguments(t *testing.T) {
 		`stable/shop: no such file or folder, and Helm has no repository named "stable"`: {path: "stable/shop"},
 		"my-values.yaml is not a scenario; if it holds values, give it with -f":          {path: "my-values.yaml"},
 		"empty: there is no Chart.yaml":                                                  {path: "empty"},
-		"nope.yaml: no such file":                                                        {"shop", scenario.Overrides{ValuesFiles: []string{"nope.yaml"}}},
-		"list.yaml:2: a values file must be a mapping, not a list":                       {"shop", scenario.Overrides{ValuesFiles: []string{"list.yaml"}}},
-		`--set replicas: key "replicas" has no value`:                                    {"shop", scenario.Overrides{Set: []string{"replicas"}}},
-		`unknown probe "neighbor"; did you mean "neighbour"?`:                            {"shop", scenario.Overrides{Probes: []string{"neighbor"}}},
-		`unknown installer "kubectl"; it is one of: helm, flux, argocd, template`:        {"shop", scenario.Overrides{Installer: "kubectl"}},
-		`"My_Space" is not a namespace`:                                                  {"shop", scenario.Overrides{Namespace: "My_Space"}},
-		`"Shop" is not a release name`:                                                   {"shop", scenario.Overrides{Release: "Shop"}},
+		"nope.yaml: no such file": {
+			"shop", scenario.Overrides{ValuesFiles: []string{"nope.yaml"}},
+		},
+		"list.yaml:2: a values file must be a mapping, not a list": {
+			"shop", scenario.Overrides{ValuesFiles: []string{"list.yaml"}},
+		},
+		`--set replicas: key "replicas" has no value`: {
+			"shop", scenario.Overrides{Set: []string{"replicas"}},
+		},
+		`unknown probe "neighbor"; did you mean "neighbour"?`: {
+			"shop", scenario.Overrides{Probes: []string{"neighbor"}},
+		},
+		`unknown installer "kubectl"; it is one of: helm, flux, argocd, template`: {
+			"shop", scenario.Overrides{Installer: "kubectl"},
+		},
+		`"My_Space" is not a namespace`: {
+			"shop", scenario.Overrides{Namespace: "My_Space"},
+		},
+		`"Shop" is not a release name`: {
+			"shop", scenario.Overrides{Release: "Shop"},
+		},
 	} {
 		if _, err := scenario.Load([]string{given.path}, given.Overrides); err == nil || !strings.HasPrefix(err.Error(), want) {
 			t.Errorf("got %v, want %s", err, want)
@@ -214,7 +251,8 @@ func TestBadArguments(t *testing.T) {
 func TestInvalidScenarioFailsAlone(t *testing.T) {
 	tree{
 		"broken-ci/Chart.yaml": chart("broken-ci"), "broken-ci/ci/bad-values.yaml": "a: 1\n\tb: 2", "broken-ci/ci/good-values.yaml": "",
-		"cases/scenario.yaml":      "manifests: [.]\ncases:\n  - name: good\n  - name: bad\n    valuesFiles: [gone.yaml]",
+		"cases/scenario.yaml":      "manifests: [objects]\ncases:\n  - name: good\n  - name: bad\n    valuesFiles: [gone.yaml]",
+		"cases/objects/a.yaml":     "{apiVersion: v1, kind: Secret, metadata: {name: a}}",
 		"defaults/Chart.yaml":      chart("defaults"),
 		"defaults/.lifecycle.yaml": "\nalow: []",
 		"no-chart/scenario.yaml":   "\n\nchart: .",
@@ -227,7 +265,8 @@ func TestInvalidScenarioFailsAlone(t *testing.T) {
 	}
 	got := map[string]string{}
 	for _, s := range scenarios {
-		if got[s.Name] = ""; s.Err != nil {
+		got[s.Name] = ""
+		if s.Err != nil {
 			got[s.Name] = filepath.ToSlash(s.Err.Error())
 		}
 	}

@@ -3,6 +3,7 @@ package scenario
 import (
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"strings"
@@ -14,19 +15,52 @@ import (
 	"github.com/lifecycle/lifecycle/internal/text/suggest"
 )
 
-// flagLayer is Overrides, checked and with its values files read: a pipe can be read only once.
-type flagLayer struct {
-	Overrides
-	values map[string]any
+// Overrides win over the settings of every scenario. Each field is a flag of "lifecycle run".
+type Overrides struct {
+	// ValuesFiles is like Helm's -f. An entry may also be an http(s) address, or "-" for Stdin.
+	ValuesFiles []string
+	// Set and SetString are like Helm's --set and --set-string.
+	Set       []string
+	SetString []string
+	// Stdin is read for the values file "-". If it is nil, os.Stdin is.
+	Stdin io.Reader
+
+	// Release and Namespace are the release's name and namespace.
+	Release   string
+	Namespace string
+	// Installer is "helm", "flux", "argocd" or "template".
+	Installer string
+	// Repo is the URL of a Helm repository. If it is set, each path is the name of a chart there.
+	Repo string
+	// Version is the version of each chart that is not on disk.
+	Version string
+	// Probes replace the scenario's probes. Each is a probe's name, or "all".
+	Probes []string
+	// UpgradeFrom is a chart, or another version of a remote chart. It turns on the upgrade probe.
+	UpgradeFrom string
+	// LoadImages are loaded into the cluster in addition to the scenario's.
+	LoadImages []string
+	// Images are replacements in the form "OLD=NEW", in addition to the scenario's.
+	Images []string
+	// Workloads is "simulated" or "real".
+	Workloads string
 }
 
-func (o Overrides) read() (*flagLayer, error) {
-	if err := o.check(); err != nil {
+// flagLayer is the last layer of settings: Overrides that have been validated, with their values files read.
+// The files are read once for all scenarios, because a pipe cannot be read twice.
+type flagLayer struct {
+	Overrides
+	// fileValues is the result of merging the ValuesFiles.
+	fileValues map[string]any
+}
+
+func (o Overrides) toLayer() (*flagLayer, error) {
+	if err := o.validate(); err != nil {
 		return nil, err
 	}
-	flags := &flagLayer{Overrides: o, values: map[string]any{}}
+	flags := &flagLayer{Overrides: o, fileValues: map[string]any{}}
 	for _, name := range o.ValuesFiles {
-		text, err := o.readText(name)
+		text, err := o.readValuesText(name)
 		if err != nil {
 			return nil, err
 		}
@@ -34,12 +68,13 @@ func (o Overrides) read() (*flagLayer, error) {
 		if err != nil {
 			return nil, err
 		}
-		scenariofile.MergeValues(flags.values, values)
+		scenariofile.MergeValues(flags.fileValues, values)
 	}
+	// A trial on empty values reports a bad --set once, and not for each scenario.
 	return flags, flags.applyValues(map[string]any{})
 }
 
-func (o Overrides) check() error {
+func (o Overrides) validate() error {
 	var errs []error
 	if o.Release != "" {
 		errs = append(errs, scenariofile.CheckRelease(o.Release))
@@ -64,16 +99,22 @@ func (o Overrides) check() error {
 	return errors.Join(errs...)
 }
 
-func (o Overrides) readText(name string) ([]byte, error) {
+// readValuesText returns the text of an entry of ValuesFiles.
+func (o Overrides) readValuesText(name string) ([]byte, error) {
 	switch {
 	case name == "-" && o.Stdin != nil:
 		return userfile.ReadFrom(name, o.Stdin)
 	case name == "-":
 		return userfile.ReadFrom(name, os.Stdin)
-	case !strings.HasPrefix(name, "http://") && !strings.HasPrefix(name, "https://"):
-		return userfile.Read(name)
+	case strings.HasPrefix(name, "http://") || strings.HasPrefix(name, "https://"):
+		return fetchText(name)
 	}
-	response, err := (&http.Client{Timeout: time.Minute}).Get(name)
+	return userfile.Read(name)
+}
+
+func fetchText(url string) ([]byte, error) {
+	client := &http.Client{Timeout: time.Minute}
+	response, err := client.Get(url)
 	if err != nil {
 		return nil, err
 	}
@@ -81,5 +122,5 @@ func (o Overrides) readText(name string) ([]byte, error) {
 	if response.StatusCode != http.StatusOK {
 		return nil, fmt.Errorf("%s: %s", response.Request.URL.Redacted(), response.Status)
 	}
-	return userfile.ReadFrom(name, response.Body)
+	return userfile.ReadFrom(url, response.Body)
 }

@@ -11,7 +11,6 @@ import (
 	"time"
 
 	"github.com/Masterminds/semver/v3"
-	"k8s.io/apimachinery/pkg/labels"
 
 	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
@@ -19,126 +18,179 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// resolver turns layers of settings into a Scenario. It keeps the first error
-// and goes on, so that the inputs of an invalid scenario are known too.
+// resolver turns layers of settings into one Scenario. It goes on after an error,
+// so that --changed knows the inputs of an invalid scenario too.
 type resolver struct {
-	whole  userfile.Position
+	// wholeFile is the position for an error that belongs to no line.
+	wholeFile userfile.Position
+	flags     *flagLayer
+	// inputs are the files and folders that the scenario has referred to so far.
 	inputs []string
-	err    error
+	// err is the first error.
+	err error
 }
 
-func (r *resolver) fail(err error) { r.err = cmp.Or(r.err, err) }
+// noteError keeps err if it is the first. It does nothing for nil.
+func (r *resolver) noteError(err error) { r.err = cmp.Or(r.err, err) }
 
-// overlay returns the layers as one: a later layer's key replaces an earlier
-// one's, except that "allow" and "objects" add up. Values are merged apart.
-func overlay(layers []scenariofile.Settings) scenariofile.Settings {
+// mergeLayers returns the layers as one. A later layer's key replaces an earlier one's,
+// except that "allow" and "objects" add up. For values, use mergeValues.
+func mergeLayers(layers []scenariofile.Settings) scenariofile.Settings {
 	var merged scenariofile.Settings
-	into := reflect.ValueOf(&merged).Elem()
+	mergedFields := reflect.ValueOf(&merged).Elem()
 	for _, layer := range layers {
+		// These three keys are alternatives, so each replaces the other two as well.
 		if layer.Chart != nil || layer.Manifests != nil || layer.Releases != nil {
-			merged.Chart, merged.Manifests, merged.Releases = nil, nil, nil
+			merged.Chart = nil
+			merged.Manifests = nil
+			merged.Releases = nil
 		}
 		layer.Objects = slices.Concat(merged.Objects, layer.Objects)
 		layer.Allow = slices.Concat(merged.Allow, layer.Allow)
-		for _, field := range reflect.VisibleFields(into.Type()) {
+		for _, field := range reflect.VisibleFields(mergedFields.Type()) {
 			if value := reflect.ValueOf(layer).FieldByIndex(field.Index); !field.Anonymous && !value.IsZero() {
-				into.FieldByIndex(field.Index).Set(value)
+				mergedFields.FieldByIndex(field.Index).Set(value)
 			}
 		}
 	}
 	return merged
 }
 
-func (r *resolver) scenario(layers []scenariofile.Settings, flags *flagLayer, file string) *Scenario {
-	r.whole.File = file
-	merged := overlay(layers)
+// resolve returns the scenario that the layers and the flags give. It is valid only if r.err is nil afterwards.
+func (r *resolver) resolve(layers []scenariofile.Settings) *Scenario {
+	merged := mergeLayers(layers)
 	s := &Scenario{
-		File:          file,
+		File:          r.wholeFile.File,
 		Description:   merged.Description,
 		Report:        merged.Report,
-		Package:       r.source(merged.Source),
-		Installer:     cmp.Or(flags.Installer, merged.Installer),
-		Images:        maps.Clone(merged.Images),
-		Workloads:     cmp.Or(flags.Workloads, merged.Workloads),
-		Objects:       objects(merged.Objects),
-		NoStandInCRDs: isOff(merged.StandInCRDs),
+		Package:       r.mainPackage(merged, layers),
+		Installer:     cmp.Or(r.flags.Installer, merged.Installer),
+		Images:        imageReplacements(merged.Images, r.flags.Images),
+		LoadImages:    r.imagesToLoad(merged.LoadImages),
+		Workloads:     cmp.Or(r.flags.Workloads, merged.Workloads),
+		Objects:       inlineObjects(merged.Objects),
+		NoStandInCRDs: isFalse(merged.StandInCRDs),
+		Probes:        selectProbes(merged.Probes, r.flags),
 		Policy: record.Policy{
 			Severity: maps.Clone(merged.Severity),
-			Allow:    rules(merged.Allow, "no reason given"),
-			Expect:   rules(merged.Expect, ""),
+			Allow:    policyRules(merged.Allow, "no reason given"),
+			Expect:   policyRules(merged.Expect, ""),
 		},
 	}
-	if merged.Chart == nil && len(merged.Manifests)+len(merged.Releases) == 0 {
-		r.fail(r.whole.Errorf(`there is nothing to install: give "chart", "manifests" or "releases"`))
+	if merged.Only != nil {
+		s.Only = Only(*merged.Only)
 	}
-	s.Release = cmp.Or(flags.Release, merged.Release)
-	s.Namespace = cmp.Or(flags.Namespace, merged.Namespace)
-	if s.Chart.remote() {
-		s.Chart.Version = cmp.Or(flags.Version, s.Chart.Version)
+	if given := merged.Install; given != nil {
+		s.Install = Install{NoWait: isFalse(given.Wait), NoHooks: isFalse(given.Hooks)}
 	}
-
-	var sources []scenariofile.Source
-	for _, layer := range layers {
-		sources = append(sources, layer.Source)
-	}
-	s.Values = r.values(nil, sources...)
-	r.fail(flags.applyValues(s.Values))
-
-	if o := merged.Only; o != nil {
-		s.Only = Only(*o)
-	}
-	if o := merged.Install; o != nil {
-		s.Install = Install{NoWait: isOff(o.Wait), NoHooks: isOff(o.Hooks)}
-	}
-	if o := merged.Uninstall; o != nil {
-		s.Uninstall = Uninstall{Wait: o.Wait, NoHooks: isOff(o.Hooks), Cascade: o.Cascade, KeepHistory: o.KeepHistory}
-	}
-	for _, image := range merged.LoadImages {
-		s.LoadImages = append(s.LoadImages, r.image(image))
-	}
-	for _, image := range flags.LoadImages {
-		s.LoadImages = append(s.LoadImages, r.image(scenariofile.Path{Text: image}))
-	}
-	for _, image := range flags.Images {
-		old, replacement, _ := strings.Cut(image, "=")
-		s.Images = labels.Merge(s.Images, map[string]string{old: replacement})
+	if given := merged.Uninstall; given != nil {
+		s.Uninstall = Uninstall{Wait: given.Wait, NoHooks: isFalse(given.Hooks), Cascade: given.Cascade, KeepHistory: given.KeepHistory}
 	}
 	for _, folder := range merged.Sources {
-		s.Sources = append(s.Sources, Source{folder.Name, r.path(folder.Path)})
+		s.Sources = append(s.Sources, Source{Name: folder.Name, Path: r.inputPath(folder.Path)})
 	}
 	for _, standIn := range merged.StandIns {
-		delay, _ := time.ParseDuration(standIn.ReleaseAfter) // its rule has checked it
-		s.StandIns = append(s.StandIns, StandIn{standIn.Kind, delay})
+		delay, _ := time.ParseDuration(standIn.ReleaseAfter) // package scenariofile has validated it
+		s.StandIns = append(s.StandIns, StandIn{Kind: standIn.Kind, ReleaseAfter: delay})
 	}
-	for _, required := range merged.Requires {
-		p := r.source(required.Source)
-		p.Release, p.Namespace, p.Values = required.Release, required.Namespace, r.values(nil, required.Source)
-		base, releases := r.expand(s, p, "")
-		s.Requires = slices.Concat(s.Requires, base, releases)
-	}
-	r.stack(s, layers, flags)
+	r.addRequires(s, merged.Requires)
+	r.addReleases(s, merged.Releases, layers)
 	for _, step := range merged.AfterInstall {
-		s.AfterInstall = append(s.AfterInstall, Step{
-			Manifests: r.paths(step.Manifests), Fate: record.Fate(step.Fate),
-			WaitFor: step.WaitFor, Patch: step.Patch, With: step.With,
-			Objects: objects(step.Objects), Condition: step.Condition, Field: step.Field, Status: step.Status, Owner: step.Owner,
-		})
+		s.AfterInstall = append(s.AfterInstall, r.step(step))
 	}
-	s.UpgradeFrom = r.upgradeFrom(s, merged.UpgradeFrom, flags.UpgradeFrom)
-	s.Probes = probes(merged.Probes, flags)
+	s.UpgradeFrom = r.upgradeFrom(s.Package, merged.UpgradeFrom)
 	return s
 }
 
-func objects(inline []scenariofile.Object) (all []Object) {
-	for _, o := range inline {
-		all = append(all, Object(o.Fields))
+// mainPackage returns the package that the top-level keys describe. With "releases", it has no chart and no manifests.
+func (r *resolver) mainPackage(merged scenariofile.Settings, layers []scenariofile.Settings) Package {
+	p := r.packageWithoutValues(merged.Source)
+	if merged.Chart == nil && len(merged.Manifests) == 0 && len(merged.Releases) == 0 {
+		r.noteError(r.wholeFile.Errorf(`there is nothing to install: give "chart", "manifests" or "releases"`))
 	}
-	return all
+	p.Release = cmp.Or(r.flags.Release, merged.Release)
+	p.Namespace = cmp.Or(r.flags.Namespace, merged.Namespace)
+	if p.Chart.isRemote() {
+		p.Chart.Version = cmp.Or(r.flags.Version, p.Chart.Version)
+	}
+	p.Values = r.mergeValues(nil, sourcesOf(layers)...)
+	r.noteError(r.flags.applyValues(p.Values))
+	return p
 }
 
-func isOff(setting *bool) bool { return setting != nil && !*setting }
+// packageWithoutValues returns a package with only its chart or its manifests set.
+func (r *resolver) packageWithoutValues(source scenariofile.Source) Package {
+	p := Package{Manifests: r.inputPaths(source.Manifests)}
+	chart := source.Chart
+	if chart == nil {
+		return p
+	}
+	if chart.Repo != "" || isRemoteChart(chart.Name.Text, absolutePath(chart.Name)) {
+		p.Chart = Chart{Ref: chart.Name.Text, Repo: chart.Repo, Version: chart.Version}
+		return p
+	}
+	p.Chart.Ref = r.inputPath(chart.Name)
+	if isFolder(p.Chart.Ref) && !hasChartFile(p.Chart.Ref) {
+		r.noteError(chart.Name.At.Errorf("%s is not a chart: it has no Chart.yaml", chart.Name.Text))
+	}
+	return p
+}
 
-func rules(entries []scenariofile.Rule, defaultReason string) []record.Rule {
+// isRemote reports whether the chart has to be downloaded. A chart on disk has an absolute path.
+func (c Chart) isRemote() bool { return c.Ref != "" && !filepath.IsAbs(c.Ref) }
+
+// upgradeFrom returns the package that the key "upgradeFrom" and the flag --upgrade-from describe,
+// or nil if there is neither. upgradeTo is the scenario's own package.
+func (r *resolver) upgradeFrom(upgradeTo Package, fromFile *scenariofile.Source) *Package {
+	flag := r.flags.UpgradeFrom
+	if fromFile == nil && flag == "" {
+		return nil
+	}
+	var source scenariofile.Source
+	if fromFile != nil {
+		source = *fromFile
+	}
+	if flag != "" {
+		source.Manifests = nil
+		source.Chart = &scenariofile.Chart{Name: scenariofile.Path{Text: flag}}
+		if _, err := semver.NewVersion(flag); err == nil && upgradeTo.Chart.isRemote() {
+			name := scenariofile.Path{Text: upgradeTo.Chart.Ref}
+			source.Chart = &scenariofile.Chart{Name: name, Repo: upgradeTo.Chart.Repo, Version: flag}
+		}
+	}
+	p := r.packageWithoutValues(source)
+	p.Values = r.mergeValues(upgradeTo.Values, source)
+	return &p
+}
+
+func (r *resolver) step(step scenariofile.Step) Step {
+	return Step{
+		Manifests: r.inputPaths(step.Manifests),
+		Objects:   inlineObjects(step.Objects),
+		Fate:      record.Fate(step.Fate),
+		WaitFor:   step.WaitFor,
+		Condition: step.Condition,
+		Field:     step.Field,
+		Patch:     step.Patch,
+		With:      step.With,
+		Status:    step.Status,
+		Owner:     step.Owner,
+	}
+}
+
+func inlineObjects(inline []scenariofile.Object) []Object {
+	var objects []Object
+	for _, object := range inline {
+		objects = append(objects, Object(object.Fields))
+	}
+	return objects
+}
+
+// isFalse reports whether an optional key is present and false.
+func isFalse(setting *bool) bool { return setting != nil && !*setting }
+
+// policyRules converts the entries of "allow" or "expect".
+func policyRules(entries []scenariofile.Rule, defaultReason string) []record.Rule {
 	var rules []record.Rule
 	for _, entry := range entries {
 		entry.Reason = cmp.Or(entry.Reason, defaultReason)
@@ -147,81 +199,69 @@ func rules(entries []scenariofile.Rule, defaultReason string) []record.Rule {
 	return rules
 }
 
-func probes(names []string, flags *flagLayer) []record.Probe {
+// selectProbes returns the probes that the key "probes" or the flags ask for, in the order in which they run.
+func selectProbes(names []string, flags *flagLayer) []record.Probe {
 	if len(flags.Probes) > 0 {
 		names = flags.Probes
 	}
 	var probes []record.Probe
 	for _, probe := range record.Probes() {
-		if slices.Contains(names, string(probe)) || slices.Contains(names, scenariofile.AllProbes) ||
-			probe == record.ProbeUpgrade && flags.UpgradeFrom != "" {
+		isNamed := slices.Contains(names, string(probe)) || slices.Contains(names, scenariofile.AllProbes)
+		isImplied := probe == record.ProbeUpgrade && flags.UpgradeFrom != ""
+		if isNamed || isImplied {
 			probes = append(probes, probe)
 		}
 	}
 	return probes
 }
 
-func (r *resolver) upgradeFrom(s *Scenario, given *scenariofile.Source, flag string) *Package {
-	if given == nil && flag == "" {
-		return nil
+// imageReplacements returns those of the key "images", and on top of them those of each --image OLD=NEW.
+func imageReplacements(fromFiles map[string]string, fromFlags []string) map[string]string {
+	images := maps.Clone(fromFiles)
+	for _, flag := range fromFlags {
+		if images == nil {
+			images = map[string]string{}
+		}
+		old, replacement, _ := strings.Cut(flag, "=")
+		images[old] = replacement
 	}
-	var from scenariofile.Source
-	if given != nil {
-		from = *given
+	return images
+}
+
+// imagesToLoad returns the entries of "loadImages" and --load-image. Each is an image's name or an archive's absolute path.
+func (r *resolver) imagesToLoad(fromFiles []scenariofile.Path) []string {
+	entries := slices.Clone(fromFiles)
+	for _, flag := range r.flags.LoadImages {
+		entries = append(entries, scenariofile.Path{Text: flag})
 	}
-	if flag != "" {
-		from.Chart, from.Manifests = &scenariofile.Chart{Name: scenariofile.Path{Text: flag}}, nil
-		if _, err := semver.NewVersion(flag); err == nil && s.Chart.remote() {
-			from.Chart = &scenariofile.Chart{Name: scenariofile.Path{Text: s.Chart.Ref}, Repo: s.Chart.Repo, Version: flag}
+	var images []string
+	for _, entry := range entries {
+		info, err := os.Stat(absolutePath(entry))
+		isFile := err == nil && !info.IsDir()
+		looksLikePath := strings.HasPrefix(entry.Text, ".") || strings.HasSuffix(entry.Text, ".tar")
+		if isFile || looksLikePath {
+			images = append(images, r.inputPath(entry))
+		} else {
+			images = append(images, entry.Text)
 		}
 	}
-	p := r.source(from)
-	p.Values = r.values(s.Values, from)
-	return &p
+	return images
 }
 
-// source resolves where a package comes from, but not its values.
-func (r *resolver) source(source scenariofile.Source) Package {
-	p := Package{Manifests: r.paths(source.Manifests)}
-	c := source.Chart
-	if c == nil {
-		return p
+// inputPath makes a path absolute, checks that it exists, and adds it to the scenario's inputs.
+func (r *resolver) inputPath(p scenariofile.Path) string {
+	path := absolutePath(p)
+	if _, err := os.Stat(path); err != nil {
+		r.noteError(pathError(p, err))
 	}
-	if c.Repo != "" || isRemote(c.Name.Text, locate(c.Name)) {
-		p.Chart = Chart{Ref: c.Name.Text, Repo: c.Repo, Version: c.Version}
-		return p
-	}
-	p.Chart.Ref = r.path(c.Name)
-	if info, err := os.Stat(p.Chart.Ref); err == nil && info.IsDir() && existing(p.Chart.Ref, "Chart.yaml") == nil {
-		r.fail(c.Name.At.Errorf("%s is not a chart: it has no Chart.yaml", c.Name.Text))
-	}
-	return p
+	r.inputs = ordered.Add(r.inputs, path)
+	return path
 }
 
-func (c Chart) remote() bool { return c.Ref != "" && !filepath.IsAbs(c.Ref) }
-
-func (r *resolver) path(p scenariofile.Path) string {
-	location := locate(p)
-	if _, err := os.Stat(location); err != nil {
-		r.fail(missing(p, err))
-	}
-	r.inputs = ordered.Add(r.inputs, location)
-	return location
-}
-
-func (r *resolver) paths(paths []scenariofile.Path) []string {
-	var locations []string
+func (r *resolver) inputPaths(paths []scenariofile.Path) []string {
+	var absolute []string
 	for _, p := range paths {
-		locations = append(locations, r.path(p))
+		absolute = append(absolute, r.inputPath(p))
 	}
-	return locations
-}
-
-// image returns an image's name, or the path of an image archive.
-func (r *resolver) image(image scenariofile.Path) string {
-	info, err := os.Stat(locate(image))
-	if err == nil && !info.IsDir() || strings.HasPrefix(image.Text, ".") || strings.HasSuffix(image.Text, ".tar") {
-		return r.path(image)
-	}
-	return image.Text
+	return absolute
 }

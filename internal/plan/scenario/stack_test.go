@@ -12,7 +12,8 @@ func TestReleases(t *testing.T) {
 	tree{
 		".git/HEAD": "", ".lifecycle.yaml": "values: {a: default, b: default, c: default}\ncharts: [{name: ba*, release: ground}]",
 		"base/Chart.yaml": chart("base"), "app/Chart.yaml": chart("app"),
-		"s/scenario.yaml": "releases:\n- {chart: ../base, namespace: ops}\n- {chart: ../app, values: {b: own, c: own}}\ncases: [{name: x, values: {c: case}}]",
+		"s/scenario.yaml": "releases:\n- {chart: ../base, namespace: ops}\n- {chart: ../app, values: {b: own, c: own}}\n" +
+			"cases: [{name: x, values: {c: case}}]",
 	}.Enter(t)
 	s := load(t, scenario.Overrides{Set: []string{"d=flag"}}, "s")[0]
 	equal(t, []string{s.Stack[0].Namespace, s.Namespace, filepath.Base(s.Chart.Ref)}, []string{"ops", "lifecycle-{random}", "app"})
@@ -38,11 +39,14 @@ spec: {chart: {spec: {chart: shop, sourceRef: {kind: GitRepository, name: here}}
 	for _, path := range []string{"prod", "prod/all.yaml"} {
 		s := load(t, scenario.Overrides{Set: []string{"b=flag"}}, path)[0]
 		shop := s.Stack[0]
-		equal(t, []string{s.Requires[0].Declared.Subset[0].String(), shop.Release, shop.Declared.Installer, s.Declared.Subset[0].String()}, []string{"Namespace/prod", "shop", "flux", "Issuer/own"})
+		equal(t, []string{s.Requires[0].Declared.Subset[0].String(), shop.Release, shop.Declared.Installer,
+			s.Declared.Subset[0].String()},
+			[]string{"Namespace/prod", "shop", "flux", "Issuer/own"})
 		equal(t, shop.Values, values{"a": "own", "b": "flag"})
 	}
 	equal(t, load(t, scenario.Overrides{Installer: "argocd"}, "prod")[0].Stack[0].Declared.Installer, "argocd")
-	if _, err := scenario.Load([]string{"quiet"}, scenario.Overrides{}); err == nil || !strings.Contains(err.Error(), "read only if it is named itself") {
+	_, err := scenario.Load([]string{"quiet"}, scenario.Overrides{})
+	if err == nil || !strings.Contains(err.Error(), "read only if it is named itself") {
 		t.Errorf("got %v", err)
 	}
 }

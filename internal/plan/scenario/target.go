@@ -4,14 +4,12 @@ import (
 	"cmp"
 	"os"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
 	"go.yaml.in/yaml/v3"
 
 	"github.com/lifecycle/lifecycle/internal/plan/gitops"
-	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 	"github.com/lifecycle/lifecycle/internal/text/glob"
@@ -25,36 +23,46 @@ const (
 	chartArchive
 	remoteChart
 	kustomization
-	// declarations are HelmReleases or Applications in a file or a folder, or a helmfile.
+	// declarations is a file or a folder of HelmReleases or Applications, or a helmfile.
 	declarations
 )
 
-// target is something that yields scenarios.
+// target is a chart, a file or a folder that discovery has found. It gives one or more scenarios.
 type target struct {
 	kind targetKind
-	// path is absolute, or a remote chart's reference.
+	// path is an absolute path, or a remote chart's reference.
 	path string
+	// repo is the value of --repo, for a remote chart.
 	repo string
+	// name is the start of the names of the target's scenarios.
 	name string
+	// err is a mistake that discovery has already found. It makes the target's scenario invalid.
+	err error
 }
 
-var (
-	scenarioNames      = []string{"scenario.yaml", "scenario.yml"}
-	kustomizationNames = []string{"kustomization.yaml", "kustomization.yml", "Kustomization"}
-)
+var scenarioNames = []string{"scenario.yaml", "scenario.yml"}
 
-func (t target) same(other target) bool {
-	return t.kind == other.kind && (t.path == other.path || t.kind != remoteChart && sameFile(t.path, other.path))
+func newTarget(kind targetKind, path string) target {
+	t := target{kind: kind, path: path}
+	t.name = t.defaultName()
+	return t
 }
 
-func sameFile(a, b string) bool {
-	infoA, errA := os.Stat(a)
-	infoB, errB := os.Stat(b)
-	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+// defaultName returns the target's name as it is when no other target has the same.
+func (t target) defaultName() string {
+	name := filepath.Base(t.namePath())
+	switch t.kind {
+	case chartFolder:
+		return cmp.Or(readHeader(filepath.Join(t.path, "Chart.yaml")).Name, name)
+	case remoteChart:
+		withoutDigest, _, _ := strings.Cut(name, "@")
+		return withoutDigest
+	}
+	return name
 }
 
-// place is the path that a target is named after.
-func (t target) place() string {
+// namePath returns the path that the target's name is taken from: its folder, or its file without the extension.
+func (t target) namePath() string {
 	switch {
 	case t.kind == scenarioFile && slices.Contains(scenarioNames, filepath.Base(t.path)):
 		return filepath.Dir(t.path)
@@ -64,6 +72,26 @@ func (t target) place() string {
 	return t.path
 }
 
+// matchesName reports whether a pattern from "charts" matches the target's name or that of its folder.
+func (t target) matchesName(pattern string) bool {
+	return glob.Match(pattern, t.defaultName()) || glob.Match(pattern, filepath.Base(t.namePath()))
+}
+
+// isSameAs reports whether two targets are one, perhaps reached through different links.
+func (t target) isSameAs(other target) bool {
+	if t.kind != other.kind {
+		return false
+	}
+	return t.path == other.path || t.kind != remoteChart && isSameFile(t.path, other.path)
+}
+
+func isSameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}
+
+// inputs returns the target's own path, if it is on disk.
 func (t target) inputs() []string {
 	if t.kind == remoteChart {
 		return nil
@@ -71,8 +99,11 @@ func (t target) inputs() []string {
 	return []string{t.path}
 }
 
-// read returns the target's scenario file, or the one that it stands for.
+// read returns the target's scenario file. For any other target it makes up a file that installs the target.
 func (t target) read() (*scenariofile.File, error) {
+	if t.err != nil {
+		return nil, t.err
+	}
 	file := &scenariofile.File{}
 	switch t.kind {
 	case scenarioFile:
@@ -85,31 +116,12 @@ func (t target) read() (*scenariofile.File, error) {
 	return file, nil
 }
 
-// called reports whether a glob matches the target's name or its folder's.
-func (t target) called(pattern string) bool {
-	return slices.ContainsFunc([]string{newTarget(t.kind, t.path).name, filepath.Base(t.place())}, func(name string) bool {
-		return glob.Match(pattern, name)
-	})
-}
-
-// declaresReleases reports whether a file, or one in a folder, has a HelmRelease or an Application.
-func declaresReleases(path string) bool {
-	set, err := manifest.Load(path, []string{path})
-	if err == nil {
-		return slices.ContainsFunc(set.Docs, func(doc manifest.Doc) bool { return gitops.DeclaresRelease(doc.Unstructured) })
-	}
-	text, _ := userfile.Read(path) // so that a slip in such a file is told as one
-	return declaration.Match(text)
-}
-
-var declaration = regexp.MustCompile(`(?m)^kind: *(HelmRelease|Application)\s*$`)
-
-// ciValues returns a chart's ci/*-values.yaml files.
-func (t target) ciValues() []string {
+// ciValuesFiles returns the paths of a chart's ci/*-values.yaml files.
+func (t target) ciValuesFiles() []string {
 	if t.kind != chartFolder {
 		return nil
 	}
-	// Not a glob: the chart's own path may hold brackets.
+	// filepath.Glob would misread brackets in the chart's own path.
 	entries, _ := os.ReadDir(filepath.Join(t.path, "ci"))
 	var files []string
 	for _, entry := range entries {
@@ -120,36 +132,25 @@ func (t target) ciValues() []string {
 	return files
 }
 
-func newTarget(kind targetKind, location string) target {
-	t := target{kind: kind, path: location}
-	t.name = filepath.Base(t.place())
-	switch kind {
-	case chartFolder:
-		t.name = cmp.Or(readHeader(filepath.Join(location, "Chart.yaml")).Name, t.name)
-	case remoteChart:
-		t.name, _, _ = strings.Cut(t.name, "@")
-	}
-	return t
-}
-
-// header is what discovery reads of a Chart.yaml or a kustomization.
-type header struct{ Name, Type, Kind string }
-
-// readHeader ignores a broken file, on which the installer has more to say.
-func readHeader(file string) (h header) {
-	if text, err := userfile.Read(file); err == nil {
-		_ = yaml.Unmarshal(text, &h)
-	}
-	return h
-}
-
-// installable is false for what exists only to be included by something else.
-func (t target) installable() bool {
+// isInstallable returns false for a library chart and a kustomize Component, which only others include.
+func (t target) isInstallable() bool {
 	switch t.kind {
 	case chartFolder:
 		return readHeader(filepath.Join(t.path, "Chart.yaml")).Type != "library"
 	case kustomization:
-		return readHeader(existing(t.path, kustomizationNames...)[0]).Kind != "Component"
+		return readHeader(existingFiles(t.path, gitops.KustomizationNames...)[0]).Kind != "Component"
 	}
 	return true
+}
+
+// header holds the keys that discovery reads from a Chart.yaml or a kustomization file.
+type header struct{ Name, Type, Kind string }
+
+// readHeader returns an empty header for a broken file. The error comes when the file is read in full.
+func readHeader(file string) header {
+	var h header
+	if text, err := userfile.Read(file); err == nil {
+		_ = yaml.Unmarshal(text, &h)
+	}
+	return h
 }

@@ -9,7 +9,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 )
 
-func readValues(path string) (map[string]any, error) {
+func readValuesFile(path string) (map[string]any, error) {
 	text, err := userfile.Read(path)
 	if err != nil {
 		return nil, err
@@ -17,9 +17,9 @@ func readValues(path string) (map[string]any, error) {
 	return scenariofile.ParseValues(path, text)
 }
 
-// applyValues puts the flags on top of values, in Helm's order.
+// applyValues applies -f, --set and --set-string to values, in that order, as Helm does.
 func (f *flagLayer) applyValues(values map[string]any) error {
-	scenariofile.MergeValues(values, f.values)
+	scenariofile.MergeValues(values, f.fileValues)
 	for _, set := range f.Set {
 		if err := strvals.ParseInto(set, values); err != nil {
 			return fmt.Errorf("--set %s: %w", set, err)
@@ -33,31 +33,40 @@ func (f *flagLayer) applyValues(values map[string]any) error {
 	return nil
 }
 
-// values merges the layers' values into base. Only the last "valuesFiles"
-// counts, and it goes in just below its own layer's "values".
-func (r *resolver) values(base map[string]any, layers ...scenariofile.Source) map[string]any {
+// mergeValues returns a copy of base with each layer's "valuesFiles", "values" and "set" applied in turn.
+// Like other lists, "valuesFiles" replaces that of earlier layers, so only the last one is read.
+func (r *resolver) mergeValues(base map[string]any, layers ...scenariofile.Source) map[string]any {
 	values := map[string]any{}
 	scenariofile.MergeValues(values, base)
-	withFiles := -1
+	lastWithFiles := -1
 	for i, layer := range layers {
 		if layer.ValuesFiles != nil {
-			withFiles = i
+			lastWithFiles = i
 		}
 	}
 	for i, layer := range layers {
-		if i == withFiles {
-			for _, file := range r.paths(layer.ValuesFiles) {
-				fromFile, err := readValues(file)
-				r.fail(err)
+		if i == lastWithFiles {
+			for _, file := range r.inputPaths(layer.ValuesFiles) {
+				fromFile, err := readValuesFile(file)
+				r.noteError(err)
 				scenariofile.MergeValues(values, fromFile)
 			}
 		}
 		scenariofile.MergeValues(values, layer.Values)
 		for _, set := range layer.Set {
 			if err := strvals.ParseInto(set, values); err != nil {
-				r.fail(r.whole.Errorf("set %s: %w", set, err))
+				r.noteError(r.wholeFile.Errorf("set %s: %w", set, err))
 			}
 		}
 	}
 	return values
+}
+
+// sourcesOf returns the part of each layer that holds its chart and its values.
+func sourcesOf(layers []scenariofile.Settings) []scenariofile.Source {
+	var sources []scenariofile.Source
+	for _, layer := range layers {
+		sources = append(sources, layer.Source)
+	}
+	return sources
 }

@@ -26,7 +26,7 @@ func Read(path string) (*File, error) {
 // Parse is Read for the text of the file at path.
 func Parse(path string, text []byte) (*File, error) {
 	file := &File{}
-	root, err := parse(path, text)
+	root, err := expandedDocument(path, text)
 	if err != nil || root == nil {
 		return file, err
 	}
@@ -38,39 +38,6 @@ func Parse(path string, text []byte) (*File, error) {
 		return nil, err
 	}
 	return file, nil
-}
-
-// Limits on a document once its aliases are written out, against one that
-// refers to itself or multiplies without end.
-const (
-	maxExpandedSize = 2 * userfile.MaxSize
-	maxDepth        = 200
-)
-
-// parse returns a document's root with each alias replaced by what it refers to.
-func parse(name string, text []byte) (*yaml.Node, error) {
-	root, err := Document(name, text)
-	if err != nil || root == nil {
-		return nil, err
-	}
-	const nodeSize = 16
-	size := 0
-	var expand func(node *yaml.Node, depth int) error
-	expand = func(node *yaml.Node, depth int) error {
-		if size += nodeSize + len(node.Value); size > maxExpandedSize || depth > maxDepth {
-			return userfile.Position{File: name, Line: node.Line}.Errorf("with its aliases written out, the file is too large or too deeply nested")
-		}
-		for i, child := range node.Content {
-			if child.Kind == yaml.AliasNode {
-				node.Content[i] = child.Alias
-			}
-			if err := expand(node.Content[i], depth+1); err != nil {
-				return err
-			}
-		}
-		return nil
-	}
-	return root, expand(root, 0)
 }
 
 // key is a field of one of the format's types.

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"io"
+	"math"
 	"regexp"
 	"sort"
 	"strings"
@@ -13,55 +14,111 @@ import (
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 )
 
-// Document returns the root of the one YAML document in text, or nil if there is none.
+// Document returns the root node of the one YAML document in text, or nil if there is none.
+// name is the file's name, for errors.
 func Document(name string, text []byte) (*yaml.Node, error) {
-	found, err := documents(text)
+	const enoughToRefuse = 2
+	documents, err := parseDocuments(text, enoughToRefuse)
 	switch {
 	case err != nil:
 		return nil, syntaxError(name, text, err)
-	case len(found) > 1:
-		return nil, userfile.Position{File: name, Line: found[1].Line}.Errorf("a second YAML document begins here; the file may hold only one")
-	case len(found) == 0:
+	case len(documents) > 1:
+		second := userfile.Position{File: name, Line: documents[1].Line}
+		return nil, second.Errorf("a second YAML document begins here; the file may hold only one")
+	case len(documents) == 0:
 		return nil, nil
 	}
-	return found[0].Content[0], nil
+	return documents[0].Content[0], nil
 }
 
-// documents returns the first two that are not empty.
-func documents(text []byte) (found []*yaml.Node, err error) {
-	for decoder := yaml.NewDecoder(bytes.NewReader(text)); len(found) < 2; {
+// Documents returns the root node of each YAML document in text that is not empty.
+// A syntax error gives the file's name, the line and the cause.
+func Documents(name string, text []byte) ([]*yaml.Node, error) {
+	documents, err := parseDocuments(text, math.MaxInt)
+	if err != nil {
+		return nil, syntaxError(name, text, err)
+	}
+	var roots []*yaml.Node
+	for _, document := range documents {
+		roots = append(roots, document.Content[0])
+	}
+	return roots, nil
+}
+
+// parseDocuments returns the first documents of text that are not empty, up to a limit.
+func parseDocuments(text []byte, limit int) ([]*yaml.Node, error) {
+	var documents []*yaml.Node
+	decoder := yaml.NewDecoder(bytes.NewReader(text))
+	for len(documents) < limit {
 		var document yaml.Node
-		if err := decoder.Decode(&document); errors.Is(err, io.EOF) {
+		err := decoder.Decode(&document)
+		if errors.Is(err, io.EOF) {
 			break
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, err
 		}
 		if len(document.Content) > 0 && !isNull(document.Content[0]) {
-			found = append(found, &document)
+			documents = append(documents, &document)
 		}
 	}
-	return found, nil
+	return documents, nil
 }
 
 func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" }
 
+// parserPrefix matches the start of the YAML library's errors, which have no fields to read.
 var parserPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
 
-// syntaxError finds the line at fault, and words the usual causes. The parser's
-// own line is often that of the enclosing block, so this takes the first at which
-// the text so far gives the same error.
-func syntaxError(name string, text []byte, err error) error {
+// syntaxError gives a parser's error its right line, and explains the usual causes. The parser often names the
+// line of the enclosing block. So this searches for the shortest start of the text that gives the same error.
+func syntaxError(name string, text []byte, parserErr error) error {
 	lines := strings.SplitAfter(string(text), "\n")
-	index := sort.Search(len(lines)-1, func(i int) bool {
-		_, soFar := documents([]byte(strings.Join(lines[:i+1], "")))
-		return soFar != nil && soFar.Error() == err.Error()
+	line := 1 + sort.Search(len(lines)-1, func(i int) bool {
+		_, err := parseDocuments([]byte(strings.Join(lines[:i+1], "")), math.MaxInt)
+		return err != nil && err.Error() == parserErr.Error()
 	})
-	if slip := userfile.ExplainYAMLError(name, lines[:index+1]); slip != nil {
-		return slip
+	if explained := userfile.ExplainYAMLError(name, lines[:line]); explained != nil {
+		return explained
 	}
-	cause := parserPrefix.ReplaceAllString(err.Error(), "")
+	cause := parserPrefix.ReplaceAllString(parserErr.Error(), "")
 	if strings.Contains(cause, "unknown anchor") || strings.Contains(cause, "alphabetic or numeric") {
 		cause += "; put text that begins with * or & in quotes"
 	}
-	return userfile.Position{File: name, Line: index + 1}.Errorf("invalid YAML: %s", cause)
+	return userfile.Position{File: name, Line: line}.Errorf("invalid YAML: %s", cause)
+}
+
+// These limit a document once its aliases are expanded, since aliases can form a cycle or multiply without end.
+const (
+	maxExpandedSize = 2 * userfile.MaxSize
+	maxDepth        = 200
+	// nodeOverhead is what each node counts towards maxExpandedSize, besides the length of its value.
+	nodeOverhead = 16
+)
+
+// expandedDocument is like Document, but replaces each alias by the node that it refers to.
+func expandedDocument(name string, text []byte) (*yaml.Node, error) {
+	root, err := Document(name, text)
+	if err != nil || root == nil {
+		return nil, err
+	}
+	size := 0
+	var expand func(node *yaml.Node, depth int) error
+	expand = func(node *yaml.Node, depth int) error {
+		size += nodeOverhead + len(node.Value)
+		if size > maxExpandedSize || depth > maxDepth {
+			position := userfile.Position{File: name, Line: node.Line}
+			return position.Errorf("with its aliases written out, the file is too large or too deeply nested")
+		}
+		for i, child := range node.Content {
+			if child.Kind == yaml.AliasNode {
+				node.Content[i] = child.Alias
+			}
+			if err := expand(node.Content[i], depth+1); err != nil {
+				return err
+			}
+		}
+		return nil
+	}
+	return root, expand(root, 0)
 }

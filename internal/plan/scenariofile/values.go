@@ -14,7 +14,7 @@ import (
 
 // ParseValues reads a values file's text.
 func ParseValues(name string, text []byte) (Values, error) {
-	root, err := parse(name, text)
+	root, err := expandedDocument(name, text)
 	if err != nil || root == nil {
 		return Values{}, err
 	}
