@@ -20,10 +20,17 @@ import (
 
 var update = flag.Bool("update", false, "rewrite testdata/judged.txt")
 
-// stored unpacks the output folder of "lifecycle run scenarios", and loads it.
-func stored(t *testing.T) (dir string, r *report.Report) {
+const (
+	bundledArchive = "testdata/bundled-v1.zip"
+	stacksArchive  = "testdata/stacks-v1.zip"
+)
+
+var archives = []string{bundledArchive, stacksArchive}
+
+// stored unpacks an archive of an --output folder, and loads its report.
+func stored(t *testing.T, name string) (dir string, r *report.Report) {
 	t.Helper()
-	archive, err := zip.OpenReader("testdata/bundled-v1.zip")
+	archive, err := zip.OpenReader(name)
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -40,7 +47,7 @@ func stored(t *testing.T) (dir string, r *report.Report) {
 
 // A change to this file is a change to what users read, and must be meant.
 func TestJudgedIsCurrent(t *testing.T) {
-	_, old := stored(t)
+	_, old := stored(t, bundledArchive)
 	var text strings.Builder
 	for _, s := range old.Scenarios {
 		result := judge.Judge(s.Recording, judge.Error)
@@ -50,7 +57,8 @@ func TestJudgedIsCurrent(t *testing.T) {
 		fmt.Fprintf(&text, "== %s: %s (%s)\n", result.Name, result.Verdict, result.Caveat)
 		for _, f := range result.Findings {
 			fmt.Fprintf(&text, "%s %s %s, probe %q, caused by %q\n%s\n%s\n%s:%d %s\n\n",
-				f.Severity, f.Check, f.Object, f.Probe, f.CausedBy, f.Message, strings.Join(f.Evidence, "\n"), f.Source.File, f.Source.Line, f.Fix)
+				f.Severity, f.Check, f.Object, f.Probe, f.CausedBy,
+				f.Message, strings.Join(f.Evidence, "\n"), f.Source.File, f.Source.Line, f.Fix)
 		}
 		for _, line := range result.Unchecked {
 			fmt.Fprintln(&text, "unchecked:", line)
@@ -60,11 +68,12 @@ func TestJudgedIsCurrent(t *testing.T) {
 }
 
 func TestAnEntryThatMatchedStillMatches(t *testing.T) {
-	_, old := stored(t)
+	_, old := stored(t, bundledArchive)
 	for _, s := range old.Scenarios {
 		s.Recording.Policy = record.Policy{}
 		for _, f := range s.Findings {
-			s.Recording.Policy.Allow = append(s.Recording.Policy.Allow, record.Rule{Check: f.Check, Object: f.Object.String(), Message: f.Message})
+			rule := record.Rule{Check: f.Check, Object: f.Object.String(), Message: f.Message}
+			s.Recording.Policy.Allow = append(s.Recording.Policy.Allow, rule)
 		}
 		if unused := judge.Judge(s.Recording, judge.Error).UnusedAllow; len(unused) > 0 {
 			t.Errorf("%s: nothing matches %+v", s.Name, unused)
@@ -74,6 +83,12 @@ func TestAnEntryThatMatchedStillMatches(t *testing.T) {
 
 // Code scanning would close each alert whose fingerprint changes, and open another.
 func TestSARIFFingerprintsStay(t *testing.T) {
+	for _, archive := range archives {
+		t.Run(filepath.Base(archive), func(t *testing.T) { testFingerprints(t, archive) })
+	}
+}
+
+func testFingerprints(t *testing.T, archive string) {
 	fingerprints := func(sarif string) (all []string) {
 		var log struct {
 			Runs []struct {
@@ -91,7 +106,7 @@ func TestSARIFFingerprintsStay(t *testing.T) {
 		}
 		return all
 	}
-	dir, loaded := stored(t)
+	dir, loaded := stored(t, archive)
 	want := fingerprints(testfiles.Read(t, filepath.Join(dir, "report.sarif")))
 	var again []report.Scenario
 	for _, s := range loaded.Scenarios {
