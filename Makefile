@@ -125,9 +125,9 @@ lint-files: $(TOOLS)/lint/bin/golangci-lint
 	$(TOOLS)/lint/bin/check-jsonschema --builtin-schema vendor.github-actions action.yml
 	$(TOOLS)/lint/bin/check-jsonschema --builtin-schema vendor.gitlab-ci docs/examples/gitlab-ci.yml
 
-generate: ## Rewrite the generated docs and schema, and add to the promised API
+generate: ## Rewrite the generated docs and schema
 	go generate ./...
-	go test ./internal/cli ./internal/plan/scenariofile ./test/promise ./test/released -run IsCurrent -update
+	go test ./internal/cli ./internal/plan/scenariofile ./test/released -run IsCurrent -update
 
 bench: build ## Measure; see docs/performance.md
 	bench/run

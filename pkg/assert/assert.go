@@ -10,24 +10,57 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-type (
-	// Result is a judged scenario. Its fields are those of a scenario in the JSON report.
-	Result = judge.Result
-	// Finding is a fault with its cause, its proof and its fix. Its fields are those of a finding in the JSON report.
-	Finding = judge.Finding
-	// ID is the same for one fault in every lifecycle and every run.
-	ID = judge.ID
-	// Edit replaces whole lines of a file of the chart.
-	Edit = judge.Edit
-	// Where is the place in a recording that proves a finding.
-	Where = judge.Where
-	// Severity says how much a finding matters.
-	Severity = judge.Severity
-	// Verdict is the outcome of a scenario.
-	Verdict = judge.Verdict
-	// Check is one kind of fault, with its name, its codes and its manual.
-	Check = judge.Check
-)
+// Result is a judged scenario. Its fields are the keys of a scenario in the JSON report, which docs/reports.md lists.
+// The main ones are:
+//
+//	Name      string
+//	Verdict   Verdict
+//	Findings  []Finding    // causes before their consequences
+//	Reasons   []string     // why it did not pass, where the findings do not say
+//	Gaps      []record.Gap // what the run could not see
+//	Unchecked []string     // the messages of Gaps
+type Result = judge.Result
+
+// Finding is a fault with its cause, its proof and its fix. Its fields are the keys of a
+// finding in the JSON report, which docs/reports.md lists. The main ones are:
+//
+//	ID       ID
+//	Check    string // the check's name, such as "rbac-denied"
+//	Code     string // which of the check's faults it is
+//	Severity Severity
+//	Object   record.Ref
+//	Message  string
+//	Evidence []string
+//	Fix      string
+//	Source   record.Source // the file and the line to change
+//	Edits    []Edit
+//	Probe    record.Probe // the probe that exposed it, if any
+//	Allowed  string       // the reason of the "allow" entry that matched
+//	Expected bool         // whether an "expect" entry matched
+type Finding = judge.Finding
+
+// ID names a finding's Check, Release and Object without their random parts, so it is the same in every run.
+type ID = judge.ID
+
+// Edit replaces the lines Old, which begin at Line of a chart's File, with the lines New.
+type Edit = judge.Edit
+
+// Where is the place in a recording that proves a finding.
+type Where = judge.Where
+
+// Severity says how much a finding matters. It is Error, Warning or Note.
+type Severity = judge.Severity
+
+// Verdict is the outcome of a scenario. It is Pass, Fail, Inconclusive or Skipped.
+type Verdict = judge.Verdict
+
+// Check describes one kind of fault, as "lifecycle explain" does. It has these fields:
+//
+//	Name    string
+//	Codes   []string // the values of Finding.Code
+//	Summary string   // one sentence
+//	Doc     string   // the manual
+type Check = judge.Check
 
 // The severities.
 const (

@@ -30,7 +30,9 @@ func TestCharts(t *testing.T) {
 			if err != nil || live.Scenario != "charts/orphan" {
 				return err
 			}
-			return live.Client.Resources().Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "made-by-the-test", Namespace: live.Namespace}})
+			return live.Client.Resources().Create(ctx, &corev1.ConfigMap{
+				ObjectMeta: metav1.ObjectMeta{Name: "made-by-the-test", Namespace: live.Namespace},
+			})
 		}),
 		e2e.Assess("settings", func(t *testing.T, recording *record.Recording, _ assert.Result) {
 			if !slices.ContainsFunc(recording.Objects, func(o record.Object) bool { return o.Name == "shop-settings" && !o.Survived() }) {
@@ -56,7 +58,8 @@ func TestFailuresFailTheTests(t *testing.T) {
 			test.arrange(t)
 			command := exec.CommandContext(t.Context(), os.Args[0], "-test.run=TestCharts/charts/clean")
 			out, _ := command.CombinedOutput()
-			if command.ProcessState.ExitCode() != 1 || !strings.Contains(string(out), test.want) || !strings.Contains(string(out), "--- FAIL: TestCharts") {
+			if command.ProcessState.ExitCode() != 1 || !strings.Contains(string(out), test.want) ||
+				!strings.Contains(string(out), "--- FAIL: TestCharts") {
 				t.Fatalf("want a failure with %q, got %v:\n%s", test.want, command.ProcessState, out)
 			}
 			if test.verdict == "" {

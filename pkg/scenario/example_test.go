@@ -8,7 +8,8 @@ import (
 )
 
 func ExampleLoad() {
-	scenarios, err := scenario.Load([]string{"../../internal/plan/scenario/testdata/v1"}, scenario.Overrides{Set: []string{"replicas=5"}})
+	paths := []string{"../../internal/plan/scenario/testdata/v1"}
+	scenarios, err := scenario.Load(paths, scenario.Overrides{Set: []string{"replicas=5"}})
 	if err != nil {
 		log.Fatal(err)
 	}

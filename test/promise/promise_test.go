@@ -1,46 +1,54 @@
 package promise
 
 import (
-	"flag"
-	"fmt"
-	"go/importer"
-	"go/token"
-	"go/types"
-	"io"
-	"os"
-	"os/exec"
 	"regexp"
 	"slices"
 	"strings"
 	"testing"
 
 	"github.com/lifecycle/lifecycle/internal/cli"
+	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
 	"github.com/lifecycle/lifecycle/internal/sys/testfiles"
-	_ "github.com/lifecycle/lifecycle/pkg/e2e" // so that a change to it voids go test's cached result
 )
 
-var update = flag.Bool("update", false, "add what is new to the list")
+func promised(t *testing.T) []string {
+	return strings.Split(strings.TrimSpace(testfiles.Read(t, "promised.txt")), "\n")
+}
 
-// The list only grows: -update never takes a line out.
-func TestPromisedListIsCurrent(t *testing.T) {
-	const path = "promised.txt"
+func TestAllThatIsPromisedIsThere(t *testing.T) {
 	offered := slices.Concat(goAPI(t), commandLine(t))
-	for _, name := range scenariofile.CheckNames() {
-		offered = append(offered, "check "+name)
+	for _, check := range catalog.Checks {
+		offered = append(offered, "check "+check.Name)
+		for _, code := range check.Codes {
+			offered = append(offered, "code "+check.Name+" "+code)
+		}
+	}
+	for _, gap := range catalog.Gaps {
+		offered = append(offered, "gap "+string(gap.Kind))
 	}
 	for _, name := range scenariofile.ProbeNames() {
 		offered = append(offered, "probe "+name)
 	}
-	all := slices.Clone(offered)
-	for line := range strings.Lines(testfiles.Read(t, path)) {
-		if line = strings.TrimSpace(line); !slices.Contains(offered, line) {
+	for _, line := range promised(t) {
+		if !slices.Contains(offered, line) {
 			t.Errorf("promised, and now gone or changed: %s", line)
-			all = append(all, line)
 		}
 	}
-	slices.Sort(all)
-	testfiles.CheckGenerated(t, path, strings.Join(all, "\n")+"\n", *update)
+}
+
+// A program must be able to name each type that a promised function or field gives it.
+func TestPromisedNamesUseOnlyPromisedTypes(t *testing.T) {
+	ownType := regexp.MustCompile(`\b(assert|e2e|harness|record|scenario)\.[A-Z]\w*`)
+	list := testfiles.Read(t, "promised.txt")
+	for _, line := range promised(t) {
+		_, signature, _ := strings.Cut(strings.TrimPrefix(line, "go "), " ")
+		for _, name := range ownType.FindAllString(signature, -1) {
+			if !strings.Contains(list, "\ngo "+name+" type ") {
+				t.Errorf("%s is not promised, but this needs it: %s", name, line)
+			}
+		}
+	}
 }
 
 var (
@@ -48,6 +56,7 @@ var (
 	flagInHelp    = regexp.MustCompile(`(?m)^  +(?:(-\w), )?(--[\w-]+)`)
 )
 
+// commandLine lists the commands and their flags, from the program's help.
 func commandLine(t *testing.T) (lines []string) {
 	help := func(args ...string) string {
 		var out strings.Builder
@@ -65,59 +74,4 @@ func commandLine(t *testing.T) (lines []string) {
 		}
 	}
 	return lines
-}
-
-// goAPI describes what pkg/ exports, from the compiler's export data.
-func goAPI(t *testing.T) (lines []string) {
-	listing, err := exec.CommandContext(t.Context(), "go", "list", "-export", "-f", "{{.ImportPath}} {{.Export}}", "../../pkg/...").Output()
-	if err != nil {
-		t.Fatal(err)
-	}
-	for line := range strings.Lines(string(listing)) {
-		path, export, _ := strings.Cut(strings.TrimSpace(line), " ")
-		open := func(string) (io.ReadCloser, error) { return os.Open(export) }
-		pkg, err := importer.ForCompiler(token.NewFileSet(), "gc", open).Import(path)
-		if err != nil {
-			t.Fatal(err)
-		}
-		for _, name := range pkg.Scope().Names() {
-			if object := pkg.Scope().Lookup(name); object.Exported() {
-				lines = append(lines, describe("go "+pkg.Name()+"."+name, object)...)
-			}
-		}
-	}
-	return lines
-}
-
-func describe(name string, object types.Object) (lines []string) {
-	if _, isType := object.(*types.TypeName); !isType {
-		return []string{name + " " + spell(object.Type())}
-	}
-	named := object.Type().(*types.Named)
-	for method := range named.Methods() {
-		if method.Exported() {
-			lines = append(lines, name+"."+method.Name()+" "+spell(method.Type()))
-		}
-	}
-	fields, isStruct := named.Underlying().(*types.Struct)
-	if !isStruct {
-		return append(lines, name+" type "+spell(named.Underlying()))
-	}
-	for i := range fields.NumFields() {
-		if field := fields.Field(i); field.Exported() {
-			lines = append(lines, strings.TrimSpace(fmt.Sprintf("%s.%s %s %s", name, field.Name(), spell(field.Type()), fields.Tag(i))))
-		}
-	}
-	return append(lines, name+" type struct")
-}
-
-// These match what a caller never spells, and so may change.
-var (
-	parameterName = regexp.MustCompile(`(\(|, )\w+ `)
-	loneResult    = regexp.MustCompile(`\) \(([^,()]+)\)$`)
-)
-
-func spell(t types.Type) string {
-	text := parameterName.ReplaceAllString(types.TypeString(t, (*types.Package).Name), "$1")
-	return loneResult.ReplaceAllString(text, ") $1")
 }

@@ -36,7 +36,8 @@ func TestVerdictsDoNotVary(t *testing.T) {
 	var chosen []string
 	want := map[string]string{}
 	for _, r := range first[:min(quickest, len(first))] {
-		chosen, want[r.Name] = append(chosen, "--scenario="+r.Name), outcome(r)
+		chosen = append(chosen, "--scenario="+r.Name)
+		want[r.Name] = outcome(r)
 		t.Logf("%s takes %.1f s: %s", r.Name, r.Seconds, outcome(r))
 	}
 
@@ -59,9 +60,11 @@ func TestVerdictsDoNotVary(t *testing.T) {
 		}
 		results = slices.DeleteFunc(results, func(r judge.Result) bool { return outcome(r) == want[r.Name] })
 		for _, r := range results {
-			t.Errorf("run %d, kept in %s: %s gave %s, want %s. %s", n, output, r.Name, outcome(r), want[r.Name], strings.Join(r.Reasons, " "))
+			t.Errorf("run %d, kept in %s: %s gave %s, want %s. %s",
+				n, output, r.Name, outcome(r), want[r.Name], strings.Join(r.Reasons, " "))
 		}
-		if differing += len(results); len(results) == 0 {
+		differing += len(results)
+		if len(results) == 0 {
 			_ = os.RemoveAll(output)
 		}
 		if n%10 == 0 || n == *runs {
@@ -83,7 +86,8 @@ func outcome(r judge.Result) string {
 func run(t *testing.T, output string, flags ...string) (results []judge.Result, log string) {
 	t.Helper()
 	cmd := exec.CommandContext(t.Context(), *program, append([]string{
-		"run", filepath.Join("..", "..", "scenarios"), "--cluster=" + *cluster, "--pull=never", "--parallel=4", "--format=json", "--output=" + output,
+		"run", filepath.Join("..", "..", "scenarios"), "--cluster=" + *cluster,
+		"--pull=never", "--parallel=4", "--format=json", "--output=" + output,
 	}, flags...)...)
 	var stderr strings.Builder
 	cmd.Stderr = &stderr
