@@ -53,7 +53,7 @@ func (s *series) begin(ctx context.Context, c *testCluster, probe record.Probe, 
 	l = &lifecycle{
 		runner: s.runner, options: s.runner.options, program: s.runner.program, plan: s.plan, cluster: c, turn: turn, alone: alone,
 		suffix: newSuffix(), elsewhere: sibling(s.plan.main.pattern), fates: map[string]record.Fate{},
-		log: &phaseLog{scenario: s.plan.scenario.Name, probe: probe, options: s.runner.options},
+		log: &phaseLog{scenario: s.plan.scenario.Name, probe: probe, options: s.runner.options, secrets: s.learnt.secrets},
 	}
 	l.namespace = l.namespaceOf(s.plan.main)
 	if l.session, err = beginSession(ctx, c, observe.Scope{Namespaces: l.namespaces(), Random: l.randomNamespaces(), Everything: alone}, l.log); err != nil {

@@ -3,7 +3,6 @@ package run
 import (
 	"cmp"
 	"fmt"
-	"io"
 	"slices"
 	"strings"
 	"sync"
@@ -20,8 +19,8 @@ type phaseLog struct {
 	// probe is the one that the phases from now on are for.
 	probe   record.Probe
 	options Options
-	// learn adds the values of the Secrets that the lifecycle has seen so far.
-	learn func(*redact.Secrets)
+	// secrets are shared by all lifecycles of the scenario.
+	secrets *redact.Secrets
 
 	// mu guards what the proxy's and the watchers' goroutines add to.
 	mu     sync.Mutex
@@ -40,21 +39,11 @@ func (l *phaseLog) phase(p record.Phase, do func(*record.Phase) error) bool {
 	if p.End = time.Now(); err != nil {
 		p.Error = cmp.Or(strings.TrimSpace(err.Error()), "it gave no reason")
 	}
-	l.debugf("%s took %s: %v", p.Name, p.End.Sub(p.Start).Round(time.Millisecond), cmp.Or(l.forDebug(p.Error), "ok"))
+	l.debugf("%s took %s: %v", p.Name, p.End.Sub(p.Start).Round(time.Millisecond), cmp.Or(p.Error, "ok"))
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	l.phases = append(l.phases, p)
 	return err == nil
-}
-
-// forDebug masks an error, which may quote a hook's log or an object.
-func (l *phaseLog) forDebug(text string) string {
-	if text == "" || l.options.Cluster.Debug == io.Discard {
-		return text
-	}
-	var secrets redact.Secrets
-	l.learn(&secrets)
-	return secrets.MaskText(text)
 }
 
 func (l *phaseLog) debugf(format string, args ...any) {
@@ -100,7 +89,7 @@ func (l *phaseLog) teller() (tell func(what string)) {
 			last, since, told = what, time.Now(), false
 		} else if !told && what != "" && time.Since(since) > longWait {
 			told = true
-			l.options.Waiting(l.scenario, what)
+			l.options.Waiting(l.scenario, l.secrets.MaskText(what))
 		}
 	}
 }

@@ -45,6 +45,8 @@ type Runner struct {
 	// program is nil where the SDK installs.
 	program *install.Program
 	pool    *pool
+	// debug is options.Cluster.Debug. It masks the secrets of the plans that are running.
+	debug *redact.Writer
 	// argoCD, if set, puts another in the place of our Argo CD, for a comparison with the real one.
 	argoCD func(ours *install.ArgoCD) install.Installer
 	// imageKeys says of each key of "images" whether it has matched.
@@ -72,7 +74,9 @@ func New(options Options) (*Runner, error) {
 	if err := provide.Validate(options.Cluster); err != nil {
 		return nil, err
 	}
-	r := &Runner{options: options, pool: &pool{options: options.Cluster, parallel: options.Parallel}}
+	debug := redact.NewWriter(options.Cluster.Debug)
+	options.Cluster.Debug = debug
+	r := &Runner{options: options, debug: debug, pool: &pool{options: options.Cluster, parallel: options.Parallel}}
 	if options.HelmBinary != "" {
 		var err error
 		if r.program, err = install.FindProgram(options.HelmBinary); err != nil {
@@ -110,7 +114,9 @@ func (r *Runner) Run(ctx context.Context, plan *Plan) (*record.Recording, error)
 		return nil, err
 	}
 	defer leave()
-	s := &series{runner: r, plan: plan, learnt: &learnt{}}
+	secrets := secretsOf(plan.scenario)
+	defer r.debug.Hide(secrets)()
+	s := &series{runner: r, plan: plan, learnt: &learnt{secrets: secrets}}
 	recording := s.newRecording(r.pool.current(), "")
 	if recording.Skipped = plan.ruledOut(recording.Environment); recording.Skipped != "" {
 		return recording, nil
@@ -118,13 +124,13 @@ func (r *Runner) Run(ctx context.Context, plan *Plan) (*record.Recording, error)
 	steps := ordinaryScript(plan)
 	steps.afterInstall = inOrder(ifDeployed(underTest, runCronJobs), steps.afterInstall)
 	if recording, err = s.runLifecycle(ctx, "", steps); err != nil {
-		return nil, err
+		return nil, secrets.MaskError(err)
 	}
 	if err := s.runProbes(ctx, recording); err != nil {
-		return nil, err
+		return nil, secrets.MaskError(err)
 	}
 	recording.Policy = plan.scenario.Policy
-	s.learnt.secrets.Mask(recording)
+	secrets.Mask(recording)
 	return recording, nil
 }
 
@@ -139,10 +145,9 @@ type series struct {
 
 // learnt is what the lifecycles of a run find out, which may be under way at once.
 type learnt struct {
-	mu sync.Mutex
 	// secrets are gathered from all of them: one's templates and logs may hold
 	// what only another put into a Secret.
-	secrets redact.Secrets
+	secrets *redact.Secrets
 	// alone is set once one had to be run again with a cluster to itself.
 	alone atomic.Bool
 }
@@ -219,9 +224,6 @@ func (s *series) follow(ctx context.Context, l *lifecycle, steps step) (*record.
 	}
 	r := s.newRecording(l.cluster, l.log.probe)
 	lost := l.fill(ctx, r)
-	s.learnt.mu.Lock()
-	defer s.learnt.mu.Unlock()
-	l.session.AddSecrets(&s.learnt.secrets)
 	// A failing cluster comes first, since it can make sound input look bad.
 	return r, cmp.Or(context.Cause(ctx), lost, err)
 }

@@ -46,7 +46,7 @@ type session struct {
 }
 
 func beginSession(ctx context.Context, c *testCluster, scope observe.Scope, log *phaseLog) (*session, error) {
-	begun, err := c.observer.Begin(ctx, scope)
+	begun, err := c.observer.Begin(ctx, scope, log.secrets)
 	if err != nil {
 		return nil, err
 	}
@@ -63,7 +63,7 @@ func beginSession(ctx context.Context, c *testCluster, scope observe.Scope, log 
 }
 
 func newSession(c *testCluster, begun *observe.Session, log *phaseLog) (s *session, err error) {
-	s, log.learn = &session{Session: begun, cluster: c, log: log}, begun.AddSecrets
+	s = &session{Session: begun, cluster: c, log: log}
 	config := s.Config(asHarness)
 	if s.typed, err = kubernetes.NewForConfig(config); err == nil {
 		s.dynamic, err = dynamic.NewForConfig(config)

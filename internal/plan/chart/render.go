@@ -166,10 +166,17 @@ func (r Release) Strings() map[string]bool {
 			}
 		}
 	}
-	if values, err := chartutil.CoalesceValues(r.Helm(), r.Values); err == nil {
-		walk(values.AsMap())
-	}
+	walk(r.AllValues())
 	return found
+}
+
+// AllValues returns the release's values on top of the chart's defaults, or nil if the two cannot be merged.
+func (r Release) AllValues() map[string]any {
+	values, err := chartutil.CoalesceValues(r.Helm(), r.Values)
+	if err != nil {
+		return nil
+	}
+	return values.AsMap()
 }
 
 // resolve returns the chart with only its enabled subcharts, under their aliases.

@@ -198,7 +198,7 @@ func (o *Observer) Resume(ctx context.Context, path string) (s *Session, last ti
 	if err != nil {
 		return nil, last, err
 	}
-	s, err = o.begin(ctx, p.scope, p)
+	s, err = o.begin(ctx, p.scope, nil, p)
 	return s, p.last, err
 }
 

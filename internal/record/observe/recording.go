@@ -10,7 +10,6 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
-	"github.com/lifecycle/lifecycle/internal/record/redact"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -156,11 +155,4 @@ func (s *Session) kinds(v *View, r *record.Recording) []record.Kind {
 	}
 	slices.SortFunc(found, func(a, b record.Kind) int { return strings.Compare(a.Group+"/"+a.Kind, b.Group+"/"+b.Kind) })
 	return found
-}
-
-// AddSecrets adds the values of the Secrets that the session has seen to a set.
-func (s *Session) AddSecrets(to *redact.Secrets) {
-	s.observer.mu.Lock()
-	defer s.observer.mu.Unlock()
-	to.Add(&s.secrets)
 }

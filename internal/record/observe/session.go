@@ -48,7 +48,7 @@ type Session struct {
 	byUID   map[types.UID]*track
 	events  []*life
 	entries []*entry
-	secrets redact.Secrets
+	secrets *redact.Secrets
 	// written holds the resources that may have changed since the last Sync.
 	written map[schema.GroupResource]bool
 	expired map[schema.GroupResource]bool
@@ -81,14 +81,14 @@ type marks struct {
 	versions []version
 }
 
-// Begin starts a session. What exists by then is its baseline.
-func (o *Observer) Begin(ctx context.Context, scope Scope) (*Session, error) {
-	return o.begin(ctx, scope, nil)
+// Begin starts a session. What exists by then is its baseline. The session adds the secrets that it sees to secrets.
+func (o *Observer) Begin(ctx context.Context, scope Scope, secrets *redact.Secrets) (*Session, error) {
+	return o.begin(ctx, scope, secrets, nil)
 }
 
-func (o *Observer) begin(ctx context.Context, scope Scope, resumed *past) (*Session, error) {
+func (o *Observer) begin(ctx context.Context, scope Scope, secrets *redact.Secrets, resumed *past) (*Session, error) {
 	s := &Session{
-		past: resumed, observer: o, id: rand.Text()[:8], scope: scope, start: time.Now(), byUID: map[types.UID]*track{},
+		secrets: secrets, past: resumed, observer: o, id: rand.Text()[:8], scope: scope, start: time.Now(), byUID: map[types.UID]*track{},
 		written: map[schema.GroupResource]bool{}, expired: map[schema.GroupResource]bool{},
 	}
 	s.ctx, s.cancel = context.WithCancel(o.ctx)
@@ -148,7 +148,9 @@ func (s *Session) MarkUpgrade() {
 	s.observer.mu.Lock()
 	defer s.observer.mu.Unlock()
 	for _, t := range s.tracks {
-		t.outdated = t.object
+		if t.outdated == nil { // of several upgrades, the state before the first counts
+			t.outdated = t.object
+		}
 	}
 	s.changed.fire()
 }

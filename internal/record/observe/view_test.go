@@ -24,7 +24,7 @@ type feed struct {
 func newFeed(t testing.TB, scope Scope, audited bool) feed {
 	t.Helper()
 	o := &Observer{ctx: t.Context(), audited: audited, sessions: map[*Session]bool{}}
-	s, err := o.Begin(t.Context(), scope)
+	s, err := o.Begin(t.Context(), scope, nil)
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -10,34 +10,49 @@ import (
 	"unicode/utf16"
 )
 
-// Programs escape a value in more ways than can be listed, and one on top of
-// another. So values and texts are also compared with all escapes undone.
+// Programs escape a value in more ways than can be listed, and apply one escape on top of another.
+// So values and texts are also compared with all their escapes undone.
 
-// escapeMarks are the characters without which a text has none.
+// escapeMarks are the characters that begin an escape or a quote. A text without them has none.
 const escapeMarks = `%&\'"+`
 
-var unescapers = []struct {
+// escapeKind is one way to escape characters.
+type escapeKind struct {
+	// mark is part of every escape of this kind.
 	mark    string
 	pattern *regexp.Regexp
-	undo    func(string) string
-}{
-	// JSON spells "&" so, and it may begin an entity.
-	{`\u0026`, regexp.MustCompile(`\\+u0026`), func(string) string { return "&" }},
-	{"%", regexp.MustCompile(`%(25)*[[:xdigit:]]{2}`), func(code string) string { return string([]byte{byte(parseNumber(code[len(code)-2:], 16))}) }},
-	{"&", regexp.MustCompile(`&(amp;)*(amp|lt|gt|quot|apos|#\d{2,4}|#x[[:xdigit:]]{2});`), func(entity string) string {
-		return html.UnescapeString("&" + entity[strings.LastIndexAny(entity[:len(entity)-1], "&;")+1:])
-	}},
-	{`\`, regexp.MustCompile(`\\+(u[dD][89abAB][[:xdigit:]]{2}\\+u[[:xdigit:]]{4}|u[[:xdigit:]]{4}|U000[[:xdigit:]]{5}|x[[:xdigit:]]{2}|[0-3][0-7]{2}|[nrt])?`), undoBackslash},
-	{"", regexp.MustCompile(`['"]+`), func(string) string { return "" }},
+	undo    func(escape string) string
 }
+
+// escapeKinds are undone in this order.
+var escapeKinds = []escapeKind{
+	// JSON spells "&" like this, and it may begin an HTML entity.
+	{mark: `\u0026`, pattern: regexp.MustCompile(`\\+u0026`), undo: func(string) string { return "&" }},
+	{mark: "%", pattern: regexp.MustCompile(`%(25)*[[:xdigit:]]{2}`), undo: undoPercent},
+	{mark: "&", pattern: regexp.MustCompile(`&(amp;)*(amp|lt|gt|quot|apos|#\d{2,4}|#x[[:xdigit:]]{2});`), undo: undoEntity},
+	{mark: `\`, pattern: backslashEscape, undo: undoBackslash},
+}
+
+var backslashEscape = regexp.MustCompile(`\\+(u[dD][89abAB][[:xdigit:]]{2}\\+u[[:xdigit:]]{4}|` +
+	`u[[:xdigit:]]{4}|U000[[:xdigit:]]{5}|x[[:xdigit:]]{2}|[0-3][0-7]{2}|[nrt])?`)
 
 func parseNumber(digits string, base int) uint64 {
 	n, _ := strconv.ParseUint(digits, base, 32) // the patterns match only digits
 	return n
 }
 
+func undoPercent(escape string) string {
+	return string([]byte{byte(parseNumber(escape[len(escape)-2:], 16))})
+}
+
+func undoEntity(entity string) string {
+	innermost := entity[strings.LastIndexAny(entity[:len(entity)-1], "&;")+1:]
+	return html.UnescapeString("&" + innermost)
+}
+
 func undoBackslash(escape string) string {
-	switch code := strings.ReplaceAll(escape, `\`, ""); {
+	code := strings.ReplaceAll(escape, `\`, "")
+	switch {
 	case len(code) <= 1:
 		return map[string]string{"n": "\n", "r": "\r", "t": "\t"}[code]
 	case code[0] == 'u':
@@ -55,47 +70,63 @@ func undoBackslash(escape string) string {
 	}
 }
 
-// span is a stretch of a text.
-type span struct {
-	start, end int
-	// base64 is set if it is within a run of that.
-	base64 bool
+// withoutEscapes returns a text without its escapes and quotes, and for each byte of that the stretch
+// of the text that it came from. A space becomes "+", as it does in a query.
+func withoutEscapes(text string) (plain string, origins []span) {
+	origins = make([]span, len(text))
+	for i := range origins {
+		origins[i] = span{start: i, end: i + 1}
+	}
+	for _, kind := range escapeKinds {
+		if strings.Contains(text, kind.mark) {
+			text, origins = kind.undoAll(text, origins)
+		}
+	}
+	unquoted := make([]byte, 0, len(text))
+	for i := range len(text) {
+		if text[i] != '"' && text[i] != '\'' {
+			origins[len(unquoted)] = origins[i]
+			unquoted = append(unquoted, text[i])
+		}
+	}
+	return strings.ReplaceAll(string(unquoted), " ", "+"), origins[:len(unquoted)]
 }
 
-// bare returns a text without its escapes and quotes, and where each byte of that came from.
-// A space becomes "+", as it does in a query.
-func bare(text string) (string, []span) {
-	from := make([]span, len(text))
-	for i := range from {
-		from[i] = span{start: i, end: i + 1}
-	}
-	for _, u := range unescapers {
-		if !strings.Contains(text, u.mark) {
-			continue
+// undoAll undoes each escape of this kind. It updates origins in place, which works because no text grows.
+func (k escapeKind) undoAll(text string, origins []span) (string, []span) {
+	var out strings.Builder
+	kept := origins[:0]
+	copied := 0
+	for _, match := range k.pattern.FindAllStringIndex(text, -1) {
+		start, end := match[0], match[1]
+		escape := span{start: origins[start].start, end: origins[end-1].end}
+		plain := k.undo(text[start:end])
+		out.WriteString(text[copied:start] + plain)
+		kept = append(kept, origins[copied:start]...)
+		for range len(plain) {
+			kept = append(kept, escape)
 		}
-		var out strings.Builder
-		kept, copied := from[:0], 0 // nothing grows, so it can be done in place
-		for _, at := range u.pattern.FindAllStringIndex(text, -1) {
-			whole, plain := span{start: from[at[0]].start, end: from[at[1]-1].end}, u.undo(text[at[0]:at[1]])
-			out.WriteString(text[copied:at[0]] + plain)
-			kept, copied = append(kept, from[copied:at[0]]...), at[1]
-			for range len(plain) {
-				kept = append(kept, whole)
-			}
-		}
-		text, from = out.String()+text[copied:], append(kept, from[copied:]...)
+		copied = end
 	}
-	return strings.ReplaceAll(text, " ", "+"), from
+	return out.String() + text[copied:], append(kept, origins[copied:]...)
 }
+
+var propertiesEscape = regexp.MustCompile(`\\(u[[:xdigit:]]{4}|.)`)
 
 // unescape undoes what a properties file or a query does to a value.
 func unescape(value string) string {
 	if plain, err := url.QueryUnescape(value); err == nil && strings.Contains(value, "%") {
 		return plain
 	}
-	return backslashed.ReplaceAllStringFunc(value, func(escape string) string {
+	return propertiesEscape.ReplaceAllStringFunc(value, func(escape string) string {
 		return cmp.Or(undoBackslash(escape), escape[1:])
 	})
 }
 
-var backslashed = regexp.MustCompile(`\\(u[[:xdigit:]]{4}|.)`)
+// unescapeURL undoes what a URL does to the password of its login.
+func unescapeURL(value string) string {
+	if plain, err := url.PathUnescape(value); err == nil {
+		return plain
+	}
+	return value
+}

@@ -71,13 +71,19 @@ var holders = []func(string) string{
 
 // spellings returns what programs print for a password. The shell's are a real one's.
 func spellings(password string) (escaped, encoded []string) {
-	bash := exec.Command("bash", "-c", `p=$1; printf '%q\n' "$p"; declare -p p; exec 2>&1; set -x; : "$p" "--password=$p" "$2"`, "bash", password, string(must(json.Marshal(password))))
+	const script = `p=$1; printf '%q\n' "$p"; declare -p p; exec 2>&1; set -x; : "$p" "--password=$p" "$2"`
+	bash := exec.Command("bash", "-c", script, "bash", password, string(must(json.Marshal(password))))
 	bash.Env = []string{"LC_ALL=C"}
 	escaped = append(strings.Split(strings.TrimSpace(string(must(bash.Output()))), "\n"),
-		password, url.QueryEscape(password), url.PathEscape(password), url.QueryEscape(url.QueryEscape(password)), url.User(password).String(),
+		password, url.QueryEscape(password), url.PathEscape(password),
+		url.QueryEscape(url.QueryEscape(password)), url.User(password).String(),
 		string(must(json.Marshal(password))), strconv.QuoteToASCII(password), strconv.Quote(strconv.Quote(password)),
-		strings.TrimSpace(string(must(yaml.Marshal(password)))), html.EscapeString(password), "'"+strings.ReplaceAll(password, "'", `'"'"'`)+"'")
-	encoded = []string{encode(password), encode(password + "\n"), base64.RawURLEncoding.EncodeToString([]byte(password)), url.QueryEscape(encode(password))}
+		strings.TrimSpace(string(must(yaml.Marshal(password)))), html.EscapeString(password),
+		"'"+strings.ReplaceAll(password, "'", `'"'"'`)+"'")
+	encoded = []string{
+		encode(password), encode(password + "\n"),
+		base64.RawURLEncoding.EncodeToString([]byte(password)), url.QueryEscape(encode(password)),
+	}
 	if len(password) >= distinctive {
 		encoded = append(encoded, encode("u:"+password), encode("us:"+password), encode("use:"+password))
 	}
@@ -88,7 +94,8 @@ func spellings(password string) (escaped, encoded []string) {
 func leaky(texts []string) *record.Recording {
 	start, all := time.Unix(1_800_000_000, 0), strings.Join(texts, " ")
 	job := record.Ref{Group: "batch", Kind: "Job", Namespace: "tenant", Name: "check"}
-	body := fmt.Appendf(nil, `{"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "check"}, "spec": {"template": {"spec": {"containers": [{"name": "main", "args": %s}]}}}}`,
+	body := fmt.Appendf(nil, `{"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "check"},
+		"spec": {"template": {"spec": {"containers": [{"name": "main", "args": %s}]}}}}`,
 		must(json.Marshal(texts)))
 	created := record.Act{At: start.Add(time.Second), By: record.Actor{User: record.UserInstaller, Party: record.PartyRelease}}
 	container := record.Container{Pod: "pod", Name: "main", ExitCode: 1, Message: all, Started: created.At, Finished: created.At}
@@ -99,18 +106,22 @@ func leaky(texts []string) *record.Recording {
 		Version: record.Version, Scenario: "shop", Start: start, End: start.Add(time.Minute),
 		Environment: record.Environment{Cluster: "kind", Installer: "helm", Audit: true},
 		Release: record.Release{Name: "shop", Namespace: "tenant", ContextNamespace: "tenant", Dir: "chart",
-			Files:     map[string]string{"templates/job.yaml": "kind: Job\nargs: " + all + "\n"},
-			Manifests: []record.Manifest{{Ref: job, Namespaced: true, Body: body, Source: record.Source{File: "templates/job.yaml", Line: 1}, Hook: &record.Hook{Events: []string{"pre-install"}}}}},
+			Files: map[string]string{"templates/job.yaml": "kind: Job\nargs: " + all + "\n"},
+			Manifests: []record.Manifest{{Ref: job, Namespaced: true, Body: body,
+				Source: record.Source{File: "templates/job.yaml", Line: 1}, Hook: &record.Hook{Events: []string{"pre-install"}}}}},
 		Phases: []record.Phase{
-			{Name: record.PhaseInstall, Start: start, End: start.Add(5 * time.Second), Error: all, Stop: &record.Stop{Object: job, Cause: all}},
+			{Name: record.PhaseInstall, Start: start, End: start.Add(5 * time.Second), Error: all,
+				Stop: &record.Stop{Object: job, Cause: all}},
 			{Name: record.PhaseUninstall, Start: start.Add(10 * time.Second), End: start.Add(time.Minute)},
 		},
 		Objects: []record.Object{
 			{Ref: job, UID: "job", Party: record.PartyRelease, Created: created, State: body},
-			{Ref: record.Ref{Kind: "Pod", Namespace: "tenant", Name: "check-1"}, UID: "pod", Parent: "job", Link: record.LinkOwner, Party: record.PartyRelease, Created: created,
+			{Ref: record.Ref{Kind: "Pod", Namespace: "tenant", Name: "check-1"}, UID: "pod", Parent: "job",
+				Link: record.LinkOwner, Party: record.PartyRelease, Created: created,
 				State: json.RawMessage(`{"spec": {"containers": [{"name": "main"}]}, "status": {"phase": "Failed"}}`)},
 		},
-		Events:     []record.Event{{At: created.At, Object: job, UID: "job", Warning: true, Reason: "BackoffLimitExceeded", Message: all}},
+		Events: []record.Event{{At: created.At, Object: job, UID: "job", Warning: true,
+			Reason: "BackoffLimitExceeded", Message: all}},
 		Containers: []record.Container{container},
 	}
 }
@@ -134,6 +145,14 @@ func outputs(t *testing.T, r *record.Recording) map[string]string {
 	return all
 }
 
+func expectInEveryOutput(t *testing.T, r *record.Recording, password string) {
+	for name, text := range outputs(t, r) {
+		if !strings.Contains(text, password) {
+			t.Errorf("%s lacks the password before masking, so the test shows nothing", name)
+		}
+	}
+}
+
 func TestNoOutputHoldsAPartOfASecret(t *testing.T) {
 	for seed := range uint64(12 * len(holders)) {
 		password, runs := newPassword(rand.New(rand.NewPCG(seed, 0)))
@@ -141,11 +160,7 @@ func TestNoOutputHoldsAPartOfASecret(t *testing.T) {
 		escaped, encoded := spellings(password)
 		r := leaky(append(escaped, encoded...))
 		if seed == 0 {
-			for name, text := range outputs(t, r) {
-				if !strings.Contains(text, runs[0]) {
-					t.Errorf("%s lacks the password before masking, so the test shows nothing", name)
-				}
-			}
+			expectInEveryOutput(t, r, runs[0])
 		}
 		knowing(value).Mask(r)
 		for _, text := range encoded {

@@ -53,11 +53,14 @@ func TestPartsByTheirLooks(t *testing.T) {
 	}
 }
 
-func TestEverydayWordsStay(t *testing.T) {
-	const words = `admin production postgres postgresql db.internal localhost:5432 ReadWriteOnce IfNotPresent clusterIP /var/lib/data 10485760 512Mi
-		scram-sha-256 nginx:1.25.3 authentication elasticsearch healthcheck --ignore-not-found app.kubernetes.io/instance rbac.authorization.k8s.io/v1 $NAMESPACE`
+func TestSettingsInASecretStay(t *testing.T) {
+	const words = `admin production postgres postgresql db.internal localhost:5432
+		ReadWriteOnce IfNotPresent clusterIP /var/lib/data 10485760 512Mi
+		scram-sha-256 nginx:1.25.3 authentication elasticsearch healthcheck --ignore-not-found
+		app.kubernetes.io/instance rbac.authorization.k8s.io/v1 $NAMESPACE`
 	for word := range strings.FieldsSeq(words) {
-		secrets := knowing(`{"setting": "`+word+`", "password": "sesame"}`, "setting="+word+"\nuse_token=enabled\n", "mysql://admin:sesame@db.internal/production")
+		secrets := knowing(`{"mode": "`+word+`", "password": "sesame"}`, "host="+word+"\nuse_token=enabled\n",
+			"mysql://admin:sesame@db.internal/production")
 		if line := "it is " + word + ", and enabled"; maskLine(secrets, line) != line {
 			t.Errorf("%q became %q", line, maskLine(secrets, line))
 		}

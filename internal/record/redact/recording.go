@@ -1,90 +1,172 @@
 package redact
 
 import (
-	"maps"
+	"encoding/json"
 	"regexp"
 	"slices"
 	"strings"
+
+	utiljson "k8s.io/apimachinery/pkg/util/json"
 
 	"github.com/lifecycle/lifecycle/internal/model/logline"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Mask replaces each value and its secret parts, plain or encoded, wherever it stands in a recording
-// and its probes. It replaces tokens and private keys too, whose Secret we may
-// never have seen.
+// Mask replaces every secret in a recording and its probes, whether it is plain, escaped or encoded.
+// Besides those that were learned, it finds the secrets in the recording's own objects and templates.
 func (s *Secrets) Mask(r *record.Recording) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.searchPending()
 	lifecycles := append([]*record.Recording{r}, r.Probes...)
-	m := newMasker(s.values, publicWords(lifecycles))
+	for _, lifecycle := range lifecycles {
+		s.collector.searchLifecycle(lifecycle)
+	}
+	m := s.currentMasker()
 	for _, lifecycle := range lifecycles {
 		m.maskLifecycle(lifecycle)
 	}
 }
 
-// MaskText is Mask for a text that is shown before there is a recording.
-func (s *Secrets) MaskText(text string) string {
-	return newMasker(s.values, publicWords(nil)).mask(text)
+func releasesOf(r *record.Recording) []*record.Release {
+	all := []*record.Release{&r.Release}
+	for _, releases := range [][]record.Release{r.Neighbours, r.Stack, r.Required} {
+		for i := range releases {
+			all = append(all, &releases[i])
+		}
+	}
+	return all
 }
 
-func (m *masker) maskEach(fields ...*string) {
-	for _, field := range fields {
-		*field = m.mask(*field)
+// searchLifecycle collects the secrets and the public words of one lifecycle.
+func (c *collector) searchLifecycle(r *record.Recording) {
+	for _, release := range releasesOf(r) {
+		c.searchRelease(release)
+	}
+	for _, o := range r.Objects {
+		c.public.addNames(o.Name, o.Namespace)
+		for _, state := range []json.RawMessage{o.State, o.Before, o.Initial} {
+			c.searchState(state)
+		}
+	}
+	for _, kind := range r.Kinds {
+		c.public.addNames(kind.Kind, kind.Resource, kind.Group)
+	}
+	for _, container := range r.Containers {
+		c.public.addField(namedField("image", fromObject), container.Image)
+	}
+	for _, request := range r.Requests {
+		c.public.addOrdinary(request.Name, request.Selector, request.Fields)
+	}
+	for _, rule := range slices.Concat(r.Policy.Allow, r.Policy.Expect) {
+		c.public.addOrdinary(rule.Message) // so that it still matches
+	}
+}
+
+func (c *collector) searchRelease(release *record.Release) {
+	c.public.addNames(release.Name, release.Namespace, release.Chart)
+	for _, manifest := range slices.Concat(release.Manifests, release.Dropped) {
+		c.public.addNames(manifest.Name)
+		c.searchState(manifest.Body)
+	}
+	// A file may hold more than the objects that were installed from it.
+	for _, text := range release.Files {
+		if c.markSearched(text, fromObject, 0) {
+			c.searchFile(text)
+		}
+	}
+}
+
+// searchFile searches a template or a file of plain manifests.
+func (c *collector) searchFile(text string) {
+	c.public.addTemplateIdentifiers(text)
+	if !mayHoldSecret(text) {
+		return
+	}
+	for document := range strings.SplitSeq(text, "\n---") {
+		if strings.Contains(document, "kind: CustomResourceDefinition") {
+			continue
+		}
+		if !strings.Contains(document, "{{") {
+			c.searchYAML(document, fromObject, 0)
+		}
+		document = c.takePrivateKeys(document)
+		for _, p := range findPlaces(document, fromObject) {
+			c.takePlace(p, document[p.start:p.end], fromObject, 0)
+		}
+	}
+}
+
+// searchState searches a recorded object.
+func (c *collector) searchState(state json.RawMessage) {
+	var fields map[string]any
+	if !c.markSearched(string(state), fromObject, 0) || utiljson.Unmarshal(state, &fields) != nil {
+		return
+	}
+	if isSecretObject(fields) {
+		delete(fields, "data") // it holds only fingerprints
+	}
+	c.searchDocument(fields, fromObject)
+}
+
+func (m *masker) maskEach(messages ...*string) {
+	for _, message := range messages {
+		*message = m.maskOutput(*message)
+	}
+}
+
+func (m *masker) maskEachAsData(fields ...*string) {
+	for _, text := range fields {
+		*text = m.maskData(*text)
 	}
 }
 
 func (m *masker) maskLifecycle(r *record.Recording) {
-	m.maskEach(&r.Description, &r.Report)
-	r.Policy.Allow, r.Policy.Expect = m.maskRules(r.Policy.Allow), m.maskRules(r.Policy.Expect)
-	m.maskRelease(&r.Release)
-	for _, releases := range [][]record.Release{r.Neighbours, r.Stack, r.Required} {
-		for i := range releases {
-			m.maskRelease(&releases[i])
-		}
+	m.maskEachAsData(&r.Description, &r.Report)
+	r.Policy.Allow = m.maskRules(r.Policy.Allow)
+	r.Policy.Expect = m.maskRules(r.Policy.Expect)
+	for _, release := range releasesOf(r) {
+		m.maskRelease(release)
 	}
 	for i := range r.Phases {
-		m.maskEach(&r.Phases[i].Error)
-		if stop := r.Phases[i].Stop; stop != nil {
-			r.Phases[i].Stop = &record.Stop{Object: stop.Object, Cause: m.mask(stop.Cause)}
+		phase := &r.Phases[i]
+		m.maskEach(&phase.Error)
+		if phase.Stop != nil {
+			// It is replaced, not changed, because the recordings of a lifecycle and its probe may share it.
+			phase.Stop = new(*phase.Stop)
+			m.maskEach(&phase.Stop.Cause)
 		}
 	}
 	for i := range r.Objects {
-		o := &r.Objects[i]
-		o.State, o.Before, o.Initial = m.maskJSON(o.State), m.maskJSON(o.Before), m.maskJSON(o.Initial)
-		for _, differences := range [][]record.Difference{o.Unrestored, o.Upgraded} {
-			for j := range differences {
-				m.maskEach(&differences[j].Field, &differences[j].Old, &differences[j].New, &differences[j].By.Agent)
-			}
-		}
-		m.maskEach(&o.Created.By.Agent, &o.Deleted.By.Agent)
-		for j := range o.Changes {
-			m.maskEach(&o.Changes[j].By.Agent)
-		}
+		m.maskObject(&r.Objects[i])
 	}
 	for i := range r.Planted {
-		r.Planted[i].Body = m.maskJSON(r.Planted[i].Body)
+		r.Planted[i].Body = m.forObject().maskState(r.Planted[i].Body)
 	}
 	for i := range r.Events {
 		m.maskEach(&r.Events[i].Message)
 	}
 	for i := range r.Requests {
-		m.maskEach(&r.Requests[i].Message, &r.Requests[i].Selector, &r.Requests[i].Fields, &r.Requests[i].Name, &r.Requests[i].By.Agent)
+		request := &r.Requests[i]
+		m.maskEachAsData(&request.Message, &request.Selector, &request.Fields, &request.Name, &request.By.Agent)
 	}
 	for i := range r.Containers {
-		c := &r.Containers[i]
-		m.maskEach(&c.Image, &c.Message, &c.LogLost)
-		m.maskLog(c.Log)
+		container := &r.Containers[i]
+		m.maskEachAsData(&container.Image)
+		m.maskEach(&container.Message, &container.LogLost)
+		m.maskLog(container.Log)
 	}
 	for i := range r.Gaps {
 		m.maskEach(&r.Gaps[i].Message, &r.Gaps[i].Allowed)
 	}
 }
 
-// maskRules returns a copy, since the rules are the scenario's. What they match
-// stays, or the verdict could change.
+// maskRules returns a masked copy, since the rules belong to the scenario.
+// What a rule matches is left alone, or the verdict could change.
 func (m *masker) maskRules(rules []record.Rule) []record.Rule {
 	rules = slices.Clone(rules)
 	for i := range rules {
-		m.maskEach(&rules[i].Reason)
+		m.maskEachAsData(&rules[i].Reason)
 	}
 	return rules
 }
@@ -92,62 +174,66 @@ func (m *masker) maskRules(rules []record.Rule) []record.Rule {
 func (m *masker) maskRelease(release *record.Release) {
 	for _, manifests := range [][]record.Manifest{release.Manifests, release.Dropped} {
 		for i := range manifests {
-			manifests[i].Body = m.maskJSON(manifests[i].Body)
+			manifests[i].Body = m.forObject().maskState(manifests[i].Body)
 		}
 	}
-	release.Words = slices.DeleteFunc(slices.Clone(release.Words), func(w record.Word) bool { return m.mask(w.Text) != w.Text })
-	for name, content := range release.Files {
-		release.Files[name] = m.mask(content)
+	holdsSecret := func(word record.Word) bool { return m.maskData(word.Text) != word.Text }
+	release.Words = slices.DeleteFunc(slices.Clone(release.Words), holdsSecret)
+	for name, text := range release.Files {
+		release.Files[name] = m.maskData(text)
 	}
+}
+
+func (m *masker) maskObject(o *record.Object) {
+	states := m.forObject()
+	o.State = states.maskState(o.State)
+	o.Before = states.maskState(o.Before)
+	o.Initial = states.maskState(o.Initial)
+	for _, differences := range [][]record.Difference{o.Unrestored, o.Upgraded} {
+		for i := range differences {
+			m.maskDifference(&differences[i], o.Ref)
+		}
+	}
+	m.maskEachAsData(&o.Created.By.Agent, &o.Deleted.By.Agent)
+	for i := range o.Changes {
+		m.maskEachAsData(&o.Changes[i].By.Agent)
+	}
+}
+
+func (m *masker) maskDifference(d *record.Difference, object record.Ref) {
+	at := position{field: namedField(d.Field, fromObject), path: d.Field, freeForm: true}
+	if object.Kind == "Secret" {
+		at.class = neutralName // its values are fingerprints
+	}
+	values := m.forObject()
+	for _, value := range []*string{&d.New, &d.Old} {
+		if json.Valid([]byte(*value)) {
+			*value = string(values.maskJSON([]byte(*value), at))
+		} else {
+			m.maskEachAsData(value)
+		}
+	}
+	m.maskEachAsData(&d.Field, &d.By.Agent)
 }
 
 var (
-	keyStart = regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY-----\s*$`)
-	keyLine  = regexp.MustCompile(`^\s*[A-Za-z0-9+/=]+\s*$`)
+	privateKeyStart = regexp.MustCompile(`-----BEGIN [A-Z ]*PRIVATE KEY-----\s*$`)
+	privateKeyLine  = regexp.MustCompile(`^\s*[A-Za-z0-9+/=]+\s*$`)
 )
 
+// maskLog masks a log in place. That includes any private key, whose Secret we may never have seen.
 func (m *masker) maskLog(log []record.Line) {
-	inKey := false
+	inPrivateKey := false
 	for i, line := range log {
-		text := m.mask(line.Text)
-		if inKey && keyLine.MatchString(text) {
+		text := m.maskOutput(line.Text)
+		if inPrivateKey && privateKeyLine.MatchString(text) {
 			text = masked
 		} else {
-			inKey = keyStart.MatchString(text)
+			inPrivateKey = privateKeyStart.MatchString(text)
 		}
 		if text != line.Text {
-			// A value such as "server" is also part of what marks an error.
+			// A secret may be part of what marks the line as an error, and the checks must still see the error.
 			log[i].Text = logline.Mark(text, logline.Classify(line.Text))
 		}
 	}
-}
-
-// vocabulary holds words that settings put into Secrets, and that the checks
-// must still be able to read.
-var vocabulary = strings.Fields(`true false null none default error errors fatal panic warn warning info debug trace level
-	http https json text forbidden kubectl create update patch delete list watch helm keep enabled disabled required optional`)
-
-// publicWords returns what a recording names anyway. A Secret often holds such
-// a word, as a user or host name; masking it would hide nothing and garble the
-// findings.
-func publicWords(lifecycles []*record.Recording) string {
-	words := map[string]bool{}
-	for _, word := range vocabulary {
-		words[word], words[strings.ToUpper(word)], words[strings.ToUpper(word[:1])+word[1:]] = true, true, true
-	}
-	for _, r := range lifecycles {
-		for _, release := range append([]record.Release{r.Release}, r.Stack...) {
-			words[release.Name], words[release.Namespace], words[release.Chart] = true, true, true
-			for _, m := range release.Manifests {
-				words[m.Name] = true
-			}
-		}
-		for _, o := range r.Objects {
-			words[o.Name], words[o.Namespace] = true, true
-		}
-		for _, kind := range r.Kinds {
-			words[kind.Kind], words[kind.Resource], words[kind.Group] = true, true, true
-		}
-	}
-	return strings.Join(slices.Collect(maps.Keys(words)), " ")
 }

@@ -1,46 +1,108 @@
-// Package redact keeps the values of Secrets out of recordings.
+// Package redact keeps passwords, tokens and keys out of recordings, errors and verbose output.
+//
+// It works in two steps. A Secrets collects secret values from Helm values and Kubernetes objects,
+// by the name of their field (names.go), their place in a text (places.go) and their looks (looks.go).
+// Its Mask methods then replace those values wherever they appear, also when escaped or encoded.
+//
+// A password can be an ordinary word, such as "postgres", that also names an image or a user. Such a
+// public word (public.go) is masked only where it stands as a password, so that findings do not change.
 package redact
 
 import (
-	"encoding/base64"
-	"maps"
+	"sync"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 )
 
-// Secrets is a set of secret values. The zero value is empty.
-type Secrets struct{ values map[string]bool }
+// Secrets collects the secret values of one scenario. The zero value is empty, and a nil Secrets
+// learns nothing. It is safe for concurrent use.
+type Secrets struct {
+	// pending is what has been handed over but not searched yet. Searching is put off until something is
+	// masked, because the recorder calls Learn while it holds its own lock. pendingMu guards it.
+	pendingMu sync.Mutex
+	pending   []document
 
-// Values returns a Secret's data and stringData, decoded.
-func Values(secret *unstructured.Unstructured) map[string]string {
-	values := map[string]string{}
-	for _, field := range []string{"data", "stringData"} {
-		data, _ := secret.Object[field].(map[string]any)
-		for key, value := range data {
-			text, _ := value.(string)
-			if decoded, err := base64.StdEncoding.DecodeString(text); err == nil && field == "data" {
-				text = string(decoded)
-			}
-			values[key] = text
-		}
-	}
-	return values
+	// mu guards the fields below.
+	mu        sync.Mutex
+	collector *collector
+	// masker is kept until the collector finds something new. It was built when the collector had that revision.
+	masker   *masker
+	revision int
 }
 
-// Learn adds a Secret's values.
-func (s *Secrets) Learn(secret *unstructured.Unstructured) {
-	if s.values == nil {
-		s.values = map[string]bool{}
+// document is an object, or the values of a release.
+type document struct {
+	fields map[string]any
+	source source
+}
+
+// Learn adds the secrets that an object of any kind holds. The object must not be changed afterwards.
+func (s *Secrets) Learn(object *unstructured.Unstructured) {
+	s.enqueue(document{fields: object.Object, source: fromObject})
+}
+
+// LearnValues adds the secrets in the values of a Helm release. The values must not be changed afterwards.
+func (s *Secrets) LearnValues(values map[string]any) {
+	s.enqueue(document{fields: values, source: fromValues})
+}
+
+func (s *Secrets) enqueue(d document) {
+	if s == nil {
+		return
 	}
-	for _, value := range Values(secret) {
-		s.values[value] = true
+	s.pendingMu.Lock()
+	defer s.pendingMu.Unlock()
+	s.pending = append(s.pending, d)
+}
+
+// searchPending hands the pending documents to the collector. The caller holds s.mu.
+func (s *Secrets) searchPending() {
+	s.pendingMu.Lock()
+	pending := s.pending
+	s.pending = nil
+	s.pendingMu.Unlock()
+
+	if s.collector == nil {
+		s.collector = newCollector()
+	}
+	for _, d := range pending {
+		s.collector.searchDocument(d.fields, d.source)
 	}
 }
 
-// Add adds the values of another set.
-func (s *Secrets) Add(other *Secrets) {
-	if s.values == nil {
-		s.values = map[string]bool{}
+// currentMasker returns a masker for all that the collector has found. The caller holds s.mu.
+func (s *Secrets) currentMasker() *masker {
+	if s.masker == nil || s.revision != s.collector.revision() {
+		s.masker = newMasker(s.collector.found, s.collector.public.index())
+		s.revision = s.collector.revision()
 	}
-	maps.Copy(s.values, other.values)
+	return s.masker
 }
+
+// MaskText masks a message that is shown before there is a recording, or outside of one.
+func (s *Secrets) MaskText(text string) string {
+	if s == nil {
+		return text
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.searchPending()
+	return s.currentMasker().maskOutput(text)
+}
+
+// MaskError returns an error that wraps err and has a masked message. It returns nil for nil.
+func (s *Secrets) MaskError(err error) error {
+	if err == nil {
+		return nil
+	}
+	return maskedError{message: s.MaskText(err.Error()), cause: err}
+}
+
+type maskedError struct {
+	message string
+	cause   error
+}
+
+func (e maskedError) Error() string { return e.message }
+
+func (e maskedError) Unwrap() error { return e.cause }

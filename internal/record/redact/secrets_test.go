@@ -23,13 +23,14 @@ func encode(text string) string { return base64.StdEncoding.EncodeToString([]byt
 func knowing(values ...string) *Secrets {
 	var s Secrets
 	for _, value := range values {
-		s.Learn(&unstructured.Unstructured{Object: map[string]any{"data": map[string]any{"key": encode(value)}}})
+		s.Learn(&unstructured.Unstructured{Object: map[string]any{"kind": "Secret", "data": map[string]any{"key": encode(value)}}})
 	}
 	return &s
 }
 
 func TestMaskInLogs(t *testing.T) {
-	secrets := knowing("s3cret-pa55word", "pw42", "line one of a file\nline two of a file\n", "error", "5432", "shop", `p@ss/w"rd &`, "???>>>~~~???")
+	secrets := knowing("s3cret-pa55word", "pw42", "line one of a file\nline two of a file\n",
+		"error", "shop", `p@ss/w"rd &`, "???>>>~~~???")
 	for text, want := range map[string]string{
 		"url=db://u:s3cret-pa55word@host":                         "url=db://u:[masked]@host",
 		"x" + "s3cret-pa55word" + "x":                             "x[masked]x",
@@ -48,15 +49,20 @@ func TestMaskInLogs(t *testing.T) {
 		// What the checks must still be able to read.
 		"error: pod shop-0 on port 5432 has hash 7pw42x": "error: pod shop-0 on port 5432 has hash 7pw42x",
 	} {
-		r := &record.Recording{Release: record.Release{Name: "shop"}, Containers: []record.Container{{Log: []record.Line{{Text: text}}}}}
-		if secrets.Mask(r); r.Containers[0].Log[0].Text != want {
+		r := &record.Recording{Containers: []record.Container{{Log: []record.Line{{Text: text}}}}}
+		r.Release.Name = "shop"
+		secrets.Mask(r)
+		if r.Containers[0].Log[0].Text != want {
 			t.Errorf("%q became %q, want %q", text, r.Containers[0].Log[0].Text, want)
 		}
 	}
 }
 
 func TestMaskHidesAPrivateKeyFromNoKnownSecret(t *testing.T) {
-	log := []record.Line{{Text: "-----BEGIN EC PRIVATE KEY-----"}, {Text: "MHcCAQEE"}, {Text: "AwEHoUQD=="}, {Text: "-----END EC PRIVATE KEY-----"}, {Text: "done"}}
+	log := []record.Line{
+		{Text: "-----BEGIN EC PRIVATE KEY-----"}, {Text: "MHcCAQEE"}, {Text: "AwEHoUQD=="},
+		{Text: "-----END EC PRIVATE KEY-----"}, {Text: "done"},
+	}
 	knowing().Mask(&record.Recording{Containers: []record.Container{{Log: log}}})
 	if log[1].Text != masked || log[2].Text != masked || log[4].Text != "done" {
 		t.Errorf("got %v", log)
@@ -64,12 +70,13 @@ func TestMaskHidesAPrivateKeyFromNoKnownSecret(t *testing.T) {
 }
 
 func TestMaskKeepsObjectsAndTemplatesUsable(t *testing.T) {
+	const state = `{"data":{"status":"%[1]s"},"spec":{"args":["-p=%[1]s"],"replicas":10000000,"status":"Sesame"}}`
 	r := &record.Recording{
-		Objects: []record.Object{{State: json.RawMessage(`{"data":{"type":"Always"},"spec":{"args":["-p=Always"],"replicas":10000000,"restartPolicy":"Always"}}`)}},
+		Objects: []record.Object{{State: fmt.Appendf(nil, state, "Sesame")}},
 		Release: record.Release{Files: map[string]string{"t.yaml": "a: |\nfirst half\nsecond half\nkind: Job\n"}},
 	}
-	knowing("Always", "first half\nsecond half").Mask(r)
-	if got, want := string(r.Objects[0].State), `{"data":{"type":"[masked]"},"spec":{"args":["-p=[masked]"],"replicas":10000000,"restartPolicy":"Always"}}`; got != want {
+	knowing("Sesame", "first half\nsecond half").Mask(r)
+	if got, want := string(r.Objects[0].State), fmt.Sprintf(state, masked); got != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 	if got, want := r.Release.Files["t.yaml"], "a: |\n[masked]\n\nkind: Job\n"; got != want {
@@ -122,8 +129,11 @@ func TestMaskChangesNoLinesClass(t *testing.T) {
 func TestEveryTextIsMasked(t *testing.T) {
 	const secret = "s3cret-pa55word"
 	// These name things, or are chosen from a list. A value that is part of a name is no secret.
-	names := regexp.MustCompile(`\.(Group|Kind|Resource|Subresource|Name|Namespace|ContextNamespace|NamespacesInValues|RandomNamespaces|RandomWords|UID|Parent|Pod|User|` +
-		`(Allow|Expect)\.Message|(Events|Containers)\.Reason|Scenario|Skipped|Check|Gap|Code|Object|Severity|Chart|ChartVersion|Dir|File|Release|Cascade|Verb|Events|DeletePolicies|Cluster|Kubernetes|Helm|Installer|Traits\.Title|Generated|Planted\.For)$`)
+	names := regexp.MustCompile(`\.(Group|Kind|Resource|Subresource|Name|Namespace|ContextNamespace|` +
+		`NamespacesInValues|RandomNamespaces|RandomWords|UID|Parent|Pod|User|` +
+		`(Allow|Expect)\.Message|(Events|Containers)\.Reason|Scenario|Skipped|Check|Gap|Code|Object|Severity|` +
+		`Chart|ChartVersion|Dir|File|Release|Cascade|Verb|Events|DeletePolicies|` +
+		`Cluster|Kubernetes|Helm|Installer|Traits\.Title|Generated|UnsafeEdits\.\w+|Planted\.For)$`)
 	var fill func(path string, v reflect.Value)
 	fill = func(path string, v reflect.Value) {
 		switch {
@@ -161,7 +171,8 @@ func TestEveryTextIsMasked(t *testing.T) {
 
 func TestValuesThatOverlapLeaveNothingBetween(t *testing.T) {
 	large := strings.Repeat("a", 1<<20)
-	if got := maskLine(knowing("first-shared", "shared-second", "first-shared-other", large), "first-shared-second "+large); got != masked+" "+masked {
+	secrets := knowing("first-shared", "shared-second", "first-shared-other", large)
+	if got := maskLine(secrets, "first-shared-second "+large); got != masked+" "+masked {
 		t.Errorf("got %.80s", got)
 	}
 }

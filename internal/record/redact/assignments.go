@@ -1,0 +1,199 @@
+package redact
+
+import (
+	"regexp"
+	"strings"
+)
+
+var (
+	// separator matches what stands between a name and its value in YAML, JSON, INI, XML, a query, a shell or code.
+	separator = regexp.MustCompile(`^\\*["']?\]?(?:[ \t]*(?:=>|:=|:-|[=:])[ \t]*|>|[ \t]+)`)
+	// valueKey matches the same where the value has a key of its own, as that of an environment variable does.
+	valueKey = regexp.MustCompile(`^\\*["']?(?:</name>|[,:])?\s*\\*["'<]?value\\*["']?[ \t]*[:=>][ \t]*`)
+	// nextItem matches what stands between a flag and its value in a list of YAML or JSON.
+	nextItem = regexp.MustCompile(`^\\*["']?(?:,\s*|[ \t\r]*\n[ \t]*- +)`)
+	// lineStart matches what may come before a name that begins its line.
+	lineStart = regexp.MustCompile(`^[ \t]*(?:- +|export +)?["']?$`)
+
+	quotedValue = regexp.MustCompile(`^(?:"((?:[^"\\\n]|\\.)*)"|'([^'\n]*)'|\\+"(.*?)\\+")`)
+	// nextSetting matches where a further setting follows a comma, as it does in "--set a=1,b=2".
+	nextSetting = regexp.MustCompile(`,(?:[\w.\[\]-]+[=:]|$)`)
+	// moreThanAValue matches the rest of a line that goes on with a command, a comment or another setting.
+	moreThanAValue = regexp.MustCompile(`; |&&|\|\|| \| | #|[;,\\{]$|[ ;&,][\w.-]+=| --?\w`)
+	// expression matches a value that a program works out, such as os.getenv("X") or $dir/file.
+	expression = regexp.MustCompile(`\$[{(]|\{\{|\{%|^\\?\$([A-Z_][A-Z0-9_]*|[a-z_]+)\b|^[a-zA-Z_.]+[(\[]($|["'$]|.*[)\]]$)|` +
+		`^(self|this|os|process|env|args|config|var)\.[a-zA-Z_.]+$`)
+)
+
+// isComputed reports whether a value in a script or a template is put together from others.
+func isComputed(value string) bool { return expression.MatchString(value) }
+
+// takesValue reports whether a flag is followed by a value. One such as "--no-password" is a switch.
+func takesValue(flag string) bool {
+	words := wordsOf(flag)
+	return len(words) > 0 && !switchVerbs[words[0]]
+}
+
+var switchVerbs = setOf("no ask use skip allow enable disable prompt show generate print with without create delete reset rotate")
+
+// findAssignments returns the values in a text that are given to names such as "password".
+func findAssignments(text string, from source) []place {
+	var places []place
+	isInName := func(i int) bool { return isAlphanumeric(text, i) || isOneOf(text, i, "_.-") }
+	for start := 0; start < len(text); start++ {
+		end := start
+		for isInName(end) {
+			end++
+		}
+		if end-start >= 2 && isOneOf(text, end, "=:>\"'\\]<, \t\r\n") {
+			places = append(places, assignedValues(text, start, end, from)...)
+		}
+		start = end
+	}
+	return places
+}
+
+// assignment is a name in a text that a value follows.
+type assignment struct {
+	field
+	// separator is what stands between the two, without spaces. It is empty if the value is just the next word or item.
+	separator string
+	// beginsLine is set if the name is the first word on its line.
+	beginsLine bool
+	// hasValueKey is set if the value has a key of its own.
+	hasValueKey bool
+}
+
+// assignedValues returns the places of the value of the name at text[start:end]. There are two where
+// it is not clear whether the value ends with its first word or with the line.
+func assignedValues(text string, start, end int, from source) []place {
+	const lookAround = 200 // bounds the work for each name in a very long line
+	name := text[start:end]
+	if !containsAny(strings.ToLower(name), nameHints) {
+		return nil
+	}
+	a := assignment{field: namedField(name, from)}
+	if a.class < suspectName {
+		return nil
+	}
+	following := text[end:min(len(text), end+lookAround)]
+	between := a.readSeparator(following)
+	if between == "" {
+		return nil
+	}
+	before := text[max(0, start-lookAround):start]
+	a.beginsLine = lineStart.MatchString(before[strings.LastIndexByte(before, '\n')+1:])
+
+	valueStart := end + len(between)
+	rest, _, _ := strings.Cut(text[valueStart:min(len(text), valueStart+longestSetting)], "\n")
+	places := a.valuesIn(strings.TrimRight(rest, " \t\r"))
+	for i := range places {
+		places[i].start += valueStart
+		places[i].end += valueStart
+	}
+	return places
+}
+
+// readSeparator returns what stands between the name and its value, or "" if no value follows.
+func (a *assignment) readSeparator(following string) string {
+	if between := valueKey.FindString(following); between != "" {
+		a.separator = strings.TrimSpace(between)
+		a.hasValueKey = true
+		return between
+	}
+	if between := nextItem.FindString(following); between != "" && a.isFlag() {
+		return between
+	}
+	between := separator.FindString(following)
+	a.separator = strings.TrimSpace(between)
+	return between
+}
+
+func (a *assignment) isFlag() bool { return strings.HasPrefix(a.name, "-") }
+
+// valuesIn returns the places of the value in the rest of the line.
+func (a *assignment) valuesIn(rest string) []place {
+	if match := quotedValue.FindStringSubmatchIndex(rest); match != nil {
+		start := max(match[2], match[4], match[6])
+		end := max(match[3], match[5], match[7])
+		return a.placeOf(rest, start, end, a.marksQuotedValue())
+	}
+	isStructure := isOneOf(rest, 0, "|>{[<*&(`=\"'\\") || a.separator == "" && isOneOf(rest, 0, "-#")
+	if rest == "" || isStructure || strings.HasPrefix(rest, "//") {
+		return nil
+	}
+	word := a.firstWord(rest)
+	places := a.placeOf(rest, 0, len(word), a.marksBareValue(word == rest))
+	if word != rest && a.takesRestOfLine(rest) && len(places) > 0 {
+		if !looksRandom(word) {
+			places[0].level = notSecret // only the first word of a phrase
+		}
+		places = append(places, a.placeOf(rest, 0, len(rest), true)...)
+	}
+	return places
+}
+
+// firstWord returns the start of a line up to where a value without quotes ends.
+func (a *assignment) firstWord(rest string) string {
+	word := rest
+	if end := strings.IndexAny(word, " \t;&<\"'`"); end >= 0 {
+		word = word[:end]
+	}
+	if next := nextSetting.FindStringIndex(word); next != nil {
+		word = word[:next[0]]
+	}
+	if !strings.ContainsAny(word, "({[") {
+		word = strings.TrimRight(word, `)}]:\`)
+	}
+	return word
+}
+
+// takesRestOfLine reports whether the line is one setting of a configuration file, whose value may hold any character.
+func (a *assignment) takesRestOfLine(rest string) bool {
+	isOwnLine := a.beginsLine && !a.hasValueKey || strings.Contains(a.separator, "\n")
+	if !isOwnLine || a.separator == "" || strings.HasSuffix(a.separator, ">") || moreThanAValue.MatchString(rest) {
+		return false
+	}
+	// In a shell, a command may follow a variable, and an argument may follow a flag.
+	isShellWord := a.separator == "=" && (a.name == strings.ToUpper(a.name) || a.isFlag())
+	return !isShellWord || !strings.ContainsAny(rest, " \t;\"'")
+}
+
+// marksQuotedValue reports whether the form leaves no doubt that a value in quotes belongs to the name.
+func (a *assignment) marksQuotedValue() bool {
+	if a.separator == "" && !a.isFlag() {
+		return a.beginsLine && a.class == passwordName || a.name == "PASSWORD" || a.name == "password" // as in SQL
+	}
+	return a.separator != "" || takesValue(a.name)
+}
+
+// marksBareValue reports the same for a value without quotes. A sentence can have a colon or a space after "password" too.
+func (a *assignment) marksBareValue(endsLine bool) bool {
+	switch {
+	case a.hasValueKey:
+		return true
+	case a.separator == "" && a.isFlag():
+		return takesValue(a.name)
+	case a.separator == "": // as in redis.conf; only in a Secret is it likely to be a .netrc
+		return a.class == passwordName && endsLine && (a.beginsLine || a.source == fromSecret)
+	case a.separator == ":":
+		return a.beginsLine
+	}
+	return true
+}
+
+// placeOf returns the place of a value, or nothing if the value is no secret.
+func (a *assignment) placeOf(rest string, start, end int, isMarked bool) []place {
+	value := rest[start:end]
+	l := a.levelOf(value)
+	if l == notSecret || isComputed(value) {
+		return nil
+	}
+	if !isMarked && (l != password || !looksRandom(value)) {
+		if a.separator == "" {
+			return nil
+		}
+		l = notSecret
+	}
+	return []place{{start: start, end: end, level: l}}
+}

@@ -1,0 +1,154 @@
+package redact
+
+import (
+	"encoding/base64"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+)
+
+// source is the kind of data that a field is part of. It decides how readily a value counts as secret.
+type source int
+
+const (
+	fromObject source = iota
+	fromValues
+	// fromSecret is the data of a Secret, with all that is nested in it.
+	fromSecret
+)
+
+// level says where a value is masked. Each level includes the ones before it.
+type level int
+
+const (
+	notSecret level = iota
+	// secretInOutput is masked in logs and messages. It is a word or a number from a Secret that may be only a setting.
+	secretInOutput
+	// secret is masked everywhere, unless it is a public word.
+	secret
+	// password is also masked where a name or a place marks it as a password, even if it is public or very short.
+	password
+)
+
+// field describes the place of a value in an object, in a release's values or in a file within them.
+type field struct {
+	// name is the key of the field, or what stands for it: the "value" of an environment variable has the variable's name.
+	name   string
+	class  nameClass
+	source source
+	// inLabels is set for labels and selectors, where the chart chooses the keys freely.
+	inLabels bool
+}
+
+var (
+	// valueKeys hold the value of what their parent or their sibling "name" names.
+	valueKeys = setOf("value default plain plaintext literal")
+	// bareNouns are keys that need their parent's name to be understood, as in "api: {key: ...}".
+	bareNouns = setOf("key secret")
+	labelKeys = setOf("labels matchLabels selector nodeSelector podLabels commonLabels matchExpressions tolerations hard")
+	// secretLocators are keys whose presence shows that a sibling "secretKey" is the name of a key in a Secret.
+	secretLocators = strings.Fields("secretName secretRef remoteRef existingSecret")
+)
+
+func namedField(name string, from source) field {
+	return field{name: name, class: classifyName(name), source: from}
+}
+
+// child returns the field for one key of a map that is the value of f.
+func (f field) child(fields map[string]any, key string) field {
+	child := namedField(f.childName(fields, key), f.source)
+	child.inLabels = f.inLabels || labelKeys[key]
+	switch {
+	case f.mapsToKeys() && child.class > referenceName:
+		child.class = referenceName
+	case child.class == ambiguousName && strings.HasSuffix(key, "Key") && locatesSecret(fields):
+		child.class = referenceName
+	case child.class == neutralName && f.class > suspectName:
+		child.class = suspectName // as the users are under "passwords"
+	}
+	return child
+}
+
+func (f field) childName(fields map[string]any, key string) string {
+	name, hasName := fields["name"].(string)
+	if !hasName {
+		name, _ = fields["key"].(string)
+	}
+	switch {
+	case valueKeys[key] && name != "":
+		return name
+	case valueKeys[key]:
+		return f.name
+	case bareNouns[key] && !hasName:
+		return f.name + "." + key
+	}
+	return key
+}
+
+// mapsToKeys reports whether the field's children name the keys of a Secret, as those of "existingSecret" do.
+func (f field) mapsToKeys() bool {
+	return strings.HasPrefix(f.name, "existingSecret") || f.name == "secretKeys" || f.name == "keyMapping" ||
+		strings.HasSuffix(f.name, "Ref")
+}
+
+func locatesSecret(fields map[string]any) bool {
+	return slices.ContainsFunc(secretLocators, func(key string) bool { return fields[key] != nil && fields[key] != "" })
+}
+
+// levelOf says how secret a value is by the name of its field.
+func (f field) levelOf(value string) level {
+	if f.class < referenceName || cannotBeSecret(value) {
+		return notSecret
+	}
+	if f.class == referenceName && !strings.HasSuffix(strings.ToLower(f.name), "secret") {
+		return notSecret
+	}
+	switch {
+	case f.inLabels, f.class == referenceName:
+		return secretIf(looksRandom(value) && !objectName.MatchString(value))
+	case f.class == suspectName:
+		return secretIf(looksRandom(value))
+	case f.class == ambiguousName:
+		return secretIf(!f.mayNameSecret(value))
+	case shortNumber.MatchString(value) && strings.HasSuffix(strings.ToLower(f.name), "tokens"):
+		return notSecret // a count
+	}
+	return password
+}
+
+// mayNameSecret reports whether the value of an ambiguous field is more likely a name than a secret.
+// In objects and scripts, "secret" nearly always names a Secret. In values it may well be one.
+func (f field) mayNameSecret(value string) bool {
+	if shortNumber.MatchString(value) {
+		return true
+	}
+	isKey := strings.HasSuffix(strings.ToLower(f.name), "key")
+	return f.source == fromObject && !isKey && looksLikeName(value)
+}
+
+func secretIf(condition bool) level {
+	if condition {
+		return secret
+	}
+	return notSecret
+}
+
+// isSecretObject reports whether a map is a Secret. It may be nested, as it is in values that list extra objects.
+func isSecretObject(fields map[string]any) bool { return fields["kind"] == "Secret" }
+
+// Values returns a Secret's data and stringData, decoded.
+func Values(secret *unstructured.Unstructured) map[string]string {
+	values := map[string]string{}
+	for _, section := range []string{"data", "stringData"} {
+		data, _ := secret.Object[section].(map[string]any)
+		for key, value := range data {
+			text, _ := scalarText(value)
+			if decoded, err := base64.StdEncoding.DecodeString(text); err == nil && section == "data" {
+				text = string(decoded)
+			}
+			values[key] = text
+		}
+	}
+	return values
+}

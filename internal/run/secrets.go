@@ -1,0 +1,21 @@
+package run
+
+import (
+	"slices"
+
+	"github.com/lifecycle/lifecycle/internal/plan/scenario"
+	"github.com/lifecycle/lifecycle/internal/record/redact"
+)
+
+// secretsOf returns the secrets in the values that a scenario gives to its releases.
+func secretsOf(s *scenario.Scenario) *redact.Secrets {
+	packages := slices.Concat(s.Packages(), s.Requires)
+	if s.UpgradeFrom != nil {
+		packages = append(packages, *s.UpgradeFrom)
+	}
+	secrets := &redact.Secrets{}
+	for _, p := range packages {
+		secrets.LearnValues(p.Values)
+	}
+	return secrets
+}
