@@ -39,6 +39,8 @@ type bundle struct {
 	words  func() []record.Word
 	// wanted are the types that it looks for in .Capabilities.
 	wanted []schema.GroupVersionKind
+	// unedited is the same package as its files on disk have it. It is set only for the repair probe.
+	unedited *bundle
 	// inline is set for the objects that the scenario's file holds.
 	inline bool
 

@@ -71,6 +71,12 @@ func (p *Plan) read(kubernetes string) (err error) {
 		if err != nil {
 			return err
 		}
+		if from.ProveRepair {
+			from.Edited = nil
+			if b.unedited, err = p.readBundle(from, kubernetes, true); err != nil {
+				return err
+			}
+		}
 		if slices.ContainsFunc(p.stack, func(other *bundle) bool {
 			return other.Release.Release == b.Release.Release && other.pattern == b.pattern
 		}) {

@@ -71,6 +71,9 @@ const (
 	ProbeAbsentType Probe = "absent-type"
 )
 
+// ProbeRepair is run only by "lifecycle fix", on a chart that it has edited.
+const ProbeRepair Probe = "repair"
+
 // Probes returns every probe that can be asked for, in the order in which they run.
 func Probes() []Probe {
 	return []Probe{

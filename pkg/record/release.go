@@ -70,6 +70,9 @@ type Manifest struct {
 	// Generated are the keys of a Secret that come out differently in each rendering.
 	// They are known in a lifecycle with an upgrade.
 	Generated []string `json:"generated,omitempty"`
+	// UsedWithOtherValues is set when a workload that only other values render needs the
+	// object. That is looked for only where a repair would change how long the object lasts.
+	UsedWithOtherValues bool `json:"usedWithOtherValues,omitempty"`
 	// Body is the object as JSON, cut down like Object.State.
 	Body json.RawMessage `json:"body,omitempty"`
 }

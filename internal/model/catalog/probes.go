@@ -73,6 +73,13 @@ var Probes = []Probe{
 		Needs:    Needs{Install: true, Uninstall: true},
 		From:     record.PhaseUninstall,
 	}, {
+		Name:     record.ProbeRepair,
+		Does:     "Only in [`fix`](fix.md#the-proof): upgrades from the unedited chart, and uninstalls beside a second release",
+		Catches:  "An edit that harms a release that is already installed",
+		Examples: []string{"cleanup-hook-cannot-wait"},
+		Always:   true,
+		Needs:    Needs{Install: true},
+	}, {
 		Name:     record.ProbeReinstall,
 		Does:     "Installs again under the same name, then under another",
 		Catches:  "Leftovers that block it; kept data that it deletes; a new password on an old volume",

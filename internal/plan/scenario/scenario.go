@@ -73,6 +73,8 @@ type Package struct {
 	// Edited holds texts that are read in the place of the chart's or the manifests' files, or
 	// in addition to a chart's. Its keys are absolute paths without symbolic links.
 	Edited map[string]string
+	// ProveRepair has the repair probe run: it upgrades from the files on disk to those of Edited.
+	ProveRepair bool
 	// Declared is set if it came of a HelmRelease, an Application or a helmfile.
 	Declared *Declaration
 }
