@@ -2,13 +2,14 @@ package judge
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
-	"regexp"
 	"slices"
 	"strings"
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
+	"sigs.k8s.io/yaml"
 
 	"github.com/lifecycle/lifecycle/internal/judge/remedy/edit"
 	"github.com/lifecycle/lifecycle/internal/model/index"
@@ -17,11 +18,8 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// mostTargets bounds a cleanup hook. More than that calls for an owner or a label, not for a list.
+// mostTargets bounds a cleanup hook. More objects than that call for an owner or a label, not for a list.
 const mostTargets = 20
-
-// versionNumbers leaves out what a distribution adds, as in "1.33.4-eks-1234".
-var versionNumbers = regexp.MustCompile(`^[\d.]+`)
 
 func isLock(o *index.Object) bool {
 	_, lock := o.Meta.Annotations["control-plane.alpha.kubernetes.io/leader"]
@@ -29,80 +27,129 @@ func isLock(o *index.Object) bool {
 }
 
 // holdsData reports whether removing an object may destroy what cannot be made again.
-// A custom resource that the chart renders is deleted by any uninstall, so it does not count.
-func holdsData(o *index.Object) bool {
-	return slices.Contains([]schema.GroupKind{kube.PVC, kube.PV, kube.CRD, kube.Namespace, kube.StatefulSet}, kube.KindOf(o.Ref)) ||
-		o.Manifest == nil && strings.Contains(o.Group, ".") && !strings.HasSuffix(o.Group, ".k8s.io")
+// A Secret does if a PVC stays, since it may hold the key or the password to that.
+func holdsData(rel *index.Release, o *index.Object) bool {
+	return kube.HoldsData(kube.KindOf(o.Ref)) || o.Is(kube.Secret) && rel.LeavesPVC()
 }
 
-// cleanupEvent returns when a hook could remove an object: while the controller of its finalizer runs, or else last.
+// awaitsController reports whether an object can go only while the controller of its finalizer runs.
+func awaitsController(o *index.Object) bool {
+	return !o.Is(kube.PVC) && len(o.BlockingFinalizers()) > 0
+}
+
+// cleanupEvent returns when a hook can remove an object. That is after the release's own objects have gone, with
+// three exceptions. An object with a finalizer needs its controller, and a custom resource that the chart renders
+// may have one on another cluster. A cluster-scoped object needs a ClusterRole, which is an ordinary object under Argo CD.
 func cleanupEvent(o *index.Object) string {
-	if o.IsHook() || !o.Is(kube.PVC) && len(o.BlockingFinalizers()) > 0 {
+	if awaitsController(o) || o.IsHook() && kube.IsCustomResource(kube.KindOf(o.Ref)) || o.Namespace == "" {
 		return "pre-delete"
 	}
 	return "post-delete"
 }
 
-// cleanupHook returns a new hook that removes a survivor, and all others of its sort. It has the least rights that will do.
+// cleanupGroup is what the objects have in common that one hook removes.
+type cleanupGroup struct {
+	event     string
+	holdsData bool
+	// folder holds the template that made the objects, and conditions are the actions around that template, one on a line.
+	// The hook stands under the same, so that it never deletes an object of that name which the user has brought.
+	folder, conditions string
+	// namespace is how that template writes the release's namespace.
+	namespace string
+}
+
+func cleanupGroupOf(rel *index.Release, o *index.Object) cleanupGroup {
+	group := cleanupGroup{event: cleanupEvent(o), holdsData: holdsData(rel, o), folder: "templates/", namespace: namespaceValue(rel)}
+	maker := o.OriginManifest()
+	if maker == nil {
+		return group
+	}
+	t := template(rel, maker)
+	if chart, _, found := strings.Cut(maker.Source.File, "/templates/"); found && strings.HasPrefix(chart, "charts/") {
+		group.folder = chart + "/templates/"
+	}
+	group.conditions = strings.Join(t.Conditions(), "\n")
+	if maker.Namespace == rel.Namespace {
+		group.namespace = cmp.Or(t.NamespaceExpression(), group.namespace)
+	}
+	return group
+}
+
+// actions returns what stands around the group's hook. For a subchart's objects that includes the step into the subchart's scope.
+func (g cleanupGroup) actions() (actions []string) {
+	for _, part := range strings.Split(strings.TrimSuffix(g.folder, "templates/"), "charts/")[1:] {
+		actions = append(actions, fmt.Sprintf(`{{- with index .Subcharts %q }}{{ $ := . }}`, strings.TrimSuffix(part, "/")))
+	}
+	for condition := range strings.Lines(g.conditions) {
+		actions = append(actions, strings.TrimSpace(condition))
+	}
+	return actions
+}
+
+// cleanupHook returns a new hook that removes a survivor and all others of its group. It has the fewest permissions that will do.
 func cleanupHook(rel *index.Release, survivor *index.Object) edit.Change {
 	total := 0
-	for _, held := range rel.Survivors() {
-		total += len(held)
+	for _, survivors := range rel.Survivors() {
+		total += len(survivors)
 	}
 	if !rel.Environment.Traits.RunsHooks || rel.UninstallHooksOff || total > 10*mostTargets {
 		return edit.Change{}
 	}
-	targets := cleanupTargets(rel, survivor)
+	group := cleanupGroupOf(rel, survivor)
+	targets := cleanupTargets(rel, survivor, group)
 	if !slices.Contains(targets, survivor) || len(targets) > mostTargets {
 		return edit.Change{}
 	}
-	event, stem := cleanupEvent(survivor), "remove-leftovers"
-	if holdsData(survivor) {
-		stem = "remove-data"
+	// The high weight puts it after the chart's own hooks, which may still need what it removes.
+	served := &record.Hook{Events: []string{group.event}, Weight: 100}
+	hook := edit.Cleanup{
+		Stem:                "remove-leftovers",
+		ValuesKey:           kube.CleanupValuesKey,
+		Conditions:          group.actions(),
+		Account:             edit.Object{Name: edit.CleanupName, Namespace: group.namespace, Serves: served},
+		Image:               ownKubectlImage(rel, group.folder),
+		TakesGlobalRegistry: !setsGlobalRegistry(rel),
+		TakesPullSecrets:    !slices.ContainsFunc(rel.Manifests.All, hasPullSecrets),
 	}
-	if event == "pre-delete" {
-		stem += "-first"
+	if group.holdsData {
+		hook.Stem = "remove-data"
 	}
-	name := func() string {
-		return fmt.Sprintf(`{{ .Release.Name | trunc %d | trimSuffix "-" }}-%s`, 62-len(stem), stem)
-	}
-	for slices.ContainsFunc(rel.Manifests.OfKind(kube.Job), func(m *record.Manifest) bool { return strings.HasSuffix(m.Name, "-"+stem) }) {
-		stem += "-2"
-	}
-	// It comes after the chart's own hooks, which may still need what it removes.
-	hook := edit.Cleanup{Image: kubectlImage(rel), Account: edit.Object{Name: name(), Namespace: namespaceValue(rel), Serves: &record.Hook{Events: []string{event}, Weight: 100}}}
-	// It is rendered whenever what makes any of them is.
-	conditions := template(rel, survivor.OriginManifest()).Conditions()
 	for _, o := range targets {
-		addTarget(rel, &hook, o)
-		own := template(rel, o.OriginManifest()).Conditions()
-		conditions = slices.DeleteFunc(conditions, func(action string) bool { return !slices.Contains(own, action) })
+		addTarget(rel, &hook, o, group.folder)
 	}
-	lines := slices.Concat(conditions, []string{hook.String()}, slices.Repeat([]string{"{{- end }}"}, len(conditions)))
-	return edit.NewFile(rel.Manifests, "templates/"+stem, strings.Join(lines, "\n"))
+	file := "templates/" + hook.Stem
+	if group.event == "pre-delete" {
+		file += "-first"
+	}
+	return edit.NewFile(rel.Manifests, file, hook.String())
 }
 
-// cleanupTargets returns what a hook should remove along with a survivor.
-func cleanupTargets(rel *index.Release, survivor *index.Object) (targets []*index.Object) {
-	for hold, survivors := range rel.Survivors() {
+// hasPullSecrets reports whether a workload has pull secrets. A new hook then gets those lines, as any hook that lacks them.
+func hasPullSecrets(m *record.Manifest) bool {
+	spec := kube.PodSpec(m.Ref, m.Body)
+	return spec != nil && len(spec.ImagePullSecrets) > 0
+}
+
+// setsGlobalRegistry reports whether values.yaml names a registry. That is the chart's own, and has no kubectl.
+func setsGlobalRegistry(rel *index.Release) bool {
+	var values struct {
+		Global struct{ ImageRegistry json.RawMessage }
+	}
+	err := yaml.Unmarshal([]byte(rel.Files["values.yaml"]), &values)
+	return err != nil || !slices.Contains([]string{"", `""`, "null"}, string(values.Global.ImageRegistry))
+}
+
+// cleanupTargets returns the objects that a hook should remove along with a survivor.
+func cleanupTargets(rel *index.Release, survivor *index.Object, group cleanupGroup) (targets []*index.Object) {
+	for reason, survivors := range rel.Survivors() {
 		for _, s := range survivors {
-			o := s.Object
-			switch hold {
-			case index.StuckOnFinalizer:
-				o = rel.StuckOn(s)
-			case index.UntrackedHook:
-				if o.Kept() || o.Is(kube.CRD) || transient(rel, o.Manifest) || !mustBeHook(rel, o.Manifest) {
-					continue
-				}
-			case index.StillTerminating, index.KeptByPolicy:
+			o := cleanupTarget(rel, reason, s)
+			// A PVC of the chart's own StatefulSet has a better remedy, unless it is the one in question.
+			if o == nil || o != survivor && claimMaker(o) != nil && claimMaker(o).Manifest != nil {
 				continue
-			default:
-				if o.Manifest != nil || claimMaker(o) != nil && claimMaker(o).Manifest != nil && o != survivor || o.Is(kube.PV) || isLock(o) {
-					continue
-				}
 			}
 			nameless := rel.HasRandomName(o.Ref) && releaseLabel(rel, o.Meta.Labels) == ""
-			if !nameless && holdsData(o) == holdsData(survivor) && cleanupEvent(o) == cleanupEvent(survivor) {
+			if !nameless && cleanupGroupOf(rel, o) == group {
 				targets = ordered.Add(targets, o)
 			}
 		}
@@ -111,49 +158,107 @@ func cleanupTargets(rel *index.Release, survivor *index.Object) (targets []*inde
 	return targets
 }
 
-func addTarget(rel *index.Release, hook *edit.Cleanup, o *index.Object) {
+// cleanupTarget returns the object that a hook must delete for a survivor to go, or nil if that is no job for a hook.
+func cleanupTarget(rel *index.Release, reason index.SurvivalReason, s *index.Survivor) *index.Object {
+	switch {
+	case reason == index.StuckOnFinalizer:
+		return rel.StuckOn(s)
+	case reason == index.StillTerminating, reason == index.KeptByPolicy:
+		return nil
+	case s.IsHook():
+		if s.Kept() || s.Is(kube.CRD) || reason == index.UntrackedHook && transient(rel, s.Manifest) {
+			return nil
+		}
+	case s.Manifest != nil, s.Is(kube.PV), isLock(s.Object):
+		return nil
+	}
+	return s.Object
+}
+
+// writtenName returns an object's name as a template in a folder would write it.
+// Where it can, it takes the expression from the template that made the object.
+func writtenName(rel *index.Release, o *index.Object, folder string) string {
+	expression := ""
+	if maker := o.OriginManifest(); maker != nil && strings.HasPrefix(maker.Source.File, folder) {
+		if o.Manifest != nil {
+			expression = template(rel, maker).NameExpression()
+		} else {
+			expression = template(rel, maker).SpellingInPod(o.Name)
+		}
+	}
+	return cmp.Or(expression, templatedIn(rel, folder, o.Name))
+}
+
+// roleIn returns the hook's role for a namespace, or for the cluster, and adds it if there is none yet.
+func roleIn(rel *index.Release, hook *edit.Cleanup, namespace string) *edit.Rights {
 	role := hook.Account
-	if role.Namespace = o.Namespace; o.Namespace == rel.Namespace {
-		role.Namespace = hook.Account.Namespace
-	} else { // releases in other namespaces have one there too
-		role.Name += "-" + hook.Account.Namespace
+	if namespace != rel.Namespace {
+		role.Namespace = namespace
+		role.Name += "-{{ .Release.Namespace }}" // releases in other namespaces have a role there too
+	}
+	if namespace == "" {
+		role.HookCondition = edit.UnderHelm
 	}
 	at := slices.IndexFunc(hook.Rights, func(r edit.Rights) bool { return r.Object == role })
 	if at < 0 {
-		at, hook.Rights = len(hook.Rights), append(hook.Rights, edit.Rights{Object: role, Account: hook.Account})
+		at = len(hook.Rights)
+		hook.Rights = append(hook.Rights, edit.Rights{Object: role, Account: hook.Account})
 	}
+	return &hook.Rights[at]
+}
+
+// addTarget gives a hook the command and the rule to delete one more object.
+func addTarget(rel *index.Release, hook *edit.Cleanup, o *index.Object, folder string) {
+	role := roleIn(rel, hook, o.Namespace)
 	resource := schema.GroupResource{Group: o.Group, Resource: rel.Kinds.Resource(o.Ref)}
-	rule := rbacv1.PolicyRule{APIGroups: []string{o.Group}, Resources: []string{resource.Resource}, Verbs: []string{"get", "list", "watch", "delete"}}
-	where := "--namespace=" + cmp.Or(role.Namespace, hook.Account.Namespace)
-	if key := releaseLabel(rel, o.Meta.Labels); rel.HasRandomName(o.Ref) {
-		if command := []string{"--selector=" + templatedLabel(rel, key, o.Meta.Labels[key]), where, resource.String()}; !slices.ContainsFunc(hook.Commands, func(c []string) bool { return slices.Equal(c, command) }) {
-			hook.Commands, hook.Rights[at].Rules = append(hook.Commands, command), append(hook.Rights[at].Rules, rule)
+	rule := rbacv1.PolicyRule{
+		APIGroups: []string{o.Group},
+		Resources: []string{resource.Resource},
+		Verbs:     []string{"get", "list", "watch", "delete"},
+	}
+	inNamespace := "--namespace=" + cmp.Or(role.Namespace, hook.Account.Namespace)
+	if rel.HasRandomName(o.Ref) {
+		label := releaseLabel(rel, o.Meta.Labels)
+		command := []string{"--selector=" + templatedLabel(rel, label, o.Meta.Labels[label]), inNamespace, resource.String()}
+		if !slices.ContainsFunc(hook.Commands, func(c []string) bool { return slices.Equal(c, command) }) {
+			hook.Commands = append(hook.Commands, command)
+			role.Rules = append(role.Rules, rule)
 		}
 		return
 	}
-	name, rules := templated(rel, o.Name), hook.Rights[at].Rules
-	if last := len(rules) - 1; last >= 0 && len(rules[last].ResourceNames) > 0 && rules[last].Resources[0] == resource.Resource && rules[last].APIGroups[0] == o.Group {
-		rules[last].ResourceNames = append(rules[last].ResourceNames, name)
-	} else {
-		rule.ResourceNames = []string{name}
-		hook.Rights[at].Rules = append(rules, rule)
+
+	name := writtenName(rel, o, folder)
+	sameResource := func(r rbacv1.PolicyRule) bool {
+		return len(r.ResourceNames) > 0 && r.Resources[0] == resource.Resource && r.APIGroups[0] == o.Group
 	}
-	if at = slices.IndexFunc(hook.Commands, func(c []string) bool { return c[0] == where }); at < 0 {
-		at, hook.Commands = len(hook.Commands), append(hook.Commands, []string{where})
+	if !slices.ContainsFunc(role.Rules, sameResource) {
+		rule.ResourceNames = []string{name}
+		role.Rules = append(role.Rules, rule)
+	}
+	named := &role.Rules[slices.IndexFunc(role.Rules, sameResource)]
+	named.ResourceNames = ordered.Add(named.ResourceNames, name)
+
+	at := slices.IndexFunc(hook.Commands, func(c []string) bool { return c[0] == inNamespace })
+	if at < 0 {
+		at = len(hook.Commands)
+		hook.Commands = append(hook.Commands, []string{inNamespace})
 	}
 	hook.Commands[at] = append(hook.Commands[at], resource.String()+"/"+name)
 }
 
-// kubectlImage returns the image of a hook of the chart that ran kubectl, or else Kubernetes's own.
-func kubectlImage(rel *index.Release) string {
+// ownKubectlImage returns the image of a hook of the chart that ran kubectl, as a template in a folder would write it, or "".
+func ownKubectlImage(rel *index.Release, folder string) string {
 	for _, h := range rel.Hooks {
-		if len(h.Spec.Containers) == 1 && slices.ContainsFunc(h.Requests(), func(r *record.Request) bool { return strings.HasPrefix(r.By.Agent, "kubectl") }) {
-			t := template(rel, h.Manifest)
-			if line := t.FindOnly("image:"); line >= 0 && strings.HasPrefix(h.Manifest.Source.File, "templates/") && t.Value(line) != "" && !strings.Contains(t.Value(line), "$") {
-				return t.Value(line)
-			}
-			return h.Spec.Containers[0].Image
+		ranKubectl := slices.ContainsFunc(h.Requests(), func(r *record.Request) bool { return strings.HasPrefix(r.By.Agent, "kubectl") })
+		if len(h.Spec.Containers) != 1 || !ranKubectl {
+			continue
 		}
+		t := template(rel, h.Manifest)
+		line := t.FindOnly("image:")
+		if line >= 0 && strings.HasPrefix(h.Manifest.Source.File, folder) && t.Value(line) != "" && !strings.Contains(t.Value(line), "$") {
+			return t.Value(line)
+		}
+		return h.Spec.Containers[0].Image
 	}
-	return "registry.k8s.io/kubectl:v" + versionNumbers.FindString(rel.Environment.Kubernetes)
+	return ""
 }

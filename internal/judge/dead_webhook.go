@@ -36,7 +36,7 @@ To fix it, render the configuration as an ordinary object of the chart, or delet
 		case s.Is(kube.CRD):
 			f.remedy(edit.Change{}, "In a pre-delete hook, set the CRD's spec.conversion.strategy to None, or remove the CRD with the release.")
 		case s.IsHook():
-			f.remedy(t.Unhook(), "Make it an ordinary object, which Helm deletes.")
+			f.remedy(cleanupHook(rel, s.Object), "%s. %s", hookAdvice(rel, s.Ref, cleanupEvent(s.Object)), unhookMigration)
 		case s.Manifest != nil && t.Annotation(kube.KeepAnnotation) >= 0:
 			f.remedy(t.DropAnnotation(kube.KeepAnnotation), "Drop its %s annotation.", kube.KeepAnnotation)
 		case !suspectCleaners(rel, f, s.Object):

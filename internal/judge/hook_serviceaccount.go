@@ -88,7 +88,7 @@ func replacedAccounts(rel *index.Release) []*fault {
 				f.prove(account.End(), "%s deleted %s", who(rel, account.Deleted.By), account.Ref)
 				f.state("%s", lifetime(rel, account.Ref))
 				f.state("%s", lifetime(rel, pod.Ref))
-				f.remedy(template(rel, m).Unhook(), "Make %s an ordinary object. If a hook needs an account, give it one of its own.", account.Ref)
+				makeOrdinary(rel, f, m, "Make "+account.String()+" an ordinary object, and give any hook that needs it one of its own.")
 				found = append(found, f)
 			}
 		}

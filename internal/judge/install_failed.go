@@ -119,7 +119,7 @@ func nameWant(rel *index.Release, f *fault, o *index.Object) {
 		// A hook is made too late for a workload, or is gone again by then.
 		if m := rel.Manifests.Get(n.Ref); m != nil && m.Hook != nil && !n.Optional && !n.PullSecret && !rel.Objects.Existed(n.Ref, o.Created.At, phase.End) {
 			f.Message += fmt.Sprintf(" It needs %s, which is %s and did not exist then.", n.Ref, about(m))
-			f.remedy(template(rel, m).Unhook(), "Make %s an ordinary object.", n.Ref)
+			makeOrdinary(rel, f, m, "Make "+n.String()+" an ordinary object.")
 		}
 	}
 }

@@ -46,7 +46,7 @@ func Judge(rec *record.Recording, failOn Severity) Result {
 		result.Dir = "."
 	}
 	for _, f := range readingOrder(j.faults) {
-		result.Findings = append(result.Findings, f.findingIn(rec, result.Dir))
+		result.Findings = append(result.Findings, withReview(f.findingIn(rec, result.Dir), rec.UnsafeEdits))
 	}
 	var blocking, unmet []string
 	for _, g := range j.gaps {

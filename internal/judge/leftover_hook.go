@@ -21,7 +21,7 @@ var _ = define(definition{
 
 Not a fault: a Job whose TTL is running, a CRD, and an object with the keep policy; these are notes. What stays only because a hook failed is a warning.
 
-The fix depends on the object. A Job, and whatever only serves it, takes the "hook-succeeded" delete policy. For something that must last as long as the release, such as a PodDisruptionBudget or a custom resource, that is wrong, since it deletes the object at once: make it an ordinary object, or where it has to be a hook, delete it in a delete hook.`,
+The fix depends on the object. A Job, and whatever only serves it, takes the "hook-succeeded" delete policy. For something that must last as long as the release, such as a PodDisruptionBudget or a custom resource, that is wrong, since it deletes the object at once: delete it in a delete hook. To make it an ordinary object takes two versions of the chart, since Helm refuses to upgrade over an object that the release does not own.`,
 	run: eachSurvivor(index.UntrackedHook, func(rel *index.Release, s *index.Survivor, f *fault) {
 		hook, t := s.Manifest.Hook, template(rel, s.Manifest)
 		f.suspect(f.Object, hookAnnotation, hookNotAwaited)
@@ -52,17 +52,15 @@ The fix depends on the object. A Job, and whatever only serves it, takes the "ho
 		case transient(rel, s.Manifest):
 			f.remedy(t.AddPolicy("hook-succeeded"), "Add hook-succeeded to its delete policy.")
 		case suspectCleaners(rel, f, s.Object):
-		case mustBeHook(rel, s.Manifest):
-			f.is("lasting", "Helm does not track hook objects. This one must last as long as the release, and cannot be an ordinary object.")
-			f.remedy(t.Place(-1), "%s. hook-succeeded would be wrong: it deletes the object at once.", hookAdvice(rel, s.Ref, "pre-delete"))
-			if f.change(cleanupHook(rel, s.Object)); holdsData(s.Object) {
-				f.destroys("To keep it, give it the keep policy.")
-			}
 		default:
 			f.is("lasting", "Helm does not track hook objects, and this one must last as long as the release.")
-			f.remedy(t.Unhook(), "Make it an ordinary object by dropping its hook annotations. hook-succeeded would be wrong: it deletes the object at once.")
-			if holdsData(s.Object) {
-				f.destroys("To keep it, give it the keep policy.")
+			if mustBeHook(rel, s.Manifest) {
+				f.is("lasting", "Helm does not track hook objects. This one must last as long as the release, and cannot be an ordinary object.")
+			}
+			f.remedy(t.Place(-1), "%s. hook-succeeded would be wrong: it deletes the object at once.", hookAdvice(rel, s.Ref, cleanupEvent(s.Object)))
+			f.change(cleanupHook(rel, s.Object))
+			if holdsData(rel, s.Object) {
+				f.destroys("To keep what it holds, say that it stays with an \"allow\" entry.")
 			}
 		}
 	}),
@@ -73,6 +71,9 @@ func transient(rel *index.Release, m *record.Manifest) bool {
 	if kube.IsJobOrPod(m.Ref) || !m.Hook.On("pre-install", "post-install", "pre-upgrade", "post-upgrade") {
 		return true
 	}
+	if m.UsedWithOtherValues {
+		return false
+	}
 	users := rel.UsedBy()[rel.Manifests.InstalledRef(m)]
 	if len(users) == 0 && prose.Mentions(m.Kind, "NetworkPolicy", "PodSecurityPolicy", "SecurityContextConstraints") {
 		return slices.ContainsFunc(rel.Hooks, func(h *index.HookRun) bool { return slices.Equal(h.Manifest.Hook.Events, m.Hook.Events) })
@@ -80,6 +81,20 @@ func transient(rel *index.Release, m *record.Manifest) bool {
 	return len(users) > 0 && !slices.ContainsFunc(users, func(user *record.Manifest) bool {
 		return user.Hook == nil || slices.ContainsFunc(user.Hook.Events, func(event string) bool { return !m.Hook.On(event) })
 	})
+}
+
+// unhookMigration says how a hook object that stays becomes an ordinary object in the releases that are already installed.
+const unhookMigration = "Helm refuses an upgrade in which it has become an ordinary object, unless it first gets the label " +
+	"app.kubernetes.io/managed-by=Helm and the annotations meta.helm.sh/release-name and meta.helm.sh/release-namespace: " +
+	"have users add those, or a pre-upgrade hook in a version before."
+
+// makeOrdinary advises dropping an object's hook annotations. That is only advice if installed releases still have the object.
+func makeOrdinary(rel *index.Release, f *fault, m *record.Manifest, advice string) {
+	f.remedy(template(rel, m).Unhook(), "%s", advice)
+	if kube.OutlastsInstall(m.Hook) {
+		f.advice += " " + unhookMigration
+		f.Withheld = "the releases that are already installed need a migration first"
+	}
 }
 
 // mustBeHook reports whether an ordinary object would come too early for its

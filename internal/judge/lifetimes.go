@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strings"
@@ -63,7 +64,7 @@ func absenceFault(rel *index.Release, h *index.HookRun, ref record.Ref, others [
 	var also []string
 	for _, other := range others {
 		// An account of the hook's own gets rights of its own, as its denials show them.
-		ownAccount := kube.KindOf(ref) == kube.ServiceAccount && rel.WorkloadUsing(ref) != nil && f.Code == "not-a-hook"
+		ownAccount := kube.KindOf(ref) == kube.ServiceAccount && mustStayOrdinary(rel, ref) && f.Code == "not-a-hook"
 		if other != ref && rel.Manifests.Get(other) != nil && !rel.Objects.Existed(other, h.Start, h.Start) {
 			also = append(also, other.String())
 			alike := hookFault(rel, h)
@@ -107,7 +108,7 @@ func explainAbsence(rel *index.Release, f *fault, h *index.HookRun, ref record.R
 		unused := func(m *record.Manifest) bool { return len(rel.UsedBy()[rel.Manifests.InstalledRef(m)]) == 0 }
 		if line := own.FindOnly("serviceAccountName:"); kube.KindOf(ref) == kube.ServiceAccount && line >= 0 && f.Code == "not-created" && !slices.ContainsFunc(rel.Manifests.OfKind(kube.ServiceAccount), unused) {
 			f.changes = nil
-			f.change(own.Prepend(edit.Object{Name: own.Value(line), Namespace: namespaceValue(rel), Serves: hook}.AsAccount()))
+			f.change(own.Prepend(edit.Object{Name: own.Value(line), Namespace: cmp.Or(own.WrittenNamespace(), namespaceValue(rel)), Serves: hook}.AsAccount()))
 		}
 	case m.Hook == nil:
 		when := "is never created if the install fails early"
@@ -120,14 +121,7 @@ func explainAbsence(rel *index.Release, f *fault, h *index.HookRun, ref record.R
 			when = "was deleted before the hook ran"
 		}
 		f.is("not-a-hook", "It needs %s, an ordinary object, which %s.", ref, when)
-		if workload := rel.WorkloadUsing(ref); workload != nil {
-			f.remedy(t.Place(-1), "%s uses %s too, so give the hook a copy of its own: a %s hook with a weight below %d.", workload.Ref, ref, events, hook.Weight)
-			giveCopy(rel, f, h, m)
-		} else if kube.KindOf(ref) == kube.PVC {
-			f.remedy(edit.Change{}, "Run the hook while the claim exists: at post-install, post-upgrade or pre-delete.")
-		} else {
-			f.remedy(t.MakeHook(hook), "Make %s a %s hook that comes before it.", ref, events)
-		}
+		adviseOnOrdinary(rel, f, h, m)
 	case !m.Hook.On(h.Event):
 		f.is("other-event", "It needs %s, which is %s and did not exist at %s.", ref, about(m), h.Event)
 		f.remedy(t.Annotate(kube.HookAnnotation, strings.Join(append(slices.Clone(m.Hook.Events), h.Event), ",")), "Make %s a %s hook too.", ref, h.Event)
@@ -141,6 +135,33 @@ func explainAbsence(rel *index.Release, f *fault, h *index.HookRun, ref record.R
 			f.prove(o.End(), "%s deleted %s", who(rel, o.Deleted.By), ref)
 		}
 		f.remedy(t.Place(-1), "Keep whatever deletes %s from running before this hook has ended.", ref)
+	}
+}
+
+// mustStayOrdinary reports whether an object must not become a hook: the upgrade to such a chart deletes it.
+func mustStayOrdinary(rel *index.Release, ref record.Ref) bool {
+	m := rel.Manifests.Get(ref)
+	return rel.WorkloadUsing(ref) != nil || m != nil && m.UsedWithOtherValues || kube.KindOf(ref) == kube.Secret
+}
+
+// adviseOnOrdinary says how a hook gets an ordinary object that does not exist at its event.
+func adviseOnOrdinary(rel *index.Release, f *fault, h *index.HookRun, m *record.Manifest) {
+	hook, ref, t := h.Manifest.Hook, rel.Manifests.InstalledRef(m), template(rel, m)
+	events := prose.List(hook.Events, "and")
+	switch {
+	case kube.KindOf(ref) == kube.PVC:
+		f.remedy(edit.Change{}, "Run the hook while the PVC exists: at post-install, post-upgrade or pre-delete.")
+	case mustStayOrdinary(rel, ref):
+		reason := "An upgrade would delete " + ref.String() + " if it became a hook"
+		if workload := rel.WorkloadUsing(ref); workload != nil {
+			reason = workload.String() + " uses " + ref.String() + " too"
+		} else if m.UsedWithOtherValues {
+			reason = "With other values a workload uses " + ref.String() + " too"
+		}
+		f.remedy(t.Place(-1), "%s, so give the hook a copy of its own: a %s hook with a weight below %d.", reason, events, hook.Weight)
+		giveCopy(rel, f, h, m)
+	default:
+		f.remedy(t.MakeHook(hook), "Make %s a %s hook that comes before it.", ref, events)
 	}
 }
 

@@ -133,7 +133,7 @@ func grant(rel *index.Release, workload, account record.Ref, wanted []*ruleToAdd
 func newRights(rel *index.Release, m *record.Manifest, account record.Ref, roles []edit.Rights) (changes []edit.Change) {
 	t := template(rel, m)
 	name := cmp.Or(t.WrittenName(), templated(rel, m.Name))
-	holder := edit.Object{Name: templated(rel, account.Name), Namespace: namespaceValue(rel), Serves: m.Hook}
+	holder := edit.Object{Name: templated(rel, account.Name), Namespace: cmp.Or(t.WrittenNamespace(), namespaceValue(rel)), Serves: m.Hook}
 	if line := t.FindOnly("serviceAccountName:"); line >= 0 {
 		holder.Name = t.Value(line)
 	}
@@ -197,7 +197,7 @@ func roleFor(rel *index.Release, account record.Ref, r index.Permission) record.
 	resource, _, _ := strings.Cut(r.Resource, "/")
 	for _, g := range rel.RBAC().ByServiceAccount[account] {
 		m := editable(rel, rel.Manifests.Get(g.Role))
-		if m == nil || !g.AppliesIn(r.Namespace) || forElections(g) && resource != "leases" {
+		if m == nil || !g.AppliesIn(r.Namespace) || forElections(g) && resource != "leases" || servesOthers(rel, g.Role, account) {
 			continue
 		}
 		// A hook's need in one namespace is met there, whereas a controller will meet its like in all.
@@ -220,6 +220,15 @@ func roleFor(rel *index.Release, account record.Ref, r index.Permission) record.
 		}
 	}
 	return best
+}
+
+// servesOthers reports whether a role is bound to anyone but one ServiceAccount, who would gain its new rules too.
+func servesOthers(rel *index.Release, role, account record.Ref) bool {
+	return slices.ContainsFunc(rel.RBAC().Grants, func(g *index.Grant) bool {
+		return g.Role == role && slices.ContainsFunc(g.Subjects, func(s rbacv1.Subject) bool {
+			return s.Kind != rbacv1.ServiceAccountKind || s.Name != account.Name
+		})
+	})
 }
 
 // forElections reports whether a role serves leader election, and so is no place for other rules.

@@ -5,7 +5,6 @@ import (
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/model/index"
-	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/text/prose"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -89,10 +88,13 @@ func suspectCleaners(rel *index.Release, f *fault, o *index.Object) bool {
 // deleteAdvice says how a hook would remove an object that outlived the release.
 func deleteAdvice(rel *index.Release, ref record.Ref) string {
 	o := rel.Objects.Latest(ref)
-	if o != nil && !o.Is(kube.PVC) && len(o.BlockingFinalizers()) > 0 {
+	switch {
+	case o == nil:
+		return hookAdvice(rel, ref, "post-delete")
+	case awaitsController(o):
 		return hookAdvice(rel, ref, "pre-delete") + ", while the controller of its finalizer still runs"
 	}
-	return hookAdvice(rel, ref, "post-delete")
+	return hookAdvice(rel, ref, cleanupEvent(o))
 }
 
 // hookAdvice is deleteAdvice for a given event.
@@ -106,6 +108,9 @@ func deleteCommand(rel *index.Release, ref record.Ref) string {
 		kind += "." + ref.Group
 	}
 	target := templated(rel, ref.Name)
+	if o := rel.Objects.Latest(ref); o != nil {
+		target = writtenName(rel, o, "templates/")
+	}
 	// The next run has another name.
 	if o := rel.Objects.Latest(ref); o != nil && rel.HasRandomName(o.Ref) {
 		target = "-l app.kubernetes.io/instance=" + releaseValue(rel)

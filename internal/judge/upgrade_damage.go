@@ -75,7 +75,7 @@ func lossFault(rel *index.Release, o *index.Object, upgrade *record.Phase) *faul
 	switch {
 	case holds != "" && back:
 		f.is("recreated", "It is a hook, so each upgrade makes it anew, and %s is lost.", holds)
-		f.remedy(t.Unhook(), "Make it an ordinary object, or a hook of the install alone.")
+		makeOrdinary(rel, f, m, "Make it a hook of the install alone, or an ordinary object.")
 	case holds != "":
 		f.is("deleted", "The upgrade deletes it, and with it %s.", holds)
 		if m.Superseded && user == nil {

@@ -57,7 +57,10 @@ func releaseValue(rel *index.Release) string {
 
 // templated writes a rendered name the way that a template would. The longest word of
 // the manifests that it holds tells whether the release's name in it came from there.
-func templated(rel *index.Release, value string) string {
+func templated(rel *index.Release, value string) string { return templatedIn(rel, "templates/", value) }
+
+// templatedIn is templated for the chart or subchart that has a folder of templates.
+func templatedIn(rel *index.Release, folder, value string) string {
 	if !rel.Environment.Traits.RendersTemplates || rel.Name == "" || !strings.Contains(value, rel.Name) {
 		return value
 	}
@@ -73,7 +76,7 @@ func templated(rel *index.Release, value string) string {
 	// A helper made it, so it is written as the name of an object that the helper names.
 	name, expression := rel.Name, "{{ .Release.Name }}"
 	for _, m := range rel.Manifests.All {
-		if known.Text != "" && len(m.Name) >= len(name) && strings.Contains(value, m.Name) && strings.HasPrefix(m.Source.File, "templates/") {
+		if known.Text != "" && len(m.Name) >= len(name) && strings.Contains(value, m.Name) && strings.HasPrefix(m.Source.File, folder) {
 			if written := template(rel, m).NameExpression(); strings.Contains(written, "{{") {
 				name, expression = m.Name, written
 			}

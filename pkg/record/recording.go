@@ -57,9 +57,28 @@ type Recording struct {
 	Requests   []Request   `json:"requests,omitempty"`
 	Gaps       []Gap       `json:"gaps,omitempty"`
 
+	// UnsafeEdits are what rendering the chart with the findings' edits has shown.
+	// They are stored because that takes the chart, which a recording lacks.
+	UnsafeEdits []UnsafeEdit `json:"unsafeEdits,omitempty"`
+
 	// Probes are the further lifecycles, each a whole recording without a Policy.
 	// A probe may have several: slow-hook has one for each delete hook.
 	Probes []*Recording `json:"probes,omitempty"`
+}
+
+// UnsafeEdit says what the edits of one finding would do to the chart's users.
+type UnsafeEdit struct {
+	// Check, Release and Object are the finding's ID. With Code and Detail they tell which finding it is.
+	Check   string `json:"check"`
+	Release string `json:"release,omitempty"`
+	Object  Ref    `json:"object"`
+	Code    string `json:"code,omitempty"`
+	Detail  string `json:"detail,omitempty"`
+	// Harm says what would happen, and Migration, if there is one, what it takes to avoid that.
+	Harm      string `json:"harm"`
+	Migration string `json:"migration,omitempty"`
+	// DestroysData is set when the only harm is that an uninstall would remove data, which the user may want.
+	DestroysData bool `json:"destroysData,omitempty"`
 }
 
 // Environment says where a lifecycle ran and what could be seen there.

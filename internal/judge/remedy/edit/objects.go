@@ -2,6 +2,7 @@ package edit
 
 import (
 	_ "embed"
+	"slices"
 	"strings"
 	"text/template"
 
@@ -24,6 +25,8 @@ type Object struct {
 	Name, Namespace string
 	// Serves, if set, makes it a hook that comes before that one.
 	Serves *record.Hook
+	// HookCondition, if set, is the template expression without which it is an ordinary object.
+	HookCondition string
 }
 
 // Rights are a role and its binding to an account.
@@ -33,13 +36,35 @@ type Rights struct {
 	Rules   []rbacv1.PolicyRule
 }
 
-// Cleanup is a hook that deletes objects, with an account of its own.
+// The variables that the template of a Cleanup defines.
+const (
+	// CleanupName is the hook's name. No other release, subchart or file gives the same.
+	CleanupName = "{{ $name }}"
+	// UnderHelm is false where the chart is rendered without a cluster, as Argo CD does.
+	UnderHelm = "$underHelm"
+)
+
+// Cleanup is a hook that deletes objects, with a ServiceAccount of its own.
 type Cleanup struct {
-	Account Object
-	Rights  []Rights
-	Image   string
+	// Stem is the middle part of the hook's name, and ValuesKey the key of the values that configure the hook.
+	Stem, ValuesKey string
+	// Conditions are the actions around the hook, each of which takes an "end".
+	Conditions []string
+	Account    Object
+	Rights     []Rights
+	// Image is the default image. If it is empty, the hook takes the kubectl of the cluster's version.
+	Image string
+	// TakesGlobalRegistry has that kubectl come from the value global.imageRegistry.
+	TakesGlobalRegistry bool
+	// TakesPullSecrets has the pod take the pull secrets of the usual values.
+	TakesPullSecrets bool
 	// Commands are the arguments of each "kubectl delete".
 	Commands [][]string
+}
+
+// HasClusterRole reports whether the hook deletes anything at cluster scope.
+func (c Cleanup) HasClusterRole() bool {
+	return slices.ContainsFunc(c.Rights, func(r Rights) bool { return r.Namespace == "" })
 }
 
 func write[T Object | Rights | Cleanup](name string, data T) string {

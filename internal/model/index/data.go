@@ -1,0 +1,14 @@
+package index
+
+import (
+	"slices"
+
+	"github.com/lifecycle/lifecycle/internal/model/kube"
+)
+
+// LeavesPVC reports whether a PVC of the release, or one that its user made, was not deleted by the end of the lifecycle.
+func (rel *Release) LeavesPVC() bool {
+	return slices.ContainsFunc(rel.Objects.OfKind(kube.PVC), func(pvc *Object) bool {
+		return pvc.End().IsZero() && (rel.Owns(pvc) || rel.ShouldBeGone(pvc))
+	})
+}

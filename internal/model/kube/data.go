@@ -1,0 +1,23 @@
+package kube
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// CleanupValuesKey is the key of the values that configure the hook which "lifecycle fix" adds to a chart.
+const CleanupValuesKey = "removeLeftovers"
+
+// HoldsData reports whether deleting an object of a kind may destroy what cannot be made again.
+// Any custom resource may, be it a database or a VolumeSnapshot. Whether a Secret does depends on what else stays.
+func HoldsData(kind schema.GroupKind) bool {
+	return slices.Contains([]schema.GroupKind{PVC, PV, CRD, Namespace, StatefulSet}, kind) || IsCustomResource(kind)
+}
+
+// OutlastsInstall reports whether a hook's object is still there once the release is installed or upgraded.
+func OutlastsInstall(hook *record.Hook) bool {
+	return hook.On("pre-install", "post-install", "pre-upgrade", "post-upgrade") && !slices.Contains(hook.DeletePolicies, "hook-succeeded")
+}
