@@ -41,7 +41,7 @@ func awaitsController(o *index.Object) bool {
 // three exceptions. An object with a finalizer needs its controller, and a custom resource that the chart renders
 // may have one on another cluster. A cluster-scoped object needs a ClusterRole, which is an ordinary object under Argo CD.
 func cleanupEvent(o *index.Object) string {
-	if awaitsController(o) || o.IsHook() && kube.IsCustomResource(kube.KindOf(o.Ref)) || o.Namespace == "" {
+	if awaitsController(o) || o.IsHook() && kube.IsCustomGroup(o.Group) || o.Namespace == "" {
 		return "pre-delete"
 	}
 	return "post-delete"
@@ -166,7 +166,7 @@ func cleanupTarget(rel *index.Release, reason index.SurvivalReason, s *index.Sur
 	case reason == index.StillTerminating, reason == index.KeptByPolicy:
 		return nil
 	case s.IsHook():
-		if s.Kept() || s.Is(kube.CRD) || reason == index.UntrackedHook && transient(rel, s.Manifest) {
+		if s.Kept() || s.Is(kube.CRD) || reason == index.UntrackedHook && mayGoAtOnce(rel, s.Manifest) {
 			return nil
 		}
 	case s.Manifest != nil, s.Is(kube.PV), isLock(s.Object):

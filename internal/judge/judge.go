@@ -114,6 +114,9 @@ type judgement struct {
 
 // addEach judges a lifecycle for each of its releases. A probe is for one, unless it is about their stack.
 func (j *judgement) addEach(n int, rec *record.Recording) {
+	if probe, _ := catalog.ProbeNamed(rec.Probe); probe.Unjudged {
+		return
+	}
 	views := []*record.Recording{index.ReleaseView(rec, &rec.Release)}
 	if probe, _ := catalog.ProbeNamed(rec.Probe); rec.Probe == "" || probe.OfStack {
 		views = index.ReleaseViews(rec)

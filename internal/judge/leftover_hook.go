@@ -51,28 +51,46 @@ The fix depends on the object. A Job, and whatever only serves it, takes the "ho
 			f.remedy(edit.Change{}, "Fix that failure, and hook-succeeded removes it.")
 		case transient(rel, s.Manifest):
 			f.remedy(t.AddPolicy("hook-succeeded"), "Add hook-succeeded to its delete policy.")
+			if !mayGoAtOnce(rel, s.Manifest) {
+				adviseDeleteHook(rel, f, s)
+			} else if holdsData(rel, s.Object) {
+				f.destroys(allowItToStay)
+			}
 		case suspectCleaners(rel, f, s.Object):
 		default:
 			f.is("lasting", "Helm does not track hook objects, and this one must last as long as the release.")
 			if mustBeHook(rel, s.Manifest) {
 				f.is("lasting", "Helm does not track hook objects. This one must last as long as the release, and cannot be an ordinary object.")
 			}
-			f.remedy(t.Place(-1), "%s. hook-succeeded would be wrong: it deletes the object at once.", hookAdvice(rel, s.Ref, cleanupEvent(s.Object)))
-			f.change(cleanupHook(rel, s.Object))
-			if holdsData(rel, s.Object) {
-				f.destroys("To keep what it holds, say that it stays with an \"allow\" entry.")
-			}
+			adviseDeleteHook(rel, f, s)
 		}
 	}),
 })
+
+const allowItToStay = `To keep what it holds, say that it stays with an "allow" entry.`
+
+// adviseDeleteHook has a new delete hook remove a hook object that must last until then.
+func adviseDeleteHook(rel *index.Release, f *fault, s *index.Survivor) {
+	advice := hookAdvice(rel, s.Ref, cleanupEvent(s.Object))
+	f.remedy(template(rel, s.Manifest).Place(-1), "%s. hook-succeeded would be wrong: it deletes the object at once.", advice)
+	f.change(cleanupHook(rel, s.Object))
+	if holdsData(rel, s.Object) {
+		f.destroys(allowItToStay)
+	}
+}
+
+// mayGoAtOnce reports whether the hook-succeeded policy is safe for a hook object.
+// With it, the next upgrade takes the object from the releases that are already installed.
+func mayGoAtOnce(rel *index.Release, m *record.Manifest) bool {
+	kind := kube.KindOf(m.Ref)
+	precious := kube.OutlastsInstall(m.Hook) && (kind == kube.Secret || kube.HoldsData(kind))
+	return transient(rel, m) && !precious && !m.UsedWithOtherValues
+}
 
 // transient reports whether a hook object is of no use once the hooks of its event have run.
 func transient(rel *index.Release, m *record.Manifest) bool {
 	if kube.IsJobOrPod(m.Ref) || !m.Hook.On("pre-install", "post-install", "pre-upgrade", "post-upgrade") {
 		return true
-	}
-	if m.UsedWithOtherValues {
-		return false
 	}
 	users := rel.UsedBy()[rel.Manifests.InstalledRef(m)]
 	if len(users) == 0 && prose.Mentions(m.Kind, "NetworkPolicy", "PodSecurityPolicy", "SecurityContextConstraints") {

@@ -5,6 +5,7 @@ import (
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/model/index"
+	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/text/prose"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -104,7 +105,7 @@ func hookAdvice(rel *index.Release, ref record.Ref, event string) string {
 
 func deleteCommand(rel *index.Release, ref record.Ref) string {
 	kind := strings.ToLower(ref.Kind)
-	if strings.Contains(ref.Group, ".") && !strings.HasSuffix(ref.Group, ".k8s.io") {
+	if kube.IsCustomGroup(ref.Group) {
 		kind += "." + ref.Group
 	}
 	target := templated(rel, ref.Name)

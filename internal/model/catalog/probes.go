@@ -27,6 +27,8 @@ type Probe struct {
 	Tests record.PhaseName
 	// StagesFailure is set on a probe that works by making a phase fail.
 	StagesFailure bool
+	// Unjudged is set on a probe whose lifecycles give no findings and no gaps, since another step reads them.
+	Unjudged bool
 	// OfStack is set on a probe that tests a stack of releases as a whole. Any other probe runs for each
 	// release in turn, with the earlier releases installed as if they were under "requires".
 	OfStack bool
@@ -79,6 +81,7 @@ var Probes = []Probe{
 		Examples: []string{"cleanup-hook-cannot-wait"},
 		Always:   true,
 		Needs:    Needs{Install: true},
+		Unjudged: true,
 	}, {
 		Name:     record.ProbeReinstall,
 		Does:     "Installs again under the same name, then under another",

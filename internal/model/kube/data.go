@@ -14,7 +14,7 @@ const CleanupValuesKey = "removeLeftovers"
 // HoldsData reports whether deleting an object of a kind may destroy what cannot be made again.
 // Any custom resource may, be it a database or a VolumeSnapshot. Whether a Secret does depends on what else stays.
 func HoldsData(kind schema.GroupKind) bool {
-	return slices.Contains([]schema.GroupKind{PVC, PV, CRD, Namespace, StatefulSet}, kind) || IsCustomResource(kind)
+	return slices.Contains([]schema.GroupKind{PVC, PV, CRD, Namespace, StatefulSet}, kind) || IsCustomGroup(kind.Group)
 }
 
 // OutlastsInstall reports whether a hook's object is still there once the release is installed or upgraded.
