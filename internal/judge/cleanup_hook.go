@@ -26,12 +26,6 @@ func isLock(o *index.Object) bool {
 	return lock || o.Is(kube.Lease)
 }
 
-// holdsData reports whether removing an object may destroy what cannot be made again.
-// A Secret does if a PVC stays, since it may hold the key or the password to that.
-func holdsData(rel *index.Release, o *index.Object) bool {
-	return kube.HoldsData(kube.KindOf(o.Ref)) || o.Is(kube.Secret) && rel.LeavesPVC()
-}
-
 // awaitsController reports whether an object can go only while the controller of its finalizer runs.
 func awaitsController(o *index.Object) bool {
 	return !o.Is(kube.PVC) && len(o.BlockingFinalizers()) > 0
@@ -59,7 +53,7 @@ type cleanupGroup struct {
 }
 
 func cleanupGroupOf(rel *index.Release, o *index.Object) cleanupGroup {
-	group := cleanupGroup{event: cleanupEvent(o), holdsData: holdsData(rel, o), folder: "templates/", namespace: namespaceValue(rel)}
+	group := cleanupGroup{event: cleanupEvent(o), holdsData: rel.HoldsData(o), folder: "templates/", namespace: namespaceValue(rel)}
 	maker := o.OriginManifest()
 	if maker == nil {
 		return group

@@ -34,7 +34,7 @@ To fix it, leave the annotation out altogether when the object should go.`,
 		f.is("other-value", "Its %s is not \"keep\", but any value makes Helm keep it, and silently.", kube.KeepAnnotation)
 		f.state("%s: %q", kube.KeepAnnotation, value)
 		f.remedy(template(rel, s.Manifest).DropAnnotation(kube.KeepAnnotation), "Leave the annotation out when it should go, or write \"keep\" when it should stay.")
-		if holdsData(rel, s.Object) {
+		if rel.HoldsData(s.Object) {
 			f.destroys("To keep it, write \"keep\".")
 		}
 	}),

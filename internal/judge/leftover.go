@@ -55,7 +55,7 @@ To fix it, give the object an owner reference to something in the release, rende
 			return
 		}
 		f.remedy(cleanupHook(rel, s.Object), "%s, or give it an owner in the release.", deleteAdvice(rel, s.Ref))
-		if holdsData(rel, s.Object) {
+		if rel.HoldsData(s.Object) {
 			f.destroys("To keep what it holds, say that it stays with an \"allow\" entry.")
 		}
 	}),

@@ -53,7 +53,7 @@ The fix depends on the object. A Job, and whatever only serves it, takes the "ho
 			f.remedy(t.AddPolicy("hook-succeeded"), "Add hook-succeeded to its delete policy.")
 			if !mayGoAtOnce(rel, s.Manifest) {
 				adviseDeleteHook(rel, f, s)
-			} else if holdsData(rel, s.Object) {
+			} else if rel.HoldsData(s.Object) {
 				f.destroys(allowItToStay)
 			}
 		case suspectCleaners(rel, f, s.Object):
@@ -74,7 +74,7 @@ func adviseDeleteHook(rel *index.Release, f *fault, s *index.Survivor) {
 	advice := hookAdvice(rel, s.Ref, cleanupEvent(s.Object))
 	f.remedy(template(rel, s.Manifest).Place(-1), "%s. hook-succeeded would be wrong: it deletes the object at once.", advice)
 	f.change(cleanupHook(rel, s.Object))
-	if holdsData(rel, s.Object) {
+	if rel.HoldsData(s.Object) {
 		f.destroys(allowItToStay)
 	}
 }

@@ -48,7 +48,7 @@ To fix it, delete the object in a pre-delete hook and wait for it there, while i
 			return
 		}
 		f.remedy(cleanupHook(rel, held), "%s, while its controller still runs.", hookAdvice(rel, held.Ref, "pre-delete"))
-		if holdsData(rel, held) {
+		if rel.HoldsData(held) {
 			f.destroys("To keep it, keep its controller and its CRD too.")
 		}
 	}),

@@ -12,3 +12,9 @@ func (rel *Release) LeavesPVC() bool {
 		return pvc.End().IsZero() && (rel.Owns(pvc) || rel.ShouldBeGone(pvc))
 	})
 }
+
+// HoldsData reports whether removing an object may destroy what cannot be made again.
+// A Secret does if a PVC stays, since it may hold the key or the password to that.
+func (rel *Release) HoldsData(o *Object) bool {
+	return kube.HoldsData(kube.KindOf(o.Ref)) || o.Is(kube.Secret) && rel.LeavesPVC()
+}

@@ -11,10 +11,13 @@ import (
 // CleanupValuesKey is the key of the values that configure the hook which "lifecycle fix" adds to a chart.
 const CleanupValuesKey = "removeLeftovers"
 
+// DataKinds are the built-in kinds whose objects hold data, or take data with them when they go.
+var DataKinds = []schema.GroupKind{PVC, PV, CRD, Namespace, StatefulSet}
+
 // HoldsData reports whether deleting an object of a kind may destroy what cannot be made again.
 // Any custom resource may, be it a database or a VolumeSnapshot. Whether a Secret does depends on what else stays.
 func HoldsData(kind schema.GroupKind) bool {
-	return slices.Contains([]schema.GroupKind{PVC, PV, CRD, Namespace, StatefulSet}, kind) || IsCustomGroup(kind.Group)
+	return slices.Contains(DataKinds, kind) || IsCustomGroup(kind.Group)
 }
 
 // OutlastsInstall reports whether a hook's object is still there once the release is installed or upgraded.
