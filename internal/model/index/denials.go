@@ -6,150 +6,167 @@ import (
 	"strings"
 	"time"
 
+	"github.com/lifecycle/lifecycle/internal/model/diagnose"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
-	"github.com/lifecycle/lifecycle/internal/text/prose"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// spread is how long a new binding may take to reach the authorizer, or to be
-// created after the workload that needs it, on a busy machine.
-const spread = 5 * time.Second
+// bindingDelay is how long a new binding may take to reach the authorizer on a busy machine,
+// or to be created after the workload that needs it.
+const bindingDelay = 5 * time.Second
 
-// Denial is a refused request that stood, with its repetitions.
+// Denial is a request of one of the release's pods that was refused for lack of a permission, and never allowed later.
 type Denial struct {
+	// Request is the first of the refused requests.
 	*record.Request
+	// Repeats counts the requests that were refused in the same way, the first one included.
 	Repeats        int
 	ServiceAccount record.Ref
-	Pod            *Object // may be nil
-	// Missing are the rights that would have let the request through.
+	// Pod is nil if the recording does not say which pod made the request.
+	Pod *Object
+	// Missing are the permissions that would have let the requests through.
 	Missing []Permission
-	// Late is set when the pod was on its way out, and had had the rights.
+	// DuringShutdown is set if the pod once had the permissions, and lost them while it was being removed.
 	DuringShutdown bool
 	InLog          LogLine
 }
 
-// LogLine counts from 1 in Recording.Containers and its Log. It is zero for what no log told.
+// LogLine points at the line of a log that a denial was read from. It is zero for a denial from the audit log.
+// Container counts from 1 in Recording.Containers, and Line counts from 1 in that container's Log.
 type LogLine struct{ Container, Line int }
 
-// Denials holds the denials by the Job or workload that the chart's author wrote.
+// Denials holds a release's denials, grouped by the Job or workload that the chart's author wrote.
 type Denials struct {
+	// Workloads are the keys of ByWorkload, in the order of their first denial.
 	Workloads  []record.Ref
 	ByWorkload map[record.Ref][]*Denial
-	// Cleared are the pods with a denial that went away by itself.
+	// ClearedPods holds the UIDs of the pods that had a denial which went away by itself.
 	ClearedPods map[string]bool
-	// Unmapped is a write that admission could not judge, and that never went through.
+	// Unmapped is a write that never got a real answer, because admission did not know its owner's CRD yet.
 	Unmapped *record.Request
 }
 
-// The words of the admission plugins that refuse for want of a right.
+// The messages of the admission plugins that refuse for lack of a permission.
 const (
-	BlockRefusal    = "cannot set blockOwnerDeletion if"
+	BlockRefusal    = diagnose.BlockOwnerDeletionMessage
 	AdoptRefusal    = "cannot set an ownerRef on a resource you can't delete"
 	EscalateRefusal = "attempting to grant RBAC permissions not currently held"
 )
 
-func indexDenials(rel *Release) *Denials {
-	x := &Denials{ByWorkload: map[record.Ref][]*Denial{}, ClearedPods: map[string]bool{}}
-	requests, places := rel.Requests, []LogLine(nil)
-	if !rel.Environment.Audit {
-		requests, places = denialsInLogs(rel)
-	}
-	// That another pod of the same account got through later is no help to a hook that has ended.
-	type attempt struct {
-		user     string
-		workload *Object
-		Permission
-	}
-	attemptOf := func(r *record.Request) attempt {
-		if pod := rel.Objects.Pod(r.By.Pod); pod != nil {
-			return attempt{r.By.User, pod.TopOwner(), PermissionFor(r)}
-		}
-		return attempt{r.By.User, nil, PermissionFor(r)}
-	}
-	lastAllowed := map[attempt]time.Time{}
-	for i := range requests {
-		if r := &requests[i]; r.Code != 401 && r.Code != 403 {
-			lastAllowed[attemptOf(r)] = r.At
-		}
-	}
-	type repeat struct {
-		object record.Ref
-		Permission
-		late bool
-	}
-	seen, named := map[repeat]*Denial{}, map[repeat]bool{}
-	lastNotFound := map[record.Actor]time.Time{}
-	for i := range requests {
-		r := &requests[i]
-		if r.Code == 404 {
-			lastNotFound[r.By] = r.At
-		}
-		account, isAccount := kube.ServiceAccountOfUser(r.By.User)
-		if r.Code != 403 || !isAccount || !rel.IsActor(r.By) || r.At.Before(rel.Since) || strings.HasPrefix(r.Resource, "selfsubject") {
-			continue
-		}
-		// kubectl words a NotFound by looking whether the namespace exists.
-		if r.Verb == "get" && r.Resource == "namespaces" && r.Group == "" && r.At.Sub(lastNotFound[r.By]) < 2*spread {
-			continue
-		}
-		if fallback := attemptOf(r); r.Verb == "get" && kube.OpensPodStream(*r) {
-			if fallback.Verb = "create"; !lastAllowed[fallback].Before(r.At) {
-				continue
-			}
-		}
-		d := &Denial{Request: r, ServiceAccount: account, Pod: rel.Objects.Pod(r.By.Pod)}
-		if lastAllowed[attemptOf(r)].After(r.At) && (!r.Admission || kube.OwnerKindUnmapped(*r)) {
-			x.ClearedPods[r.By.Pod] = true
-			continue
-		}
-		if kube.OwnerKindUnmapped(*r) {
-			x.Unmapped = r
-		} else if x.Unmapped != nil && attemptOf(x.Unmapped) == attemptOf(r) {
-			x.Unmapped = nil // it was judged after all
-		}
-		if r.Admission && !prose.Mentions(r.Message, BlockRefusal, AdoptRefusal, EscalateRefusal) {
-			continue
-		}
-		object := requester(rel, d)
-		if d.Missing = missingRights(rel, d); d.Pod != nil && !d.Pod.BelongsToHook() && aboutInert(rel, r) {
-			continue
-		}
-		// A right that nothing ever granted is missing whenever the request came.
-		d.DuringShutdown = leaving(rel, d, object) && !slices.ContainsFunc(d.Missing, func(r Permission) bool { return rel.RBAC().Granting(account, r) == nil })
-		key := repeat{object, PermissionFor(r), d.DuringShutdown}
-		newName := !named[key]
-		named[key], key.Name = true, ""
-		if first := seen[key]; first != nil {
-			if first.Repeats++; newName {
-				first.Missing = append(first.Missing, d.Missing...)
-			}
-			continue
-		}
-		if spreading(rel, d, object) {
-			x.ClearedPods[r.By.Pod] = true
-			continue
-		}
-		if d.Repeats = 1; places != nil {
-			d.InLog = places[i]
-		}
-		seen[key] = d
-		if len(x.ByWorkload[object]) == 0 {
-			x.Workloads = append(x.Workloads, object)
-		}
-		x.ByWorkload[object] = append(x.ByWorkload[object], d)
-	}
-	return x
+// denialKey is equal for the denials that repeat each other.
+type denialKey struct {
+	workload       record.Ref
+	permission     Permission
+	duringShutdown bool
 }
 
-// aboutInert reports whether a request is an operator's work on an object that the harness made up.
-func aboutInert(rel *Release, r *record.Request) bool {
+// denialCollector builds Denials from the refused requests, in order of time.
+type denialCollector struct {
+	Denials
+	rel *Release
+	// firstOf has the first denial for each key. Its keys have no object name, so one denial covers all names.
+	firstOf map[denialKey]*Denial
+	// seenNames has the keys, with their object names, that have come up so far.
+	seenNames       map[denialKey]bool
+	unmappedAttempt diagnose.Attempt
+}
+
+func indexDenials(rel *Release) *Denials {
+	collector := &denialCollector{
+		Denials:   Denials{ByWorkload: map[record.Ref][]*Denial{}, ClearedPods: map[string]bool{}},
+		rel:       rel,
+		firstOf:   map[denialKey]*Denial{},
+		seenNames: map[denialKey]bool{},
+	}
+	requests := rel.Requests
+	var logLines []LogLine
+	if !rel.Environment.Audit {
+		requests, logLines = denialsInLogs(rel)
+	}
+	// The requester is the workload, not the ServiceAccount: a hook that has ended gains nothing from another's success.
+	workloadUID := func(r *record.Request) string {
+		if pod := rel.Objects.Pod(r.By.Pod); pod != nil {
+			return pod.TopOwner().UID
+		}
+		return ""
+	}
+	for _, refused := range diagnose.Denials(requests, workloadUID) {
+		var logLine LogLine
+		if logLines != nil {
+			logLine = logLines[refused.Index]
+		}
+		collector.consider(refused, logLine)
+	}
+	return &collector.Denials
+}
+
+// consider adds a refused request if it shows that one of the release's ServiceAccounts lacks a permission.
+func (c *denialCollector) consider(refused diagnose.Denial, logLine LogLine) {
+	serviceAccount, byServiceAccount := kube.ServiceAccountOfUser(refused.By.User)
+	if !byServiceAccount || !c.rel.IsActor(refused.By) || refused.At.Before(c.rel.Since) {
+		return
+	}
+	// Admission looks at the request's body, so a later success with another body does not clear its refusal.
+	unmapped := refused.Kind == diagnose.OwnerKindUnmapped
+	if refused.AllowedLater && (!refused.Admission || unmapped) {
+		c.ClearedPods[refused.By.Pod] = true
+		return
+	}
+	if unmapped {
+		c.Unmapped = refused.Request
+		c.unmappedAttempt = refused.Attempt
+	} else if refused.Attempt == c.unmappedAttempt {
+		c.Unmapped = nil // The write got a real answer after all.
+	}
+	if unmapped || refused.Kind == diagnose.OtherAdmission {
+		return
+	}
+	pod := c.rel.Objects.Pod(refused.By.Pod)
+	if pod != nil && !pod.BelongsToHook() && c.rel.isAboutFixture(refused.Request) {
+		return // An operator is at work on an object that the harness made up.
+	}
+	c.add(&Denial{Request: refused.Request, Repeats: 1, ServiceAccount: serviceAccount, Pod: pod, InLog: logLine})
+}
+
+// add records a denial, or counts it as a repetition of an earlier one.
+func (c *denialCollector) add(d *Denial) {
+	workload := c.rel.requesterOf(d)
+	d.Missing = missingPermissions(c.rel, d)
+	// A permission that nothing ever granted is missing no matter when the request came.
+	neverGranted := func(p Permission) bool { return c.rel.RBAC().Granting(d.ServiceAccount, p) == nil }
+	d.DuringShutdown = c.rel.wasShuttingDown(d, workload) && !slices.ContainsFunc(d.Missing, neverGranted)
+
+	key := denialKey{workload, PermissionFor(d.Request), d.DuringShutdown}
+	isNewName := !c.seenNames[key]
+	c.seenNames[key] = true
+	key.permission.Name = ""
+	if first := c.firstOf[key]; first != nil {
+		first.Repeats++
+		if isNewName {
+			first.Missing = append(first.Missing, d.Missing...)
+		}
+		return
+	}
+	if c.rel.bindingWasTooNew(d, workload) {
+		c.ClearedPods[d.By.Pod] = true
+		return
+	}
+	c.firstOf[key] = d
+	if len(c.ByWorkload[workload]) == 0 {
+		c.Workloads = append(c.Workloads, workload)
+	}
+	c.ByWorkload[workload] = append(c.ByWorkload[workload], d)
+}
+
+// isAboutFixture reports whether a request's target, or an owner of it, is a bystander or a planted object.
+func (rel *Release) isAboutFixture(r *record.Request) bool {
 	return slices.ContainsFunc(append([]record.Ref{rel.Kinds.Target(r)}, r.Owners...), func(ref record.Ref) bool {
 		return slices.ContainsFunc(rel.Objects.AllNamed(ref), (*Object).IsFixture)
 	})
 }
 
-// requester returns the Job or workload behind a denial, or else its account.
-func requester(rel *Release, d *Denial) record.Ref {
+// requesterOf returns the Job or workload behind a denial. If that is not known, it returns the ServiceAccount.
+func (rel *Release) requesterOf(d *Denial) record.Ref {
 	if d.Pod != nil {
 		return d.Pod.AuthoredRef()
 	}
@@ -159,78 +176,107 @@ func requester(rel *Release, d *Denial) record.Ref {
 	return d.ServiceAccount
 }
 
-// leaving reports whether a request came from a pod that had been dismissed, or
-// whose rights the uninstall had taken on its way to the workload.
-func leaving(rel *Release, d *Denial, object record.Ref) bool {
+// wasShuttingDown reports whether a denied pod was already deleted, or the installer had begun to remove its permissions.
+func (rel *Release) wasShuttingDown(d *Denial, workload record.Ref) bool {
 	if d.Pod != nil && d.Pod.DeletionBegunBy(d.At) {
 		return true
 	}
+	if rel.rendersHook(workload) {
+		return d.Pod != nil && rel.hookWasAbandoned(d)
+	}
 	phase := rel.PhaseAt(d.At)
-	if m := rel.Manifests.Get(object); m != nil && m.Hook != nil {
-		// Helm has given up on the hook, and hook-serviceaccount tells of what follows.
-		return d.Pod != nil && (rel.PhaseAt(d.Pod.TopOwner().Created.At) != phase || PhaseFailed(phase) && slices.ContainsFunc(rel.RBAC().GrantsOf(d.ServiceAccount), func(g *Grant) bool {
-			return rel.RBAC().MissingAt(g, d.At) != nil && rel.RBAC().MissingAt(g, d.Pod.Created.At) == nil
-		}))
-	}
-	if phase == nil || phase.Name != record.PhaseUninstall && phase.Name != record.PhaseSettle {
-		return false
-	}
-	return slices.ContainsFunc(rel.RBAC().GrantsOf(d.ServiceAccount), func(g *Grant) bool { return rel.RBAC().MissingAt(g, d.At) != nil })
+	uninstalling := phase != nil && (phase.Name == record.PhaseUninstall || phase.Name == record.PhaseSettle)
+	return uninstalling && slices.ContainsFunc(rel.RBAC().GrantsOf(d.ServiceAccount), func(grant *Grant) bool {
+		return !rel.RBAC().existedAt(grant, d.At)
+	})
 }
 
-// spreading reports whether the rights were there and only new. A workload may
-// also start a moment before them, but Helm waits for a hook before it goes on.
-func spreading(rel *Release, d *Denial, object record.Ref) bool {
-	until := d.At
-	if m := rel.Manifests.Get(object); m == nil || m.Hook == nil || !rel.Environment.Traits.RunsHooks {
-		until = d.At.Add(spread)
+// hookWasAbandoned reports whether Helm had given up on a hook before its pod was denied.
+// The check on a hook's ServiceAccount reports what follows from that.
+func (rel *Release) hookWasAbandoned(d *Denial) bool {
+	phase := rel.PhaseAt(d.At)
+	if rel.PhaseAt(d.Pod.TopOwner().Created.At) != phase {
+		return true
 	}
-	for _, r := range d.Missing {
-		if !slices.ContainsFunc(rel.RBAC().GrantsOf(d.ServiceAccount), func(g *Grant) bool {
-			return g.Allows(r) && rel.RBAC().MissingAt(g, until) == nil && rel.RBAC().MissingAt(g, d.At.Add(-spread)) != nil
-		}) {
+	return PhaseFailed(phase) && slices.ContainsFunc(rel.RBAC().GrantsOf(d.ServiceAccount), func(grant *Grant) bool {
+		return rel.RBAC().existedAt(grant, d.Pod.Created.At) && !rel.RBAC().existedAt(grant, d.At)
+	})
+}
+
+// bindingWasTooNew reports whether every missing permission was granted within bindingDelay of the denial.
+func (rel *Release) bindingWasTooNew(d *Denial, workload record.Ref) bool {
+	// A workload may start a moment before its bindings are created. A hook may not: Helm waits for it before it goes on.
+	createdBy := d.At
+	if !rel.rendersHook(workload) || !rel.Environment.Traits.RunsHooks {
+		createdBy = d.At.Add(bindingDelay)
+	}
+	rbac := rel.RBAC()
+	for _, permission := range d.Missing {
+		newlyGrants := func(grant *Grant) bool {
+			return grant.Allows(permission) && rbac.existedAt(grant, createdBy) && !rbac.existedAt(grant, d.At.Add(-bindingDelay))
+		}
+		if !slices.ContainsFunc(rbac.GrantsOf(d.ServiceAccount), newlyGrants) {
 			return false
 		}
 	}
 	return len(d.Missing) > 0
 }
 
-var unheldRule = regexp.MustCompile(`\{APIGroups:\[(.*?)\], Resources:\[(.*?)\],(?: ResourceNames:\[.*?\],)? Verbs:\[(.*?)\]\}`)
-
-func missingRights(rel *Release, d *Denial) []Permission {
-	wanted := PermissionFor(d.Request)
-	var all []Permission
-	switch {
-	case strings.Contains(d.Message, BlockRefusal):
-		for _, owner := range BlockedOwners(rel, d) {
-			r := Permission{"update", owner.Group, rel.Kinds.Resource(owner) + "/finalizers", d.Namespace, owner.Name}
-			if kind, known := rel.Kinds.Served(owner.Group, rel.Kinds.Resource(owner)); known && !kind.Namespaced {
-				r.Namespace = ""
-			}
-			if len(d.Owners) < 2 || rel.RBAC().Granting(d.ServiceAccount, r) == nil {
-				all = append(all, r)
-			}
-		}
-	case strings.Contains(d.Message, AdoptRefusal):
-		wanted.Verb = "delete"
-		all = append(all, wanted)
-	case strings.Contains(d.Message, EscalateRefusal):
-		unquoted := strings.NewReplacer(`"`, "").Replace
-		for _, rule := range unheldRule.FindAllStringSubmatch(d.Message, -1) {
-			for _, resource := range strings.Fields(unquoted(rule[2])) {
-				for _, verb := range strings.Fields(unquoted(rule[3])) {
-					all = append(all, Permission{Verb: verb, Group: unquoted(rule[1]), Resource: resource, Namespace: d.Namespace})
-				}
-			}
-		}
-	default:
-		all = append(all, wanted)
-	}
-	return all
+func (rel *Release) rendersHook(ref record.Ref) bool {
+	m := rel.Manifests.Get(ref)
+	return m != nil && m.Hook != nil
 }
 
-// BlockedOwners returns the owners in a refused write. Where the body is not
-// known, the owners of what else the account wrote are the best lead.
+// missingPermissions returns the permissions that would have let a denied request through.
+func missingPermissions(rel *Release, d *Denial) []Permission {
+	permission := PermissionFor(d.Request)
+	switch diagnose.KindOfDenial(d.Request) {
+	case diagnose.CannotBlockOwnerDeletion:
+		return missingFinalizerPermissions(rel, d)
+	case diagnose.Escalation:
+		return escalatedPermissions(d.Request)
+	case diagnose.CannotSetOwner:
+		permission.Verb = "delete"
+	}
+	return []Permission{permission}
+}
+
+func missingFinalizerPermissions(rel *Release, d *Denial) []Permission {
+	var missing []Permission
+	for _, owner := range BlockedOwners(rel, d) {
+		resource := rel.Kinds.Resource(owner)
+		p := Permission{Verb: "update", Group: owner.Group, Resource: resource + "/finalizers", Name: owner.Name}
+		if kind, known := rel.Kinds.Served(owner.Group, resource); !known || kind.Namespaced {
+			p.Namespace = d.Namespace
+		}
+		// The refusal does not say which of several owners it is about, so those that are covered are left out.
+		if len(d.Owners) < 2 || rel.RBAC().Granting(d.ServiceAccount, p) == nil {
+			missing = append(missing, p)
+		}
+	}
+	return missing
+}
+
+// escalatedRule matches a rule as the API server prints it when it refuses an escalation.
+var escalatedRule = regexp.MustCompile(
+	`\{APIGroups:\[(.*?)\], Resources:\[(.*?)\],(?: ResourceNames:\[.*?\],)? Verbs:\[(.*?)\]\}`)
+
+// escalatedPermissions returns the permissions that a request tried to grant without having them.
+func escalatedPermissions(r *record.Request) []Permission {
+	var permissions []Permission
+	for _, match := range escalatedRule.FindAllStringSubmatch(strings.ReplaceAll(r.Message, `"`, ""), -1) {
+		group, resources, verbs := match[1], match[2], match[3]
+		for resource := range strings.FieldsSeq(resources) {
+			for verb := range strings.FieldsSeq(verbs) {
+				permissions = append(permissions, Permission{Verb: verb, Group: group, Resource: resource, Namespace: r.Namespace})
+			}
+		}
+	}
+	return permissions
+}
+
+// BlockedOwners returns the owners that a denied write named in its ownerReferences. If the request's body was not
+// recorded, it returns the best guess: the owners in another write by the same ServiceAccount.
 func BlockedOwners(rel *Release, d *Denial) []record.Ref {
 	if len(d.Owners) > 0 {
 		return d.Owners
@@ -241,39 +287,4 @@ func BlockedOwners(rel *Release, d *Denial) []record.Ref {
 		}
 	}
 	return nil
-}
-
-var (
-	forbiddenLine = regexp.MustCompile(`User "(system:serviceaccount:[^"]+)" cannot (\w+) resource "([^"]+)" in API group "([^"]*)"(?: in the namespace "([^"]+)")?`)
-	blockedLine   = regexp.MustCompile(`([a-z0-9]+)(?:\.([a-z0-9.-]+))? "([^"]*)" is forbidden: ` + BlockRefusal)
-)
-
-// denialsInLogs stands in for the audit log, with the refusals that the release's pods printed.
-func denialsInLogs(rel *Release) (requests []record.Request, places []LogLine) {
-	for number := range rel.Containers {
-		c := Container{&rel.Containers[number], number + 1}
-		pod := rel.Objects.Pod(c.Pod)
-		if pod == nil || !rel.Owns(pod) {
-			continue
-		}
-		account := pod.ServiceAccount()
-		for i, line := range c.Log {
-			if !strings.Contains(line.Text, " cannot ") {
-				continue
-			}
-			text := strings.ReplaceAll(line.Text, `\`, "")
-			r := record.Request{At: c.TimeOf(line), Code: 403, Message: text, By: record.Actor{Party: pod.Party, Release: pod.Release, Pod: c.Pod}}
-			if m := forbiddenLine.FindStringSubmatch(text); m != nil {
-				r.By.User, r.Verb, r.Group, r.Namespace = m[1], m[2], m[4], m[5]
-				r.Resource, r.Subresource, _ = strings.Cut(m[3], "/")
-			} else if m := blockedLine.FindStringSubmatch(text); m != nil {
-				r.By.User = kube.UserNameOf(account)
-				r.Verb, r.Resource, r.Group, r.Name, r.Namespace, r.Admission = "create", m[1], m[2], m[3], pod.Namespace, true
-			} else {
-				continue
-			}
-			requests, places = append(requests, r), append(places, LogLine{Container: c.Number, Line: i + 1})
-		}
-	}
-	return requests, places
 }

@@ -1,143 +1,153 @@
 package index
 
 import (
+	"net/http"
 	"slices"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/lifecycle/lifecycle/internal/model/diagnose"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
-	"github.com/lifecycle/lifecycle/internal/model/shell"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// HookRun is one time that the installer ran, or tried to create, a hook's Job or Pod.
+// HookRun is one time that the installer ran a hook's Job or Pod, or tried to create it.
 type HookRun struct {
 	Ref      record.Ref
 	Manifest *record.Manifest
 	Spec     *corev1.PodSpec
-	// Event is such as "post-delete".
+	// Event is the hook event that it ran for, such as "post-delete".
 	Event string
 	Phase *record.Phase
 	Start time.Time
-	// Either Object is the Job or Pod, or Refusal is why there is none.
+	// Object is the Job or Pod. It is nil if the API server refused to create it, and Refusal is then that request.
 	Object  *Object
 	Refusal *record.Request
 	Pods    []*Object
-	// Succeeded is set if it did in the end, whatever came before.
+	// Succeeded is set if the hook succeeded in the end, even after failed attempts.
 	Succeeded bool
 }
 
+// hookRuns returns the runs of the release's hooks that may be judged, in order of time.
 func hookRuns(rel *Release) []*HookRun {
+	all := slices.Concat(createdHooks(rel), refusedHooks(rel))
+	slices.SortStableFunc(all, func(a, b *HookRun) int { return a.Start.Compare(b.Start) })
+
+	type hookInPhase struct {
+		manifest *record.Manifest
+		phase    *record.Phase
+	}
+	ranAsPreHook := map[hookInPhase]bool{}
+	var runs []*HookRun
+	for _, h := range all {
+		h.Phase = rel.PhaseAt(h.Start)
+		if h.Phase == nil || !rel.IsTargetOf(h.Phase) || h.Start.Before(rel.Since) {
+			continue
+		}
+		h.Ref = rel.Manifests.InstalledRef(h.Manifest)
+		h.Spec = kube.PodSpec(h.Manifest.Ref, h.Manifest.Body)
+		// A hook that was given up on has not succeeded, even if its pod exits 0 when it is deleted.
+		if h.Succeeded && h.Phase.Stop != nil && h.Phase.Stop.Object == h.Object.Ref {
+			h.Succeeded = false
+		}
+		// A hook for both events of a phase runs twice: first for "pre-", then for "post-".
+		action := kube.HookAction(h.Phase.Name)
+		key := hookInPhase{h.Manifest, h.Phase}
+		h.Event = "post-" + action
+		if h.Manifest.Hook.On("pre-"+action) && !ranAsPreHook[key] {
+			h.Event = "pre-" + action
+			ranAsPreHook[key] = true
+		}
+		runs = append(runs, h)
+	}
+	return runs
+}
+
+func createdHooks(rel *Release) []*HookRun {
 	var runs []*HookRun
 	for _, o := range rel.Objects.All {
 		if o.IsHook() && rel.Owns(o) && kube.IsJobOrPod(o.Ref) {
 			runs = append(runs, &HookRun{Manifest: o.Manifest, Start: o.Created.At, Object: o, Pods: o.Pods(), Succeeded: o.Succeeded()})
 		}
 	}
-	for i := range rel.Requests {
-		// A conflict is not about the hook's pod, and the failed phase reports it.
-		if r := &rel.Requests[i]; rel.IsRefusedInstall(r) && r.Code != 409 {
-			if m := rel.Manifests.Get(rel.Kinds.Target(r)); m != nil && m.Hook != nil && kube.IsJobOrPod(m.Ref) {
-				runs = append(runs, &HookRun{Manifest: m, Start: r.At, Refusal: r})
-			}
-		}
-	}
-	slices.SortStableFunc(runs, func(a, b *HookRun) int { return a.Start.Compare(b.Start) })
-
-	type inPhase struct {
-		manifest *record.Manifest
-		phase    *record.Phase
-	}
-	ranBefore := map[inPhase]bool{}
-	return slices.DeleteFunc(runs, func(h *HookRun) bool {
-		h.Ref, h.Spec, h.Phase = rel.Manifests.InstalledRef(h.Manifest), kube.PodSpec(h.Manifest.Ref, h.Manifest.Body), rel.PhaseAt(h.Start)
-		if h.Phase == nil || !rel.IsTargetOf(h.Phase) || h.Start.Before(rel.Since) {
-			return true
-		}
-		// A pod that is deleted for good may still exit 0.
-		h.Succeeded = h.Succeeded && (h.Phase.Stop == nil || h.Phase.Stop.Object != h.Object.Ref)
-		action := kube.HookAction(h.Phase.Name)
-		h.Event = "post-" + action
-		if key := (inPhase{h.Manifest, h.Phase}); h.Manifest.Hook.On("pre-"+action) && !ranBefore[key] {
-			h.Event, ranBefore[key] = "pre-"+action, true
-		}
-		return false
-	})
+	return runs
 }
 
-// Deletes reports whether it ran in the uninstall.
+func refusedHooks(rel *Release) []*HookRun {
+	var runs []*HookRun
+	for i := range rel.Requests {
+		r := &rel.Requests[i]
+		// A conflict says nothing about the hook's pod, and the finding on the failed phase reports it.
+		if !rel.IsRefusedInstall(r) || r.Code == http.StatusConflict {
+			continue
+		}
+		if m := rel.Manifests.Get(rel.Kinds.Target(r)); m != nil && m.Hook != nil && kube.IsJobOrPod(m.Ref) {
+			runs = append(runs, &HookRun{Manifest: m, Start: r.At, Refusal: r})
+		}
+	}
+	return runs
+}
+
+// RanInUninstall reports whether the hook ran as a pre-delete or post-delete hook.
 func (h *HookRun) RanInUninstall() bool { return h.Phase.Name == record.PhaseUninstall }
 
-// Broken reports whether the hook was what its phase failed on. A hook that
-// nobody waited for, and that was removed before its time, is not.
+// FailedItsPhase reports whether the hook is why its phase failed. A hook that nobody waited for,
+// and that was removed before it could end, has not succeeded either, but has failed nothing.
 func (h *HookRun) FailedItsPhase() bool { return !h.Succeeded && PhaseFailed(h.Phase) }
 
-// Account returns the one that its pods run as.
+// ServiceAccount returns the ServiceAccount that the hook's pods run as.
 func (h *HookRun) ServiceAccount() record.Ref { return kube.ServiceAccountOf(h.Ref.Namespace, h.Spec) }
 
-// Containers returns every attempt in its pods.
+// Containers returns every attempt of every container in the hook's pods.
 func (h *HookRun) Containers() []Container {
-	var all []Container
+	var containers []Container
 	for _, pod := range h.Pods {
-		all = append(all, pod.Containers...)
+		containers = append(containers, pod.Containers...)
 	}
-	return all
+	return containers
 }
 
-// Crashes returns those that failed by themselves, in order of time.
+// Crashes returns the attempts of the hook's containers that failed by themselves, in order of time.
 func (h *HookRun) Crashes() []Container {
-	var all []Container
+	var crashes []Container
 	for _, pod := range h.Pods {
-		all = append(all, pod.Crashes()...)
+		crashes = append(crashes, pod.Crashes()...)
 	}
-	slices.SortStableFunc(all, func(a, b Container) int { return a.Finished.Compare(b.Finished) })
-	return all
+	slices.SortStableFunc(crashes, func(a, b Container) int { return a.Finished.Compare(b.Finished) })
+	return crashes
 }
 
-// Obstacles returns what kept its pod from running.
-func (h *HookRun) Obstacles() []Obstacle {
+// Requests returns the API requests of the hook's pods.
+func (h *HookRun) Requests() []*record.Request {
+	var requests []*record.Request
+	for _, pod := range h.Pods {
+		requests = append(requests, pod.Requests...)
+	}
+	return requests
+}
+
+// Obstacles returns what kept the hook's pod from running.
+func (h *HookRun) Obstacles() []diagnose.Obstacle {
 	if h.Refusal != nil {
-		return []Obstacle{{h.Refusal.At, "FailedCreate", h.Refusal.Message}}
+		return []diagnose.Obstacle{diagnose.RefusedCreation(h.Refusal)}
 	}
 	return h.Object.Obstacles()
 }
 
-// Script reads the script of one of the release's workloads.
-func (rel *Release) Script(m *record.Manifest) *shell.Script {
-	return shell.Of(kube.PodSpec(m.Ref, m.Body), func(name string) map[string]string {
-		if files := rel.Manifests.Get(kube.RefTo(kube.ConfigMap, rel.Manifests.InstalledRef(m).Namespace, name)); files != nil {
-			return kube.Decode[corev1.ConfigMap](files.Body).Data
-		}
-		return nil
-	})
-}
-
-// Requests returns those of its pods.
-func (h *HookRun) Requests() (all []*record.Request) {
+// Sidecar returns the container that still kept one of the hook's pods from ending when the hook's phase was over.
+func (h *HookRun) Sidecar() (diagnose.Sidecar, bool) {
 	for _, pod := range h.Pods {
-		all = append(all, pod.Requests...)
-	}
-	return all
-}
-
-// Guesses returns the made-up objects, if any, of the kinds that a hook or a workload asked about.
-func (rel *Release) MadeUpObjectsQueriedBy(asker record.Ref) (all []*Object) {
-	for _, o := range rel.Objects.All {
-		if (o.Party == record.PartyPlanted || o.Fate == record.FateAny) && o.Parent == "" && slices.ContainsFunc(rel.Requests, func(r record.Request) bool {
-			pod := rel.Objects.Pod(r.By.Pod)
-			return pod != nil && r.Resource == rel.Kinds.Resource(o.Ref) && r.At.After(o.Created.At) && pod.AuthoredRef() == asker
-		}) {
-			all = append(all, o)
+		attempts := make([]*record.Container, len(pod.Containers))
+		for i, container := range pod.Containers {
+			attempts[i] = container.Container
+		}
+		endedByItself := func(c *record.Container) bool {
+			return !c.Finished.IsZero() && c.Finished.Before(h.Phase.End) && !pod.DeletionBegunBy(c.Finished)
+		}
+		if sidecar, found := diagnose.FindSidecar(pod.PodSpec(), attempts, endedByItself); found {
+			return sidecar, true
 		}
 	}
-	return all
-}
-
-// UninstallBlocked reports whether the uninstall failed before it removed anything.
-func (rel *Release) UninstallBlocked() bool {
-	p := rel.Phase(record.PhaseUninstall)
-	return p == nil || PhaseFailed(p) && !slices.ContainsFunc(rel.Objects.All, func(o *Object) bool {
-		return o.Manifest != nil && !o.IsHook() && rel.Owns(o) && o.Deleted.By.User == record.UserInstaller && o.Deleted.At.After(p.Start)
-	}) && !slices.ContainsFunc(rel.Hooks, func(h *HookRun) bool { return h.Event == "post-delete" })
+	return diagnose.Sidecar{}, false
 }

@@ -13,41 +13,45 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Object is a recorded object with its place in the chain of origin.
+// Object is a recorded object, linked to the object that it came from and to those that came from it.
 type Object struct {
 	*record.Object
+	// Meta is the metadata of the object's last state.
 	Meta metav1.ObjectMeta
-	// From is the object whose UID is Parent.
+	// ParentObject is the object whose UID is Parent, or nil. Link says how the two are related.
 	ParentObject *Object
 	Children     []*Object
-	// Manifest is set if the installer made it for a release that was opened.
+	// Manifest is what the installer created the object from. It is set by Lifecycle.Open for that release's objects.
 	Manifest *record.Manifest
 	Events   []*record.Event
-	// Requests and Containers are a pod's.
+	// Requests and Containers are set only for a pod.
 	Requests   []*record.Request
 	Containers []Container
 
-	authored record.Ref
-	spec     *corev1.PodSpec
+	authoredRef record.Ref
+	podSpec     *corev1.PodSpec
 }
 
 // Is reports whether the object is of a kind.
 func (o *Object) Is(kind schema.GroupKind) bool { return kube.KindOf(o.Ref) == kind }
 
-// AuthoredRef returns the name that the chart's author knows an object by: that of its Top.
-func (o *Object) AuthoredRef() record.Ref { return o.TopOwner().authored }
+// AuthoredRef returns the reference under which the chart's author knows the object.
+// For a pod that is the Job or Deployment which owns it, named as in its manifest.
+func (o *Object) AuthoredRef() record.Ref { return o.TopOwner().authoredRef }
 
-// Kept reports whether it has the keep policy.
+// Kept reports whether the object's annotations ask the installer not to delete it.
 func (o *Object) Kept() bool { return kube.Kept(o.Meta.Annotations) }
 
-// Finalizers leaves out those with which Kubernetes only waits for what is going anyway.
+// BlockingFinalizers returns the object's finalizers that may never be removed: those of third parties,
+// and PVC protection. The control plane's other finalizers only wait for what is being deleted anyway.
 func (o *Object) BlockingFinalizers() []string {
 	return slices.DeleteFunc(slices.Clone(o.Meta.Finalizers), func(name string) bool {
 		return kube.IsControlPlaneFinalizer(name) && name != kube.PVCProtectionFinalizer
 	})
 }
 
-// Top returns the last of its owners, such as a pod's Job.
+// TopOwner follows owner references up to an object that has a manifest or no owner, such as from a pod to its Job.
+// It may return the object itself.
 func (o *Object) TopOwner() *Object {
 	for o.Manifest == nil && o.ParentObject != nil && o.Link == record.LinkOwner {
 		o = o.ParentObject
@@ -55,30 +59,40 @@ func (o *Object) TopOwner() *Object {
 	return o
 }
 
-// Chain returns the object and all that it came from, nearest first.
+// OriginChain returns the object, its parent, that one's parent, and so on.
 func (o *Object) OriginChain() []*Object {
-	var all []*Object
+	var chain []*Object
 	for ; o != nil; o = o.ParentObject {
-		all = append(all, o)
+		chain = append(chain, o)
 	}
-	return all
+	return chain
 }
 
-// Pods returns the pods that an object is or owns.
+// OriginManifest returns the manifest of the first object in OriginChain that has one, or nil.
+func (o *Object) OriginManifest() *record.Manifest {
+	for _, ancestor := range o.OriginChain() {
+		if ancestor.Manifest != nil {
+			return ancestor.Manifest
+		}
+	}
+	return nil
+}
+
+// Pods returns the pods that the object owns, directly or not. For a pod it returns the pod itself.
 func (o *Object) Pods() []*Object {
 	if o.Is(kube.Pod) {
 		return []*Object{o}
 	}
-	var all []*Object
+	var pods []*Object
 	for _, child := range o.Children {
 		if child.Link == record.LinkOwner {
-			all = append(all, child.Pods()...)
+			pods = append(pods, child.Pods()...)
 		}
 	}
-	return all
+	return pods
 }
 
-// Installed returns the object's state before the uninstall.
+// InstalledState returns the object's state before the uninstall, or its last state if none was kept from then.
 func (o *Object) InstalledState() json.RawMessage {
 	if o.Before != nil {
 		return o.Before
@@ -86,7 +100,7 @@ func (o *Object) InstalledState() json.RawMessage {
 	return o.State
 }
 
-// End is when the object stopped being of use, or zero.
+// End returns when the object's deletion was requested, or else when it was seen to be gone. It is zero if neither happened.
 func (o *Object) End() time.Time {
 	if !o.Deleted.At.IsZero() {
 		return o.Deleted.At
@@ -94,29 +108,20 @@ func (o *Object) End() time.Time {
 	return o.Gone
 }
 
-// EndedBy reports whether its End had come by a time.
+// EndedBy reports whether the object had been deleted by a time.
 func (o *Object) EndedBy(at time.Time) bool { return !o.End().IsZero() && !o.End().After(at) }
 
-// IsHook reports whether its Manifest is a hook.
+// IsHook reports whether the object was created from a hook's manifest.
 func (o *Object) IsHook() bool { return o.Manifest != nil && o.Manifest.Hook != nil }
 
-// FromHook reports whether an object of any release is a hook, which the next run of that hook replaces.
+// BelongsToHook reports whether the object is a hook or is owned by one.
+// It reads annotations, so unlike IsHook it works for the objects of any release.
 func (o *Object) BelongsToHook() bool { return kube.IsHook(o.TopOwner().Meta.Annotations) }
 
-// Inert reports whether the harness put it there only to be found.
+// IsFixture reports whether the harness created the object only to see what the release does with it.
 func (o *Object) IsFixture() bool {
 	return o.Party == record.PartyBystander || o.Party == record.PartyPlanted
 }
 
-// Terminating reports whether it was deleted, and held back, when last seen.
+// Terminating reports whether the object had a deletionTimestamp when it was last seen.
 func (o *Object) Terminating() bool { return o.Meta.DeletionTimestamp != nil }
-
-// Origin returns the nearest manifest in an object's chain, or nil.
-func (o *Object) OriginManifest() *record.Manifest {
-	for _, link := range o.OriginChain() {
-		if link.Manifest != nil {
-			return link.Manifest
-		}
-	}
-	return nil
-}

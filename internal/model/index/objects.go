@@ -10,27 +10,24 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Objects are a lifecycle's objects, of every party.
+// Objects are all recorded objects of a lifecycle, whoever created them.
 type Objects struct {
 	All    []*Object
 	byUID  map[string]*Object
-	lives  map[record.Ref][]*Object
+	byRef  map[record.Ref][]*Object
 	byKind map[schema.GroupKind][]*Object
 }
 
 func indexObjects(rec *record.Recording) *Objects {
-	x := &Objects{byUID: map[string]*Object{}, lives: map[record.Ref][]*Object{}, byKind: map[schema.GroupKind][]*Object{}}
+	x := &Objects{byUID: map[string]*Object{}, byRef: map[record.Ref][]*Object{}, byKind: map[schema.GroupKind][]*Object{}}
 	for i := range rec.Objects {
-		o := &Object{Object: &rec.Objects[i], Meta: kube.Metadata(rec.Objects[i].State), authored: rec.Objects[i].Ref}
-		x.All, x.byUID[o.UID] = append(x.All, o), o
-		x.lives[o.Ref] = append(x.lives[o.Ref], o)
-		x.byKind[kube.KindOf(o.Ref)] = append(x.byKind[kube.KindOf(o.Ref)], o)
+		x.add(&rec.Objects[i])
 	}
-	delete(x.byUID, "")
 	for _, o := range x.All {
-		// Owner references can form a ring, and every walk up a chain must end.
+		// Owner references can form a cycle. The link that would close it is left out, so that every walk up ends.
 		if parent := x.byUID[o.Parent]; parent != nil && !slices.Contains(parent.OriginChain(), o) {
-			o.ParentObject, parent.Children = parent, append(parent.Children, o)
+			o.ParentObject = parent
+			parent.Children = append(parent.Children, o)
 		}
 	}
 	for i := range rec.Events {
@@ -45,23 +42,33 @@ func indexObjects(rec *record.Recording) *Objects {
 	}
 	for i := range rec.Containers {
 		if pod := x.Pod(rec.Containers[i].Pod); pod != nil {
-			pod.Containers = append(pod.Containers, Container{&rec.Containers[i], i + 1})
+			pod.Containers = append(pod.Containers, Container{Container: &rec.Containers[i], Number: i + 1})
 		}
 	}
 	return x
 }
 
-// ByUID returns an object, or nil.
+func (x *Objects) add(recorded *record.Object) {
+	o := &Object{Object: recorded, Meta: kube.Metadata(recorded.State), authoredRef: recorded.Ref}
+	x.All = append(x.All, o)
+	if o.UID != "" {
+		x.byUID[o.UID] = o
+	}
+	x.byRef[o.Ref] = append(x.byRef[o.Ref], o)
+	kind := kube.KindOf(o.Ref)
+	x.byKind[kind] = append(x.byKind[kind], o)
+}
+
+// ByUID returns the object with a UID, or nil.
 func (x *Objects) ByUID(uid string) *Object { return x.byUID[uid] }
 
 // OfKind returns the objects of a kind.
 func (x *Objects) OfKind(kind schema.GroupKind) []*Object { return x.byKind[kind] }
 
-// Lives returns the objects that had a name.
-func (x *Objects) AllNamed(ref record.Ref) []*Object { return x.lives[ref] }
+// AllNamed returns the objects that had a reference. There are several if one was deleted and created again.
+func (x *Objects) AllNamed(ref record.Ref) []*Object { return x.byRef[ref] }
 
-// Pod returns the pod that a request or a container names, or nil. In a damaged
-// recording the UID may be another kind's.
+// Pod returns the pod with a UID, or nil. It checks the kind, since a damaged recording may give another object's UID.
 func (x *Objects) Pod(uid string) *Object {
 	if o := x.byUID[uid]; o != nil && o.Is(kube.Pod) {
 		return o
@@ -69,18 +76,18 @@ func (x *Objects) Pod(uid string) *Object {
 	return nil
 }
 
-// Latest returns the last life under a name, or nil.
+// Latest returns the object that was created last under a reference, or nil.
 func (x *Objects) Latest(ref record.Ref) *Object {
-	var last *Object
-	for _, o := range x.lives[ref] {
-		if last == nil || o.Created.At.After(last.Created.At) {
-			last = o
+	var latest *Object
+	for _, o := range x.byRef[ref] {
+		if latest == nil || o.Created.At.After(latest.Created.At) {
+			latest = o
 		}
 	}
-	return last
+	return latest
 }
 
-// Existed reports whether a name had a life at any moment from one time to another.
+// Existed reports whether an object with a reference existed, and was not being deleted, at any moment of a period.
 func (x *Objects) Existed(ref record.Ref, from, to time.Time) bool {
-	return slices.ContainsFunc(x.lives[ref], func(o *Object) bool { return !o.Created.At.After(to) && !o.EndedBy(from) })
+	return slices.ContainsFunc(x.byRef[ref], func(o *Object) bool { return !o.Created.At.After(to) && !o.EndedBy(from) })
 }

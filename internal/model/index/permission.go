@@ -7,6 +7,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/component-helpers/auth/rbac/validation"
 
+	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -23,11 +24,9 @@ type Permission struct {
 
 // PermissionFor returns the permission that the authorizer checks for a request.
 func PermissionFor(r *record.Request) Permission {
-	p := Permission{Verb: r.Verb, Group: r.Group, Resource: r.Resource, Namespace: r.Namespace, Name: r.Name}
+	p := Permission{Verb: r.Verb, Group: r.Group, Resource: r.Resource, Namespace: r.Namespace, Name: kube.AuthorizedName(r)}
 	if r.Subresource != "" {
 		p.Resource += "/" + r.Subresource
-	} else if r.Verb == "create" {
-		p.Name = "" // The name is in the request's body, which the authorizer does not see.
 	}
 	return p
 }

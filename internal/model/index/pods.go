@@ -13,30 +13,74 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Container is one attempt of one container.
+// The exit codes of a container that a signal ended.
+const (
+	exitSIGKILL = 137
+	exitSIGTERM = 143
+)
+
+// Container is one attempt of one container. A container that restarts has several.
 type Container struct {
 	*record.Container
-	// Number counts from 1 in Recording.Containers.
+	// Number is its position in Recording.Containers, counted from 1.
 	Number int
 }
 
-// PodSpec returns the pod that a workload runs, or nil for other kinds.
-func (o *Object) PodSpec() *corev1.PodSpec {
-	if o.spec == nil {
-		o.spec = kube.PodSpec(o.Ref, o.State)
+// TimeOf returns when a line of the container's log was written. For a line without a time it returns
+// when the container finished, or else when it started.
+func (c Container) TimeOf(line record.Line) time.Time {
+	switch {
+	case !line.At.IsZero():
+		return line.At
+	case !c.Finished.IsZero():
+		return c.Finished
 	}
-	return o.spec
+	return c.Started
 }
 
-// Account returns the one that a workload's pods run as.
+// FailureLine returns the number, counted from 1, of the log line that best explains why the container failed:
+// its last error, or else its last line with text. It returns 0 for an empty log.
+func (c Container) FailureLine() int {
+	lastWithText := 0
+	for i, line := range slices.Backward(c.Log) {
+		if logline.Is(line.Text) {
+			return i + 1
+		}
+		if lastWithText == 0 && line.Cut == 0 && strings.TrimSpace(line.Text) != "" {
+			lastWithText = i + 1
+		}
+	}
+	return lastWithText
+}
+
+// PodSpec returns the spec of a pod or of a workload's pods. It returns nil for other kinds.
+func (o *Object) PodSpec() *corev1.PodSpec {
+	if o.podSpec == nil {
+		o.podSpec = kube.PodSpec(o.Ref, o.State)
+	}
+	return o.podSpec
+}
+
+// ServiceAccount returns the ServiceAccount that a pod, or a workload's pods, run as.
 func (o *Object) ServiceAccount() record.Ref { return kube.ServiceAccountOf(o.Namespace, o.PodSpec()) }
 
-// Ran reports whether any of a pod's containers was in a mode.
+// RanInMode reports whether any of a pod's containers ran in a mode, such as in the toolbox.
 func (o *Object) RanInMode(mode record.Mode) bool {
 	return slices.ContainsFunc(o.Containers, func(c Container) bool { return c.Mode == mode })
 }
 
-// Succeeded reports whether a Job or a Pod did in the end.
+// RanBesideSimulatedSidecar reports whether a pod's main program really ran, although another container was simulated.
+// The main program is taken to be the first container, or any real one if the pod used the API.
+func (o *Object) RanBesideSimulatedSidecar() bool {
+	declared := o.PodSpec().Containers
+	return o.RanInMode(record.ModeSimulated) && slices.ContainsFunc(o.Containers, func(c Container) bool {
+		reallyRan := c.Mode == "" && !c.Init
+		isFirst := len(declared) > 0 && declared[0].Name == c.Name
+		return reallyRan && (isFirst || len(o.Requests) > 0)
+	})
+}
+
+// Succeeded reports whether a Job or a Pod succeeded in the end.
 func (o *Object) Succeeded() bool {
 	if o.Is(kube.Pod) {
 		return kube.Decode[corev1.Pod](o.State).Status.Phase == corev1.PodSucceeded
@@ -48,90 +92,56 @@ func (o *Object) Succeeded() bool {
 	return kube.JobCondition(job, batchv1.JobFailed) == nil && slices.ContainsFunc(o.Pods(), (*Object).Succeeded)
 }
 
-// Dismissed reports whether a pod, or what owns it, had been deleted by a time.
+// DeletionBegunBy reports whether the object, or one of its owners, had been deleted by a time.
 func (o *Object) DeletionBegunBy(at time.Time) bool {
-	for ; o != nil; o = o.ParentObject {
-		if o.EndedBy(at) {
-			return true
-		}
-		if o.Link != record.LinkOwner {
-			break
-		}
+	if o == nil {
+		return false
 	}
-	return false
+	return o.EndedBy(at) || o.Link == record.LinkOwner && o.ParentObject.DeletionBegunBy(at)
 }
 
 // AliveAt reports whether a pod certainly still had work to do at a time.
-// Container.Finished is of no use here: on a busy machine it is late enough to
-// put a pod's end after the cleanup that waited for it.
+//
+// It does not use Container.Finished, which is when the end was first seen. On a busy machine that is late enough
+// to put a pod's end after the cleanup that waited for it.
 func (o *Object) AliveAt(at time.Time) bool {
 	if o.Created.At.After(at) || o.DeletionBegunBy(at) {
 		return false
 	}
-	state := kube.Decode[corev1.Pod](o.State)
-	status := state.Status
-	// A pod that is always restarted ends by its deletion, whose time is exact.
-	endedByDeletion := state.Spec.RestartPolicy == corev1.RestartPolicyAlways && !o.Deleted.At.IsZero()
-	if endedByDeletion || status.Phase != corev1.PodSucceeded && status.Phase != corev1.PodFailed {
+	pod := kube.Decode[corev1.Pod](o.State)
+	// A pod that is always restarted ends only by its deletion, whose time is exact and was checked above.
+	endedByDeletion := pod.Spec.RestartPolicy == corev1.RestartPolicyAlways && !o.Deleted.At.IsZero()
+	neverEnded := pod.Status.Phase != corev1.PodSucceeded && pod.Status.Phase != corev1.PodFailed
+	if endedByDeletion || neverEnded {
 		return true
 	}
-	for _, c := range status.ContainerStatuses {
-		// The kubelet's times are rounded down, so they err on the safe side.
-		if done := c.State.Terminated; done != nil && done.FinishedAt.After(at) {
+	for _, status := range pod.Status.ContainerStatuses {
+		// The kubelet rounds its times down, so the container really ended no earlier than this.
+		if terminated := status.State.Terminated; terminated != nil && terminated.FinishedAt.After(at) {
 			return true
 		}
 	}
-	requests := o.Requests
-	return len(requests) > 0 && requests[len(requests)-1].At.After(at)
+	return len(o.Requests) > 0 && o.Requests[len(o.Requests)-1].At.After(at)
 }
 
-// Crashes returns the attempts of a pod's containers that failed by themselves.
+// Crashes returns the attempts of a pod's containers that failed by themselves, rather than being killed with the pod.
 func (o *Object) Crashes() []Container {
-	var all []Container
+	var crashes []Container
 	for _, c := range o.Containers {
-		if c.ExitCode == 0 || c.Reason == "ContainerStatusUnknown" {
-			continue
-		}
-		// A Job's failure can be seen after Helm has deleted it for that, so there only a signal's code counts.
-		signalled := (c.ExitCode == 137 || c.ExitCode == 143) && c.Reason != "OOMKilled"
-		killed := (signalled || !kube.IsJobOrPod(o.TopOwner().Ref)) && !c.Finished.IsZero() && o.DeletionBegunBy(c.Finished)
-		if !killed && !kube.IsNativeSidecar(o.PodSpec(), c.Name) {
-			all = append(all, c)
+		failed := c.ExitCode != 0 && c.Reason != "ContainerStatusUnknown"
+		if failed && !o.killedByDeletion(c) && !kube.IsNativeSidecar(o.PodSpec(), c.Name) {
+			crashes = append(crashes, c)
 		}
 	}
-	return all
+	return crashes
 }
 
-// TimeOf falls back on the container's times for a line without one.
-func (c Container) TimeOf(line record.Line) time.Time {
-	switch {
-	case !line.At.IsZero():
-		return line.At
-	case !c.Finished.IsZero():
-		return c.Finished
+// killedByDeletion reports whether a container ended because its pod was deleted.
+func (o *Object) killedByDeletion(c Container) bool {
+	if c.Finished.IsZero() || !o.DeletionBegunBy(c.Finished) {
+		return false
 	}
-	return c.Started
-}
-
-// LastWords returns the number, from 1, of the line that best explains a failed
-// container: its last error, or else its last line. It is 0 for an empty log.
-func (c Container) FailureLine() int {
-	last := 0
-	for i := len(c.Log) - 1; i >= 0; i-- {
-		if logline.Is(c.Log[i].Text) {
-			return i + 1
-		}
-		if last == 0 && c.Log[i].Cut == 0 && strings.TrimSpace(c.Log[i].Text) != "" {
-			last = i + 1
-		}
-	}
-	return last
-}
-
-// RanInPart reports whether a pod's own program ran beside a simulated sidecar: as its first container, or as one that used the API.
-func (o *Object) RanBesideSimulatedSidecar() bool {
-	main := o.PodSpec().Containers
-	return o.RanInMode(record.ModeSimulated) && slices.ContainsFunc(o.Containers, func(c Container) bool {
-		return c.Mode == "" && !c.Init && (len(o.Requests) > 0 || len(main) > 0 && main[0].Name == c.Name)
-	})
+	// Helm deletes a Job because it failed, and the failure may be seen only after that. There the exit code must tell.
+	endedBySignal := (c.ExitCode == exitSIGKILL || c.ExitCode == exitSIGTERM) && c.Reason != "OOMKilled"
+	return endedBySignal || !kube.IsJobOrPod(o.TopOwner().Ref)
 }

@@ -187,3 +187,5 @@ func (r *RBAC) MissingAt(grant *Grant, at time.Time) *record.Ref {
 	}
 	return nil
 }
+
+func (r *RBAC) existedAt(grant *Grant, at time.Time) bool { return r.MissingAt(grant, at) == nil }

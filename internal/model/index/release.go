@@ -1,25 +1,28 @@
 package index
 
 import (
+	"net/http"
+	"slices"
 	"sync"
 
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Release is a lifecycle as it concerns one of its releases.
+// Release is a lifecycle from the point of view of one of its releases.
 type Release struct {
 	*Lifecycle
 	*record.Release
 	Manifests *Manifests
-	// Hooks are the runs that may be judged, in order of time.
+	// Hooks are the runs of the release's hooks that may be judged, in order of time.
 	Hooks []*HookRun
 
-	// These are worked out when first asked for.
-	RBAC      func() *RBAC
-	Denials   func() *Denials
+	// Each of the following is computed on its first call.
+
+	RBAC    func() *RBAC
+	Denials func() *Denials
+	// Survivors returns the objects that the uninstall should have removed and did not, by the reason for that.
 	Survivors func() map[SurvivalReason][]*Survivor
-	// Users maps each account, role, binding, ConfigMap, Secret and claim to
-	// the release's Jobs and workloads that use it.
+	// UsedBy maps each ServiceAccount, role, binding, ConfigMap, Secret and PVC to the release's workloads that use it.
 	UsedBy      func() map[record.Ref][]*record.Manifest
 	HookQueries func() []*HookQuery
 	mounters    func() map[record.Ref]*Object
@@ -28,19 +31,26 @@ type Release struct {
 	key   string
 }
 
-// Open indexes one of the lifecycle's releases, and ties its objects to their manifests.
+// Open indexes one of the lifecycle's releases, and links the objects that its installer created to their manifests.
 func (l *Lifecycle) Open(release *record.Release, party record.Party) *Release {
 	rel := &Release{Lifecycle: l, Release: release, Manifests: ManifestsOf(release), party: party, key: release.Key()}
 	for _, o := range l.Objects.All {
-		if rel.Owns(o) && (o.Parent == "" || o.Created.By.User == record.UserInstaller) {
-			if o.Manifest = rel.Manifests.of(o); o.Manifest != nil {
-				o.authored = rel.Manifests.InstalledRef(o.Manifest)
-			}
+		createdByInstaller := o.Parent == "" || o.Created.By.User == record.UserInstaller
+		if !rel.Owns(o) || !createdByInstaller {
+			continue
+		}
+		o.Manifest = rel.Manifests.sourceOf(o)
+		if o.Manifest != nil {
+			o.authoredRef = rel.Manifests.InstalledRef(o.Manifest)
 		}
 	}
 	rel.Hooks = hookRuns(rel)
-	rel.RBAC, rel.Denials, rel.Survivors = once(rel, indexRBAC), once(rel, indexDenials), once(rel, sortSurvivors)
-	rel.UsedBy, rel.HookQueries, rel.mounters = once(rel, indexUsers), once(rel, findSweeps), once(rel, indexMounters)
+	rel.RBAC = once(rel, indexRBAC)
+	rel.Denials = once(rel, indexDenials)
+	rel.Survivors = once(rel, sortSurvivors)
+	rel.UsedBy = once(rel, indexUsedBy)
+	rel.HookQueries = once(rel, findSweeps)
+	rel.mounters = once(rel, indexMounters)
 	return rel
 }
 
@@ -48,31 +58,50 @@ func once[T any](rel *Release, build func(*Release) T) func() T {
 	return sync.OnceValue(func() T { return build(rel) })
 }
 
-// Ref stands for the release as a whole.
+// Ref returns a reference for a finding that is about the release as a whole.
 func (rel *Release) Ref() record.Ref {
 	return record.Ref{Kind: "Release", Namespace: rel.Namespace, Name: rel.Name}
 }
 
-// Owns reports whether an object came from the release.
+// Owns reports whether an object came from the release, directly or through a controller or a pod.
 func (rel *Release) Owns(o *Object) bool {
 	return rel.IsActor(record.Actor{Party: o.Party, Release: o.Release})
 }
 
-// Acts reports whether an actor is the release's installer or one of its pods.
-// Where the release is not known, the party decides.
-func (rel *Release) IsActor(a record.Actor) bool {
-	return a.Party == rel.party && (a.Release == "" || a.Release == rel.key)
+// IsActor reports whether an actor is the release's installer or one of the release's pods.
+// If the recording does not name the actor's release, the actor's party alone decides.
+func (rel *Release) IsActor(actor record.Actor) bool {
+	return actor.Party == rel.party && (actor.Release == "" || actor.Release == rel.key)
 }
 
-// Refused reports whether a request is a write of the release's installer that the API server turned down.
+// IsRefusedInstall reports whether a request is the installer's attempt to create or change
+// one of the release's objects, and the API server refused it.
 func (rel *Release) IsRefusedInstall(r *record.Request) bool {
-	return r.By.User == record.UserInstaller && rel.IsActor(r.By) && r.Code >= 400 && r.Code != 404 && r.Verb != "delete"
+	byInstaller := r.By.User == record.UserInstaller && rel.IsActor(r.By)
+	refused := r.Code >= http.StatusBadRequest && r.Code != http.StatusNotFound
+	return byInstaller && refused && r.Verb != "delete"
 }
 
-// Concerns reports whether a phase acts on the release.
-func (rel *Release) IsTargetOf(p *record.Phase) bool {
-	if p.Release == "" {
+// IsTargetOf reports whether a phase acts on this release. A phase that names no release acts on the one under test.
+func (rel *Release) IsTargetOf(phase *record.Phase) bool {
+	if phase.Release == "" {
 		return rel.party == record.PartyRelease
 	}
-	return rel.party != record.PartyRelease && p.Release == rel.Name && p.Namespace == rel.Namespace
+	return rel.party != record.PartyRelease && phase.Release == rel.Name && phase.Namespace == rel.Namespace
+}
+
+// UninstallBlocked reports whether the uninstall never ran, or failed before it removed anything.
+func (rel *Release) UninstallBlocked() bool {
+	uninstall := rel.Phase(record.PhaseUninstall)
+	if uninstall == nil {
+		return true
+	}
+	removedByUninstall := func(o *Object) bool {
+		ordinary := o.Manifest != nil && !o.IsHook() && rel.Owns(o)
+		return ordinary && o.Deleted.By.User == record.UserInstaller && o.Deleted.At.After(uninstall.Start)
+	}
+	isPostDelete := func(h *HookRun) bool { return h.Event == "post-delete" }
+	return PhaseFailed(uninstall) &&
+		!slices.ContainsFunc(rel.Objects.All, removedByUninstall) &&
+		!slices.ContainsFunc(rel.Hooks, isPostDelete)
 }

@@ -7,65 +7,85 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Views returns a recording for each release that came as far as its install, with Recording.Release's last.
-func ReleaseViews(r *record.Recording) (all []*record.Recording) {
+// sharedPhases are the phases that concern every release of a recording.
+var sharedPhases = []record.PhaseName{record.PhasePrepare, record.PhaseCronJobs, record.PhaseAfterInstall}
+
+// ReleaseViews returns a ReleaseView for each release whose install was begun. That of Recording.Release comes last.
+func ReleaseViews(r *record.Recording) []*record.Recording {
+	var views []*record.Recording
 	for i := range r.Stack {
-		all = append(all, ReleaseView(r, &r.Stack[i]))
+		views = append(views, ReleaseView(r, &r.Stack[i]))
 	}
-	if own := ReleaseView(r, &r.Release); len(all) == 0 || own.Phase(record.PhaseInstall) != nil {
-		all = append(all, own)
+	if last := ReleaseView(r, &r.Release); len(views) == 0 || last.Phase(record.PhaseInstall) != nil {
+		views = append(views, last)
 	}
-	return all
+	return views
 }
 
-// View returns a recording as if one of its releases were the only one under test, and the
-// others had come from "requires". Of the probes it has those that were for that release.
+// ReleaseView returns a recording of several releases as if one of them were the only release under test,
+// and the others had come from "requires". Checks and probes therefore need to know of only one release.
+// The view has only the probes that ran for that release. The recording itself is not changed.
 func ReleaseView(r *record.Recording, release *record.Release) *record.Recording {
 	if len(r.Stack) == 0 && release == &r.Release {
 		return r
 	}
 	view := *r
-	view.Release, view.Stack, view.Phases, view.Probes = *release, nil, nil, nil
+	view.Release = *release
+	view.Stack = nil
+	view.Phases = phasesOf(r, release)
 	if release.Installer != "" {
-		view.Environment.Installer, view.Environment.Traits = release.Installer, release.Traits
+		view.Environment.Installer = release.Installer
+		view.Environment.Traits = release.Traits
 	}
 	if release != &r.Release {
 		view.Neighbours = nil
 	}
-	for _, p := range r.Phases {
-		ofStack := slices.ContainsFunc(r.Stack, func(other record.Release) bool { return other.Name == p.Release && other.Namespace == p.Namespace })
-		if ofStack && p.Release == release.Name && p.Namespace == release.Namespace {
-			p.Release, p.Namespace = "", ""
-		} else if ofStack || release != &r.Release && !slices.Contains(sharedPhases, p.Name) {
-			continue
-		}
-		view.Phases = append(view.Phases, p)
-	}
+	view.Probes = nil
 	for _, probe := range r.Probes {
 		if probe != nil && probe.Release.Name == release.Name {
 			view.Probes = append(view.Probes, ReleaseView(probe, &probe.Release))
 		}
 	}
-
-	recast := func(party *record.Party, key string) {
-		if *party == record.PartyRelease && key != "" && key != release.Key() {
-			*party = record.PartyRequired
-		}
+	view.Objects = slices.Clone(r.Objects)
+	for i, o := range view.Objects {
+		view.Objects[i].Party = partySeenFrom(release, o.Party, o.Release)
 	}
-	view.Objects, view.Requests = slices.Clone(r.Objects), slices.Clone(r.Requests)
-	for i := range view.Objects {
-		recast(&view.Objects[i].Party, view.Objects[i].Release)
-	}
-	for i := range view.Requests {
-		recast(&view.Requests[i].By.Party, view.Requests[i].By.Release)
+	view.Requests = slices.Clone(r.Requests)
+	for i, request := range view.Requests {
+		view.Requests[i].By.Party = partySeenFrom(release, request.By.Party, request.By.Release)
 	}
 	return &view
 }
 
-// sharedPhases concern every release.
-var sharedPhases = []record.PhaseName{record.PhasePrepare, record.PhaseCronJobs, record.PhaseAfterInstall}
+// phasesOf returns the phases that concern a release. Its own name no release, as those of a single release do not.
+func phasesOf(r *record.Recording, release *record.Release) []record.Phase {
+	var phases []record.Phase
+	for _, phase := range r.Phases {
+		isTarget := func(other record.Release) bool {
+			return other.Name == phase.Release && other.Namespace == phase.Namespace
+		}
+		forStack := slices.ContainsFunc(r.Stack, isTarget)
+		switch {
+		case forStack && isTarget(*release):
+			phase.Release = ""
+			phase.Namespace = ""
+			phases = append(phases, phase)
+		case !forStack && (release == &r.Release || slices.Contains(sharedPhases, phase.Name)):
+			phases = append(phases, phase)
+		}
+	}
+	return phases
+}
 
-// Prefix returns what goes before the name of a release's file where the files of several are named together.
+// partySeenFrom turns the other releases under test into required ones. releaseKey is that of the party's release.
+func partySeenFrom(release *record.Release, party record.Party, releaseKey string) record.Party {
+	if party == record.PartyRelease && releaseKey != "" && releaseKey != release.Key() {
+		return record.PartyRequired
+	}
+	return party
+}
+
+// FilePrefix returns the folder to put before the name of a release's file when files of several releases are listed.
 func FilePrefix(release *record.Release) string {
 	return cmp.Or(release.Dir, release.Chart, release.Name)
 }

@@ -2,90 +2,107 @@ package stall
 
 import (
 	"slices"
+	"strconv"
 	"strings"
 	"time"
 
-	corev1 "k8s.io/api/core/v1"
-
+	"github.com/lifecycle/lifecycle/internal/model/diagnose"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/model/logline"
 	"github.com/lifecycle/lifecycle/internal/record/observe"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
+// A pull that fails for a temporary reason is given up only when it has exceeded both of these limits.
 const (
-	// pullAttempts is how often a pull may fail that might work the next time. A kubelet needs 70 s for them.
-	pullAttempts = 4
-	// outage is how long such a pull may go on failing, on a node that tries more often.
-	outage = 30 * time.Second
+	// maxPullFailures is reached by a kubelet after about 70 s.
+	maxPullFailures = 4
+	// maxPullOutage matters on a node that retries faster than a kubelet does.
+	maxPullOutage = 30 * time.Second
 )
 
-// Pull is the fetching of an image that a pod still waits for.
+// Pull is the download of an image that a pod still waits for.
 type Pull struct {
 	Pod   *observe.Object
 	Image string
 	Began time.Time
-	// Active is set during an attempt, and not between two.
-	Active   bool
+	// Active is set during an attempt, and not during the back-off between two attempts.
+	Active bool
+
 	failures int
-	// final is set if the last failure was the registry's answer.
-	final bool
+	// refused is set if the last failure was the registry's answer, which another attempt would not change.
+	refused bool
 }
 
-// hopeful reports whether the image may yet come.
-func (p Pull) hopeful(now time.Time) bool {
-	return !p.final && (p.Active || p.failures < pullAttempts || now.Sub(p.Began) <= outage)
+func (p Pull) maySucceed(now time.Time) bool {
+	return !p.refused && (p.Active || p.failures < maxPullFailures || now.Sub(p.Began) <= maxPullOutage)
 }
 
-// Pulls returns those of the lifecycle's pods that may yet succeed.
+// Pulls returns the image pulls of the lifecycle's pods that may yet succeed.
 func Pulls(v *observe.View) []Pull {
-	if !slices.ContainsFunc(v.Events, func(e record.Event) bool { return e.Reason == "Pulling" }) {
+	if !slices.ContainsFunc(v.Events, func(event record.Event) bool { return event.Reason == "Pulling" }) {
 		return nil
 	}
-	s := newScene(v)
-	var all []Pull
+	s := newSnapshot(v)
+	var pulls []Pull
 	for _, o := range v.Objects {
-		if o.Is(kube.Pod) && o.FromLifecycle() && !o.IsFixture() && o.Survived() && !o.Terminating() {
-			all = append(all, slices.DeleteFunc(s.pulls(o), func(p Pull) bool { return !p.hopeful(v.Now) })...)
+		if o.Is(kube.Pod) && isUnderTest(o) && o.Survived() && !o.Terminating() {
+			pulls = append(pulls, s.unfinishedPulls(o)...)
 		}
 	}
-	return all
+	return slices.DeleteFunc(pulls, func(pull Pull) bool { return !pull.maySucceed(v.Now) })
 }
 
-// pulls reads a pod's Events, since its status shows neither a pull under way nor how many failed.
-func (s *scene) pulls(o *observe.Object) []Pull {
-	events := s.events[o.UID]
-	var all []Pull
-	for _, began := range events {
-		_, image, _ := strings.Cut(strings.TrimSuffix(began.Message, `"`), `"`)
-		if began.Reason != "Pulling" || slices.ContainsFunc(all, func(p Pull) bool { return p.Image == image }) {
+// unfinishedPulls returns one pull for each image that a pod still waits for.
+// It reads Events, because a pod's status shows neither a pull in progress nor how many have failed.
+func (s *snapshot) unfinishedPulls(pod *observe.Object) []Pull {
+	if !isPending(pod) {
+		return nil
+	}
+	var pulls []Pull
+	seen := map[string]bool{}
+	for _, event := range s.eventsByUID[pod.UID] {
+		// The message is: Pulling image "NAME"
+		_, image, _ := strings.Cut(strings.TrimSuffix(event.Message, `"`), `"`)
+		if event.Reason != "Pulling" || seen[image] {
 			continue
 		}
-		p := Pull{Pod: o, Image: image, Began: began.At}
-		var attempts int
-		var failed time.Time
-		pulled := false
-		for _, e := range events {
-			switch {
-			case !strings.Contains(e.Message, `"`+image+`"`):
-			case e.Reason == "Pulling":
-				attempts += max(e.Count, 1)
-			case e.Reason == "Pulled":
-				pulled = true
-			case strings.Contains(e.Message, "Failed to pull image"):
-				if p.failures += max(e.Count, 1); !e.Last.Before(failed) {
-					failed, p.final = e.Last, logline.Pull(e.Message) != logline.PullMayPass
-				}
-			}
-		}
-		if p.Active = attempts > p.failures; !pulled && kube.Field(o.Live, "status", "phase") == string(corev1.PodPending) {
-			all = append(all, p)
+		seen[image] = true
+		pull := Pull{Pod: pod, Image: image, Began: event.At}
+		if finished := pull.readEvents(s.eventsByUID[pod.UID]); !finished {
+			pulls = append(pulls, pull)
 		}
 	}
-	return all
+	return pulls
 }
 
-// pullIsLost reports whether one of a pod's images is not going to come. The cause is from its status.
-func (s *scene) pullIsLost(o *observe.Object, cause string) bool {
-	return logline.Pull(cause) != logline.PullMayPass || slices.ContainsFunc(s.pulls(o), func(p Pull) bool { return !p.hopeful(s.Now) })
+// readEvents fills in the state of a pull from its pod's Events, and reports whether the image has arrived.
+func (p *Pull) readEvents(events []*record.Event) (finished bool) {
+	attempts := 0
+	var lastFailure time.Time
+	for _, event := range events {
+		switch {
+		case !strings.Contains(event.Message, strconv.Quote(p.Image)):
+		case event.Reason == "Pulling":
+			attempts += max(event.Count, 1)
+		case event.Reason == "Pulled":
+			return true
+		case strings.Contains(event.Message, "Failed to pull image"):
+			p.failures += max(event.Count, 1)
+			if !event.Last.Before(lastFailure) {
+				lastFailure = event.Last
+				p.refused = logline.Pull(event.Message) != logline.PullMayPass
+			}
+		}
+	}
+	p.Active = attempts > p.failures
+	return false
+}
+
+// pullIsHopeless reports whether one of a pod's images is not going to arrive. The obstacle is from the pod's status.
+func (s *snapshot) pullIsHopeless(pod *observe.Object, obstacle *diagnose.Obstacle) bool {
+	if obstacle.PullFault() != logline.PullMayPass {
+		return true
+	}
+	return slices.ContainsFunc(s.unfinishedPulls(pod), func(pull Pull) bool { return !pull.maySucceed(s.Now) })
 }

@@ -1,183 +1,239 @@
-// Package stall tells a wait that can never succeed from one that is merely
-// slow. It reads views of a session, and changes nothing.
+// Package stall tells a wait that can never succeed from one that is merely slow.
+//
+// The diagnose package says what is in an object's way. This package adds the timing: how long that must last
+// before the wait is ended. It reads views of a recording session, and changes nothing.
 package stall
 
 import (
 	"fmt"
-	"regexp"
 	"slices"
-	"strings"
 	"time"
 
 	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/lifecycle/lifecycle/internal/model/diagnose"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/record/observe"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
+// These say how long an obstacle must last before it ends a wait.
 const (
-	// certain is how long an obstacle must last when no running pod could remove it.
-	certain = 2 * time.Second
-	// likely is the same when one could, counted from the last thing created.
-	likely = 12 * time.Second
-	// foreign is the same on a cluster with controllers of its own.
-	foreign = time.Minute
-	// identicalFailures end a hook's retries.
-	identicalFailures = 3
+	// shortWait applies when no running pod could remove the obstacle.
+	shortWait = 2 * time.Second
+	// mediumWait applies when one of the lifecycle's pods could, such as an operator that creates a missing Secret.
+	mediumWait = 12 * time.Second
+	// longWait applies when a controller that is not observed could, as on an existing cluster.
+	longWait = time.Minute
 )
 
-// Detector watches over one call of an installer.
+// Detector watches one call of an installer, such as an install or an uninstall, for a stall.
 type Detector struct {
+	// Party is whose objects the installer waits for.
 	Party record.Party
-	// Release, if set, is the key of the party's one release that the call is for.
+	// Release, if set, narrows the party to the release with this key.
 	Release string
 	// Since is when the call began.
 	Since time.Time
-	// Readiness and Deletion say what the installer waits for besides hooks.
-	Readiness, Deletion bool
-	// Jobs is set where readiness includes the end of ordinary Jobs.
+	// Readiness is set if the installer waits for workloads and PVCs to be ready. It always waits for hooks.
+	Readiness bool
+	// Jobs is set if readiness includes that the Jobs which are not hooks have ended.
 	Jobs bool
-	// Everything is set where it includes that every object is there.
+	// Everything is set if readiness includes that every object which the installer created still exists.
 	Everything bool
-	// Existing is set on a cluster that isn't ours.
+	// Deletion is set if the installer waits for the objects that it deleted to be gone.
+	Deletion bool
+	// Existing is set on a cluster that the harness did not start.
 	Existing bool
 
-	// blocked says since when an object has had an obstacle.
-	blocked map[string]time.Time
+	// blockedSince maps the UID of each object that has an obstacle to when that was first seen.
+	blockedSince map[string]time.Time
 }
 
 // Stall is a wait that cannot succeed.
 type Stall struct {
 	// Object is what the installer waits for.
 	Object *observe.Object
-	Cause  string
+	// Cause is a clause for the user, such as `serviceaccount "x" not found`.
+	Cause string
 }
 
-// Look returns the stall that a view shows, or nil. It must be called
-// regularly, since an obstacle counts only once it has lasted.
+// Look returns the stall that a view shows, or nil.
+// It must be called regularly, because an obstacle counts only once it has lasted.
 func (d *Detector) Look(v *observe.View) *Stall {
-	s := newScene(v)
+	s := newSnapshot(v)
 	awaited := d.awaited(v)
-	blocked := map[string]time.Time{}
-	defer func() { d.blocked = blocked }()
+	previouslyBlocked := d.blockedSince
+	d.blockedSince = map[string]time.Time{}
+	if len(awaited) == 0 {
+		return d.stallWithoutWorkloads(v)
+	}
 	for _, o := range v.Objects {
 		root := v.Root(o)
-		if d.Readiness && d.Everything && vanished(o, d) && v.Now.Sub(o.Gone) > likely && len(awaited) == 0 {
-			return &Stall{o, "the control plane deleted it"}
-		}
 		if !o.Survived() || !awaited[root] {
 			continue
 		}
-		if cause := s.failing(o, kube.IsAwaitedHook(root.Live)); cause != "" {
-			return &Stall{root, cause}
+		if cause := s.persistentFailure(o); cause != "" {
+			return &Stall{Object: root, Cause: cause}
 		}
-		if cause := s.obstacle(o); cause != "" && !o.Terminating() {
-			since, known := d.blocked[o.UID]
-			if !known {
-				since = v.Now
-			}
-			if blocked[o.UID] = since; d.lasted(s, o, cause, since) {
-				return &Stall{root, cause}
-			}
+		obstacle := s.obstacle(o)
+		if obstacle == nil || o.Terminating() {
+			continue
 		}
-	}
-	if d.Deletion && len(awaited) == 0 {
-		if rest := Pending(v); len(rest.Held) > 0 && v.Now.Sub(rest.Progress) > Stuck && v.Now.Sub(d.Since) > Stuck {
-			return &Stall{rest.Held[0], fmt.Sprintf("it is terminating, and nothing removes its finalizers %v", rest.Held[0].Live.GetFinalizers())}
+		since, known := previouslyBlocked[o.UID]
+		if !known {
+			since = v.Now
+		}
+		d.blockedSince[o.UID] = since
+		if d.hasLastedTooLong(s, o, obstacle, v.Now.Sub(since)) {
+			return &Stall{Object: root, Cause: describeObstacle(obstacle)}
 		}
 	}
 	return nil
 }
 
-// vanished reports whether an ordinary object of the call was deleted by none of the lifecycle's parties.
-func vanished(o *observe.Object, d *Detector) bool {
-	return o.Party == d.Party && o.Release == d.Release && o.Parent == "" && o.Created.At.After(d.Since) && !o.Survived() &&
-		o.Deleted.By.Party == "" && o.Deleted.By.User != "" && !o.Is(kube.Job) && kube.HookOf(o.Live) == nil
-}
-
-// Wait says what the installer waits for, or returns "".
-func (d *Detector) Wait(v *observe.View) string {
-	awaited, ready := d.awaited(v), map[*observe.Object]bool{}
-	for _, o := range v.Objects {
-		if o.Is(kube.Pod) && o.Survived() && awaited[v.Root(o)] && !kube.IsAwaitedHook(v.Root(o).Live) && (Ended(o) || kube.PodReady(kube.As[corev1.Pod](o.Live))) {
-			ready[v.Root(o)] = true
+// stallWithoutWorkloads returns the stall of an installer that waits for no hook or workload, or nil.
+func (d *Detector) stallWithoutWorkloads(v *observe.View) *Stall {
+	if d.Readiness && d.Everything {
+		for _, o := range v.Objects {
+			if d.deletedByControlPlane(o) && v.Now.Sub(o.Gone) > mediumWait {
+				return &Stall{Object: o, Cause: "the control plane deleted it"}
+			}
 		}
 	}
+	if !d.Deletion {
+		return nil
+	}
+	deletions := Pending(v)
+	if len(deletions.Held) == 0 || v.Now.Sub(latest(deletions.Progress, d.Since)) <= Stuck {
+		return nil
+	}
+	stuck := deletions.Held[0]
+	cause := fmt.Sprintf("it is terminating, and nothing removes its finalizers %v", stuck.Live.GetFinalizers())
+	return &Stall{Object: stuck, Cause: cause}
+}
+
+// deletedByControlPlane reports whether this call created an object, and none of the lifecycle's parties deleted it,
+// yet it is gone. Jobs and hooks do not count, since they are expected to go.
+func (d *Detector) deletedByControlPlane(o *observe.Object) bool {
+	createdByCall := o.Party == d.Party && o.Release == d.Release && o.Parent == "" && o.Created.At.After(d.Since)
+	deletedByOutsider := !o.Survived() && o.Deleted.By.Party == "" && o.Deleted.By.User != ""
+	return createdByCall && deletedByOutsider && !o.Is(kube.Job) && kube.HookOf(o.Live) == nil
+}
+
+// hasLastedTooLong reports whether an obstacle has lasted for so long that nothing is going to remove it.
+func (d *Detector) hasLastedTooLong(s *snapshot, o *observe.Object, obstacle *diagnose.Obstacle, lasted time.Duration) bool {
+	switch {
+	case obstacle.Is(diagnose.ImageUnusable, diagnose.PodSecurityViolation): // No other pod can remove these.
+		return lasted > shortWait
+	case obstacle.Is(diagnose.ImagePullFailed):
+		return lasted > mediumWait && s.pullIsHopeless(o, obstacle)
+	case d.Existing:
+		return lasted > longWait
+	}
+	// While objects are still being created, the one that is needed may be next.
+	unchanged := min(lasted, s.Now.Sub(s.lastCreation))
+	otherPods := s.activePodsBesides(s.Root(o))
+	if len(otherPods) == 0 {
+		return unchanged > shortWait
+	}
+	return unchanged > mediumWait && !slices.ContainsFunc(otherPods, s.hasWorkAhead)
+}
+
+// Wait describes what the installer waits for, such as "Job/cleanup to end". It returns "" if that is not known.
+func (d *Detector) Wait(v *observe.View) string {
+	awaited := d.awaited(v)
+	hasReadyPod := workloadsWithReadyPod(v, awaited)
 	for _, o := range v.Objects {
-		switch {
-		case d.Deletion && len(awaited) == 0 && o.Party == d.Party && o.Terminating():
+		if d.Deletion && len(awaited) == 0 && o.Party == d.Party && o.Terminating() {
 			return o.String() + " to go"
-		case !awaited[o] || ready[o] || o.Is(kube.CronJob) || kube.Field(o.Live, "status", "phase") == string(corev1.ClaimBound):
-		case kube.IsJobOrPod(o.Ref):
-			return o.String() + " to end"
-		default:
-			return o.String() + " to be ready"
 		}
+		if !awaited[o] || hasReadyPod[o] || phaseOf(o) == string(corev1.ClaimBound) {
+			continue
+		}
+		if kube.IsJobOrPod(o.Ref) {
+			return o.String() + " to end"
+		}
+		return o.String() + " to be ready"
 	}
 	return ""
 }
 
-// Awaits reports whether the installer waits for a pod, or for what owns it.
+// workloadsWithReadyPod returns the awaited workloads, other than hooks, that have a pod which is ready or has ended.
+func workloadsWithReadyPod(v *observe.View, awaited map[*observe.Object]bool) map[*observe.Object]bool {
+	found := map[*observe.Object]bool{}
+	for _, o := range v.Objects {
+		root := v.Root(o)
+		if !o.Is(kube.Pod) || !o.Survived() || !awaited[root] || kube.IsAwaitedHook(root.Live) {
+			continue
+		}
+		if Ended(o) || isReady(o) {
+			found[root] = true
+		}
+	}
+	return found
+}
+
+// Awaits reports whether the installer waits for a pod, or for the workload that owns it.
 func (d *Detector) Awaits(v *observe.View, pod *observe.Object) bool {
 	return d.awaited(v)[v.Root(pod)]
 }
 
-// awaited returns the hooks that the installer waits for, or else its workloads.
+// awaited returns the hooks that the installer waits for. If there are none, it returns the workloads and PVCs.
 func (d *Detector) awaited(v *observe.View) map[*observe.Object]bool {
-	hooks, workloads := map[*observe.Object]bool{}, map[*observe.Object]bool{}
+	hooks := map[*observe.Object]bool{}
+	others := map[*observe.Object]bool{}
 	for _, o := range v.Objects {
-		if o.Party != d.Party || d.Release != "" && o.Release != "" && o.Release != d.Release || o.Parent != "" || !o.Survived() {
-			continue
-		}
-		if kube.IsAwaitedHook(o.Live) && o.Created.At.After(d.Since) && !Ended(o) && !o.Terminating() {
+		switch {
+		case !d.installed(o):
+		case !kube.IsAwaitedHook(o.Live):
+			if d.mustBeReady(o) {
+				others[o] = true
+			}
+		case o.Created.At.After(d.Since) && !Ended(o) && !o.Terminating():
 			hooks[o] = true
-		} else if d.Readiness && !kube.IsAwaitedHook(o.Live) && (o.Group != batchv1.GroupName || d.Jobs && o.Is(kube.Job)) && (kube.IsWorkload(o.Ref) || o.Is(kube.PVC)) {
-			workloads[o] = true
 		}
 	}
 	if len(hooks) > 0 {
 		return hooks
 	}
-	return workloads
+	return others
 }
 
-// Ended reports whether a Job or a Pod has run to its end.
+// installed reports whether an object still exists, and the installer itself created it.
+func (d *Detector) installed(o *observe.Object) bool {
+	ofOtherRelease := d.Release != "" && o.Release != "" && o.Release != d.Release
+	return o.Party == d.Party && !ofOtherRelease && o.Parent == "" && o.Survived()
+}
+
+// mustBeReady reports whether the installer waits for an object that is not a hook.
+func (d *Detector) mustBeReady(o *observe.Object) bool {
+	if o.Group == batchv1.GroupName {
+		return d.Readiness && d.Jobs && o.Is(kube.Job)
+	}
+	return d.Readiness && (kube.IsWorkload(o.Ref) || o.Is(kube.PVC))
+}
+
+// Ended reports whether a Job or a Pod has succeeded or failed.
 func Ended(o *observe.Object) bool {
 	if o.Is(kube.Pod) {
-		phase := corev1.PodPhase(kube.Field(o.Live, "status", "phase"))
+		phase := corev1.PodPhase(phaseOf(o))
 		return phase == corev1.PodSucceeded || phase == corev1.PodFailed
 	}
 	return kube.JobCondition(kube.As[batchv1.Job](o.Live), batchv1.JobComplete, batchv1.JobFailed) != nil
 }
 
-// unfixable matches the obstacles that no other pod of a chart would remove.
-var unfixable = regexp.MustCompile(`^(InvalidImageName|ErrImageNeverPull)|violates PodSecurity`)
-
-func (d *Detector) lasted(s *scene, o *observe.Object, cause string, since time.Time) bool {
-	root, lasted := s.Root(o), s.Now.Sub(since)
-	switch {
-	case unfixable.MatchString(cause):
-		return lasted > certain
-	case strings.Contains(cause, "ImagePull"):
-		return lasted > likely && s.pullIsLost(o, cause)
-	case d.Existing:
-		return lasted > foreign
-	}
-	helpers := slices.DeleteFunc(slices.Clone(s.able), func(pod *observe.Object) bool { return s.Root(pod) == root })
-	if len(helpers) == 0 {
-		return lasted > certain && s.Now.Sub(s.lastCreation) > certain
-	}
-	// A Job that still runs, or a pod that is yet to, may be about to help.
-	busy := slices.ContainsFunc(helpers, func(pod *observe.Object) bool { return s.Root(pod).Is(kube.Job) || len(pod.Attempts) == 0 })
-	return !busy && lasted > likely && s.Now.Sub(s.lastCreation) > likely
-}
-
-// Over reports whether a Job has ended, or has stood before an obstacle for a while.
+// Over reports whether there is no point in waiting for a Job: it has ended, is gone, or has an obstacle.
 func Over(v *observe.View, job *observe.Object) bool {
-	s := newScene(v)
-	return !job.Survived() || Ended(job) || v.Now.Sub(job.Created.At) > certain && slices.ContainsFunc(v.Objects, func(o *observe.Object) bool {
-		return (o == job || o.Parent == job.UID) && s.obstacle(o) != ""
+	if !job.Survived() || Ended(job) {
+		return true
+	}
+	if v.Now.Sub(job.Created.At) <= shortWait {
+		return false
+	}
+	s := newSnapshot(v)
+	return slices.ContainsFunc(v.Objects, func(o *observe.Object) bool {
+		return (o == job || o.Parent == job.UID) && s.obstacle(o) != nil
 	})
 }

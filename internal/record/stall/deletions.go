@@ -1,0 +1,140 @@
+package stall
+
+import (
+	"slices"
+	"time"
+
+	batchv1 "k8s.io/api/batch/v1"
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/record/observe"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// Stuck is how long deletions may make no progress, beyond any grace period, before a blocked one counts as stuck.
+const Stuck = 10 * time.Second
+
+// maxAwaitedTTL is the longest ttlSecondsAfterFinished of a Job whose removal is waited for.
+const maxAwaitedTTL = 5
+
+// Rest are the objects that are due to go after an uninstall, and still exist.
+type Rest struct {
+	// Held are the objects that the control plane cannot remove by itself, as when they have a third party's finalizer.
+	Held []*observe.Object
+	// Enclosing are terminating objects, such as a Namespace or a CRD, that go once their contents or dependents have.
+	Enclosing []*observe.Object
+	// Leaving are the objects that the control plane will remove, however slow it is.
+	Leaving []*observe.Object
+	// Progress is when an object was last deleted or removed, or when the last grace period ends if that is later.
+	Progress time.Time
+}
+
+// All returns all objects that are due to go.
+func (d Rest) All() []*observe.Object { return slices.Concat(d.Held, d.Enclosing, d.Leaving) }
+
+// Pending returns the objects that the lifecycle created or changed, and that are due to go.
+func Pending(v *observe.View) Rest {
+	var deletions Rest
+	mounted := mountedPVCs(v)
+	for _, o := range v.Objects {
+		if !o.FromLifecycle() && !o.ChangedByLifecycle() {
+			continue
+		}
+		deletions.Progress = latest(deletions.Progress, lastProgress(o))
+		if o.Terminating() {
+			deletions.addTerminating(o, mounted[o.Ref])
+		} else if o.Survived() && o.FromLifecycle() && awaitsCollection(v, o) {
+			deletions.addUncollected(v, o)
+		}
+	}
+	return deletions
+}
+
+func (d *Rest) addTerminating(o *observe.Object, isMountedPVC bool) {
+	finalizers := o.Live.GetFinalizers()
+	switch {
+	case isMountedPVC, slices.ContainsFunc(finalizers, Foreign):
+		d.Held = append(d.Held, o)
+	case o.Is(kube.Pod), len(finalizers) == 0 && !o.Is(kube.Namespace):
+		d.Leaving = append(d.Leaving, o)
+	default:
+		d.Enclosing = append(d.Enclosing, o)
+	}
+}
+
+func (d *Rest) addUncollected(v *observe.View, o *observe.Object) {
+	if isUncollectable(v, o) {
+		d.Held = append(d.Held, o)
+	} else {
+		d.Leaving = append(d.Leaving, o)
+	}
+}
+
+// lastProgress returns when an object was deleted or removed, or when its grace period ends. It is zero for none of those.
+func lastProgress(o *observe.Object) time.Time {
+	if grace := o.Live.GetDeletionGracePeriodSeconds(); grace != nil && o.Survived() {
+		return o.Deleted.At.Add(time.Duration(*grace) * time.Second)
+	}
+	return latest(o.Gone, o.Deleted.At)
+}
+
+// Foreign reports whether a finalizer belongs neither to the control plane nor to the harness.
+func Foreign(finalizer string) bool {
+	return finalizer != observe.Finalizer && !kube.IsControlPlaneFinalizer(finalizer)
+}
+
+// mountedPVCs returns the PVCs that cannot be removed, because a pod that is going to stay mounts them.
+func mountedPVCs(v *observe.View) map[record.Ref]bool {
+	mounted := map[record.Ref]bool{}
+	for _, o := range v.Objects {
+		if !o.Is(kube.Pod) || !o.FromLifecycle() || !o.Survived() || o.Terminating() || awaitsCollection(v, o) {
+			continue
+		}
+		for _, volume := range kube.As[corev1.Pod](o.Live).Spec.Volumes {
+			if source := volume.PersistentVolumeClaim; source != nil {
+				mounted[kube.RefTo(kube.PVC, o.Namespace, source.ClaimName)] = true
+			}
+		}
+	}
+	return mounted
+}
+
+// awaitsCollection reports whether the garbage collector or another built-in controller is due to delete an object.
+func awaitsCollection(v *observe.View, o *observe.Object) bool {
+	// An object that was never observed may well exist.
+	mayExist := func(uid string) bool {
+		other := v.ByUID(uid)
+		return other == nil || other.Survived()
+	}
+	owners := o.Live.GetOwnerReferences()
+	hasOwnerLeft := slices.ContainsFunc(owners, func(owner metav1.OwnerReference) bool { return mayExist(string(owner.UID)) })
+	if len(owners) > 0 && !hasOwnerLeft {
+		return true
+	}
+	// What a controller made for a PVC or a Service goes with it, unless it is a PV that is retained.
+	if o.Link == record.LinkController && !mayExist(o.Parent) {
+		reclaimPolicy := kube.Field(o.Live, "spec", "persistentVolumeReclaimPolicy")
+		return !o.Is(kube.PV) || reclaimPolicy == string(corev1.PersistentVolumeReclaimDelete)
+	}
+	if o.Is(kube.Job) && Ended(o) {
+		ttl := kube.As[batchv1.Job](o.Live).Spec.TTLSecondsAfterFinished
+		return ttl != nil && *ttl <= maxAwaitedTTL
+	}
+	return false
+}
+
+// isUncollectable reports whether the garbage collector can never remove an object that has lost its owners.
+// It cannot look up an owner whose CRD is gone, nor a namespaced owner of a cluster-scoped object.
+func isUncollectable(v *observe.View, o *observe.Object) bool {
+	return slices.ContainsFunc(o.Live.GetOwnerReferences(), func(ref metav1.OwnerReference) bool {
+		owner := v.ByUID(string(ref.UID))
+		if owner == nil {
+			return false
+		}
+		crd := v.Last(owner.Resource.CRD())
+		crdIsGone := crd != nil && !crd.Survived()
+		return crdIsGone || owner.Resource.Namespaced && !o.Resource.Namespaced
+	})
+}
