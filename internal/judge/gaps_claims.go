@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 
+	"github.com/lifecycle/lifecycle/internal/model/diagnose"
 	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/text/prose"
@@ -37,14 +38,14 @@ func claimGaps(rel *index.Release) []gap {
 
 // whyUnbound returns "" if the cluster's storage is not known to be the cause.
 func whyUnbound(claim *index.Object, mounted bool) (reason string) {
-	for _, e := range claim.Events {
-		switch {
-		// A class that does not exist is the chart's to bring or to leave out.
-		case e.Reason == kube.ReasonProvisioningFailed && !prose.Mentions(e.Message, "not found"):
-			return "this cluster's provisioner refused it: " + prose.Clause(e.Message)
-		case e.Reason == kube.ReasonWaitForFirstConsumer && !mounted:
-			reason = kube.NoPodMounts
-		case e.Reason == kube.ReasonExternalProvisioning:
+	for _, obstacle := range diagnose.PVC(claim.Events, mounted) {
+		// A StorageClass that does not exist is the chart's to bring or to leave out, so it is no cause here.
+		switch obstacle.Kind {
+		case diagnose.ProvisioningRefused, diagnose.ProvisioningFailedOnce:
+			return "this cluster's provisioner refused it: " + prose.Clause(obstacle.Message)
+		case diagnose.NoConsumer:
+			reason = obstacle.Message
+		case diagnose.AwaitingProvisioner:
 			reason = "no provisioner in this cluster has served its class"
 		}
 	}

@@ -8,6 +8,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/lifecycle/lifecycle/internal/model/diagnose"
 	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/model/logline"
@@ -94,7 +95,7 @@ func outermostWorkload(o *index.Object) bool {
 }
 
 // noImage words the gap of a workload or hook whose image did not come, through no known fault of the chart.
-func noImage(name string, b index.Obstacle) string {
+func noImage(name string, b diagnose.Obstacle) string {
 	text := fmt.Sprintf("%s did not run, since its image is not available: %s.", name, prose.Clause(b.Message))
 	switch b.PullFault() {
 	case logline.LoginRefused:
@@ -172,7 +173,7 @@ func neverStarted(rel *index.Release, o *index.Object) []gap {
 // specialNode matches the want of a node with a label, or with a device such as a GPU.
 var specialNode = regexp.MustCompile(`node affinity/selector|Insufficient \S+/`)
 
-func tooSmall(b index.Obstacle) string {
+func tooSmall(b diagnose.Obstacle) string {
 	reason, _, _ := strings.Cut(b.Message, " preemption:")
 	if specialNode.MatchString(reason) {
 		return "the test cluster has no such node as it asks for (" + prose.Clause(reason) + "), and none can stand in. Ask for none in the values."

@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lifecycle/lifecycle/internal/model/diagnose"
 	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
@@ -46,7 +47,7 @@ func missingNeeds(rel *index.Release, h *index.HookRun) []record.Ref {
 		if n.Optional || rel.Objects.Existed(n.Ref, h.Start, waitedUntil(rel, h)) {
 			continue
 		}
-		complained := slices.ContainsFunc(h.Obstacles(), func(b index.Obstacle) bool { return strings.Contains(b.Message, `"`+n.Name+`"`) })
+		complained := slices.ContainsFunc(h.Obstacles(), func(b diagnose.Obstacle) bool { return strings.Contains(b.Message, `"`+n.Name+`"`) })
 		rendered := rel.Manifests.Get(n.Ref) != nil
 		ranWithout := h.Succeeded && !slices.ContainsFunc(h.Containers(), func(c index.Container) bool { return c.Mode == record.ModeSimulated })
 		if n.PullSecret && rendered || !n.PullSecret && !ranWithout && (rendered || complained && !h.Succeeded) {

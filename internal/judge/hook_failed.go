@@ -7,6 +7,7 @@ import (
 	batchv1 "k8s.io/api/batch/v1"
 
 	"github.com/lifecycle/lifecycle/internal/judge/remedy/edit"
+	"github.com/lifecycle/lifecycle/internal/model/diagnose"
 	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/text/prose"
@@ -89,7 +90,7 @@ func crashFault(rel *index.Release, h *index.HookRun, crashes []index.Container)
 
 func obstacleFault(rel *index.Release, h *index.HookRun) *fault {
 	t := template(rel, h.Manifest)
-	report := func(b index.Obstacle, code, message string) *fault {
+	report := func(b diagnose.Obstacle, code, message string) *fault {
 		f := hookFault(rel, h).is(code, "%s", message)
 		f.prove(b.At, "%s: %s", b.Reason, prose.Brief(b.Message))
 		return f
@@ -108,16 +109,17 @@ func obstacleFault(rel *index.Release, h *index.HookRun) *fault {
 	for _, b := range slices.Backward(h.Obstacles()) {
 		var f *fault
 		switch {
-		case b.Reason == "FailedCreate" && len(h.Pods) == 0 && strings.Contains(b.Message, "violates PodSecurity"):
+		case b.Is(diagnose.PodSecurityViolation) && len(h.Pods) == 0:
 			f = report(b, "pod-security", "Pod Security admission refuses its pod.")
 			fixSecurity(rel, f, h, b.Message)
-		case b.Reason == "FailedCreate" && len(h.Pods) == 0:
+		case b.AboutCreation() && len(h.Pods) == 0:
 			f = report(b, "refused", "The API server refuses its pod.")
 			f.remedy(edit.Change{}, "Change the pod so that it is admitted; the evidence has the reason.")
-		case b.Reason == "FailedScheduling" && !started:
+		case b.Is(diagnose.Unschedulable) && !started:
 			f = report(b, "unschedulable", "Its pod cannot be scheduled.")
 			f.remedy(t.Place(max(t.Find("nodeSelector"), t.Find("affinity"))), "Relax its node selector, affinity or requests, or let the values set them.")
-		case prose.Mentions(b.Reason, "CreateContainer", "RunContainerError"), b.Reason == "Failed" && !b.AboutImage(), b.Reason == "FailedMount" && !started:
+		case b.Is(diagnose.ContainerNotCreated, diagnose.ContainerNotStarted),
+			b.Is(diagnose.VolumeSourceMissing, diagnose.MountFailed) && !started:
 			f = report(b, "cannot-start", "Its container could not start.")
 			f.remedy(edit.Change{}, "Fix the pod's spec; the evidence has the kubelet's reason.")
 		}
@@ -147,26 +149,15 @@ func fixSecurity(rel *index.Release, f *fault, h *index.HookRun, refusal string)
 
 // sidecarFault finds a pod whose work is done while another container runs on.
 func sidecarFault(rel *index.Release, h *index.HookRun) *fault {
-	for _, pod := range h.Pods {
-		var done, running *index.Container
-		for _, c := range pod.Containers {
-			switch {
-			case c.Init:
-			case c.Finished.IsZero() || !c.Finished.Before(h.Phase.End) || pod.DeletionBegunBy(c.Finished):
-				running = &c
-			default:
-				done = &c
-			}
-		}
-		if done == nil || running == nil {
-			continue
-		}
-		f := hookFault(rel, h).is("sidecar", "Its container %s is done, but %s runs on, so the pod never ends.", done.Name, running.Name)
-		f.prove(done.Finished, "container %s exited 0", done.Name)
-		f.prove(h.Phase.End, "container %s was still running", running.Name)
-		t := template(rel, h.Manifest)
-		f.remedy(t.Place(t.Find("name: "+running.Name)), "Make %s a native sidecar: move it to `initContainers` and give it `restartPolicy: Always`.", running.Name)
-		return f
+	sidecar, found := h.Sidecar()
+	if !found {
+		return nil
 	}
-	return nil
+	done, running := sidecar.Done, sidecar.Running
+	f := hookFault(rel, h).is("sidecar", "Its container %s is done, but %s runs on, so the pod never ends.", done.Name, running.Name)
+	f.prove(done.Finished, "container %s exited 0", done.Name)
+	f.prove(h.Phase.End, "container %s was still running", running.Name)
+	t := template(rel, h.Manifest)
+	f.remedy(t.Place(t.Find("name: "+running.Name)), "Make %s a native sidecar: move it to `initContainers` and give it `restartPolicy: Always`.", running.Name)
+	return f
 }

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/judge/remedy/edit"
+	"github.com/lifecycle/lifecycle/internal/model/diagnose"
 	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
@@ -99,11 +100,11 @@ func deniedMessage(rel *index.Release, denials []*index.Denial) string {
 	for _, d := range denials {
 		missing = append(missing, d.Missing...)
 		switch {
-		case strings.Contains(d.Message, index.BlockRefusal):
+		case d.Kind == diagnose.CannotBlockOwnerDeletion:
 			consequences = ordered.Add(consequences, "set blockOwnerDeletion on the "+d.Resource+" that it writes")
-		case strings.Contains(d.Message, index.AdoptRefusal):
+		case d.Kind == diagnose.CannotSetOwner:
 			consequences = ordered.Add(consequences, "change their owners")
-		case strings.Contains(d.Message, index.EscalateRefusal):
+		case d.Kind == diagnose.Escalation:
 			consequences = ordered.Add(consequences, "grant that to others")
 		case len(denials) == 1 && d.Verb == "watch" && deletesWithKubectl(rel, d):
 			consequences = append(consequences, "wait for them")
@@ -125,10 +126,10 @@ func deniedMessage(rel *index.Release, denials []*index.Denial) string {
 	}
 	message += "."
 	first := denials[0]
-	if slices.ContainsFunc(denials, func(d *index.Denial) bool { return strings.Contains(d.Message, index.BlockRefusal) }) {
+	if slices.ContainsFunc(denials, func(d *index.Denial) bool { return d.Kind == diagnose.CannotBlockOwnerDeletion }) {
 		message += " The error names the child, but the right is needed on the owner. OpenShift enforces this."
 		for _, d := range denials {
-			if owners := index.BlockedOwners(rel, d); strings.Contains(d.Message, index.BlockRefusal) && len(owners) > 0 {
+			if owners := index.BlockedOwners(rel, d); d.Kind == diagnose.CannotBlockOwnerDeletion && len(owners) > 0 {
 				message += " The owner is " + owners[0].String() + "."
 				break
 			}

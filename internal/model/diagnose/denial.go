@@ -32,8 +32,7 @@ const (
 // BlockOwnerDeletionMessage is part of the API server's message for CannotBlockOwnerDeletion.
 const BlockOwnerDeletionMessage = "cannot set blockOwnerDeletion if"
 
-// KindOfDenial returns the kind of a request that was answered with 403 Forbidden.
-func KindOfDenial(r *record.Request) DenialKind {
+func kindOfDenial(r *record.Request) DenialKind {
 	switch {
 	case strings.Contains(r.Message, BlockOwnerDeletionMessage):
 		return CannotBlockOwnerDeletion
@@ -101,7 +100,7 @@ func Denials(requests []record.Request, requesterOf func(*record.Request) string
 			continue
 		}
 		allowedLater := lastAllowed[attempt].After(r.At)
-		denials = append(denials, Denial{Request: r, Kind: KindOfDenial(r), Index: i, Attempt: attempt, AllowedLater: allowedLater})
+		denials = append(denials, Denial{Request: r, Kind: kindOfDenial(r), Index: i, Attempt: attempt, AllowedLater: allowedLater})
 	}
 	return denials
 }

@@ -19,6 +19,7 @@ const bindingDelay = 5 * time.Second
 type Denial struct {
 	// Request is the first of the refused requests.
 	*record.Request
+	Kind diagnose.DenialKind
 	// Repeats counts the requests that were refused in the same way, the first one included.
 	Repeats        int
 	ServiceAccount record.Ref
@@ -45,13 +46,6 @@ type Denials struct {
 	// Unmapped is a write that never got a real answer, because admission did not know its owner's CRD yet.
 	Unmapped *record.Request
 }
-
-// The messages of the admission plugins that refuse for lack of a permission.
-const (
-	BlockRefusal    = diagnose.BlockOwnerDeletionMessage
-	AdoptRefusal    = "cannot set an ownerRef on a resource you can't delete"
-	EscalateRefusal = "attempting to grant RBAC permissions not currently held"
-)
 
 // denialKey is equal for the denials that repeat each other.
 type denialKey struct {
@@ -125,7 +119,7 @@ func (c *denialCollector) consider(refused diagnose.Denial, logLine LogLine) {
 	if pod != nil && !pod.BelongsToHook() && c.rel.isAboutFixture(refused.Request) {
 		return // An operator is at work on an object that the harness made up.
 	}
-	c.add(&Denial{Request: refused.Request, Repeats: 1, ServiceAccount: serviceAccount, Pod: pod, InLog: logLine})
+	c.add(&Denial{Request: refused.Request, Kind: refused.Kind, Repeats: 1, ServiceAccount: serviceAccount, Pod: pod, InLog: logLine})
 }
 
 // add records a denial, or counts it as a repetition of an earlier one.
@@ -230,7 +224,7 @@ func (rel *Release) rendersHook(ref record.Ref) bool {
 // missingPermissions returns the permissions that would have let a denied request through.
 func missingPermissions(rel *Release, d *Denial) []Permission {
 	permission := PermissionFor(d.Request)
-	switch diagnose.KindOfDenial(d.Request) {
+	switch d.Kind {
 	case diagnose.CannotBlockOwnerDeletion:
 		return missingFinalizerPermissions(rel, d)
 	case diagnose.Escalation:
