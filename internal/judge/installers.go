@@ -27,7 +27,7 @@ func qualifyByInstaller(rel *index.Release, faults []*fault) {
 			continue
 		}
 		// Argo CD has Helm render, and does all the rest itself.
-		if traits.Syncs && f.Check != hookAnnotation {
+		if traits.AppliesWithoutHelm && f.Check != hookAnnotation {
 			f.Message, f.advice = helmByName.ReplaceAllString(f.Message, traits.Title), helmByName.ReplaceAllString(f.advice, traits.Title)
 		}
 		if why := onlyHere(rel, f); why != "" {
@@ -35,9 +35,9 @@ func qualifyByInstaller(rel *index.Release, faults []*fault) {
 		}
 		switch {
 		case f.Check != uninstallFailed:
-		case traits.Syncs && f.hook != nil:
+		case traits.NeverTimesOut && f.hook != nil:
 			f.state("Argo CD would create the hook again and again, and the Application would stay")
-		case traits.Syncs:
+		case traits.NeverTimesOut:
 			f.state("Argo CD has no timeout, so the Application would stay for good")
 		case f.hook != nil && f.hook.Event == "pre-delete", f.Code == "refused":
 			f.state("Flux would try again without end, and the HelmRelease would stay")
@@ -49,7 +49,7 @@ func qualifyByInstaller(rel *index.Release, faults []*fault) {
 
 // onlyHere returns the difference from Helm that a fault comes of, or "".
 func onlyHere(rel *index.Release, f *fault) string {
-	syncs, m := rel.Environment.Traits.Syncs, rel.Manifests.Get(f.Object)
+	syncs, m := rel.Environment.Traits.AppliesWithoutHelm, rel.Manifests.Get(f.Object)
 	var notes map[string]string
 	if m != nil {
 		notes = kube.Metadata(m.Body).Annotations
@@ -93,7 +93,7 @@ func onlyHere(rel *index.Release, f *fault) string {
 // outOfTurn returns the delete hooks that a hook should have waited for by their weights, and that Argo CD started beside it.
 func outOfTurn(rel *index.Release, h *index.HookRun) (earlier []*index.HookRun) {
 	for _, other := range rel.Hooks {
-		if rel.Environment.Traits.Syncs && h.RanInUninstall() && other.Phase == h.Phase && other.Event == h.Event && other.Manifest.Hook.Weight < h.Manifest.Hook.Weight {
+		if rel.Environment.Traits.StartsHooksTogether && h.RanInUninstall() && other.Phase == h.Phase && other.Event == h.Event && other.Manifest.Hook.Weight < h.Manifest.Hook.Weight {
 			earlier = append(earlier, other)
 		}
 	}

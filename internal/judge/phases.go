@@ -56,7 +56,7 @@ func explainPhase(rel *index.Release, p *record.Phase) *fault {
 	}
 	// Where several hooks run at once, the one that the others are still beside is to blame.
 	for _, h := range rel.Hooks {
-		if h.Phase == p && rel.Environment.Traits.Syncs && !h.Succeeded && (p.Stop != nil && p.Stop.Object.Name == h.Ref.Name || p.Stop == nil && len(h.Crashes()) > 0) {
+		if h.Phase == p && rel.Environment.Traits.StartsHooksTogether && !h.Succeeded && (p.Stop != nil && p.Stop.Object.Name == h.Ref.Name || p.Stop == nil && len(h.Crashes()) > 0) {
 			return hookPhaseFault(rel, p, h)
 		}
 	}

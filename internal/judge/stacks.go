@@ -86,7 +86,7 @@ func qualifyWrongOrder(rel *index.Release, faults []*fault) {
 	if rel.Probe != record.ProbeWrongOrder {
 		return
 	}
-	unordered := rel.Environment.Traits.Reconciles && !rel.Environment.Traits.Syncs
+	unordered := rel.Environment.Traits.Reconciles && !rel.Environment.Traits.OrdersRemovals
 	for _, f := range faults {
 		f.state("the releases were uninstalled in the order of their install")
 		if unordered {

@@ -132,7 +132,7 @@ func (b *bundle) chooseInstaller(from scenario.Package, s *scenario.Scenario) {
 	}
 	own := b.declared.Uninstall
 	if traits := catalog.Installers[b.installer]; b.declared.Object == nil && traits.Reconciles {
-		if own.Wait = true; traits.Syncs {
+		if own.Wait = true; traits.DeletesInForeground {
 			own.Cascade = "foreground"
 		}
 	}

@@ -21,7 +21,7 @@ func init() { probes[record.ProbeSlowHook] = probe{scripts: slowHookScripts} }
 // slowHookScripts returns a lifecycle for each delete hook that could outlast Helm's timeout.
 func slowHookScripts(plan *Plan, ordinary *record.Recording) (all []script) {
 	for earlier, hook := range hooksOf(ordinary, "pre-delete", "post-delete") {
-		if kube.HasDeadlineBeforeHelmTimeout(hook) || ordinary.Environment.Traits.Syncs { // Argo CD never gives up
+		if kube.HasDeadlineBeforeHelmTimeout(hook) || ordinary.Environment.Traits.NeverTimesOut {
 			continue
 		}
 		s := ordinaryScript(plan)

@@ -105,7 +105,7 @@ func (l *lifecycle) openRelease(ctx context.Context, b *bundle, party record.Par
 func (r *release) render(ctx context.Context, b *bundle) error {
 	l := r.lifecycle
 	r.bundle, r.superseded = b, r.target.Rendered
-	r.target.Chart, r.target.Values, r.target.Upgrade = b.Chart, b.Values, r.superseded != nil && !r.traits.Syncs
+	r.target.Chart, r.target.Values, r.target.Upgrade = b.Chart, b.Values, r.superseded != nil && !r.traits.RendersOffline
 	// A chart may render more once it finds a stand-in in .Capabilities.
 	for again := true; again; {
 		set := b.objects
@@ -154,7 +154,7 @@ func (r *release) renderChart(ctx context.Context) (*manifest.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	if r.traits.Syncs {
+	if r.traits.RendersOffline {
 		config = nil
 	}
 	inCRDs, wanted := standin.DefinedKinds(crds.Docs), r.bundle.wanted

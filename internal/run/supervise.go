@@ -78,7 +78,7 @@ func (r *release) supervise(parent context.Context, p *record.Phase, action stri
 	r.call = call{action: action, intercept: r.call.intercept}
 	r.mu.Unlock()
 	detector := stall.Detector{
-		Party: r.party, Release: r.key(), Since: time.Now(), Jobs: r.traits.Reconciles, Everything: r.traits.Reconciles && !r.traits.Syncs, Existing: !l.cluster.disposable(),
+		Party: r.party, Release: r.key(), Since: time.Now(), Jobs: r.traits.Reconciles, Everything: r.traits.Reconciles && !r.traits.WaitsForHealth, Existing: !l.cluster.disposable(),
 		Readiness: action != "delete" && !r.target.Install.NoWait, Deletion: action == "delete" && r.target.Uninstall.Wait,
 	}
 	ctx, cancel := context.WithCancelCause(parent)
@@ -96,7 +96,7 @@ func (r *release) supervise(parent context.Context, p *record.Phase, action stri
 			return
 		}
 		p.Stop = &record.Stop{Object: found.Object.Ref, Cause: found.Cause}
-		if r.traits.RunsHooks && !r.traits.Syncs && kube.IsAwaitedHook(found.Object.Live) {
+		if r.traits.RunsHooks && !r.traits.AppliesWithoutHelm && kube.IsAwaitedHook(found.Object.Live) {
 			r.failHook(watching, found.Object)
 		}
 		cancel(fmt.Errorf("stopped waiting for %s: %s", found.Object, found.Cause))

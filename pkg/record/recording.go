@@ -115,28 +115,6 @@ type Capabilities struct {
 	Disposable bool `json:"disposable,omitempty"`
 }
 
-// Traits say how an installer behaves.
-type Traits struct {
-	// Title is its name in a sentence, such as "Helm". It is empty if the traits are not known.
-	Title string `json:"title"`
-	// RunsHooks is set when it runs each hook at its event, waits for it, and applies its delete policy.
-	RunsHooks bool `json:"runsHooks,omitempty"`
-	// HonoursKeep is set when its uninstall spares what has a resource policy.
-	HonoursKeep bool `json:"honoursKeep,omitempty"`
-	// StoresRelease is set when it keeps a record of the release in the release's namespace.
-	StoresRelease bool `json:"storesRelease,omitempty"`
-	// RendersTemplates is set when it takes a chart, and so any release name and namespace.
-	RendersTemplates bool `json:"rendersTemplates,omitempty"`
-	// DefaultsNamespace is set when objects without a namespace go to the release's.
-	DefaultsNamespace bool `json:"defaultsNamespace,omitempty"`
-	// Reconciles is set for a controller: it waits for Jobs and for deletions, tries a
-	// failed uninstall again, and removes the releases of a stack in no order.
-	Reconciles bool `json:"reconciles,omitempty"`
-	// Syncs is set when it renders with no lookup, runs install and upgrade hooks on every
-	// sync, starts the delete hooks of an event at once, has no timeout and deletes no CRD.
-	Syncs bool `json:"syncs,omitempty"`
-}
-
 // Kind ties a kind to the resource that serves it.
 type Kind struct {
 	Group      string `json:"group,omitempty"`

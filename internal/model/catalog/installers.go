@@ -8,18 +8,26 @@ const (
 	Flux     = "flux"
 	ArgoCD   = "argocd"
 	Template = "template"
-	// Apply is what plain manifests get. No scenario names it.
+	// Apply is the installer for plain manifests. A scenario cannot choose it by name.
 	Apply = "manifests"
 )
 
 // Installers says how each installer behaves.
 var Installers = map[string]record.Traits{
-	Helm:     {Title: "Helm", RunsHooks: true, HonoursKeep: true, StoresRelease: true, RendersTemplates: true, DefaultsNamespace: true},
-	Flux:     {Title: "Flux", RunsHooks: true, HonoursKeep: true, StoresRelease: true, RendersTemplates: true, DefaultsNamespace: true, Reconciles: true},
-	ArgoCD:   {Title: "Argo CD", RunsHooks: true, HonoursKeep: true, RendersTemplates: true, DefaultsNamespace: true, Reconciles: true, Syncs: true},
+	Helm: {Title: "Helm", RunsHooks: true, HonoursKeep: true, StoresRelease: true, RendersTemplates: true, DefaultsNamespace: true},
+	Flux: {
+		Title: "Flux", RunsHooks: true, HonoursKeep: true, StoresRelease: true, RendersTemplates: true, DefaultsNamespace: true,
+		Reconciles: true,
+	},
+	ArgoCD: {
+		Title: "Argo CD", RunsHooks: true, HonoursKeep: true, RendersTemplates: true, DefaultsNamespace: true, Reconciles: true,
+		AppliesWithoutHelm: true, RendersOffline: true, AppliesClientSide: true, WaitsForHealth: true,
+		HasOwnHookAnnotation: true, RunsHooksOnEverySync: true, StartsHooksTogether: true, NeverTimesOut: true,
+		DeletesInForeground: true, KeepsCRDs: true, OrdersRemovals: true,
+	},
 	Template: {Title: "the installer", RendersTemplates: true},
 	Apply:    {Title: "the installer", DefaultsNamespace: true},
 }
 
-// InstallerNames returns those that a scenario or a flag may choose.
+// InstallerNames returns the installers that a scenario or a flag may choose.
 func InstallerNames() []string { return []string{Helm, Flux, ArgoCD, Template} }

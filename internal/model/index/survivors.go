@@ -78,7 +78,7 @@ func holdOn(rel *Release, s *Survivor) SurvivalReason {
 		return CallsDeletedService
 	case s.IsHook() && rel.Environment.Traits.RunsHooks:
 		return UntrackedHook
-	case s.Kept(), s.Manifest != nil && (hasPolicy || s.Manifest.FromCRDs || s.Is(kube.CRD) && rel.Environment.Traits.Syncs):
+	case s.Kept(), s.Manifest != nil && (hasPolicy || s.Manifest.FromCRDs || s.Is(kube.CRD) && rel.Environment.Traits.KeepsCRDs):
 		return KeptByPolicy
 	case s.Is(kube.PVC) || s.Is(kube.PV):
 		return RetainedStorage
