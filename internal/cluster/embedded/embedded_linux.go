@@ -23,79 +23,94 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
+// dirPrefix starts the name of the cluster's folder inside Options.Dir.
 const dirPrefix = "embedded-"
 
 var available = sync.OnceValue(sandbox.Available)
 
-// Available says why the embedded cluster cannot run here, and how to change that.
+// Available returns nil if the embedded cluster can run here. Otherwise its error says why not, and how to change that.
 func Available() error { return available() }
 
-// handle is the parent's end of a supervisor.
-type handle struct {
+// embeddedCluster implements cluster.Cluster in the parent process, through calls to the supervisor.
+type embeddedCluster struct {
 	options cluster.Options
 	dir     string
 	info    cluster.Info
 	config  *rest.Config
 
-	process *exec.Cmd
-	calls   *rpc.Client
-	// ended is closed when the supervisor and all below it are gone.
+	supervisor *exec.Cmd
+	rpcClient  *rpc.Client
+	// ended is closed when the supervisor and all its descendants have exited.
 	ended chan struct{}
-	// reason is why, if the supervisor said. Read it only after ended.
-	reason []byte
-	close  func() error
+	// stopReason is the supervisor's own account of why it exited, if it gave one. It is valid once ended is closed.
+	stopReason []byte
+	// close calls destroy once or, if the cluster is to stay, keep.
+	close func() error
 }
 
-// Start starts a cluster. It outlives ctx, but not this process, unless o.Keep is set.
-func Start(ctx context.Context, o cluster.Options) (cluster.Cluster, error) {
+// Start starts an embedded cluster. ctx limits only the start. The cluster ends when
+// it is closed or this process ends, unless opts.Keep is set and it has been closed.
+func Start(ctx context.Context, opts cluster.Options) (cluster.Cluster, error) {
 	if err := Available(); err != nil {
 		return nil, err
 	}
-	request := BootRequest{PullNever: o.PullNever}
-	var err error
-	if request.Cache, err = cache.WritableDir(); err != nil {
-		_, _ = fmt.Fprintf(o.Notices, "Keeping nothing for the next run, since %v.\n", err)
-		request.ReadOnlyCache = request.Cache
-		if request.Cache, err = filepath.Abs(filepath.Join(o.Dir, "cache")); err != nil {
-			return nil, err
-		}
-	}
-	if request.Binaries, err = findPrograms(ctx, o, request); err != nil {
+	request, err := newBootRequest(ctx, opts)
+	if err != nil {
 		return nil, err
 	}
-	h := &handle{options: o, ended: make(chan struct{})}
-	h.close = sync.OnceValue(h.destroy)
-	if o.Keep {
-		h.close = sync.OnceValue(h.keep)
+	c := &embeddedCluster{options: opts, ended: make(chan struct{})}
+	c.close = sync.OnceValue(c.destroy)
+	if opts.Keep {
+		c.close = sync.OnceValue(c.keep)
 	}
-	if h.dir, err = privateDir(o.Dir); err != nil {
+	if c.dir, err = makePrivateDir(opts.Dir); err != nil {
 		return nil, err
 	}
-	if err := h.spawn(); err != nil {
-		return nil, errors.Join(err, os.RemoveAll(h.dir))
+	if err := c.startSupervisor(); err != nil {
+		return nil, errors.Join(err, os.RemoveAll(c.dir))
 	}
-	request.Dir = h.dir
-	if err := h.boot(ctx, request); err != nil {
-		return nil, errors.Join(err, h.destroy())
+	request.Dir = c.dir
+	if err := c.boot(ctx, request); err != nil {
+		return nil, errors.Join(err, c.destroy())
 	}
-	return h, nil
+	return c, nil
 }
 
-func findPrograms(ctx context.Context, o cluster.Options, r BootRequest) (string, error) {
-	if o.BinaryDir == "" {
-		version := cmp.Or(o.Version, cluster.DefaultVersion)
-		if dir := binaries.CacheIn(r.ReadOnlyCache, o.Notices).Entry(version); r.ReadOnlyCache != "" && binaries.CheckDir(dir) == nil {
+// newBootRequest chooses the cache and finds the Kubernetes programs. It leaves the request's Dir empty.
+func newBootRequest(ctx context.Context, opts cluster.Options) (BootRequest, error) {
+	request := BootRequest{PullNever: opts.PullNever}
+	userCache, err := cache.WritableDir()
+	request.Cache = userCache
+	if err != nil {
+		_, _ = fmt.Fprintf(opts.Notices, "Keeping nothing for the next run, since %v.\n", err)
+		request.ReadOnlyCache = userCache
+		if request.Cache, err = filepath.Abs(filepath.Join(opts.Dir, "cache")); err != nil {
+			return BootRequest{}, err
+		}
+	}
+	request.Binaries, err = findBinaries(ctx, opts, request)
+	return request, err
+}
+
+// findBinaries returns the folder with the Kubernetes programs: the user's own, or one in the request's caches.
+func findBinaries(ctx context.Context, opts cluster.Options, request BootRequest) (string, error) {
+	if opts.BinaryDir != "" {
+		if err := binaries.CheckDir(opts.BinaryDir); err != nil {
+			return "", err
+		}
+		return filepath.Abs(opts.BinaryDir)
+	}
+	version := cmp.Or(opts.Version, cluster.DefaultVersion)
+	if request.ReadOnlyCache != "" {
+		dir := binaries.CacheIn(request.ReadOnlyCache, opts.Notices).Entry(version)
+		if binaries.CheckDir(dir) == nil {
 			return dir, nil
 		}
-		return binaries.CacheIn(r.Cache, o.Notices).Get(ctx, version)
 	}
-	if err := binaries.CheckDir(o.BinaryDir); err != nil {
-		return "", err
-	}
-	return filepath.Abs(o.BinaryDir)
+	return binaries.CacheIn(request.Cache, opts.Notices).Get(ctx, version)
 }
 
-func privateDir(parent string) (string, error) {
+func makePrivateDir(parent string) (string, error) {
 	dir, err := os.MkdirTemp(parent, dirPrefix)
 	if err != nil {
 		return "", err
@@ -103,106 +118,127 @@ func privateDir(parent string) (string, error) {
 	return filepath.Abs(dir)
 }
 
-func (h *handle) spawn() error {
-	h.process = sandbox.Supervisor(supervisorName, h.dir)
-	// Hidden in a struct, so that a kept cluster never holds our own standard error open.
-	h.process.Stderr = struct{ io.Writer }{h.options.Debug}
-	// Only we hold the other end of its standard input, which therefore ends however we do.
-	requests, err := h.process.StdinPipe()
+// startSupervisor starts the supervisor process, and connects rpcClient to its standard input and output.
+func (c *embeddedCluster) startSupervisor() error {
+	c.supervisor = sandbox.Supervisor(supervisorName, c.dir)
+	// The struct hides that the writer may be an *os.File, so exec uses a pipe.
+	// Otherwise a kept cluster would hold this process's standard error open.
+	c.supervisor.Stderr = struct{ io.Writer }{c.options.Debug}
+	// Only this process holds the other end of the supervisor's standard input.
+	// The supervisor therefore reads end-of-file however this process ends.
+	requests, err := c.supervisor.StdinPipe()
 	if err != nil {
 		return err
 	}
-	replies, err := h.process.StdoutPipe()
+	replies, err := c.supervisor.StdoutPipe()
 	if err != nil {
 		return err
 	}
-	reason, theirs, err := os.Pipe()
+	reasonPipe, childEnd, err := os.Pipe()
 	if err != nil {
 		return err
 	}
-	h.process.ExtraFiles = []*os.File{theirs}
-	if err := errors.Join(h.process.Start(), theirs.Close()); err != nil {
-		return errors.Join(fmt.Errorf("start the embedded cluster: %w", err), reason.Close())
+	c.supervisor.ExtraFiles = []*os.File{childEnd}
+	if err := errors.Join(c.supervisor.Start(), childEnd.Close()); err != nil {
+		return errors.Join(fmt.Errorf("start the embedded cluster: %w", err), reasonPipe.Close())
 	}
-	h.calls = rpc.NewClient(duplex{replies, requests})
+	c.rpcClient = rpc.NewClient(pipeConn{replies, requests})
 	go func() {
-		h.reason, _ = io.ReadAll(reason)
-		_ = reason.Close()
-		_ = h.process.Wait() // It never ends well.
-		close(h.ended)
+		c.stopReason, _ = io.ReadAll(reasonPipe)
+		_ = reasonPipe.Close()
+		_ = c.supervisor.Wait() // The supervisor never exits with 0, so the error says nothing.
+		close(c.ended)
 	}()
 	return nil
 }
 
-func (h *handle) boot(ctx context.Context, request BootRequest) error {
+// boot has the supervisor start the control plane and the nodes, and waits until they are ready.
+func (c *embeddedCluster) boot(ctx context.Context, request BootRequest) error {
 	var reply BootReply
-	if err := h.call(ctx, "Boot", request, &reply); err != nil {
+	if err := c.call(ctx, "Boot", request, &reply); err != nil {
 		return fmt.Errorf("start the embedded cluster: %w", err)
 	}
-	if want := h.options.Version; want != "" && reply.Version != want && !strings.HasPrefix(reply.Version, want+".") {
+	want := c.options.Version
+	isWanted := want == "" || reply.Version == want || strings.HasPrefix(reply.Version, want+".")
+	if !isWanted {
 		return fmt.Errorf("%s has Kubernetes %s, not %s", request.Binaries, reply.Version, want)
 	}
-	h.info = cluster.Info{Type: cluster.Embedded, Version: reply.Version, Simulates: true, Capabilities: record.Capabilities{Known: true, RoomyNodes: true, Disposable: true}}
-	h.config = &rest.Config{Host: reply.Host, TLSClientConfig: reply.TLS}
+	c.info = cluster.Info{
+		Type:         cluster.Embedded,
+		Version:      reply.Version,
+		Simulates:    true,
+		Capabilities: record.Capabilities{Known: true, RoomyNodes: true, Disposable: true},
+	}
+	c.config = &rest.Config{Host: reply.Host, TLSClientConfig: reply.TLS}
 	return nil
 }
 
-func (h *handle) call(ctx context.Context, method string, request, reply any) error {
-	call := h.calls.Go("Supervisor."+method, request, reply, nil)
+// call calls a method of the supervisor, and waits for the reply or the end of ctx.
+func (c *embeddedCluster) call(ctx context.Context, method string, request, reply any) error {
+	call := c.rpcClient.Go("Supervisor."+method, request, reply, nil)
 	select {
 	case <-ctx.Done():
 		return context.Cause(ctx)
 	case <-call.Done:
 	}
-	if _, answered := errors.AsType[rpc.ServerError](call.Error); call.Error != nil && !answered {
-		return h.failure()
+	// Any error that the method itself did not return means that the connection is broken.
+	_, fromMethod := errors.AsType[rpc.ServerError](call.Error)
+	if call.Error != nil && !fromMethod {
+		return c.stoppedError()
 	}
 	return call.Error
 }
 
-// failure says why the supervisor is gone.
-func (h *handle) failure() error {
-	_ = h.process.Process.Kill() // If only its pipes broke, it is of no more use.
-	<-h.ended
-	return fmt.Errorf("the embedded cluster stopped: %s", cmp.Or(string(h.reason), h.process.ProcessState.String()))
+// stoppedError makes sure that the supervisor has exited, and returns an error that says why it did.
+func (c *embeddedCluster) stoppedError() error {
+	_ = c.supervisor.Process.Kill() // It may still be running, with broken pipes.
+	<-c.ended
+	return fmt.Errorf("the embedded cluster stopped: %s", cmp.Or(string(c.stopReason), c.supervisor.ProcessState.String()))
 }
 
-func (h *handle) Info() cluster.Info { return h.info }
+func (c *embeddedCluster) Info() cluster.Info { return c.info }
 
-func (h *handle) Config() *rest.Config { return rest.CopyConfig(h.config) }
+func (c *embeddedCluster) Config() *rest.Config { return rest.CopyConfig(c.config) }
 
-func (h *handle) RunWorkloads(namespace string, images ...string) (undo func()) {
-	// If the supervisor is gone, every request to the cluster says so.
-	change := func(by int) {
-		_ = h.call(context.Background(), "RunWorkloads", WorkloadsRequest{Namespace: namespace, Images: images, By: by}, &struct{}{})
+func (c *embeddedCluster) RunWorkloads(namespace string, images ...string) (undo func()) {
+	change := func(delta int) {
+		request := WorkloadsRequest{Namespace: namespace, Images: images, Delta: delta}
+		// The call fails only if the supervisor is gone, and then every request to the cluster reports that.
+		_ = c.call(context.Background(), "RunWorkloads", request, &struct{}{})
 	}
 	change(+1)
 	return sync.OnceFunc(func() { change(-1) })
 }
 
-func (h *handle) RefreshGarbageCollector(ctx context.Context) error {
-	return h.call(ctx, "RefreshGarbageCollector", struct{}{}, &struct{}{})
+func (c *embeddedCluster) RefreshGarbageCollector(ctx context.Context) error {
+	return c.call(ctx, "RefreshGarbageCollector", struct{}{}, &struct{}{})
 }
 
-func (h *handle) DiskFull(context.Context) bool {
+func (c *embeddedCluster) DiskFull(context.Context) bool {
 	var disk syscall.Statfs_t
-	return syscall.Statfs(h.dir, &disk) == nil && (disk.Bavail*uint64(disk.Bsize) < cluster.MinFreeBytes || disk.Files > 0 && disk.Ffree == 0)
+	if err := syscall.Statfs(c.dir, &disk); err != nil {
+		return false
+	}
+	outOfSpace := disk.Bavail*uint64(disk.Bsize) < cluster.MinFreeBytes
+	outOfInodes := disk.Files > 0 && disk.Ffree == 0
+	return outOfSpace || outOfInodes
 }
 
-func (h *handle) Close() error { return h.close() }
+func (c *embeddedCluster) Close() error { return c.close() }
 
-func (h *handle) destroy() error {
-	_ = h.process.Process.Kill() // It may have ended by itself.
-	<-h.ended
-	_ = h.calls.Close()
-	_, err := cache.RemovePartial() // It may have been unpacking an image.
-	return errors.Join(err, os.RemoveAll(h.dir))
+// destroy kills the supervisor, and with it the whole cluster, and removes the cluster's folder.
+func (c *embeddedCluster) destroy() error {
+	_ = c.supervisor.Process.Kill() // It may have ended by itself.
+	<-c.ended
+	_ = c.rpcClient.Close()
+	_, err := cache.RemovePartial() // The supervisor may have been unpacking an image.
+	return errors.Join(err, os.RemoveAll(c.dir))
 }
 
-// duplex is a connection made of two pipes.
-type duplex struct {
+// pipeConn joins two pipes into one connection for net/rpc.
+type pipeConn struct {
 	io.ReadCloser
 	io.WriteCloser
 }
 
-func (d duplex) Close() error { return errors.Join(d.WriteCloser.Close(), d.ReadCloser.Close()) }
+func (d pipeConn) Close() error { return errors.Join(d.WriteCloser.Close(), d.ReadCloser.Close()) }

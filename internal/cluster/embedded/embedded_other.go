@@ -10,16 +10,16 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cluster"
 )
 
-// Available says why the embedded cluster cannot run here.
+// Available always returns an error, because the embedded cluster runs only on Linux.
 func Available() error {
 	return fmt.Errorf("the embedded cluster needs Linux namespaces, which %s does not have; use --cluster kind", runtime.GOOS)
 }
 
-// Start fails as Available does.
+// Start always returns the error of Available.
 func Start(context.Context, cluster.Options) (cluster.Cluster, error) { return nil, Available() }
 
-// RemoveLeftover has nothing to remove.
+// RemoveLeftover does nothing, because no embedded cluster can have run here.
 func RemoveLeftover(string) error { return nil }
 
-// TryToolbox fails as Available does.
+// TryToolbox always returns the error of Available.
 func TryToolbox(string) error { return Available() }

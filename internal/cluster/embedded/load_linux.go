@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -14,54 +15,63 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cluster"
 )
 
-// LoadRequest asks for the images in an archive, and perhaps one more name for them.
-type LoadRequest struct{ Archive, Alias string }
+// LoadRequest asks the supervisor to load the images in an archive.
+type LoadRequest struct {
+	// Archive is the absolute path of a Docker or OCI archive.
+	Archive string
+	// Alias is an additional name for its images. It may be empty.
+	Alias string
+}
 
-func (h *handle) LoadImage(ctx context.Context, image string) ([]string, error) {
-	names, err := h.load(ctx, image)
+func (c *embeddedCluster) LoadImage(ctx context.Context, image string) ([]string, error) {
+	names, err := c.load(ctx, image)
 	if err != nil {
 		return nil, fmt.Errorf("loading the image %s: %w", image, err)
 	}
 	return names, nil
 }
 
-func (h *handle) load(ctx context.Context, image string) ([]string, error) {
+func (c *embeddedCluster) load(ctx context.Context, image string) ([]string, error) {
 	var names []string
 	if info, err := os.Stat(image); err == nil && !info.IsDir() {
 		archive, err := filepath.Abs(image)
 		if err != nil {
 			return nil, err
 		}
-		if err := h.call(ctx, "Load", LoadRequest{Archive: archive}, &names); err != nil {
+		if err := c.call(ctx, "Load", LoadRequest{Archive: archive}, &names); err != nil {
 			return nil, err
 		}
 		return names, nil
 	}
-	saved, err := os.CreateTemp(h.dir, "image-*.tar")
+	saved, err := os.CreateTemp(c.dir, "image-*.tar")
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = os.Remove(saved.Name()) }()
-	if err := errors.Join(save(ctx, image, saved), saved.Close()); err != nil {
+	if err := errors.Join(saveFromEngine(ctx, image, saved), saved.Close()); err != nil {
 		return nil, err
 	}
-	// Podman knows "operator:dev" as localhost/operator:dev, but a pod means docker.io's.
-	return []string{image}, h.call(ctx, "Load", LoadRequest{Archive: saved.Name(), Alias: image}, &names)
+	// Podman saves "operator:dev" as localhost/operator:dev, but in a pod that name means
+	// docker.io/library/operator:dev. The alias makes the image available under the name as given.
+	return []string{image}, c.call(ctx, "Load", LoadRequest{Archive: saved.Name(), Alias: image}, &names)
 }
 
-// save runs in the parent, because a rootless engine could not make its own namespaces in the supervisor's.
-func save(ctx context.Context, image string, to *os.File) error {
+// saveFromEngine writes an image of Docker or, failing that, of Podman to the archive. It must run in the parent
+// process, because a rootless engine cannot create its own namespaces inside the supervisor's.
+func saveFromEngine(ctx context.Context, image string, archive *os.File) error {
 	var reasons []string
 	for _, engine := range []string{"docker", "podman"} {
-		if err := to.Truncate(0); err != nil {
+		if err := archive.Truncate(0); err != nil {
 			return err
 		}
-		if _, err := to.Seek(0, 0); err != nil {
+		if _, err := archive.Seek(0, io.SeekStart); err != nil {
 			return err
 		}
 		var stderr bytes.Buffer
 		cmd := exec.CommandContext(ctx, engine, "save", "--", cluster.WithDefaultTag(image))
-		cmd.Stdout, cmd.Stderr, cmd.WaitDelay = to, &stderr, time.Second
+		cmd.Stdout = archive
+		cmd.Stderr = &stderr
+		cmd.WaitDelay = time.Second
 		err := cmd.Run()
 		if err == nil || ctx.Err() != nil {
 			return ctx.Err()
@@ -74,6 +84,7 @@ func save(ctx context.Context, image string, to *os.File) error {
 	return fmt.Errorf("it is neither a file nor an image that a container engine has (%s)", strings.Join(reasons, "; "))
 }
 
+// Load makes the images in an archive available to pods, and returns their names.
 func (s *supervisor) Load(r LoadRequest, names *[]string) (err error) {
 	*names, err = s.images.Load(s.ctx, r.Archive, r.Alias, s.dir)
 	return err

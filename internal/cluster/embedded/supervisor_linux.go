@@ -25,29 +25,31 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/sandbox"
 )
 
-// supervisorName is followed by the cluster's folder, for whoever lists processes.
+// supervisorName is the supervisor's os.Args[0]. Its one argument is the cluster's folder, which is there only to show
+// in ps.
 const supervisorName = "lifecycle-embedded-cluster"
 
+// init takes over a process that was started as the supervisor, and never returns in it.
 func init() {
 	if len(os.Args) != 2 || os.Args[0] != supervisorName {
 		return
 	}
-	// The reason goes through a pipe, because it may be that the disk is full.
+	// The reason for stopping goes to the parent through a pipe and not a file, because it may be a full disk.
 	reason := os.NewFile(3, "reason")
-	_ = debug.SetCrashOutput(reason, debug.CrashOptions{}) // A crash is on standard error too.
+	_ = debug.SetCrashOutput(reason, debug.CrashOptions{}) // If this fails, a crash still shows on standard error.
 	_, _ = fmt.Fprint(reason, supervise())
 	os.Exit(1)
 }
 
-// supervise answers the parent until there is a reason to stop. Nothing needs
-// winding up: the kernel ends every process and mount of the cluster with this one.
+// supervise serves the parent's calls until the cluster must stop, and returns the reason. It need not clean up: when
+// this process exits, the kernel ends every process and mount of the cluster.
 func supervise() error {
 	if err := sandbox.Enter(); err != nil {
 		return err
 	}
-	// The heap is small and turns over fast, so the default collects all the time.
+	// The heap is small and turns over fast, so with the default setting Go's garbage collector would run all the time.
 	debug.SetGCPercent(300)
-	// A kept cluster's standard error leads nowhere, which must not be fatal.
+	// Once the parent of a kept cluster has exited, standard error is a broken pipe. Writing to it must not be fatal.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
 
 	s := &supervisor{}
@@ -56,12 +58,12 @@ func supervise() error {
 	if err := server.RegisterName("Supervisor", s); err != nil {
 		return err
 	}
-	// The server would sit on the end of its input until the calls under way are done.
+	// Standard input is relayed so that its end is noticed at once. ServeConn would first wait for the calls in progress.
 	requests, relay := io.Pipe()
-	go server.ServeConn(duplex{requests, os.Stdout})
+	go server.ServeConn(pipeConn{requests, os.Stdout})
 	go func() {
 		_, _ = io.Copy(relay, os.Stdin)
-		if s.kept.Load() == nil {
+		if s.stopPipe.Load() == nil {
 			s.stop(errors.New("the process that started it has ended"))
 		}
 	}()
@@ -69,41 +71,50 @@ func supervise() error {
 	return context.Cause(s.ctx)
 }
 
-// supervisor's exported methods are the calls that the parent makes.
+// supervisor holds the state of the supervisor process. Its exported methods are the RPCs that the parent calls.
 type supervisor struct {
+	// ctx ends when the cluster must stop. stop ends it, with the reason as its cause.
 	ctx  context.Context
 	stop context.CancelCauseFunc
-	// kept holds the stop pipe open for as long as this process lives.
-	kept atomic.Pointer[os.File]
+	// stopPipe is set by Keep. The reference keeps the pipe open for as long as this process lives.
+	stopPipe atomic.Pointer[os.File]
 
-	// Boot sets these, and returns before any other call.
+	// Boot sets the following fields. The parent makes no other call before Boot has returned.
 	dir    string
 	images *images.Store
 	nodes  *node.Nodes
 	plane  *controlplane.Plane
 }
 
-// BootRequest is exported for net/rpc only, as are the other requests and replies.
+// BootRequest asks the supervisor to start the cluster.
+// It is exported only because net/rpc requires that, as are the other requests and replies.
 type BootRequest struct {
-	Dir, Binaries, Cache string
-	// ReadOnlyCache is the user's, if Cache stands in for it.
+	// Dir is the cluster's private folder.
+	Dir string
+	// Binaries is the folder with the Kubernetes programs.
+	Binaries string
+	// Cache is the folder to cache images in. It is the user's cache, or a temporary folder if that cannot be written.
+	Cache string
+	// ReadOnlyCache is the user's cache if that cannot be written, and otherwise empty.
 	ReadOnlyCache string
 	PullNever     bool
 }
 
-// BootReply says how to reach the cluster as its administrator.
+// BootReply gives the cluster's Kubernetes version, and the address and credentials of its administrator.
 type BootReply struct {
 	Version, Host string
 	TLS           rest.TLSClientConfig
 }
 
-// WorkloadsRequest changes the number of callers who want a namespace's workloads run.
+// WorkloadsRequest adds or withdraws a call of cluster.Cluster's RunWorkloads.
 type WorkloadsRequest struct {
 	Namespace string
 	Images    []string
-	By        int
+	// Delta is +1 for the call, and -1 for its undo.
+	Delta int
 }
 
+// Boot starts the control plane and the nodes, and returns when pods can be created.
 func (s *supervisor) Boot(r BootRequest, reply *BootReply) error {
 	memory := filepath.Join(r.Dir, "memory")
 	hostPaths := filepath.Join(memory, "host")
@@ -117,47 +128,65 @@ func (s *supervisor) Boot(r BootRequest, reply *BootReply) error {
 	s.dir = r.Dir
 	s.images = images.NewStore(s.ctx, filepath.Join(r.Cache, cache.Images), filepath.Join(r.Binaries, binaries.Kubectl))
 	if r.ReadOnlyCache != "" {
-		s.images.ReadOnly = filepath.Join(r.ReadOnlyCache, cache.Images)
+		s.images.ReadOnlyDir = filepath.Join(r.ReadOnlyCache, cache.Images)
 	}
-	// The first run builds the toolbox while the API server starts. A failure shows in the pods that need it.
+	// Build the toolbox image, if it is not cached, while the API server starts. If that fails, pods that need it get the error.
 	go func() { _, _ = s.images.Toolbox() }()
-	plane, err := controlplane.Start(s.ctx, controlplane.Options{
-		Binaries: r.Binaries, Dir: filepath.Join(memory, "control-plane"), HostPaths: hostPaths,
-		Audit: auditWriter{file: audit, fail: s.stop}, Fail: s.stop,
+	s.plane, err = controlplane.Start(s.ctx, controlplane.Options{
+		Binaries:  r.Binaries,
+		Dir:       filepath.Join(memory, "control-plane"),
+		HostPaths: hostPaths,
+		Audit:     auditWriter{file: audit, fail: s.stop},
+		Fail:      s.stop,
 	})
 	if err != nil {
 		return err
 	}
-	s.plane = plane
-	admin, err := plane.Client("kubernetes-admin", "system:masters")
+	admin, err := s.plane.ClientConfig("kubernetes-admin", "system:masters")
 	if err != nil {
 		return err
 	}
-	client, err := discovery.NewDiscoveryClientForConfig(admin)
+	version, err := serverVersion(admin)
 	if err != nil {
 		return err
 	}
-	served, err := client.ServerVersion()
-	if err != nil {
-		return err
-	}
-	version := strings.TrimPrefix(served.GitVersion, "v")
 	s.nodes, err = node.Start(s.ctx, node.Options{
-		Plane: plane, Version: version, Images: s.images, PullNever: r.PullNever,
-		Dir: filepath.Join(memory, "pods"), LogDir: filepath.Join(r.Dir, "logs"), HostPaths: hostPaths, Fail: s.stop,
+		Plane:     s.plane,
+		Version:   version,
+		Images:    s.images,
+		PullNever: r.PullNever,
+		Dir:       filepath.Join(memory, "pods"),
+		LogDir:    filepath.Join(r.Dir, "logs"),
+		HostPaths: hostPaths,
+		Fail:      s.stop,
 	})
 	if err != nil {
 		return err
 	}
 	*reply = BootReply{Version: version, Host: admin.Host, TLS: admin.TLSClientConfig}
-	return plane.WaitForControllers(s.ctx)
+	return s.plane.WaitForControllers(s.ctx)
 }
 
+// serverVersion returns the API server's Kubernetes version, without the leading "v".
+func serverVersion(config *rest.Config) (string, error) {
+	client, err := discovery.NewDiscoveryClientForConfig(config)
+	if err != nil {
+		return "", err
+	}
+	info, err := client.ServerVersion()
+	if err != nil {
+		return "", err
+	}
+	return strings.TrimPrefix(info.GitVersion, "v"), nil
+}
+
+// RunWorkloads is the supervisor's side of cluster.Cluster's RunWorkloads.
 func (s *supervisor) RunWorkloads(r WorkloadsRequest, _ *struct{}) error {
-	s.nodes.RunWorkloads(r.Namespace, r.Images, r.By)
+	s.nodes.RunWorkloads(r.Namespace, r.Images, r.Delta)
 	return nil
 }
 
+// RefreshGarbageCollector is the supervisor's side of cluster.Cluster's RefreshGarbageCollector.
 func (s *supervisor) RefreshGarbageCollector(_ struct{}, _ *struct{}) error {
-	return s.plane.StartCollector()
+	return s.plane.StartExtraGarbageCollector()
 }

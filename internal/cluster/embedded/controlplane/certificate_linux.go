@@ -11,54 +11,66 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 )
 
-// standInCertificate finds one that the API server will trust. A conversion or
-// an APIService that sets caBundle trusts only the chart's own. Without
-// caBundle, and for admission, the cluster's authority will do.
-func (p *Plane) standInCertificate(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
+// stubCertificate returns a serving certificate for stubHandler that the API server will trust. A conversion webhook or
+// an APIService that sets caBundle trusts only the chart's own certificate, so that is preferred. Without caBundle, and
+// for admission webhooks, one signed by the cluster's CA is enough.
+func (p *Plane) stubCertificate(hello *tls.ClientHelloInfo) (*tls.Certificate, error) {
 	name := hello.ServerName
-	if conn, ok := hello.Conn.(dialled); ok && name == "" {
+	// A client that calls an IP address sends no server name.
+	if conn, ok := hello.Conn.(tunnelConn); ok && name == "" {
 		name = conn.host
 	}
-	if service, ok := serviceOf(name); ok {
-		if own, err := p.chartCertificate(hello.Context(), service, name); own != nil || err != nil {
-			return own, err
+	if service, ok := serviceOfHost(name); ok {
+		certificate, err := p.chartCertificate(hello.Context(), service, name)
+		if certificate != nil || err != nil {
+			return certificate, err
 		}
 	}
-	pair, err := p.ca.server(name)
+	pair, err := p.ca.issueServerCert(name)
 	if err != nil {
 		return nil, err
 	}
-	return pair.tls()
+	return pair.parse()
 }
 
-// chartCertificate looks in the Secrets beside a Service. A handshake doesn't
-// tell who calls, so every admission webhook on that Service must accept it too.
+// chartCertificate looks for a Service's serving certificate in the Secrets of its namespace, and returns nil if there
+// is none. A TLS handshake does not show which webhook is being called, so the certificate must also be trusted by every
+// admission webhook that uses the Service.
 func (p *Plane) chartCertificate(ctx context.Context, service types.NamespacedName, host string) (*tls.Certificate, error) {
 	secrets, err := p.client.CoreV1().Secrets(service.Namespace).List(ctx, metav1.ListOptions{})
 	if err != nil {
 		return nil, err
 	}
 	for _, secret := range secrets.Items {
-		// Charts name the two keys as they please.
-		for _, cert := range secret.Data {
-			if !strings.HasPrefix(string(cert), "-----BEGIN CERTIFICATE") {
-				continue
-			}
-			for _, key := range secret.Data {
-				c, err := (keyPair{cert: cert, key: key}).tls()
-				if err != nil || c.Leaf.VerifyHostname(host) != nil {
-					continue
-				}
-				if ok, err := p.webhooksAccept(ctx, service, c); ok || err != nil {
-					return c, err
-				}
+		for _, certificate := range certificatesFor(host, secret.Data) {
+			if trusted, err := p.webhooksTrust(ctx, service, certificate); trusted || err != nil {
+				return certificate, err
 			}
 		}
 	}
 	return nil, nil
 }
 
-func (p *Plane) webhooksAccept(ctx context.Context, service types.NamespacedName, c *tls.Certificate) (bool, error) {
+// certificatesFor returns the certificates in a Secret's data that are valid for the host and whose key is there too.
+// It tries every pair of entries, because charts name them as they please.
+func certificatesFor(host string, data map[string][]byte) []*tls.Certificate {
+	var found []*tls.Certificate
+	for _, cert := range data {
+		if !strings.HasPrefix(string(cert), "-----BEGIN CERTIFICATE") {
+			continue
+		}
+		for _, key := range data {
+			certificate, err := keyPair{cert: cert, key: key}.parse()
+			if err == nil && certificate.Leaf.VerifyHostname(host) == nil {
+				found = append(found, certificate)
+			}
+		}
+	}
+	return found
+}
+
+// webhooksTrust reports whether every fail-closed admission webhook that calls the Service would trust the certificate.
+func (p *Plane) webhooksTrust(ctx context.Context, service types.NamespacedName, c *tls.Certificate) (bool, error) {
 	api := p.client.AdmissionregistrationV1()
 	validating, validatingErr := api.ValidatingWebhookConfigurations().List(ctx, metav1.ListOptions{})
 	mutating, mutatingErr := api.MutatingWebhookConfigurations().List(ctx, metav1.ListOptions{})
@@ -67,20 +79,23 @@ func (p *Plane) webhooksAccept(ctx context.Context, service types.NamespacedName
 	}
 	var webhooks []webhook
 	for i := range validating.Items {
-		webhooks = append(webhooks, failClosed(&validating.Items[i])...)
+		webhooks = append(webhooks, failClosedWebhooks(&validating.Items[i])...)
 	}
 	for i := range mutating.Items {
-		webhooks = append(webhooks, failClosed(&mutating.Items[i])...)
+		webhooks = append(webhooks, failClosedWebhooks(&mutating.Items[i])...)
 	}
 	for _, w := range webhooks {
-		if s := w.client.Service; s != nil && s.Namespace == service.Namespace && s.Name == service.Name && !trusts(w.client.CABundle, c) {
+		target := w.client.Service
+		callsService := target != nil && target.Namespace == service.Namespace && target.Name == service.Name
+		if callsService && !isTrustedBy(w.client.CABundle, c) {
 			return false, nil
 		}
 	}
 	return true, nil
 }
 
-func trusts(bundle []byte, c *tls.Certificate) bool {
+// isTrustedBy reports whether a CA in the PEM bundle has signed the certificate.
+func isTrustedBy(bundle []byte, c *tls.Certificate) bool {
 	options := x509.VerifyOptions{Roots: x509.NewCertPool(), Intermediates: x509.NewCertPool()}
 	options.Roots.AppendCertsFromPEM(bundle)
 	for _, der := range c.Certificate[1:] {

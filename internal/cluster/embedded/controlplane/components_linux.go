@@ -5,15 +5,9 @@ import (
 	_ "embed"
 	"errors"
 	"fmt"
-	"io"
-	"os"
-	"path/filepath"
 	"strings"
-	"sync"
-	"syscall"
 	"time"
 
-	"k8s.io/client-go/tools/clientcmd"
 	"k8s.io/client-go/util/keyutil"
 
 	"github.com/lifecycle/lifecycle/hack"
@@ -21,24 +15,14 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/sandbox"
 )
 
+// egressConfig makes the API server send all its outgoing connections to egressSocket.
+//
 //go:embed egress.yaml
 var egressConfig []byte
 
-// component is a Kubernetes program, and all that it gets.
-type component struct {
-	name  string
-	flags []string
-	// files appear in its working folder.
-	files  map[string][]byte
-	mounts []sandbox.Mount
-	stdout io.Writer
-	// until, if set, ends one that the cluster can do without.
-	until context.Context
-}
-
-// uncached are the resources that a run lists most. A list from the watch cache
-// waits 100 ms for it to prove that it is current; etcd answers at once.
-var uncached = []string{
+// uncachedResources bypass the API server's watch cache. They are the resources that a run lists most. A list from the
+// watch cache waits 100 ms for the cache to prove that it is current, while etcd answers at once.
+var uncachedResources = []string{
 	"namespaces", "pods", "secrets", "configmaps", "services", "endpoints", "serviceaccounts",
 	"persistentvolumeclaims", "persistentvolumes", "endpointslices.discovery.k8s.io", "jobs.batch",
 	"deployments.apps", "replicasets.apps", "statefulsets.apps", "controllerrevisions.apps",
@@ -46,25 +30,33 @@ var uncached = []string{
 }
 
 func (p *Plane) startAPIServer() error {
-	serving, servingErr := p.ca.server(append([]string{"127.0.0.1", "localhost", ServiceAddress.Addr().String()}, ServiceNames...)...)
-	kubelet, kubeletErr := p.ca.client(kubeletClient)
-	accountKey, accountErr := keyutil.MakeEllipticPrivateKeyPEM()
-	frontCA, frontCAErr := newAuthority("front-proxy-ca")
-	if err := errors.Join(servingErr, kubeletErr, accountErr, frontCAErr); err != nil {
+	hosts := append([]string{"127.0.0.1", "localhost", ServiceAddress.Addr().String()}, ServiceNames...)
+	serving, servingErr := p.ca.issueServerCert(hosts...)
+	kubelet, kubeletErr := p.ca.issueClientCert(kubeletClientUser)
+	serviceAccountKey, keyErr := keyutil.MakeEllipticPrivateKeyPEM()
+	frontCA, frontCAErr := newCertificateAuthority("front-proxy-ca")
+	if err := errors.Join(servingErr, kubeletErr, keyErr, frontCAErr); err != nil {
 		return err
 	}
-	front, err := frontCA.client("front-proxy-client")
+	front, err := frontCA.issueClientCert("front-proxy-client")
 	if err != nil {
 		return err
 	}
-	p.accountKey = accountKey
-	return p.run(component{
+	p.serviceAccountKey = serviceAccountKey
+	return p.startComponent(component{
 		name: binaries.APIServer,
 		files: map[string][]byte{
-			"ca.crt": p.ca.pem(), "server.crt": serving.cert, "server.key": serving.key,
-			"kubelet.crt": kubelet.cert, "kubelet.key": kubelet.key, "accounts.key": accountKey,
-			"front-ca.crt": frontCA.pem(), "front.crt": front.cert, "front.key": front.key,
-			"audit.yaml": hack.AuditPolicy, "egress.yaml": egressConfig,
+			"ca.crt":       p.ca.pem(),
+			"server.crt":   serving.cert,
+			"server.key":   serving.key,
+			"kubelet.crt":  kubelet.cert,
+			"kubelet.key":  kubelet.key,
+			"accounts.key": serviceAccountKey,
+			"front-ca.crt": frontCA.pem(),
+			"front.crt":    front.cert,
+			"front.key":    front.key,
+			"audit.yaml":   hack.AuditPolicy,
+			"egress.yaml":  egressConfig,
 		},
 		mounts: []sandbox.Mount{{Source: p.sockets.Name(), Target: "/run", ReadOnly: true}},
 		stdout: p.options.Audit,
@@ -88,150 +80,65 @@ func (p *Plane) startAPIServer() error {
 			"--authorization-mode=RBAC",
 			"--allow-privileged",
 			"--enable-admission-plugins=OwnerReferencesPermissionEnforcement",
-			// No controller would lift a new node's taint.
+			// The controller that would remove a new node's not-ready taint is disabled.
 			"--disable-admission-plugins=TaintNodesByCondition",
-			// Standard output is never rotated.
+			// The audit log goes to standard output, so it is never rotated.
 			"--audit-policy-file=audit.yaml", "--audit-log-path=-",
 			// The only clients are ours, and throttling them would only slow the run.
 			"--enable-priority-and-fairness=false", "--max-requests-inflight=0", "--max-mutating-requests-inflight=0",
-			"--watch-cache-sizes=" + strings.Join(uncached, "#0,") + "#0",
+			"--watch-cache-sizes=" + strings.Join(uncachedResources, "#0,") + "#0",
 			"--profiling=false",
 		},
 	})
 }
 
-// idleControllers look after real machines, or what the embedded cluster has none of.
-var idleControllers = []string{
+// disabledControllers manage real machines, or things that the embedded cluster does not have.
+var disabledControllers = []string{
 	"nodelifecycle", "nodeipam", "ttl", "attachdetach", "horizontalpodautoscaling", "csrsigning", "csrapproving", "csrcleaner",
 }
 
 func (p *Plane) startControllerManager() error {
 	flags := []string{
-		"--controllers=*,-" + strings.Join(idleControllers, ",-"),
-		// So the audit log names each controller, as on kind.
+		"--controllers=*,-" + strings.Join(disabledControllers, ",-"),
+		// With this flag the audit log names each controller as the user, as it does on kind.
 		"--use-service-account-credentials",
 		"--service-account-private-key-file=accounts.key", "--root-ca-file=ca.crt",
 		"--enable-hostpath-provisioner",
-		// The volume controller retries a lost update only at this interval, by default 15 s.
+		// The PersistentVolume controller retries a failed update only at this interval, which is 15 s by default.
 		"--pvclaimbinder-sync-period=500ms",
 		"--concurrent-gc-syncs=40",
 	}
 	for _, controller := range []string{"deployment", "replicaset", "statefulset", "job", "namespace"} {
 		flags = append(flags, "--concurrent-"+controller+"-syncs=20")
 	}
-	return p.runClient(component{
+	return p.startAsAPIClient(component{
 		name:  binaries.ControllerManager,
 		flags: flags,
-		files: map[string][]byte{"accounts.key": p.accountKey},
-		// It makes and erases host-path volumes where it runs.
+		files: map[string][]byte{"accounts.key": p.serviceAccountKey},
+		// Its provisioner creates and deletes hostPath volumes under its own /tmp, which must therefore be the nodes' /tmp.
 		mounts: []sandbox.Mount{{Source: p.options.HostPaths, SubPath: "tmp", Target: "/tmp"}},
 	})
 }
 
-// collectorTime is how long an added collector stays: until the usual one has had its next look.
-const collectorTime = 40 * time.Second
+// extraCollectorLifetime is how long an extra garbage collector runs. By then the regular one has discovered new CRDs.
+const extraCollectorLifetime = 40 * time.Second
 
-// StartCollector starts a further garbage collector, in the place of the last such. The usual one looks
-// for new CRDs only every 30 s, and no flag changes that; a new one knows them all. Two do no harm.
-func (p *Plane) StartCollector() error {
-	ctx, cancel := context.WithTimeout(context.Background(), collectorTime)
-	if earlier := p.collector.Swap(&cancel); earlier != nil {
-		(*earlier)()
+// StartExtraGarbageCollector starts a second garbage collector for a short time, and stops the previous extra one. The
+// regular garbage collector discovers new CRDs only every 30 s, and no flag changes that, but a new one knows all CRDs
+// from its start. Running two at once does no harm.
+func (p *Plane) StartExtraGarbageCollector() error {
+	ctx, cancel := context.WithTimeout(context.Background(), extraCollectorLifetime)
+	if stopPrevious := p.stopExtraCollector.Swap(&cancel); stopPrevious != nil {
+		(*stopPrevious)()
 	}
-	return p.runClient(component{
-		name: binaries.ControllerManager, files: map[string][]byte{}, until: ctx,
-		flags: []string{"--controllers=garbagecollector", "--use-service-account-credentials"},
+	return p.startAsAPIClient(component{
+		name:     binaries.ControllerManager,
+		files:    map[string][]byte{},
+		lifetime: ctx,
+		flags:    []string{"--controllers=garbagecollector", "--use-service-account-credentials"},
 	})
 }
 
 func (p *Plane) startScheduler() error {
-	return p.runClient(component{name: binaries.Scheduler, files: map[string][]byte{}})
-}
-
-// runClient runs a component that calls the API server under its usual name.
-func (p *Plane) runClient(c component) error {
-	config, err := p.Client("system:" + c.name)
-	if err != nil {
-		return err
-	}
-	config.Host = "https://" + apiAddress.String()
-	if c.files["kubeconfig"], err = clientcmd.Write(Kubeconfig(config)); err != nil {
-		return err
-	}
-	c.files["ca.crt"] = p.ca.pem()
-	c.flags = append(c.flags, "--kubeconfig=kubeconfig", "--leader-elect=false", "--secure-port=0",
-		"--kube-api-qps=2000", "--kube-api-burst=4000")
-	return p.run(c)
-}
-
-// run gives a component a sandbox too, since it acts on what a chart writes.
-func (p *Plane) run(c component) error {
-	dir := filepath.Join(p.options.Dir, fmt.Sprint(c.name, "-", p.started.Add(1)))
-	image := filepath.Join(dir, "image")
-	if err := sandbox.MakeDir(image); err != nil {
-		return err
-	}
-	for name, content := range c.files {
-		if err := os.WriteFile(filepath.Join(image, name), content, 0o644); err != nil {
-			return err
-		}
-	}
-	root, err := sandbox.NewRoot(image, filepath.Join(dir, "container"))
-	if err != nil {
-		return err
-	}
-	program := filepath.Join(p.options.Binaries, c.name)
-	mounts := append(c.mounts, sandbox.Mount{Source: program, Target: "/" + c.name, ReadOnly: true})
-	// conda-forge's builds start through the host's dynamic loader.
-	for _, libraries := range []string{"/lib", "/lib64", "/usr/lib", "/usr/lib64"} {
-		if _, err := os.Stat(libraries); err == nil {
-			mounts = append(mounts, sandbox.Mount{Source: libraries, Target: libraries, ReadOnly: true})
-		}
-	}
-	log := &tail{}
-	process, err := sandbox.Start(sandbox.Spec{
-		Command: sandbox.Command{
-			Args: append([]string{"/" + c.name}, c.flags...),
-			Env:  []string{"SSL_CERT_FILE=/ca.crt", "GOGC=200", "GOMEMLIMIT=1GiB"},
-			UID:  1, GID: 1,
-		},
-		Root:    root,
-		Network: p.network,
-		Mounts:  mounts,
-		Stdout:  c.stdout,
-		Stderr:  log,
-	})
-	if err != nil {
-		return fmt.Errorf("start %s: %w", program, err)
-	}
-	if c.until != nil {
-		context.AfterFunc(c.until, func() { process.Signal(syscall.SIGKILL) })
-		return nil
-	}
-	p.logs.Store(c.name, log)
-	go func() {
-		code := process.ExitCode()
-		p.fail(fmt.Errorf("%s exited with status %d:\n%s", c.name, code, log))
-	}()
-	return nil
-}
-
-// tail keeps the end of a component's log, to explain its failure.
-type tail struct {
-	mu   sync.Mutex
-	text []byte
-}
-
-func (t *tail) Write(p []byte) (int, error) {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	t.text = append(t.text, p...)
-	t.text = t.text[max(0, len(t.text)-2048):]
-	return len(p), nil
-}
-
-func (t *tail) String() string {
-	t.mu.Lock()
-	defer t.mu.Unlock()
-	return strings.TrimSpace(string(t.text))
+	return p.startAsAPIClient(component{name: binaries.Scheduler, files: map[string][]byte{}})
 }

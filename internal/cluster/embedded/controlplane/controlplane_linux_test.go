@@ -24,17 +24,18 @@ func must(t *testing.T, err error) {
 }
 
 func TestCertificates(t *testing.T) {
-	ca, err := newAuthority("test")
+	ca, err := newCertificateAuthority("test")
 	must(t, err)
 	roots := x509.NewCertPool()
 	roots.AppendCertsFromPEM(ca.pem())
 	leaf := func(pair keyPair, err error) *x509.Certificate {
 		must(t, err)
-		certificate, err := pair.tls()
+		certificate, err := pair.parse()
 		must(t, err)
 		return certificate.Leaf
 	}
-	server, client := leaf(ca.server("10.96.0.1", "kubernetes")), leaf(ca.client("admin", "system:masters"))
+	server := leaf(ca.issueServerCert("10.96.0.1", "kubernetes"))
+	client := leaf(ca.issueClientCert("admin", "system:masters"))
 	if got := client.Subject.String(); got != "CN=admin,O=system:masters" {
 		t.Errorf("the client is %s", got)
 	}
@@ -51,7 +52,8 @@ func TestCertificates(t *testing.T) {
 		"a client":                 {client, x509.ExtKeyUsageClientAuth, "", true},
 		"a client as a server":     {client, x509.ExtKeyUsageServerAuth, "", false},
 	} {
-		_, err := test.certificate.Verify(x509.VerifyOptions{Roots: roots, DNSName: test.host, KeyUsages: []x509.ExtKeyUsage{test.usage}})
+		options := x509.VerifyOptions{Roots: roots, DNSName: test.host, KeyUsages: []x509.ExtKeyUsage{test.usage}}
+		_, err := test.certificate.Verify(options)
 		if (err == nil) != test.valid {
 			t.Errorf("%s: error %v", name, err)
 		}
@@ -59,25 +61,28 @@ func TestCertificates(t *testing.T) {
 }
 
 func TestEgressEndsAtAKubeletOrTheStandIn(t *testing.T) {
-	ca, err := newAuthority("test")
+	ca, err := newCertificateAuthority("test")
 	must(t, err)
 	p := &Plane{ca: ca}
-	p.egress.others = newTunnel(p.standIn(), &tls.Config{GetCertificate: p.standInCertificate})
-	must(t, p.ServeKubelet("node.test:10250", http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "kubelet") })))
-	proxy := httptest.NewServer(&p.egress)
+	p.egressProxy.stub = serveTLSOnTunnel(p.stubHandler(), &tls.Config{GetCertificate: p.stubCertificate})
+	kubelet := func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "kubelet") }
+	must(t, p.ServeKubelet("node.test:10250", http.HandlerFunc(kubelet)))
+	proxy := httptest.NewServer(&p.egressProxy)
 	defer proxy.Close()
 	proxyURL, err := url.Parse(proxy.URL)
 	must(t, err)
 	roots := x509.NewCertPool()
 	roots.AddCert(ca.cert)
-	pair, err := ca.client(kubeletClient)
+	pair, err := ca.issueClientCert(kubeletClientUser)
 	must(t, err)
-	apiServer, err := pair.tls()
+	apiServer, err := pair.parse()
 	must(t, err)
 
 	get := func(address string, certificates ...tls.Certificate) (string, error) {
 		client := http.Client{Transport: &http.Transport{
-			Proxy: http.ProxyURL(proxyURL), DisableKeepAlives: true, TLSClientConfig: &tls.Config{RootCAs: roots, Certificates: certificates},
+			Proxy:             http.ProxyURL(proxyURL),
+			DisableKeepAlives: true,
+			TLSClientConfig:   &tls.Config{RootCAs: roots, Certificates: certificates},
 		}}
 		response, err := client.Get("https://" + address)
 		if err != nil {
@@ -114,7 +119,7 @@ func TestStandIn(t *testing.T) {
 		"anything else":          {"GET", "/apis/x.io/v1/widgets", "", http.StatusNotFound, "does not call Services"},
 	} {
 		response := httptest.NewRecorder()
-		(&Plane{}).standIn().ServeHTTP(response, httptest.NewRequest(test.method, test.path, strings.NewReader(test.body)))
+		(&Plane{}).stubHandler().ServeHTTP(response, httptest.NewRequest(test.method, test.path, strings.NewReader(test.body)))
 		if response.Code != test.status || !strings.Contains(response.Body.String(), test.want) {
 			t.Errorf("%s: %d %s", name, response.Code, response.Body)
 		}
@@ -139,7 +144,10 @@ func TestWaitsOnlyForDiscovery(t *testing.T) {
 		"not empty":        {conditions{discovery, content}, held, false},
 		"already released": {conditions{discovery, empty}, nil, false},
 	} {
-		namespace := &corev1.Namespace{Spec: corev1.NamespaceSpec{Finalizers: test.finalizers}, Status: corev1.NamespaceStatus{Conditions: test.conditions}}
+		namespace := &corev1.Namespace{
+			Spec:   corev1.NamespaceSpec{Finalizers: test.finalizers},
+			Status: corev1.NamespaceStatus{Conditions: test.conditions},
+		}
 		if got := waitsOnlyForDiscovery(namespace); got != test.want {
 			t.Errorf("%s: got %v", name, got)
 		}
@@ -147,7 +155,7 @@ func TestWaitsOnlyForDiscovery(t *testing.T) {
 }
 
 func TestTailKeepsTheEnd(t *testing.T) {
-	var log tail
+	var log logTail
 	for _, text := range []string{"first\n", strings.Repeat("x", 3000), "\nlast\n"} {
 		if n, err := io.WriteString(&log, text); n != len(text) || err != nil {
 			t.Fatalf("wrote %d of %d: %v", n, len(text), err)

@@ -2,6 +2,7 @@ package controlplane
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"net/url"
 	"os"
@@ -13,26 +14,28 @@ import (
 	"google.golang.org/grpc"
 )
 
-// startEtcd serves on a Unix socket only, in a file system that nobody else sees.
+// startEtcd runs etcd inside this process, and returns when it is ready. etcd listens only on a Unix socket, on a file
+// system that no process outside the cluster sees.
 func (p *Plane) startEtcd(ctx context.Context) error {
-	// The data is in memory, where the usual two spare segments would take 128 MB.
+	// The data is on a tmpfs, where two write-ahead log segments of the default size would take 128 MB of memory.
 	wal.SegmentSizeBytes = 4 << 20
 
-	c := embed.NewConfig()
-	c.Dir = filepath.Join(p.options.Dir, "etcd")
-	c.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop())
-	c.UnsafeNoFsync = true
-	c.EnableGRPCGateway = false
-	// A lone member need not wait for others before it elects itself.
-	c.TickMs, c.ElectionMs = 10, 50
-	c.ListenPeerUrls = nil
+	config := embed.NewConfig()
+	config.Dir = filepath.Join(p.options.Dir, "etcd")
+	config.ZapLoggerBuilder = embed.NewZapLoggerBuilder(zap.NewNop())
+	config.UnsafeNoFsync = true
+	config.EnableGRPCGateway = false
+	// A short election timeout speeds up the start, and a single member has nobody to wait for.
+	config.TickMs = 10
+	config.ElectionMs = 50
+	config.ListenPeerUrls = nil
 	socket := p.socketPath(etcdSocket)
-	c.ListenClientUrls = []url.URL{{Scheme: "unix", Path: socket}}
-	c.AdvertiseClientUrls = c.ListenClientUrls
-	bundles := &injector{authority: p.ca.pem(), count: map[injection]int{}}
-	c.GRPCAdditionalServerOptions = []grpc.ServerOption{grpc.ChainUnaryInterceptor(bundles.intercept)}
+	config.ListenClientUrls = []url.URL{{Scheme: "unix", Path: socket}}
+	config.AdvertiseClientUrls = config.ListenClientUrls
+	injector := &caBundleInjector{caPEM: p.ca.pem(), injections: map[injectionKey]int{}}
+	config.GRPCAdditionalServerOptions = []grpc.ServerOption{grpc.ChainUnaryInterceptor(injector.intercept)}
 
-	etcd, err := embed.StartEtcd(c)
+	etcd, err := embed.StartEtcd(config)
 	if err != nil {
 		return fmt.Errorf("start etcd: %w", err)
 	}
@@ -41,7 +44,7 @@ func (p *Plane) startEtcd(ctx context.Context) error {
 		case err := <-etcd.Err():
 			p.fail(fmt.Errorf("etcd stopped: %w", err))
 		case <-etcd.Server.StopNotify():
-			p.fail(fmt.Errorf("etcd stopped"))
+			p.fail(errors.New("etcd stopped"))
 		}
 	}()
 	select {

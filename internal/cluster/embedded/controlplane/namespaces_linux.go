@@ -11,46 +11,52 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// releaseNamespaces finishes the deletion of namespaces that are empty, and
-// wait only for the discovery of an unavailable APIService. Here such a group
-// can hold no objects, and its server will never come.
-func (p *Plane) releaseNamespaces(ctx context.Context) {
-	release := func(object any) {
-		namespace, ok := object.(*corev1.Namespace)
-		if !ok || !waitsOnlyForDiscovery(namespace) {
-			return
+// finalizeEmptyNamespaces watches for terminating namespaces that are empty, and that the namespace controller
+// keeps only because an APIService is unavailable, and finishes their deletion. On the embedded cluster
+// such an API can hold no objects, and its server will never start. It returns when ctx ends.
+func (p *Plane) finalizeEmptyNamespaces(ctx context.Context) {
+	onChange := func(object any) {
+		if namespace, ok := object.(*corev1.Namespace); ok && waitsOnlyForDiscovery(namespace) {
+			go p.finalizeNamespace(ctx, namespace.Name)
 		}
-		go func() {
-			_ = wait.PollUntilContextTimeout(ctx, time.Second, time.Minute, true, func(ctx context.Context) (bool, error) {
-				current, err := p.client.CoreV1().Namespaces().Get(ctx, namespace.Name, metav1.GetOptions{})
-				if err != nil || !waitsOnlyForDiscovery(current) {
-					return true, nil
-				}
-				current.Spec.Finalizers = nil
-				_, err = p.client.CoreV1().Namespaces().Finalize(ctx, current, metav1.UpdateOptions{})
-				return err == nil, nil
-			})
-		}()
 	}
 	informer := informers.NewSharedInformerFactory(p.client, 0).Core().V1().Namespaces().Informer()
-	if _, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc: release, UpdateFunc: func(_, object any) { release(object) },
-	}); err != nil {
+	_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc:    onChange,
+		UpdateFunc: func(_, object any) { onChange(object) },
+	})
+	if err != nil {
 		p.fail(err)
 		return
 	}
 	informer.RunWithContext(ctx)
 }
 
-func waitsOnlyForDiscovery(namespace *corev1.Namespace) bool {
-	waits := false
-	for _, c := range namespace.Status.Conditions {
-		if c.Status == corev1.ConditionTrue {
-			if c.Type != corev1.NamespaceDeletionDiscoveryFailure {
-				return false
-			}
-			waits = true
+// finalizeNamespace clears a namespace's spec.finalizers, if it still waits only for discovery. It retries for a minute.
+func (p *Plane) finalizeNamespace(ctx context.Context, name string) {
+	namespaces := p.client.CoreV1().Namespaces()
+	_ = wait.PollUntilContextTimeout(ctx, time.Second, time.Minute, true, func(ctx context.Context) (bool, error) {
+		current, err := namespaces.Get(ctx, name, metav1.GetOptions{})
+		if err != nil || !waitsOnlyForDiscovery(current) {
+			return true, nil
 		}
+		current.Spec.Finalizers = nil
+		_, err = namespaces.Finalize(ctx, current, metav1.UpdateOptions{})
+		return err == nil, nil
+	})
+}
+
+// waitsOnlyForDiscovery reports whether a failed API discovery is the only thing that blocks a namespace's deletion.
+func waitsOnlyForDiscovery(namespace *corev1.Namespace) bool {
+	discoveryFailed := false
+	for _, condition := range namespace.Status.Conditions {
+		if condition.Status != corev1.ConditionTrue {
+			continue
+		}
+		if condition.Type != corev1.NamespaceDeletionDiscoveryFailure {
+			return false
+		}
+		discoveryFailed = true
 	}
-	return waits && len(namespace.Spec.Finalizers) > 0
+	return discoveryFailed && len(namespace.Spec.Finalizers) > 0
 }

@@ -15,43 +15,46 @@ import (
 	"k8s.io/client-go/util/keyutil"
 )
 
-// authority signs the certificates of one cluster. Its key is never written down.
-type authority struct {
+// certificateAuthority signs the certificates of one cluster. Its key exists only in memory.
+type certificateAuthority struct {
 	cert *x509.Certificate
 	key  *ecdsa.PrivateKey
 }
 
-// keyPair is a certificate and its key, in PEM.
+// keyPair is a certificate and its private key, both in PEM format.
 type keyPair struct{ cert, key []byte }
 
-func (p keyPair) tls() (*tls.Certificate, error) {
+func (p keyPair) parse() (*tls.Certificate, error) {
 	c, err := tls.X509KeyPair(p.cert, p.key)
 	return &c, err
 }
 
-func newAuthority(name string) (*authority, error) {
+func newCertificateAuthority(name string) (*certificateAuthority, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return nil, err
 	}
 	c, err := cert.NewSelfSignedCACert(cert.Config{CommonName: name, NotBefore: time.Now().Add(-time.Hour)}, key)
-	return &authority{cert: c, key: key}, err
+	return &certificateAuthority{cert: c, key: key}, err
 }
 
-func (a *authority) pem() []byte { return encodeCertificate(a.cert.Raw) }
+// pem returns the CA's own certificate in PEM format.
+func (a *certificateAuthority) pem() []byte { return encodeCertificate(a.cert.Raw) }
 
 func encodeCertificate(der []byte) []byte {
 	return pem.EncodeToMemory(&pem.Block{Type: cert.CertificateBlockType, Bytes: der})
 }
 
-func (a *authority) client(user string, groups ...string) (keyPair, error) {
+// issueClientCert returns a certificate that the API server accepts as the given user, in the given groups.
+func (a *certificateAuthority) issueClientCert(user string, groups ...string) (keyPair, error) {
 	return a.sign(&x509.Certificate{
 		Subject:     pkix.Name{CommonName: user, Organization: groups},
 		ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageClientAuth},
 	})
 }
 
-func (a *authority) server(hosts ...string) (keyPair, error) {
+// issueServerCert returns a serving certificate for the given DNS names and IP addresses.
+func (a *certificateAuthority) issueServerCert(hosts ...string) (keyPair, error) {
 	template := &x509.Certificate{ExtKeyUsage: []x509.ExtKeyUsage{x509.ExtKeyUsageServerAuth}}
 	for _, host := range hosts {
 		if ip := net.ParseIP(host); ip != nil {
@@ -64,12 +67,14 @@ func (a *authority) server(hosts ...string) (keyPair, error) {
 	return a.sign(template)
 }
 
-func (a *authority) sign(template *x509.Certificate) (keyPair, error) {
+// sign generates a key, and signs a certificate for it that is valid for as long as the CA is.
+func (a *certificateAuthority) sign(template *x509.Certificate) (keyPair, error) {
 	key, err := ecdsa.GenerateKey(elliptic.P256(), rand.Reader)
 	if err != nil {
 		return keyPair{}, err
 	}
-	template.NotBefore, template.NotAfter = a.cert.NotBefore, a.cert.NotAfter
+	template.NotBefore = a.cert.NotBefore
+	template.NotAfter = a.cert.NotAfter
 	template.KeyUsage = x509.KeyUsageDigitalSignature
 	der, err := x509.CreateCertificate(rand.Reader, template, a.cert, key.Public(), a.key)
 	if err != nil {

@@ -29,53 +29,61 @@ import (
 )
 
 var (
-	// ServiceAddress is where pods expect the API server.
+	// ServiceAddress is the address of the Service "kubernetes", at which pods reach the API server.
 	ServiceAddress = netip.MustParseAddrPort("10.96.0.1:443")
-	// ServiceNames are the names of ServiceAddress.
+	// ServiceNames are the DNS names of that Service.
 	ServiceNames = []string{"kubernetes.default.svc.cluster.local", "kubernetes.default.svc", "kubernetes.default", "kubernetes"}
 
-	// apiAddress is in the control plane's own network, so runs never compete for it.
+	// apiAddress is where the API server listens. It is in the control plane's own network, so runs never compete for it.
 	apiAddress = netip.MustParseAddrPort("127.0.0.1:6443")
 )
 
 const (
-	etcdSocket    = "etcd.sock"
-	egressSocket  = "egress.sock"
-	kubeletClient = "kube-apiserver-kubelet-client"
-	startTimeout  = 3 * time.Minute
+	etcdSocket        = "etcd.sock"
+	egressSocket      = "egress.sock"
+	kubeletClientUser = "kube-apiserver-kubelet-client"
+	startTimeout      = 3 * time.Minute
 )
 
-// Options say where a control plane's parts are.
+// Options configure a control plane.
 type Options struct {
 	// Binaries is a folder that passes binaries.CheckDir.
 	Binaries string
-	// Dir is a new folder in the supervisor's memory.
+	// Dir is a new folder on the supervisor's tmpfs.
 	Dir string
-	// HostPaths is the folder that stands for the root of every node.
+	// HostPaths is the folder that serves as the root directory of every node, for hostPath volumes.
 	HostPaths string
-	// Audit takes the audit log.
+	// Audit receives the API server's audit log.
 	Audit io.Writer
-	// Fail is called when a component ends.
+	// Fail is called when etcd or one of the Kubernetes programs has stopped.
 	Fail func(error)
 }
 
 // Plane is a running control plane.
 type Plane struct {
-	options    Options
-	ca         *authority
-	accountKey []byte
-	network    *sandbox.Network
-	sockets    *os.File
-	host       string
-	client     kubernetes.Interface
-	logs       sync.Map
-	egress     egress
-	// started counts the components, and collector ends the last one that StartCollector added.
-	started   atomic.Int64
-	collector atomic.Pointer[context.CancelFunc]
+	options Options
+	ca      *certificateAuthority
+	// serviceAccountKey signs ServiceAccount tokens.
+	serviceAccountKey []byte
+	// network is the private network that the components share.
+	network *sandbox.Network
+	// sockets is the open folder that holds etcdSocket and egressSocket.
+	sockets *os.File
+	// host is the API server's URL on the host's loopback interface.
+	host string
+	// client has an administrator's permissions.
+	client kubernetes.Interface
+	// logs maps a component's name to its *logTail.
+	logs        sync.Map
+	egressProxy egressProxy
+	// componentCount counts the components that were started, so that each gets a folder of its own.
+	componentCount atomic.Int64
+	// stopExtraCollector stops the garbage collector that StartExtraGarbageCollector started last.
+	stopExtraCollector atomic.Pointer[context.CancelFunc]
 }
 
-// Start returns when the API server is ready. The controllers start meanwhile; see WaitForControllers.
+// Start starts a control plane, and returns when the API server is ready. The controllers may still be starting;
+// WaitForControllers waits for them.
 func Start(ctx context.Context, o Options) (*Plane, error) {
 	p := &Plane{options: o}
 	if err := p.prepare(); err != nil {
@@ -90,7 +98,7 @@ func Start(ctx context.Context, o Options) (*Plane, error) {
 	if err := p.startAPIServer(); err != nil {
 		return nil, err
 	}
-	err := p.await(ctx, binaries.APIServer, func(ctx context.Context) error {
+	err := p.waitUntilReady(ctx, binaries.APIServer, func(ctx context.Context) error {
 		return p.client.Discovery().RESTClient().Get().AbsPath("/readyz").MaxRetries(0).Do(ctx).Error()
 	})
 	if err != nil {
@@ -99,12 +107,14 @@ func Start(ctx context.Context, o Options) (*Plane, error) {
 	if err := errors.Join(p.startControllerManager(), p.startScheduler()); err != nil {
 		return nil, err
 	}
-	go p.releaseNamespaces(ctx)
+	go p.finalizeEmptyNamespaces(ctx)
 	return p, p.createStorageClass(ctx)
 }
 
+// prepare creates the CA, the network and the folder of sockets, and forwards a port of the host's loopback interface to
+// the API server's address.
 func (p *Plane) prepare() (err error) {
-	if p.ca, err = newAuthority("kubernetes"); err != nil {
+	if p.ca, err = newCertificateAuthority("kubernetes"); err != nil {
 		return err
 	}
 	if p.network, err = sandbox.NewNetwork("control-plane"); err != nil {
@@ -123,7 +133,7 @@ func (p *Plane) prepare() (err error) {
 	}
 	go sandbox.Forward(loopback, p.Dial)
 	p.host = "https://" + loopback.Addr().String()
-	config, err := p.Client("system:lifecycle", "system:masters")
+	config, err := p.ClientConfig("system:lifecycle", "system:masters")
 	if err != nil {
 		return err
 	}
@@ -131,7 +141,8 @@ func (p *Plane) prepare() (err error) {
 	return err
 }
 
-// socketPath is short whatever Dir is, since a socket's path may have only 107 bytes.
+// socketPath returns the path of a socket. It goes through a file descriptor, so that it stays within the limit of 107
+// bytes for a socket's path however long Dir is.
 func (p *Plane) socketPath(name string) string {
 	return fmt.Sprintf("/proc/self/fd/%d/%s", p.sockets.Fd(), name)
 }
@@ -141,9 +152,10 @@ func (p *Plane) fail(err error) { p.options.Fail(err) }
 // Dial connects to the API server.
 func (p *Plane) Dial() (net.Conn, error) { return p.network.Dial(apiAddress) }
 
-// Client returns fresh credentials for the API server on the host's loopback interface.
-func (p *Plane) Client(user string, groups ...string) (*rest.Config, error) {
-	pair, err := p.ca.client(user, groups...)
+// ClientConfig issues a certificate for a user, and returns a configuration that reaches the API server with it from the
+// host.
+func (p *Plane) ClientConfig(user string, groups ...string) (*rest.Config, error) {
+	pair, err := p.ca.issueClientCert(user, groups...)
 	return &rest.Config{
 		Host:            p.host,
 		TLSClientConfig: rest.TLSClientConfig{CAData: p.ca.pem(), CertData: pair.cert, KeyData: pair.key},
@@ -152,7 +164,7 @@ func (p *Plane) Client(user string, groups ...string) (*rest.Config, error) {
 	}, err
 }
 
-// Kubeconfig is the file form of what Client returns.
+// Kubeconfig converts a result of ClientConfig to the form of a kubeconfig file.
 func Kubeconfig(c *rest.Config) clientcmdapi.Config {
 	const name = "lifecycle-embedded"
 	return clientcmdapi.Config{
@@ -163,52 +175,59 @@ func Kubeconfig(c *rest.Config) clientcmdapi.Config {
 	}
 }
 
-// WaitForControllers returns when the controller manager has made what a pod
-// needs, and has filled the roles that charts bind to.
+// WaitForControllers returns when the controller manager has created what a pod needs, which is the default
+// ServiceAccount and the CA's ConfigMap, and has aggregated the ClusterRoles that charts bind to.
 func (p *Plane) WaitForControllers(ctx context.Context) error {
-	return p.await(ctx, binaries.ControllerManager, func(ctx context.Context) error {
-		if _, err := p.client.CoreV1().ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{}); err != nil {
+	return p.waitUntilReady(ctx, binaries.ControllerManager, func(ctx context.Context) error {
+		core := p.client.CoreV1()
+		if _, err := core.ServiceAccounts(metav1.NamespaceDefault).Get(ctx, "default", metav1.GetOptions{}); err != nil {
 			return err
 		}
-		if _, err := p.client.CoreV1().ConfigMaps(metav1.NamespaceDefault).Get(ctx, "kube-root-ca.crt", metav1.GetOptions{}); err != nil {
+		if _, err := core.ConfigMaps(metav1.NamespaceDefault).Get(ctx, "kube-root-ca.crt", metav1.GetOptions{}); err != nil {
 			return err
 		}
-		// Each of these takes in the one before it.
-		rules := 0
+		// Each of these ClusterRoles aggregates the one before it, so it must end up with more rules.
+		previousRules := 0
 		for _, name := range []string{"view", "edit", "admin"} {
 			role, err := p.client.RbacV1().ClusterRoles().Get(ctx, name, metav1.GetOptions{})
 			if err != nil {
 				return err
 			}
-			if len(role.Rules) <= rules {
+			if len(role.Rules) <= previousRules {
 				return fmt.Errorf("ClusterRole %s is not aggregated yet", name)
 			}
-			rules = len(role.Rules)
+			previousRules = len(role.Rules)
 		}
 		return nil
 	})
 }
 
-func (p *Plane) await(ctx context.Context, component string, ready func(context.Context) error) error {
-	var last error
+// waitUntilReady polls until ready returns nil. After startTimeout it returns an error with the end of the component's
+// log.
+func (p *Plane) waitUntilReady(ctx context.Context, component string, ready func(context.Context) error) error {
+	var lastErr error
 	err := wait.PollUntilContextTimeout(ctx, 25*time.Millisecond, startTimeout, true, func(ctx context.Context) (bool, error) {
-		last = ready(ctx)
-		return last == nil, nil
+		lastErr = ready(ctx)
+		return lastErr == nil, nil
 	})
 	if ctx.Err() != nil {
 		return context.Cause(ctx)
 	}
 	if err != nil {
 		log, _ := p.logs.Load(component)
-		return fmt.Errorf("%s was not ready after %s: %w\n%s", component, startTimeout, last, log)
+		return fmt.Errorf("%s was not ready after %s: %w\n%s", component, startTimeout, lastErr, log)
 	}
 	return nil
 }
 
-// createStorageClass has the controller manager's own provisioner serve claims, under kind's name for the class.
+// createStorageClass creates the default StorageClass, under the name that it has on kind. The controller manager's own
+// hostPath provisioner serves its PVCs.
 func (p *Plane) createStorageClass(ctx context.Context) error {
 	_, err := p.client.StorageV1().StorageClasses().Create(ctx, &storagev1.StorageClass{
-		ObjectMeta:    metav1.ObjectMeta{Name: "standard", Annotations: map[string]string{"storageclass.kubernetes.io/is-default-class": "true"}},
+		ObjectMeta: metav1.ObjectMeta{
+			Name:        "standard",
+			Annotations: map[string]string{"storageclass.kubernetes.io/is-default-class": "true"},
+		},
 		Provisioner:   "kubernetes.io/host-path",
 		ReclaimPolicy: new(corev1.PersistentVolumeReclaimDelete),
 	}, metav1.CreateOptions{})

@@ -18,20 +18,20 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/sandbox"
 )
 
-// Load makes the named images of a Docker or OCI archive present, and returns
-// their names. A non-empty alias is one more name for them. It unpacks the
-// archive under scratch for the time being.
+// Load makes the images in a Docker or OCI archive available to pods, and returns their names. An alias that is not
+// empty becomes an additional name of each image. The archive is unpacked temporarily in the folder scratch.
 func (s *Store) Load(ctx context.Context, file, alias, scratch string) ([]string, error) {
 	dir, err := os.MkdirTemp(scratch, "archive-")
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
+	// An archive is an untrusted tar stream, as a layer is, so it is unpacked in the same way.
 	if _, err := applyLayer(ctx, dir, func() (io.ReadCloser, error) { return os.Open(file) }); err != nil {
 		return nil, fmt.Errorf("it is not an image archive: %w", err)
 	}
-	files := archive{sandbox.Tree(dir)}
-	entries, err := files.images()
+	unpacked := unpackedArchive{sandbox.Tree(dir)}
+	entries, err := unpacked.listImages()
 	if err != nil {
 		return nil, fmt.Errorf("it is not an image archive for this machine: %w", err)
 	}
@@ -41,20 +41,12 @@ func (s *Store) Load(ctx context.Context, file, alias, scratch string) ([]string
 		if alias != "" && !slices.Contains(entry.RepoTags, alias) {
 			entry.RepoTags = append(entry.RepoTags, alias)
 		}
-		config, err := files.Read(entry.Config, maxJSON)
-		if err != nil {
-			return nil, err
-		}
-		var layers []opener
-		for _, layer := range entry.Layers {
-			layers = append(layers, func() (io.ReadCloser, error) { return files.Open(layer) })
-		}
-		image, err := s.unpackLayers(ctx, config, layers)
+		image, err := s.unpackFromArchive(ctx, unpacked, entry)
 		if err != nil {
 			return nil, err
 		}
 		for _, tag := range entry.RepoTags {
-			ref, err := parse(tag)
+			ref, err := parseName(tag)
 			if err != nil {
 				return nil, fmt.Errorf("%q: %w", tag, err)
 			}
@@ -68,32 +60,45 @@ func (s *Store) Load(ctx context.Context, file, alias, scratch string) ([]string
 	return names, nil
 }
 
-// archive is an unpacked image archive.
-type archive struct{ sandbox.Tree }
+// unpackFromArchive unpacks one image of an archive into the cache.
+func (s *Store) unpackFromArchive(ctx context.Context, archive unpackedArchive, entry tarball.Descriptor) (*Image, error) {
+	config, err := archive.Read(entry.Config, maxJSONSize)
+	if err != nil {
+		return nil, err
+	}
+	var layers []layerOpener
+	for _, layer := range entry.Layers {
+		layers = append(layers, func() (io.ReadCloser, error) { return archive.Open(layer) })
+	}
+	return s.unpackLayers(ctx, config, layers)
+}
 
-// maxJSON bounds an archive's manifests and configurations.
-const maxJSON = 16 << 20
+// unpackedArchive is the folder into which an image archive has been unpacked.
+type unpackedArchive struct{ sandbox.Tree }
 
-func (a archive) decode(name string, into any) error {
-	content, err := a.Read(name, maxJSON)
+// maxJSONSize is the most that is read of an archive's manifests and configurations, in bytes.
+const maxJSONSize = 16 << 20
+
+func (a unpackedArchive) readJSON(name string, into any) error {
+	content, err := a.Read(name, maxJSONSize)
 	if err != nil {
 		return err
 	}
 	return json.Unmarshal(content, into)
 }
 
-// images lists the archive in Docker's terms, whichever format it has.
-func (a archive) images() (tarball.Manifest, error) {
+// listImages returns the archive's images in the form of Docker's manifest.json, also for an OCI archive.
+func (a unpackedArchive) listImages() (tarball.Manifest, error) {
 	var entries tarball.Manifest
-	if err := a.decode("manifest.json", &entries); !errors.Is(err, fs.ErrNotExist) {
+	if err := a.readJSON("manifest.json", &entries); !errors.Is(err, fs.ErrNotExist) {
 		return entries, err
 	}
 	var index v1.IndexManifest
-	if err := a.decode("index.json", &index); err != nil {
+	if err := a.readJSON("index.json", &index); err != nil {
 		return nil, err
 	}
 	for _, descriptor := range index.Manifests {
-		entry, err := a.image(descriptor)
+		entry, err := a.describeOCIImage(descriptor)
 		if err != nil {
 			return nil, err
 		}
@@ -105,25 +110,27 @@ func (a archive) images() (tarball.Manifest, error) {
 	return entries, nil
 }
 
-func (a archive) image(descriptor v1.Descriptor) (tarball.Descriptor, error) {
-	blob := func(d v1.Descriptor) string { return path.Join("blobs", d.Digest.Algorithm, d.Digest.Hex) }
+// describeOCIImage returns the files of the image that an entry of an OCI index points to. Of a multi-platform image, it
+// takes this machine's platform.
+func (a unpackedArchive) describeOCIImage(descriptor v1.Descriptor) (tarball.Descriptor, error) {
+	blobPath := func(d v1.Descriptor) string { return path.Join("blobs", d.Digest.Algorithm, d.Digest.Hex) }
 	if descriptor.MediaType.IsIndex() {
 		var index v1.IndexManifest
-		if err := a.decode(blob(descriptor), &index); err != nil {
+		if err := a.readJSON(blobPath(descriptor), &index); err != nil {
 			return tarball.Descriptor{}, err
 		}
 		var err error
-		if descriptor, err = choose(&index); err != nil {
+		if descriptor, err = chooseForHost(&index); err != nil {
 			return tarball.Descriptor{}, err
 		}
 	}
 	var manifest v1.Manifest
-	if err := a.decode(blob(descriptor), &manifest); err != nil {
+	if err := a.readJSON(blobPath(descriptor), &manifest); err != nil {
 		return tarball.Descriptor{}, err
 	}
-	entry := tarball.Descriptor{Config: blob(manifest.Config)}
+	entry := tarball.Descriptor{Config: blobPath(manifest.Config)}
 	for _, layer := range manifest.Layers {
-		entry.Layers = append(entry.Layers, blob(layer))
+		entry.Layers = append(entry.Layers, blobPath(layer))
 	}
 	return entry, nil
 }

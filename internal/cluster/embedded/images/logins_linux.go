@@ -14,46 +14,59 @@ import (
 	corev1 "k8s.io/api/core/v1"
 )
 
-// Login is an entry of a pull secret.
+// Login holds the credentials for one registry from an image pull secret.
 type Login struct {
-	// Scope is a host, in whose parts a "*" may stand, and perhaps the start of a path.
+	// Scope is a host, a slash and an optional prefix of repository paths, as in "*.example.com/team".
 	Scope string
 	Auth  authn.AuthConfig
 }
 
-// LoginsIn returns a pull secret's entries. It passes over what it cannot read, as a kubelet does.
+// LoginsIn returns the logins in an image pull secret. It ignores a Secret that it cannot parse, as a kubelet does.
 func LoginsIn(secret *corev1.Secret) []Login {
 	var config struct{ Auths map[string]authn.AuthConfig }
-	if json.Unmarshal(secret.Data[corev1.DockerConfigJsonKey], &config) != nil && json.Unmarshal(secret.Data[corev1.DockerConfigKey], &config.Auths) != nil {
-		return nil
+	if err := json.Unmarshal(secret.Data[corev1.DockerConfigJsonKey], &config); err != nil {
+		// The older format, .dockercfg, has the same map at the top level.
+		if err := json.Unmarshal(secret.Data[corev1.DockerConfigKey], &config.Auths); err != nil {
+			return nil
+		}
 	}
-	var all []Login
+	var logins []Login
 	for _, address := range slices.Sorted(maps.Keys(config.Auths)) {
-		host, folder, _ := strings.Cut(strings.TrimPrefix(strings.TrimPrefix(address, "https://"), "http://"), "/")
-		// Docker writes the API's version after the host.
-		if version, rest, _ := strings.Cut(folder, "/"); version == "v1" || version == "v2" {
-			folder = rest
-		}
-		if host == "docker.io" {
-			host = name.DefaultRegistry
-		}
-		all = append(all, Login{host + "/" + folder, config.Auths[address]})
+		logins = append(logins, Login{Scope: scopeOf(address), Auth: config.Auths[address]})
 	}
-	return all
+	return logins
 }
 
-// covers matches as a kubelet does: the host part by part, the port exactly, and the path by its start.
-func (l Login) covers(repository name.Repository) bool {
-	host, folder, _ := strings.Cut(l.Scope, "/")
-	pattern, target := url.URL{Host: host}, url.URL{Host: repository.RegistryStr()}
-	// path.Match stops a "*" at each slash.
-	matched, _ := path.Match(strings.ReplaceAll(pattern.Hostname(), ".", "/"), strings.ReplaceAll(target.Hostname(), ".", "/"))
-	return matched && pattern.Port() == target.Port() && strings.HasPrefix(repository.RepositoryStr(), folder)
+// scopeOf turns a registry address in a Docker configuration into the Scope of a Login.
+func scopeOf(address string) string {
+	address = strings.TrimPrefix(address, "https://")
+	address = strings.TrimPrefix(address, "http://")
+	host, pathPrefix, _ := strings.Cut(address, "/")
+	// Docker writes the version of the registry API after the host. It is no part of a repository's path.
+	if version, rest, _ := strings.Cut(pathPrefix, "/"); version == "v1" || version == "v2" {
+		pathPrefix = rest
+	}
+	if host == "docker.io" {
+		host = name.DefaultRegistry
+	}
+	return host + "/" + pathPrefix
 }
 
-// loginsFor returns those to try for a repository, the most specific first.
+// appliesTo reports whether the login is meant for a repository. It matches as a kubelet
+// does: the host name label by label, the port exactly, and the path by its prefix.
+func (l Login) appliesTo(repository name.Repository) bool {
+	host, pathPrefix, _ := strings.Cut(l.Scope, "/")
+	pattern := url.URL{Host: host}
+	registry := url.URL{Host: repository.RegistryStr()}
+	// With slashes in place of the dots, path.Match keeps a "*" within one label.
+	asPath := func(u url.URL) string { return strings.ReplaceAll(u.Hostname(), ".", "/") }
+	hostMatches, _ := path.Match(asPath(pattern), asPath(registry))
+	return hostMatches && pattern.Port() == registry.Port() && strings.HasPrefix(repository.RepositoryStr(), pathPrefix)
+}
+
+// loginsFor returns the logins that apply to a repository, the most specific first.
 func loginsFor(repository name.Repository, logins []Login) []Login {
-	logins = slices.DeleteFunc(slices.Clone(logins), func(l Login) bool { return !l.covers(repository) })
+	logins = slices.DeleteFunc(slices.Clone(logins), func(l Login) bool { return !l.appliesTo(repository) })
 	slices.SortStableFunc(logins, func(a, b Login) int { return cmp.Compare(b.Scope, a.Scope) })
 	return logins
 }

@@ -9,31 +9,39 @@ import (
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 )
 
-var platform = v1.Platform{OS: "linux", Architecture: runtime.GOARCH}
+// hostPlatform is the only platform whose images the embedded cluster runs.
+var hostPlatform = v1.Platform{OS: "linux", Architecture: runtime.GOARCH}
 
-// otherPlatform begins as containerd's error does, so that both are read alike.
-func otherPlatform(offered ...string) error {
-	return fmt.Errorf("no match for platform %s: the image is for %s", platform, strings.Join(offered, ", "))
+// wrongPlatformError says that an image exists only for other platforms. It begins with containerd's words, so that a
+// pod's status reads the same as on a real node.
+func wrongPlatformError(offered ...string) error {
+	return fmt.Errorf("no match for platform %s: the image is for %s", hostPlatform, strings.Join(offered, ", "))
 }
 
-// checkPlatform accepts a configuration that names none.
+// checkPlatform returns an error if an image's configuration names another platform than this machine's. It accepts a
+// configuration that names none.
 func checkPlatform(file *v1.ConfigFile) error {
-	own := v1.Platform{OS: cmp.Or(file.OS, platform.OS), Architecture: cmp.Or(file.Architecture, platform.Architecture)}
-	if !own.Satisfies(platform) {
-		return otherPlatform(own.String())
+	imagePlatform := v1.Platform{
+		OS:           cmp.Or(file.OS, hostPlatform.OS),
+		Architecture: cmp.Or(file.Architecture, hostPlatform.Architecture),
+	}
+	if !imagePlatform.Satisfies(hostPlatform) {
+		return wrongPlatformError(imagePlatform.String())
 	}
 	return nil
 }
 
-// choose returns an index's entry for this machine.
-func choose(index *v1.IndexManifest) (v1.Descriptor, error) {
+// chooseForHost returns the entry of a multi-platform index that can run on this machine.
+func chooseForHost(index *v1.IndexManifest) (v1.Descriptor, error) {
 	var offered []string
 	for _, entry := range index.Manifests {
-		if entry.Platform == nil || entry.Platform.Satisfies(platform) {
+		if entry.Platform == nil || entry.Platform.Satisfies(hostPlatform) {
 			return entry, nil
-		} else if entry.Platform.OS != "unknown" { // as attestations have it
+		}
+		// An entry for the OS "unknown" is an attestation, and not an image.
+		if entry.Platform.OS != "unknown" {
 			offered = append(offered, entry.Platform.String())
 		}
 	}
-	return v1.Descriptor{}, otherPlatform(offered...)
+	return v1.Descriptor{}, wrongPlatformError(offered...)
 }

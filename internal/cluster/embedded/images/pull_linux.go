@@ -19,16 +19,17 @@ import (
 	"github.com/lifecycle/lifecycle/internal/sys/download"
 )
 
-// Pull asks the registry what the name means now, and fetches the layers unless
-// they are cached. If the registry cannot be asked, the cached image serves.
+// Pull asks the registry which image the name refers to now, and downloads its layers unless they are cached. If the
+// registry is unavailable, Pull returns the image that was last cached under the name, if there is one. Concurrent calls
+// with the same name and logins share one pull.
 func (s *Store) Pull(ctx context.Context, image string, logins []Login) (*Image, error) {
-	ref, err := parse(image)
+	ref, err := parseName(image)
 	if err != nil {
 		return nil, err
 	}
 	logins = loginsFor(ref.Context(), logins)
 	pulled, err, _ := s.pulls.Do(fmt.Sprint(ref.Name(), logins), func() (any, error) {
-		pulled, err := s.fetchWithAny(ctx, ref, logins)
+		pulled, err := s.fetchWithLogins(ctx, ref, logins)
 		if download.IsUnavailable(err) {
 			pulled = s.Cached(image)
 		}
@@ -44,42 +45,54 @@ func (s *Store) Pull(ctx context.Context, image string, logins []Login) (*Image,
 	return pulled.(*Image), nil
 }
 
-// fetchWithAny tries a pod's logins, then the user's, then none.
-func (s *Store) fetchWithAny(ctx context.Context, ref name.Reference, logins []Login) (*Image, error) {
-	var ways []authn.Authenticator
+// fetchWithLogins fetches an image with each of the pod's logins, then with the user's Docker or Podman login,
+// and then anonymously, until the registry accepts one. If it refuses them all, the error is the first refusal.
+func (s *Store) fetchWithLogins(ctx context.Context, ref name.Reference, logins []Login) (*Image, error) {
+	var authenticators []authn.Authenticator
 	for _, login := range logins {
-		ways = append(ways, authn.FromConfig(login.Auth))
+		authenticators = append(authenticators, authn.FromConfig(login.Auth))
 	}
-	own, unread := authn.Resolve(ctx, authn.DefaultKeychain, ref.Context())
-	if unread == nil && own != authn.Anonymous {
-		ways = append(ways, own)
+	userLogin, keychainErr := authn.Resolve(ctx, authn.DefaultKeychain, ref.Context())
+	if keychainErr == nil && userLogin != authn.Anonymous {
+		authenticators = append(authenticators, userLogin)
 	}
-	var refusal error
-	for _, way := range append(ways, authn.Anonymous) {
-		image, err := s.fetch(ctx, ref, way)
-		answer, _ := errors.AsType[*transport.Error](err)
-		switch {
-		case answer == nil:
+	authenticators = append(authenticators, authn.Anonymous)
+
+	var firstRefusal error
+	for _, authenticator := range authenticators {
+		image, err := s.fetch(ctx, ref, authenticator)
+		registryErr, fromRegistry := errors.AsType[*transport.Error](err)
+		if !fromRegistry {
 			return image, err
-		case answer.StatusCode == http.StatusUnauthorized || answer.StatusCode == http.StatusForbidden:
+		}
+		switch registryErr.StatusCode {
+		case http.StatusUnauthorized, http.StatusForbidden:
 			err = fmt.Errorf("pull access denied: %w", err)
-			if unread != nil {
-				err = fmt.Errorf("pull access denied, and your own login could not be read (%w): %w", unread, answer)
+			if keychainErr != nil {
+				err = fmt.Errorf("pull access denied, and your own login could not be read (%w): %w", keychainErr, registryErr)
 			}
-		case answer.StatusCode != http.StatusNotFound: // with which some registries hide a private image
+		case http.StatusNotFound:
+			// Some registries hide a private image behind a 404, so the next login may still work.
+		default:
 			return nil, err
 		}
-		refusal = cmp.Or(refusal, err)
+		firstRefusal = cmp.Or(firstRefusal, err)
 	}
-	return nil, refusal
+	return nil, firstRefusal
 }
 
-var web = download.NewTransport(nil, 0)
+var retryingTransport = download.NewTransport(nil, 0)
 
-func (s *Store) fetch(ctx context.Context, ref name.Reference, login authn.Authenticator) (*Image, error) {
-	// The library's own retries would not keep to Retry-After.
-	found, err := remote.Get(ref, remote.WithContext(ctx), remote.WithPlatform(platform), remote.WithAuth(login),
-		remote.WithTransport(web), remote.WithRetryStatusCodes(), remote.WithRetryPredicate(func(error) bool { return false }))
+// findInRegistry returns the registry's image for this machine's platform. It does not download the layers.
+func findInRegistry(ctx context.Context, ref name.Reference, login authn.Authenticator) (v1.Image, error) {
+	found, err := remote.Get(ref,
+		remote.WithContext(ctx),
+		remote.WithPlatform(hostPlatform),
+		remote.WithAuth(login),
+		remote.WithTransport(retryingTransport),
+		// The library's own retries are turned off, because they ignore Retry-After.
+		remote.WithRetryStatusCodes(),
+		remote.WithRetryPredicate(func(error) bool { return false }))
 	if err != nil {
 		return nil, err
 	}
@@ -88,7 +101,7 @@ func (s *Store) fetch(ctx context.Context, ref name.Reference, login authn.Authe
 		if err != nil {
 			return nil, err
 		}
-		if _, err := choose(index); err != nil {
+		if _, err := chooseForHost(index); err != nil {
 			return nil, err
 		}
 	}
@@ -96,21 +109,32 @@ func (s *Store) fetch(ctx context.Context, ref name.Reference, login authn.Authe
 	if err != nil {
 		return nil, err
 	}
-	config, err := image.RawConfigFile()
+	// remote.WithPlatform only chooses within an index. A single image may be for any platform.
+	configFile, err := image.ConfigFile()
 	if err != nil {
 		return nil, err
 	}
-	// Asking for a platform only chooses within an index.
-	if file, err := image.ConfigFile(); err != nil {
+	if err := checkPlatform(configFile); err != nil {
 		return nil, err
-	} else if err := checkPlatform(file); err != nil {
+	}
+	return image, nil
+}
+
+// fetch unpacks an image from its registry into the cache, and records there that the name refers to it.
+func (s *Store) fetch(ctx context.Context, ref name.Reference, login authn.Authenticator) (*Image, error) {
+	image, err := findInRegistry(ctx, ref, login)
+	if err != nil {
+		return nil, err
+	}
+	config, err := image.RawConfigFile()
+	if err != nil {
 		return nil, err
 	}
 	layers, err := image.Layers()
 	if err != nil {
 		return nil, err
 	}
-	var openers []opener
+	var openers []layerOpener
 	for _, layer := range layers {
 		openers = append(openers, layer.Compressed)
 	}
@@ -118,8 +142,8 @@ func (s *Store) fetch(ctx context.Context, ref name.Reference, login authn.Authe
 	if err != nil {
 		return nil, err
 	}
-	// Losing this race to another run leaves an equally good link.
-	_ = os.Remove(nameFile(s.dir, ref))
-	_ = os.Symlink(filepath.Base(filepath.Dir(unpacked.Root)), nameFile(s.dir, ref))
+	// Errors are ignored: if another run replaces the link at the same time, its link is as good.
+	_ = os.Remove(nameLink(s.dir, ref))
+	_ = os.Symlink(filepath.Base(filepath.Dir(unpacked.Root)), nameLink(s.dir, ref))
 	return unpacked, nil
 }

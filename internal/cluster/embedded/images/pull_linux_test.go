@@ -35,7 +35,7 @@ type moody struct {
 }
 
 func serve(t *testing.T, content remote.Taggable) *moody {
-	m, open := &moody{}, registry.New(registry.Logger(log.New(io.Discard, "", 0)))
+	m, openImage := &moody{}, registry.New(registry.Logger(log.New(io.Discard, "", 0)))
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		user, _, _ := r.BasicAuth()
 		if wanted := m.user.Load(); wanted != nil && wanted != user {
@@ -45,7 +45,7 @@ func serve(t *testing.T, content remote.Taggable) *moody {
 			w.Header().Set("Retry-After", "0")
 			http.Error(w, "manifest unknown", int(status))
 		} else {
-			open.ServeHTTP(w, r)
+			openImage.ServeHTTP(w, r)
 		}
 	}))
 	t.Cleanup(server.Close)
@@ -73,7 +73,7 @@ func TestTheCacheServesOnlyWhenTheRegistryGaveNoAnswer(t *testing.T) {
 	} {
 		t.Run(fmt.Sprint(status), func(t *testing.T) {
 			t.Parallel()
-			m, warm := serve(t, imageFor(t, platform.Architecture)), t.TempDir()
+			m, warm := serve(t, imageFor(t, hostPlatform.Architecture)), t.TempDir()
 			pull := func(cache string) error {
 				_, err := NewStore(t.Context(), cache, "").Pull(t.Context(), m.tag.Name(), nil)
 				return err
@@ -91,18 +91,18 @@ func TestTheCacheServesOnlyWhenTheRegistryGaveNoAnswer(t *testing.T) {
 }
 
 func TestAReadOnlyCacheStillServes(t *testing.T) {
-	m, old := serve(t, imageFor(t, platform.Architecture)), t.TempDir()
+	m, old := serve(t, imageFor(t, hostPlatform.Architecture)), t.TempDir()
 	_, err := NewStore(t.Context(), old, "").Pull(t.Context(), m.tag.Name(), nil)
 	check(t, err)
 	store := NewStore(t.Context(), t.TempDir(), "")
-	if store.ReadOnly = old; store.Cached(m.tag.Name()) == nil {
+	if store.ReadOnlyDir = old; store.Cached(m.tag.Name()) == nil {
 		t.Error("the image was not found")
 	}
 }
 
 func TestAnotherPlatformIsNamed(t *testing.T) {
 	foreign := imageFor(t, "s390x")
-	want := "no match for platform " + platform.String() + ": the image is for linux/s390x"
+	want := "no match for platform " + hostPlatform.String() + ": the image is for linux/s390x"
 	index := mutate.AppendManifests(empty.Index, mutate.IndexAddendum{Add: foreign, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: "s390x"}}})
 	store := NewStore(t.Context(), t.TempDir(), "")
 	for _, content := range []remote.Taggable{foreign, index} {
@@ -114,7 +114,7 @@ func TestAnotherPlatformIsNamed(t *testing.T) {
 	check(t, tarball.WriteToFile(archive, name.MustParseReference("app:1"), foreign))
 	_, err := store.Load(t.Context(), archive, "", t.TempDir())
 	check(t, err)
-	if loaded, err := store.Present("app:1"); err != nil || fmt.Sprint(loaded.Foreign) != want {
+	if loaded, err := store.Present("app:1"); err != nil || fmt.Sprint(loaded.PlatformErr) != want {
 		t.Errorf("loaded %+v, %v", loaded, err)
 	}
 }
@@ -123,7 +123,7 @@ func TestEachLoginIsTried(t *testing.T) {
 	config := t.TempDir()
 	check(t, os.WriteFile(filepath.Join(config, "config.json"), []byte(`{"credsStore": "long-gone"}`), 0o600))
 	t.Setenv("DOCKER_CONFIG", config)
-	m := serve(t, imageFor(t, platform.Architecture))
+	m := serve(t, imageFor(t, hostPlatform.Architecture))
 	pull := func(users ...string) error {
 		var logins []Login
 		for _, user := range users {
@@ -154,7 +154,7 @@ func TestLoginsMatchAsAKubeletsDo(t *testing.T) {
 		"example.com/app":        nil,
 		"team/app":               {"docker.io/team", "https://index.docker.io/v1/"},
 	} {
-		ref, err := parse(image)
+		ref, err := parseName(image)
 		check(t, err)
 		var got []string
 		for _, login := range loginsFor(ref.Context(), logins) {

@@ -12,7 +12,6 @@ import (
 	"io"
 	"os"
 	"path/filepath"
-	"strconv"
 	"strings"
 	"sync"
 
@@ -26,30 +25,30 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cluster/toolbox"
 )
 
-// Image is an unpacked image.
+// Image is a container image that has been unpacked into the cache.
 type Image struct {
-	// ID is the digest of its configuration.
+	// ID is the digest of the image's configuration.
 	ID string
-	// Root is its file system. It is shared, and must not be changed.
+	// Root is the folder with the image's files. Containers and other runs share it, so it must not be changed.
 	Root   string
 	Config v1.Config
-	// Foreign says why it cannot run on this machine, or is nil.
-	Foreign error
+	// PlatformErr is set if the image is for another OS or architecture, and so cannot run on this machine.
+	PlatformErr error
 }
 
 // Store holds the images of one cluster, in a cache that concurrent runs may share.
 type Store struct {
 	dir string
-	// ReadOnly is a further cache that Cached looks in, or "".
-	ReadOnly string
-	// Toolbox returns cluster.ToolboxImage.
+	// ReadOnlyDir is a second cache folder, in which only Cached looks. It may be empty.
+	ReadOnlyDir string
+	// Toolbox returns cluster.ToolboxImage. The first call builds it, unless it is cached.
 	Toolbox func() (*Image, error)
-	// present has an *Image for each full name that this cluster has pulled or loaded.
+	// present maps the full name of each image that this cluster has pulled or loaded to its *Image.
 	present sync.Map
 	pulls   singleflight.Group
 }
 
-// NewStore returns a store in dir whose toolbox has the given kubectl.
+// NewStore returns a Store that caches images in dir. kubectl is the path of the program to put into the toolbox image.
 func NewStore(ctx context.Context, dir, kubectl string) *Store {
 	s := &Store{dir: dir}
 	s.Toolbox = sync.OnceValues(func() (*Image, error) {
@@ -57,7 +56,9 @@ func NewStore(ctx context.Context, dir, kubectl string) *Store {
 		if err != nil {
 			return nil, err
 		}
-		config, err := json.Marshal(v1.ConfigFile{Author: filepath.Base(filepath.Dir(archive)), Config: toolbox.Config()})
+		// The cache keys an image by its configuration, so that must change with the content. The folder's name does.
+		contentID := filepath.Base(filepath.Dir(archive))
+		config, err := json.Marshal(v1.ConfigFile{Author: contentID, Config: toolbox.Config()})
 		if err != nil {
 			return nil, err
 		}
@@ -69,10 +70,10 @@ func NewStore(ctx context.Context, dir, kubectl string) *Store {
 	return s
 }
 
-// ErrInvalidName is returned for what is not the name of an image.
+// ErrInvalidName is returned for a string that is not a valid image name.
 var ErrInvalidName = errors.New("invalid reference format")
 
-func parse(image string) (name.Reference, error) {
+func parseName(image string) (name.Reference, error) {
 	ref, err := name.ParseReference(image)
 	if err != nil {
 		return nil, ErrInvalidName
@@ -85,7 +86,7 @@ func (s *Store) Present(image string) (*Image, error) {
 	if image == cluster.ToolboxImage {
 		return s.Toolbox()
 	}
-	ref, err := parse(image)
+	ref, err := parseName(image)
 	if err != nil {
 		return nil, err
 	}
@@ -95,28 +96,29 @@ func (s *Store) Present(image string) (*Image, error) {
 	return nil, nil
 }
 
-// Cached returns what the name meant when any run last pulled it, or nil.
+// Cached returns the image that any run last pulled under the name, or nil. It contacts no registry.
 func (s *Store) Cached(image string) *Image {
-	ref, err := parse(image)
+	ref, err := parseName(image)
 	if err != nil {
 		return nil
 	}
-	for _, dir := range []string{s.dir, cmp.Or(s.ReadOnly, s.dir)} {
-		if id, err := os.Readlink(nameFile(dir, ref)); err == nil {
-			found, _ := open(filepath.Join(dir, id)) // The user may have emptied the cache.
+	for _, dir := range []string{s.dir, cmp.Or(s.ReadOnlyDir, s.dir)} {
+		if id, err := os.Readlink(nameLink(dir, ref)); err == nil {
+			found, _ := openImage(filepath.Join(dir, id)) // This is nil if the user has deleted the image.
 			return found
 		}
 	}
 	return nil
 }
 
-func nameFile(dir string, ref name.Reference) string {
+// nameLink returns the path of the symbolic link in the cache that points from an image's name to its folder.
+func nameLink(dir string, ref name.Reference) string {
 	return filepath.Join(dir, fmt.Sprintf("name-%x", sha256.Sum256([]byte(ref.Name()))))
 }
 
-// unpackLayers checks each layer against the configuration, so that no image
-// can pose as another in the cache.
-func (s *Store) unpackLayers(ctx context.Context, config []byte, layers []opener) (*Image, error) {
+// unpackLayers unpacks an image into the cache, unless it is there. It checks each layer's digest against the
+// configuration, so that no image can pose as another in the cache.
+func (s *Store) unpackLayers(ctx context.Context, config []byte, layers []layerOpener) (*Image, error) {
 	return s.unpack(ctx, config, func(root string, file *v1.ConfigFile) error {
 		if len(layers) != len(file.RootFS.DiffIDs) {
 			return fmt.Errorf("the image has %d layers, but its configuration lists %d", len(layers), len(file.RootFS.DiffIDs))
@@ -134,14 +136,19 @@ func (s *Store) unpackLayers(ctx context.Context, config []byte, layers []opener
 	})
 }
 
-func (s *Store) unpack(ctx context.Context, config []byte, fill func(root string, file *v1.ConfigFile) error) (*Image, error) {
+// fillFunc writes an image's files into the folder root.
+type fillFunc func(root string, file *v1.ConfigFile) error
+
+// unpack returns the cached image that has the given configuration, and calls fill to create it if it is missing. Each
+// sandbox owner has a copy of their own, since the files must belong to that user.
+func (s *Store) unpack(ctx context.Context, config []byte, fill fillFunc) (*Image, error) {
 	uid, _ := sandbox.Owner()
 	dir := filepath.Join(s.dir, fmt.Sprintf("%x-%d", sha256.Sum256(config), uid))
-	whole := func(dir string) error {
-		_, err := open(dir)
+	checkUnpacked := func(dir string) error {
+		_, err := openImage(dir)
 		return err
 	}
-	err := cache.Ensure(ctx, dir, whole, func(partial string) error {
+	err := cache.Ensure(ctx, dir, checkUnpacked, func(partial string) error {
 		var file v1.ConfigFile
 		if err := json.Unmarshal(config, &file); err != nil {
 			return fmt.Errorf("read the image's configuration: %w", err)
@@ -155,10 +162,11 @@ func (s *Store) unpack(ctx context.Context, config []byte, fill func(root string
 	if err != nil {
 		return nil, err
 	}
-	return open(dir)
+	return openImage(dir)
 }
 
-func open(dir string) (*Image, error) {
+// openImage reads the image in a folder of the cache.
+func openImage(dir string) (*Image, error) {
 	config, err := os.ReadFile(filepath.Join(dir, "config.json"))
 	if err != nil {
 		return nil, err
@@ -168,49 +176,10 @@ func open(dir string) (*Image, error) {
 		return nil, err
 	}
 	id, _, _ := strings.Cut(filepath.Base(dir), "-")
-	return &Image{ID: "sha256:" + id, Root: filepath.Join(dir, "root"), Config: file.Config, Foreign: checkPlatform(&file)}, nil
-}
-
-// User is who a container runs as.
-type User struct {
-	UID, GID int
-	Home     string
-}
-
-// User looks up a user, as "name", "uid" or either with ":group", in the image's /etc.
-func (i *Image) User(spec string) (User, error) {
-	name, group, _ := strings.Cut(spec, ":")
-	if name == "" {
-		name = "0"
-	}
-	user := User{Home: "/"}
-	var err error
-	if entry := i.lookup("/etc/passwd", name, 6); entry != nil {
-		user.UID, _ = strconv.Atoi(entry[2])
-		user.GID, _ = strconv.Atoi(entry[3])
-		user.Home = entry[5]
-	} else if user.UID, err = strconv.Atoi(name); err != nil {
-		return User{}, fmt.Errorf("the image has no user %q", name)
-	}
-	if group == "" {
-		return user, nil
-	}
-	if entry := i.lookup("/etc/group", group, 3); entry != nil {
-		group = entry[2]
-	}
-	if user.GID, err = strconv.Atoi(group); err != nil {
-		return User{}, fmt.Errorf("the image has no group %q", group)
-	}
-	return user, nil
-}
-
-// lookup finds a line by its name or its ID, which both files keep in the same fields.
-func (i *Image) lookup(file, key string, fields int) []string {
-	text, _ := sandbox.Tree(i.Root).Read(file, 1<<20) // An image need not have it.
-	for line := range strings.Lines(string(text)) {
-		if entry := strings.Split(strings.TrimSpace(line), ":"); len(entry) >= fields && (entry[0] == key || entry[2] == key) {
-			return entry
-		}
-	}
-	return nil
+	return &Image{
+		ID:          "sha256:" + id,
+		Root:        filepath.Join(dir, "root"),
+		Config:      file.Config,
+		PlatformErr: checkPlatform(&file),
+	}, nil
 }

@@ -34,7 +34,7 @@ func check(t *testing.T, err error) {
 }
 
 // layerOf takes entries as "dir/", "file", "link -> target" or "hard => target".
-func layerOf(t *testing.T, entries ...string) opener {
+func layerOf(t *testing.T, entries ...string) layerOpener {
 	var buffer bytes.Buffer
 	w := tar.NewWriter(&buffer)
 	for _, entry := range entries {
@@ -63,7 +63,7 @@ func files(t *testing.T, root string) (names []string) {
 
 func TestLayersStack(t *testing.T) {
 	root := t.TempDir()
-	for _, layer := range []opener{
+	for _, layer := range []layerOpener{
 		layerOf(t, "usr/bin/", "bin -> /usr/bin", "gone/a", "opaque/old", "opaque/deep/old", "was-dir/a", "was-file"),
 		layerOf(t, "bin/tool", "hard => bin/tool", ".wh.gone", "opaque/deep/new", "opaque/.wh..wh..opq", "was-dir", "was-file/", "was-file/a"),
 	} {
@@ -129,7 +129,7 @@ func TestLayerMustMatchTheConfiguration(t *testing.T) {
 	store := NewStore(t.Context(), t.TempDir(), "")
 	config := []byte(`{"rootfs": {"diff_ids": ["sha256:` + strings.Repeat("0", 64) + `"]}}`)
 	for range 2 {
-		if _, err := store.unpackLayers(t.Context(), config, []opener{layerOf(t, "file")}); err == nil || !strings.Contains(err.Error(), "layer 1 has the digest") {
+		if _, err := store.unpackLayers(t.Context(), config, []layerOpener{layerOf(t, "file")}); err == nil || !strings.Contains(err.Error(), "layer 1 has the digest") {
 			t.Errorf("got %v", err)
 		}
 	}

@@ -73,7 +73,7 @@ type Nodes struct {
 
 // Start registers the nodes, and runs their pods until ctx ends.
 func Start(ctx context.Context, o Options) (*Nodes, error) {
-	config, err := o.Plane.Client("system:node:lifecycle", "system:nodes", "system:masters")
+	config, err := o.Plane.ClientConfig("system:node:lifecycle", "system:nodes", "system:masters")
 	if err != nil {
 		return nil, err
 	}

@@ -42,8 +42,8 @@ func (c *container) plan(ctx context.Context) (*plan, error) {
 		if p.image, err = c.image(ctx); err != nil {
 			return nil, err
 		}
-		if p.image != nil && p.image.Foreign != nil {
-			return nil, &waitError{reasonPull, fmt.Sprintf("image %q: %v", c.Image, p.image.Foreign)}
+		if p.image != nil && p.image.PlatformErr != nil {
+			return nil, &waitError{reasonPull, fmt.Sprintf("image %q: %v", c.Image, p.image.PlatformErr)}
 		}
 	}
 	env, err := c.environment(ctx)

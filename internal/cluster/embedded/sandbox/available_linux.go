@@ -9,23 +9,25 @@ import (
 	"strings"
 )
 
-const probeName = "lifecycle-sandbox-probe"
+// selfTestName is os.Args[0] of the supervisor that Available starts.
+const selfTestName = "lifecycle-sandbox-probe"
 
+// init takes over the process that Available starts. That process prints an error to standard output.
 func init() {
-	if len(os.Args) == 0 || os.Args[0] != probeName {
+	if len(os.Args) == 0 || os.Args[0] != selfTestName {
 		return
 	}
-	if err := probe(); err != nil {
+	if err := selfTest(); err != nil {
 		fmt.Print(err)
 		os.Exit(1)
 	}
 	os.Exit(0)
 }
 
-// Available tries everything that a sandbox needs. Its error says how to enable what is missing.
+// Available checks that this machine can run sandboxes, by setting one up. Its error says how to enable what is missing.
 func Available() error {
 	var output bytes.Buffer
-	cmd := Supervisor(probeName)
+	cmd := Supervisor(selfTestName)
 	cmd.Stdout = &output
 	err := cmd.Run()
 	if err == nil {
@@ -34,14 +36,16 @@ func Available() error {
 	if output.Len() > 0 {
 		err = errors.New(output.String())
 	}
-	return fmt.Errorf("the embedded cluster needs Linux namespaces for its sandbox, and cannot have them (%w); %s", err, remedy("/proc/sys"))
+	return fmt.Errorf("the embedded cluster needs Linux namespaces for its sandbox, and cannot have them (%w); %s",
+		err, namespaceAdvice("/proc/sys"))
 }
 
-func probe() error {
+// selfTest sets up a container from an empty image. It runs in a supervisor.
+func selfTest() error {
 	if err := Enter(); err != nil {
 		return err
 	}
-	// The mount is private, so any folder that always exists will do.
+	// Only this process sees the mount, so any folder that always exists can be the mount point.
 	const scratch = "/sys"
 	if err := errors.Join(MountMemory(scratch), MakeDir(scratch+"/image")); err != nil {
 		return err
@@ -54,25 +58,27 @@ func probe() error {
 	if err != nil {
 		return err
 	}
-	// Looking for the program comes after all the set-up that the kernel may refuse.
-	const absent = "no-such-program"
-	_, err = Start(Spec{Command: Command{Args: []string{absent}}, Root: root, ReadOnly: true, Network: network})
-	if err != nil && !strings.Contains(err.Error(), absent) {
-		return err
+	// The image is empty, so the start must fail. If it fails only at looking up
+	// the program, the kernel has allowed all the setup that comes before.
+	_, err = Start(Spec{Command: Command{Args: []string{"no-such-program"}}, Root: root, ReadOnly: true, Network: network})
+	if failure, ok := errors.AsType[*StartError](err); ok && failure.ProgramNotFound {
+		return nil
 	}
-	return nil
+	return err
 }
 
-// remedy names the setting that forbids user namespaces, given the folder of sysctls.
-func remedy(sysctls string) string {
-	for _, s := range []struct{ name, forbids, allows string }{
+// namespaceAdvice says how to enable user namespaces. It names the sysctl that forbids them, if it finds one in
+// sysctlDir.
+func namespaceAdvice(sysctlDir string) string {
+	settings := []struct{ name, forbiddingValue, allowingValue string }{
 		{"user.max_user_namespaces", "0", "15000"},
 		{"kernel.unprivileged_userns_clone", "0", "1"},
 		{"kernel.apparmor_restrict_unprivileged_userns", "1", "0"},
-	} {
-		value, err := os.ReadFile(filepath.Join(sysctls, strings.ReplaceAll(s.name, ".", "/")))
-		if err == nil && strings.TrimSpace(string(value)) == s.forbids {
-			return fmt.Sprintf("enable them with `sudo sysctl -w %s=%s`", s.name, s.allows)
+	}
+	for _, s := range settings {
+		value, err := os.ReadFile(filepath.Join(sysctlDir, strings.ReplaceAll(s.name, ".", "/")))
+		if err == nil && strings.TrimSpace(string(value)) == s.forbiddingValue {
+			return fmt.Sprintf("enable them with `sudo sysctl -w %s=%s`", s.name, s.allowingValue)
 		}
 	}
 	return "it takes Linux 5.12 or later; inside a container, start that with --privileged, " +

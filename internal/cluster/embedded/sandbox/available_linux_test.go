@@ -27,7 +27,7 @@ func TestRemedyNamesTheSetting(t *testing.T) {
 		if err := errors.Join(os.Mkdir(filepath.Dir(file), 0o700), os.WriteFile(file, []byte(c.value), 0o600)); err != nil {
 			t.Fatal(err)
 		}
-		if got := remedy(dir); !strings.Contains(got, c.want) {
+		if got := namespaceAdvice(dir); !strings.Contains(got, c.want) {
 			t.Errorf("with %s at %q: %s", c.file, c.value, got)
 		}
 	}

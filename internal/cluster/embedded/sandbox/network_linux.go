@@ -12,16 +12,16 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Network is what the containers of a pod share: a loopback interface with no
-// way out, a host name, and System V IPC.
+// Network holds the namespaces that the containers of a pod share: a network that has only a loopback interface, a host
+// name, and System V IPC.
 type Network struct {
 	namespaces []*os.File
 }
 
-// NewNetwork makes a network whose loopback interface also has addresses.
+// NewNetwork creates a Network. Its loopback interface has the given addresses in addition to 127.0.0.1.
 func NewNetwork(hostname string, addresses ...netip.Addr) (*Network, error) {
 	n := &Network{}
-	err := onOwnThread(func() error {
+	err := runOnThrowawayThread(func() error {
 		if err := unix.Unshare(unix.CLONE_NEWNET | unix.CLONE_NEWUTS | unix.CLONE_NEWIPC); err != nil {
 			return err
 		}
@@ -34,8 +34,8 @@ func NewNetwork(hostname string, addresses ...netip.Addr) (*Network, error) {
 		}
 		return errors.Join(
 			unix.Sethostname([]byte(hostname)),
-			raiseLoopback(addresses),
-			// As containerd does.
+			setUpLoopback(addresses),
+			// Any user may listen on ports below 1024, as under containerd.
 			os.WriteFile("/proc/sys/net/ipv4/ip_unprivileged_port_start", []byte("0"), 0))
 	})
 	if err != nil {
@@ -45,7 +45,8 @@ func NewNetwork(hostname string, addresses ...netip.Addr) (*Network, error) {
 	return n, nil
 }
 
-func raiseLoopback(addresses []netip.Addr) error {
+// setUpLoopback brings up the loopback interface of the calling thread's network, and adds the addresses to it.
+func setUpLoopback(addresses []netip.Addr) error {
 	socket, err := unix.Socket(unix.AF_INET, unix.SOCK_DGRAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return err
@@ -64,11 +65,13 @@ func raiseLoopback(addresses []netip.Addr) error {
 		if err != nil {
 			return err
 		}
-		// The default mask would make a whole /8 local, and turn "network is
-		// unreachable" into a misleading "connection refused".
+		// The netmask is set to /32. The default would make a whole /8 local, and
+		// turn "network is unreachable" into a misleading "connection refused".
 		err = errors.Join(
-			alias.SetInet4Addr(address.AsSlice()), unix.IoctlIfreq(socket, unix.SIOCSIFADDR, alias),
-			alias.SetInet4Addr(net.IPv4bcast.To4()), unix.IoctlIfreq(socket, unix.SIOCSIFNETMASK, alias))
+			alias.SetInet4Addr(address.AsSlice()),
+			unix.IoctlIfreq(socket, unix.SIOCSIFADDR, alias),
+			alias.SetInet4Addr(net.IPv4bcast.To4()),
+			unix.IoctlIfreq(socket, unix.SIOCSIFNETMASK, alias))
 		if err != nil {
 			return err
 		}
@@ -78,7 +81,7 @@ func raiseLoopback(addresses []netip.Addr) error {
 
 // Listen opens a TCP port inside the network.
 func (n *Network) Listen(address netip.AddrPort) (l net.Listener, err error) {
-	err = n.inside(func() error {
+	err = n.runInside(func() error {
 		l, err = net.Listen("tcp4", address.String())
 		return err
 	})
@@ -87,39 +90,42 @@ func (n *Network) Listen(address netip.AddrPort) (l net.Listener, err error) {
 
 // Dial connects to a TCP port inside the network.
 func (n *Network) Dial(address netip.AddrPort) (c net.Conn, err error) {
-	err = n.inside(func() error {
+	err = n.runInside(func() error {
 		c, err = net.Dial("tcp4", address.String())
 		return err
 	})
 	return c, err
 }
 
-// Close lets the network vanish with its last process and socket.
+// Close releases the namespaces. The kernel removes them once their last process and socket are gone.
 func (n *Network) Close() {
 	for _, f := range n.namespaces {
 		_ = f.Close()
 	}
 }
 
-func (n *Network) inside(do func() error) error {
-	return onOwnThread(func() error {
+// runInside calls do on a thread that has entered the Network's namespaces.
+func (n *Network) runInside(do func() error) error {
+	return runOnThrowawayThread(func() error {
 		for _, f := range n.namespaces {
-			// Control keeps a concurrent Close from freeing the number for another file.
 			raw, err := f.SyscallConn()
 			if err != nil {
 				return err
 			}
-			if closed := raw.Control(func(fd uintptr) { err = unix.Setns(int(fd), 0) }); closed != nil || err != nil {
-				return fmt.Errorf("enter the pod's namespaces: %w", errors.Join(closed, err))
+			// During Control, a concurrent Close cannot free the descriptor's number for another file.
+			var setnsErr error
+			controlErr := raw.Control(func(fd uintptr) { setnsErr = unix.Setns(int(fd), 0) })
+			if err := errors.Join(controlErr, setnsErr); err != nil {
+				return fmt.Errorf("enter the pod's namespaces: %w", err)
 			}
 		}
 		return do()
 	})
 }
 
-// onOwnThread never unlocks the thread, so the runtime discards it together
-// with whatever namespaces do moved it into.
-func onOwnThread(do func() error) error {
+// runOnThrowawayThread calls do on a locked thread, and never unlocks it. The Go runtime then discards the thread, so no
+// other goroutine ever runs in the namespaces that do has entered.
+func runOnThrowawayThread(do func() error) error {
 	result := make(chan error)
 	go func() {
 		runtime.LockOSThread()
@@ -128,7 +134,8 @@ func onOwnThread(do func() error) error {
 	return <-result
 }
 
-// Forward joins each connection to l with one from dial, until l is closed.
+// Forward accepts connections on l until l is closed. It copies data both ways between each and a new connection from
+// dial.
 func Forward(l net.Listener, dial func() (net.Conn, error)) {
 	for {
 		client, err := l.Accept()

@@ -12,84 +12,71 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// Spec is all that a sandboxed process gets.
+// Spec describes a container. The container can reach nothing that its Spec does not list.
 type Spec struct {
 	Command
-	Root     *Root
+	Root *Root
+	// ReadOnly makes the root file system read-only.
 	ReadOnly bool
 	Mounts   []Mount
 	Network  *Network
-	// Stdout and Stderr get the process's output; nil discards it. If they are
+	// Stdout and Stderr get the process's output. Nil discards it. If they are
 	// the same writer, the order of the lines is kept.
 	Stdout, Stderr io.Writer
 }
 
-// Command is a program as it is known inside the sandbox.
+// Command is a program to run in a container. Its paths and IDs are those that the container sees.
 type Command struct {
 	Args, Env []string
 	Dir       string
-	// UID and GID are the only IDs in the sandbox. Both stand for Owner.
+	// UID and GID are the only user and group that exist in the container. On the host, they are those of Owner.
 	UID, GID int
 }
 
-// Process is the first process of a sandbox's PID namespace. The others end with it.
+// Process is the first process of a container's PID namespace. When it ends, the kernel ends the container's other
+// processes.
 type Process struct {
 	cmd  *exec.Cmd
 	done chan struct{}
 }
 
-// Start returns once the program itself is running.
+// Start starts a program in a new container, and returns once the program itself is running.
 func Start(s Spec) (*Process, error) {
 	if len(s.Args) == 0 {
 		return nil, errors.New("no command specified")
 	}
-	// The request goes in and any error comes out through this pair.
+	// An initRequest goes to the new process through this socket pair, and a StartError may come back.
 	pair, err := unix.Socketpair(unix.AF_UNIX, unix.SOCK_STREAM|unix.SOCK_CLOEXEC, 0)
 	if err != nil {
 		return nil, err
 	}
-	ours, theirs := os.NewFile(uintptr(pair[0]), "setup"), os.NewFile(uintptr(pair[1]), "setup")
-	defer func() { _ = ours.Close() }()
+	parentEnd := os.NewFile(uintptr(pair[0]), "setup")
+	childEnd := os.NewFile(uintptr(pair[1]), "setup")
+	defer func() { _ = parentEnd.Close() }()
 
-	uid, gid := Owner()
-	cmd := &exec.Cmd{
-		Path: self, Args: []string{initName}, Env: []string{}, Dir: "/",
-		Stdout: s.Stdout, Stderr: s.Stderr, ExtraFiles: []*os.File{theirs},
-		SysProcAttr: &syscall.SysProcAttr{
-			Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWCGROUP,
-			UidMappings: []syscall.SysProcIDMap{{ContainerID: s.UID, HostID: uid, Size: 1}},
-			GidMappings: []syscall.SysProcIDMap{{ContainerID: s.GID, HostID: gid, Size: 1}},
-			AmbientCaps: capabilities,
-			Setsid:      true,
-		},
-	}
-	err = s.Network.inside(func() error {
+	cmd := initCommand(s, childEnd)
+	err = s.Network.runInside(func() error {
 		if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
 			return fmt.Errorf("make a mount namespace: %w", err)
 		}
-		if err := assemble(s); err != nil {
+		if err := mountAll(s); err != nil {
 			return err
 		}
 		return cmd.Start()
 	})
-	_ = theirs.Close()
+	_ = childEnd.Close()
 	if err != nil {
 		return nil, err
 	}
-	for _, fd := range []int{1, 2} {
-		givePipe(cmd.Process.Pid, fd)
-	}
+	chownPipe(cmd.Process.Pid, unix.Stdout)
+	chownPipe(cmd.Process.Pid, unix.Stderr)
 	p := &Process{cmd: cmd, done: make(chan struct{})}
 	go func() {
-		_ = cmd.Wait() // ExitCode reports it.
+		_ = cmd.Wait() // ExitCode reports the result.
 		close(p.done)
 	}()
 
-	err = json.NewEncoder(ours).Encode(request{Command: s.Command, Root: s.Root.path()})
-	if failure, _ := io.ReadAll(ours); len(failure) > 0 {
-		err = errors.New(string(failure))
-	}
-	if err != nil {
+	if err := sendRequest(parentEnd, initRequest{Command: s.Command, Root: s.Root.path()}); err != nil {
 		p.Signal(unix.SIGKILL)
 		<-p.done
 		return nil, err
@@ -97,22 +84,60 @@ func Start(s Spec) (*Process, error) {
 	return p, nil
 }
 
-// givePipe lets a process open /dev/stdout again, which takes owning the pipe behind it.
-func givePipe(pid, fd int) {
-	path := fmt.Sprintf("/proc/%d/fd/%d", pid, fd)
-	if info, err := os.Stat(path); err == nil && info.Mode()&os.ModeNamedPipe != 0 {
-		uid, gid := Owner()
-		_ = os.Chown(path, uid, gid) // Writing to the descriptor works without.
+// initCommand returns the command for a container's first process, which is this program in new namespaces.
+func initCommand(s Spec, setup *os.File) *exec.Cmd {
+	uid, gid := Owner()
+	return &exec.Cmd{
+		Path:       thisProgram,
+		Args:       []string{containerInitName},
+		Env:        []string{},
+		Dir:        "/",
+		Stdout:     s.Stdout,
+		Stderr:     s.Stderr,
+		ExtraFiles: []*os.File{setup},
+		SysProcAttr: &syscall.SysProcAttr{
+			Cloneflags:  unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID | unix.CLONE_NEWCGROUP,
+			UidMappings: []syscall.SysProcIDMap{{ContainerID: s.UID, HostID: uid, Size: 1}},
+			GidMappings: []syscall.SysProcIDMap{{ContainerID: s.GID, HostID: gid, Size: 1}},
+			AmbientCaps: setupCapabilities,
+			Setsid:      true,
+		},
 	}
 }
 
-// Signal does nothing to a process that has ended.
+// sendRequest tells a container's first process what to run, and waits until it has done so or failed.
+// On success there is no reply: executing the program closes the other end of the socket.
+func sendRequest(setup *os.File, request initRequest) error {
+	sendErr := json.NewEncoder(setup).Encode(request)
+	reply, _ := io.ReadAll(setup)
+	if len(reply) == 0 {
+		return sendErr
+	}
+	failure := &StartError{}
+	if err := json.Unmarshal(reply, failure); err != nil {
+		return fmt.Errorf("read why the container did not start: %w", err)
+	}
+	return failure
+}
+
+// chownPipe makes Owner the owner of the pipe behind a process's file descriptor. Without that, the process could not
+// open /dev/stdout or /dev/stderr.
+func chownPipe(pid, fd int) {
+	path := fmt.Sprintf("/proc/%d/fd/%d", pid, fd)
+	if info, err := os.Stat(path); err == nil && info.Mode()&os.ModeNamedPipe != 0 {
+		uid, gid := Owner()
+		_ = os.Chown(path, uid, gid) // If this fails, the process can still write to the descriptor.
+	}
+}
+
+// Signal sends a signal to the process. It does nothing if the process has ended.
 func (p *Process) Signal(s syscall.Signal) { _ = p.cmd.Process.Signal(s) }
 
-// Done is closed when the process has ended and all its output is written.
+// Done returns a channel that is closed when the process has ended and all its output is written.
 func (p *Process) Done() <-chan struct{} { return p.done }
 
-// ExitCode waits for the process. As in a shell, a fatal signal gives 128 plus its number.
+// ExitCode waits for the process to end, and returns its exit code. If a signal killed it, the code is 128 plus the
+// signal's number, as in a shell.
 func (p *Process) ExitCode() int {
 	<-p.done
 	if status, ok := p.cmd.ProcessState.Sys().(syscall.WaitStatus); ok && status.Signaled() {

@@ -1,11 +1,15 @@
 // Package sandbox runs untrusted programs in Linux namespaces, without root.
 //
-// It has two levels. A supervisor is a copy of this program in user, mount and
-// PID namespaces of its own. It keeps the host's files and network, and gains
-// the right to mount and to make networks. When it ends, the kernel ends every
-// process and mount below it. Only a supervisor may call NewNetwork, NewRoot
-// and Start, which make the second level: a process that sees nothing but what
-// its Spec lists.
+// It works on two levels:
+//
+//   - A supervisor is a second copy of this program, in user, mount and PID
+//     namespaces of its own. It keeps the host's files and network, and gains the
+//     capabilities to mount file systems and to create networks. When it ends,
+//     the kernel ends every process and mount below it.
+//   - A container is a process that a supervisor starts with Start. It sees
+//     nothing but what its Spec lists.
+//
+// Only a supervisor may call NewNetwork, NewRoot and Start.
 package sandbox
 
 import (
@@ -23,42 +27,41 @@ import (
 )
 
 const (
-	self   = "/proc/self/exe"
-	nobody = 65534
+	thisProgram = "/proc/self/exe"
+	nobodyID    = 65534
 )
 
-// capabilities count only in the namespaces that we make. They are ambient
-// because a user other than root would lose them at exec.
-var capabilities = slices.Concat(containerCapabilities, []uintptr{
+// setupCapabilities are what it takes to set up a container. They have an effect only inside the namespaces that we
+// create. They are passed on as ambient capabilities, because a user other than root would otherwise lose them at exec.
+var setupCapabilities = slices.Concat(containerCapabilities, []uintptr{
 	unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_DAC_READ_SEARCH,
 	unix.CAP_SETPCAP, unix.CAP_SETFCAP, unix.CAP_MKNOD,
 })
 
-// Supervisor returns a command that runs this program again, with name as
-// os.Args[0]. An init function must recognise the name and call Enter.
+// Supervisor returns a command that runs this program again as a supervisor, with name as os.Args[0]. An init function
+// must recognise the name and call Enter.
 func Supervisor(name string, args ...string) *exec.Cmd {
-	uids, gids := ownIDs("uid_map", os.Geteuid()), ownIDs("gid_map", os.Getegid())
 	return &exec.Cmd{
-		Path: self,
+		Path: thisProgram,
 		Args: append([]string{name}, args...),
 		SysProcAttr: &syscall.SysProcAttr{
 			Cloneflags:                 unix.CLONE_NEWUSER | unix.CLONE_NEWNS | unix.CLONE_NEWPID,
-			UidMappings:                uids,
-			GidMappings:                gids,
+			UidMappings:                identityMappings("uid_map", os.Geteuid()),
+			GidMappings:                identityMappings("gid_map", os.Getegid()),
 			GidMappingsEnableSetgroups: maySetGroups(),
-			AmbientCaps:                capabilities,
-			// Ctrl-C is for the parent, which still needs the cluster to wind up.
+			AmbientCaps:                setupCapabilities,
+			// A session of its own keeps Ctrl-C from the supervisor. The parent still needs the cluster while it cleans up.
 			Setsid: true,
 		},
 	}
 }
 
-// Enter finishes the set-up of a process that Supervisor started.
+// Enter finishes the setup of a supervisor. It must be the first thing that a process started by Supervisor does.
 func Enter() error {
 	if os.Getpid() != 1 {
 		return errors.New("not in a PID namespace of its own")
 	}
-	// What the user's shell left open must not reach a container.
+	// Files that the user's shell left open must not be inherited by a container.
 	if err := unix.CloseRange(3, math.MaxUint32, unix.CLOSE_RANGE_CLOEXEC); err != nil {
 		return fmt.Errorf("close inherited files: %w", err)
 	}
@@ -77,8 +80,7 @@ func Enter() error {
 	return nil
 }
 
-// MountMemory makes dir a file system in memory that only the supervisor sees,
-// and that vanishes with it.
+// MountMemory mounts a tmpfs on dir. Only the supervisor sees it, and it vanishes when the supervisor ends.
 func MountMemory(dir string) error {
 	if err := os.MkdirAll(dir, 0o700); err != nil {
 		return err
@@ -89,20 +91,24 @@ func MountMemory(dir string) error {
 	return nil
 }
 
-// Owner returns the host user and group that every sandboxed process runs as,
-// and that must own the files it may write. That is the current user, unless
-// it is root: the kernel trusts root's ID even without capabilities.
+// Owner returns the host user and group that every sandboxed process runs as, and that must own the files which such a
+// process may write. That is the current user. For root it is "nobody", because the kernel trusts root's ID even without
+// capabilities.
 var Owner = sync.OnceValues(func() (uid, gid int) {
-	hasNobody := func(m syscall.SysProcIDMap) bool { return m.HostID <= nobody && nobody-m.HostID < m.Size }
+	hasNobody := func(m syscall.SysProcIDMap) bool { return m.HostID <= nobodyID && nobodyID-m.HostID < m.Size }
 	uid, gid = os.Geteuid(), os.Getegid()
-	if slices.ContainsFunc(ownIDs("uid_map", uid), hasNobody) && slices.ContainsFunc(ownIDs("gid_map", gid), hasNobody) {
-		return nobody, nobody
+	mayUseUID := slices.ContainsFunc(identityMappings("uid_map", uid), hasNobody)
+	mayUseGID := slices.ContainsFunc(identityMappings("gid_map", gid), hasNobody)
+	if mayUseUID && mayUseGID {
+		return nobodyID, nobodyID
 	}
 	return uid, gid
 })
 
-// ownIDs maps each ID that this process may act as to itself.
-func ownIDs(file string, id int) []syscall.SysProcIDMap {
+// identityMappings returns mappings for a new user namespace, in which each ID that this process may act as stays the
+// same. For root those are all the IDs in the file, which is "uid_map" or "gid_map". Any other user has only the given
+// id.
+func identityMappings(file string, id int) []syscall.SysProcIDMap {
 	var all []syscall.SysProcIDMap
 	if text, err := os.ReadFile("/proc/self/" + file); err == nil && os.Geteuid() == 0 {
 		for line := range strings.Lines(string(text)) {
@@ -118,6 +124,7 @@ func ownIDs(file string, id int) []syscall.SysProcIDMap {
 	return all
 }
 
+// maySetGroups reports whether this process is allowed to change its supplementary groups.
 func maySetGroups() bool {
 	text, err := os.ReadFile("/proc/self/setgroups")
 	return err == nil && os.Geteuid() == 0 && strings.TrimSpace(string(text)) == "allow"

@@ -10,23 +10,24 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// standIn answers in place of a chart's servers, which are never called.
-// Without an answer, the API server could not list a converted resource, every
-// client's discovery would report an APIService's group as broken, and a
-// webhook would refuse all that it matches.
-func (p *Plane) standIn() http.Handler {
+// stubHandler answers the API server's calls to a chart's APIServices, conversion webhooks and admission webhooks. The
+// chart's own servers are never called. Without an answer, every client's discovery would report an APIService's group
+// as broken, the API server could not list a resource that needs conversion, and an admission webhook would refuse all
+// that it matches.
+func (p *Plane) stubHandler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /apis/{group}/{version}", func(w http.ResponseWriter, r *http.Request) {
-		reply(w, http.StatusOK, metav1.APIResourceList{
+		writeJSON(w, http.StatusOK, metav1.APIResourceList{
 			TypeMeta:     metav1.TypeMeta{APIVersion: "v1", Kind: "APIResourceList"},
 			GroupVersion: r.PathValue("group") + "/" + r.PathValue("version"),
 			APIResources: []metav1.APIResource{},
 		})
 	})
 	mux.HandleFunc("/", func(w http.ResponseWriter, r *http.Request) {
-		// Of an admission's request only the UID matters, which both kinds have.
+		// An AdmissionReview is decoded as a ConversionReview too, since only its request's UID is needed.
 		var review apiextensionsv1.ConversionReview
-		switch err := json.NewDecoder(r.Body).Decode(&review); {
+		err := json.NewDecoder(r.Body).Decode(&review)
+		switch {
 		case err != nil || review.Request == nil:
 			http.Error(w, "the embedded cluster does not call Services", http.StatusNotFound)
 		case review.Kind == "AdmissionReview":
@@ -38,7 +39,7 @@ func (p *Plane) standIn() http.Handler {
 	return mux
 }
 
-// convert changes only apiVersion, like the conversion strategy None.
+// convert answers a ConversionReview. It changes only apiVersion, as the conversion strategy None does.
 func convert(w http.ResponseWriter, review apiextensionsv1.ConversionReview) {
 	response := &apiextensionsv1.ConversionResponse{UID: review.Request.UID, Result: metav1.Status{Status: metav1.StatusSuccess}}
 	for _, raw := range review.Request.Objects {
@@ -50,11 +51,11 @@ func convert(w http.ResponseWriter, review apiextensionsv1.ConversionReview) {
 		object.SetAPIVersion(review.Request.DesiredAPIVersion)
 		response.ConvertedObjects = append(response.ConvertedObjects, runtime.RawExtension{Object: object})
 	}
-	reply(w, http.StatusOK, apiextensionsv1.ConversionReview{TypeMeta: review.TypeMeta, Response: response})
+	writeJSON(w, http.StatusOK, apiextensionsv1.ConversionReview{TypeMeta: review.TypeMeta, Response: response})
 }
 
-func reply(w http.ResponseWriter, code int, body any) {
+func writeJSON(w http.ResponseWriter, code int, body any) {
 	w.Header().Set("Content-Type", "application/json")
 	w.WriteHeader(code)
-	_ = json.NewEncoder(w).Encode(body) // The API server notices a broken reply.
+	_ = json.NewEncoder(w).Encode(body) // If this fails, the API server reports the broken response.
 }
