@@ -24,7 +24,8 @@ func TestAFurtherCollectorStarts(t *testing.T) {
 			ObjectRef                struct{ Resource string }
 		}
 		check(t, entries.Decode(&entry))
-		if entry.Verb == "watch" && entry.ObjectRef.Resource == "customresourcedefinitions" && strings.Contains(entry.UserAgent, "metadata-informers") {
+		if entry.Verb == "watch" && entry.ObjectRef.Resource == "customresourcedefinitions" &&
+			strings.Contains(entry.UserAgent, "metadata-informers") {
 			watches[entry.AuditID] = true
 		}
 	}

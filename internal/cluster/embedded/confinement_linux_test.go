@@ -81,7 +81,8 @@ func TestContainerSeesNothingOfTheHost(t *testing.T) {
 	mount(pod, "/node", corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/"}})
 	s.create(pod)
 	// Descriptor 3 is the folder that the shell is listing.
-	s.wantOutput("privileged", "no file\nchart\nno connection\nno variable\n/proc/1 /proc/1/fd/0 /proc/1/fd/1 /proc/1/fd/2 /proc/1/fd/3\n"+
+	s.wantOutput("privileged", "no file\nchart\nno connection\nno variable\n"+
+		"/proc/1 /proc/1/fd/0 /proc/1/fd/1 /proc/1/fd/2 /proc/1/fd/3\n"+
 		"CapEff:\t00000000000000fb\nNoNewPrivs:\t1\nSeccomp:\t2\nnot root\nro\n")
 }
 
@@ -89,7 +90,8 @@ func TestLinksInVolumesStayInside(t *testing.T) {
 	t.Parallel()
 	s := shared.space(t)
 	dir := hostFolder(t)
-	pod := mount(script("links", "ls -A /absolute /relative; echo chart > /absolute/file; echo chart > /relative/file"), "/work", corev1.VolumeSource{})
+	pod := mount(script("links", "ls -A /absolute /relative; echo chart > /absolute/file; echo chart > /relative/file"),
+		"/work", corev1.VolumeSource{})
 	plant := *pod.Spec.Containers[0].DeepCopy()
 	plant.Name = "plant"
 	plant.Command[2] = fmt.Sprintf("ln -s %[1]s /work/absolute; ln -s %[2]s%[1]s /work/relative", dir, strings.Repeat("../", 30))
@@ -120,7 +122,8 @@ func TestServersAreNeverCalledAndBlockNothing(t *testing.T) {
 	certificate, key, err := cert.GenerateSelfSignedCertKey("host."+s.name+".svc", nil, nil)
 	check(t, err)
 	encode := base64.StdEncoding.EncodeToString
-	objects := s.apply("servers.yaml", "HOST", "127.0.0.1:"+port, "PORT", port, "CERTIFICATE", encode(certificate), "PRIVATEKEY", encode(key))
+	objects := s.apply("servers.yaml", "HOST", "127.0.0.1:"+port, "PORT", port,
+		"CERTIFICATE", encode(certificate), "PRIVATEKEY", encode(key))
 
 	widget := objects[len(objects)-1].DeepCopy()
 	widget.SetAPIVersion(s.name + ".example/v1")
@@ -150,7 +153,8 @@ func TestServersAreNeverCalledAndBlockNothing(t *testing.T) {
 
 	left := &unstructured.UnstructuredList{}
 	left.SetGroupVersionKind(widget.GroupVersionKind())
-	if check(t, s.objects.List(t.Context(), left)); len(left.Items) > 0 {
+	check(t, s.objects.List(t.Context(), left))
+	if len(left.Items) > 0 {
 		t.Errorf("the namespace went before its content: %v", left.Items)
 	}
 	for _, object := range objects {

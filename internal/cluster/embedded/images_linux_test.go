@@ -112,7 +112,8 @@ func TestRealImages(t *testing.T) {
 	asItIs := func(*corev1.PodSpec) {}
 	wantPullError := func(podName, want string) {
 		t.Helper()
-		if got := s.await(podName, waiting("ImagePullBackOff")).Status.ContainerStatuses[0].State.Waiting.Message; !strings.Contains(got, want) {
+		got := s.await(podName, waiting("ImagePullBackOff")).Status.ContainerStatuses[0].State.Waiting.Message
+		if !strings.Contains(got, want) {
 			t.Errorf("%s: %q, want %q", podName, got, want)
 		}
 	}
@@ -129,7 +130,10 @@ func TestRealImages(t *testing.T) {
 	wantPullError("down", "connection refused")
 	s.await("never", waiting("ErrImageNeverPull"))
 
-	s.create(&corev1.Secret{ObjectMeta: metav1.ObjectMeta{Name: "pull"}, Data: map[string][]byte{corev1.DockerConfigJsonKey: login(foreign)}})
+	s.create(&corev1.Secret{
+		ObjectMeta: metav1.ObjectMeta{Name: "pull"},
+		Data:       map[string][]byte{corev1.DockerConfigJsonKey: login(foreign)},
+	})
 	run("pull-secret", foreign+"/greeter:1", func(p *corev1.PodSpec) {
 		p.ImagePullSecrets, p.Containers[0].Args = []corev1.LocalObjectReference{{Name: "pull"}}, []string{"secret"}
 	})
@@ -139,7 +143,8 @@ func TestRealImages(t *testing.T) {
 	archive := filepath.Join(engines, "image.tar")
 	check(t, tarball.WriteToFile(archive, name.MustParseReference("localhost/saved:dev"), image))
 	check(t, os.WriteFile(filepath.Join(engines, "docker"), []byte("#!/bin/sh\necho partial; echo no daemon >&2; exit 1\n"), 0o755))
-	check(t, os.WriteFile(filepath.Join(engines, "podman"), []byte("#!/bin/sh\n[ $3 = built:latest ] && cat \"${0%/*}/image.tar\"\n"), 0o755))
+	const podman = "#!/bin/sh\n[ $3 = built:latest ] && cat \"${0%/*}/image.tar\"\n"
+	check(t, os.WriteFile(filepath.Join(engines, "podman"), []byte(podman), 0o755))
 	for source, want := range map[string]string{archive: "localhost/saved:dev", "built": "built"} {
 		names, err := c.LoadImage(t.Context(), source)
 		if err != nil || len(names) != 1 || names[0] != want {

@@ -118,7 +118,8 @@ func clusterProcesses(t *testing.T, parent int, dir string) map[string]int {
 func survivors(processes map[string]int) error {
 	for name, pid := range processes {
 		// An orphan stays a zombie where nothing reaps it, as in some containers.
-		if status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid)); err == nil && !strings.Contains(string(status), "(zombie)") {
+		status, err := os.ReadFile(fmt.Sprintf("/proc/%d/status", pid))
+		if err == nil && !strings.Contains(string(status), "(zombie)") {
 			return fmt.Errorf("%s survives", name)
 		}
 	}
@@ -204,7 +205,8 @@ func TestDeadAPIServerFailsTheAuditLog(t *testing.T) {
 		t.Fatal("found no API server")
 	}
 	check(t, syscall.Kill(pid, syscall.SIGKILL))
-	if n, err := io.Copy(io.Discard, audit); n == 0 || err == nil || !strings.Contains(err.Error(), "kube-apiserver exited with status 137") {
+	n, err := io.Copy(io.Discard, audit)
+	if n == 0 || err == nil || !strings.Contains(err.Error(), "kube-apiserver exited with status 137") {
 		t.Errorf("read %d bytes and then %v", n, err)
 	}
 }

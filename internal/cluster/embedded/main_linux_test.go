@@ -46,7 +46,8 @@ func runTests(m *testing.M) int {
 		fmt.Println(err)
 		return 1
 	}
-	if shared, err = start(cluster.Options{Dir: dir, PullNever: true, Version: os.Getenv("LIFECYCLE_KUBERNETES_VERSION")}); err != nil {
+	shared, err = start(cluster.Options{Dir: dir, PullNever: true, Version: os.Getenv("LIFECYCLE_KUBERNETES_VERSION")})
+	if err != nil {
 		fmt.Println(err)
 		return 1
 	}
@@ -84,7 +85,8 @@ type space struct {
 
 func (c *testCluster) space(t *testing.T) space {
 	t.Helper()
-	namespace, err := c.CoreV1().Namespaces().Create(t.Context(), &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}, metav1.CreateOptions{})
+	unnamed := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "test-"}}
+	namespace, err := c.CoreV1().Namespaces().Create(t.Context(), unnamed, metav1.CreateOptions{})
 	check(t, err)
 	s := space{T: t, testCluster: c, name: namespace.Name}
 	s.eventually("the default account", func() error {
@@ -187,7 +189,8 @@ func (s space) awaitEvent(reason, message string) {
 		}
 		var seen []string
 		for _, e := range events.Items {
-			if seen = append(seen, e.Message); strings.Contains(e.Message, message) {
+			seen = append(seen, e.Message)
+			if strings.Contains(e.Message, message) {
 				return nil
 			}
 		}

@@ -77,7 +77,8 @@ func TestSimulatedPodsSpreadHoldClaimsAndGo(t *testing.T) {
 func mount(pod *corev1.Pod, path string, source corev1.VolumeSource) *corev1.Pod {
 	name := fmt.Sprint("v", len(pod.Spec.Volumes))
 	pod.Spec.Volumes = append(pod.Spec.Volumes, corev1.Volume{Name: name, VolumeSource: source})
-	pod.Spec.Containers[0].VolumeMounts = append(pod.Spec.Containers[0].VolumeMounts, corev1.VolumeMount{Name: name, MountPath: path})
+	pod.Spec.Containers[0].VolumeMounts = append(pod.Spec.Containers[0].VolumeMounts,
+		corev1.VolumeMount{Name: name, MountPath: path})
 	return pod
 }
 
@@ -90,7 +91,9 @@ func TestClaimKeepsDataBetweenPods(t *testing.T) {
 	s := shared.space(t)
 	s.create(&corev1.PersistentVolumeClaim{ObjectMeta: metav1.ObjectMeta{Name: "data"}, Spec: corev1.PersistentVolumeClaimSpec{
 		AccessModes: []corev1.PersistentVolumeAccessMode{corev1.ReadWriteOnce},
-		Resources:   corev1.VolumeResourceRequirements{Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")}},
+		Resources: corev1.VolumeResourceRequirements{
+			Requests: corev1.ResourceList{corev1.ResourceStorage: resource.MustParse("1Gi")},
+		},
 	}})
 	s.create(mount(script("write", "echo kept > /data/file; echo lost > /usr/bin/file"), "/data", claimed("data")))
 	s.wantOutput("write", "")
@@ -105,7 +108,8 @@ func TestMissingDependencies(t *testing.T) {
 			t.Parallel()
 			s := shared.space(t)
 			late := corev1.LocalObjectReference{Name: "late"}
-			volume := mount(script("volume", "true"), "/config", corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: late}})
+			volume := mount(script("volume", "true"), "/config",
+				corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: late}})
 			env := script("env", "true")
 			env.Spec.Containers[0].EnvFrom = []corev1.EnvFromSource{{SecretRef: &corev1.SecretEnvSource{LocalObjectReference: late}}}
 			// The gate holds the pod back until its account is gone.
@@ -150,7 +154,8 @@ func TestFailuresToStart(t *testing.T) {
 		s.create(pod)
 	}
 	end := s.await("command", finished).Status.ContainerStatuses[0].State.Terminated
-	if end.Reason != "StartError" || end.ExitCode != 128 || !strings.Contains(end.Message, `exec: "no-such-program": executable file not found in $PATH`) {
+	if end.Reason != "StartError" || end.ExitCode != 128 ||
+		!strings.Contains(end.Message, `exec: "no-such-program": executable file not found in $PATH`) {
 		t.Errorf("a missing program ends with %v", end)
 	}
 	s.await("root", waiting("CreateContainerConfigError"))
@@ -166,7 +171,8 @@ func TestCrashLoop(t *testing.T) {
 	changes, err := s.CoreV1().Pods(s.name).Watch(t.Context(), metav1.ListOptions{})
 	check(t, err)
 	defer changes.Stop()
-	pod := mount(script("crash", `echo >> /work/runs; n=$(wc -l < /work/runs); echo attempt $n; [ $n = 3 ] || exit $n`), "/work", corev1.VolumeSource{})
+	pod := mount(script("crash", `echo >> /work/runs; n=$(wc -l < /work/runs); echo attempt $n; [ $n = 3 ] || exit $n`),
+		"/work", corev1.VolumeSource{})
 	pod.Spec.RestartPolicy = corev1.RestartPolicyOnFailure
 	s.create(pod)
 
@@ -188,7 +194,8 @@ func TestCrashLoop(t *testing.T) {
 		t.Errorf("states = %s, want %s", got, want)
 	}
 	s.wantOutput("crash", "attempt 3\n")
-	if got := s.log("crash", corev1.PodLogOptions{Previous: true, Timestamps: true}); !regexp.MustCompile(`^\S+\.\d{9}Z attempt 2\n$`).MatchString(got) {
+	got := s.log("crash", corev1.PodLogOptions{Previous: true, Timestamps: true})
+	if !regexp.MustCompile(`^\S+\.\d{9}Z attempt 2\n$`).MatchString(got) {
 		t.Errorf("previous log = %q", got)
 	}
 }
@@ -196,7 +203,10 @@ func TestCrashLoop(t *testing.T) {
 func TestJobCompletes(t *testing.T) {
 	t.Parallel()
 	s := shared.space(t)
-	job := &batchv1.Job{ObjectMeta: metav1.ObjectMeta{Name: "job"}, Spec: batchv1.JobSpec{Template: corev1.PodTemplateSpec{Spec: script("", "true").Spec}}}
+	job := &batchv1.Job{
+		ObjectMeta: metav1.ObjectMeta{Name: "job"},
+		Spec:       batchv1.JobSpec{Template: corev1.PodTemplateSpec{Spec: script("", "true").Spec}},
+	}
 	s.create(job)
 	s.eventually("the Job", func() error {
 		if err := s.objects.Get(t.Context(), client.ObjectKeyFromObject(job), job); err != nil || job.Status.CompletionTime != nil {
@@ -213,8 +223,12 @@ func TestWorkloadsRunOnRequestAndStopGracefully(t *testing.T) {
 		pod := script(name, text+"; touch /ready; echo up; while :; do sleep 1000 & wait; done")
 		pod.Finalizers = []string{"test.example/hold"}
 		pod.Spec.RestartPolicy, pod.Spec.TerminationGracePeriodSeconds = corev1.RestartPolicyAlways, &grace
-		pod.Spec.Containers[0].ReadinessProbe = &corev1.Probe{ProbeHandler: corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"cat", "/ready"}}}}
-		pod.Spec.Containers[0].Lifecycle = &corev1.Lifecycle{PreStop: &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: []string{"touch", "/tmp/warned"}}}}
+		pod.Spec.Containers[0].ReadinessProbe = &corev1.Probe{
+			ProbeHandler: corev1.ProbeHandler{Exec: &corev1.ExecAction{Command: []string{"cat", "/ready"}}},
+		}
+		pod.Spec.Containers[0].Lifecycle = &corev1.Lifecycle{
+			PreStop: &corev1.LifecycleHandler{Exec: &corev1.ExecAction{Command: []string{"touch", "/tmp/warned"}}},
+		}
 		s.create(pod)
 		return s.await(name, ready)
 	}
@@ -249,7 +263,10 @@ func TestMissingImageWithPullNever(t *testing.T) {
 	s.create(&corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "scripts"}, Data: map[string]string{
 		"run.sh": "#!/bin/sh\nset -o pipefail\n[[ -n $HOME ]] && echo mounted\n",
 	}})
-	scripts := corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{LocalObjectReference: corev1.LocalObjectReference{Name: "scripts"}, DefaultMode: new(int32(0o555))}}
+	scripts := corev1.VolumeSource{ConfigMap: &corev1.ConfigMapVolumeSource{
+		LocalObjectReference: corev1.LocalObjectReference{Name: "scripts"},
+		DefaultMode:          new(int32(0o555)),
+	}}
 	for name, c := range map[string]struct {
 		image         string
 		command, args []string

@@ -9,7 +9,8 @@ import (
 )
 
 func TestATrialOfTheToolboxSaysWhatFailed(t *testing.T) {
-	if got := fmt.Sprint(embedded.TryToolbox("cat /etc/os-release")); !strings.Contains(got, "exit code 1: cat: /etc/os-release: No such file") {
+	got := fmt.Sprint(embedded.TryToolbox("cat /etc/os-release"))
+	if !strings.Contains(got, "exit code 1: cat: /etc/os-release: No such file") {
 		t.Errorf("got %s", got)
 	}
 }

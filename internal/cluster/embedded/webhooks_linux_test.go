@@ -51,7 +51,8 @@ func (s space) offer(name, guarded string) error {
 
 func (s space) refused(reason string) error {
 	err := s.offer("a", "fail")
-	want := `failed calling webhook "fail.test.example": failed to call webhook: Post "https://guard.` + s.name + `.svc:443/admit?timeout=10s": ` + reason
+	want := `failed calling webhook "fail.test.example": failed to call webhook: ` +
+		`Post "https://guard.` + s.name + `.svc:443/admit?timeout=10s": ` + reason
 	if !apierrors.IsInternalError(err) || !strings.HasSuffix(err.Error(), want) {
 		return fmt.Errorf("got %v, want %s", err, want)
 	}

@@ -118,9 +118,11 @@ func TestNoClusterIsAvailable(t *testing.T) {
 		"is not available: podman pull: no route":                                         {Type: cluster.Kind},
 		"kindest/node:v1.34.3@sha256:":                                                    {Type: cluster.Kind},
 		"podman runs on cgroup v1, where the kubelet of Kubernetes 1.35.8 does not start": {Type: cluster.Kind, Version: "1.35"},
-		"Kubernetes 1.36.1 does not start":                                                {Type: cluster.Kind, NodeImage: "kindest/node:v1.36.1"},
-		"--pull never forbids":                                                            {Type: cluster.Kind, PullNever: true},
-		"no cluster can run":                                                              {Type: cluster.Auto, Version: "1.28.0"},
+		"Kubernetes 1.36.1 does not start": {
+			Type: cluster.Kind, NodeImage: "kindest/node:v1.36.1",
+		},
+		"--pull never forbids": {Type: cluster.Kind, PullNever: true},
+		"no cluster can run":   {Type: cluster.Auto, Version: "1.28.0"},
 	} {
 		_, err := provide.Start(t.Context(), opts)
 		contains(t, err, want)
@@ -132,7 +134,9 @@ func TestNoClusterIsAvailable(t *testing.T) {
 
 func TestClusterThatCannotBeRemovedIsNotForgotten(t *testing.T) {
 	left := ownTempDir(t)
-	withEngines(t, map[string]string{"docker": `case $1 in --version | image) ;; ps) echo node ;; *) echo broken >&2; exit 1 ;; esac`})
+	withEngines(t, map[string]string{
+		"docker": `case $1 in --version | image) ;; ps) echo node ;; *) echo broken >&2; exit 1 ;; esac`,
+	})
 	_, err := provide.Start(t.Context(), cluster.Options{Type: cluster.Kind})
 	contains(t, err, "starting kind on docker", "removing the kind cluster lifecycle-")
 	var out strings.Builder
@@ -154,7 +158,11 @@ func TestFallBackKeepAndClean(t *testing.T) {
 	c, err := provide.Start(t.Context(), cluster.Options{Type: cluster.Auto, Keep: true, Notices: &notices})
 	check(t, err)
 	defer func() { check(t, errors.Join(c.Close(), provide.Clean(t.Context(), t.Output(), nothingToUndo))) }()
-	if want := (cluster.Info{Type: cluster.Embedded, Version: cluster.DefaultVersion, FellBack: true, Simulates: true, Capabilities: record.Capabilities{Known: true, RoomyNodes: true, Disposable: true}}); c.Info() != want {
+	want := cluster.Info{
+		Type: cluster.Embedded, Version: cluster.DefaultVersion, FellBack: true, Simulates: true,
+		Capabilities: record.Capabilities{Known: true, RoomyNodes: true, Disposable: true},
+	}
+	if c.Info() != want {
 		t.Errorf("Info = %+v", c.Info())
 	}
 	contains(t, notices.String(), "Using the embedded cluster: no container engine answers (docker ps: Cannot connect")
@@ -194,10 +202,11 @@ func assertLoadBalancerGetsAddress(t *testing.T, client kubernetes.Interface) {
 		Spec:       corev1.ServiceSpec{Type: corev1.ServiceTypeLoadBalancer, Ports: []corev1.ServicePort{{Port: 80}}},
 	}, metav1.CreateOptions{})
 	check(t, err)
-	check(t, wait.PollUntilContextTimeout(t.Context(), 20*time.Millisecond, time.Minute, true, func(ctx context.Context) (bool, error) {
-		service, err := services.Get(ctx, "shop", metav1.GetOptions{})
-		return err == nil && len(service.Status.LoadBalancer.Ingress) == 1, err
-	}))
+	check(t, wait.PollUntilContextTimeout(t.Context(), 20*time.Millisecond, time.Minute, true,
+		func(ctx context.Context) (bool, error) {
+			service, err := services.Get(ctx, "shop", metav1.GetOptions{})
+			return err == nil && len(service.Status.LoadBalancer.Ingress) == 1, err
+		}))
 }
 
 func nothingToUndo(context.Context, string, io.Writer) error { return nil }

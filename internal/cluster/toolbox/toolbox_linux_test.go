@@ -81,7 +81,8 @@ func TestAProgramOfManyNamesIsAFileUnderEach(t *testing.T) {
 	unpack.Stdin = &rootFS
 	must(unpack.Output())(t)
 	for _, name := range []string{"hard", "symbolic"} {
-		if info := must(os.Lstat(filepath.Join(root, "usr/bin", name)))(t); !os.SameFile(info, must(os.Lstat(filepath.Join(root, "usr/bin/kubectl")))(t)) {
+		info := must(os.Lstat(filepath.Join(root, "usr/bin", name)))(t)
+		if !os.SameFile(info, must(os.Lstat(filepath.Join(root, "usr/bin/kubectl")))(t)) {
 			t.Errorf("%s is a %s of its own", name, info.Mode())
 		}
 	}
@@ -90,7 +91,8 @@ func TestAProgramOfManyNamesIsAFileUnderEach(t *testing.T) {
 func TestEveryFormOfLddsOutput(t *testing.T) {
 	dir := t.TempDir()
 	ldd := `#!/bin/sh
-printf '\t%s\n' 'linux-vdso.so.1 (0x1)' 'libc.so.6 => /usr/libc.so.6 (0x2)' '/usr/ld.so => /usr/lib64/ld.so (0x3)' '/usr/musl.so (0x4)' 'libx.so => not found'
+printf '\t%s\n' 'linux-vdso.so.1 (0x1)' 'libc.so.6 => /usr/libc.so.6 (0x2)' '/usr/ld.so => /usr/lib64/ld.so (0x3)' \
+  '/usr/musl.so (0x4)' 'libx.so => not found'
 `
 	if err := os.WriteFile(filepath.Join(dir, "ldd"), []byte(ldd), 0o755); err != nil {
 		t.Fatal(err)

@@ -69,7 +69,8 @@ func imageFor(t *testing.T, architecture string) v1.Image {
 
 func TestTheCacheServesOnlyWhenTheRegistryGaveNoAnswer(t *testing.T) {
 	for status, fault := range map[int32]logline.PullFault{
-		401: logline.LoginRefused, 403: logline.LoginRefused, 404: logline.NoSuchImage, 429: logline.PullMayPass, 503: logline.PullMayPass,
+		401: logline.LoginRefused, 403: logline.LoginRefused, 404: logline.NoSuchImage,
+		429: logline.PullMayPass, 503: logline.PullMayPass,
 	} {
 		t.Run(fmt.Sprint(status), func(t *testing.T) {
 			t.Parallel()
@@ -95,7 +96,8 @@ func TestAReadOnlyCacheStillServes(t *testing.T) {
 	_, err := NewStore(t.Context(), old, "").Pull(t.Context(), m.tag.Name(), nil)
 	check(t, err)
 	store := NewStore(t.Context(), t.TempDir(), "")
-	if store.ReadOnlyDir = old; store.Cached(m.tag.Name()) == nil {
+	store.ReadOnlyDir = old
+	if store.Cached(m.tag.Name()) == nil {
 		t.Error("the image was not found")
 	}
 }
@@ -103,10 +105,14 @@ func TestAReadOnlyCacheStillServes(t *testing.T) {
 func TestAnotherPlatformIsNamed(t *testing.T) {
 	foreign := imageFor(t, "s390x")
 	want := "no match for platform " + hostPlatform.String() + ": the image is for linux/s390x"
-	index := mutate.AppendManifests(empty.Index, mutate.IndexAddendum{Add: foreign, Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: "s390x"}}})
+	index := mutate.AppendManifests(empty.Index, mutate.IndexAddendum{
+		Add:        foreign,
+		Descriptor: v1.Descriptor{Platform: &v1.Platform{OS: "linux", Architecture: "s390x"}},
+	})
 	store := NewStore(t.Context(), t.TempDir(), "")
 	for _, content := range []remote.Taggable{foreign, index} {
-		if _, err := store.Pull(t.Context(), serve(t, content).tag.Name(), nil); fmt.Sprint(err) != want || logline.Pull(want) != logline.OtherPlatform {
+		_, err := store.Pull(t.Context(), serve(t, content).tag.Name(), nil)
+		if fmt.Sprint(err) != want || logline.Pull(want) != logline.OtherPlatform {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -135,17 +141,23 @@ func TestEachLoginIsTried(t *testing.T) {
 	check(t, pull())
 	m.user.Store("right")
 	check(t, pull("wrong", "right", "other"))
-	if err := fmt.Sprint(pull("wrong")); !strings.Contains(err, "docker-credential-long-gone") || logline.Pull(err) != logline.LoginRefused {
+	if err := fmt.Sprint(pull("wrong")); !strings.Contains(err, "docker-credential-long-gone") ||
+		logline.Pull(err) != logline.LoginRefused {
 		t.Errorf("got %v", err)
 	}
 }
 
 func TestLoginsMatchAsAKubeletsDo(t *testing.T) {
 	var entries []string
-	for _, address := range []string{"*.example.com", "https://a.example.com/v1/", "a.example.com/team", "a.example.com:5000", "*.*.example.com", "https://index.docker.io/v1/", "docker.io/team"} {
+	for _, address := range []string{
+		"*.example.com", "https://a.example.com/v1/", "a.example.com/team", "a.example.com:5000",
+		"*.*.example.com", "https://index.docker.io/v1/", "docker.io/team",
+	} {
 		entries = append(entries, fmt.Sprintf(`%q: {"username": %[1]q, "password": "x"}`, address))
 	}
-	logins := LoginsIn(&corev1.Secret{Data: map[string][]byte{corev1.DockerConfigJsonKey: []byte(`{"auths": {` + strings.Join(entries, ",") + `}}`)}})
+	logins := LoginsIn(&corev1.Secret{Data: map[string][]byte{
+		corev1.DockerConfigJsonKey: []byte(`{"auths": {` + strings.Join(entries, ",") + `}}`),
+	}})
 	for image, want := range map[string][]string{
 		"a.example.com/team/app": {"a.example.com/team", "https://a.example.com/v1/", "*.example.com"},
 		"b.example.com/team/app": {"*.example.com"},

@@ -65,7 +65,8 @@ func TestLayersStack(t *testing.T) {
 	root := t.TempDir()
 	for _, layer := range []layerOpener{
 		layerOf(t, "usr/bin/", "bin -> /usr/bin", "gone/a", "opaque/old", "opaque/deep/old", "was-dir/a", "was-file"),
-		layerOf(t, "bin/tool", "hard => bin/tool", ".wh.gone", "opaque/deep/new", "opaque/.wh..wh..opq", "was-dir", "was-file/", "was-file/a"),
+		layerOf(t, "bin/tool", "hard => bin/tool", ".wh.gone", "opaque/deep/new", "opaque/.wh..wh..opq",
+			"was-dir", "was-file/", "was-file/a"),
 	} {
 		_, err := applyLayer(t.Context(), root, layer)
 		check(t, err)
@@ -129,7 +130,8 @@ func TestLayerMustMatchTheConfiguration(t *testing.T) {
 	store := NewStore(t.Context(), t.TempDir(), "")
 	config := []byte(`{"rootfs": {"diff_ids": ["sha256:` + strings.Repeat("0", 64) + `"]}}`)
 	for range 2 {
-		if _, err := store.unpackLayers(t.Context(), config, []layerOpener{layerOf(t, "file")}); err == nil || !strings.Contains(err.Error(), "layer 1 has the digest") {
+		_, err := store.unpackLayers(t.Context(), config, []layerOpener{layerOf(t, "file")})
+		if err == nil || !strings.Contains(err.Error(), "layer 1 has the digest") {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -166,7 +168,8 @@ func TestLoadCompressedOCIArchive(t *testing.T) {
 	check(t, err)
 	dir, err := layout.Write(t.TempDir(), empty.Index)
 	check(t, err)
-	check(t, dir.AppendImage(image, layout.WithAnnotations(map[string]string{"io.containerd.image.name": "docker.io/library/app:1"})))
+	annotations := map[string]string{"io.containerd.image.name": "docker.io/library/app:1"}
+	check(t, dir.AppendImage(image, layout.WithAnnotations(annotations)))
 	var packed bytes.Buffer
 	zipped := gzip.NewWriter(&packed)
 	archive := tar.NewWriter(zipped)

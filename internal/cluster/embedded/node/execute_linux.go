@@ -11,83 +11,91 @@ import (
 	"syscall"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/sandbox"
 )
 
+// maxTerminationMessage is the most that a kubelet reads of a container's termination message, in bytes.
 const maxTerminationMessage = 4096
 
-// execute runs one attempt in a sandbox and fills in its end. An error means that it never started.
-func (c *container) execute(ctx context.Context, plan *plan, number int, begin func(*logFile), end *corev1.ContainerStateTerminated) error {
-	name := fmt.Sprint(c.Name, ".", number)
+// execute runs one attempt in a sandbox, and stores its exit code and termination message in the attempt's result.
+// It returns an error only if the container's program could not be started.
+func (c *container) execute(ctx context.Context, attempt containerAttempt) error {
+	name := fmt.Sprint(c.Name, ".", attempt.number)
 	log := createLog(filepath.Join(c.pod.logDir, name))
 	defer log.close()
 	scratch := filepath.Join(c.pod.dir, "containers", name)
-	root, err := sandbox.NewRoot(plan.image.Root, scratch)
+	root, err := sandbox.NewRoot(attempt.spec.image.Root, scratch)
 	if err != nil {
-		begin(log)
-		return c.pod.nodes.ownFault(err)
+		c.setRunning(attempt, log)
+		return c.pod.nodes.failClusterOn(err)
 	}
-	defer func() { _ = root.Close() }() // Whatever stays goes with the cluster.
+	defer func() { _ = root.Close() }() // If this fails, the layer is removed with the cluster.
 
 	const messageFile = "termination-log"
-	message := sandbox.Mount{Source: scratch, SubPath: messageFile, File: true, Target: c.TerminationMessagePath}
+	messageMount := sandbox.Mount{Source: scratch, SubPath: messageFile, File: true, Target: c.TerminationMessagePath}
 	spec := sandbox.Spec{
-		Command: plan.command, Root: root, Network: c.pod.network, Mounts: append(slices.Clone(plan.mounts), message),
-		ReadOnly: c.SecurityContext != nil && isTrue(c.SecurityContext.ReadOnlyRootFilesystem),
-		Stdout:   log, Stderr: log,
+		Command:  attempt.spec.command,
+		Root:     root,
+		ReadOnly: c.SecurityContext != nil && ptr.Deref(c.SecurityContext.ReadOnlyRootFilesystem, false),
+		Mounts:   append(slices.Clone(attempt.spec.mounts), messageMount),
+		Network:  c.pod.network,
+		Stdout:   log,
+		Stderr:   log,
 	}
 	process, err := sandbox.Start(spec)
-	begin(log)
+	c.setRunning(attempt, log)
 	if err != nil {
 		return fmt.Errorf("unable to start container process: %w", err)
 	}
 	c.event(corev1.EventTypeNormal, "Started", "Started container "+c.Name)
 	c.supervise(ctx, process, spec)
 
-	end.ExitCode = int32(process.ExitCode())
-	text, _ := sandbox.Tree(scratch).Read(messageFile, maxTerminationMessage)
-	end.Message = string(text)
-	if end.Message == "" && end.ExitCode != 0 && c.TerminationMessagePolicy == corev1.TerminationMessageFallbackToLogsOnError {
-		end.Message = log.ending()
+	result := attempt.result
+	result.ExitCode = int32(process.ExitCode())
+	message, _ := sandbox.Tree(scratch).Read(messageFile, maxTerminationMessage)
+	result.Message = string(message)
+	mayUseLog := c.TerminationMessagePolicy == corev1.TerminationMessageFallbackToLogsOnError
+	if result.Message == "" && result.ExitCode != 0 && mayUseLog {
+		result.Message = log.terminationMessage()
 	}
 	return nil
 }
 
-// supervise probes the process, stops it when ctx ends, and returns when it has ended.
+// supervise runs the container's postStart hook and its probes, and returns when the process has ended.
+// If ctx ends first, it runs the preStop hook, sends SIGTERM, and sends SIGKILL after the pod's grace period.
 func (c *container) supervise(ctx context.Context, process *sandbox.Process, spec sandbox.Spec) {
-	// lasts ends with the process, or when it is to be killed.
-	lasts, ended := context.WithCancel(c.pod.alive)
-	var helpers sync.WaitGroup
-	defer helpers.Wait()
-	helpers.Go(func() {
+	// alive ends when the process has exited, or must be killed.
+	alive, endAlive := context.WithCancel(c.pod.untilKill)
+	var background sync.WaitGroup
+	defer background.Wait()
+	background.Go(func() {
 		<-process.Done()
-		ended()
+		endAlive()
 	})
 	hooks := cmp.Or(c.Lifecycle, &corev1.Lifecycle{})
-	target := target{container: c, spec: spec}
-	helpers.Go(func() {
-		if err := target.handle(lasts, hooks.PostStart); err != nil {
-			if lasts.Err() == nil {
+	running := runningContainer{container: c, spec: spec}
+	background.Go(func() {
+		if err := running.runHandler(alive, hooks.PostStart); err != nil {
+			if alive.Err() == nil {
 				c.event(corev1.EventTypeWarning, "FailedPostStartHook", "PostStartHook failed: "+err.Error())
 			}
-			ended()
+			endAlive()
 			return
 		}
-		target.watch(lasts)
+		running.runProbes(alive)
 	})
 
 	select {
-	case <-lasts.Done():
+	case <-alive.Done():
 	case <-ctx.Done():
 		c.event(corev1.EventTypeNormal, "Killing", "Stopping container "+c.Name)
-		if err := target.handle(lasts, hooks.PreStop); err != nil && !errors.Is(err, context.Canceled) {
+		if err := running.runHandler(alive, hooks.PreStop); err != nil && !errors.Is(err, context.Canceled) {
 			c.event(corev1.EventTypeWarning, "FailedPreStopHook", "PreStopHook failed: "+err.Error())
 		}
 		process.Signal(syscall.SIGTERM)
-		<-lasts.Done()
+		<-alive.Done()
 	}
 	process.Signal(syscall.SIGKILL)
 }
-
-func isTrue(b *bool) bool { return b != nil && *b }

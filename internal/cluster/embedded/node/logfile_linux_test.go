@@ -49,7 +49,9 @@ func TestEndlessLogKeepsItsEnd(t *testing.T) {
 	l.close()
 	var got strings.Builder
 	err := copyLog(t, l, &got, logOptions{tail: -1})
-	if text := got.String(); err != nil || len(text) > 2*keptEnd || !strings.Contains(text, cutMark) || !strings.HasSuffix(text, "error: the end\n") {
+	text := got.String()
+	isCut := len(text) <= 2*keptTailBytes && strings.Contains(text, truncationMark)
+	if err != nil || !isCut || !strings.HasSuffix(text, "error: the end\n") {
 		t.Errorf("got %d bytes, %v", len(text), err)
 	}
 }
@@ -79,7 +81,9 @@ func TestHugeLogTakesLittleMemory(t *testing.T) {
 	counter := &limitedWriter{io.Discard, 1 << 30}
 	err := copyLog(t, l, counter, logOptions{tail: -1})
 	runtime.ReadMemStats(&after)
-	if read, allocated := 1<<30-counter.left, after.TotalAlloc-before.TotalAlloc; err != nil || read != 100<<20 || allocated > 10<<20 {
+	read := 1<<30 - counter.left
+	allocated := after.TotalAlloc - before.TotalAlloc
+	if err != nil || read != 100<<20 || allocated > 10<<20 {
 		t.Errorf("read %d bytes with %d allocated, %v", read, allocated, err)
 	}
 }

@@ -1,6 +1,7 @@
 // Package node does the kubelet's work for the embedded cluster, inside a
-// sandbox supervisor. Hooks and Jobs really run; other pods are simulated
-// unless RunWorkloads says otherwise.
+// sandbox supervisor. The pods of hooks and Jobs really run. Long-running pods
+// are simulated, unless RunWorkloads asks for them: their status says that
+// they are running and Ready, but no process is started.
 package node
 
 import (
@@ -9,10 +10,8 @@ import (
 	"net"
 	"net/netip"
 	"runtime"
-	"slices"
 	"sync"
 
-	"golang.org/x/sys/unix"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -24,17 +23,16 @@ import (
 	"k8s.io/client-go/tools/cache"
 	"k8s.io/client-go/tools/record"
 
-	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/controlplane"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/images"
 )
 
-// addresses has three nodes, for charts that spread their replicas.
-var addresses = map[string]string{"lifecycle-1": "10.88.0.11", "lifecycle-2": "10.88.0.12", "lifecycle-3": "10.88.0.13"}
+// nodeIPs maps each node's name to its IP address. There are three nodes, for charts that spread their replicas.
+var nodeIPs = map[string]string{"lifecycle-1": "10.88.0.11", "lifecycle-2": "10.88.0.12", "lifecycle-3": "10.88.0.13"}
 
 const kubeletPort = 10250
 
-// capacity is beyond what any chart requests: a simulated pod uses nothing.
+// capacity is what each node offers. It is more than any chart requests, since a simulated pod uses nothing.
 var capacity = corev1.ResourceList{
 	corev1.ResourceCPU:              resource.MustParse("1000"),
 	corev1.ResourceMemory:           resource.MustParse("4Ti"),
@@ -42,19 +40,23 @@ var capacity = corev1.ResourceList{
 	corev1.ResourcePods:             resource.MustParse("10000"),
 }
 
-// Options are what the nodes need.
+// Options configure the nodes.
 type Options struct {
-	Plane   *controlplane.Plane
+	Plane *controlplane.Plane
+	// Version is the Kubernetes version that the nodes report, without a leading "v".
 	Version string
 	Images  *images.Store
-	// PullNever replaces the images that are not at hand, and contacts no registry.
+	// PullNever forbids contacting a registry. A container whose image is
+	// neither loaded nor cached then runs in the toolbox image, or is simulated.
 	PullNever bool
-	// Dir is in the supervisor's memory, and LogDir on disk.
-	Dir, LogDir string
-	// HostPaths is the folder that stands for the root of every node.
+	// Dir is a folder on the supervisor's tmpfs, for the pods' volumes and writable layers.
+	Dir string
+	// LogDir is a folder on disk, for the containers' logs.
+	LogDir string
+	// HostPaths is the folder that serves as the root directory of every node, for hostPath volumes.
 	HostPaths string
-	// Fail ends the cluster. It is for what goes wrong with the machine or the
-	// sandbox, which in a pod's status would pass for the chart's fault.
+	// Fail stops the cluster. It is called for a failure of the machine or of the
+	// sandbox, which would look like the chart's fault if it showed only in a pod's status.
 	Fail func(error)
 }
 
@@ -65,13 +67,15 @@ type Nodes struct {
 	client kubernetes.Interface
 	events record.EventRecorder
 
-	mu        sync.Mutex
-	pods      map[types.UID]*pod
-	workloads map[wish]int
-	lastIP    netip.Addr
+	// mu guards the fields below.
+	mu   sync.Mutex
+	pods map[types.UID]*pod
+	// runRequests counts, for each selector, the callers of RunWorkloads who want its pods to really run.
+	runRequests map[podSelector]int
+	lastPodIP   netip.Addr
 }
 
-// Start registers the nodes, and runs their pods until ctx ends.
+// Start registers the nodes with the API server, and runs their pods until ctx ends.
 func Start(ctx context.Context, o Options) (*Nodes, error) {
 	config, err := o.Plane.ClientConfig("system:node:lifecycle", "system:nodes", "system:masters")
 	if err != nil {
@@ -79,8 +83,11 @@ func Start(ctx context.Context, o Options) (*Nodes, error) {
 	}
 	config.UserAgent = "kubelet/v" + o.Version + " lifecycle"
 	n := &Nodes{
-		Options: o, ctx: ctx,
-		pods: map[types.UID]*pod{}, workloads: map[wish]int{}, lastIP: netip.MustParseAddr("10.244.0.1"),
+		Options:     o,
+		ctx:         ctx,
+		pods:        map[types.UID]*pod{},
+		runRequests: map[podSelector]int{},
+		lastPodIP:   netip.MustParseAddr("10.244.0.1"),
 	}
 	if n.client, err = kubernetes.NewForConfig(config); err != nil {
 		return nil, err
@@ -89,98 +96,108 @@ func Start(ctx context.Context, o Options) (*Nodes, error) {
 	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: n.client.CoreV1().Events("")})
 	n.events = broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "kubelet"})
 
-	for name, address := range addresses {
-		if err := o.Plane.ServeKubelet(net.JoinHostPort(address, fmt.Sprint(kubeletPort)), n.api()); err != nil {
+	for name, ip := range nodeIPs {
+		if err := o.Plane.ServeKubelet(net.JoinHostPort(ip, fmt.Sprint(kubeletPort)), n.kubeletAPI()); err != nil {
 			return nil, err
 		}
-		if _, err := n.client.CoreV1().Nodes().Create(ctx, n.describe(name, address), metav1.CreateOptions{}); err != nil {
+		if _, err := n.client.CoreV1().Nodes().Create(ctx, n.nodeObject(name, ip), metav1.CreateOptions{}); err != nil {
 			return nil, fmt.Errorf("register the node %s: %w", name, err)
 		}
 	}
-	informer := coreinformers.NewFilteredPodInformer(n.client, "", 0, nil, func(o *metav1.ListOptions) { o.FieldSelector = "spec.nodeName!=" })
-	if _, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
-		AddFunc: n.changed,
-		UpdateFunc: func(old, current any) {
-			// After a gap in the watch, a pod of the same name may be another.
-			if old.(*corev1.Pod).UID != current.(*corev1.Pod).UID {
-				n.removed(old)
-			}
-			n.changed(current)
-		},
-		DeleteFunc: n.removed,
-	}); err != nil {
+	if err := n.watchPods(ctx); err != nil {
 		return nil, err
 	}
-	go informer.RunWithContext(ctx)
 	return n, nil
 }
 
-func (n *Nodes) describe(name, address string) *corev1.Node {
+// nodeObject returns the Node to register, which is Ready from the start.
+func (n *Nodes) nodeObject(name, ip string) *corev1.Node {
 	now := metav1.Now()
+	labels := map[string]string{
+		corev1.LabelHostname:       name,
+		corev1.LabelTopologyZone:   name,
+		corev1.LabelTopologyRegion: "lifecycle",
+		corev1.LabelOSStable:       "linux",
+		corev1.LabelArchStable:     runtime.GOARCH,
+		"beta.kubernetes.io/os":    "linux",
+		"beta.kubernetes.io/arch":  runtime.GOARCH,
+		// kind's only node has this label, so a pod that selects it must be scheduled here too.
+		"node-role.kubernetes.io/control-plane": "",
+	}
 	return &corev1.Node{
-		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: map[string]string{
-			corev1.LabelHostname: name, corev1.LabelTopologyZone: name, corev1.LabelTopologyRegion: "lifecycle",
-			corev1.LabelOSStable: "linux", corev1.LabelArchStable: runtime.GOARCH,
-			"beta.kubernetes.io/os": "linux", "beta.kubernetes.io/arch": runtime.GOARCH,
-			// kind's one node has it, so what selects it must schedule here too.
-			"node-role.kubernetes.io/control-plane": "",
-		}},
+		ObjectMeta: metav1.ObjectMeta{Name: name, Labels: labels},
 		Status: corev1.NodeStatus{
-			Capacity: capacity, Allocatable: capacity,
-			Addresses:       []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: address}, {Type: corev1.NodeHostName, Address: name}},
+			Capacity:    capacity,
+			Allocatable: capacity,
+			Addresses: []corev1.NodeAddress{
+				{Type: corev1.NodeInternalIP, Address: ip},
+				{Type: corev1.NodeHostName, Address: name},
+			},
 			DaemonEndpoints: corev1.NodeDaemonEndpoints{KubeletEndpoint: corev1.DaemonEndpoint{Port: kubeletPort}},
-			NodeInfo:        corev1.NodeSystemInfo{KubeletVersion: "v" + n.Version, OperatingSystem: "linux", Architecture: runtime.GOARCH},
+			NodeInfo: corev1.NodeSystemInfo{
+				KubeletVersion:  "v" + n.Version,
+				OperatingSystem: "linux",
+				Architecture:    runtime.GOARCH,
+			},
 			Conditions: []corev1.NodeCondition{{
-				Type: corev1.NodeReady, Status: corev1.ConditionTrue, Reason: "KubeletReady", LastHeartbeatTime: now, LastTransitionTime: now,
+				Type:               corev1.NodeReady,
+				Status:             corev1.ConditionTrue,
+				Reason:             "KubeletReady",
+				LastHeartbeatTime:  now,
+				LastTransitionTime: now,
 			}},
 		},
 	}
 }
 
-// RunWorkloads changes the number of callers who want the long-running pods of
-// a namespace ("" for any) to really run, or those with some images. It counts for pods that start later.
-func (n *Nodes) RunWorkloads(namespace string, images []string, by int) {
-	n.mu.Lock()
-	defer n.mu.Unlock()
-	for _, image := range images {
-		n.workloads[wish{namespace, cluster.CanonicalImage(image)}] += by
-	}
-	if len(images) == 0 {
-		n.workloads[wish{namespace, ""}] += by
-	}
-}
-
-// wish is for the pods of a namespace that have an image. Either may be empty, for any.
-type wish struct{ namespace, image string }
-
-func (n *Nodes) wanted(pod *corev1.Pod) bool {
-	return slices.ContainsFunc([]string{"", pod.Namespace}, func(namespace string) bool {
-		return n.workloads[wish{namespace, ""}] > 0 || slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
-			return n.workloads[wish{namespace, cluster.CanonicalImage(c.Image)}] > 0
-		})
+// watchPods starts an informer for the pods that have been scheduled to a node.
+func (n *Nodes) watchPods(ctx context.Context) error {
+	onlyScheduled := func(o *metav1.ListOptions) { o.FieldSelector = "spec.nodeName!=" }
+	informer := coreinformers.NewFilteredPodInformer(n.client, metav1.NamespaceAll, 0, nil, onlyScheduled)
+	_, err := informer.AddEventHandler(cache.ResourceEventHandlerFuncs{
+		AddFunc: n.onPodChanged,
+		UpdateFunc: func(old, current any) {
+			// After a gap in the watch, an update may be a different pod with the same name.
+			if old.(*corev1.Pod).UID != current.(*corev1.Pod).UID {
+				n.onPodRemoved(old)
+			}
+			n.onPodChanged(current)
+		},
+		DeleteFunc: n.onPodRemoved,
 	})
+	if err != nil {
+		return err
+	}
+	go informer.RunWithContext(ctx)
+	return nil
 }
 
-func (n *Nodes) changed(object any) {
+// onPodChanged starts a pod that is new, and stops one that has a deletion timestamp.
+func (n *Nodes) onPodChanged(object any) {
 	current := object.(*corev1.Pod)
-	if addresses[current.Spec.NodeName] == "" {
+	if nodeIPs[current.Spec.NodeName] == "" {
 		return
 	}
 	n.mu.Lock()
 	defer n.mu.Unlock()
-	p := n.pods[current.UID]
-	if p == nil {
-		n.lastIP = n.lastIP.Next()
-		p = newPod(n, current, n.lastIP, isFinite(current) || n.wanted(current))
+	p, known := n.pods[current.UID]
+	if !known {
+		n.lastPodIP = n.lastPodIP.Next()
+		simulated := !isMeantToFinish(current) && !n.isRequestedToRun(current)
+		p = newPod(n, current, n.lastPodIP, simulated)
 		n.pods[current.UID] = p
-		defer func() { go p.run() }()
 	}
 	if grace := current.DeletionGracePeriodSeconds; grace != nil {
-		p.delete(*grace)
+		p.beginDeletion(*grace)
+	}
+	// This comes last, so that a new pod which is already terminating starts no container.
+	if !known {
+		go p.run()
 	}
 }
 
-func (n *Nodes) removed(object any) {
+// onPodRemoved kills and forgets a pod whose object is gone from the API server.
+func (n *Nodes) onPodRemoved(object any) {
 	if tombstone, ok := object.(cache.DeletedFinalStateUnknown); ok {
 		object = tombstone.Obj
 	}
@@ -189,29 +206,13 @@ func (n *Nodes) removed(object any) {
 	defer n.mu.Unlock()
 	if p := n.pods[uid]; p != nil {
 		delete(n.pods, uid)
-		p.delete(0)
+		p.beginDeletion(0)
 		close(p.removed)
 	}
 }
 
-// isFinite reports whether a pod is meant to finish. A Job's pod never restarts always.
-func isFinite(p *corev1.Pod) bool {
-	return p.Spec.RestartPolicy != corev1.RestartPolicyAlways || p.Annotations["helm.sh/hook"] != ""
-}
-
-// machine is what a container without limits is told that it may use. Programs size themselves by it.
-func machine() corev1.ResourceList {
-	var info unix.Sysinfo_t
-	_ = unix.Sysinfo(&info) // It fails only for a bad pointer.
-	return corev1.ResourceList{
-		corev1.ResourceCPU:              *resource.NewQuantity(int64(runtime.NumCPU()), resource.DecimalSI),
-		corev1.ResourceMemory:           *resource.NewQuantity(int64(info.Totalram)*int64(info.Unit), resource.BinarySI),
-		corev1.ResourceEphemeralStorage: capacity[corev1.ResourceEphemeralStorage],
-	}
-}
-
-// ownFault ends the cluster for an error that no pod could have caused, and passes it on.
-func (n *Nodes) ownFault(err error) error {
+// failClusterOn stops the cluster if err is not nil, and returns err. It is for errors that no pod could have caused.
+func (n *Nodes) failClusterOn(err error) error {
 	if err != nil {
 		n.Fail(err)
 	}

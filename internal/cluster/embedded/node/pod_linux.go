@@ -1,75 +1,103 @@
 package node
 
 import (
+	"cmp"
 	"context"
+	"fmt"
 	"net"
 	"net/netip"
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 	"sync"
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/util/validation"
 
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/controlplane"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/sandbox"
 )
 
-// minimumGrace is what a kubelet gives even to a pod that is deleted by force.
+// minimumGrace is the grace period that a kubelet gives even to a pod that is deleted by force.
 const minimumGrace = 2 * time.Second
 
-// pod is the life of one pod on a node.
+// silentAttempts is how often a missing volume source or variable source is retried before it is reported.
+// A real kubelet is slower, and so never notices that a ConfigMap is created a moment after its pod.
+const silentAttempts = 3
+
+// pod runs one pod on a node, from its scheduling until its object is removed.
 type pod struct {
+	// Pod is the object as the node first saw it.
 	*corev1.Pod
 	nodes *Nodes
 	ip    netip.Addr
-	// real is false for a simulated pod.
-	real        bool
-	dir, logDir string
+	// simulated is true if the pod only gets a status, and none of its containers is really started.
+	simulated bool
+	// dir holds the pod's volumes and its containers' writable layers.
+	dir    string
+	logDir string
 
-	// running ends when the containers are asked to stop, and alive when they are killed.
-	running, alive context.Context
-	stop, kill     context.CancelFunc
-	// deleted ends when the pod is asked to go, and removed is closed when it has.
-	deleted    context.Context
-	markDelete context.CancelFunc
-	removed    chan struct{}
+	// untilStop ends when the containers are asked to stop, which stop does.
+	untilStop context.Context
+	stop      context.CancelFunc
+	// untilKill ends when the grace period is over and the containers are killed, which kill does.
+	untilKill context.Context
+	kill      context.CancelFunc
+	// untilDeletion ends when the pod gets a deletion timestamp. That also ends untilStop.
+	untilDeletion context.Context
+	markDeleted   context.CancelFunc
+	// removed is closed when the pod's object is gone from the API server.
+	removed chan struct{}
 
-	inits, mains []*container
-	// These are set before any container starts.
+	initContainers []*container
+	mainContainers []*container
+
+	// setUp sets the next three fields before any container starts.
 	volumes map[string]sandbox.Mount
 	network *sandbox.Network
-	api     net.Listener
+	// apiListener accepts the pod's connections to the API server, inside the pod's network.
+	apiListener net.Listener
 
-	state state
+	state podState
 }
 
-func newPod(n *Nodes, object *corev1.Pod, ip netip.Addr, real bool) *pod {
+func newPod(n *Nodes, object *corev1.Pod, ip netip.Addr, simulated bool) *pod {
 	p := &pod{
-		Pod: object, nodes: n, ip: ip, real: real, removed: make(chan struct{}), volumes: map[string]sandbox.Mount{},
-		dir: filepath.Join(n.Dir, string(object.UID)), logDir: filepath.Join(n.LogDir, string(object.UID)),
+		Pod:       object,
+		nodes:     n,
+		ip:        ip,
+		simulated: simulated,
+		dir:       filepath.Join(n.Dir, string(object.UID)),
+		logDir:    filepath.Join(n.LogDir, string(object.UID)),
+		removed:   make(chan struct{}),
+		volumes:   map[string]sandbox.Mount{},
 	}
-	p.deleted, p.markDelete = context.WithCancel(n.ctx)
-	p.running, p.stop = context.WithCancel(p.deleted)
-	p.alive, p.kill = context.WithCancel(n.ctx)
-	p.state.started = metav1.Now()
+	p.untilDeletion, p.markDeleted = context.WithCancel(n.ctx)
+	p.untilStop, p.stop = context.WithCancel(p.untilDeletion)
+	p.untilKill, p.kill = context.WithCancel(n.ctx)
+	p.state.startTime = metav1.Now()
 	p.state.conditions = map[corev1.PodConditionType]corev1.PodCondition{}
 	for i := range object.Spec.InitContainers {
-		p.inits = append(p.inits, newContainer(p, &object.Spec.InitContainers[i], true))
+		p.initContainers = append(p.initContainers, newContainer(p, &object.Spec.InitContainers[i], true))
 	}
 	for i := range object.Spec.Containers {
-		p.mains = append(p.mains, newContainer(p, &object.Spec.Containers[i], false))
+		p.mainContainers = append(p.mainContainers, newContainer(p, &object.Spec.Containers[i], false))
 	}
 	return p
 }
 
-func (p *pod) containers() []*container { return slices.Concat(p.inits, p.mains) }
+func (p *pod) containers() []*container { return slices.Concat(p.initContainers, p.mainContainers) }
 
-func (p *pod) delete(graceSeconds int64) {
-	p.markDelete()
+// kubeletName returns the pod's name in the form that a kubelet uses in messages.
+func (p *pod) kubeletName() string { return fmt.Sprintf("%s_%s(%s)", p.Name, p.Namespace, p.UID) }
+
+// beginDeletion asks the containers to stop, and kills them after the grace period. run then deletes the pod's object.
+func (p *pod) beginDeletion(graceSeconds int64) {
+	p.markDeleted()
 	p.killAfter(graceSeconds)
 }
 
@@ -77,17 +105,18 @@ func (p *pod) killAfter(graceSeconds int64) {
 	time.AfterFunc(max(time.Duration(graceSeconds)*time.Second, minimumGrace), p.kill)
 }
 
-// terminate stops the containers of a pod that stays.
-func (p *pod) terminate() {
+// stopContainers asks the containers to stop, and kills them after the grace period. The pod's object stays.
+func (p *pod) stopContainers() {
 	p.stop()
 	p.killAfter(*p.Spec.TerminationGracePeriodSeconds)
 }
 
+// run runs the pod's containers to their end, and later completes the pod's deletion. It returns when the object is gone.
 func (p *pod) run() {
 	if seconds := p.Spec.ActiveDeadlineSeconds; seconds != nil {
 		timer := time.AfterFunc(time.Duration(*seconds)*time.Second, func() {
-			p.update(func() { p.state.expired = !p.state.finished })
-			p.terminate()
+			p.update(func() { p.state.deadlineExceeded = !p.state.finished })
+			p.stopContainers()
 		})
 		defer timer.Stop()
 	}
@@ -96,21 +125,22 @@ func (p *pod) run() {
 	}
 	p.tearDown()
 	p.update(func() { p.state.finished = true })
-	p.publish()
+	p.publishStatus()
 
-	<-p.deleted.Done()
-	p.retry(func() error {
+	<-p.untilDeletion.Done()
+	p.retryRequest(func() error {
 		return p.nodes.client.CoreV1().Pods(p.Namespace).Delete(p.nodes.ctx, p.Name, metav1.DeleteOptions{
-			GracePeriodSeconds: new(int64(0)), Preconditions: metav1.NewUIDPreconditions(string(p.UID)),
+			GracePeriodSeconds: new(int64(0)),
+			Preconditions:      metav1.NewUIDPreconditions(string(p.UID)),
 		})
 	})
-	// A finalizer may hold the pod, and with it the logs.
+	// A finalizer may keep the object, and its logs must stay readable for as long.
 	<-p.removed
-	_ = os.RemoveAll(p.logDir) // Whatever stays goes with the cluster.
+	_ = os.RemoveAll(p.logDir) // If this fails, the folder is removed with the cluster.
 }
 
-// retry repeats a request about this pod until it is answered, or the pod is gone.
-func (p *pod) retry(request func() error) {
+// retryRequest repeats a request about this pod until it succeeds, the pod is gone, or the cluster stops.
+func (p *pod) retryRequest(request func() error) {
 	for delay := 50 * time.Millisecond; ; delay = min(2*delay, 5*time.Second) {
 		select {
 		case <-p.removed:
@@ -118,93 +148,105 @@ func (p *pod) retry(request func() error) {
 		default:
 		}
 		err := request()
-		// The last two mean that the name is another pod's by now.
-		if err == nil || apierrors.IsNotFound(err) || apierrors.IsConflict(err) || apierrors.IsInvalid(err) || !pause(p.nodes.ctx, delay) {
+		// The requests carry the pod's UID, so these two errors mean that another pod has its name by now.
+		replaced := apierrors.IsConflict(err) || apierrors.IsInvalid(err)
+		if err == nil || apierrors.IsNotFound(err) || replaced {
+			return
+		}
+		if !sleep(p.nodes.ctx, delay) {
 			return
 		}
 	}
 }
 
-// setUp waits until the volumes and the network are there, or the pod is stopped.
+// setUp prepares the pod's volumes and network, and retries until that works. It returns false if the pod is stopped first.
 func (p *pod) setUp() bool {
-	for attempt := 0; p.running.Err() == nil; attempt++ {
-		reason, err := "FailedMount", p.mountVolumes()
-		if err == nil && p.real {
-			reason, err = "FailedCreatePodSandBox", p.nodes.ownFault(p.connect())
+	for attempt := 0; p.untilStop.Err() == nil; attempt++ {
+		reason := "FailedMount"
+		err := p.prepareVolumes()
+		if err == nil && !p.simulated {
+			reason = "FailedCreatePodSandBox"
+			err = p.nodes.failClusterOn(p.createNetwork())
 		}
 		if err == nil {
 			p.update(func() { p.state.setUp = true })
 			return true
 		}
-		// A kubelet is slower, and never sees that a ConfigMap comes a moment after its pod.
-		if attempt >= 3 && p.running.Err() == nil {
+		if attempt >= silentAttempts && p.untilStop.Err() == nil {
 			p.nodes.events.Event(p.Pod, corev1.EventTypeWarning, reason, err.Error())
-			p.publish()
+			p.publishStatus()
 		}
-		pause(p.running, retryDelay(attempt))
+		sleep(p.untilStop, retryDelay(attempt))
 	}
 	return false
 }
 
-// connect gives the pod a network whose only other member is the API server.
-func (p *pod) connect() error {
+// createNetwork gives the pod a network in which it can reach only itself and the API server.
+func (p *pod) createNetwork() error {
 	network, err := sandbox.NewNetwork(p.hostname(), controlplane.ServiceAddress.Addr(), p.ip)
 	if err != nil {
 		return err
 	}
-	if p.api, err = network.Listen(controlplane.ServiceAddress); err != nil {
+	if p.apiListener, err = network.Listen(controlplane.ServiceAddress); err != nil {
 		network.Close()
 		return err
 	}
 	p.network = network
-	go sandbox.Forward(p.api, p.nodes.Plane.Dial)
+	go sandbox.Forward(p.apiListener, p.nodes.Plane.Dial)
 	return nil
+}
+
+// hostname returns the pod's host name, cut to the length of a DNS label as a kubelet cuts it.
+func (p *pod) hostname() string {
+	name := cmp.Or(p.Spec.Hostname, p.Name)
+	return strings.TrimRight(name[:min(len(name), validation.DNS1123LabelMaxLength)], "-.")
 }
 
 func (p *pod) tearDown() {
 	if p.network != nil {
-		_ = p.api.Close()
+		_ = p.apiListener.Close()
 		p.network.Close()
 	}
-	_ = os.RemoveAll(p.dir) // Whatever stays goes with the cluster.
+	_ = os.RemoveAll(p.dir) // If this fails, the folder is removed with the cluster.
 }
 
+// runContainers runs the init containers in order and then the main containers, and returns when all have ended.
 func (p *pod) runContainers() {
-	// Sidecars outlast the others, even when the pod is deleted.
-	sidecarsRunning, stopSidecars := context.WithCancel(p.alive)
+	// Sidecars are stopped only after the other containers have ended, even when the pod is deleted.
+	untilSidecarsStop, stopSidecars := context.WithCancel(p.untilKill)
 	var sidecars, mains sync.WaitGroup
 	defer func() {
-		p.terminate()
+		p.stopContainers()
 		stopSidecars()
 		sidecars.Wait()
 	}()
 
-	for _, c := range p.inits {
+	for _, c := range p.initContainers {
 		if c.isSidecar() {
-			sidecars.Go(func() { c.run(sidecarsRunning) })
+			sidecars.Go(func() { c.run(untilSidecarsStop) })
 			select {
 			case <-c.started:
-			case <-p.running.Done():
+			case <-p.untilStop.Done():
 				return
 			}
-		} else if !c.run(p.running) {
+		} else if !c.run(p.untilStop) {
 			return
 		}
 	}
 	p.update(func() { p.state.initialized = true })
-	for _, c := range p.mains {
-		mains.Go(func() { c.run(p.running) })
+	for _, c := range p.mainContainers {
+		mains.Go(func() { c.run(p.untilStop) })
 	}
 	mains.Wait()
 }
 
-// retryDelay is the pause after a failure that something else may mend at any time.
+// retryDelay returns the wait after a failure whose cause may go away at any time. It doubles from 50 ms up to 2 s.
 func retryDelay(attempt int) time.Duration {
 	return min(50*time.Millisecond<<min(attempt, 6), 2*time.Second)
 }
 
-// pause reports whether the time passed before ctx ended.
-func pause(ctx context.Context, d time.Duration) bool {
+// sleep waits for the duration and returns true, or returns false as soon as ctx ends.
+func sleep(ctx context.Context, d time.Duration) bool {
 	select {
 	case <-ctx.Done():
 		return false

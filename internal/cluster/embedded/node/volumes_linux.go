@@ -11,187 +11,130 @@ import (
 	"slices"
 	"strings"
 
-	authenticationv1 "k8s.io/api/authentication/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/utils/ptr"
 
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/controlplane"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/sandbox"
 )
 
-// file is part of a volume that the node fills.
-type file struct {
+// volumeFile is a file that the node writes into a volume.
+type volumeFile struct {
 	content []byte
-	mode    *int32
+	// mode is nil for the volume's default mode.
+	mode *int32
 }
 
-// mountVolumes prepares the volumes that some container uses. For a simulated pod it only checks their sources.
-func (p *pod) mountVolumes() error {
+// volumeFiles maps each path in a volume to its file.
+type volumeFiles map[string]volumeFile
+
+// prepareVolumes prepares each volume that a container mounts, and the pod's /dev/shm and files in /etc.
+// For a simulated pod it only checks that the volumes' sources exist. A later call skips the volumes that are done.
+func (p *pod) prepareVolumes() error {
 	for _, volume := range p.Spec.Volumes {
-		used := slices.ContainsFunc(p.containers(), func(c *container) bool {
-			return slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume.Name })
-		})
-		if _, done := p.volumes[volume.Name]; done || !used {
+		if _, done := p.volumes[volume.Name]; done || !p.isMounted(volume.Name) {
 			continue
 		}
-		mount, err := p.mountVolume(volume)
+		mount, err := p.prepareVolume(volume)
 		if err != nil {
 			return fmt.Errorf("MountVolume.SetUp failed for volume %q : %w", volume.Name, err)
 		}
 		p.volumes[volume.Name] = mount
 	}
-	return errors.Join(p.write("shm", nil, nil), p.write("etc", p.etcFiles(), nil))
+	return errors.Join(p.writeFolder("shm", nil, nil), p.writeFolder("etc", p.etcFiles(), nil))
 }
 
-func (p *pod) mountVolume(v corev1.Volume) (sandbox.Mount, error) {
-	var projected *corev1.ProjectedVolumeSource
-	project := func(mode *int32, source corev1.VolumeProjection) {
-		projected = &corev1.ProjectedVolumeSource{DefaultMode: mode, Sources: []corev1.VolumeProjection{source}}
-	}
+// isMounted reports whether any container of the pod mounts the volume.
+func (p *pod) isMounted(volume string) bool {
+	return slices.ContainsFunc(p.containers(), func(c *container) bool {
+		return slices.ContainsFunc(c.VolumeMounts, func(m corev1.VolumeMount) bool { return m.Name == volume })
+	})
+}
+
+// prepareVolume creates or finds the folder of a volume, and returns a mount of it that has no target yet.
+func (p *pod) prepareVolume(v corev1.Volume) (sandbox.Mount, error) {
 	switch {
 	case v.HostPath != nil:
-		return p.hostPath(v.HostPath), nil
+		return p.hostPathMount(v.HostPath), nil
 	case v.PersistentVolumeClaim != nil:
-		return p.claim(v.PersistentVolumeClaim.ClaimName, v.PersistentVolumeClaim.ReadOnly)
+		return p.pvcMount(v.PersistentVolumeClaim.ClaimName, v.PersistentVolumeClaim.ReadOnly)
 	case v.Ephemeral != nil:
-		return p.claim(p.Name+"-"+v.Name, false)
-	case v.Projected != nil:
-		projected = v.Projected
-	case v.ConfigMap != nil:
-		project(v.ConfigMap.DefaultMode, corev1.VolumeProjection{ConfigMap: &corev1.ConfigMapProjection{
-			LocalObjectReference: v.ConfigMap.LocalObjectReference, Items: v.ConfigMap.Items, Optional: v.ConfigMap.Optional,
-		}})
-	case v.Secret != nil:
-		project(v.Secret.DefaultMode, corev1.VolumeProjection{Secret: &corev1.SecretProjection{
-			LocalObjectReference: corev1.LocalObjectReference{Name: v.Secret.SecretName}, Items: v.Secret.Items, Optional: v.Secret.Optional,
-		}})
-	case v.DownwardAPI != nil:
-		project(v.DownwardAPI.DefaultMode, corev1.VolumeProjection{DownwardAPI: &corev1.DownwardAPIProjection{Items: v.DownwardAPI.Items}})
+		return p.pvcMount(p.Name+"-"+v.Name, false)
 	}
 
 	dir := filepath.Join("volumes", v.Name)
-	// Read-only also means that no container can plant a link where we write.
-	mount := sandbox.Mount{Source: filepath.Join(p.dir, dir), ReadOnly: projected != nil}
+	mount := sandbox.Mount{Source: filepath.Join(p.dir, dir)}
+	projected := asProjected(v)
 	if projected == nil {
-		// An emptyDir, or storage that only a real cluster has.
-		return mount, p.write(dir, nil, nil)
+		// This is an emptyDir, or storage that only a real cluster has, such as NFS. Both become an empty folder.
+		return mount, p.writeFolder(dir, nil, nil)
 	}
-	files := map[string]file{}
+	// Being read-only also keeps a container from creating a symbolic link where the node writes.
+	mount.ReadOnly = true
+	files := volumeFiles{}
 	for _, source := range projected.Sources {
-		if err := p.project(source, files); err != nil {
+		if err := p.addProjectedFiles(files, source); err != nil {
 			return mount, err
 		}
 	}
-	return mount, p.write(dir, files, projected.DefaultMode)
+	return mount, p.writeFolder(dir, files, projected.DefaultMode)
 }
 
-// hostPath is a path on the node, whose root is a folder of the cluster's, not the host's.
-func (p *pod) hostPath(source *corev1.HostPathVolumeSource) sandbox.Mount {
-	kind := *cmp.Or(source.Type, new(corev1.HostPathUnset))
-	isDir := kind == corev1.HostPathUnset || kind == corev1.HostPathDirectory || kind == corev1.HostPathDirectoryOrCreate
+// hostPathMount returns the mount of a hostPath volume. The node's root directory is
+// a folder that belongs to the cluster, so the path never reaches the user's own files.
+func (p *pod) hostPathMount(source *corev1.HostPathVolumeSource) sandbox.Mount {
+	pathType := ptr.Deref(source.Type, corev1.HostPathUnset)
+	isDir := pathType == corev1.HostPathUnset || pathType == corev1.HostPathDirectory || pathType == corev1.HostPathDirectoryOrCreate
 	return sandbox.Mount{Source: p.nodes.HostPaths, SubPath: path.Clean("/" + source.Path), File: !isDir}
 }
 
-func (p *pod) claim(name string, readOnly bool) (sandbox.Mount, error) {
+// pvcMount returns the mount of the PersistentVolume that a PVC is bound to. Its errors have a kubelet's wording.
+func (p *pod) pvcMount(name string, readOnly bool) (sandbox.Mount, error) {
 	core := p.nodes.client.CoreV1()
-	claim, err := core.PersistentVolumeClaims(p.Namespace).Get(p.running, name, metav1.GetOptions{})
+	pvc, err := core.PersistentVolumeClaims(p.Namespace).Get(p.untilStop, name, metav1.GetOptions{})
 	if err != nil {
-		return sandbox.Mount{}, fmt.Errorf("error processing PVC %s/%s: failed to fetch PVC from API server: %w", p.Namespace, name, err)
+		return sandbox.Mount{}, fmt.Errorf("error processing PVC %s/%s: failed to fetch PVC from API server: %w",
+			p.Namespace, name, err)
 	}
-	if claim.Status.Phase != corev1.ClaimBound {
+	if pvc.Status.Phase != corev1.ClaimBound {
 		return sandbox.Mount{}, fmt.Errorf("error processing PVC %s/%s: PVC is not bound", p.Namespace, name)
 	}
-	if !p.real {
+	if p.simulated {
 		return sandbox.Mount{}, nil
 	}
-	volume, err := core.PersistentVolumes().Get(p.running, claim.Spec.VolumeName, metav1.GetOptions{})
+	volume, err := core.PersistentVolumes().Get(p.untilStop, pvc.Spec.VolumeName, metav1.GetOptions{})
 	if err != nil {
 		return sandbox.Mount{}, err
 	}
-	mount := p.hostPath(cmp.Or(volume.Spec.HostPath, &corev1.HostPathVolumeSource{Path: "/volumes/" + string(volume.UID)}))
+	// A PersistentVolume of any other type than hostPath gets a folder of its own on the node.
+	hostPath := cmp.Or(volume.Spec.HostPath, &corev1.HostPathVolumeSource{Path: "/volumes/" + string(volume.UID)})
+	mount := p.hostPathMount(hostPath)
 	mount.ReadOnly = readOnly
 	return mount, nil
 }
 
-func (p *pod) project(source corev1.VolumeProjection, files map[string]file) error {
-	pick := func(data map[string][]byte, items []corev1.KeyToPath, optional *bool, noKey string) error {
-		if len(items) == 0 {
-			for key, content := range data {
-				files[key] = file{content: content}
-			}
-		}
-		for _, item := range items {
-			if content, ok := data[item.Key]; ok {
-				files[item.Path] = file{content, item.Mode}
-			} else if !isTrue(optional) {
-				return fmt.Errorf("%s: %s", noKey, item.Key)
-			}
-		}
-		return nil
-	}
-	switch {
-	case source.ConfigMap != nil:
-		s := source.ConfigMap
-		data, err := p.configMap(p.running, s.Name, s.Optional)
-		return cmp.Or(err, pick(data, s.Items, s.Optional, "configmap references non-existent config key"))
-	case source.Secret != nil:
-		s := source.Secret
-		data, err := p.secret(p.running, s.Name, s.Optional)
-		return cmp.Or(err, pick(data, s.Items, s.Optional, "references non-existent secret key"))
-	case source.DownwardAPI != nil:
-		for _, item := range source.DownwardAPI.Items {
-			if item.FieldRef != nil {
-				files[item.Path] = file{[]byte(p.field(item.FieldRef.FieldPath)), item.Mode}
-			} else if item.ResourceFieldRef != nil {
-				files[item.Path] = file{[]byte(p.resourceField(item.ResourceFieldRef, "")), item.Mode}
-			}
-		}
-	case source.ServiceAccountToken != nil:
-		token, err := p.token(source.ServiceAccountToken)
-		if err != nil {
-			return fmt.Errorf("failed to fetch token: %w", err)
-		}
-		files[source.ServiceAccountToken.Path] = file{content: []byte(token)}
-	}
-	return nil
-}
-
-func (p *pod) token(source *corev1.ServiceAccountTokenProjection) (string, error) {
-	request := &authenticationv1.TokenRequest{Spec: authenticationv1.TokenRequestSpec{
-		ExpirationSeconds: source.ExpirationSeconds,
-		BoundObjectRef:    &authenticationv1.BoundObjectReference{APIVersion: "v1", Kind: "Pod", Name: p.Name, UID: p.UID},
-	}}
-	if source.Audience != "" {
-		request.Spec.Audiences = []string{source.Audience}
-	}
-	reply, err := p.nodes.client.CoreV1().ServiceAccounts(p.Namespace).CreateToken(p.running, p.Spec.ServiceAccountName, request, metav1.CreateOptions{})
-	if err != nil {
-		return "", err
-	}
-	return reply.Status.Token, nil
-}
-
-func (p *pod) hostname() string {
-	name := cmp.Or(p.Spec.Hostname, p.Name)
-	return strings.TrimRight(name[:min(len(name), 63)], "-.")
-}
-
-func (p *pod) etcFiles() map[string]file {
-	// There is no name server, so the API server's names are listed here.
+// etcFiles returns the files that a kubelet puts into each container's /etc.
+func (p *pod) etcFiles() volumeFiles {
+	// The cluster has no DNS server, so /etc/hosts lists the API server's names.
 	hosts := fmt.Sprintf("127.0.0.1\tlocalhost\n::1\tlocalhost\n%s\t%s\n%s\t%s\n",
 		p.ip, p.hostname(), controlplane.ServiceAddress.Addr(), strings.Join(controlplane.ServiceNames, " "))
 	for _, alias := range p.Spec.HostAliases {
 		hosts += alias.IP + "\t" + strings.Join(alias.Hostnames, " ") + "\n"
 	}
-	resolver := fmt.Sprintf("search %s.svc.cluster.local svc.cluster.local cluster.local\nnameserver 10.96.0.10\noptions ndots:5\n", p.Namespace)
-	return map[string]file{
-		"hosts": {content: []byte(hosts)}, "hostname": {content: []byte(p.hostname() + "\n")}, "resolv.conf": {content: []byte(resolver)},
+	resolver := fmt.Sprintf("search %s.svc.cluster.local svc.cluster.local cluster.local\n", p.Namespace) +
+		"nameserver 10.96.0.10\noptions ndots:5\n"
+	return volumeFiles{
+		"hosts":       {content: []byte(hosts)},
+		"hostname":    {content: []byte(p.hostname() + "\n")},
+		"resolv.conf": {content: []byte(resolver)},
 	}
 }
 
-// write makes a folder with files in the pod's own, before any container runs.
-func (p *pod) write(dir string, files map[string]file, defaultMode *int32) error {
-	if !p.real {
+// writeFolder creates the folder dir, relative to the pod's own, and writes the files into it.
+// It must be called before any container runs. It does nothing for a simulated pod.
+func (p *pod) writeFolder(dir string, files volumeFiles, defaultMode *int32) error {
+	if p.simulated {
 		return nil
 	}
 	dir = filepath.Join(p.dir, dir)
@@ -204,11 +147,15 @@ func (p *pod) write(dir string, files map[string]file, defaultMode *int32) error
 	}
 	defer func() { _ = root.Close() }()
 	uid, gid := sandbox.Owner()
-	for name, f := range files {
-		mode := fs.FileMode(*cmp.Or(f.mode, defaultMode, new(int32(0o644)))).Perm()
-		// The container's user owns every file, and may do what anyone may.
+	for name, file := range files {
+		mode := fs.FileMode(ptr.Deref(cmp.Or(file.mode, defaultMode), 0o644)).Perm()
+		// The container's only user owns every file, so the owner also gets the permissions of the group and of others.
 		mode |= (mode<<3 | mode<<6) & 0o700
-		err := errors.Join(root.MkdirAll(path.Dir(name), 0o755), root.WriteFile(name, f.content, mode), root.Chmod(name, mode), root.Chown(name, uid, gid))
+		err := errors.Join(
+			root.MkdirAll(path.Dir(name), 0o755),
+			root.WriteFile(name, file.content, mode),
+			root.Chmod(name, mode),
+			root.Chown(name, uid, gid))
 		if err != nil {
 			return err
 		}
@@ -216,7 +163,7 @@ func (p *pod) write(dir string, files map[string]file, defaultMode *int32) error
 	return nil
 }
 
-// mounts returns what the container sees besides its image.
+// mounts returns the container's mounts: /dev/shm, the files in /etc, and its volumeMounts. env is for subPathExpr.
 func (c *container) mounts(env map[string]string) []sandbox.Mount {
 	mounts := []sandbox.Mount{{Source: filepath.Join(c.pod.dir, "shm"), Target: "/dev/shm"}}
 	for name := range c.pod.etcFiles() {
@@ -224,7 +171,8 @@ func (c *container) mounts(env map[string]string) []sandbox.Mount {
 	}
 	for _, m := range c.VolumeMounts {
 		mount := c.pod.volumes[m.Name]
-		mount.Target, mount.ReadOnly = m.MountPath, mount.ReadOnly || m.ReadOnly
+		mount.Target = m.MountPath
+		mount.ReadOnly = mount.ReadOnly || m.ReadOnly
 		if subPath := cmp.Or(m.SubPath, expand(m.SubPathExpr, env)); subPath != "" {
 			mount.SubPath = path.Join(mount.SubPath, path.Clean("/"+subPath))
 		}
