@@ -21,18 +21,21 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cluster"
 )
 
+// noRegistryScript keeps the node's containerd from reaching any registry.
+//
 //go:embed no-registry.sh
 var noRegistryScript string
 
-// abortTimeout bounds the wait for kind to give up, so that Ctrl-C ends a run within ten seconds.
+// abortTimeout limits the wait for kind to give up, so that Ctrl-C ends a run within ten seconds.
 const abortTimeout = 7 * time.Second
 
-// create runs kind. Whatever the result, the caller must remove the node.
+// create has kind create the cluster from a node image. The caller must remove the node, even if create fails.
 func (n node) create(ctx context.Context, image string, opts cluster.Options) error {
 	var config v1alpha4.Cluster
 	if err := yaml.UnmarshalStrict(hack.KindConfig, &config); err != nil {
 		return fmt.Errorf("hack/kind-config.yaml: %w", err)
 	}
+	// The audit policy is copied into the node and not mounted, because an engine in a VM may not see our files.
 	policyPath := config.Nodes[0].ExtraMounts[0].ContainerPath
 	config.Nodes[0].ExtraMounts = nil
 
@@ -40,15 +43,18 @@ func (n node) create(ctx context.Context, image string, opts cluster.Options) er
 	defer cancel(nil)
 
 	// kind has no hook between starting the container and running kubeadm, but it
-	// logs each step before taking it. So the node is set up from within the first
-	// log call that finds it running.
-	setUp := false
+	// logs each step before taking it. So every log call tries to write the audit policy
+	// into the node. The first that succeeds has found the node running, and configures it.
+	configured := false
 	logger := &stepLogger{out: opts.Debug, onStep: func() {
-		if setUp || n.writeFile(ctx, policyPath, bytes.NewReader(hack.AuditPolicy)) != nil {
+		if configured {
 			return
 		}
-		setUp = true
-		if err := n.shareStorage(ctx); err != nil {
+		if err := n.writeFile(ctx, policyPath, bytes.NewReader(hack.AuditPolicy)); err != nil {
+			return
+		}
+		configured = true
+		if err := n.configureStorage(ctx); err != nil {
 			cancel(fmt.Errorf("configuring the node's storage: %w", err))
 		}
 		if opts.PullNever {
@@ -68,14 +74,15 @@ func (n node) create(ctx context.Context, image string, opts cluster.Options) er
 	}()
 	select {
 	case err := <-done:
-		return withOutput(err)
+		return withCommandOutput(err)
 	case <-ctx.Done():
-		return errors.Join(context.Cause(ctx), n.abort(done))
+		return errors.Join(context.Cause(ctx), n.abortCreate(done))
 	}
 }
 
-// abort makes kind, which takes no context, fail: it kills the node as soon as there is one.
-func (n node) abort(done <-chan error) error {
+// abortCreate stops a creation that is in progress. kind takes no context, so abortCreate keeps trying to kill the
+// node's container, which may not exist yet, until kind fails and sends its result to done.
+func (n node) abortCreate(done <-chan error) error {
 	ctx, cancel := context.WithTimeout(context.Background(), abortTimeout)
 	defer cancel()
 	for {
@@ -90,17 +97,19 @@ func (n node) abort(done <-chan error) error {
 	}
 }
 
+// errStillCreating means that kind did not stop within abortTimeout, so the node may still appear.
 var errStillCreating = errors.New(`the container engine is still making the node; "lifecycle clean" removes it`)
 
-// withOutput adds to an error of kind's the end of what the failed command printed.
-func withOutput(err error) error {
+// withCommandOutput appends the last lines of a failed command's output to an error from kind.
+func withCommandOutput(err error) error {
 	if failed := kindexec.RunErrorForError(err); failed != nil {
 		return fmt.Errorf("%w\n%s", err, lastLines(string(failed.Output), 15))
 	}
 	return err
 }
 
-// stepLogger passes kind's steps and warnings on, and drops its tracing.
+// stepLogger is a logger for kind. It writes kind's steps and warnings to out, calls onStep after each, and drops the
+// verbose messages.
 type stepLogger struct {
 	mu     sync.Mutex
 	out    io.Writer

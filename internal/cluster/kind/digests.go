@@ -1,8 +1,8 @@
 package kind
 
-// digests pin the stock node images, since kind may publish another image under the same tag.
-// The last four are those that kind 0.33 was released with.
-var digests = map[string]string{
+// nodeImageDigests pins the stock node image of each Kubernetes version, because kind may publish another image under
+// the same tag. The last four are the images that kind 0.33 was released with.
+var nodeImageDigests = map[string]string{
 	"1.29.4":  "sha256:3abb816a5b1061fb15c6e9e60856ec40d56b7b52bcea5f5f1350bc6e2320b6f8",
 	"1.30.3":  "sha256:bf91e1ef2f7d92bb7734b2b896b3dddea98f0496b34d96e37dd5d7df331b7e56",
 	"1.31.4":  "sha256:2cb39f7295fe7eafee0842b1052a599a4fb0f8bcf3f83d96c7f4864c357c6c30",

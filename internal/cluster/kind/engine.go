@@ -9,25 +9,27 @@ import (
 	"os"
 	"os/exec"
 	"strings"
+	"syscall"
 	"time"
 
 	kindcluster "sigs.k8s.io/kind/pkg/cluster"
 )
 
-// Engine is a container engine, named by its program.
+// Engine is a container engine. Its value is the name of its command-line program.
 type Engine string
 
-// The engines that can run a node.
+// These are the engines that can run a node.
 const (
 	Docker Engine = "docker"
 	Podman Engine = "podman"
 )
 
+// engineTimeout limits a simple query to the engine.
 const engineTimeout = 20 * time.Second
 
-// FindEngine returns the first engine that answers, or the one that
-// KIND_EXPERIMENTAL_PROVIDER names. kind's own detection takes Docker whenever
-// its client is installed, even with no daemon.
+// FindEngine returns Docker if it answers, and otherwise Podman. If KIND_EXPERIMENTAL_PROVIDER names one, it tries only
+// that. It does not use kind's own detection, which takes Docker whenever its client is installed, even without a
+// daemon.
 func FindEngine(ctx context.Context) (Engine, error) {
 	engines := []Engine{Docker, Podman}
 	switch chosen := Engine(os.Getenv("KIND_EXPERIMENTAL_PROVIDER")); chosen {
@@ -51,6 +53,7 @@ func FindEngine(ctx context.Context) (Engine, error) {
 	return "", fmt.Errorf("no container engine answers (%s)", strings.Join(reasons, "; "))
 }
 
+// ping returns an error unless the engine is installed and can list containers.
 func (e Engine) ping(ctx context.Context) error {
 	ctx, cancel := context.WithTimeout(ctx, engineTimeout)
 	defer cancel()
@@ -65,10 +68,11 @@ func (e Engine) ping(ctx context.Context) error {
 	return err
 }
 
-// NeedsCgroupV2 is the first Kubernetes whose kubelet does not start on cgroup v1.
+// NeedsCgroupV2 is the first Kubernetes version whose kubelet does not start on cgroup v1.
 const NeedsCgroupV2 = "1.35"
 
-// HasCgroupV1 asks the engine, which may run in a virtual machine with a kernel of its own.
+// HasCgroupV1 reports whether the engine's containers run on cgroup v1. It asks the engine, because that may run in a
+// virtual machine with a kernel of its own.
 func (e Engine) HasCgroupV1(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, engineTimeout)
 	defer cancel()
@@ -80,6 +84,7 @@ func (e Engine) HasCgroupV1(ctx context.Context) bool {
 	return strings.TrimPrefix(answer, "v") == "1"
 }
 
+// provider returns kind's client for this engine.
 func (e Engine) provider(options ...kindcluster.ProviderOption) *kindcluster.Provider {
 	if e == Podman {
 		return kindcluster.NewProvider(append(options, kindcluster.ProviderWithPodman())...)
@@ -87,10 +92,26 @@ func (e Engine) provider(options ...kindcluster.ProviderOption) *kindcluster.Pro
 	return kindcluster.NewProvider(append(options, kindcluster.ProviderWithDocker())...)
 }
 
+// engineError is the last line that a failed command of the engine wrote to standard error.
+type engineError string
+
+func (e engineError) Error() string { return string(e) }
+
+// isOutOfSpace reports whether a command of the engine failed because a disk is full.
+func isOutOfSpace(err error) bool {
+	if message, ok := errors.AsType[engineError](err); ok {
+		return strings.Contains(string(message), "no space left")
+	}
+	return errors.Is(err, syscall.ENOSPC)
+}
+
+// run runs the engine's program with the arguments. stdin and stdout may be nil.
 func (e Engine) run(ctx context.Context, stdin io.Reader, stdout io.Writer, args ...string) error {
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, string(e), args...)
-	cmd.Stdin, cmd.Stdout, cmd.Stderr = stdin, stdout, &stderr
+	cmd.Stdin = stdin
+	cmd.Stdout = stdout
+	cmd.Stderr = &stderr
 	cmd.WaitDelay = time.Second
 	err := cmd.Run()
 	if err == nil || errors.Is(err, exec.ErrWaitDelay) {
@@ -99,11 +120,12 @@ func (e Engine) run(ctx context.Context, stdin io.Reader, stdout io.Writer, args
 	if ctx.Err() != nil {
 		err = ctx.Err()
 	} else if message := lastLines(stderr.String(), 1); message != "" {
-		err = errors.New(message)
+		err = engineError(message)
 	}
 	return fmt.Errorf("%s %s: %w", e, args[0], err)
 }
 
+// output is like run, and returns the standard output without surrounding white space.
 func (e Engine) output(ctx context.Context, args ...string) (string, error) {
 	var stdout strings.Builder
 	err := e.run(ctx, nil, &stdout, args...)

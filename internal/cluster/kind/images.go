@@ -23,6 +23,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cluster/toolbox"
 )
 
+// loadToolbox builds the toolbox image from the node's own programs, and imports it into the node.
 func (c *kindCluster) loadToolbox(ctx context.Context, architecture string) error {
 	var rootFS, archive bytes.Buffer
 	inNode := func(ctx context.Context, stdout io.Writer, command ...string) error {
@@ -41,7 +42,8 @@ func (c *kindCluster) LoadImage(ctx context.Context, image string) (names []stri
 	if info, statErr := os.Stat(image); statErr == nil && !info.IsDir() {
 		names, err = c.loadArchive(ctx, image)
 	} else {
-		names, err = []string{image}, c.loadFromEngine(ctx, image)
+		names = []string{image}
+		err = c.loadFromEngine(ctx, image)
 	}
 	if err != nil {
 		return nil, fmt.Errorf("loading the image %s: %w", image, err)
@@ -49,6 +51,7 @@ func (c *kindCluster) LoadImage(ctx context.Context, image string) (names []stri
 	return names, nil
 }
 
+// loadFromEngine copies an image from the container engine into the node.
 func (c *kindCluster) loadFromEngine(ctx context.Context, image string) error {
 	engine := c.node.Engine
 	if !engine.hasImage(ctx, image) {
@@ -63,13 +66,18 @@ func (c *kindCluster) loadFromEngine(ctx context.Context, image string) error {
 		return err
 	}
 	names, err := c.loadArchive(ctx, saved.Name())
-	if err != nil || slices.ContainsFunc(names, func(name string) bool { return qualified(name) == qualified(image) }) {
+	if err != nil {
 		return err
 	}
-	// Podman knows "operator:dev" as localhost/operator:dev, but a pod means docker.io's.
-	return c.node.exec(ctx, nil, nil, "ctr", "--namespace=k8s.io", "images", "tag", "--force", qualified(names[0]), qualified(image))
+	wanted := fullImageName(image)
+	if slices.ContainsFunc(names, func(name string) bool { return fullImageName(name) == wanted }) {
+		return nil
+	}
+	// Podman saves "operator:dev" as localhost/operator:dev, but in a pod that name means docker.io/library/operator:dev.
+	return c.node.exec(ctx, nil, nil, "ctr", "--namespace=k8s.io", "images", "tag", "--force", fullImageName(names[0]), wanted)
 }
 
+// loadArchive imports the images in an archive file into the node, and returns their names.
 func (c *kindCluster) loadArchive(ctx context.Context, file string) (names []string, err error) {
 	err = readArchive(file, func(r io.Reader) error {
 		names, err = imageNames(r)
@@ -78,15 +86,20 @@ func (c *kindCluster) loadArchive(ctx context.Context, file string) (names []str
 	if err != nil {
 		return nil, err
 	}
-	// Docker's containerd store lists every platform of an image, but saves only those that it has pulled.
-	err = readArchive(file, func(r io.Reader) error { return c.importArchive(ctx, r, false) })
-	// An image without the node's platform may still run there, under emulation.
-	if err != nil && readArchive(file, func(r io.Reader) error { return c.importArchive(ctx, r, true) }) == nil {
+	importFile := func(allPlatforms bool) error {
+		return readArchive(file, func(r io.Reader) error { return c.importArchive(ctx, r, allPlatforms) })
+	}
+	// Only the node's platform is tried first. With its containerd image store,
+	// Docker saves an index of every platform, but the layers of only those that it has pulled.
+	err = importFile(false)
+	// An image that lacks the node's platform may still run there under emulation.
+	if err != nil && importFile(true) == nil {
 		err = nil
 	}
 	return names, err
 }
 
+// importArchive imports a tar stream of images into the node's containerd, for the node's platform or for all.
 func (c *kindCluster) importArchive(ctx context.Context, archive io.Reader, allPlatforms bool) error {
 	nodes, err := c.node.Engine.provider().ListNodes(c.node.Cluster)
 	if err != nil {
@@ -95,24 +108,26 @@ func (c *kindCluster) importArchive(ctx context.Context, archive io.Reader, allP
 	if len(nodes) == 0 {
 		return errors.New("the node is gone")
 	}
-	return withOutput(nodeutils.LoadImageArchive(importer{nodes[0], ctx, allPlatforms}, archive))
+	target := importingNode{Node: nodes[0], ctx: ctx, allPlatforms: allPlatforms}
+	return withCommandOutput(nodeutils.LoadImageArchive(target, archive))
 }
 
-// importer adds a context and a choice of platforms to kind's "ctr images import", which knows the node's snapshotter.
-type importer struct {
+// importingNode wraps a node for kind's LoadImageArchive, which runs "ctr images import" with the right snapshotter. The
+// wrapper adds what that function lacks: a context, and a way to leave out --all-platforms.
+type importingNode struct {
 	nodes.Node
 	ctx          context.Context
 	allPlatforms bool
 }
 
-func (n importer) Command(name string, args ...string) kindexec.Cmd {
+func (n importingNode) Command(name string, args ...string) kindexec.Cmd {
 	if !n.allPlatforms {
 		args = slices.DeleteFunc(slices.Clone(args), func(arg string) bool { return arg == "--all-platforms" })
 	}
 	return n.CommandContext(n.ctx, name, args...)
 }
 
-// readArchive calls read with the file's content, unzipped if need be.
+// readArchive calls read with a file's content, which it decompresses if it is gzipped.
 func readArchive(file string, read func(io.Reader) error) error {
 	f, err := os.Open(file)
 	if err != nil {
@@ -128,7 +143,7 @@ func readArchive(file string, read func(io.Reader) error) error {
 	return read(f)
 }
 
-// imageNames reads the names from a Docker or OCI archive.
+// imageNames returns the names of the images in a Docker or OCI archive. It returns an error if there are none.
 func imageNames(archive io.Reader) ([]string, error) {
 	var docker tarball.Manifest
 	var oci v1.IndexManifest

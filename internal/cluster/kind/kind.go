@@ -27,13 +27,15 @@ const (
 	removeTimeout = time.Minute
 )
 
+// kindCluster implements cluster.Cluster.
 type kindCluster struct {
 	node    node
 	config  *rest.Config
 	version string
 	keep    bool
 	notices io.Writer
-	close   func() error
+	// close calls removeOrKeep once.
+	close func() error
 }
 
 // Start creates the cluster and returns when pods, Services and the toolbox
@@ -47,15 +49,15 @@ func (p Plan) Start(ctx context.Context, opts cluster.Options) (cluster.Cluster,
 		notices: opts.Notices,
 	}
 	c.close = sync.OnceValue(c.removeOrKeep)
-	if err := c.node.record(); err != nil {
+	if err := c.node.writeRecord(); err != nil {
 		return nil, err
 	}
 	err := c.node.create(ctx, p.Image, opts)
 	if err == nil {
-		err = c.finish(ctx, opts.Version)
+		err = c.connectAndWait(ctx, opts.Version)
 	}
 	if err != nil {
-		// A command that the context ended says only that it was killed.
+		// A command that the context interrupted reports only that it was killed, so the context's cause is added.
 		if cause := context.Cause(ctx); cause != nil && !errors.Is(err, cause) {
 			err = fmt.Errorf("%w: %w", cause, err)
 		}
@@ -64,12 +66,15 @@ func (p Plan) Start(ctx context.Context, opts cluster.Options) (cluster.Cluster,
 		}
 		return nil, fmt.Errorf("starting kind on %s from %s: %w", p.Engine, p.Image, err)
 	}
+	// This is set last, so that a cluster which failed to start is never kept.
 	c.keep = opts.Keep
 	return c, nil
 }
 
-func (c *kindCluster) finish(ctx context.Context, wantVersion string) (err error) {
-	// Not BuildConfigFromFlags, which may fall back to the credentials of the pod that we run in.
+// connectAndWait connects to the new cluster, checks its version unless wantVersion is empty, loads the toolbox image,
+// and waits until the cluster is usable.
+func (c *kindCluster) connectAndWait(ctx context.Context, wantVersion string) (err error) {
+	// BuildConfigFromFlags is avoided, because inside a pod it may fall back to the credentials of that pod's cluster.
 	kubeconfig, err := clientcmd.LoadFromFile(c.node.kubeconfig())
 	if err != nil {
 		return err
@@ -82,48 +87,59 @@ func (c *kindCluster) finish(ctx context.Context, wantVersion string) (err error
 	if err != nil {
 		return err
 	}
-	self, err := client.CoreV1().Nodes().Get(ctx, c.node.container(), metav1.GetOptions{})
+	nodeObject, err := client.CoreV1().Nodes().Get(ctx, c.node.container(), metav1.GetOptions{})
 	if err != nil {
 		return fmt.Errorf("reaching the API server, whose port the engine must publish on this machine's loopback: %w", err)
 	}
-	c.version = strings.TrimPrefix(self.Status.NodeInfo.KubeletVersion, "v")
+	c.version = strings.TrimPrefix(nodeObject.Status.NodeInfo.KubeletVersion, "v")
 	if wantVersion != "" && wantVersion != c.version {
 		return fmt.Errorf("the image has Kubernetes %s, not %s", c.version, wantVersion)
 	}
 
 	group, ctx := errgroup.WithContext(ctx)
-	group.Go(func() error { return c.loadToolbox(ctx, self.Status.NodeInfo.Architecture) })
+	group.Go(func() error { return c.loadToolbox(ctx, nodeObject.Status.NodeInfo.Architecture) })
 	group.Go(func() error { return c.waitUntilUsable(ctx, client) })
 	return group.Wait()
 }
 
 func (c *kindCluster) Info() cluster.Info {
-	return cluster.Info{Type: cluster.Kind, Version: c.version, Capabilities: record.Capabilities{Known: true, ServiceNetwork: true, Disposable: true}}
+	return cluster.Info{
+		Type:         cluster.Kind,
+		Version:      c.version,
+		Capabilities: record.Capabilities{Known: true, ServiceNetwork: true, Disposable: true},
+	}
 }
 
 func (c *kindCluster) Config() *rest.Config { return rest.CopyConfig(c.config) }
 
+// RunWorkloads does nothing, because kind really runs every pod.
 func (c *kindCluster) RunWorkloads(string, ...string) func() { return func() {} }
 
 func (*kindCluster) RefreshGarbageCollector(context.Context) error { return errors.ErrUnsupported }
 
-// DiskFull asks the node itself, since kind turns the kubelet's disk thresholds off.
+// DiskFull implements cluster.Cluster. It runs stat in the node, because kind turns off the kubelet's eviction
+// thresholds and so the node never reports DiskPressure.
 func (c *kindCluster) DiskFull(ctx context.Context) bool {
 	var out strings.Builder
 	if err := c.node.exec(ctx, nil, &out, "stat", "--file-system", "--format", "%a %S %c %d", "/var"); err != nil {
-		return strings.Contains(err.Error(), "no space left") // the engine needs some to run a command
+		// The engine needs some free space itself to run a command.
+		return isOutOfSpace(err)
 	}
-	var blocks, blockSize, inodes, freeInodes uint64
-	_, err := fmt.Sscan(out.String(), &blocks, &blockSize, &inodes, &freeInodes)
-	return err == nil && (blocks*blockSize < cluster.MinFreeBytes || inodes > 0 && freeInodes == 0)
+	var freeBlocks, blockSize, inodes, freeInodes uint64
+	if _, err := fmt.Sscan(out.String(), &freeBlocks, &blockSize, &inodes, &freeInodes); err != nil {
+		return false
+	}
+	outOfSpace := freeBlocks*blockSize < cluster.MinFreeBytes
+	outOfInodes := inodes > 0 && freeInodes == 0
+	return outOfSpace || outOfInodes
 }
 
 func (c *kindCluster) Close() error { return c.close() }
 
 func (c *kindCluster) removeOrKeep() error {
 	if c.keep {
-		_, err := fmt.Fprintf(c.notices, "The kind cluster %s is still up.\n  Reach it:  export KUBECONFIG='%s'\n  Remove it: lifecycle clean\n",
-			c.node.Cluster, c.node.kubeconfig())
+		const notice = "The kind cluster %s is still up.\n  Reach it:  export KUBECONFIG='%s'\n  Remove it: lifecycle clean\n"
+		_, err := fmt.Fprintf(c.notices, notice, c.node.Cluster, c.node.kubeconfig())
 		return err
 	}
 	ctx, cancel := context.WithTimeout(context.Background(), removeTimeout)

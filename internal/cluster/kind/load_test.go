@@ -106,7 +106,9 @@ func testLoadImage(t *testing.T, c *kindCluster, client kubernetes.Interface) {
 
 	t.Run("of which the engine pulled one platform", func(t *testing.T) {
 		host, _ := localRegistry(t)
-		layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(rootFS.Bytes())), nil })
+		layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) {
+			return io.NopCloser(bytes.NewReader(rootFS.Bytes())), nil
+		})
 		check(t, err)
 		native, err := mutate.AppendLayers(empty.Image, layer)
 		check(t, err)
@@ -118,7 +120,8 @@ func testLoadImage(t *testing.T, c *kindCluster, client kubernetes.Interface) {
 
 	t.Run("for emulation", func(t *testing.T) {
 		archive := filepath.Join(t.TempDir(), "image.tar")
-		check(t, tarball.WriteToFile(archive, name.MustParseReference("localhost:1/foreign:1"), forArchitecture(t, randomImage(t), foreignArchitecture)))
+		foreign := forArchitecture(t, randomImage(t), foreignArchitecture)
+		check(t, tarball.WriteToFile(archive, name.MustParseReference("localhost:1/foreign:1"), foreign))
 		_, err := c.LoadImage(t.Context(), archive)
 		check(t, err)
 		var listed strings.Builder
@@ -128,7 +131,8 @@ func testLoadImage(t *testing.T, c *kindCluster, client kubernetes.Interface) {
 		}
 	})
 
-	if _, err := c.LoadImage(t.Context(), "localhost/absent:1"); err == nil || !strings.Contains(err.Error(), "neither a file nor an image") {
+	if _, err := c.LoadImage(t.Context(), "localhost/absent:1"); err == nil ||
+		!strings.Contains(err.Error(), "neither a file nor an image") {
 		t.Errorf("an absent image: %v", err)
 	}
 }
@@ -140,25 +144,26 @@ func TestNodeImageIsPulledOnce(t *testing.T) {
 	tag := host + "/kindest/node:v1.0.0"
 	pinned := tag + "@" + pushForTwoPlatforms(t, tag, randomImage(t))
 	pushForTwoPlatforms(t, tag, randomImage(t)) // a later kind has moved the tag
-	obtain := func(image string, pullNever bool) (string, error) {
+	ensureImage := func(image string, pullNever bool) (string, error) {
 		requests.Store(0)
-		return engine.obtain(t.Context(), []string{image, offlineRepository + ":v1.0.0"}, cluster.Options{Notices: t.Output(), Debug: t.Output(), PullNever: pullNever})
+		return engine.ensureImage(t.Context(), []string{image, offlineRepository + ":v1.0.0"},
+			cluster.Options{Notices: t.Output(), Debug: t.Output(), PullNever: pullNever})
 	}
 
-	if _, err := obtain(pinned, true); err == nil || requests.Load() > 0 {
+	if _, err := ensureImage(pinned, true); err == nil || requests.Load() > 0 {
 		t.Errorf("with PullNever: %v after %d requests", err, requests.Load())
 	}
-	if _, err := obtain(host+"/kindest/node:v0", false); err == nil || !strings.Contains(err.Error(), "is not available") {
+	if _, err := ensureImage(host+"/kindest/node:v0", false); err == nil || !strings.Contains(err.Error(), "is not available") {
 		t.Errorf("an absent tag: %v", err)
 	}
-	if got, err := obtain(tag, false); got != tag {
+	if got, err := ensureImage(tag, false); got != tag {
 		t.Fatalf("a release without a digest: got %q, %v", got, err)
 	}
-	if got, err := obtain(pinned, true); got != tag {
+	if got, err := ensureImage(pinned, true); got != tag {
 		t.Errorf("with only the tag at hand: got %q, %v", got, err)
 	}
 	for _, wantRequests := range []bool{true, false} {
-		if got, err := obtain(pinned, false); got != pinned || wantRequests != (requests.Load() > 0) {
+		if got, err := ensureImage(pinned, false); got != pinned || wantRequests != (requests.Load() > 0) {
 			t.Errorf("got %q, %v after %d requests", got, err, requests.Load())
 		}
 	}

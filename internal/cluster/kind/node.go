@@ -12,43 +12,50 @@ import (
 	"strings"
 )
 
-const recordName = "kind.json"
+// recordFile is the name of the file in a run's folder that says which kind cluster the run has.
+const recordFile = "kind.json"
 
-// node is a cluster's one container. It is written to the run's folder before
-// the container exists, so that a later run can remove what a killed one left.
+// node identifies the only container of a kind cluster. It is written to recordFile before the container exists, so that
+// a later run can remove the cluster if this one is killed.
 type node struct {
 	Engine  Engine `json:"engine"`
 	Cluster string `json:"cluster"`
-	dir     string
+	// dir is the run's folder, which holds the record and the kubeconfig.
+	dir string
 }
 
 func (n node) container() string  { return n.Cluster + "-control-plane" }
 func (n node) kubeconfig() string { return filepath.Join(n.dir, "kubeconfig") }
 
-func (n node) record() error {
+func (n node) writeRecord() error {
 	data, err := json.Marshal(n)
 	if err != nil {
 		return err
 	}
-	return os.WriteFile(filepath.Join(n.dir, recordName), data, 0o600)
+	return os.WriteFile(filepath.Join(n.dir, recordFile), data, 0o600)
 }
 
-// readRecord returns a node with no name if the run ended before it had
-// written a whole record, and so before it made anything.
+// readRecord reads recordFile in a run's folder. It returns the zero node if the file is missing or incomplete, which
+// means that the run ended before it created anything.
 func readRecord(dir string) (node, error) {
-	data, err := os.ReadFile(filepath.Join(dir, recordName))
+	data, err := os.ReadFile(filepath.Join(dir, recordFile))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return node{}, err
 	}
 	n := node{dir: dir}
-	if json.Unmarshal(data, &n) != nil || (n.Engine != Docker && n.Engine != Podman) || !strings.HasPrefix(n.Cluster, namePrefix) {
+	if err := json.Unmarshal(data, &n); err != nil {
+		return node{}, nil
+	}
+	// The record decides which program is run and which container is deleted, so it must be one that we could have written.
+	knownEngine := n.Engine == Docker || n.Engine == Podman
+	if !knownEngine || !strings.HasPrefix(n.Cluster, namePrefix) {
 		return node{}, nil
 	}
 	return n, nil
 }
 
-// RemoveLeftover deletes the cluster that a run with this folder left, and
-// returns its name, or "" if the run had none.
+// RemoveLeftover deletes the kind cluster of the ended run whose folder is dir. It returns the cluster's name, or "" if
+// the run had none.
 func RemoveLeftover(ctx context.Context, dir string) (string, error) {
 	n, err := readRecord(dir)
 	if n.Cluster == "" {
@@ -57,35 +64,40 @@ func RemoveLeftover(ctx context.Context, dir string) (string, error) {
 	return n.Cluster, n.remove(ctx)
 }
 
+// exec runs a command in the node. stdin and stdout may be nil.
 func (n node) exec(ctx context.Context, stdin io.Reader, stdout io.Writer, command ...string) error {
 	args := []string{"exec", "--privileged"}
 	if stdin != nil {
 		args = append(args, "--interactive")
 	}
-	return n.Engine.run(ctx, stdin, stdout, append(append(args, n.container()), command...)...)
+	args = append(args, n.container())
+	args = append(args, command...)
+	return n.Engine.run(ctx, stdin, stdout, args...)
 }
 
+// writeFile writes a file in the node, and creates its folder.
 func (n node) writeFile(ctx context.Context, path string, content io.Reader) error {
 	return n.exec(ctx, content, nil, "sh", "-c", `mkdir -p "${1%/*}" && cat >"$1"`, "write", path)
 }
 
-// remove deletes the container and its volume, and the record once they are gone.
+// remove deletes the container and its volume. Once they are gone, it deletes the record too.
 func (n node) remove(ctx context.Context) error {
 	err := n.removeContainer(ctx)
-	// A second Ctrl-C reaches the engine's client too, and ends it.
+	// The removal is retried, because a second Ctrl-C also reaches the engine's client and kills it.
 	for retries := 2; err != nil && retries > 0 && ctx.Err() == nil; retries-- {
 		err = n.removeContainer(ctx)
 	}
 	if err != nil {
 		return fmt.Errorf("removing the kind cluster %s: %w", n.Cluster, err)
 	}
-	return os.Remove(filepath.Join(n.dir, recordName))
+	return os.Remove(filepath.Join(n.dir, recordFile))
 }
 
 func (n node) removeContainer(ctx context.Context) error {
-	// Podman would wait ten seconds for the node to shut down in good order.
+	// Without the kill, Podman would wait ten seconds for the node to shut down cleanly.
 	_ = n.Engine.run(ctx, nil, nil, "kill", n.container())
 	if err := n.Engine.run(ctx, nil, nil, "rm", "--force", "--volumes", n.container()); err != nil {
+		// The error does not matter if the container is gone, or never existed.
 		left, listErr := n.Engine.output(ctx, "ps", "--all", "--quiet", "--filter", "name="+n.container())
 		if left != "" || listErr != nil {
 			return err
@@ -94,7 +106,7 @@ func (n node) removeContainer(ctx context.Context) error {
 	if n.Engine != Podman {
 		return nil
 	}
-	// On Podman, kind makes the volume apart from the container, and before it.
+	// On Podman, kind creates the volume separately and before the container, so it may exist without one.
 	volumes, err := n.Engine.output(ctx, "volume", "ls", "--quiet", "--filter", "label="+n.container())
 	if err != nil || volumes == "" {
 		return err
@@ -102,8 +114,8 @@ func (n node) removeContainer(ctx context.Context) error {
 	return n.Engine.run(ctx, nil, nil, append([]string{"volume", "rm", "--force"}, strings.Fields(volumes)...)...)
 }
 
-// HasLeftover reports whether the cluster of the run with this folder may still exist.
+// HasLeftover reports whether the run whose folder is dir may still have a kind cluster.
 func HasLeftover(dir string) bool {
-	_, err := os.Stat(filepath.Join(dir, recordName))
+	_, err := os.Stat(filepath.Join(dir, recordFile))
 	return err == nil
 }

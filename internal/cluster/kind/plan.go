@@ -13,59 +13,63 @@ import (
 
 const (
 	stockRepository = "docker.io/kindest/node"
-	// offlineRepository is what hack/offline/build-node-image builds.
+	// offlineRepository is the name of the node image that hack/offline/build-node-image builds.
 	offlineRepository = "localhost/lifecycle-node"
 )
 
-// Plan is an engine that answers and a node image that it has.
+// Plan says how a kind cluster can be started: with an engine that answers, and a node image that the engine has.
 type Plan struct {
 	Engine Engine
 	Image  string
 }
 
-// Prepare finds an engine and gets the node image. It starts nothing.
+// Prepare finds a container engine and, if need be, pulls the node image. It starts nothing. An error means that kind
+// cannot run here.
 func Prepare(ctx context.Context, opts cluster.Options) (Plan, error) {
 	engine, err := FindEngine(ctx)
 	if err != nil {
 		return Plan{}, err
 	}
-	asked, err := version.ParseGeneric(cmp.Or(opts.Version, cluster.VersionOfImage(opts.NodeImage)))
-	if err == nil && asked.AtLeast(version.MustParseGeneric(NeedsCgroupV2)) && engine.HasCgroupV1(ctx) {
-		return Plan{}, fmt.Errorf("%s runs on cgroup v1, where the kubelet of Kubernetes %s does not start; boot with cgroup v2, or choose a version before %s",
-			engine, asked, NeedsCgroupV2)
+	requested, err := version.ParseGeneric(cmp.Or(opts.Version, cluster.VersionOfImage(opts.NodeImage)))
+	needsCgroupV2 := err == nil && requested.AtLeast(version.MustParseGeneric(NeedsCgroupV2))
+	if needsCgroupV2 && engine.HasCgroupV1(ctx) {
+		return Plan{}, fmt.Errorf("%s runs on cgroup v1, where the kubelet of Kubernetes %s does not start; "+
+			"boot with cgroup v2, or choose a version before %s", engine, requested, NeedsCgroupV2)
 	}
-	image, err := engine.obtain(ctx, NodeImages(opts), opts)
+	image, err := engine.ensureImage(ctx, NodeImages(opts), opts)
 	return Plan{Engine: engine, Image: image}, err
 }
 
-// NodeImages lists the images that would serve, best first. Only the first is ever pulled.
+// NodeImages returns the node images that fit the options, in order of preference. Only the first is ever pulled.
 func NodeImages(opts cluster.Options) []string {
 	if opts.NodeImage != "" {
 		return []string{opts.NodeImage}
 	}
 	release := cmp.Or(opts.Version, cluster.DefaultVersion)
 	stock := stockRepository + ":v" + release
-	if digest, known := digests[release]; known {
+	if digest, known := nodeImageDigests[release]; known {
 		stock += "@" + digest
 	}
 	return []string{stock, offlineRepository + ":v" + release}
 }
 
-// FirstPresent returns the first of the images that the engine has, or "".
+// FirstPresent returns the full name of the first of the images that the engine has, or "" if it has none.
 func (e Engine) FirstPresent(ctx context.Context, images []string) string {
 	for _, image := range images {
-		if e.hasImage(ctx, qualified(image)) {
-			return qualified(image)
+		if e.hasImage(ctx, fullImageName(image)) {
+			return fullImageName(image)
 		}
 	}
 	return ""
 }
 
-func (e Engine) obtain(ctx context.Context, images []string, opts cluster.Options) (string, error) {
+// ensureImage returns the first of the images that the engine has. If it has none, it pulls the first, unless
+// opts.PullNever is set.
+func (e Engine) ensureImage(ctx context.Context, images []string, opts cluster.Options) (string, error) {
 	if image := e.FirstPresent(ctx, images); image != "" {
 		return image, nil
 	}
-	image := qualified(images[0])
+	image := fullImageName(images[0])
 	err := fmt.Errorf("%s does not have the node image %s, and --pull never forbids fetching it", e, strings.Join(images, " or "))
 	if !opts.PullNever {
 		_, _ = fmt.Fprintf(opts.Notices, "Pulling the node image %s, once.\n", image)
@@ -74,7 +78,7 @@ func (e Engine) obtain(ctx context.Context, images []string, opts cluster.Option
 		}
 		err = fmt.Errorf("the node image %s is not available: %w", image, err)
 	}
-	// An image that was carried over an air gap with "docker save" has lost its digest.
+	// An image that was copied with "docker save" has lost its digest, so the stock image is also looked for by its tag alone.
 	if tag, _, pinned := strings.Cut(image, "@"); pinned && opts.NodeImage == "" && e.hasImage(ctx, tag) {
 		_, _ = fmt.Fprintf(opts.Notices, "Using the %s that %s has, which may not be the image that kind published.\n", tag, e)
 		return tag, nil
@@ -82,11 +86,12 @@ func (e Engine) obtain(ctx context.Context, images []string, opts cluster.Option
 	return "", err
 }
 
-// qualified spells an image's name in full, as containerd stores it.
-func qualified(image string) string {
-	first, rest, nested := strings.Cut(image, "/")
+// fullImageName adds the default registry and tag to an image name, which gives the name that containerd stores it
+// under.
+func fullImageName(image string) string {
+	first, rest, hasSlash := strings.Cut(image, "/")
 	switch {
-	case !nested:
+	case !hasSlash:
 		image = "docker.io/library/" + image
 	case first == "docker.io" && !strings.Contains(rest, "/"):
 		image = "docker.io/library/" + rest

@@ -25,7 +25,7 @@ func TestQualified(t *testing.T) {
 		"localhost/operator:dev":    "localhost/operator:dev",
 		"registry.example:5000/a/b": "registry.example:5000/a/b:latest",
 	} {
-		if got := qualified(image); got != want {
+		if got := fullImageName(image); got != want {
 			t.Errorf("qualified(%q) = %q, want %q", image, got, want)
 		}
 	}
@@ -38,7 +38,7 @@ func TestKnownReleasesArePinned(t *testing.T) {
 			t.Errorf("%s is not pinned", stock(release))
 		}
 	}
-	if newest := stock(cluster.KnownVersions[len(cluster.KnownVersions)-1]); newest != qualified(defaults.Image) {
+	if newest := stock(cluster.KnownVersions[len(cluster.KnownVersions)-1]); newest != fullImageName(defaults.Image) {
 		t.Errorf("kind's own image is %s, and ours %s: take the digests from kind's release notes", defaults.Image, newest)
 	}
 	if got := stock("1.31.0"); got != "docker.io/kindest/node:v1.31.0" {

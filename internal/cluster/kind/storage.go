@@ -15,12 +15,14 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// storageManifest is what kind applies to give a cluster local-path-provisioner and its class.
+// storageManifest is the file in the node that kind applies to install local-path-provisioner and the default
+// StorageClass.
 const storageManifest = "/kind/manifests/default-storage.yaml"
 
-// shareStorage has the default class bind at once and take every access mode, as embedded's does.
-// As it comes, it waits for a pod and refuses ReadWriteMany, and either would time out an install.
-func (n node) shareStorage(ctx context.Context) error {
+// configureStorage edits storageManifest so that the default StorageClass binds PVCs at once and accepts every access
+// mode, as on the embedded cluster. kind's own class waits for a pod and refuses ReadWriteMany, and either would make
+// some installs time out.
+func (n node) configureStorage(ctx context.Context) error {
 	var stock bytes.Buffer
 	if err := n.exec(ctx, nil, &stock, "sh", "-c", `[ ! -e "$1" ] || cat "$1"`, "read", storageManifest); err != nil {
 		return err
@@ -32,7 +34,8 @@ func (n node) shareStorage(ctx context.Context) error {
 	return n.writeFile(ctx, storageManifest, bytes.NewReader(shared))
 }
 
-// withSharedStorage rewrites a storage manifest, unless it is for another provisioner.
+// withSharedStorage returns the manifest with the changes that configureStorage describes. changed is false if the
+// manifest is not that of local-path-provisioner, and the result must then be ignored.
 func withSharedStorage(manifest io.Reader) (shared []byte, changed bool, err error) {
 	documents := utilyaml.NewYAMLReader(bufio.NewReader(manifest))
 	for {
@@ -47,12 +50,12 @@ func withSharedStorage(manifest io.Reader) (shared []byte, changed bool, err err
 		switch {
 		case err != nil:
 		case object.Kind == "StorageClass":
-			document, err = rewrite(document, func(class *storagev1.StorageClass) error {
+			document, err = editYAML(document, func(class *storagev1.StorageClass) error {
 				class.VolumeBindingMode = new(storagev1.VolumeBindingImmediate)
 				return nil
 			})
 		case object.Kind == "ConfigMap" && object.Name == "local-path-config":
-			document, err = rewrite(document, shareFolder)
+			document, err = editYAML(document, useSharedFolder)
 			changed = true
 		}
 		if err != nil {
@@ -62,11 +65,13 @@ func withSharedStorage(manifest io.Reader) (shared []byte, changed bool, err err
 	}
 }
 
-// shareFolder tells the provisioner that every node has the volumes' folder, which is so of one node.
-func shareFolder(config *corev1.ConfigMap) error {
+// useSharedFolder edits the provisioner's ConfigMap to say that all nodes share the folder with the volumes. That is
+// true of a cluster with one node, and makes the provisioner accept ReadWriteMany.
+func useSharedFolder(config *corev1.ConfigMap) error {
 	const helperKey = "helperPod.yaml"
-	// The pods that make and remove a volume now pass the scheduler, and a chart may have tainted the node.
-	helper, err := rewrite([]byte(config.Data[helperKey]), func(pod *corev1.Pod) error {
+	// With a shared folder, the helper pods that create and delete volumes go through the scheduler.
+	// They must tolerate any taint, because a chart may have tainted the node.
+	helper, err := editYAML([]byte(config.Data[helperKey]), func(pod *corev1.Pod) error {
 		if len(pod.Spec.Containers) == 0 {
 			return errors.New("the provisioner has no " + helperKey)
 		}
@@ -81,7 +86,8 @@ func shareFolder(config *corev1.ConfigMap) error {
 	return nil
 }
 
-func rewrite[T any](document []byte, change func(*T) error) ([]byte, error) {
+// editYAML decodes a YAML document as a T, calls change on it, and encodes the result.
+func editYAML[T any](document []byte, change func(*T) error) ([]byte, error) {
 	var object T
 	if err := yaml.Unmarshal(document, &object); err != nil {
 		return nil, err

@@ -7,14 +7,17 @@ import (
 
 func TestSharedStorage(t *testing.T) {
 	const (
-		class   = "kind: StorageClass\nmetadata: {name: standard}\nprovisioner: rancher.io/local-path\nvolumeBindingMode: WaitForFirstConsumer\n"
+		class = "kind: StorageClass\nmetadata: {name: standard}\nprovisioner: rancher.io/local-path\n" +
+			"volumeBindingMode: WaitForFirstConsumer\n"
 		account = "# as it was\nkind: ServiceAccount\nmetadata: {name: provisioner}\n"
 		config  = "kind: ConfigMap\nmetadata: {name: local-path-config}\ndata: {config.json: '{\"nodePathMap\": []}', setup: mkdir"
 		helper  = ", helperPod.yaml: '{spec: {containers: [{name: helper, image: shell}]}}'"
 	)
 	shared, changed, err := withSharedStorage(strings.NewReader(account + "---\n" + class + "---\n" + config + helper + "}"))
 	check(t, err)
-	for _, want := range []string{account, "volumeBindingMode: Immediate", "sharedFileSystemPath", "setup: mkdir", "image: shell", "operator: Exists"} {
+	for _, want := range []string{
+		account, "volumeBindingMode: Immediate", "sharedFileSystemPath", "setup: mkdir", "image: shell", "operator: Exists",
+	} {
 		if !changed || !strings.Contains(string(shared), want) || strings.Contains(string(shared), "nodePathMap") {
 			t.Errorf("want %q and no nodePathMap in:\n%s", want, shared)
 		}
