@@ -1,4 +1,4 @@
-# What the API server tells the recorder. The first rule that matches applies.
+# The API server's audit policy, which decides what the recorder sees. The first rule that matches applies.
 apiVersion: audit.k8s.io/v1
 kind: Policy
 omitStages: [RequestReceived]
@@ -6,8 +6,8 @@ omitManagedFields: true
 rules:
   - level: None
     nonResourceURLs: ["*"]
-  # The control plane's reads and heartbeats. The controller manager's watches
-  # stay: they tell when the garbage collector has learnt of a new CRD.
+  # Leave out the control plane's reads and heartbeats. The controller manager's watches
+  # are logged, because they show when the garbage collector has discovered a new CRD.
   - level: None
     users: [system:apiserver, system:kube-scheduler, system:serviceaccount:kube-system:kube-proxy]
     verbs: [get, list, watch]
@@ -21,7 +21,7 @@ rules:
   - level: None
     namespaces: [kube-node-lease]
     verbs: [get, update]
-  # These bodies hold credentials, or nothing of use.
+  # Log these requests without their bodies, which hold credentials or nothing of use.
   - level: Metadata
     resources:
       - {group: "", resources: [secrets, serviceaccounts/token, events, "*/status"]}
@@ -31,7 +31,7 @@ rules:
       - {group: authentication.k8s.io}
       - {group: authorization.k8s.io}
       - {group: events.k8s.io}
-  # Only bodies have UIDs, generated names, and the owner in a refused create.
+  # Log other writes with their bodies. Only those have UIDs, generated names, and the owner in a refused create.
   - level: RequestResponse
     verbs: [create, update, patch, delete]
   - level: Metadata

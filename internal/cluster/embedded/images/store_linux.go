@@ -56,7 +56,7 @@ func NewStore(ctx context.Context, dir, kubectl string) *Store {
 		if err != nil {
 			return nil, err
 		}
-		// The cache keys an image by its configuration, so that must change with the content. The folder's name does.
+		// The cache identifies an image by its configuration, so a hash of the content is put into that.
 		contentID := filepath.Base(filepath.Dir(archive))
 		config, err := json.Marshal(v1.ConfigFile{Author: contentID, Config: toolbox.Config()})
 		if err != nil {
