@@ -6,11 +6,9 @@ import (
 	"cmp"
 	"context"
 	"fmt"
-	"maps"
 	"slices"
 	"sync"
 
-	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/internal/judge/remedy/edit"
 	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/internal/report"
@@ -19,7 +17,7 @@ import (
 
 // Options say how to repair.
 type Options struct {
-	// DestroyData allows the repairs that have an uninstall remove claims, CRDs and the like.
+	// DestroyData allows the repairs that have an uninstall remove PVCs, CRDs and other data.
 	DestroyData bool
 	// Run runs scenarios, and returns their outcomes in the same order.
 	Run func(context.Context, []*scenario.Scenario) []report.Scenario
@@ -27,7 +25,7 @@ type Options struct {
 	Say func(format string, args ...any)
 }
 
-// Result is what Repair came to.
+// Result is the outcome of Repair.
 type Result struct {
 	// Patches have the absolute path of each file.
 	Patches []edit.Patch
@@ -38,91 +36,69 @@ type Result struct {
 }
 
 // Repair runs the scenarios, and edits and runs each chart until nothing that it can repair is left.
-func Repair(ctx context.Context, scenarios []*scenario.Scenario, o Options) Result {
-	// Scenarios that share a chart, also by way of others, are one search.
+func Repair(ctx context.Context, scenarios []*scenario.Scenario, options Options) Result {
 	var searches []*search
-	places := map[*search][]int{}
-	for i, s := range scenarios {
-		joint := &search{Options: o, best: &trial{folder: folderOf(s)}, refused: map[key]string{}}
-		searches = slices.DeleteFunc(searches, func(known *search) bool {
-			if !known.best.folder.shares(folderOf(s)) {
-				return false
-			}
-			maps.Copy(joint.best.folder.charts, known.best.folder.charts)
-			joint.scenarios, places[joint] = append(joint.scenarios, known.scenarios...), append(places[joint], places[known]...)
-			return true
-		})
-		joint.scenarios, places[joint], searches = append(joint.scenarios, s), append(places[joint], i), append(searches, joint)
+	var running sync.WaitGroup
+	for _, group := range groupByChart(scenarios) {
+		s := newSearch(group, options)
+		searches = append(searches, s)
+		running.Go(func() { s.run(ctx) })
 	}
-	for _, s := range searches {
-		for name := range s.best.folder.charts {
-			c := chart{s.best.folder, name}
-			for _, source := range c.sources() {
-				_, _ = c.ReadFile(source) // so that Write can tell a change during the first run too
-			}
-		}
-	}
-	var group sync.WaitGroup
-	for _, s := range searches {
-		group.Go(func() { s.run(ctx) })
-	}
-	group.Wait()
+	running.Wait()
+
 	result := Result{Outcomes: make([]report.Scenario, len(scenarios))}
 	for _, s := range searches {
-		for n, i := range places[s] {
-			result.Outcomes[i] = s.best.outcomes[n]
+		for i, tested := range s.scenarios {
+			result.Outcomes[slices.Index(scenarios, tested)] = s.best.outcomes[i]
 		}
-		s.report(&result)
+		result.addPatches(s.best.workspace.patches())
+		result.addFindings(s)
 	}
 	return result
 }
 
-func (s *search) report(result *Result) {
-	for _, p := range s.best.folder.patches() {
+// groupByChart puts the scenarios together that share a chart, be it by way of other scenarios.
+// An edit to a chart must hold in all of them.
+func groupByChart(scenarios []*scenario.Scenario) (groups [][]*scenario.Scenario) {
+	var workspaces []*workspace
+	for _, s := range scenarios {
+		var joined []*scenario.Scenario
+		own := newWorkspace(s)
+		for i := len(groups) - 1; i >= 0; i-- {
+			if workspaces[i].sharesChartWith(own) {
+				joined = append(groups[i], joined...)
+				groups = slices.Delete(groups, i, i+1)
+				workspaces = slices.Delete(workspaces, i, i+1)
+			}
+		}
+		joined = append(joined, s)
+		groups = append(groups, joined)
+		workspaces = append(workspaces, newWorkspace(joined...))
+	}
+	return groups
+}
+
+func (r *Result) addPatches(patches []edit.Patch) {
+	for _, patch := range patches {
 		// Two scenarios may reach one file from different folders.
-		if i := slices.IndexFunc(result.Patches, func(other edit.Patch) bool { return other.File == p.File }); i < 0 {
-			result.Patches = append(result.Patches, p)
-		} else if result.Patches[i] != p {
-			result.Left = append(result.Left, userfile.Display(p.File)+": it needs further edits for another scenario; run fix again once these are made")
+		at := slices.IndexFunc(r.Patches, func(other edit.Patch) bool { return other.File == patch.File })
+		if at < 0 {
+			r.Patches = append(r.Patches, patch)
+		} else if r.Patches[at] != patch {
+			const again = ": it needs further edits for another scenario; run fix again once these are made"
+			r.Left = append(r.Left, userfile.Display(patch.File)+again)
 		}
 	}
+}
+
+func (r *Result) addFindings(s *search) {
 	for _, p := range s.first.problems {
 		if s.best.find(p.key()) == nil {
-			result.Repaired = append(result.Repaired, p.scenario+": "+p.String())
+			r.Repaired = append(r.Repaired, p.scenario+": "+p.String())
 		}
 	}
 	for _, p := range s.best.problems {
-		result.Left = append(result.Left, fmt.Sprintf("%s: %s: %s", p.scenario, p, cmp.Or(s.refused[p.key()], s.best.obstacle(p, s.Options), "the run was interrupted")))
+		reason := cmp.Or(s.takenBack[p.key()], s.best.whyNotTried(p, s.Options), "the run was interrupted")
+		r.Left = append(r.Left, fmt.Sprintf("%s: %s: %s", p.scenario, p, reason))
 	}
-}
-
-// Repairable returns the indexes of those of a scenario's findings that Repair would try to remove.
-func Repairable(s *scenario.Scenario, outcome report.Scenario) []int {
-	t := newTrial(folderOf(s), []report.Scenario{outcome})
-	return t.repairable(func(p problem) bool { return t.obstacle(p, Options{}) == "" })
-}
-
-// Offered is Repairable for a recording whose chart is not at hand. It takes the edits to fit the chart's files.
-func Offered(outcome report.Scenario) []int {
-	t := newTrial(&folder{}, []report.Scenario{outcome})
-	return t.repairable(func(p problem) bool { return outcome.Dir != "" && p.obstacle(Options{}) == "" })
-}
-
-// repairable returns the indexes of the findings of a trial's one scenario whose first cause is possible.
-func (t *trial) repairable(possible func(problem) bool) (indexes []int) {
-	can := map[key]bool{}
-	for _, p := range t.problems { // causes come first
-		if root := t.root(p); root.key() == p.key() {
-			can[p.key()] = possible(p)
-		} else {
-			can[p.key()] = can[root.key()]
-		}
-	}
-	outcome := t.outcomes[0]
-	for i, f := range outcome.Findings {
-		if can[problem{outcome.Name, f}.key()] && !f.Expected && f.Allowed == "" && f.Severity != judge.Note {
-			indexes = append(indexes, i)
-		}
-	}
-	return indexes
 }

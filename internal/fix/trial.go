@@ -2,7 +2,6 @@ package fix
 
 import (
 	"cmp"
-	"path"
 	"slices"
 	"strings"
 
@@ -12,129 +11,69 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// trial is one run of all the scenarios of a folder.
+// trial is one run of all the scenarios of a workspace.
 type trial struct {
-	folder   *folder
-	outcomes []report.Scenario
-	// problems are its errors and warnings, with the edits that fit the folder.
+	workspace *workspace
+	outcomes  []report.Scenario
+	// problems have edits that quote the workspace's files. Those of the outcomes quote a recording, which is masked.
 	problems []problem
 }
 
-// problem is a finding that asks for something to be done.
-type problem struct {
-	scenario string
-	judge.Finding
-}
-
-// key is the same for one problem in every trial.
-type key struct {
-	scenario, code string
-	id             judge.ID
-}
-
-func (p problem) key() key { return key{p.scenario, p.Code, p.ID} }
-
-func (p problem) String() string {
-	if p.Release != "" {
-		return p.Check + " " + p.Object.String() + " of " + p.Release
-	}
-	return p.Check + " " + p.Object.String()
-}
-
-func (p problem) edits() (all []edit.Edit) {
-	for _, e := range p.Edits {
-		all = append(all, edit.Edit(e))
-	}
-	return all
-}
-
-func newTrial(f *folder, outcomes []report.Scenario) *trial {
-	t := &trial{folder: f, outcomes: outcomes}
-	open := func(f judge.Finding) bool { return f.Severity != judge.Note && f.Allowed == "" }
+func newTrial(w *workspace, outcomes []report.Scenario) *trial {
+	t := &trial{workspace: w, outcomes: outcomes}
 	for _, outcome := range outcomes {
-		findings := outcome.Findings
-		if outcome.Recording != nil && len(f.charts) > 0 && slices.ContainsFunc(findings, open) {
-			findings = judge.Judge(edit.FromDisk(outcome.Recording, f.open), judge.Error).Findings
+		result := outcome.Result
+		if outcome.Recording != nil && len(w.charts) > 0 && slices.ContainsFunc(result.Findings, isProblem) {
+			result = judge.Judge(edit.FromDisk(outcome.Recording, w.open), judge.Error)
 		}
-		for _, finding := range findings {
-			if finding.Edits = slices.Clone(finding.Edits); open(finding) {
-				for i, e := range finding.Edits {
-					finding.Edits[i].File = path.Join(outcome.Dir, e.File)
-				}
-				t.problems = append(t.problems, problem{outcome.Name, finding})
-			}
-		}
+		t.problems = append(t.problems, problemsOf(result)...)
 	}
 	return t
 }
 
 // find returns the problem with a key, or nil.
-func (t *trial) find(k key) *problem {
-	if i := slices.IndexFunc(t.problems, func(p problem) bool { return p.key() == k }); i >= 0 {
-		return &t.problems[i]
+func (t *trial) find(key problemKey) *problem {
+	if at := slices.IndexFunc(t.problems, func(p problem) bool { return p.key() == key }); at >= 0 {
+		return &t.problems[at]
 	}
 	return nil
 }
 
-// root returns the first cause of a problem, which may be itself.
-func (t *trial) root(p problem) problem {
-	for range t.problems { // the bound is for a ring
-		i := slices.IndexFunc(t.problems, func(cause problem) bool { return cause.scenario == p.scenario && cause.ID == p.Cause })
-		if i < 0 {
+// rootCause returns the first cause of a problem, which may be the problem itself.
+func (t *trial) rootCause(p problem) problem {
+	for range t.problems { // the bound ends a cycle of causes
+		at := slices.IndexFunc(t.problems, func(cause problem) bool { return cause.scenario == p.scenario && cause.ID == p.Cause })
+		if at < 0 {
 			break
 		}
-		p = t.problems[i]
+		p = t.problems[at]
 	}
 	return p
 }
 
-// obstacle says why a problem's edits are not to be tried, or returns "".
-func (t *trial) obstacle(p problem, o Options) string {
-	if root := t.root(p); root.key() != p.key() {
+// whyNotTried says why a problem's edits are not to be tried, or returns "".
+func (t *trial) whyNotTried(p problem, options Options) string {
+	if root := t.rootCause(p); root.key() != p.key() {
 		return "it follows from " + root.String()
 	}
-	if obstacle := p.obstacle(o); obstacle != "" {
-		return obstacle
+	if reason := p.whyNotTried(options); reason != "" {
+		return reason
 	}
-	if _, err := t.folder.with(p.edits()); err != nil {
+	if _, err := t.workspace.with(p.edits); err != nil {
 		return err.Error()
 	}
 	return ""
 }
 
-// obstacle is that part of a trial's which the finding alone tells.
-func (p problem) obstacle(o Options) string {
-	switch {
-	case len(p.Edits) == 0:
-		return "no edit is known for it; the report says what to change, and where"
-	case p.Withheld != "":
-		return p.Withheld
-	case p.DestroysData && !o.DestroyData:
-		return "its fix destroys data; pass --destroy-data if that is meant"
-	}
-	return ""
-}
-
-// unseen returns what a trial has left unchecked that an earlier one had not, or "".
-func (t *trial) unseen(before *trial) string {
-	count := func(s report.Scenario, like record.Gap) (n int) {
-		for _, gap := range s.Gaps {
-			if gap.Kind == like.Kind && gap.Blocking == like.Blocking {
-				n++
-			}
-		}
-		return n
-	}
+// newlyUnchecked returns something that the trial has left unchecked and an earlier one had checked, or "".
+func (t *trial) newlyUnchecked(earlier *trial) string {
 	for i, now := range t.outcomes {
-		then := before.outcomes[i]
-		if now.Recording == nil && then.Recording != nil {
+		before := earlier.outcomes[i]
+		if now.Recording == nil && before.Recording != nil {
 			return cmp.Or(now.Error, strings.Join(now.Reasons, " "))
 		}
 		for _, gap := range now.Gaps {
-			// What fails early has few gaps, and a hook that is added or set going may bring a stand-in of its own.
-			harmless := !gap.Blocking && (endedEarly(then) || slices.Contains([]record.GapKind{"toolbox", record.GapStandIn, record.GapClusterPart}, gap.Kind) ||
-				gap.Object.Name != "" && !ranIn(then, gap.Object))
-			if !harmless && count(now, gap) > count(then, gap) {
+			if !comesWithAnyRepair(gap, before) && countLike(now.Gaps, gap) > countLike(before.Gaps, gap) {
 				return gap.Message
 			}
 		}
@@ -142,11 +81,27 @@ func (t *trial) unseen(before *trial) string {
 	return ""
 }
 
-func endedEarly(s report.Scenario) bool {
-	return s.Recording == nil || slices.ContainsFunc(s.Recording.Phases, func(p record.Phase) bool { return p.Error != "" })
+// comesWithAnyRepair reports whether a gap may be new only because more of the chart runs than before.
+// A run that fails early has few gaps, and a hook that is added or woken may bring a stand-in of its own.
+func comesWithAnyRepair(gap record.Gap, before report.Scenario) bool {
+	if gap.Blocking {
+		return false
+	}
+	if before.Recording == nil || slices.ContainsFunc(before.Recording.Phases, func(p record.Phase) bool { return p.Error != "" }) {
+		return true
+	}
+	isStandIn := slices.Contains([]record.GapKind{"toolbox", record.GapStandIn, record.GapClusterPart}, gap.Kind)
+	existedBefore := slices.ContainsFunc(before.Recording.Objects, func(o record.Object) bool {
+		return o.Kind == gap.Object.Kind && o.Name == gap.Object.Name
+	})
+	return isStandIn || gap.Object.Name != "" && !existedBefore
 }
 
-// ranIn reports whether a scenario's ordinary lifecycle had an object of that kind and name.
-func ranIn(s report.Scenario, ref record.Ref) bool {
-	return slices.ContainsFunc(s.Recording.Objects, func(o record.Object) bool { return o.Kind == ref.Kind && o.Name == ref.Name })
+func countLike(gaps []record.Gap, like record.Gap) (count int) {
+	for _, gap := range gaps {
+		if gap.Kind == like.Kind && gap.Blocking == like.Blocking {
+			count++
+		}
+	}
+	return count
 }

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/judge/remedy/edit"
@@ -26,21 +25,27 @@ func Diff(patches []edit.Patch) string {
 }
 
 // Write changes all the files or none. It takes no context: once begun, a signal must not stop it half way.
-func Write(patches []edit.Patch) (err error) { return write(patches, os.Rename) }
+func Write(patches []edit.Patch) error { return write(patches, os.Rename) }
 
-func write(patches []edit.Patch, rename func(from, to string) error) (err error) {
+// stagedFile is a patch whose texts are on the disk, in temporary files beside the one that it changes.
+type stagedFile struct {
+	edit.Patch
+	// oldCopy is empty for a file that is added.
+	newCopy, oldCopy string
+}
+
+func write(patches []edit.Patch, rename func(from, to string) error) error {
 	// Both texts of each file are on the disk before any is moved, so that going back needs no room.
-	fresh, old := make([]string, len(patches)), make([]string, len(patches))
+	staged := make([]stagedFile, len(patches))
 	defer func() {
-		for _, name := range slices.Concat(fresh, old) {
-			_ = os.Remove(name) // most were moved, or never made
+		for _, file := range staged {
+			_ = os.Remove(file.newCopy) // most were moved, or never made
+			_ = os.Remove(file.oldCopy)
 		}
 	}()
 	for i, p := range patches {
-		if fresh[i], err = beside(p.File, p.New); err == nil && p.Old != "" {
-			old[i], err = beside(p.File, p.Old)
-		}
-		if err != nil {
+		var err error
+		if staged[i], err = stage(p); err != nil {
 			return fmt.Errorf("cannot write %s, so no file was changed: %w", userfile.Display(p.File), userfile.Cause(err))
 		}
 	}
@@ -49,23 +54,37 @@ func write(patches []edit.Patch, rename func(from, to string) error) (err error)
 			return fmt.Errorf("%s has changed since it was read, so no file was changed", userfile.Display(p.File))
 		}
 	}
-	for i, p := range patches {
-		if err := rename(fresh[i], p.File); err != nil {
-			for n, done := range patches[:i] {
-				if done.Old == "" {
-					err = errors.Join(err, os.Remove(done.File))
-				} else {
-					err = errors.Join(err, os.Rename(old[n], done.File))
-				}
-			}
-			return fmt.Errorf("cannot replace %s, so the other files were put back: %w", userfile.Display(p.File), err)
+	for i, file := range staged {
+		if err := rename(file.newCopy, file.File); err != nil {
+			err = errors.Join(err, putBack(staged[:i]))
+			return fmt.Errorf("cannot replace %s, so the other files were put back: %w", userfile.Display(file.File), err)
 		}
 	}
 	return nil
 }
 
-// beside writes a text into a new file in another's folder, with that one's mode.
-func beside(file, text string) (string, error) {
+func stage(p edit.Patch) (file stagedFile, err error) {
+	file.Patch = p
+	file.newCopy, err = writeBeside(p.File, p.New)
+	if err == nil && p.Old != "" {
+		file.oldCopy, err = writeBeside(p.File, p.Old)
+	}
+	return file, err
+}
+
+func putBack(replaced []stagedFile) (err error) {
+	for _, file := range replaced {
+		if file.oldCopy == "" {
+			err = errors.Join(err, os.Remove(file.File))
+		} else {
+			err = errors.Join(err, os.Rename(file.oldCopy, file.File))
+		}
+	}
+	return err
+}
+
+// writeBeside writes a text into a temporary file in the folder of another file, with that file's mode.
+func writeBeside(file, text string) (string, error) {
 	name := filepath.Join(filepath.Dir(file), ".lifecycle-"+rand.Text())
 	err := os.WriteFile(name, []byte(text), 0o666)
 	if info, absent := os.Stat(file); err == nil && absent == nil {
@@ -74,7 +93,7 @@ func beside(file, text string) (string, error) {
 	return name, err
 }
 
-// unchanged reports whether a file is what it was, and where it was.
+// unchanged reports whether a file still has the text that was read, and no symbolic link has taken its place.
 func unchanged(p edit.Patch) bool {
 	dir, err := filepath.EvalSymlinks(filepath.Dir(p.File))
 	if err != nil || dir != filepath.Dir(p.File) {

@@ -17,7 +17,6 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/cli/config"
 	"github.com/lifecycle/lifecycle/internal/fix"
-	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/internal/report"
 	"github.com/lifecycle/lifecycle/internal/report/compare"
@@ -123,7 +122,8 @@ func (s *Suite) run(ctx context.Context, job Job) (*report.Scenario, error) {
 	recording, err := s.harness.Run(ctx, job.Plan)
 	switch {
 	case err == nil:
-		return new(report.Judged(judge.Judge(recording, s.config.FailOn), recording)), nil
+		result := fix.Review(job.Scenario, recording, s.config.FailOn, s.config.Harness.PullNever)
+		return new(report.Judged(result, recording)), nil
 	case ctx.Err() != nil:
 		return nil, nil
 	}

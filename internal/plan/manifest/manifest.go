@@ -25,3 +25,6 @@ type Doc struct {
 	// text is the YAML document that held it.
 	text string
 }
+
+// Text returns the YAML document that held the object.
+func (d Doc) Text() string { return d.text }

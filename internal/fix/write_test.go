@@ -73,14 +73,14 @@ func TestOrNone(t *testing.T) {
 	}
 }
 
-func TestAFolderFollowsNoLinkOut(t *testing.T) {
+func TestAWorkspaceFollowsNoLinkOut(t *testing.T) {
 	dir := t.TempDir()
-	testfiles.Tree{"chart/templates/a.yaml": bom + "a\n", "library/b.yaml": "b\n"}.Write(t, dir)
+	testfiles.Tree{"chart/templates/a.yaml": byteOrderMark + "a\n", "library/b.yaml": "b\n"}.Write(t, dir)
 	if err := errors.Join(os.Symlink("../library", filepath.Join(dir, "chart/charts")), os.Symlink("a.yaml", filepath.Join(dir, "chart/templates/inside.yaml"))); err != nil {
 		t.Fatal(err)
 	}
 	t.Chdir(filepath.Join(dir, "chart"))
-	f := folderOf(&scenario.Scenario{Package: scenario.Package{Chart: scenario.Chart{Ref: filepath.Join(dir, "chart")}}})
+	f := newWorkspace(&scenario.Scenario{Package: scenario.Package{Chart: scenario.Chart{Ref: filepath.Join(dir, "chart")}}})
 	for _, e := range []edit.Edit{{File: "charts/b.yaml", Line: 1, New: []string{"x"}}, {File: "charts/new.yaml", New: []string{"x"}}} {
 		if _, err := f.with([]edit.Edit{e}); err == nil || !strings.Contains(err.Error(), "a symbolic link leads out") {
 			t.Errorf("%s: got %v", e.File, err)
@@ -90,7 +90,7 @@ func TestAFolderFollowsNoLinkOut(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if want := []edit.Patch{{File: filepath.Join(f.charts["."], "templates/a.yaml"), Old: bom + "a\n", New: bom + "x\na\n"}}; !slices.Equal(edited.patches(), want) {
+	if want := []edit.Patch{{File: filepath.Join(f.charts["."], "templates/a.yaml"), Old: byteOrderMark + "a\n", New: byteOrderMark + "x\na\n"}}; !slices.Equal(edited.patches(), want) {
 		t.Errorf("got %q, want %q", edited.patches(), want)
 	}
 }

@@ -1,0 +1,111 @@
+package proof
+
+import (
+	"maps"
+	"reflect"
+	"regexp"
+	"slices"
+	"strings"
+)
+
+// comparison is the chart before and after the edits, under one set of values.
+type comparison struct {
+	variant       variant
+	before, after *rendering
+	// pairs has an entry for each object of either rendering.
+	pairs []pair
+}
+
+// pair is one object before and after the edits. One side is nil if the edits add or drop it.
+type pair struct {
+	before, after *object
+	// changed holds the paths of the fields in which the sides differ because of the edits.
+	changed []string
+}
+
+// changedUnder reports whether a field has changed whose path holds one of the parts.
+func (p pair) changedUnder(parts ...string) bool {
+	return slices.ContainsFunc(p.changed, func(path string) bool {
+		return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(path, part) })
+	})
+}
+
+// isEdited reports whether both sides exist and differ.
+func (p pair) isEdited() bool { return len(p.changed) > 0 }
+
+// compare pairs the objects of two renderings. renderAgain gives another rendering of the unedited chart,
+// or nil. A field in which that differs too is random or holds the time, and so says nothing about the edits.
+func compare(v variant, before, after *rendering, renderAgain func() *rendering) *comparison {
+	c := &comparison{variant: v, before: before, after: after, pairs: match(before, after)}
+	var random map[*object][]string
+	for i, p := range c.pairs {
+		changed := differences(p)
+		if len(changed) == 0 {
+			continue
+		}
+		if random == nil {
+			random = randomFields(before, renderAgain())
+		}
+		c.pairs[i].changed = slices.DeleteFunc(changed, func(path string) bool { return slices.Contains(random[p.before], path) })
+	}
+	return c
+}
+
+func randomFields(first, second *rendering) map[*object][]string {
+	fields := map[*object][]string{}
+	if second != nil {
+		for _, p := range match(first, second) {
+			fields[p.before] = differences(p)
+		}
+	}
+	return fields
+}
+
+// match pairs objects by their names, and then the rest by their files and kinds.
+func match(before, after *rendering) []pair {
+	pairs := make([]pair, len(before.objects))
+	taken := map[*object]bool{}
+	take := func(candidates []*object, fits func(*object) bool) *object {
+		for _, o := range candidates {
+			if !taken[o] && fits(o) {
+				taken[o] = true
+				return o
+			}
+		}
+		return nil
+	}
+	for i, old := range before.objects {
+		pairs[i] = pair{before: old, after: take(after.byRef[old.Ref], func(o *object) bool { return o.file() == old.file() })}
+	}
+	for i, old := range before.objects {
+		if pairs[i].after == nil {
+			pairs[i].after = take(after.objects, func(o *object) bool { return o.file() == old.file() && o.kind() == old.kind() })
+		}
+	}
+	for _, o := range after.objects {
+		if !taken[o] {
+			pairs = append(pairs, pair{after: o})
+		}
+	}
+	return pairs
+}
+
+// checksum matches a hash, such as a pod's annotation that follows the text of a ConfigMap's template.
+var checksum = regexp.MustCompile(`^[0-9a-f]{32,}$`)
+
+// differences returns the paths of the fields in which the sides of a pair differ. It has none if a side is missing.
+func differences(p pair) (paths []string) {
+	if p.before == nil || p.after == nil || reflect.DeepEqual(p.before.doc.Object, p.after.doc.Object) {
+		return nil
+	}
+	old, current := p.before.fields(), p.after.fields()
+	all := maps.Clone(old)
+	maps.Copy(all, current)
+	for _, path := range slices.Sorted(maps.Keys(all)) {
+		isChecksum := strings.Contains(path, ".annotations.") && checksum.MatchString(old[path]) && checksum.MatchString(current[path])
+		if old[path] != current[path] && !isChecksum {
+			paths = append(paths, path)
+		}
+	}
+	return paths
+}

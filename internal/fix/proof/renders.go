@@ -1,0 +1,282 @@
+package proof
+
+import (
+	"cmp"
+	"errors"
+	"slices"
+	"strings"
+
+	"helm.sh/helm/v3/pkg/chartutil"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/lifecycle/lifecycle/internal/model/index"
+	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/plan/chart"
+	"github.com/lifecycle/lifecycle/internal/plan/manifest"
+	"github.com/lifecycle/lifecycle/internal/plan/scenario"
+	"github.com/lifecycle/lifecycle/internal/sys/ordered"
+	"github.com/lifecycle/lifecycle/internal/sys/userfile"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// Subject is a release as it was tested.
+type Subject struct {
+	Package scenario.Package
+	// Dir is the folder that plain manifests are named from.
+	Dir string
+	// Recording is the release's view of its lifecycles.
+	Recording *record.Recording
+	// NoImages is set when no image can be had, so that a hook with a program of its own will be simulated.
+	NoImages bool
+}
+
+// Edits are the edits of one or more findings.
+type Edits struct {
+	// Overlay holds the new text of each edited file, earlier edits included.
+	Overlay userfile.Overlay
+	// Files names, from the chart's folder, the files that these edits change.
+	Files []string
+	// About holds the object of each finding.
+	About []record.Ref
+	// MayDestroyData is set when the findings say themselves that their edits destroy data.
+	MayDestroyData bool
+}
+
+// Renders compares what a release renders with and without edits. It is not safe for concurrent use.
+type Renders struct {
+	Subject
+	recorded   *record.Release
+	lifecycles []*index.Release
+	namespaces namespaces
+	// original is the unedited chart, and values are its defaults with the tested values. Plain manifests have neither.
+	original *chart.Chart
+	values   map[string]any
+	// cache holds the renderings of the unedited chart by variant, with nil for one that fails.
+	cache map[string]*rendering
+}
+
+// NewRenders reads the unedited chart of a release.
+func NewRenders(subject Subject) (*Renders, error) {
+	recorded := &subject.Recording.Release
+	r := &Renders{Subject: subject, recorded: recorded, cache: map[string]*rendering{}}
+	r.namespaces = namespaces{release: recorded.Namespace, context: recorded.ContextNamespace, clusterScoped: map[schema.GroupKind]bool{}}
+	for _, m := range recorded.Manifests {
+		r.namespaces.clusterScoped[kube.KindOf(m.Ref)] = !m.Namespaced
+	}
+	for _, lifecycle := range append([]*record.Recording{subject.Recording}, subject.Recording.Probes...) {
+		if lifecycle.Probe != record.ProbeRepair {
+			r.lifecycles = append(r.lifecycles, open(lifecycle))
+		}
+	}
+	if len(subject.Package.Manifests) > 0 {
+		return r, nil
+	}
+	var err error
+	if r.original, err = chart.LoadEdited(subject.Package.Chart, subject.Package.Edited); err != nil {
+		return nil, err
+	}
+	r.values, err = chartutil.CoalesceValues(r.original.Helm(), subject.Package.Values)
+	return r, err
+}
+
+// source is a chart, or else plain manifests, with some edits.
+type source struct {
+	chart   *chart.Chart
+	overlay userfile.Overlay
+}
+
+// errNeedsCluster says that a chart renders only with what it looks up in a cluster.
+var errNeedsCluster = errors.New("it renders only on a cluster")
+
+func (r *Renders) render(from source, v variant) (*rendering, error) {
+	var set *manifest.Set
+	var err error
+	if from.chart == nil {
+		set, err = manifest.LoadEdited(r.Dir, r.Package.Manifests, from.overlay)
+	} else {
+		set, err = chart.Release{
+			Chart:     from.chart,
+			Release:   cmp.Or(v.release, r.recorded.Name),
+			Namespace: r.recorded.Namespace,
+			Values:    v.valuesOver(r.Package.Values),
+		}.Prerender(r.Recording.Environment.Kubernetes)
+	}
+	if set == nil {
+		return nil, cmp.Or(err, errNeedsCluster)
+	}
+	return newRendering(set, r.namespaces), nil
+}
+
+// renderUnedited returns a fresh rendering of the unedited chart, or nil if it does not render under the variant.
+func (r *Renders) renderUnedited(v variant) *rendering {
+	rendered, _ := r.render(source{r.original, r.Package.Edited}, v) // a made-up value is often refused
+	return rendered
+}
+
+// unedited is renderUnedited with a cache.
+func (r *Renders) unedited(v variant) *rendering {
+	if _, known := r.cache[v.id()]; !known {
+		r.cache[v.id()] = r.renderUnedited(v)
+	}
+	return r.cache[v.id()]
+}
+
+// Scope says how many renderings an examination takes.
+type Scope int
+
+// The scopes.
+const (
+	// TestedValues takes one rendering, so it suits the search for the harmful edit among many.
+	TestedValues Scope = iota
+	// AllValues also takes other release names and other values.
+	AllValues
+)
+
+// examination is the comparison of one set of edits with the unedited chart.
+type examination struct {
+	*Renders
+	Edits
+	edited source
+	// tested is the comparison under the tested values.
+	tested *comparison
+	// unrendered holds the text of each template that none of the tried values renders, once those were looked for.
+	unrendered []string
+}
+
+// Examine returns the harm of some edits, or nil if it finds none. It returns a harm to data only if there is no other.
+// A chart that renders only on a cluster is left to the repair probe.
+func (r *Renders) Examine(edits Edits, scope Scope) *Harm {
+	if r.unedited(variant{}) == nil {
+		return nil
+	}
+	e := &examination{Renders: r, Edits: edits, edited: source{overlay: edits.Overlay}}
+	if r.original != nil {
+		var err error
+		if e.edited.chart, err = chart.LoadEdited(r.Package.Chart, edits.Overlay); err != nil {
+			return harmf("the edited chart would not load")
+		}
+	}
+	worst := e.examine(variant{})
+	if scope == TestedValues || worst != nil && !worst.DestroysData {
+		return worst
+	}
+	if harm := e.hookCanBeTurnedOff(); harm != nil {
+		return harm
+	}
+	for _, v := range e.otherVariants() {
+		harm := e.examine(v)
+		if harm != nil && !harm.DestroysData {
+			return harm
+		}
+		worst = cmp.Or(worst, harm)
+	}
+	return worst
+}
+
+// otherVariants returns the variants to try after the tested values, each once.
+func (e *examination) otherVariants() (variants []variant) {
+	all := e.nearVariants()
+	if e.reachesFar() {
+		all = append(all, e.farVariants(e.tested.before)...)
+		for _, file := range filesOf(e.tested.before, func(file string) bool { return !isPartial(file) && !isTest(e.tested.before, file) }) {
+			if !e.rendersFile(append(all, variant{}), file) {
+				e.unrendered = append(e.unrendered, e.tested.before.files[file])
+			}
+		}
+	}
+	seen := map[string]bool{variant{}.id(): true}
+	for _, v := range all {
+		if !seen[v.id()] {
+			seen[v.id()] = true
+			variants = append(variants, v)
+		}
+	}
+	if len(e.unrendered) > 0 {
+		variants = append(variants, variant{}) // the rules now know what such a template may need
+	}
+	return variants
+}
+
+// isTest reports whether a template is one for "helm test", which a rendering leaves out.
+func isTest(r *rendering, file string) bool {
+	return strings.Contains(file, "/tests/") || strings.Contains(r.files[file], `hook": test`) || strings.Contains(r.files[file], "hook: test")
+}
+
+// reachesFar reports whether the edits could matter to a template that they do not touch: they change shared lines,
+// or the name or the life of an object, or they add a hook that deletes.
+func (e *examination) reachesFar() bool {
+	editsSharedLines := slices.ContainsFunc(e.Files, func(file string) bool { return isPartial(file) || strings.HasSuffix(file, "values.yaml") })
+	return editsSharedLines || len(e.tested.addedHooks()) > 0 || slices.ContainsFunc(e.tested.pairs, func(p pair) bool {
+		if p.before == nil || p.before.pod != nil {
+			return p.after.pod != nil && p.after.hook() != nil && e.tested.wakes(p)
+		}
+		return p.after == nil || p.isEdited() && p.after.Ref != p.before.Ref || p.changedUnder(kube.HookAnnotation)
+	})
+}
+
+// concernedFiles returns the edited templates, those of the changed objects, and those that make what an added hook deletes.
+func (e *examination) concernedFiles() []string {
+	files := slices.Clone(e.Files)
+	for _, p := range e.tested.pairs {
+		if p.isEdited() {
+			files = ordered.Add(files, p.after.file())
+		}
+	}
+	for _, hook := range e.tested.addedHooks() {
+		for _, d := range e.tested.after.deletionsOf(hook) {
+			if made := e.recordedObject(d); made != nil && made.OriginManifest() != nil {
+				files = ordered.Add(files, made.OriginManifest().Source.File)
+			}
+		}
+	}
+	return files
+}
+
+// examine applies every rule under one variant.
+func (e *examination) examine(v variant) *Harm {
+	before := e.unedited(v)
+	if before == nil {
+		return nil
+	}
+	c := e.tested
+	if c == nil || v.id() != c.variant.id() {
+		after, err := e.render(e.edited, v)
+		if err != nil {
+			return harmf("%sthe edited chart would not render", v.condition())
+		}
+		c = compare(v, before, after, func() *rendering { return e.renderUnedited(v) })
+		e.tested = cmp.Or(e.tested, c)
+	}
+	rules := []func(*comparison) *Harm{
+		e.upgradeKeepsObjects,
+		e.workloadsKeepDependencies,
+		e.valuesStillCount,
+		e.onlyTargetsChange,
+		e.nobodyElseGains,
+		e.hookDeletesOnlyItsOwn,
+		e.hooksReallyRun,
+	}
+	if !e.MayDestroyData {
+		rules = append(rules, e.dataStays)
+	}
+	for _, rule := range rules {
+		if harm := rule(c); harm != nil {
+			harm.What = v.condition() + harm.What
+			return harm
+		}
+	}
+	return nil
+}
+
+// asTested returns the name that an object of any rendering has under the tested values, or the zero Ref.
+func (e *examination) asTested(o *object) record.Ref {
+	for _, p := range e.tested.pairs {
+		if !p.isEdited() || p.before.kind() != o.kind() || p.before.file() != o.file() {
+			continue
+		}
+		if p.before.doc.Source == o.doc.Source || p.after.doc.Source == o.doc.Source {
+			return p.before.Ref
+		}
+	}
+	return record.Ref{}
+}

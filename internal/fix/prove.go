@@ -1,0 +1,61 @@
+package fix
+
+import (
+	"context"
+	"slices"
+
+	"github.com/lifecycle/lifecycle/internal/fix/proof"
+	"github.com/lifecycle/lifecycle/internal/text/prose"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// prove reads the lifecycles of a trial in which the repaired problems are gone.
+// It returns a clause that says why the edits must not stay, or "".
+func (s *search) prove(ctx context.Context, t *trial, repaired []problem) string {
+	if unchecked := t.newlyUnchecked(s.best); unchecked != "" {
+		return "it left something unchecked: " + prose.Clause(unchecked)
+	}
+	for i, outcome := range t.outcomes {
+		before := s.best.outcomes[i].Recording
+		if outcome.Recording == nil || before == nil {
+			continue
+		}
+		harm := proof.OfNewRun(before, outcome.Recording)
+		if harm != nil && !harm.DestroysData {
+			return harm.What
+		}
+		if harm != nil && !s.DestroyData {
+			return harm.What + "; pass --destroy-data if that is meant"
+		}
+		seen := proof.OfRepairProbe(outcome.Recording, objectsOf(repaired))
+		if seen.Failure != nil {
+			return seen.Failure.What
+		}
+		for _, loss := range seen.Losses {
+			if !slices.Contains(s.lossesWithoutEdits(ctx, i), loss) {
+				return loss.What
+			}
+		}
+	}
+	return ""
+}
+
+// lossesWithoutEdits returns what the repair probe shows for one of the scenarios with the unedited chart.
+// Some charts change a password at every upgrade, and that is no reason to refuse an edit elsewhere.
+func (s *search) lossesWithoutEdits(ctx context.Context, scenario int) []proof.Harm {
+	if s.control == nil {
+		s.Say("checking what an upgrade does without the edits")
+		s.control = s.try(ctx, s.original, func(dir string) bool { return dir != "" })
+	}
+	if recording := s.control.outcomes[scenario].Recording; recording != nil {
+		return proof.OfRepairProbe(recording, nil).Losses
+	}
+	return nil
+}
+
+func objectsOf(problems []problem) (objects []record.Ref) {
+	for _, p := range problems {
+		objects = append(objects, p.Object)
+	}
+	return objects
+}
