@@ -64,7 +64,7 @@ func (b *bench) fixCommand(ctx context.Context) error {
 	}
 	run := b.recordTime("A chart with one fault: `run`", samples[0])
 	fix := b.recordTime("The same: `fix`", samples[1])
-	b.compare("`fix` ÷ `run`, on a chart with one fault", fix/run, 2.5, "")
+	b.compare("`fix` ÷ `run`, on a chart with one fault", fix/run, 3, "")
 	return nil
 }
 

@@ -150,7 +150,9 @@ func (s *search) attempt(ctx context.Context, targets []problem, edited *workspa
 		candidates := s.candidates(t, func(p problem) bool {
 			isRootCause := slices.ContainsFunc(remaining, func(other problem) bool { return t.rootCause(other).key() == p.key() })
 			// A problem that is back with the same advice has not been helped.
-			isBack := slices.ContainsFunc(tried, func(earlier problem) bool { return earlier.key() == p.key() && earlier.Advice == p.Advice })
+			isBack := slices.ContainsFunc(tried, func(earlier problem) bool {
+				return earlier.key() == p.key() && earlier.Advice == p.Advice
+			})
 			return isRootCause && !isBack
 		})
 		targets, edited = applyCompatible(t.workspace, candidates, math.MaxInt)

@@ -46,7 +46,8 @@ func TestWriteChangesAllFiles(t *testing.T) {
 		t.Fatal(err)
 	}
 	info, _ := os.Stat(patches[0].File)
-	if got := files(t, dir); !maps.Equal(got, map[string]string{"a": "new a\n", "b": "new b\n", "c": "new c\n"}) || info.Mode().Perm() != 0o400 {
+	want := map[string]string{"a": "new a\n", "b": "new b\n", "c": "new c\n"}
+	if got := files(t, dir); !maps.Equal(got, want) || info.Mode().Perm() != 0o400 {
 		t.Errorf("got %q, and the mode %s", got, info.Mode())
 	}
 }
@@ -55,7 +56,10 @@ func TestOrNone(t *testing.T) {
 	for want, spoil := range map[string]func(dir string, patches []edit.Patch) error{
 		"c has changed since it was read": func(_ string, p []edit.Patch) error { p[2].Old = "older c\n"; return Write(p) },
 		"a has changed since it was read": func(_ string, p []edit.Patch) error { p[0].Old = ""; return Write(p) },
-		"cannot write":                    func(dir string, p []edit.Patch) error { p[2].File = filepath.Join(dir, "no/c"); return Write(p) },
+		"cannot write": func(dir string, p []edit.Patch) error {
+			p[2].File = filepath.Join(dir, "no/c")
+			return Write(p)
+		},
 		"were put back": func(_ string, p []edit.Patch) error {
 			return write(p, func(from, to string) error {
 				if to == p[2].File {
@@ -76,12 +80,18 @@ func TestOrNone(t *testing.T) {
 func TestAWorkspaceFollowsNoLinkOut(t *testing.T) {
 	dir := t.TempDir()
 	testfiles.Tree{"chart/templates/a.yaml": byteOrderMark + "a\n", "library/b.yaml": "b\n"}.Write(t, dir)
-	if err := errors.Join(os.Symlink("../library", filepath.Join(dir, "chart/charts")), os.Symlink("a.yaml", filepath.Join(dir, "chart/templates/inside.yaml"))); err != nil {
+	if err := errors.Join(
+		os.Symlink("../library", filepath.Join(dir, "chart/charts")),
+		os.Symlink("a.yaml", filepath.Join(dir, "chart/templates/inside.yaml")),
+	); err != nil {
 		t.Fatal(err)
 	}
 	t.Chdir(filepath.Join(dir, "chart"))
 	f := newWorkspace(&scenario.Scenario{Package: scenario.Package{Chart: scenario.Chart{Ref: filepath.Join(dir, "chart")}}})
-	for _, e := range []edit.Edit{{File: "charts/b.yaml", Line: 1, New: []string{"x"}}, {File: "charts/new.yaml", New: []string{"x"}}} {
+	for _, e := range []edit.Edit{
+		{File: "charts/b.yaml", Line: 1, New: []string{"x"}},
+		{File: "charts/new.yaml", New: []string{"x"}},
+	} {
 		if _, err := f.with([]edit.Edit{e}); err == nil || !strings.Contains(err.Error(), "a symbolic link leads out") {
 			t.Errorf("%s: got %v", e.File, err)
 		}
@@ -90,7 +100,9 @@ func TestAWorkspaceFollowsNoLinkOut(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	if want := []edit.Patch{{File: filepath.Join(f.charts["."], "templates/a.yaml"), Old: byteOrderMark + "a\n", New: byteOrderMark + "x\na\n"}}; !slices.Equal(edited.patches(), want) {
+	file := filepath.Join(f.charts["."], "templates/a.yaml")
+	want := []edit.Patch{{File: file, Old: byteOrderMark + "a\n", New: byteOrderMark + "x\na\n"}}
+	if !slices.Equal(edited.patches(), want) {
 		t.Errorf("got %q, want %q", edited.patches(), want)
 	}
 }

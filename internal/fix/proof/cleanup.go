@@ -38,7 +38,7 @@ func (r *rendering) deletionsOf(hook *object) (all []deletion) {
 	return all
 }
 
-// hookDeletesOnlyItsOwn is the rule that, under any values and any release name, an added hook deletes what that release has made.
+// hookDeletesOnlyItsOwn is the rule that an added hook deletes what its release has made, under any values and any name.
 func (e *examination) hookDeletesOnlyItsOwn(c *comparison) *Harm {
 	for _, hook := range e.tested.addedHooks() {
 		tested := e.tested.after.deletionsOf(hook)

@@ -90,7 +90,8 @@ func (e *examination) dataStays(c *comparison) *Harm {
 	return nil
 }
 
-// sparedData returns data that stayed although a hook may delete it, if the edits change that hook's program. Otherwise it returns nil.
+// sparedData returns data that stayed although a hook may delete it, if the edits change that hook's program.
+// Otherwise it returns nil.
 func (e *examination) sparedData(hook pair) *index.Object {
 	if !hook.changedUnder(".command[", ".args[", ".env[") {
 		return nil

@@ -4,6 +4,7 @@ import (
 	"net/http"
 	"slices"
 	"strings"
+	"time"
 
 	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
@@ -65,7 +66,11 @@ func (seen *Observations) readUpgrades(release *index.Release) {
 	if index.PhaseFailed(release.Phase(record.PhaseUninstall)) {
 		seen.lose("the uninstall failed after the upgrade")
 	}
-	start, end := upgrades[0].Start, upgrades[len(upgrades)-1].End
+	seen.readUpgradeLosses(release, upgrades[0].Start, upgrades[len(upgrades)-1].End)
+}
+
+// readUpgradeLosses finds what the release had at the start of the upgrades, and no longer has at their end.
+func (seen *Observations) readUpgradeLosses(release *index.Release, start, end time.Time) {
 	named := namedByPods(release, func(pod *index.Object) bool {
 		return release.Owns(pod) && !pod.BelongsToHook() && pod.Created.At.Before(start)
 	})
@@ -171,13 +176,14 @@ func OfNewRun(before, after *record.Recording) *Harm {
 }
 
 func newlySimulated(was, is *index.Release) *Harm {
-	// After a failed install the later hooks had no chance to run, and it is not the edit that wakes them.
-	failure := slices.IndexFunc(was.Hooks, (*index.HookRun).FailedItsPhase)
-	installFailed := index.PhaseFailed(was.Phase(record.PhaseInstall))
+	// After a failure the later hooks had no turn. The edit does not rest on those.
+	endedEarly := slices.ContainsFunc(was.Hooks, (*index.HookRun).FailedItsPhase) || index.PhaseFailed(was.Phase(record.PhaseInstall))
 	for _, run := range is.Hooks {
-		same := func(other *index.HookRun) bool { return was.PortableRef(other.Ref) == is.PortableRef(run.Ref) }
-		ranBefore := slices.ContainsFunc(was.Hooks, func(other *index.HookRun) bool { return same(other) && len(other.Containers()) > 0 })
-		onlyWaited := (failure >= 0 || installFailed) && !slices.ContainsFunc(was.Hooks, same) && was.Manifests.Get(inNamespaceOf(was, is, run.Ref)) != nil
+		earlierRuns := slices.DeleteFunc(slices.Clone(was.Hooks), func(other *index.HookRun) bool {
+			return was.PortableRef(other.Ref) != is.PortableRef(run.Ref)
+		})
+		ranBefore := slices.ContainsFunc(earlierRuns, func(other *index.HookRun) bool { return len(other.Containers()) > 0 })
+		onlyWaited := endedEarly && len(earlierRuns) == 0 && was.Manifests.Get(inNamespaceOf(was, is, run.Ref)) != nil
 		if wasSimulated(run) && !ranBefore && !onlyWaited {
 			return simulatedHarm(run.Ref)
 		}

@@ -4,6 +4,7 @@ import (
 	"encoding/json"
 	"fmt"
 	"slices"
+	"strings"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -84,7 +85,7 @@ func newRendering(set *manifest.Set, where namespaces) *rendering {
 }
 
 func isOnlyTest(hook *record.Hook) bool {
-	return hook != nil && !slices.ContainsFunc(hook.Events, func(event string) bool { return event != "test" && event != "test-success" })
+	return hook != nil && !slices.ContainsFunc(hook.Events, func(event string) bool { return !strings.HasPrefix(event, "test") })
 }
 
 func (o *object) kind() schema.GroupKind { return kube.KindOf(o.Ref) }

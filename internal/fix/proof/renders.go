@@ -16,6 +16,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
+	"github.com/lifecycle/lifecycle/internal/text/prose"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -59,7 +60,8 @@ type Renders struct {
 func NewRenders(subject Subject) (*Renders, error) {
 	recorded := &subject.Recording.Release
 	r := &Renders{Subject: subject, recorded: recorded, cache: map[string]*rendering{}}
-	r.namespaces = namespaces{release: recorded.Namespace, context: recorded.ContextNamespace, clusterScoped: map[schema.GroupKind]bool{}}
+	r.namespaces = namespaces{release: recorded.Namespace, context: recorded.ContextNamespace}
+	r.namespaces.clusterScoped = map[schema.GroupKind]bool{}
 	for _, m := range recorded.Manifests {
 		r.namespaces.clusterScoped[kube.KindOf(m.Ref)] = !m.Namespaced
 	}
@@ -178,8 +180,8 @@ func (e *examination) otherVariants() (variants []variant) {
 	all := e.nearVariants()
 	if e.reachesFar() {
 		all = append(all, e.farVariants(e.tested.before)...)
-		for _, file := range filesOf(e.tested.before, func(file string) bool { return !isPartial(file) && !isTest(e.tested.before, file) }) {
-			if !e.rendersFile(append(all, variant{}), file) {
+		for _, file := range filesOf(e.tested.before, rendersObjects) {
+			if !isTest(e.tested.before, file) && !e.rendersFile(append(all, variant{}), file) {
 				e.unrendered = append(e.unrendered, e.tested.before.files[file])
 			}
 		}
@@ -199,18 +201,23 @@ func (e *examination) otherVariants() (variants []variant) {
 
 // isTest reports whether a template is one for "helm test", which a rendering leaves out.
 func isTest(r *rendering, file string) bool {
-	return strings.Contains(file, "/tests/") || strings.Contains(r.files[file], `hook": test`) || strings.Contains(r.files[file], "hook: test")
+	return strings.Contains(file, "/tests/") || prose.Mentions(r.files[file], `hook": test`, "hook: test")
 }
 
 // reachesFar reports whether the edits could matter to a template that they do not touch: they change shared lines,
 // or the name or the life of an object, or they add a hook that deletes.
 func (e *examination) reachesFar() bool {
-	editsSharedLines := slices.ContainsFunc(e.Files, func(file string) bool { return isPartial(file) || strings.HasSuffix(file, "values.yaml") })
+	editsSharedLines := slices.ContainsFunc(e.Files, func(file string) bool {
+		return isPartial(file) || strings.HasSuffix(file, "values.yaml")
+	})
 	return editsSharedLines || len(e.tested.addedHooks()) > 0 || slices.ContainsFunc(e.tested.pairs, func(p pair) bool {
-		if p.before == nil || p.before.pod != nil {
-			return p.after.pod != nil && p.after.hook() != nil && e.tested.wakes(p)
+		switch {
+		case p.after == nil:
+			return true
+		case p.after.pod != nil && kube.IsJobOrPod(p.after.Ref):
+			return p.after.hook() != nil && e.tested.wakes(p)
 		}
-		return p.after == nil || p.isEdited() && p.after.Ref != p.before.Ref || p.changedUnder(kube.HookAnnotation)
+		return p.isEdited() && p.after.Ref != p.before.Ref || p.changedUnder(kube.HookAnnotation)
 	})
 }
 

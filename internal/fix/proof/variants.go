@@ -72,7 +72,7 @@ func (v variant) valuesOver(tested map[string]any) map[string]any {
 	return values
 }
 
-// isUsersOwn reports whether a name is one that the user has given for an object that the chart does not render, as with existingSecret.
+// isUsersOwn reports whether the user has given a name for an object that the chart does not render, as with existingSecret.
 func (v variant) isUsersOwn(name string, r *rendering) bool {
 	return slices.ContainsFunc(v.settings, func(s setting) bool {
 		rendered := slices.ContainsFunc(r.objects, func(o *object) bool { return strings.Contains(o.Name, s.mark) })
@@ -180,7 +180,9 @@ func isAboutNames(path []string) bool {
 	return prose.Mentions(strings.ToLower(path[len(path)-1]), "name", "existing")
 }
 
-func isNamespace(s setting) bool { return strings.Contains(strings.ToLower(s.path[len(s.path)-1]), "namespace") }
+func isNamespace(s setting) bool {
+	return strings.Contains(strings.ToLower(s.path[len(s.path)-1]), "namespace")
+}
 
 func isOverride(s setting) bool { return strings.HasSuffix(s.key(), "Override") }
 
@@ -239,7 +241,7 @@ func (r *Renders) farVariants(tested *rendering) (all []variant) {
 	if r.original == nil {
 		return nil
 	}
-	for _, file := range filesOf(tested, func(file string) bool { return !isPartial(file) && path.Ext(file) != ".txt" }) {
+	for _, file := range filesOf(tested, rendersObjects) {
 		own := r.choicesOf(tested, []string{file})
 		switchedOn := r.accepted(own.on)
 		all = append(all, switchedOn)
@@ -271,6 +273,9 @@ func (r *Renders) rendersFile(variants []variant, file string) bool {
 
 // isPartial reports whether a file only defines named templates.
 func isPartial(file string) bool { return strings.HasPrefix(path.Base(file), "_") }
+
+// rendersObjects reports whether Helm reads what a template renders as objects.
+func rendersObjects(file string) bool { return !isPartial(file) && path.Ext(file) != ".txt" }
 
 func filesOf(r *rendering, wanted func(file string) bool) []string {
 	return slices.DeleteFunc(slices.Sorted(maps.Keys(r.files)), func(file string) bool { return !wanted(file) })
