@@ -87,7 +87,7 @@ func TestLiveLinesFitTheScreen(t *testing.T) {
 
 func TestConcurrentNoticesStayWhole(t *testing.T) {
 	f := newFixture(terminal.Screen{Width: 80, Height: 24}, 20)
-	f.ticker.Go(f.animate)
+	f.animation.Go(f.animate)
 	var group sync.WaitGroup
 	var want []string
 	for i := range 20 {

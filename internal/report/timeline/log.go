@@ -10,24 +10,27 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// A long log keeps its two ends and what surrounds each line that a finding cites.
+// These limits keep the page small when a log is long.
 const (
-	logEnds      = 200
-	logContext   = 20
-	maxLineRunes = 2000
+	// linesAtEachEnd is the number of lines that are kept at the start of a log, and at its end.
+	linesAtEachEnd = 200
+	// linesOfContext is the number of lines that are kept on each side of a line that a finding cites.
+	linesOfContext = 20
+	maxLineRunes   = 2000
 )
 
-// Log is one attempt of one container.
+// Log is the log of one run of a container. A container that restarted has several.
 type Log struct {
-	// Container counts from 1 in Recording.Containers.
+	// Container is the position in Recording.Containers, counting from 1.
 	Container int    `json:"container"`
 	Title     string `json:"title"`
 	Lines     []Line `json:"lines,omitempty"`
 
+	// finished is when the container ended, or 0 if it did not.
 	finished float64
 }
 
-// Line is a line of a log, or with no Number a remark on what is left out.
+// Line is a line of a log. A Line without a Number is a remark about what is left out.
 type Line struct {
 	Number int     `json:"number,omitempty"`
 	At     float64 `json:"at,omitempty"`
@@ -35,33 +38,42 @@ type Line struct {
 	Error  bool    `json:"error,omitempty"`
 }
 
+// addLogs adds each container's log to the row of its pod, with a mark for each error line and each failed exit.
 func (t *Timeline) addLogs(findings []judge.Finding) {
+	citedLines := map[int][]int{}
+	for _, f := range findings {
+		if f.Where.Line > 0 {
+			citedLines[f.Where.Container] = append(citedLines[f.Where.Container], f.Where.Line)
+		}
+	}
 	for i := range t.recording.Containers {
-		c := &t.recording.Containers[i]
-		pod := t.byUID[c.Pod]
+		container := &t.recording.Containers[i]
+		pod := t.rowByUID[container.Pod]
 		if pod == nil {
 			continue
 		}
-		var cited []int
-		for _, f := range findings {
-			if f.Where.Container == i+1 && f.Where.Line > 0 {
-				cited = append(cited, f.Where.Line)
+		log := Log{Container: i + 1, Title: logTitle(container), finished: t.offset(container.Finished)}
+		log.Lines = t.excerpt(container, citedLines[log.Container])
+		pod.Logs = append(pod.Logs, log)
+		for _, line := range log.Lines {
+			if line.Error && !container.Log[line.Number-1].At.IsZero() {
+				pod.addMark(line.At, LogError, container.Log[line.Number-1].Text)
 			}
 		}
-		pod.Logs = append(pod.Logs, Log{i + 1, title(c), t.lines(pod, c, cited), t.at(c.Finished)})
-		if c.ExitCode != 0 && !c.Finished.IsZero() {
-			pod.mark(t.at(c.Finished), LogError, fmt.Sprintf("%s exited %d", c.Name, c.ExitCode))
+		if container.ExitCode != 0 && !container.Finished.IsZero() {
+			pod.addMark(log.finished, LogError, fmt.Sprintf("%s exited %d", container.Name, container.ExitCode))
 		}
 	}
 }
 
-func (t *Timeline) lines(pod *Row, c *record.Container, cited []int) []Line {
+// excerpt returns the lines at both ends of a container's log, and those around the cited line numbers.
+func (t *Timeline) excerpt(container *record.Container, cited []int) []Line {
 	var lines []Line
 	skipped := 0
-	for i, line := range c.Log {
+	for i, line := range container.Log {
 		number := i + 1
-		near := func(n int) bool { return n-logContext <= number && number <= n+logContext }
-		if i >= logEnds && i < len(c.Log)-logEnds && !slices.ContainsFunc(cited, near) {
+		nearAnEnd := i < linesAtEachEnd || i >= len(container.Log)-linesAtEachEnd
+		if !nearAnEnd && !isNearAny(number, cited) {
 			skipped++
 			continue
 		}
@@ -73,32 +85,41 @@ func (t *Timeline) lines(pod *Row, c *record.Container, cited []int) []Line {
 			lines = append(lines, Line{Text: fmt.Sprintf("%d bytes were not recorded", line.Cut)})
 			continue
 		}
-		shown := Line{number, t.at(line.At), terminal.CleanLine(terminal.Truncate(line.Text, maxLineRunes)), slices.Contains(cited, number) || logline.Is(line.Text)}
-		if shown.Error && !line.At.IsZero() {
-			pod.mark(shown.At, LogError, line.Text)
-		}
-		lines = append(lines, shown)
+		lines = append(lines, Line{
+			Number: number,
+			At:     t.offset(line.At),
+			Text:   printable(line.Text),
+			Error:  slices.Contains(cited, number) || logline.Is(line.Text),
+		})
 	}
-	if c.LogLost != "" {
-		lines = append(lines, Line{Text: "the log could not be read to its end: " + terminal.CleanLine(c.LogLost)})
+	if container.LogLost != "" {
+		lines = append(lines, Line{Text: "the log could not be read to its end: " + terminal.CleanLine(container.LogLost)})
 	}
 	return lines
 }
 
-func title(c *record.Container) string {
-	text := c.Name
-	if c.Attempt > 0 {
-		text += fmt.Sprintf(", attempt %d", c.Attempt+1)
+func isNearAny(number int, cited []int) bool {
+	return slices.ContainsFunc(cited, func(c int) bool { return c-linesOfContext <= number && number <= c+linesOfContext })
+}
+
+// printable shortens a long line and escapes its control characters.
+func printable(line string) string { return terminal.CleanLine(terminal.Truncate(line, maxLineRunes)) }
+
+// logTitle returns a phrase such as "cleanup, attempt 2, bitnami/kubectl, exited 1".
+func logTitle(container *record.Container) string {
+	title := container.Name
+	if container.Attempt > 0 {
+		title += fmt.Sprintf(", attempt %d", container.Attempt+1)
 	}
-	text += ", " + c.Image
-	switch c.Mode {
+	title += ", " + container.Image
+	switch container.Mode {
 	case record.ModeSimulated:
-		return text + ", simulated"
+		return title + ", simulated"
 	case record.ModeToolbox:
-		text += ", run in the toolbox"
+		title += ", run in the toolbox"
 	}
-	if !c.Finished.IsZero() {
-		text += fmt.Sprintf(", exited %d", c.ExitCode)
+	if !container.Finished.IsZero() {
+		title += fmt.Sprintf(", exited %d", container.ExitCode)
 	}
-	return text
+	return title
 }

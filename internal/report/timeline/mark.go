@@ -7,93 +7,109 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/lifecycle/lifecycle/internal/text/terminal"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Mark is something that went wrong at one moment.
+// Mark shows something that went wrong at one moment.
 type Mark struct {
 	At   float64  `json:"at"`
 	Kind MarkKind `json:"kind"`
 	Text string   `json:"text"`
 }
 
-// MarkKind decides a mark's shape.
+// MarkKind decides the shape in which the page draws a mark.
 type MarkKind string
 
-// The kinds of mark.
 const (
-	Denial   MarkKind = "denial"  // a 401 or 403
-	LogError MarkKind = "log"     // an error line, or a container that failed
-	Warning  MarkKind = "warning" // an Event
+	// Denial marks a request that the API server answered with 401 or 403.
+	Denial MarkKind = "denial"
+	// LogError marks an error line in a log, or a container that failed.
+	LogError MarkKind = "log"
+	// Warning marks a warning Event.
+	Warning MarkKind = "warning"
 )
 
-// maxMarks is the limit for each kind on one row, where a retry loop can make thousands.
+// maxMarks limits the marks of one kind on one row, because a retry loop can cause thousands.
 const maxMarks = 60
 
-func (row *Row) mark(at float64, kind MarkKind, text string) {
-	row.Marks = append(row.Marks, Mark{at, kind, terminal.CleanLine(terminal.Truncate(text, maxLineRunes))})
+func (row *Row) addMark(at float64, kind MarkKind, text string) {
+	row.Marks = append(row.Marks, Mark{At: at, Kind: kind, Text: printable(text)})
 }
 
+// addMarks marks each denied request on the row of the pod that made it, and each warning Event on the row of its object.
+// Marks that belong to no recorded object get one extra row.
 func (t *Timeline) addMarks() {
-	var loose *Row
-	rowOr := func(row *Row) *Row {
-		if row != nil {
-			return row
-		}
-		if loose == nil {
-			loose = &Row{Section: Others, Kind: "Other", Name: "requests and events", object: &record.Object{}}
-		}
-		return loose
-	}
-	for _, q := range t.recording.Requests {
-		if q.Code == http.StatusUnauthorized || q.Code == http.StatusForbidden {
-			target := strings.Trim(strings.Trim(q.Resource+"/"+q.Name, "/")+"/"+q.Subresource, "/")
-			text := fmt.Sprintf("%d %s %s%s", q.Code, q.Verb, target, t.by(q.By))
-			if q.Message != "" {
-				text += ": " + q.Message
-			}
-			rowOr(t.byUID[q.By.Pod]).mark(t.at(q.At), Denial, text)
+	extraRow := &Row{Section: Others, Kind: "Other", Name: "requests and events", object: &record.Object{}}
+	for _, request := range t.recording.Requests {
+		if request.Code == http.StatusUnauthorized || request.Code == http.StatusForbidden {
+			row := cmp.Or(t.rowByUID[request.By.Pod], extraRow)
+			row.addMark(t.offset(request.At), Denial, t.describeDenial(request))
 		}
 	}
-	for _, e := range t.recording.Events {
-		if e.Warning {
-			text := e.Reason + ": " + e.Message
-			if e.Count > 1 {
-				text += fmt.Sprintf(" (%d times)", e.Count)
-			}
-			row := t.byUID[e.UID]
-			if named := t.byName[e.Object]; row == nil && len(named) > 0 {
-				row = named[len(named)-1]
-			}
-			rowOr(row).mark(t.at(e.At), Warning, text)
+	for _, event := range t.recording.Events {
+		if event.Warning {
+			row := cmp.Or(t.rowOfEvent(event), extraRow)
+			row.addMark(t.offset(event.At), Warning, describeEvent(event))
 		}
 	}
-	if loose != nil {
-		at := slices.IndexFunc(t.Rows, func(row *Row) bool { return row.Section == SetUp })
-		if at < 0 {
-			at = len(t.Rows)
-		}
-		t.Rows = slices.Insert(t.Rows, at, loose)
+	if len(extraRow.Marks) == 0 {
+		return
 	}
+	endOfOthers := slices.IndexFunc(t.Rows, func(row *Row) bool { return row.Section == SetUp })
+	if endOfOthers < 0 {
+		endOfOthers = len(t.Rows)
+	}
+	t.Rows = slices.Insert(t.Rows, endOfOthers, extraRow)
 }
 
-// thinMarks orders the marks, and of too many of one kind keeps the first and the last.
-func (row *Row) thinMarks() {
-	slices.SortStableFunc(row.Marks, func(a, b Mark) int { return cmp.Compare(a.At, b.At) })
-	total, seen := map[MarkKind]int{}, map[MarkKind]int{}
-	for _, m := range row.Marks {
-		total[m.Kind]++
+// rowOfEvent returns the row of the object that an Event is about, or nil.
+func (t *Timeline) rowOfEvent(event record.Event) *Row {
+	if row := t.rowByUID[event.UID]; row != nil {
+		return row
 	}
-	before := len(row.Marks)
+	if rows := t.rowsByRef[event.Object]; len(rows) > 0 {
+		return rows[len(rows)-1]
+	}
+	return nil
+}
+
+func (t *Timeline) describeDenial(request record.Request) string {
+	target := strings.Trim(request.Resource+"/"+request.Name, "/")
+	target = strings.Trim(target+"/"+request.Subresource, "/")
+	text := fmt.Sprintf("%d %s %s%s", request.Code, request.Verb, target, t.byWhom(request.By))
+	if request.Message != "" {
+		text += ": " + request.Message
+	}
+	return text
+}
+
+func describeEvent(event record.Event) string {
+	text := event.Reason + ": " + event.Message
+	if event.Count > 1 {
+		text += fmt.Sprintf(" (%d times)", event.Count)
+	}
+	return text
+}
+
+// sortAndLimitMarks sorts a row's marks by time. If one kind has more than maxMarks, it drops those in the middle.
+func (row *Row) sortAndLimitMarks() {
+	slices.SortStableFunc(row.Marks, func(a, b Mark) int { return cmp.Compare(a.At, b.At) })
+	total := map[MarkKind]int{}
+	for _, mark := range row.Marks {
+		total[mark.Kind]++
+	}
+	seen := map[MarkKind]int{}
 	var kept []Mark
-	for _, m := range row.Marks {
-		if seen[m.Kind]++; seen[m.Kind] <= maxMarks/2 || seen[m.Kind] > total[m.Kind]-maxMarks/2 {
-			kept = append(kept, m)
+	for _, mark := range row.Marks {
+		seen[mark.Kind]++
+		amongFirst := seen[mark.Kind] <= maxMarks/2
+		amongLast := seen[mark.Kind] > total[mark.Kind]-maxMarks/2
+		if amongFirst || amongLast {
+			kept = append(kept, mark)
 		}
+	}
+	if dropped := len(row.Marks) - len(kept); dropped > 0 {
+		row.Facts = append(row.Facts, fmt.Sprintf("%d more marks are in the recording.", dropped))
 	}
 	row.Marks = kept
-	if left := before - len(kept); left > 0 {
-		row.Facts = append(row.Facts, fmt.Sprintf("%d more marks are in the recording.", left))
-	}
 }

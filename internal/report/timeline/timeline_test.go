@@ -18,7 +18,8 @@ func at(seconds float64) time.Time {
 }
 
 func object(kind, uid, parent string, created, gone float64) record.Object {
-	o := record.Object{Ref: record.Ref{Kind: kind, Name: "x"}, UID: uid, Parent: parent, Party: record.PartyRelease, Created: record.Act{At: at(created)}}
+	o := record.Object{Ref: record.Ref{Kind: kind, Name: "x"}, UID: uid, Parent: parent, Party: record.PartyRelease}
+	o.Created.At = at(created)
 	if gone > 0 {
 		o.Gone = at(gone)
 	}
@@ -44,7 +45,7 @@ func equal[T any](t *testing.T, want, got T) {
 	}
 }
 
-func TestAPodWithoutItsAccount(t *testing.T) {
+func TestAPodWithoutItsServiceAccount(t *testing.T) {
 	account := func(from, to float64) record.Object { return object("ServiceAccount", fmt.Sprint(from), "", from, to) }
 	for name, c := range map[string]struct {
 		recording *record.Recording
@@ -56,7 +57,7 @@ func TestAPodWithoutItsAccount(t *testing.T) {
 		"made again":                  {hookPod("Running", account(5, 0), account(1, 4)), []Span{{From: 4, To: 5}}},
 		"not recorded":                {hookPod("Running"), nil},
 	} {
-		t.Run(name, func(t *testing.T) { equal(t, c.want, New(c.recording, nil)[0].Rows[0].Unaccounted) })
+		t.Run(name, func(t *testing.T) { equal(t, c.want, New(c.recording, nil)[0].Rows[0].WithoutServiceAccount) })
 	}
 }
 
@@ -80,9 +81,9 @@ func TestALongLogKeepsItsEndsAndTheCitedLine(t *testing.T) {
 	}
 	row := New(recording, []judge.Finding{{Where: judge.Where{Container: 1, Line: 5000}}})[0].Rows[0]
 	lines := row.Logs[0].Lines
-	equal(t, 2*logEnds+2*logContext+3, len(lines))
-	equal(t, Line{Text: "4779 more lines are in the recording"}, lines[logEnds])
-	equal(t, Line{5000, 3, "5000", true}, lines[logEnds+1+logContext])
+	equal(t, 2*linesAtEachEnd+2*linesOfContext+3, len(lines))
+	equal(t, Line{Text: "4779 more lines are in the recording"}, lines[linesAtEachEnd])
+	equal(t, Line{5000, 3, "5000", true}, lines[linesAtEachEnd+1+linesOfContext])
 	equal(t, "10000", lines[len(lines)-1].Text)
 	equal(t, maxMarks+1, len(row.Marks))
 }
@@ -91,11 +92,13 @@ func TestLocate(t *testing.T) {
 	timelines := New(hookPod("Running", object("Job", "job", "", 1, 0)), nil)
 	for name, c := range map[string]struct {
 		finding judge.Finding
-		want    *Spot
+		want    *Position
 	}{
-		"by UID":            {judge.Finding{Where: judge.Where{UID: "job", Container: 1, Line: 2}}, &Spot{Row: 1, Container: 1, Line: 2}},
-		"by name":           {judge.Finding{Object: record.Ref{Kind: "Job", Name: "x"}}, &Spot{Row: 1, LogRow: -1}},
-		"only a moment":     {judge.Finding{Where: judge.Where{Seconds: 3}}, &Spot{Row: -1, LogRow: -1, Seconds: 3}},
+		"by UID": {
+			judge.Finding{Where: judge.Where{UID: "job", Container: 1, Line: 2}}, &Position{Row: 1, Container: 1, Line: 2},
+		},
+		"by name":           {judge.Finding{Object: record.Ref{Kind: "Job", Name: "x"}}, &Position{Row: 1, LogRow: -1}},
+		"only a moment":     {judge.Finding{Where: judge.Where{Seconds: 3}}, &Position{Row: -1, LogRow: -1, Seconds: 3}},
 		"no such container": {judge.Finding{Where: judge.Where{Container: 9}}, nil},
 		"no such lifecycle": {judge.Finding{Where: judge.Where{Lifecycle: 1, UID: "job"}}, nil},
 	} {
