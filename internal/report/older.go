@@ -1,7 +1,6 @@
 package report
 
 import (
-	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -12,44 +11,100 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-var aboutAnObject = regexp.MustCompile(`^([A-Z]\w*)/([^\s,]+),? `)
+// This file fills in the fields that reports of earlier releases lack.
+// It is the only code in the report packages that takes facts from the text of a finding or a gap.
 
-// randomNamespace matches one that the first release made up: alone, or by its default pattern within a name.
-var randomNamespace = regexp.MustCompile(`^/.*-[bcdfghjklmnpqrstvwxz2456789]{6}/|lifecycle-[bcdfghjklmnpqrstvwxz2456789]{6}`)
+// migrate completes a report that was read from a file. It changes nothing in a report that today's release wrote.
+func (r *Report) migrate() {
+	for i := range r.Scenarios {
+		s := &r.Scenarios[i]
+		if s.Recording != nil {
+			s.Probes = ordered.Add(s.Probes, probesThatRan(s.Recording)...)
+		}
+		if s.lacksIDs() {
+			s.addIDs()
+		}
+		s.addGaps()
+		addAdvice(s.Findings)
+		if s.Change != nil {
+			addAdvice(s.Change.Gone)
+			addAdvice(s.Change.Unconfirmed)
+		}
+	}
+	for _, absent := range r.Absent {
+		addAdvice(absent.Findings)
+	}
+}
 
-// lacksIdentities reports whether the first release wrote a scenario's findings.
-func (s *Scenario) lacksIdentities() bool {
+// addAdvice gives each finding that has no Advice the first line of its Fix.
+func addAdvice(findings []judge.Finding) {
+	for i := range findings {
+		if findings[i].Advice == "" {
+			findings[i].Advice, _, _ = strings.Cut(findings[i].Fix, "\n")
+		}
+	}
+}
+
+// lacksIDs reports whether the scenario's findings were stored by the first release, which gave them no IDs.
+func (s *Scenario) lacksIDs() bool {
 	return slices.ContainsFunc(s.Findings, func(f judge.Finding) bool { return f.ID.Check == "" })
 }
 
-// guessRecording stands in for a recording that was not kept, with the random namespaces that the findings show.
-func (s *Scenario) guessRecording() *record.Recording {
-	guess := &record.Recording{}
-	guess.Environment.Capabilities.Known = true // or else the index would guess anew
-	for _, f := range s.Findings {
-		for _, match := range randomNamespace.FindAllString("/"+f.Object.Namespace+"/"+f.Object.Name, -1) {
-			guess.RandomNamespaces = ordered.Add(guess.RandomNamespaces, strings.Trim(match, "/"))
-		}
+// addIDs computes the ID of each finding and of its cause.
+func (s *Scenario) addIDs() {
+	recording := s.Recording
+	if recording == nil {
+		recording = s.guessRecording()
 	}
+	lifecycle := index.New(recording)
+	s.Namespace = lifecycle.Release.Namespace
+	// The keys have the form of Finding.CausedBy. A cause always comes before its consequences.
+	idsByName := map[string]judge.ID{}
+	for i := range s.Findings {
+		f := &s.Findings[i]
+		if f.ID.Check != "" {
+			continue
+		}
+		f.ID = judge.ID{Check: f.Check, Release: lifecycle.Release.Name, Object: lifecycle.PortableRef(f.Object)}
+		f.Cause = idsByName[f.CausedBy]
+		idsByName[f.Check+" "+f.Object.String()] = f.ID
+	}
+}
+
+// The first release ended each namespace that it generated with six random characters.
+const firstReleaseSuffix = `-[bcdfghjklmnpqrstvwxz2456789]{6}`
+
+var (
+	// generatedNamespace matches a whole namespace that the first release generated from any pattern.
+	generatedNamespace = regexp.MustCompile(firstReleaseSuffix + `$`)
+	// defaultNamespace matches, within a name, a namespace that the first release generated from its default pattern.
+	defaultNamespace = regexp.MustCompile(`lifecycle` + firstReleaseSuffix)
+)
+
+// guessRecording replaces a recording that was not kept. It holds only the random namespaces that the findings show.
+func (s *Scenario) guessRecording() *record.Recording {
+	var namespaces []string
+	for _, f := range s.Findings {
+		if generatedNamespace.MatchString(f.Object.Namespace) {
+			namespaces = ordered.Add(namespaces, f.Object.Namespace)
+		}
+		namespaces = ordered.Add(namespaces, defaultNamespace.FindAllString(f.Object.Namespace+"/"+f.Object.Name, -1)...)
+	}
+	guess := &record.Recording{RandomNamespaces: namespaces}
+	// Without this, the index would take the recording for an old one and replace the namespaces with its own guess.
+	guess.Environment.Capabilities.Known = true
 	return guess
 }
 
-// complete adds what the first release's reports lack: identities, probes, and the objects of gaps.
-func (s *Scenario) complete() {
-	recording := cmp.Or(s.Recording, s.guessRecording())
-	s.Probes = ordered.Add(s.Probes, probesOf(recording)...)
-	lifecycle := index.New(recording)
-	ids := map[string]judge.ID{}
-	for i := range s.Findings {
-		if f := &s.Findings[i]; f.ID.Check == "" {
-			f.ID, f.Cause = judge.ID{Check: f.Check, Release: lifecycle.Release.Name, Object: lifecycle.PortableRef(f.Object)}, ids[f.CausedBy]
-			ids[f.Check+" "+f.Object.String()], s.Namespace = f.ID, lifecycle.Release.Namespace
-		}
-	}
+// leadingObject matches the "Kind/name" at the start of a gap's message.
+var leadingObject = regexp.MustCompile(`^([A-Z]\w*)/([^\s,]+),? `)
+
+// addGaps adds a gap for each line of Unchecked that has none. The first release stored only those lines.
+func (s *Scenario) addGaps() {
 	for _, line := range s.Unchecked[min(len(s.Gaps), len(s.Unchecked)):] {
 		gap := record.Gap{Message: line, Blocking: slices.Contains(s.Reasons, line)}
-		if m := aboutAnObject.FindStringSubmatch(line); m != nil {
-			gap.Object = record.Ref{Kind: m[1], Name: m[2]}
+		if match := leadingObject.FindStringSubmatch(line); match != nil {
+			gap.Object = record.Ref{Kind: match[1], Name: match[2]}
 		}
 		s.Gaps = append(s.Gaps, gap)
 	}

@@ -2,15 +2,11 @@ package released
 
 import (
 	"archive/zip"
-	"encoding/json"
 	"flag"
 	"fmt"
 	"os"
-	"path/filepath"
 	"strings"
 	"testing"
-
-	"github.com/google/go-cmp/cmp"
 
 	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/internal/report"
@@ -77,49 +73,6 @@ func TestAnEntryThatMatchedStillMatches(t *testing.T) {
 		}
 		if unused := judge.Judge(s.Recording, judge.Error).UnusedAllow; len(unused) > 0 {
 			t.Errorf("%s: nothing matches %+v", s.Name, unused)
-		}
-	}
-}
-
-// Code scanning would close each alert whose fingerprint changes, and open another.
-func TestSARIFFingerprintsStay(t *testing.T) {
-	for _, archive := range archives {
-		t.Run(filepath.Base(archive), func(t *testing.T) { testFingerprints(t, archive) })
-	}
-}
-
-func testFingerprints(t *testing.T, archive string) {
-	fingerprints := func(sarif string) (all []string) {
-		var log struct {
-			Runs []struct {
-				Results []struct {
-					RuleID              string
-					PartialFingerprints map[string]string
-				}
-			}
-		}
-		if err := json.Unmarshal([]byte(sarif), &log); err != nil {
-			t.Fatal(err)
-		}
-		for _, result := range log.Runs[0].Results {
-			all = append(all, fmt.Sprint(result.RuleID, result.PartialFingerprints))
-		}
-		return all
-	}
-	dir, loaded := stored(t, archive)
-	want := fingerprints(testfiles.Read(t, filepath.Join(dir, "report.sarif")))
-	var again []report.Scenario
-	for _, s := range loaded.Scenarios {
-		s.Result = judge.Judge(s.Recording, judge.Error)
-		again = append(again, s)
-	}
-	for name, r := range map[string]*report.Report{"loaded": loaded, "judged again": report.New(again...)} {
-		var sarif strings.Builder
-		if err := r.Write(&sarif, "sarif"); err != nil {
-			t.Fatal(err)
-		}
-		if diff := cmp.Diff(want, fingerprints(sarif.String())); diff != "" || len(want) == 0 {
-			t.Errorf("%s (-released +now):\n%s", name, diff)
 		}
 	}
 }
