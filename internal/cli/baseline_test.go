@@ -36,14 +36,17 @@ func TestFailOnNew(t *testing.T) {
 	writeReport(t, "wednesday", leaking("shop", "shop", "old", "fresh"))
 
 	contains(t, lifecycle(t, 1, "report tuesday --baseline monday").out, "0 new, 1 gone, 1 known")
-	contains(t, lifecycle(t, 0, "report tuesday --baseline monday/report.json --fail-on-new --expand gone").out, "PASS (no new fault)", "ConfigMap/mended")
+	contains(t, lifecycle(t, 0, "report tuesday --baseline monday/report.json --fail-on-new --expand gone").out,
+		"PASS (no new fault)", "ConfigMap/mended")
 	// The baseline is read before the output takes its place.
 	contains(t, lifecycle(t, 1, "report wednesday --baseline tuesday --fail-on-new --output tuesday").out, "ConfigMap/fresh  (new)")
 	lifecycle(t, 0, "report wednesday --baseline tuesday --fail-on-new")
 }
 
 func TestAcceptTakesAReport(t *testing.T) {
-	enter(t, tree{"apps/redis/Chart.yaml": chart("redis"), "apps/shop/Chart.yaml": chart("shop"), "system/redis/Chart.yaml": chart("redis")})
+	enter(t, tree{
+		"apps/redis/Chart.yaml": chart("redis"), "apps/shop/Chart.yaml": chart("shop"), "system/redis/Chart.yaml": chart("redis"),
+	})
 	contacted := testfiles.RefusingCluster(t)
 	writeReport(t, "all", leaking("apps/redis", "apps/redis", "mine"), leaking("system/redis", "system/redis", "theirs"))
 	writeReport(t, "one", leaking("redis", "system/redis", "theirs"))

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"fmt"
 	"io"
 	"os"
@@ -29,31 +30,37 @@ A RECORDING is a file from the recordings/ of --output, a folder of them, the
 		Example: "  lifecycle check reports/recordings/shop.json\n  lifecycle check reports --fail-on warning",
 		Args:    needs("a recording, or a folder that --output wrote"),
 		RunE: func(command *cobra.Command, args []string) error {
-			if err := readBaseline(&c); err != nil {
-				return err
-			}
-			var outcomes []report.Scenario
-			for _, arg := range args {
-				files, err := recordingFiles(arg)
-				if err != nil {
-					return err
-				}
-				for _, file := range files {
-					recording, err := interrupt.Await(command.Context(), func() (*record.Recording, error) { return readRecording(file, streams.In) })
-					if err != nil {
-						return fmt.Errorf("%s: %w", file, userfile.Cause(err))
-					}
-					outcome := report.Judged(judge.Judge(recording, c.FailOn), recording)
-					outcome.FailOn = c.FailOn
-					outcome.SetRepairs(fix.Offered(outcome))
-					outcomes = append(outcomes, outcome)
-				}
-			}
-			return publish(streams, &c, report.New(outcomes...))
+			return checkRecordings(command.Context(), streams, &c, args)
 		},
 	}
 	configure(command, &c, config.VerdictFlags, config.ReportFlags, config.BaselineFlags)
 	return command
+}
+
+// checkRecordings judges the recordings at the paths, and writes their report.
+func checkRecordings(ctx context.Context, streams Streams, c *config.Config, paths []string) error {
+	if err := readBaseline(c); err != nil {
+		return err
+	}
+	var outcomes []report.Scenario
+	for _, path := range paths {
+		files, err := recordingFiles(path)
+		if err != nil {
+			return err
+		}
+		for _, file := range files {
+			// Reading standard input may block, and Ctrl-C must still end the program.
+			recording, err := interrupt.Await(ctx, func() (*record.Recording, error) { return readRecording(file, streams.In) })
+			if err != nil {
+				return fmt.Errorf("%s: %w", file, userfile.Cause(err))
+			}
+			outcome := report.Judged(judge.Judge(recording, c.FailOn), recording)
+			outcome.FailOn = c.FailOn
+			outcome.SetRepairs(fix.Offered(outcome))
+			outcomes = append(outcomes, outcome)
+		}
+	}
+	return publish(streams, c, report.New(outcomes...))
 }
 
 func isFolder(path string) bool {
@@ -61,6 +68,7 @@ func isFolder(path string) bool {
 	return err == nil && info.IsDir()
 }
 
+// recordingFiles returns the recordings that a path names: a file, a folder of them, or an --output folder.
 func recordingFiles(path string) ([]string, error) {
 	if !isFolder(path) {
 		return []string{path}, nil

@@ -1,4 +1,4 @@
-// Package cli is the command line of lifecycle, with a file for each command.
+// Package cli is the command line of lifecycle, with one file for each command.
 package cli
 
 import (
@@ -21,7 +21,7 @@ type Streams struct {
 	Out, Err io.Writer
 }
 
-// status is an exit status. As an error, it is one that needs no further words.
+// status is an exit status. A command returns one as its error when it has already printed all there is to say.
 type status int
 
 const (
@@ -41,8 +41,9 @@ func Run(ctx context.Context, streams Streams, args []string) int {
 	root.SetArgs(append([]string{}, args...)) // given nil, cobra would read os.Args
 	err := root.ExecuteContext(ctx)
 
-	code, plain := errors.AsType[status](err)
-	if err != nil && !plain && !errors.Is(err, context.Canceled) && !errors.Is(err, context.Cause(ctx)) {
+	code, isStatus := errors.AsType[status](err)
+	isInterruption := errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))
+	if err != nil && !isStatus && !isInterruption {
 		code = statusBadInput
 		complain(streams.Err, err)
 	}
@@ -52,11 +53,12 @@ func Run(ctx context.Context, streams Streams, args []string) int {
 	return int(code)
 }
 
-// say prints a line for the user, who cannot be told if that fails.
+// say prints a line for the user, with control characters escaped. It ignores a failure, since there is nowhere to report one.
 func say(w io.Writer, format string, args ...any) {
 	_, _ = fmt.Fprintln(w, terminal.Clean(strings.TrimRight(fmt.Sprintf(format, args...), "\n")))
 }
 
+// complain prints an error for the user.
 func complain(w io.Writer, err error) { say(w, "error: %v", err) }
 
 func newRoot(streams Streams) *cobra.Command {
@@ -75,7 +77,7 @@ Every flag can also be set in the environment: --fail-on is LIFECYCLE_FAIL_ON.`,
 	if plugin := os.Getenv("HELM_PLUGIN_NAME"); plugin != "" {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "helm " + plugin}
 	}
-	root.Flags().Bool("version", false, "print the version") // cobra's own would take -v
+	root.Flags().Bool("version", false, "print the version") // the flag that cobra would add takes -v, which is --verbose here
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)
 	root.SetErr(streams.Err)

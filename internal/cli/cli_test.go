@@ -186,7 +186,8 @@ func TestList(t *testing.T) {
 		"bug/scenario.yaml": "chart: ../shop\ncases: [{name: bug}, {name: fixed}]",
 		"bad/scenario.yaml": "chart: gone",
 	})
-	equal(t, lifecycle(t, 0, "list bug shop --scenario */fixed --scenario shop").out, "bug/fixed  bug/scenario.yaml\nshop       shop\n")
+	equal(t, lifecycle(t, 0, "list bug shop --scenario */fixed --scenario shop").out,
+		"bug/fixed  bug/scenario.yaml\nshop       shop\n")
 	equal(t, lifecycle(t, 0, "list . --scenario bug --format github").out,
 		`{"include":[{"name":"bug/bug","path":"bug/scenario.yaml"},{"name":"bug/fixed","path":"bug/scenario.yaml"}]}`+"\n")
 	equal(t, lifecycle(t, 0, "list bug --format github --shards 5").out, `{"include":[{"shard":"1/2"},{"shard":"2/2"}]}`+"\n")
@@ -277,7 +278,8 @@ func (fullDisk) Write([]byte) (int, error) { return 0, errors.New("no space left
 func TestFullStandardOutputIsAnErrorAndSparesTheFolder(t *testing.T) {
 	enter(t, tree{"a/Chart.yaml": chart("a")})
 	var stderr strings.Builder
-	equal(t, Run(t.Context(), Streams{Out: fullDisk{}, Err: &stderr}, strings.Fields("run a --shard 2/2 --format json --output out")), 2)
+	args := strings.Fields("run a --shard 2/2 --format json --output out")
+	equal(t, Run(t.Context(), Streams{Out: fullDisk{}, Err: &stderr}, args), 2)
 	contains(t, stderr.String(), "cannot write the report: no space left on device")
 	contains(t, testfiles.Read(t, "out/report.json"), `"2/2"`)
 }

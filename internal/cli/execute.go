@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"runtime"
@@ -18,12 +17,11 @@ import (
 	"github.com/lifecycle/lifecycle/internal/report/progress"
 )
 
-// execute runs the scenarios and publishes their report, in which they stand in
-// the same order. Its error gives the exit status; only with no report is there more to it.
+// execute runs the scenarios, and writes and returns their report, which has them in the same order.
+// With a report, the error is nil or an exit status. Without one, it says why nothing could run.
 func execute(ctx context.Context, streams Streams, c *config.Config, scenarios []*scenario.Scenario) (*report.Report, error) {
 	display := progress.New(streams.Err, len(scenarios))
 	defer display.Close()
-	c.Harness.Progress, c.Harness.Waiting = display.Phase, display.Waiting
 	s, err := newSuite(c, display)
 	if err != nil {
 		return nil, err
@@ -33,37 +31,32 @@ func execute(ctx context.Context, streams Streams, c *config.Config, scenarios [
 	}
 
 	jobs := plan(ctx, s, scenarios)
-	// Bad input is told before the wait for a cluster, and each cause only once.
-	var told []string
-	tell := func(cause string) {
-		if cause != "" && !slices.Contains(told, cause) {
-			told = append(told, cause)
-			complain(display, errors.New(cause))
-		}
-	}
+	printer := errorPrinter{w: display}
+	// The user learns of bad input before the wait for a cluster.
 	for _, job := range jobs {
 		if job.Err != nil && ctx.Err() == nil {
-			tell(job.Err.Error())
+			printer.printOnce(job.Err.Error())
 		}
 	}
 	if slices.ContainsFunc(jobs, func(job suite.Job) bool { return job.Err == nil }) {
 		if err := s.Start(ctx); err != nil && ctx.Err() == nil {
-			tell("no cluster is available: " + err.Error())
+			printer.printOnce("no cluster is available: " + err.Error())
 		}
 	}
 
-	out := output{streams: streams, config: c, alone: len(jobs) == 1}
-	// With nothing valid, a report in text would only repeat the errors.
-	out.silent = len(jobs) > 0 && !slices.ContainsFunc(jobs, func(job suite.Job) bool { return !job.Invalid() })
-	var outcomes []report.Scenario
-	for finished := range launch(ctx, s, jobs, func(outcome report.Scenario) {
-		if !out.silent && ctx.Err() == nil {
+	// If every scenario is invalid, a report in text would only repeat the errors.
+	allInvalid := len(jobs) > 0 && !slices.ContainsFunc(jobs, func(job suite.Job) bool { return !job.Invalid() })
+	out := output{streams: streams, config: c, singleScenario: len(jobs) == 1, skipText: allInvalid}
+	showDone := func(outcome report.Scenario) {
+		if !allInvalid && ctx.Err() == nil {
 			display.Done(outcome.Name, outcome.Verdict)
 		}
-	}) {
+	}
+	var outcomes []report.Scenario
+	for finished := range launch(ctx, s, jobs, showDone) {
 		outcome := <-finished
-		tell(outcome.Error)
-		display.Around(func() { out.scenario(outcome) })
+		printer.printOnce(outcome.Error)
+		display.Around(func() { out.printEarly(outcome) })
 		outcomes = append(outcomes, outcome)
 	}
 	r := s.Report(ctx, outcomes)
@@ -73,18 +66,30 @@ func execute(ctx context.Context, streams Streams, c *config.Config, scenarios [
 	return r, afterCleanUp(streams, out.finish(r), closeErr)
 }
 
-// newSuite returns a suite that says what it has to on w.
-func newSuite(c *config.Config, w io.Writer) (*suite.Suite, error) {
-	c.Harness.Notices = w
-	sendLibraryLogs(io.Discard)
-	if c.Verbose {
-		c.Harness.Debug = w
-		sendLibraryLogs(w)
+// errorPrinter prints errors without repeats, since one mistake in a shared file can make many scenarios invalid.
+type errorPrinter struct {
+	w       io.Writer
+	printed []string
+}
+
+// printOnce prints an error's message, unless it is empty or was printed before.
+func (p *errorPrinter) printOnce(message string) {
+	if message != "" && !slices.Contains(p.printed, message) {
+		p.printed = append(p.printed, message)
+		say(p.w, "error: %s", message)
 	}
+}
+
+// newSuite returns a suite that shows its progress and its messages on a display.
+func newSuite(c *config.Config, display *progress.Display) (*suite.Suite, error) {
+	c.Harness.Progress = display.Phase
+	c.Harness.Waiting = display.Waiting
+	c.SendMessagesTo(display)
 	return suite.New(c)
 }
 
-// afterCleanUp returns the exit status, which is no pass if the clean-up failed.
+// afterCleanUp returns a run's exit status, given that of its verdict and the error of
+// removing its cluster. It prints that error, which turns a pass into inconclusive.
 func afterCleanUp(streams Streams, verdict, closeErr error) error {
 	if closeErr != nil {
 		complain(streams.Err, fmt.Errorf("the clean-up failed: %w", closeErr))
@@ -93,6 +98,7 @@ func afterCleanUp(streams Streams, verdict, closeErr error) error {
 	return verdict
 }
 
+// plan reads and pre-renders the scenarios in parallel. It returns their jobs in the same order.
 func plan(ctx context.Context, s *suite.Suite, scenarios []*scenario.Scenario) []suite.Job {
 	jobs := make([]suite.Job, len(scenarios))
 	var group errgroup.Group
@@ -107,18 +113,19 @@ func plan(ctx context.Context, s *suite.Suite, scenarios []*scenario.Scenario) [
 	return jobs
 }
 
-// launch starts the jobs in order, and yields in that order a channel for the
-// outcome of each. done is called as each ends, in whatever order they do.
-func launch(ctx context.Context, s *suite.Suite, jobs []suite.Job, done func(report.Scenario)) <-chan chan report.Scenario {
+// launch starts the jobs in the background. For each job, in their order, it sends a channel
+// that will deliver the job's outcome. onDone is called as each job ends, in any order.
+func launch(ctx context.Context, s *suite.Suite, jobs []suite.Job, onDone func(report.Scenario)) <-chan chan report.Scenario {
 	queue := make(chan chan report.Scenario, len(jobs))
 	go func() {
 		defer close(queue)
 		for _, job := range jobs {
-			wait, finished := s.Launch(ctx, job), make(chan report.Scenario, 1)
+			wait := s.Launch(ctx, job)
+			finished := make(chan report.Scenario, 1)
 			queue <- finished
 			go func() {
 				outcome := wait()
-				done(outcome)
+				onDone(outcome)
 				finished <- outcome
 			}()
 		}

@@ -37,8 +37,10 @@ func TestFix(t *testing.T) {
 	})
 	contains(t, lifecycle(t, 1, "run shop").out, "lifecycle fix can repair ")
 	got := lifecycle(t, 1, "fix shop hoard --parallel 2 --write")
-	contains(t, got.out, "--- a/shop/templates/close.yaml", "+kind: Role\n", "resources: [deployments]", "serviceAccountName: {{ $.Release.Name }}-{{ . }}")
-	contains(t, got.err, "repaired: shop: rbac-denied Job/shop-close", "left: hoard: hook-annotation Job/hoard-close: its edit was taken back, since it brought up hook-failed")
+	contains(t, got.out, "--- a/shop/templates/close.yaml", "+kind: Role\n", "resources: [deployments]",
+		"serviceAccountName: {{ $.Release.Name }}-{{ . }}")
+	contains(t, got.err, "repaired: shop: rbac-denied Job/shop-close",
+		"left: hoard: hook-annotation Job/hoard-close: its edit was taken back, since it brought up hook-failed")
 	if strings.Contains(got.out, "hoard") || testfiles.Read(t, filepath.Join(dir, "shop/templates/close.yaml")) == closing {
 		t.Errorf("the diff is:\n%s", got.out)
 	}
@@ -59,9 +61,11 @@ func TestASavedScenarioHoldsWhatWasPlanted(t *testing.T) {
 }
 
 func TestFixRepairsEachChartOfAStack(t *testing.T) {
-	const kept = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}\n  namespace: {{ .Release.Namespace }}\n  annotations:\n    helm.sh/hook: post-delete\n"
+	const kept = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}\n" +
+		"  namespace: {{ .Release.Namespace }}\n  annotations:\n    helm.sh/hook: post-delete\n"
 	enter(t, tree{
-		".git/HEAD": "", "base/Chart.yaml": chart("base"), "base/templates/a.yaml": kept, "shop/Chart.yaml": chart("shop"), "shop/templates/a.yaml": kept,
+		".git/HEAD": "", "base/Chart.yaml": chart("base"), "base/templates/a.yaml": kept,
+		"shop/Chart.yaml": chart("shop"), "shop/templates/a.yaml": kept,
 		"prod.yaml": `{apiVersion: argoproj.io/v1alpha1, kind: Application, metadata: {name: base}, spec: {source: {path: base}}}
 ---
 apiVersion: helm.toolkit.fluxcd.io/v2
@@ -70,7 +74,8 @@ metadata: {name: shop}
 spec: {chart: {spec: {chart: shop, sourceRef: {kind: GitRepository, name: here}}}}
 `,
 	})
-	contains(t, lifecycle(t, 1, "run prod.yaml --save-scenario saved").out, "(release base)", "(release shop)", "fix: shop/templates/a.yaml")
+	contains(t, lifecycle(t, 1, "run prod.yaml --save-scenario saved").out,
+		"(release base)", "(release shop)", "fix: shop/templates/a.yaml")
 	contains(t, lifecycle(t, 0, "run saved").out, "REPRODUCED")
 	contains(t, lifecycle(t, 0, "fix prod.yaml --write").out, "--- a/base/templates/a.yaml", "--- a/shop/templates/a.yaml")
 	lifecycle(t, 0, "run prod.yaml")
@@ -78,7 +83,10 @@ spec: {chart: {spec: {chart: shop, sourceRef: {kind: GitRepository, name: here}}
 
 func TestAGapCanBeAccepted(t *testing.T) {
 	enter(t, tree{
-		"shop/Chart.yaml": chart("shop"), "shop/templates/close.yaml": strings.NewReplacer("localhost/lifecycle-toolbox:1", "example.com/closer:1", "command:", "args:", "bash", "--close").Replace(closing),
+		"shop/Chart.yaml": chart("shop"),
+		"shop/templates/close.yaml": strings.NewReplacer(
+			"localhost/lifecycle-toolbox:1", "example.com/closer:1", "command:", "args:", "bash", "--close",
+		).Replace(closing),
 		"accepted.yaml": "chart: ./shop\nallow: [{gap: hook-not-run, object: Job/shop-*, reason: It is tested elsewhere.}]\n",
 	})
 	lifecycle(t, 3, "run shop")

@@ -3,7 +3,6 @@ package cli
 import (
 	"errors"
 	"fmt"
-	"io"
 	"os"
 	"strings"
 
@@ -16,8 +15,8 @@ import (
 	"github.com/lifecycle/lifecycle/internal/text/suggest"
 )
 
-// configure gives a command the groups' flags, after those it already has. They
-// are shown under their titles, completed, and read from the environment.
+// configure adds groups of flags to a command, after its own flags, and binds them to c. It sets up their
+// help and shell completion. Before the command runs, it reads the environment and routes the libraries' logs.
 func configure(command *cobra.Command, c *config.Config, groups ...config.Group) {
 	var usage strings.Builder
 	if own := command.Flags(); own.HasFlags() {
@@ -31,11 +30,12 @@ func configure(command *cobra.Command, c *config.Config, groups ...config.Group)
 		fmt.Fprintf(&usage, "\n%s:\n%s", group.Title, flags.FlagUsages())
 	}
 	command.SetUsageFunc(func(command *cobra.Command) error {
-		_, err := fmt.Fprintf(command.OutOrStderr(), "Usage:\n  %s\n\nExamples:\n%s\n%s", command.UseLine(), command.Example, usage.String())
+		const layout = "Usage:\n  %s\n\nExamples:\n%s\n%s"
+		_, err := fmt.Fprintf(command.OutOrStderr(), layout, command.UseLine(), command.Example, usage.String())
 		return err
 	})
 	command.Flags().VisitAll(func(flag *pflag.Flag) {
-		if words := wordsOf(flag); words != nil {
+		if words := completionsOf(flag); words != nil {
 			// This fails only for a flag that is unknown or already has its completion.
 			_ = command.RegisterFlagCompletionFunc(flag.Name, cobra.FixedCompletions(words, cobra.ShellCompDirectiveNoFileComp))
 		}
@@ -45,33 +45,39 @@ func configure(command *cobra.Command, c *config.Config, groups ...config.Group)
 		if err := config.ApplyEnvironment(command.Flags()); err != nil {
 			return err
 		}
-		takeFromHelm(c)
-		// Reading a scenario may already build a kustomization.
-		if sendLibraryLogs(io.Discard); c.Verbose {
-			sendLibraryLogs(command.ErrOrStderr())
-		}
+		takeKubeContextFromHelm(c)
+		// This cannot wait for the harness: loading a scenario may already build a kustomization, which logs.
+		c.SendMessagesTo(command.ErrOrStderr())
+		routeLibraryLogs(c.Harness.Debug)
 		return nil
 	}
 }
 
-func wordsOf(flag *pflag.Flag) []string {
+// completionsOf returns the values that a flag can take, or nil if they are not a fixed set.
+func completionsOf(flag *pflag.Flag) []string {
 	if choice, ok := flag.Value.(*config.Choice); ok {
 		return choice.Words
 	}
 	if choices, ok := flag.Value.(*config.Choices); ok {
 		return choices.Words
 	}
-	return map[string][]string{"probes": scenariofile.ProbeNames(), "installer": catalog.InstallerNames(), "workloads": {"simulated", "real"}, "helm-version": {"3", "4"}}[flag.Name]
+	return map[string][]string{
+		"probes":       scenariofile.ProbeNames(),
+		"installer":    catalog.InstallerNames(),
+		"workloads":    {"simulated", "real"},
+		"helm-version": {"3", "4"},
+	}[flag.Name]
 }
 
-// takeFromHelm recovers --kube-context, which Helm keeps for itself when it runs
-// a plugin. Without this, a run would go to the current context instead.
-func takeFromHelm(c *config.Config) {
+// takeKubeContextFromHelm recovers --kube-context, which Helm removes from the arguments
+// when it runs a plugin. Without this, a run would go to the current context instead.
+func takeKubeContextFromHelm(c *config.Config) {
 	if os.Getenv("HELM_PLUGIN_NAME") != "" && c.Harness.Cluster == "existing" && c.Harness.KubeContext == "" {
 		c.Harness.KubeContext = os.Getenv("HELM_KUBECONTEXT")
 	}
 }
 
+// flagError adds to an error in the flags the flag that was probably meant, or else where to find help.
 func flagError(command *cobra.Command, err error) error {
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() == "" {
 		var names []string
@@ -84,10 +90,11 @@ func flagError(command *cobra.Command, err error) error {
 }
 
 func usageError(command *cobra.Command, err error) error {
-	return fmt.Errorf("%w\nSee '%s --help'.", err, command.CommandPath()) //nolint:staticcheck // the second line is a sentence
+	advice := fmt.Sprintf("See '%s --help'.", command.CommandPath())
+	return fmt.Errorf("%w\n%s", err, advice)
 }
 
-// needs requires at least one argument, and says what it is.
+// needs returns a check that a command has at least one argument. what describes the argument, for the error.
 func needs(what string) cobra.PositionalArgs {
 	return func(command *cobra.Command, args []string) error {
 		if len(args) == 0 {

@@ -37,9 +37,11 @@ the findings of CHART's scenarios from there.`,
 		Args:    cobra.MatchAll(needs("a chart's folder"), cobra.MaximumNArgs(2)),
 		RunE: func(command *cobra.Command, args []string) error {
 			dir := args[0]
-			if _, err := os.Stat(dir); err != nil {
+			info, err := os.Stat(dir)
+			if err != nil {
 				return fmt.Errorf("%s: %w", dir, userfile.Cause(err))
-			} else if !isFolder(dir) {
+			}
+			if !info.IsDir() {
 				return fmt.Errorf("%s is not a folder", dir)
 			}
 			switch {
@@ -62,6 +64,7 @@ the findings of CHART's scenarios from there.`,
 	return command
 }
 
+// acceptRun runs the scenarios in dir, and accepts their findings.
 func acceptRun(ctx context.Context, streams Streams, c *config.Config, dir string) error {
 	c.FailOn = judge.Error
 	scenarios, err := suite.Select(ctx, c, []string{dir})
@@ -75,6 +78,7 @@ func acceptRun(ctx context.Context, streams Streams, c *config.Config, dir strin
 	return acceptOutcomes(streams, dir, r.Scenarios)
 }
 
+// acceptReport accepts the findings that the report at path has for the scenarios in dir.
 func acceptReport(ctx context.Context, streams Streams, c *config.Config, dir, path string) error {
 	r, err := readReports(report.LoadFindings, []string{path})
 	if err != nil {
@@ -96,6 +100,8 @@ func acceptReport(ctx context.Context, streams Streams, c *config.Config, dir, p
 	return err
 }
 
+// acceptOutcomes adds "allow" entries for the outcomes' findings to the .lifecycle.yaml in dir.
+// It returns statusInconclusive if a scenario will not pass even so.
 func acceptOutcomes(streams Streams, dir string, outcomes []report.Scenario) error {
 	file, added, err := adopt.Accept(dir, outcomes)
 	if err != nil {
@@ -104,10 +110,11 @@ func acceptOutcomes(streams Streams, dir string, outcomes []report.Scenario) err
 	if added == 0 {
 		say(streams.Out, "There is nothing new to accept in %s.", file)
 	} else {
-		say(streams.Out, "Accepted findings in %s (new entries: %d). Give each its real reason, and remove it once it is fixed.", file, added)
+		say(streams.Out, "Accepted findings in %s (new entries: %d). Give each its real reason, and remove it once it is fixed.",
+			file, added)
 	}
 	for _, outcome := range outcomes {
-		if warnOfDoubts(streams, outcome) {
+		if warnIfIncomplete(streams, outcome) {
 			err = statusInconclusive
 		}
 	}

@@ -46,13 +46,15 @@ run's --shard. An invalid scenario is listed too, so that its own job fails.`,
 			return list(streams, scenarios, c.Format, int(shards))
 		},
 	}
-	command.Flags().Var(config.NewChoice(func(v string) { c.Format = v }, "text", "json", "github"), "format", "how to print the list")
+	formats := config.NewChoice(func(v string) { c.Format = v }, "text", "json", "github")
+	command.Flags().Var(formats, "format", "how to print the list")
 	command.Flags().UintVar(&shards, "shards", 0, "make the matrix of up to `N` shards, not of scenarios")
 	configure(command, &c, config.ChartFlags, config.SelectionFlags)
 	return command
 }
 
-type listed struct {
+// listEntry is a scenario in the JSON list, or a job in the GitHub Actions matrix.
+type listEntry struct {
 	Name        string `json:"name,omitempty"`
 	Path        string `json:"path,omitempty"`
 	Description string `json:"description,omitempty"`
@@ -60,10 +62,11 @@ type listed struct {
 	Shard       string `json:"shard,omitempty"`
 }
 
+// list prints the scenarios in a format, and the error of each that is invalid.
 func list(streams Streams, scenarios []*scenario.Scenario, format string, shards int) error {
-	entries := []listed{}
+	entries := []listEntry{}
 	for _, s := range scenarios {
-		entry := listed{Name: s.Name, Path: filepath.ToSlash(userfile.Display(s.File)), Description: s.Description}
+		entry := listEntry{Name: s.Name, Path: filepath.ToSlash(userfile.Display(s.File)), Description: s.Description}
 		if s.Err != nil {
 			entry.Error = s.Err.Error()
 			complain(streams.Err, s.Err)
@@ -76,17 +79,18 @@ func list(streams Streams, scenarios []*scenario.Scenario, format string, shards
 	switch format {
 	case "github":
 		var line []byte
-		line, err = json.Marshal(map[string][]listed{"include": matrix(entries, shards)})
+		line, err = json.Marshal(map[string][]listEntry{"include": matrix(entries, shards)})
 		out.WriteString(terminal.EscapeJSON(string(line)) + "\n")
 	case "json":
 		err = terminal.WriteJSON(&out, struct {
-			Version   int      `json:"version"`
-			Scenarios []listed `json:"scenarios"`
+			Version   int         `json:"version"`
+			Scenarios []listEntry `json:"scenarios"`
 		}{1, entries})
 	default:
 		table := tabwriter.NewWriter(&out, 0, 0, 2, ' ', 0)
 		for _, entry := range entries {
-			_, _ = fmt.Fprintf(table, "%s\t%s\n", terminal.CleanLine(entry.Name), terminal.CleanLine(entry.Path)) // Flush reports a failure
+			// Flush reports a failure to write.
+			_, _ = fmt.Fprintf(table, "%s\t%s\n", terminal.CleanLine(entry.Name), terminal.CleanLine(entry.Path))
 		}
 		err = table.Flush()
 	}
@@ -96,23 +100,25 @@ func list(streams Streams, scenarios []*scenario.Scenario, format string, shards
 	if _, err := out.WriteTo(streams.Out); err != nil {
 		return err
 	}
-	// A matrix must still come about, or the valid scenarios would not run either.
-	if format != "github" && slices.ContainsFunc(entries, func(e listed) bool { return e.Error != "" }) {
+	// The step that makes a matrix must succeed, or the jobs of the valid scenarios would not run either.
+	if format != "github" && slices.ContainsFunc(entries, func(e listEntry) bool { return e.Error != "" }) {
 		return statusBadInput
 	}
 	return nil
 }
 
-func matrix(entries []listed, shards int) []listed {
-	include := []listed{}
-	count := min(shards, len(entries))
-	for i, entry := range entries {
-		switch {
-		case shards == 0:
-			include = append(include, listed{Name: entry.Name, Path: entry.Path})
-		case i < count:
-			include = append(include, listed{Shard: fmt.Sprintf("%d/%d", i+1, count)})
+// matrix returns the jobs of a GitHub Actions matrix: one for each scenario, or one for each shard if shards is not 0.
+func matrix(entries []listEntry, shards int) []listEntry {
+	jobs := []listEntry{}
+	if shards == 0 {
+		for _, entry := range entries {
+			jobs = append(jobs, listEntry{Name: entry.Name, Path: entry.Path})
 		}
+		return jobs
 	}
-	return include
+	count := min(shards, len(entries)) // no shard is empty
+	for i := range count {
+		jobs = append(jobs, listEntry{Shard: fmt.Sprintf("%d/%d", i+1, count)})
+	}
+	return jobs
 }

@@ -10,13 +10,16 @@ import (
 	"k8s.io/klog/v2"
 )
 
-var routeLogs sync.Once
+// connectKlog makes klog write through package log. Unlike klog, that may be redirected while others write to it.
+var connectKlog = sync.OnceFunc(func() { klog.SetSlogLogger(slog.Default()) })
 
-// sendLibraryLogs points the process-wide loggers of Helm and the Kubernetes
-// client at w. They all end up in package log, the one that may safely be
-// redirected while others write to it.
-func sendLibraryLogs(w io.Writer) {
-	routeLogs.Do(func() { klog.SetSlogLogger(slog.Default()) })
+// routeLibraryLogs points the process-wide loggers of Helm, kustomize and the Kubernetes client at w.
+// If w is nil, what they log is discarded.
+func routeLibraryLogs(w io.Writer) {
+	if w == nil {
+		w = io.Discard
+	}
+	connectKlog()
 	log.SetOutput(w)
 	logrus.SetOutput(w)
 }

@@ -13,7 +13,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/report/format"
 )
 
-// prepareOutput finds out before any work whether its results can be kept.
+// prepareOutput checks, before any work is done, that the --output folder can be written.
 func prepareOutput(c *config.Config) error {
 	if c.Output == "" {
 		return nil
@@ -22,24 +22,26 @@ func prepareOutput(c *config.Config) error {
 }
 
 // output sends results to standard output, to --output and to GitHub Actions.
-// One of them failing keeps nothing from the others.
+// If one of these fails, the others are still written.
 type output struct {
 	streams Streams
 	config  *config.Config
-	// silent leaves out the text format.
-	silent bool
-	// alone is set if the run has one scenario.
-	alone bool
-	// streamed is set once that has been printed.
-	streamed bool
-	err      error
+	// skipText leaves out the report on standard output, if its format is text.
+	skipText bool
+	// singleScenario is true if the run has exactly one scenario.
+	singleScenario bool
+	// printedEarly is true once printEarly has printed that scenario.
+	printedEarly bool
+	// stdoutErr is the first error in writing to standard output.
+	stdoutErr error
 }
 
-// scenario prints an outcome before the cluster is removed, if nothing that is still to come can change its text.
-func (o *output) scenario(outcome report.Scenario) {
-	if o.config.Format == "text" && !o.silent && o.alone && o.config.Baseline.Report == nil {
-		o.streamed = true
-		o.err = cmp.Or(o.err, format.WriteScenario(o.streams.Out, outcome))
+// printEarly prints an outcome at once, so that the user need not wait for the cluster to be removed.
+// It does so only if the text is final, which it is not with several scenarios or with a baseline.
+func (o *output) printEarly(outcome report.Scenario) {
+	if o.config.Format == "text" && !o.skipText && o.singleScenario && o.config.Baseline.Report == nil {
+		o.printedEarly = true
+		o.stdoutErr = cmp.Or(o.stdoutErr, format.WriteScenario(o.streams.Out, outcome))
 	}
 }
 
@@ -49,29 +51,30 @@ func (o *output) finish(r *report.Report) error {
 	if baseline := o.config.Baseline; baseline.Report != nil {
 		compare.WithBaseline(r, baseline.Report, baseline.FailOnNew)
 	}
-	// First, because it gives the recordings the file names that the JSON report shows.
+	// The folder comes first, because writing it sets the file names of the recordings, which the JSON report shows.
 	var folderErr error
 	if o.config.Output != "" {
 		folderErr = format.WriteDir(o.config.Output, r)
 	}
 	switch {
-	case o.streamed:
-		o.err = cmp.Or(o.err, format.WriteSummary(o.streams.Out, r))
-	case o.config.Format != "text" || !o.silent:
-		o.err = format.Write(o.streams.Out, r, o.config.Format)
+	case o.printedEarly:
+		o.stdoutErr = cmp.Or(o.stdoutErr, format.WriteSummary(o.streams.Out, r))
+	case o.config.Format != "text" || !o.skipText:
+		o.stdoutErr = format.Write(o.streams.Out, r, o.config.Format)
 	}
-	if o.err != nil {
-		o.err = fmt.Errorf("cannot write the report: %w", o.err)
+	if o.stdoutErr != nil {
+		o.stdoutErr = fmt.Errorf("cannot write the report: %w", o.stdoutErr)
 	}
 	written := true
-	for _, err := range []error{folderErr, o.err, format.WriteGitHub(o.streams.Err, r, os.Getenv)} {
+	for _, err := range []error{folderErr, o.stdoutErr, format.WriteGitHub(o.streams.Err, r, os.Getenv)} {
 		if err != nil {
 			complain(o.streams.Err, err)
 			written = false
 		}
 	}
 
-	noneValid := len(r.Scenarios) > 0 && !slices.ContainsFunc(r.Scenarios, func(s report.Scenario) bool { return s.Error == "" })
+	isValid := func(s report.Scenario) bool { return s.Error == "" }
+	noneValid := len(r.Scenarios) > 0 && !slices.ContainsFunc(r.Scenarios, isValid)
 	switch {
 	case !written, noneValid:
 		return statusBadInput

@@ -96,14 +96,17 @@ func TestReportedBugBecomesARegressionScenario(t *testing.T) {
 
 	contains(t, lifecycle(t, 2, "run "+oci).err, oci)
 	tree{
-		"helm/registry/config.json": fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`, host, base64.StdEncoding.EncodeToString([]byte(user+":"+password))),
-		"helm/repositories.yaml":    fmt.Sprintf(`repositories: [{name: ours, url: %q, username: %s, password: %s}]`, server.URL, user, password),
+		"helm/registry/config.json": fmt.Sprintf(`{"auths": {%q: {"auth": %q}}}`,
+			host, base64.StdEncoding.EncodeToString([]byte(user+":"+password))),
+		"helm/repositories.yaml": fmt.Sprintf(`repositories: [{name: ours, url: %q, username: %s, password: %s}]`,
+			server.URL, user, password),
 	}.Write(t, dir)
 	contains(t, lifecycle(t, 2, "run "+oci+" --version 9.9.9").err, "9.9.9")
 
 	lifecycle(t, 1, "run "+oci+" --version ^1 -f theirs.yaml --save-scenario tests/oci")
 	contains(t, testfiles.Read(t, "tests/oci/scenario.yaml"), oci, "version: 1.0.0", "leak: true", "object: ConfigMap/note-*")
-	repeated := lifecycle(t, 1, "run shop --repo "+server.URL+" --version 1.0.0 --set leak=true --repeat 2 --parallel 2 --save-scenario tests/repo")
+	repeated := lifecycle(t, 1, "run shop --repo "+server.URL+" --version 1.0.0 --set leak=true "+
+		"--repeat 2 --parallel 2 --save-scenario tests/repo")
 	contains(t, repeated.out, "2 of 2 runs")
 
 	// ours/shop is the newest version, which has the fix.

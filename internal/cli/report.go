@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -23,8 +24,9 @@ func newReport(streams Streams) *cobra.Command {
 versions. It exits as one run of them all would. A missing shard makes it inconclusive.
 
 An OUTPUT is a folder that --output wrote, its report.json, or a folder of such folders.`,
-		Example: "  lifecycle report shard-1 shard-2 --output merged\n  lifecycle report artifacts --format markdown\n  lifecycle report tonight --baseline last-night --expand new",
-		Args:    needs("the folders that --output wrote"),
+		Example: "  lifecycle report shard-1 shard-2 --output merged\n  lifecycle report artifacts --format markdown\n" +
+			"  lifecycle report tonight --baseline last-night --expand new",
+		Args: needs("the folders that --output wrote"),
 		RunE: func(_ *cobra.Command, args []string) error {
 			if err := readBaseline(&c); err != nil {
 				return err
@@ -40,11 +42,12 @@ An OUTPUT is a folder that --output wrote, its report.json, or a folder of such 
 	return command
 }
 
-// readReports merges the reports at the paths. In a folder of outputs, it passes over the others.
-func readReports(load func(string) (*report.Report, error), paths []string, others ...string) (*report.Report, error) {
+// readReports loads and merges the reports at the paths. Where a path is a folder of
+// --output folders, the excluded ones are left out, such as the one that this command writes.
+func readReports(load func(string) (*report.Report, error), paths []string, excluded ...string) (*report.Report, error) {
 	var reports []*report.Report
 	for _, path := range paths {
-		for _, name := range outputFolders(path, others) {
+		for _, name := range outputFolders(path, excluded) {
 			r, err := load(name)
 			if err != nil {
 				return nil, err
@@ -55,7 +58,7 @@ func readReports(load func(string) (*report.Report, error), paths []string, othe
 	return compare.Merge(reports...), nil
 }
 
-// readBaseline reads --baseline before any work, and before --output can replace it.
+// readBaseline loads the report of --baseline into c. Call it before --output is written, which may be the same folder.
 func readBaseline(c *config.Config) (err error) {
 	b := &c.Baseline
 	if b.Path == "" {
@@ -70,9 +73,9 @@ func readBaseline(c *config.Config) (err error) {
 	return nil
 }
 
-// outputFolders returns path, or its folders if it is not an output itself. One
-// of them that has no report is an error later: a job died before it wrote one.
-func outputFolders(path string, others []string) []string {
+// outputFolders returns path if it is an --output folder, and otherwise the folders in it. It keeps a folder
+// without a report, so that loading it fails: the CI job that should have written the report has died.
+func outputFolders(path string, excluded []string) []string {
 	if _, err := os.Stat(filepath.Join(path, "report.json")); err == nil {
 		return []string{path}
 	}
@@ -80,8 +83,8 @@ func outputFolders(path string, others []string) []string {
 	var folders []string
 	for _, entry := range entries {
 		folder := filepath.Join(path, entry.Name())
-		other := slices.ContainsFunc(others, func(other string) bool { return folder == filepath.Clean(other) })
-		if isFolder(folder) && entry.Name()[0] != '.' && !other {
+		isExcluded := slices.ContainsFunc(excluded, func(other string) bool { return folder == filepath.Clean(other) })
+		if isFolder(folder) && !strings.HasPrefix(entry.Name(), ".") && !isExcluded {
 			folders = append(folders, folder)
 		}
 	}

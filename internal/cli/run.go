@@ -48,9 +48,10 @@ func run(ctx context.Context, streams Streams, c *config.Config, paths []string,
 	if err := prepareOutput(c); err != nil {
 		return err
 	}
-	var files []string
+	// The files are chosen first, so that a bad --save-scenario is refused before the run.
+	var saveFiles []string
 	if saveDir != "" {
-		if files, err = adopt.ScenarioFiles(saveDir, scenarios); err != nil {
+		if saveFiles, err = adopt.ScenarioFiles(saveDir, scenarios); err != nil {
 			return err
 		}
 	}
@@ -58,7 +59,7 @@ func run(ctx context.Context, streams Streams, c *config.Config, paths []string,
 	if r == nil {
 		return verdict
 	}
-	if err := save(streams, c, files, scenarios, r); err != nil {
+	if err := saveScenarios(streams, c, saveFiles, scenarios, r); err != nil {
 		return err
 	}
 	return verdict

@@ -33,10 +33,11 @@ func TestRunFolder(t *testing.T) {
 	tree{
 		".lifecycle.yaml":                  "allow: [{check: dead-webhook, reason: Never used.}]",
 		"charts/shop/ci/clean-values.yaml": "", "charts/shop/ci/leaky-values.yaml": "leak: true",
-		"charts/invalid/scenario.yaml":    "chart: gone",
-		"charts/kind-only/scenario.yaml":  "{chart: ../shop, only: {cluster: kind}}",
-		"charts/lookup/Chart.yaml":        chart("lookup") + `kubeVersion: ">=1.29.0-0"`,
-		"charts/lookup/templates/cm.yaml": configMap + `data: {uid: {{ (lookup "v1" "Namespace" "" "kube-system").metadata.uid | quote }}}`,
+		"charts/invalid/scenario.yaml":   "chart: gone",
+		"charts/kind-only/scenario.yaml": "{chart: ../shop, only: {cluster: kind}}",
+		"charts/lookup/Chart.yaml":       chart("lookup") + `kubeVersion: ">=1.29.0-0"`,
+		"charts/lookup/templates/cm.yaml": configMap +
+			`data: {uid: {{ (lookup "v1" "Namespace" "" "kube-system").metadata.uid | quote }}}`,
 	}.Write(t, dir)
 	t.Setenv("GITHUB_ACTIONS", "true")
 	t.Setenv("GITHUB_STEP_SUMMARY", "summary.md")
@@ -106,7 +107,8 @@ cases:
 	progress := &watcher{text: "endless: afterInstall", act: sync.OnceFunc(func() {
 		equal(t, syscall.Kill(os.Getpid(), syscall.SIGTERM), nil)
 	})}
-	if status := Run(t.Context(), Streams{Out: &out, Err: progress}, strings.Fields("run . --parallel 1 --format json --output out --timeout 60s")); status != 143 {
+	args := strings.Fields("run . --parallel 1 --format json --output out --timeout 60s")
+	if status := Run(t.Context(), Streams{Out: &out, Err: progress}, args); status != 143 {
 		t.Fatalf("exit status %d, want 143:\n%s", status, &progress.seen)
 	}
 	var want []string

@@ -12,8 +12,8 @@ import (
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 )
 
-// save does --save-scenario. The files, the scenarios and the report's are in one order.
-func save(streams Streams, c *config.Config, files []string, scenarios []*scenario.Scenario, r *report.Report) error {
+// saveScenarios writes the files of --save-scenario. files, scenarios and r.Scenarios are in the same order.
+func saveScenarios(streams Streams, c *config.Config, files []string, scenarios []*scenario.Scenario, r *report.Report) error {
 	for i, file := range files {
 		outcome := r.Scenarios[i]
 		if outcome.Recording == nil || outcome.Verdict == judge.Skipped {
@@ -24,13 +24,13 @@ func save(streams Streams, c *config.Config, files []string, scenarios []*scenar
 			return err
 		}
 		say(streams.Err, "Saved %s. It holds the run's values: check it for secrets before you commit it.", userfile.Display(file))
-		warnOfDoubts(streams, outcome)
+		warnIfIncomplete(streams, outcome)
 	}
 	return nil
 }
 
-// warnOfDoubts tells of what will keep a scenario from passing once its findings are accepted.
-func warnOfDoubts(streams Streams, outcome report.Scenario) (warned bool) {
+// warnIfIncomplete prints the gaps that will keep a scenario from passing even when its findings are accepted.
+func warnIfIncomplete(streams Streams, outcome report.Scenario) (warned bool) {
 	doubts := adopt.Doubts(outcome)
 	if len(doubts) > 0 {
 		say(streams.Err, "%s will not pass yet, and may have more findings, since this run could not see it all:\n  %s",
@@ -39,6 +39,7 @@ func warnOfDoubts(streams Streams, outcome report.Scenario) (warned bool) {
 	return len(doubts) > 0
 }
 
+// describeRun returns what a saved scenario needs to know of the flags, to be run again in the same way.
 func describeRun(c *config.Config) adopt.Run {
 	o := c.Harness
 	run := adopt.Run{

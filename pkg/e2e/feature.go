@@ -21,6 +21,7 @@ import (
 // An Option adds a step of your own to each scenario.
 type Option func(*steps)
 
+// steps are the steps that the Options have added.
 type steps struct {
 	beforeUninstall []func(context.Context, Live) error
 	assessments     []assessment
@@ -31,13 +32,13 @@ type assessment struct {
 	assess func(*testing.T, *record.Recording, assert.Result)
 }
 
-// Live is the way to an installed release.
+// Live describes a release while it is installed, and gives access to its cluster.
 type Live struct {
 	// Scenario is the scenario's name.
 	Scenario  string
 	Release   string
 	Namespace string
-	// Client has an administrator's rights. What it creates must be gone after
+	// Client has an administrator's permissions. What it creates must be gone after
 	// the uninstall, like an object from "afterInstall".
 	Client klient.Client
 }
@@ -64,25 +65,24 @@ func (s *Suite) Features(t *testing.T, path string, options ...Option) []feature
 	if err != nil {
 		t.Fatal(err)
 	}
-	var own steps
+	var extra steps
 	for _, option := range options {
-		option(&own)
+		option(&extra)
 	}
 	var all []features.Feature
 	for _, sc := range scenarios {
-		all = append(all, s.feature(sc, own))
+		all = append(all, s.feature(sc, extra))
 	}
 	return all
 }
 
-// feature does all its work in Setup, which runs whichever of its assessments
-// are selected. It needs no Teardown, which a failed Setup would skip: a run
-// cleans up after itself.
-func (s *Suite) feature(sc *scenario.Scenario, own steps) features.Feature {
+// feature returns the Feature of one scenario. The scenario runs in the Feature's Setup, because that is called whichever
+// assessments "go test -run" selects. A run cleans up after itself, so there is no Teardown, which a failed Setup would skip.
+func (s *Suite) feature(sc *scenario.Scenario, extra steps) features.Feature {
 	var outcome report.Scenario
 	builder := features.New(sc.Name).Setup(func(ctx context.Context, t *testing.T, _ *envconf.Config) context.Context {
-		outcome = s.run(ctx, sc, own)
-		s.keep(outcome)
+		outcome = s.run(ctx, sc, extra)
+		s.addOutcome(outcome)
 		var text strings.Builder
 		if err := format.WriteScenario(&text, outcome); err != nil {
 			t.Fatal(err)
@@ -99,7 +99,7 @@ func (s *Suite) feature(sc *scenario.Scenario, own steps) features.Feature {
 		}
 		return ctx
 	})
-	for _, a := range own.assessments {
+	for _, a := range extra.assessments {
 		builder.Assess(a.name, func(ctx context.Context, t *testing.T, _ *envconf.Config) context.Context {
 			a.assess(t, outcome.Recording, outcome.Result)
 			return ctx
@@ -108,21 +108,23 @@ func (s *Suite) feature(sc *scenario.Scenario, own steps) features.Feature {
 	return builder.Feature()
 }
 
-func (s *Suite) run(ctx context.Context, sc *scenario.Scenario, own steps) report.Scenario {
+func (s *Suite) run(ctx context.Context, sc *scenario.Scenario, extra steps) report.Scenario {
 	job := s.suite.Plan(ctx, sc)
-	if job.Err == nil && len(own.beforeUninstall) > 0 {
+	if job.Err == nil && len(extra.beforeUninstall) > 0 {
 		job.Plan.BeforeUninstall = func(ctx context.Context, live harness.Live) error {
 			client, err := klient.New(live.Config)
 			if err != nil {
 				return err
 			}
-			for _, step := range own.beforeUninstall {
-				if err := step(ctx, Live{Scenario: sc.Name, Release: live.Release, Namespace: live.Namespace, Client: client}); err != nil {
+			installed := Live{Scenario: sc.Name, Release: live.Release, Namespace: live.Namespace, Client: client}
+			for _, step := range extra.beforeUninstall {
+				if err := step(ctx, installed); err != nil {
 					return err
 				}
 			}
 			return nil
 		}
 	}
-	return s.suite.Launch(ctx, job)()
+	wait := s.suite.Launch(ctx, job)
+	return wait()
 }

@@ -34,11 +34,12 @@ import (
 type Suite struct {
 	config *config.Config
 	suite  *suite.Suite
-	// err is a fault of the configuration. Every use of the suite fails with it.
+	// err is an error in the flags or the environment. Every use of the suite fails with it.
 	err error
-	// env is what Test runs features in.
+	// env is the Environment in which Test runs the features.
 	env env.Environment
 
+	// mu guards outcomes, which has an entry for each scenario that has ended.
 	mu       sync.Mutex
 	outcomes []report.Scenario
 
@@ -53,10 +54,7 @@ func New(flags ...string) *Suite {
 	if s.config, s.err = config.Parse(flags); s.err != nil {
 		return s
 	}
-	s.config.Harness.Notices = terminal.CleanWriter(os.Stderr)
-	if s.config.Verbose {
-		s.config.Harness.Debug = s.config.Harness.Notices
-	}
+	s.config.SendMessagesTo(terminal.CleanWriter(os.Stderr))
 	if s.config.Output != "" {
 		if s.err = format.PrepareDir(s.config.Output); s.err != nil {
 			return s
@@ -66,8 +64,8 @@ func New(flags ...string) *Suite {
 	return s
 }
 
-// Run is all that a TestMain needs: it runs the tests, removes the cluster,
-// after Ctrl-C too, and returns the exit status.
+// Run is all that a TestMain needs. It runs the tests, removes the cluster,
+// even after Ctrl-C, and returns the exit status.
 func (s *Suite) Run(m *testing.M) int {
 	ctx, stop := interrupt.Context(context.Background())
 	defer stop()
@@ -101,11 +99,12 @@ func (s *Suite) Setup(ctx context.Context, cfg *envconf.Config) (context.Context
 }
 
 // Finish is an env.Func that removes the cluster and writes the reports of
-// --output. It fails if that does, or if every scenario was skipped. An
-// Environment ignores that error, so a further call returns it again.
+// --output. It returns an error if either fails, or if every scenario was skipped.
+// An Environment ignores that error, so each further call returns it again.
 func (s *Suite) Finish(ctx context.Context, _ *envconf.Config) (context.Context, error) {
 	s.finish.Do(func() {
-		if s.finishErr = s.err; s.err == nil {
+		s.finishErr = s.err
+		if s.err == nil {
 			s.finishErr = errors.Join(s.suite.Close(), s.writeReport(ctx))
 		}
 	})
@@ -120,13 +119,15 @@ func (s *Suite) writeReport(ctx context.Context) error {
 	if s.config.Output != "" {
 		err = format.WriteDir(s.config.Output, s.suite.Report(ctx, s.outcomes))
 	}
-	if len(s.outcomes) > 0 && !slices.ContainsFunc(s.outcomes, func(o report.Scenario) bool { return o.Verdict != assert.Skipped }) {
+	anyRan := slices.ContainsFunc(s.outcomes, func(o report.Scenario) bool { return o.Verdict != assert.Skipped })
+	if len(s.outcomes) > 0 && !anyRan {
 		err = cmp.Or(err, errors.New("every scenario was skipped, so nothing was tested"))
 	}
 	return err
 }
 
-func (s *Suite) keep(outcome report.Scenario) {
+// addOutcome keeps an outcome for the report that Finish writes.
+func (s *Suite) addOutcome(outcome report.Scenario) {
 	if s.config.Output == "" {
 		outcome.Recording = nil // only the output folder needs it, and it is large
 	}
@@ -136,7 +137,7 @@ func (s *Suite) keep(outcome report.Scenario) {
 }
 
 // Test runs the scenarios at path as subtests of t, one at a time unless
-// --parallel says otherwise. path is as for "lifecycle run".
+// --parallel says otherwise. path is anything that "lifecycle run" takes.
 func (s *Suite) Test(t *testing.T, path string, options ...Option) {
 	t.Helper()
 	features := s.Features(t, path, options...)

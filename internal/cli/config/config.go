@@ -19,10 +19,10 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/harness"
 )
 
-// DefaultTimeout is Helm's.
+// DefaultTimeout is the default of --timeout, and the same as Helm's.
 const DefaultTimeout = 5 * time.Minute
 
-// Config is all that the flags say. Its zero value is completed by adding the flags.
+// Config holds the values of all flags. Adding a Group of flags to it sets their defaults.
 type Config struct {
 	Harness   harness.Options
 	Overrides scenario.Overrides
@@ -43,9 +43,9 @@ type Config struct {
 // Baseline is an earlier report to compare with.
 type Baseline struct {
 	Path string
-	// FailOnNew keeps its findings from failing a scenario.
+	// FailOnNew lets only the findings that the baseline lacks fail a scenario.
 	FailOnNew bool
-	// Report is what Path holds, once it has been read.
+	// Report is the report at Path. It is nil until the command has read it.
 	Report *report.Report
 }
 
@@ -60,7 +60,7 @@ type Selection struct {
 	Shard          Shard
 }
 
-// A Group adds related flags to a set.
+// A Group is a set of related flags, which the help shows under one title. Add binds them to a Config.
 type Group struct {
 	Title string
 	Add   func(*Config, *pflag.FlagSet)
@@ -77,22 +77,25 @@ var (
 	BaselineFlags  = Group{"Baseline flags", (*Config).addBaselineFlags}
 )
 
-// Groups returns the flags of "lifecycle run", but for BaselineFlags: a Go test and a repair compare with nothing.
+// Groups returns the flags that "lifecycle run" shares with "lifecycle fix" and package e2e: all except BaselineFlags.
 func Groups() []Group {
 	return []Group{ChartFlags, ClusterFlags, RunFlags, SelectionFlags, VerdictFlags, ReportFlags}
 }
 
 func (c *Config) addChartFlags(flags *pflag.FlagSet) {
 	o := &c.Overrides
-	flags.StringSliceVarP(&o.ValuesFiles, "values", "f", nil, "a values `FILE` or address, or - for standard input; may be repeated")
+	flags.StringSliceVarP(&o.ValuesFiles, "values", "f", nil,
+		"a values `FILE` or address, or - for standard input; may be repeated")
 	flags.StringArrayVar(&o.Set, "set", nil, "set values as Helm does: `KEY=VALUE`,...")
 	flags.StringArrayVar(&o.SetString, "set-string", nil, "set values that stay strings: `KEY=VALUE`,...")
 	flags.StringVarP(&o.Namespace, "namespace", "n", "", "the namespace's `NAME`; a fresh random one if not given")
 	flags.StringVar(&o.Release, "release", "", "the release's `NAME`; the chart's if not given")
 	flags.StringVar(&o.Repo, "repo", "", "the `URL` of the repository in which each PATH names a chart")
 	flags.StringVar(&o.Version, "version", "", "the `VERSION` of a chart from a repository or registry")
-	flags.StringVar(&o.Installer, "installer", "", "do as this `TOOL` does: helm, flux, argocd, or template, which renders, then applies from another namespace")
-	flags.StringArrayVar(&o.Images, "image", nil, "replace an image everywhere, as `OLD=NEW`; in OLD, * matches anything; may be repeated")
+	flags.StringVar(&o.Installer, "installer", "",
+		"do as this `TOOL` does: helm, flux, argocd, or template, which renders, then applies from another namespace")
+	flags.StringArrayVar(&o.Images, "image", nil,
+		"replace an image everywhere, as `OLD=NEW`; in OLD, * matches anything; may be repeated")
 	flags.StringVar(&o.Workloads, "workloads", "", "one of `simulated|real`: whether the embedded cluster runs long-running pods")
 }
 
@@ -100,24 +103,30 @@ func (c *Config) addClusterFlags(flags *pflag.FlagSet) {
 	o := &c.Harness
 	addChoice(flags, "cluster", "which cluster to run on", func(v string) { o.Cluster = v },
 		cluster.Auto, cluster.Kind, cluster.Embedded, cluster.Existing)
-	flags.StringVar(&o.KubernetesVersion, "kubernetes-version", "", "the Kubernetes `VERSION`; "+cluster.DefaultVersion+" if not given")
+	flags.StringVar(&o.KubernetesVersion, "kubernetes-version", "",
+		"the Kubernetes `VERSION`; "+cluster.DefaultVersion+" if not given")
 	flags.StringVar(&o.NodeImage, "node-image", "", "kind's node `IMAGE`")
 	flags.StringVar(&o.KubernetesBinaries, "kubernetes-binaries", "", "a `DIR` with the embedded cluster's Kubernetes programs")
 	flags.StringVar(&o.Kubeconfig, "kubeconfig", "", "the kubeconfig `FILE` of --cluster existing")
 	flags.StringVar(&o.KubeContext, "kube-context", "", "the context `NAME` of --cluster existing")
 	addChoice(flags, "pull", "with never, no image registry is contacted", func(v string) { o.PullNever = v == "never" },
 		"missing", "never")
-	flags.StringSliceVar(&c.Overrides.LoadImages, "load-image", nil, "load a local `IMAGE` or image archive, and run its pods; may be repeated")
+	flags.StringSliceVar(&c.Overrides.LoadImages, "load-image", nil,
+		"load a local `IMAGE` or image archive, and run its pods; may be repeated")
 	flags.BoolVar(&o.Keep, "keep", false, "leave the cluster up, and say how to reach it")
 }
 
 func (c *Config) addRunFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&c.Overrides.Probes, "probes", nil, "further lifecycles to run: a `LIST` of probes, or all")
-	flags.StringVar(&c.Overrides.UpgradeFrom, "upgrade-from", "", "run the upgrade probe from this `CHART`, or from this version of a remote one")
-	flags.StringVar(&c.Harness.HelmBinary, "helm-binary", "", "drive the Helm 3 or 4 program at `PATH` in place of the built-in Helm")
+	flags.StringVar(&c.Overrides.UpgradeFrom, "upgrade-from", "",
+		"run the upgrade probe from this `CHART`, or from this version of a remote one")
+	flags.StringVar(&c.Harness.HelmBinary, "helm-binary", "",
+		"drive the Helm 3 or 4 program at `PATH` in place of the built-in Helm")
 	flags.StringVar(&c.Harness.HelmVersion, "helm-version", "", "which built-in Helm to use, `3|4`; 3 if not given")
-	flags.DurationVar(&c.Harness.Timeout, "timeout", DefaultTimeout, "the longest `DURATION` of each of the installer's waits, as in Helm")
-	flags.Var((*count)(&c.Parallel), "parallel", "run up to `N` lifecycles at once; what the cluster and the machine can bear if not given")
+	flags.DurationVar(&c.Harness.Timeout, "timeout", DefaultTimeout,
+		"the longest `DURATION` of each of the installer's waits, as in Helm")
+	flags.Var((*count)(&c.Parallel), "parallel",
+		"run up to `N` lifecycles at once; what the cluster and the machine can bear if not given")
 	addCount(flags, &c.Repeat, "repeat", "run each scenario `N` times, and say how often each finding shows")
 	flags.BoolVarP(&c.Verbose, "verbose", "v", false, "also show what Helm, the cluster and the Kubernetes client log")
 }
@@ -140,11 +149,13 @@ func (c *Config) addVerdictFlags(flags *pflag.FlagSet) {
 func (c *Config) addReportFlags(flags *pflag.FlagSet) {
 	addChoice(flags, "format", "what goes to standard output", func(v string) { c.Format = v }, format.Names()...)
 	flags.StringVar(&c.Output, "output", "", "also write every report, and the recordings, to `DIR`")
-	flags.Var(&Choices{Words: format.Expandable(), chosen: &c.Expand}, "expand", "show these rows of a summary in full: a `LIST` of checks or severities, or all")
+	flags.Var(&Choices{Words: format.Expandable(), chosen: &c.Expand}, "expand",
+		"show these rows of a summary in full: a `LIST` of checks or severities, or all")
 }
 
 func (c *Config) addBaselineFlags(flags *pflag.FlagSet) {
-	flags.StringVar(&c.Baseline.Path, "baseline", "", "say what is new and what is gone since this `REPORT`: an --output folder or its report.json")
+	flags.StringVar(&c.Baseline.Path, "baseline", "",
+		"say what is new and what is gone since this `REPORT`: an --output folder or its report.json")
 	flags.BoolVar(&c.Baseline.FailOnNew, "fail-on-new", false, "let only the findings that --baseline lacks fail a scenario")
 }
 
@@ -153,8 +164,8 @@ func Variable(flag string) string {
 	return "LIFECYCLE_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
-// ApplyEnvironment gives each flag that is not yet set the value of its
-// variable. An empty variable counts as unset, as CI systems leave them.
+// ApplyEnvironment gives each flag that is not yet set the value of its environment variable.
+// An empty one counts as unset, since CI systems pass an absent input as empty.
 func ApplyEnvironment(flags *pflag.FlagSet) error {
 	var errs []error
 	flags.VisitAll(func(flag *pflag.Flag) {
@@ -168,8 +179,8 @@ func ApplyEnvironment(flags *pflag.FlagSet) error {
 	return errors.Join(errs...)
 }
 
-// Parse returns the configuration that the environment gives, with defaults,
-// which are flags of "lifecycle run", where it is silent.
+// Parse returns the configuration of a Go test. defaults are flags of "lifecycle run".
+// Unlike on the command line, a flag's environment variable wins over the flag.
 func Parse(defaults []string) (*Config, error) {
 	c := &Config{}
 	flags := pflag.NewFlagSet("lifecycle", pflag.ContinueOnError)

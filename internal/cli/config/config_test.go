@@ -35,10 +35,11 @@ func TestParse(t *testing.T) {
 		change           func(*config.Config)
 	}{
 		"the defaults": {change: func(*config.Config) {}},
-		"flags": {flags: "--cluster kind --pull never --timeout 90s --parallel 4 --shard 2/3 --fail-on warning", change: func(c *config.Config) {
-			c.Harness = harness.Options{Cluster: "kind", PullNever: true, Timeout: 90 * time.Second}
-			c.Parallel, c.Selection.Shard, c.FailOn = 4, config.Shard{Index: 2, Count: 3}, judge.Warning
-		}},
+		"flags": {flags: "--cluster kind --pull never --timeout 90s --parallel 4 --shard 2/3 --fail-on warning",
+			change: func(c *config.Config) {
+				c.Harness = harness.Options{Cluster: "kind", PullNever: true, Timeout: 90 * time.Second}
+				c.Parallel, c.Selection.Shard, c.FailOn = 4, config.Shard{Index: 2, Count: 3}, judge.Warning
+			}},
 		"only lists of files are split at commas": {flags: "-f a,b -f c --set x=1,y=2 --scenario a,b", change: func(c *config.Config) {
 			c.Overrides.ValuesFiles, c.Overrides.Set, c.Selection.Names = []string{"a", "b", "c"}, []string{"x=1,y=2"}, []string{"a,b"}
 		}},
@@ -49,7 +50,9 @@ func TestParse(t *testing.T) {
 			variables: "LIFECYCLE_REPEAT=3 LIFECYCLE_PROBES=retry", flags: "--repeat 2 --probes all",
 			change: func(c *config.Config) { c.Repeat, c.Overrides.Probes = 3, []string{"retry"} },
 		},
-		"an empty variable is unset": {variables: "LIFECYCLE_REPEAT=", flags: "--repeat 2", change: func(c *config.Config) { c.Repeat = 2 }},
+		"an empty variable is unset": {
+			variables: "LIFECYCLE_REPEAT=", flags: "--repeat 2", change: func(c *config.Config) { c.Repeat = 2 },
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
 			want := &config.Config{

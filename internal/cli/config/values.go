@@ -43,7 +43,7 @@ func (c *Choice) String() string { return c.chosen }
 // Type implements pflag.Value.
 func (c *Choice) Type() string { return strings.Join(c.Words, "|") }
 
-// Choices is the value of a flag that takes several of some words, with commas or by being repeated.
+// Choices is the value of a flag that takes a list of words from a fixed set. The flag may be repeated, or use commas.
 type Choices struct {
 	Words  []string
 	chosen *[]string
@@ -62,7 +62,7 @@ func (c *Choices) Set(list string) error {
 }
 
 func (c *Choices) String() string {
-	if c.chosen == nil { // pflag asks a zero value
+	if c.chosen == nil { // pflag calls String on a zero value, to tell whether the default is worth showing
 		return ""
 	}
 	return strings.Join(*c.chosen, ",")
@@ -71,7 +71,7 @@ func (c *Choices) String() string {
 // Type implements pflag.Value.
 func (c *Choices) Type() string { return "LIST" }
 
-// count is a number of at least 1.
+// count is the value of a flag that takes a whole number of at least 1.
 type count int
 
 func addCount(flags *pflag.FlagSet, into *int, name, usage string) {
@@ -92,7 +92,7 @@ func (c *count) Set(text string) error {
 func (c *count) String() string { return strconv.Itoa(int(*c)) }
 func (c *count) Type() string   { return "N" }
 
-// Shard is one of Count parts of a run, counted from 1. The zero Shard is the whole.
+// Shard is the value of --shard: part number Index, counted from 1, of Count parts. The zero Shard is the whole run.
 type Shard struct{ Index, Count int }
 
 // Set implements pflag.Value.

@@ -18,33 +18,34 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cluster/toolbox"
 )
 
-// Run examines the machine, with no download and no cluster, and reports
-// whether kind or the embedded cluster can run.
+// Run examines the machine and prints what it finds. It downloads nothing and starts no cluster.
+// It returns true if kind or the embedded cluster can run.
 func Run(ctx context.Context, out io.Writer) (ok bool) {
-	var kindPart, embeddedPart section
-	nodeImageHere := examineKind(ctx, &kindPart)
-	examineEmbedded(&embeddedPart)
+	var kindSection, embeddedSection section
+	hasNodeImage := examineKind(ctx, &kindSection)
+	examineEmbedded(&embeddedSection)
 	if err := checkTempDir(); err != nil {
-		kindPart.missing(err, "Set TMPDIR to a folder that you can write to.")
-		embeddedPart.missing(err, "Set TMPDIR to a folder that you can write to.")
+		kindSection.missing(err, "Set TMPDIR to a folder that you can write to.")
+		embeddedSection.missing(err, "Set TMPDIR to a folder that you can write to.")
 	}
 
 	var conclusion string
 	switch {
-	case kindPart.failed && embeddedPart.failed:
+	case kindSection.failed && embeddedSection.failed:
 		conclusion = "No throwaway cluster can run here."
-	case kindPart.failed:
+	case kindSection.failed:
 		conclusion = "--cluster auto takes embedded."
-	case nodeImageHere || embeddedPart.failed:
+	case hasNodeImage || embeddedSection.failed:
 		conclusion = "--cluster auto takes kind."
 	default:
 		conclusion = "--cluster auto takes kind if the node image can be pulled, else embedded."
 	}
-	_, _ = fmt.Fprintf(out, "kind: %s\nembedded: %s\n%s\n", &kindPart, &embeddedPart, conclusion)
-	return !kindPart.failed || !embeddedPart.failed
+	_, _ = fmt.Fprintf(out, "kind: %s\nembedded: %s\n%s\n", &kindSection, &embeddedSection, conclusion)
+	return !kindSection.failed || !embeddedSection.failed
 }
 
-func examineKind(ctx context.Context, s *section) (nodeImageHere bool) {
+// examineKind checks the container engine, and reports whether it already has the node image.
+func examineKind(ctx context.Context, s *section) (hasNodeImage bool) {
 	engine, err := kind.FindEngine(ctx)
 	if err != nil {
 		s.missing(err, "Install and start Docker or Podman.")
@@ -64,6 +65,7 @@ func examineKind(ctx context.Context, s *section) (nodeImageHere bool) {
 	return true
 }
 
+// tryToolbox builds the toolbox image and runs its self-test, once for each process.
 var tryToolbox = sync.OnceValue(func() error { return embedded.TryToolbox(toolbox.SelfTestScript) })
 
 func examineEmbedded(s *section) {
@@ -83,7 +85,8 @@ func examineEmbedded(s *section) {
 	if err != nil {
 		s.add("slow", "each run fetches anew what it needs, since %v", err)
 	}
-	if dir := binaries.CacheIn(cacheDir, io.Discard).Entry(cluster.DefaultVersion); cacheDir != "" && binaries.CheckDir(dir) == nil {
+	dir := binaries.CacheIn(cacheDir, io.Discard).Entry(cluster.DefaultVersion)
+	if cacheDir != "" && binaries.CheckDir(dir) == nil {
 		s.add("ok", "Kubernetes %s is in %s", cluster.DefaultVersion, dir)
 		return
 	}
@@ -102,7 +105,7 @@ func checkTempDir() error {
 	return dir.Remove()
 }
 
-// section is what was found about one type of cluster.
+// section is the part of the output about one type of cluster.
 type section struct {
 	lines  strings.Builder
 	failed bool
@@ -112,6 +115,7 @@ func (s *section) add(status, format string, args ...any) {
 	fmt.Fprintf(&s.lines, "  %-8s %s\n", status, fmt.Sprintf(format, args...))
 }
 
+// missing adds something that keeps the cluster from running, and what to do about it if that is known.
 func (s *section) missing(err error, remedy string) {
 	s.failed = true
 	s.add("missing", "%v", err)

@@ -48,11 +48,15 @@ func TestRun(t *testing.T) {
 		want              []string
 	}{
 		"no engine": {ok: true, want: []string{
-			"kind: cannot run", "podman is not installed", "embedded: can run", "the first run downloads Kubernetes", "auto takes embedded",
+			"kind: cannot run", "podman is not installed",
+			"embedded: can run", "the first run downloads Kubernetes", "auto takes embedded",
 		}},
 		"a client with no daemon, and Podman": {
 			programs: map[string]string{"docker": noDaemon, "podman": "exit 0"},
-			ok:       true, want: []string{"podman answers", "has the node image docker.io/kindest/node:v" + cluster.DefaultVersion, "auto takes kind."},
+			ok:       true,
+			want: []string{
+				"podman answers", "has the node image docker.io/kindest/node:v" + cluster.DefaultVersion, "auto takes kind.",
+			},
 		},
 		"Podman under Docker's name": {
 			programs: map[string]string{"docker": "echo podman version 5.0.0", "podman": noImages},
@@ -64,8 +68,10 @@ func TestRun(t *testing.T) {
 		},
 		"micromamba":              {programs: map[string]string{"micromamba": ""}, ok: true, want: []string{"through micromamba"}},
 		"Kubernetes in the cache": {cached: true, ok: true, want: []string{"Kubernetes " + cluster.DefaultVersion + " is in "}},
-		"no cache":                {cacheDir: os.DevNull, ok: true, want: []string{"embedded: can run", "they run in it", "set XDG_CACHE_HOME"}},
-		"no temporary folder":     {tempDir: "absent", want: []string{"Set TMPDIR", "No throwaway cluster"}},
+		"no cache": {
+			cacheDir: os.DevNull, ok: true, want: []string{"embedded: can run", "they run in it", "set XDG_CACHE_HOME"},
+		},
+		"no temporary folder": {tempDir: "absent", want: []string{"Set TMPDIR", "No throwaway cluster"}},
 	} {
 		t.Run(name, func(t *testing.T) {
 			path, cache := t.TempDir(), t.TempDir()

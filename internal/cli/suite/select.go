@@ -18,29 +18,30 @@ import (
 	"github.com/lifecycle/lifecycle/internal/text/suggest"
 )
 
-// Select returns the scenarios at the paths that the configuration leaves in.
+// Select returns the scenarios at the paths that the selection flags let through.
 func Select(ctx context.Context, c *config.Config, paths []string) ([]*scenario.Scenario, error) {
+	// Loading may block on standard input or the network, and Ctrl-C must still end the program.
 	scenarios, err := interrupt.Await(ctx, func() ([]*scenario.Scenario, error) { return scenario.Load(paths, c.Overrides) })
 	if err != nil {
 		return nil, err
 	}
-	if scenarios, err = named(scenarios, c.Selection.Names); err != nil {
+	if scenarios, err = filterByName(scenarios, c.Selection.Names); err != nil {
 		return nil, err
 	}
 	scenarios = slices.DeleteFunc(scenarios, func(s *scenario.Scenario) bool {
 		return slices.Contains(c.Selection.ExcludedCharts, chartFolder(s))
 	})
 	if c.Selection.Changed {
-		if scenarios, err = differing(ctx, scenarios, c.Selection); err != nil {
+		if scenarios, err = filterChanged(ctx, scenarios, c.Selection); err != nil {
 			return nil, fmt.Errorf("--changed: %w", err)
 		}
 	}
-	return inShard(scenarios, c.Selection.Shard), nil
+	return filterByShard(scenarios, c.Selection.Shard), nil
 }
 
-// named keeps the scenarios that a glob matches, or whose parent it names. A
-// glob that matches none is an error: a slip of the finger must not pass a run.
-func named(scenarios []*scenario.Scenario, globs []string) ([]*scenario.Scenario, error) {
+// filterByName keeps the scenarios whose name a glob matches. "shop" also matches "shop/ha".
+// A glob that matches no scenario is an error, so that a typo cannot make a run pass.
+func filterByName(scenarios []*scenario.Scenario, globs []string) ([]*scenario.Scenario, error) {
 	if len(globs) == 0 {
 		return scenarios, nil
 	}
@@ -65,7 +66,7 @@ func named(scenarios []*scenario.Scenario, globs []string) ([]*scenario.Scenario
 	return slices.DeleteFunc(scenarios, func(s *scenario.Scenario) bool { return !wanted[s.Name] }), nil
 }
 
-// chartFolder returns the name by which chart-testing would exclude a scenario's chart.
+// chartFolder returns the name that --excluded-charts compares with. As in the tool chart-testing, it is the folder's name.
 func chartFolder(s *scenario.Scenario) string {
 	if s.Chart.Ref == "" {
 		return filepath.Base(s.File)
@@ -73,23 +74,24 @@ func chartFolder(s *scenario.Scenario) string {
 	return path.Base(filepath.ToSlash(s.Chart.Ref))
 }
 
-func differing(ctx context.Context, scenarios []*scenario.Scenario, selection config.Selection) ([]*scenario.Scenario, error) {
+// filterChanged keeps the scenarios with an input that differs from the target branch.
+func filterChanged(ctx context.Context, scenarios []*scenario.Scenario, flags config.Selection) ([]*scenario.Scenario, error) {
 	var kept []*scenario.Scenario
 	byRepository := map[string]repository.Changes{}
 	for _, s := range scenarios {
 		if len(s.Inputs) == 0 {
 			return nil, fmt.Errorf("%s is not in a git repository", s.File)
 		}
-		root := cmp.Or(repository.Root(s.File), filepath.Dir(s.File)) // git says if that is in none
+		root := cmp.Or(repository.Root(s.File), filepath.Dir(s.File)) // outside a repository, git gives the error
 		files, known := byRepository[root]
 		if !known {
 			var err error
-			if files, err = repository.ChangesSince(ctx, root, selection.Remote, selection.TargetBranch); err != nil {
+			if files, err = repository.ChangesSince(ctx, root, flags.Remote, flags.TargetBranch); err != nil {
 				return nil, err
 			}
 			byRepository[root] = files
 		}
-		// An invalid scenario's inputs are not all known, so its whole folder stands in.
+		// An invalid scenario's inputs are not all known, so any change in its folder counts.
 		inputs := s.Inputs
 		if info, err := os.Stat(s.File); s.Err != nil && err == nil && !info.IsDir() {
 			inputs = append(slices.Clone(inputs), filepath.Dir(s.File))
@@ -101,13 +103,14 @@ func differing(ctx context.Context, scenarios []*scenario.Scenario, selection co
 	return kept, nil
 }
 
-// inShard deals the scenarios out in order of name, so that the parts are even
-// and depend neither on the machine nor on the order of the paths.
-func inShard(scenarios []*scenario.Scenario, shard config.Shard) []*scenario.Scenario {
+// filterByShard keeps the scenarios of one shard. They are assigned round-robin in order of name,
+// so that the shards are even and depend neither on the machine nor on the order of the paths.
+func filterByShard(scenarios []*scenario.Scenario, shard config.Shard) []*scenario.Scenario {
 	if shard.Count == 0 {
 		return scenarios
 	}
-	sorted := slices.SortedFunc(slices.Values(scenarios), func(a, b *scenario.Scenario) int { return strings.Compare(a.Name, b.Name) })
+	byName := func(a, b *scenario.Scenario) int { return strings.Compare(a.Name, b.Name) }
+	sorted := slices.SortedFunc(slices.Values(scenarios), byName)
 	return slices.DeleteFunc(scenarios, func(s *scenario.Scenario) bool {
 		return slices.Index(sorted, s)%shard.Count != shard.Index-1
 	})

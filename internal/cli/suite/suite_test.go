@@ -90,11 +90,13 @@ func TestOutcomeOfAJobThatCannotRun(t *testing.T) {
 		verdict              judge.Verdict
 		says                 string
 	}{
-		"no cluster":             {verdict: judge.Inconclusive, says: "No cluster is available: "},
-		"a chart that is bad":    {planErr: errors.New("bad chart"), verdict: judge.Fail, says: "bad chart"},
-		"a chart out of reach":   {planErr: unreachable, verdict: judge.Inconclusive, says: "the chart cannot be reached"},
-		"an interrupt":           {interrupted: true, verdict: judge.Inconclusive, says: "The run was interrupted."},
-		"an interrupted plan":    {planErr: context.Canceled, interrupted: true, verdict: judge.Inconclusive, says: "The run was interrupted."},
+		"no cluster":           {verdict: judge.Inconclusive, says: "No cluster is available: "},
+		"a chart that is bad":  {planErr: errors.New("bad chart"), verdict: judge.Fail, says: "bad chart"},
+		"a chart out of reach": {planErr: unreachable, verdict: judge.Inconclusive, says: "the chart cannot be reached"},
+		"an interrupt":         {interrupted: true, verdict: judge.Inconclusive, says: "The run was interrupted."},
+		"an interrupted plan": {
+			planErr: context.Canceled, interrupted: true, verdict: judge.Inconclusive, says: "The run was interrupted.",
+		},
 		"bad input, interrupted": {scenarioErr: errors.New("bad file"), interrupted: true, verdict: judge.Fail, says: "bad file"},
 	} {
 		t.Run(name, func(t *testing.T) {

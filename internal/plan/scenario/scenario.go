@@ -10,34 +10,35 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Scenario is one thing to install and uninstall, with its defaults, its case
-// and the flags already merged in. Its paths are absolute.
+// Scenario is one thing to install and uninstall. Its defaults, its case and the
+// flags are already merged in, and its paths are absolute.
 type Scenario struct {
 	// Name is unique within a run, such as "cleanup-hook/bug".
 	Name string
-	// File is the scenario file, or the chart or kustomization that has none.
+	// File is the scenario file. If there is none, it is the chart, the folder or the file that is installed.
 	File        string
 	Description string
-	// Report is the address of the bug report that this reproduces.
+	// Report is the address of the bug report that the scenario reproduces.
 	Report string
 
-	// Package is what is installed: of a stack, the last release.
+	// Package is the release under test. If there are several, it is the last one to be installed.
 	Package
-	// Stack holds the releases that come before it, in the order of their install. They are judged too.
+	// Stack holds the other releases under test, in install order.
 	Stack []Package
-	// Sources stand for those of the HelmReleases that a chart renders.
+	// Sources are the local folders that replace the sources of HelmReleases and Applications.
 	Sources []Source
-	// Objects are there before all else is installed.
+	// Objects are created before anything is installed.
 	Objects  []Object
 	StandIns []StandIn
 	// Installer is "helm", "flux", "argocd" or "template"; empty means "helm".
 	Installer string
 	// Images maps a pattern, in which * matches anything, to the image that replaces it.
-	Images     map[string]string
+	Images map[string]string
+	// LoadImages are images, or paths of image archives, to load into the cluster.
 	LoadImages []string
 	// Workloads is "simulated" or "real"; empty means that the user did not choose.
 	Workloads string
-	// NoStandInCRDs is "standInCRDs: false".
+	// NoStandInCRDs turns off the permissive CRDs that a run creates for kinds that nothing defines.
 	NoStandInCRDs bool
 	Only          Only
 	Install       Install
@@ -46,12 +47,13 @@ type Scenario struct {
 	Requires     []Package
 	AfterInstall []Step
 	Probes       []record.Probe
-	// UpgradeFrom is what the upgrade probe installs first; nil means Package.
-	// With no chart of its own it is Package's chart with other values.
+	// UpgradeFrom is what the upgrade probe installs first. If it is nil, that is Package.
+	// If it has no chart, it stands for Package's chart with other values.
 	UpgradeFrom *Package
-	Policy      record.Policy
+	// Policy holds the keys "severity", "allow" and "expect".
+	Policy record.Policy
 
-	// Inputs are the files and folders that the scenario was made from.
+	// Inputs are the files and folders that the scenario was read from. --changed looks at them.
 	Inputs []string
 	// Err says why the scenario is invalid, with the file, the line and the
 	// cause. If it is set, only Name, File and Inputs mean anything.
@@ -65,49 +67,52 @@ type Package struct {
 	Manifests []string
 	// Release is the release's name; empty means the chart's name.
 	Release string
-	// Namespace may hold "{random}". Empty means a fresh random one, and in
-	// Requires the scenario's own.
+	// Namespace may hold "{random}". If it is empty, a release under test gets
+	// a fresh random namespace, and an entry of Requires gets the scenario's.
 	Namespace string
 	// Values are the result of merging all values, values files and --set flags.
 	Values map[string]any
-	// Edited holds texts that are read in the place of the chart's or the manifests' files, or
-	// in addition to a chart's. Its keys are absolute paths without symbolic links.
+	// Edited maps files to texts that are read in their place, so that a repair can be tested without
+	// writing it. For a chart it may also add files. Its keys are absolute paths without symbolic links.
 	Edited map[string]string
 	// ProveRepair has the repair probe run: it upgrades from the files on disk to those of Edited.
 	ProveRepair bool
-	// Declared is set if it came of a HelmRelease, an Application or a helmfile.
+	// Declared is set if the package comes from a HelmRelease, an Application or a helmfile, or from the objects beside one.
 	Declared *Declaration
 }
 
-// Declaration is what the files of Flux, Argo CD or helmfile say of a package, beyond its chart, names and values.
+// Declaration holds what a HelmRelease, an Application or a helmfile says about
+// a package, other than its chart, its name, its namespace and its values.
 type Declaration struct {
-	// Origin is the package of manifests that it was read from.
+	// Origin is the package of manifests in which the declaration was found.
 	Origin *Package
-	// Installer is its tool's, and Object its HelmRelease or Application as JSON.
+	// Installer names the installer that behaves like the declaration's tool, unless --installer chose another.
 	Installer string
-	Object    json.RawMessage
-	// Install and Uninstall count where the scenario has none.
+	// Object is the HelmRelease or the Application as JSON.
+	Object json.RawMessage
+	// Install and Uninstall are the declaration's options. The scenario's own options go on top of them.
 	Install   Install
 	Uninstall Uninstall
-	// Subset, if set, keeps plain manifests to these of their objects.
+	// Subset, if it is set, lists the only objects of the package's manifests that are applied.
 	Subset []record.Ref
-	// Unchecked says what of the declaration is not followed.
+	// Unchecked has a sentence for each part of the declaration that a run ignores.
 	Unchecked []string
 }
 
-// Source is a folder that stands for a source or a repository, in whose Name * matches anything.
+// Source maps a Flux source's name, or an Application's repoURL, to a local folder. In Name, * matches anything.
 type Source struct{ Name, Path string }
 
-// Object is a Kubernetes object that a scenario holds inline.
+// Object is a Kubernetes object that is written inline in a scenario file.
 type Object map[string]any
 
-// StandIn has a finalizer hold each deleted object of a Kind, or of a Kind.group, for a while.
+// StandIn imitates an operator that is not installed. A finalizer keeps each deleted
+// object of the kind for ReleaseAfter. Kind has the form "Kind" or "Kind.group".
 type StandIn struct {
 	Kind         string
 	ReleaseAfter time.Duration
 }
 
-// Packages returns those that are judged, in the order of their install.
+// Packages returns the releases under test, in install order.
 func (s *Scenario) Packages() []Package { return append(slices.Clone(s.Stack), s.Package) }
 
 // Chart says where a chart is.
@@ -119,21 +124,21 @@ type Chart struct {
 	Version string
 }
 
-// Only restricts a scenario to some runs. Helm and Kubernetes are semantic
-// version constraints. An empty field admits all.
+// Only restricts a scenario to some runs. Cluster is a type of cluster, and Helm and
+// Kubernetes are ranges of versions. An empty field allows any.
 type Only struct {
 	Cluster    string
 	Helm       string
 	Kubernetes string
 }
 
-// Install holds the departures from the default install, which waits and runs hooks.
+// Install holds the options of the install. By default it waits for readiness and runs hooks.
 type Install struct {
 	NoWait  bool
 	NoHooks bool
 }
 
-// Uninstall holds the departures from Helm's default uninstall.
+// Uninstall holds the options of the uninstall. The zero value is Helm's default.
 type Uninstall struct {
 	Wait    bool
 	NoHooks bool
@@ -142,28 +147,32 @@ type Uninstall struct {
 	KeepHistory bool
 }
 
-// Step is one entry of "afterInstall". It has one of Manifests, Objects, WaitFor and Patch.
+// Step is one entry of "afterInstall". Exactly one of Manifests, Objects, WaitFor and Patch is set.
 type Step struct {
+	// Manifests and Objects are objects to create, in files or inline.
 	Manifests []string
-	// Fate goes with Manifests; empty means record.FateRemoved.
+	Objects   []Object
+	// Fate says what must become of the created objects. Empty means record.FateRemoved.
 	Fate record.Fate
-	// WaitFor is the "Kind/name" of an object that must come to exist.
-	WaitFor string
-	// Patch is the "Kind/name" of an object, and With is its merge patch.
-	Patch string
-	With  map[string]any
 
-	// Objects are like Manifests.
-	Objects []Object
-	// Condition, as "Ready" or "Ready=False", and Field, as "status.phase=Bound", go with WaitFor.
-	Condition, Field string
-	// Status goes with Patch, and is a merge patch of the status.
+	// WaitFor is the "Kind/name" of an object to wait for.
+	WaitFor string
+	// Condition is a condition that the object must have, such as "Ready" or "Ready=False".
+	Condition string
+	// Field is a field that the object must have, such as "status.phase=Bound".
+	Field string
+
+	// Patch is the "Kind/name" of an object to patch.
+	Patch string
+	// With is a merge patch of the object, and Status one of its status.
+	With   map[string]any
 	Status map[string]any
-	// Owner is the "Kind/name" of an owner for what is created or patched.
+
+	// Owner is the "Kind/name" of an object that becomes the owner of the created or patched objects.
 	Owner string
 }
 
-// Dir returns the scenario's own folder, which the files of plain manifests are named from.
+// Dir returns the scenario's folder. The file names of plain manifests are reported relative to it.
 func (s *Scenario) Dir() string {
 	if info, err := os.Stat(s.File); err == nil && info.IsDir() {
 		return s.File

@@ -14,7 +14,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/text/suggest"
 )
 
-// Read reads and validates a scenario file or a file of defaults.
+// Read reads and validates a scenario file or a .lifecycle.yaml.
 func Read(path string) (*File, error) {
 	text, err := userfile.Read(path)
 	if err != nil {
@@ -23,7 +23,7 @@ func Read(path string) (*File, error) {
 	return Parse(path, text)
 }
 
-// Parse is Read for the text of the file at path.
+// Parse is like Read, but takes the text of the file at path.
 func Parse(path string, text []byte) (*File, error) {
 	file := &File{}
 	root, err := expandedDocument(path, text)
@@ -31,7 +31,7 @@ func Parse(path string, text []byte) (*File, error) {
 		return file, err
 	}
 	d := decoder{path}
-	if err := d.format(root); err != nil {
+	if err := d.checkKindAndVersion(root); err != nil {
 		return nil, err
 	}
 	if err := d.decode(root, reflect.ValueOf(file).Elem(), key{name: "the file"}); err != nil {
@@ -40,46 +40,56 @@ func Parse(path string, text []byte) (*File, error) {
 	return file, nil
 }
 
-// key is a field of one of the format's types.
+// key is a key of the file format, with the struct field that holds its value.
 type key struct {
+	// name is the key as it is written, or a phrase for errors, such as "an entry of allow".
 	name     string
 	required bool
 	reflect.StructField
 }
 
+// keysOf returns the keys of a struct type. A key is required unless its tag says "omitempty".
 func keysOf(t reflect.Type) []key {
 	var keys []key
 	for _, field := range reflect.VisibleFields(t) {
 		if name, option, _ := strings.Cut(field.Tag.Get("yaml"), ","); name != "" {
-			keys = append(keys, key{name, option == "", field})
+			keys = append(keys, key{name: name, required: option == "", StructField: field})
 		}
 	}
 	return keys
 }
 
-// decoder fills the format's types from YAML. The library's own decoding is not
-// used because it can give neither a suggestion nor, afterwards, a line.
+// decoder fills the types of file.go from YAML nodes. The YAML library's own decoding would
+// neither suggest the key that was meant, nor keep the line on which a path is written.
 type decoder struct{ file string }
 
 func (d decoder) at(node *yaml.Node) userfile.Position {
 	return userfile.Position{File: d.file, Line: node.Line}
 }
 
-func (d decoder) mismatch(node *yaml.Node, key, want string) error {
+// wrongType returns the error for a node that is not what a key takes. want is such as "a list".
+func (d decoder) wrongType(node *yaml.Node, key, want string) error {
 	got := map[yaml.Kind]string{yaml.MappingNode: "a mapping", yaml.SequenceNode: "a list"}[node.Kind]
 	if got == "" {
 		got = fmt.Sprintf("%.80q", node.Value)
 	}
-	if want == "text" && node.Style&yaml.FlowStyle != 0 {
-		got += "; put text that begins with { or [ in quotes"
-	}
 	return d.at(node).Errorf("%s must be %s, not %s", key, want, got)
 }
 
-// format refuses a file of another kind or version before any of its keys can be called unknown.
-func (d decoder) format(root *yaml.Node) error {
+// notText returns the error for a mapping or a list in the place of text.
+func (d decoder) notText(node *yaml.Node, key string) error {
+	err := d.wrongType(node, key, "text")
+	if node.Style&yaml.FlowStyle != 0 {
+		return fmt.Errorf("%w; put text that begins with { or [ in quotes", err)
+	}
+	return err
+}
+
+// checkKindAndVersion refuses a Kubernetes manifest, and a file of a newer version of the format.
+// It comes first, because "unknown key" would be a misleading error for either.
+func (d decoder) checkKindAndVersion(root *yaml.Node) error {
 	if root.Kind != yaml.MappingNode {
-		return d.mismatch(root, "the file", "a mapping")
+		return d.wrongType(root, "the file", "a mapping")
 	}
 	for pair := range slices.Chunk(root.Content, 2) {
 		name, value := pair[0], pair[1]
@@ -91,14 +101,17 @@ func (d decoder) format(root *yaml.Node) error {
 		}
 		switch version, err := strconv.Atoi(value.Value); {
 		case err != nil || version < 1:
-			return d.at(value).Errorf(`"version" is that of the file format, %d, not %.80q; a chart's goes in "chart: {name: …, version: …}"`, Version, value.Value)
+			const format = `"version" is that of the file format, %d, not %.80q; a chart's goes in "chart: {name: …, version: …}"`
+			return d.at(value).Errorf(format, Version, value.Value)
 		case version > Version:
-			return d.at(value).Errorf("the file has version %d, and this lifecycle reads up to version %d; upgrade lifecycle", version, Version)
+			const format = "the file has version %d, and this lifecycle reads up to version %d; upgrade lifecycle"
+			return d.at(value).Errorf(format, version, Version)
 		}
 	}
 	return nil
 }
 
+// decode validates a node, which is the value of the key k, and stores the result in its second argument.
 func (d decoder) decode(node *yaml.Node, into reflect.Value, k key) (err error) {
 	switch target := into.Addr().Interface().(type) {
 	case *string:
@@ -112,22 +125,17 @@ func (d decoder) decode(node *yaml.Node, into reflect.Value, k key) (err error) 
 		*target, err = d.values(node, k.name)
 		return err
 	case *Object:
-		target.At = d.at(node)
-		if target.Fields, err = d.values(node, k.name); err == nil {
-			if u := (unstructured.Unstructured{Object: target.Fields}); u.GetKind() == "" || u.GetAPIVersion() == "" || u.GetName() == "" {
-				err = target.At.Errorf(`%s needs "apiVersion", "kind" and metadata.name`, k.name)
-			}
-		}
+		*target, err = d.object(node, k)
 		return err
 	case *int:
-		*target, _ = strconv.Atoi(node.Value) // only "version", which format has checked
+		*target, _ = strconv.Atoi(node.Value) // the only number is "version", which checkKindAndVersion has validated
 		return nil
 	case *bool:
 		if node.Decode(target) != nil {
-			return d.mismatch(node, k.name, "true or false")
+			return d.wrongType(node, k.name, "true or false")
 		}
 		return nil
-	case *Chart:
+	case *Chart: // its short form is the name alone
 		if node.Kind != yaml.MappingNode {
 			return d.decode(node, reflect.ValueOf(&target.Name).Elem(), k)
 		}
@@ -139,19 +147,36 @@ func (d decoder) decode(node *yaml.Node, into reflect.Value, k key) (err error) 
 	case reflect.Slice:
 		return d.list(node, into, k)
 	case reflect.Map:
-		return d.table(node, into, k)
+		return d.textMap(node, into, k)
 	}
-	return d.mapping(node, into, k)
+	return d.structFields(node, into, k)
 }
 
-// text takes a scalar as it is written, so that an unquoted 1.10 stays 1.10.
+// object decodes a Kubernetes object that is written inline.
+func (d decoder) object(node *yaml.Node, k key) (Object, error) {
+	fields, err := d.values(node, k.name)
+	if err != nil {
+		return Object{}, err
+	}
+	u := unstructured.Unstructured{Object: fields}
+	if u.GetKind() == "" || u.GetAPIVersion() == "" || u.GetName() == "" {
+		return Object{}, d.at(node).Errorf(`%s needs "apiVersion", "kind" and metadata.name`, k.name)
+	}
+	return Object{Fields: fields, At: d.at(node)}, nil
+}
+
+// text returns a scalar as it is written, so that an unquoted 1.10 stays "1.10". It applies the tags "enum" and "rule".
 func (d decoder) text(node *yaml.Node, k key) (string, error) {
 	if node.Kind != yaml.ScalarNode {
-		return "", d.mismatch(node, k.name, "text")
+		return "", d.notText(node, k.name)
 	}
 	var err error
-	switch enum, rule := k.Tag.Get("enum"), k.Tag.Get("rule"); {
-	case isNull(node) || node.Value == "" && (k.required || k.Type != reflect.TypeFor[string]()):
+	enum := k.Tag.Get("enum")
+	rule := k.Tag.Get("rule")
+	// For an optional key of plain text, "" means the same as leaving the key out.
+	mayBeEmpty := !k.required && k.Type == reflect.TypeFor[string]()
+	switch {
+	case isNull(node) || node.Value == "" && !mayBeEmpty:
 		err = fmt.Errorf("%s has an empty value", k.name)
 	case node.Value == "":
 	case enum != "":
@@ -167,12 +192,13 @@ func (d decoder) text(node *yaml.Node, k key) (string, error) {
 
 func isText(t reflect.Type) bool { return t.Kind() == reflect.String || t == reflect.TypeFor[Path]() }
 
+// list decodes a sequence into a slice. For a list of text, a single scalar counts as a list of one.
 func (d decoder) list(node *yaml.Node, into reflect.Value, k key) error {
 	items := node.Content
 	if node.Kind == yaml.ScalarNode && isText(into.Type().Elem()) {
 		items = []*yaml.Node{node}
 	} else if node.Kind != yaml.SequenceNode {
-		return d.mismatch(node, k.name, "a list")
+		return d.wrongType(node, k.name, "a list")
 	}
 	into.Set(reflect.MakeSlice(into.Type(), len(items), len(items)))
 	k.name = "an entry of " + k.name
@@ -191,7 +217,8 @@ func (d decoder) list(node *yaml.Node, into reflect.Value, k key) error {
 	return nil
 }
 
-func (d decoder) table(node *yaml.Node, into reflect.Value, k key) error {
+// textMap decodes a mapping with keys of the user's choice and text as values, such as "images".
+func (d decoder) textMap(node *yaml.Node, into reflect.Value, k key) error {
 	entries, err := d.entries(node, k)
 	if err != nil {
 		return err
@@ -211,7 +238,8 @@ func (d decoder) table(node *yaml.Node, into reflect.Value, k key) error {
 	return nil
 }
 
-func (d decoder) mapping(node *yaml.Node, into reflect.Value, k key) error {
+// structFields decodes a mapping into a struct. Each key must be known, and each required one present.
+func (d decoder) structFields(node *yaml.Node, into reflect.Value, k key) error {
 	entries, err := d.entries(node, k)
 	if err != nil {
 		return err
@@ -238,35 +266,37 @@ func (d decoder) mapping(node *yaml.Node, into reflect.Value, k key) error {
 			return d.at(node).Errorf("%s needs %q", k.name, field.name)
 		}
 	}
-	if whole, ok := into.Interface().(consistent); ok {
-		if err := whole.check(); err != nil {
+	if combined, ok := into.Interface().(keyCombination); ok {
+		if err := combined.checkCombination(); err != nil {
 			return d.at(node).Errorf("%w", err)
 		}
 	}
 	return nil
 }
 
+// entry is a key of a YAML mapping with its value.
 type entry struct{ name, value *yaml.Node }
 
-// entries returns a mapping's own entries, then those it takes in through "<<".
+// entries returns a mapping's own entries, and then those that it merges with "<<" and does not override.
 func (d decoder) entries(node *yaml.Node, k key) ([]entry, error) {
 	if node.Kind != yaml.MappingNode {
-		return nil, d.mismatch(node, k.name, "a mapping")
+		return nil, d.wrongType(node, k.name, "a mapping")
 	}
 	var entries []entry
 	var merged []*yaml.Node
 	lines := map[string]int{}
 	for pair := range slices.Chunk(node.Content, 2) {
 		name, value := pair[0], pair[1]
-		switch first, twice := lines[name.Value]; {
+		firstLine, isDuplicate := lines[name.Value]
+		switch {
 		case name.Kind != yaml.ScalarNode:
-			return nil, d.mismatch(name, "a key", "text")
+			return nil, d.notText(name, "a key")
 		case name.Tag == "!!merge" && value.Kind == yaml.SequenceNode:
 			merged = append(merged, value.Content...)
 		case name.Tag == "!!merge":
 			merged = append(merged, value)
-		case twice:
-			return nil, d.at(name).Errorf("%.80q is already given on line %d", name.Value, first)
+		case isDuplicate:
+			return nil, d.at(name).Errorf("%.80q is already given on line %d", name.Value, firstLine)
 		default:
 			lines[name.Value] = name.Line
 			entries = append(entries, entry{name, value})

@@ -74,7 +74,10 @@ func variants(t testing.TB) map[string]string {
 		"no for false":        edit("false", "no"),
 		"one item for a list": edit("[a.yaml]", "a.yaml"),
 		"key without a value": clean + "allow:\n",
-		"anchors":             edit("[{check: leftover, object: Secret/a}]", "[&r {check: leftover, object: Secret/a}]", "{check: leftover, object: Secret/b}", "{object: Secret/b, <<: *r}"),
+		"anchors": edit(
+			"[{check: leftover, object: Secret/a}]", "[&r {check: leftover, object: Secret/a}]",
+			"{check: leftover, object: Secret/b}", "{object: Secret/b, <<: *r}",
+		),
 	}
 }
 
@@ -136,7 +139,10 @@ var faults = []struct{ text, want string }{
 	{"chart: a\n\nchart: b", `:3: "chart" is already given on line 1`},
 	{"chart: a\n---\nchart: b", `:2: a second YAML document begins here`},
 	{"chart: a\ninstall:\n\twait: false", `:3: this line is indented with a tab`},
-	{"chart: a\nimages:\n  *kubectl: b", `:3: invalid YAML: unknown anchor 'kubectl' referenced; put text that begins with * or & in quotes`},
+	{
+		"chart: a\nimages:\n  *kubectl: b",
+		`:3: invalid YAML: unknown anchor 'kubectl' referenced; put text that begins with * or & in quotes`,
+	},
 	{"chart: a\nvalues:\n  a:\n    b: 1\n    c: 2\n   d: 3\nrelease: a\n", `:6: invalid YAML: did not find expected key`},
 	{"chart: a\nprobes: [a,\n  b]\nset: [c\n\nrelease: a\n", `:4: invalid YAML: did not find expected ',' or ']'`},
 	{"chart: a\nrelease: \"a\nnamespace: b\n", `:2: invalid YAML: found unexpected end of stream`},

@@ -1,9 +1,9 @@
 // Package scenariofile is the format of scenario.yaml and .lifecycle.yaml.
 //
-// The types in this file are its one definition: reading, writing and the JSON
-// Schema all follow their tags. "doc" describes a key, "enum" lists its values,
-// and "rule" names one of the rules in rules.go. A nil or empty field is a key
-// that the file does not have, which matters when files are layered.
+// The types in this file are its one definition, which reading, writing and the JSON Schema all follow.
+// A field's comment is the key's description in the schema. The tag "enum" lists a key's values, "rule"
+// names a rule in rules.go for its value, and "keys" names one for the keys of a mapping. A nil or
+// empty field stands for a key that the file does not have, which matters when files are layered.
 package scenariofile
 
 import "github.com/lifecycle/lifecycle/internal/sys/userfile"
@@ -11,88 +11,126 @@ import "github.com/lifecycle/lifecycle/internal/sys/userfile"
 // Version is the newest format that this build reads.
 const Version = 1
 
-// File is a scenario file or a file of defaults.
+// File is a scenario.yaml, or a .lifecycle.yaml with defaults.
 type File struct {
-	Version  int `yaml:"version,omitempty" doc:"The version of this file format."`
+	// The version of this file format.
+	Version  int `yaml:"version,omitempty"`
 	Settings `yaml:",inline"`
-	Cases    []Case      `yaml:"cases,omitempty" doc:"Variations. Each is a scenario of its own, and only they run."`
-	Charts   []Exception `yaml:"charts,omitempty" doc:"In a file of defaults: keys for only some of the charts below it."`
+	// Variations. Each is a scenario of its own, and only they run.
+	Cases []Case `yaml:"cases,omitempty"`
+	// In a file of defaults: keys for only some of the charts below it.
+	Charts []Exception `yaml:"charts,omitempty"`
 }
 
 // Case is a variation of a scenario.
 type Case struct {
-	Name     string `yaml:"name" rule:"case" doc:"The last part of the scenario's name."`
+	// The last part of the scenario's name.
+	Name     string `yaml:"name" rule:"case"`
 	Settings `yaml:",inline"`
 }
 
-// Exception holds keys for the charts of some names.
+// Exception is an entry of "charts". It holds settings that apply only to the charts whose name matches.
 type Exception struct {
-	Name     string `yaml:"name" doc:"A glob on the chart's name or its folder's."`
+	// A glob on the chart's name or its folder's.
+	Name     string `yaml:"name"`
 	Settings `yaml:",inline"`
 }
 
 // Settings are the keys that a file and its cases share.
 type Settings struct {
-	Description  string `yaml:"description,omitempty" doc:"What the scenario shows."`
-	Report       string `yaml:"report,omitempty" doc:"The address of the bug report that this reproduces."`
-	Package      `yaml:",inline"`
-	Releases     []Requirement     `yaml:"releases,omitempty" doc:"Instead of one chart: several, which install in this order and uninstall in reverse. All are judged."`
-	Sources      []Folder          `yaml:"sources,omitempty" doc:"Folders that stand for the sources of HelmReleases and Applications."`
-	Objects      []Object          `yaml:"objects,omitempty" doc:"Objects that are there before the install, for lookup and valuesFrom to find."`
-	StandIns     []StandIn         `yaml:"standIns,omitempty" doc:"What an absent operator would do with the objects of a kind."`
-	Installer    string            `yaml:"installer,omitempty" enum:"helm,flux,argocd,template" doc:"The tool to do as. template renders the chart, then applies and deletes it from a context in another namespace."`
-	Images       map[string]string `yaml:"images,omitempty" doc:"Images to replace everywhere, hooks included. In keys, * matches anything."`
-	LoadImages   []Path            `yaml:"loadImages,omitempty" doc:"Local images, or image archives, to load into the cluster."`
-	Workloads    string            `yaml:"workloads,omitempty" enum:"simulated,real" doc:"Whether the embedded cluster really runs long-running pods."`
-	StandInCRDs  *bool             `yaml:"standInCRDs,omitempty" doc:"Make permissive CRDs for custom resources that nobody defines. Default true."`
-	Only         *Only             `yaml:"only,omitempty" doc:"Skip the scenario in any other run."`
-	Install      *Install          `yaml:"install,omitempty" doc:"How to install."`
-	Uninstall    *Uninstall        `yaml:"uninstall,omitempty" doc:"How to uninstall."`
-	Requires     []Requirement     `yaml:"requires,omitempty" doc:"Installed first. They are not judged, but must survive."`
-	AfterInstall []Step            `yaml:"afterInstall,omitempty" doc:"What a user, or an operator that isn't here, would do before the uninstall."`
-	Probes       []string          `yaml:"probes,omitempty" rule:"probe" doc:"Further lifecycles to run, or all."`
-	UpgradeFrom  *Source           `yaml:"upgradeFrom,omitempty" doc:"What the upgrade probe installs first. Its values go on top of the scenario's."`
-	Severity     map[string]string `yaml:"severity,omitempty" keys:"check" enum:"error,warning,note" doc:"The severity of a check's findings, by the check's name."`
-	Allow        []Rule            `yaml:"allow,omitempty" doc:"Accepted findings. They stay in the report."`
-	Expect       []Rule            `yaml:"expect,omitempty" doc:"The scenario passes only if each of these is found, and no other error."`
+	// What the scenario shows.
+	Description string `yaml:"description,omitempty"`
+	// The address of the bug report that this reproduces.
+	Report  string `yaml:"report,omitempty"`
+	Package `yaml:",inline"`
+	// Instead of one chart: several, which install in this order and uninstall in reverse. All are judged.
+	Releases []Requirement `yaml:"releases,omitempty"`
+	// Folders that stand for the sources of HelmReleases and Applications.
+	Sources []Folder `yaml:"sources,omitempty"`
+	// Objects that are there before the install, for lookup and valuesFrom to find.
+	Objects []Object `yaml:"objects,omitempty"`
+	// What an absent operator would do with the objects of a kind.
+	StandIns []StandIn `yaml:"standIns,omitempty"`
+	// The tool to do as. template renders the chart, then applies and deletes it from a context in another namespace.
+	Installer string `yaml:"installer,omitempty" enum:"helm,flux,argocd,template"`
+	// Images to replace everywhere, hooks included. In keys, * matches anything.
+	Images map[string]string `yaml:"images,omitempty"`
+	// Local images, or image archives, to load into the cluster.
+	LoadImages []Path `yaml:"loadImages,omitempty"`
+	// Whether the embedded cluster really runs long-running pods.
+	Workloads string `yaml:"workloads,omitempty" enum:"simulated,real"`
+	// Make permissive CRDs for custom resources that nobody defines. Default true.
+	StandInCRDs *bool `yaml:"standInCRDs,omitempty"`
+	// Skip the scenario in any other run.
+	Only *Only `yaml:"only,omitempty"`
+	// How to install.
+	Install *Install `yaml:"install,omitempty"`
+	// How to uninstall.
+	Uninstall *Uninstall `yaml:"uninstall,omitempty"`
+	// Installed first. They are not judged, but must survive.
+	Requires []Requirement `yaml:"requires,omitempty"`
+	// What a user, or an operator that isn't here, would do before the uninstall.
+	AfterInstall []Step `yaml:"afterInstall,omitempty"`
+	// Further lifecycles to run, or all.
+	Probes []string `yaml:"probes,omitempty" rule:"probe"`
+	// What the upgrade probe installs first. Its values go on top of the scenario's.
+	UpgradeFrom *Source `yaml:"upgradeFrom,omitempty"`
+	// The severity of a check's findings, by the check's name.
+	Severity map[string]string `yaml:"severity,omitempty" keys:"check" enum:"error,warning,note"`
+	// Accepted findings. They stay in the report.
+	Allow []Rule `yaml:"allow,omitempty"`
+	// The scenario passes only if each of these is found, and no other error.
+	Expect []Rule `yaml:"expect,omitempty"`
 }
 
 // Source is a chart with its values, or plain manifests.
+// It has Set as well as Values, because Helm gives a number from --set another type than one from a file.
 type Source struct {
-	Chart       *Chart `yaml:"chart,omitempty" doc:"A folder, a .tgz file, an oci:// address, repository/name, or {repo, name, version}."`
-	Manifests   []Path `yaml:"manifests,omitempty" doc:"Instead of a chart: files, folders of files, or a folder with a kustomization. The releases of HelmReleases, Applications and helmfiles among them are installed."`
-	ValuesFiles []Path `yaml:"valuesFiles,omitempty" doc:"Values files, as for helm -f."`
-	Values      Values `yaml:"values,omitempty" doc:"The chart's values, on top of valuesFiles."`
-	// Set exists because Helm gives a number from --set another type than one from a file.
-	Set []string `yaml:"set,omitempty" rule:"set" doc:"Values as for helm --set, on top of values."`
+	// A folder, a .tgz file, an oci:// address, repository/name, or {repo, name, version}.
+	Chart *Chart `yaml:"chart,omitempty"`
+	// Instead of a chart: files, folders of files, or a folder with a kustomization. The releases of HelmReleases,
+	// Applications and helmfiles among them are installed.
+	Manifests []Path `yaml:"manifests,omitempty"`
+	// Values files, as for helm -f.
+	ValuesFiles []Path `yaml:"valuesFiles,omitempty"`
+	// The chart's values, on top of valuesFiles.
+	Values Values `yaml:"values,omitempty"`
+	// Values as for helm --set, on top of values.
+	Set []string `yaml:"set,omitempty" rule:"set"`
 }
 
 // Package is a Source and where to install it.
 type Package struct {
-	Source    `yaml:",inline"`
-	Release   string `yaml:"release,omitempty" rule:"release" doc:"The release's name. Default: the chart's name."`
-	Namespace string `yaml:"namespace,omitempty" rule:"namespace" doc:"The namespace, in which {random} stands for a fresh suffix."`
+	Source `yaml:",inline"`
+	// The release's name. Default: the chart's name.
+	Release string `yaml:"release,omitempty" rule:"release"`
+	// The namespace, in which {random} stands for a fresh suffix.
+	Namespace string `yaml:"namespace,omitempty" rule:"namespace"`
 }
 
 // Folder is an entry of "sources".
 type Folder struct {
-	Name string `yaml:"name" doc:"A Flux source's name or an Application's repoURL, in which * matches anything."`
-	Path Path   `yaml:"path" doc:"The checkout of a repository, a chart, or a folder of charts."`
+	// A Flux source's name or an Application's repoURL, in which * matches anything.
+	Name string `yaml:"name"`
+	// The checkout of a repository, a chart, or a folder of charts.
+	Path Path `yaml:"path"`
 }
 
 // StandIn is an entry of "standIns".
 type StandIn struct {
-	Kind         string `yaml:"kind" doc:"A kind, such as Cluster or Cluster.postgresql.cnpg.io."`
-	ReleaseAfter string `yaml:"releaseAfter" rule:"delay" doc:"How long a finalizer holds each such object once it is deleted, such as 3s."`
+	// A kind, such as Cluster or Cluster.postgresql.cnpg.io.
+	Kind string `yaml:"kind"`
+	// How long a finalizer holds each such object once it is deleted, such as 3s.
+	ReleaseAfter string `yaml:"releaseAfter" rule:"delay"`
 }
 
-// Object is a Kubernetes object that a file holds inline.
+// Object is a Kubernetes object that is written inline in a file, with its position there.
 type Object struct {
 	Fields Values
 	At     userfile.Position
 }
 
-// MarshalYAML writes the object alone.
+// MarshalYAML writes the object without its position.
 func (o Object) MarshalYAML() (any, error) { return o.Fields, nil }
 
 // Requirement is an entry of "requires" or of "releases".
@@ -102,12 +140,15 @@ type Requirement struct {
 
 // Chart says where a chart is. A file may give the name alone.
 type Chart struct {
-	Repo    string `yaml:"repo,omitempty" doc:"The address of a chart repository."`
-	Name    Path   `yaml:"name" doc:"The chart's name in repo, or else its path or address."`
-	Version string `yaml:"version,omitempty" doc:"The chart's version, or a range of versions."`
+	// The address of a chart repository.
+	Repo string `yaml:"repo,omitempty"`
+	// The chart's name in repo, or else its path or address.
+	Name Path `yaml:"name"`
+	// The chart's version, or a range of versions.
+	Version string `yaml:"version,omitempty"`
 }
 
-// MarshalYAML writes the short form where it says everything.
+// MarshalYAML writes the name alone if the chart has no repository and no version.
 func (c Chart) MarshalYAML() (any, error) {
 	if c.Repo == "" && c.Version == "" {
 		return c.Name, nil
@@ -116,61 +157,88 @@ func (c Chart) MarshalYAML() (any, error) {
 	return long(c), nil
 }
 
-// Only restricts a scenario to some runs.
+// Only restricts a scenario to some clusters and versions.
 type Only struct {
-	Cluster    string `yaml:"cluster,omitempty" enum:"kind,embedded,existing" doc:"The type of cluster."`
-	Helm       string `yaml:"helm,omitempty" rule:"range" doc:"A range of Helm versions, such as >=3.19."`
-	Kubernetes string `yaml:"kubernetes,omitempty" rule:"range" doc:"A range of Kubernetes versions, such as >=1.30."`
+	// The type of cluster.
+	Cluster string `yaml:"cluster,omitempty" enum:"kind,embedded,existing"`
+	// A range of Helm versions, such as >=3.19.
+	Helm string `yaml:"helm,omitempty" rule:"range"`
+	// A range of Kubernetes versions, such as >=1.30.
+	Kubernetes string `yaml:"kubernetes,omitempty" rule:"range"`
 }
 
 // Install holds the options of the install.
 type Install struct {
-	Wait  *bool `yaml:"wait,omitempty" doc:"Wait until the workloads are ready. Default true."`
-	Hooks *bool `yaml:"hooks,omitempty" doc:"Run the install hooks. Default true."`
+	// Wait until the workloads are ready. Default true.
+	Wait *bool `yaml:"wait,omitempty"`
+	// Run the install hooks. Default true.
+	Hooks *bool `yaml:"hooks,omitempty"`
 }
 
 // Uninstall holds the options of the uninstall.
 type Uninstall struct {
-	Wait        bool   `yaml:"wait,omitempty" doc:"As helm uninstall --wait. Default false."`
-	Hooks       *bool  `yaml:"hooks,omitempty" doc:"Run the delete hooks. Default true."`
-	Cascade     string `yaml:"cascade,omitempty" enum:"background,foreground,orphan" doc:"As helm uninstall --cascade. Default background."`
-	KeepHistory bool   `yaml:"keepHistory,omitempty" doc:"As helm uninstall --keep-history. Default false."`
+	// As helm uninstall --wait. Default false.
+	Wait bool `yaml:"wait,omitempty"`
+	// Run the delete hooks. Default true.
+	Hooks *bool `yaml:"hooks,omitempty"`
+	// As helm uninstall --cascade. Default background.
+	Cascade string `yaml:"cascade,omitempty" enum:"background,foreground,orphan"`
+	// As helm uninstall --keep-history. Default false.
+	KeepHistory bool `yaml:"keepHistory,omitempty"`
 }
 
 // Step is an entry of "afterInstall".
 type Step struct {
-	Manifests []Path   `yaml:"manifests,omitempty" doc:"Objects to create."`
-	Objects   []Object `yaml:"objects,omitempty" doc:"Objects to create, written inline."`
-	Fate      string   `yaml:"fate,omitempty" enum:"removed,kept,deleted-first,any" doc:"removed: by the uninstall. kept: must survive it. deleted-first: by the user, before it. any: a guess, which may stay or go."`
-	WaitFor   string   `yaml:"waitFor,omitempty" rule:"object" doc:"Wait until this Kind/name exists."`
-	Condition string   `yaml:"condition,omitempty" doc:"And until it has this condition, such as Ready or Ready=False."`
-	Field     string   `yaml:"field,omitempty" rule:"field" doc:"And until it has this field, such as status.phase=Bound, or status.url for any value."`
-	Patch     string   `yaml:"patch,omitempty" rule:"object" doc:"The Kind/name of an object to patch."`
-	With      Values   `yaml:"with,omitempty" doc:"The merge patch."`
-	Status    Values   `yaml:"status,omitempty" doc:"A merge patch of its status."`
-	Owner     string   `yaml:"owner,omitempty" rule:"object" doc:"The Kind/name of an owner for the objects that are created, or for the one that is patched."`
+	// Objects to create.
+	Manifests []Path `yaml:"manifests,omitempty"`
+	// Objects to create, written inline.
+	Objects []Object `yaml:"objects,omitempty"`
+	// removed: by the uninstall. kept: must survive it. deleted-first: by the user, before it. any: a guess, which may stay or
+	// go.
+	Fate string `yaml:"fate,omitempty" enum:"removed,kept,deleted-first,any"`
+	// Wait until this Kind/name exists.
+	WaitFor string `yaml:"waitFor,omitempty" rule:"object"`
+	// And until it has this condition, such as Ready or Ready=False.
+	Condition string `yaml:"condition,omitempty"`
+	// And until it has this field, such as status.phase=Bound, or status.url for any value.
+	Field string `yaml:"field,omitempty" rule:"field"`
+	// The Kind/name of an object to patch.
+	Patch string `yaml:"patch,omitempty" rule:"object"`
+	// The merge patch.
+	With Values `yaml:"with,omitempty"`
+	// A merge patch of its status.
+	Status Values `yaml:"status,omitempty"`
+	// The Kind/name of an owner for the objects that are created, or for the one that is patched.
+	Owner string `yaml:"owner,omitempty" rule:"object"`
 }
 
 // Rule is an entry of "allow" or "expect".
 type Rule struct {
-	Check   string `yaml:"check,omitempty" rule:"check" doc:"The check's name."`
-	Code    string `yaml:"code,omitempty" doc:"Which fault of that check, as a finding's code says."`
-	Object  string `yaml:"object,omitempty" rule:"glob" doc:"A glob on the finding's Kind/name."`
-	Message string `yaml:"message,omitempty" doc:"A substring of the finding's message."`
-	Reason  string `yaml:"reason,omitempty" doc:"Why the finding or the gap is accepted."`
-	Release string `yaml:"release,omitempty" doc:"In a stack, the release whose finding it is."`
-	Gap     string `yaml:"gap,omitempty" rule:"gap" doc:"In allow, instead of check: the kind of a gap to accept."`
+	// The check's name.
+	Check string `yaml:"check,omitempty" rule:"check"`
+	// Which fault of that check, as a finding's code says.
+	Code string `yaml:"code,omitempty"`
+	// A glob on the finding's Kind/name.
+	Object string `yaml:"object,omitempty" rule:"glob"`
+	// A substring of the finding's message.
+	Message string `yaml:"message,omitempty"`
+	// Why the finding or the gap is accepted.
+	Reason string `yaml:"reason,omitempty"`
+	// In a stack, the release whose finding it is.
+	Release string `yaml:"release,omitempty"`
+	// In allow, instead of check: the kind of a gap to accept.
+	Gap string `yaml:"gap,omitempty" rule:"gap"`
 }
 
-// Values is free-form data, typed as Helm types it.
+// Values is free-form data, with the types that Helm would give it.
 type Values map[string]any
 
-// Path is text that may name a file. It remembers where it was written,
-// because it is relative to that file and is only looked up after layering.
+// Path is text that may name a file. It keeps the position at which it is written, because
+// it is relative to that file, and is resolved only after the layers have been merged.
 type Path struct {
 	Text string
 	At   userfile.Position
 }
 
-// MarshalYAML writes the text alone.
+// MarshalYAML writes the text without its position.
 func (p Path) MarshalYAML() (any, error) { return p.Text, nil }

@@ -21,11 +21,11 @@ import (
 // AllProbes stands for every probe, in a file and on the command line.
 const AllProbes = "all"
 
-// vocabularies are the rules that admit a fixed set of names.
-var vocabularies = map[string]func() []string{"check": CheckNames, "probe": ProbeNames, "gap": catalog.AllowedGaps}
+// nameRules are the values of the tag "rule" that allow a fixed set of names.
+var nameRules = map[string]func() []string{"check": CheckNames, "probe": ProbeNames, "gap": catalog.AllowedGaps}
 
-// patterns are the rules that admit text of some form.
-var patterns = map[string]func(string) error{
+// formatRules are the values of the tag "rule" that allow text of a certain form.
+var formatRules = map[string]func(string) error{
 	"case":      checkCaseName,
 	"delay":     checkDelay,
 	"field":     checkField,
@@ -38,10 +38,10 @@ var patterns = map[string]func(string) error{
 }
 
 func applyRule(rule, text string) error {
-	if names, ok := vocabularies[rule]; ok {
+	if names, ok := nameRules[rule]; ok {
 		return suggest.OneOf(rule, text, names())
 	}
-	return patterns[rule](text)
+	return formatRules[rule](text)
 }
 
 // CheckNames returns the name of every check.
@@ -64,15 +64,16 @@ func ProbeNames() []string {
 
 var objectPattern = regexp.MustCompile(`^[^/\s]+/[^/\s]+$`)
 
-// CheckNamespace says why text cannot name a namespace.
+// CheckNamespace returns an error if text is not a valid namespace. It may hold "{random}".
 func CheckNamespace(text string) error {
 	if len(text) > 63 || len(validation.IsDNS1123Label(strings.ReplaceAll(text, "{random}", "x"))) > 0 {
-		return fmt.Errorf("%.80q is not a namespace: use up to 63 lower-case letters, digits and inner dashes, and {random} for a fresh part", text)
+		const advice = "use up to 63 lower-case letters, digits and inner dashes, and {random} for a fresh part"
+		return fmt.Errorf("%.80q is not a namespace: %s", text, advice)
 	}
 	return nil
 }
 
-// CheckRelease says why Helm would refuse text as a release's name.
+// CheckRelease returns an error if Helm would refuse text as a release's name.
 func CheckRelease(text string) error {
 	if len(text) > 53 || len(validation.IsDNS1123Subdomain(text)) > 0 {
 		return fmt.Errorf("%.80q is not a release name: use up to 53 lower-case letters, digits, and inner dashes and dots", text)
@@ -108,7 +109,7 @@ func checkRange(text string) error {
 	return nil
 }
 
-// LongestDelay keeps a stand-in within the time for which a run waits for an object to go.
+// LongestDelay is the limit of "releaseAfter". It lies within the time for which a run waits for a deleted object to go.
 const LongestDelay = time.Minute
 
 func checkDelay(text string) error {
@@ -118,12 +119,15 @@ func checkDelay(text string) error {
 	return nil
 }
 
-// ParseField reads a step's "field", which is a JSONPath with or without its braces, and perhaps a value.
+// ParseField parses the "field" of an "afterInstall" step, such as "status.phase=Bound" or "{.status.url}".
+// It is a JSONPath, whose braces and leading dot are optional, and then optionally "=" and a value.
 func ParseField(text string) (path *jsonpath.JSONPath, value string, err error) {
+	// A filter such as [?(@.type=="Ready")] holds "=" too, so the value can only begin after the last bracket.
 	end := strings.LastIndexAny(text, "]}") + 1
 	rest, value, _ := strings.Cut(text[end:], "=")
+	bare := strings.TrimLeft(strings.TrimSuffix(text[:end]+rest, "}"), "{.")
 	path = jsonpath.New("field").AllowMissingKeys(true)
-	return path, value, path.Parse("{." + strings.TrimLeft(strings.TrimSuffix(text[:end]+rest, "}"), "{.") + "}")
+	return path, value, path.Parse("{." + bare + "}")
 }
 
 func checkField(text string) error {
@@ -133,62 +137,64 @@ func checkField(text string) error {
 	return nil
 }
 
-// consistent is a mapping whose keys depend on each other.
-type consistent interface{ check() error }
+// keyCombination is implemented by the types in which some keys require or exclude others.
+type keyCombination interface{ checkCombination() error }
 
-func (s Source) check() error {
+func (s Source) checkCombination() error {
 	if s.Chart != nil && s.Manifests != nil {
 		return errors.New(`give "chart" or "manifests", not both`)
 	}
 	return nil
 }
 
-func (s Settings) check() error {
+func (s Settings) checkCombination() error {
 	if s.Releases != nil && (s.Chart != nil || s.Manifests != nil || s.Release != "") {
 		return errors.New(`with "releases", each entry has its own "chart" or "manifests", and "release"`)
 	}
 	if slices.ContainsFunc(s.Expect, func(r Rule) bool { return r.Gap != "" }) {
 		return errors.New(`"gap" goes in "allow", not in "expect"`)
 	}
-	return s.Source.check()
+	return s.Source.checkCombination()
 }
 
-func (r Requirement) check() error {
+func (r Requirement) checkCombination() error {
 	if r.Chart == nil && len(r.Manifests) == 0 {
 		return errors.New(`an entry of "requires" or "releases" needs "chart" or "manifests"`)
 	}
-	return r.Source.check()
+	return r.Source.checkCombination()
 }
 
-func (s Step) check() error {
-	actions, creates := 0, len(s.Manifests)+len(s.Objects) > 0
-	for _, given := range []bool{creates, s.WaitFor != "", s.Patch != ""} {
+func (s Step) checkCombination() error {
+	actions := 0
+	for _, given := range []bool{len(s.Manifests) > 0, len(s.Objects) > 0, s.WaitFor != "", s.Patch != ""} {
 		if given {
 			actions++
 		}
 	}
+	creates := len(s.Manifests) > 0 || len(s.Objects) > 0
+	hasPatchBody := len(s.With) > 0 || len(s.Status) > 0
 	switch {
-	case actions != 1 || len(s.Manifests) > 0 && len(s.Objects) > 0:
+	case actions != 1:
 		return errors.New(`an entry of "afterInstall" has exactly one of "manifests", "objects", "waitFor" and "patch"`)
 	case s.Fate != "" && !creates:
 		return errors.New(`"fate" goes with "manifests" or "objects"`)
-	case s.WaitFor == "" && s.Condition+s.Field != "":
+	case s.WaitFor == "" && (s.Condition != "" || s.Field != ""):
 		return errors.New(`"condition" and "field" go with "waitFor"`)
 	case s.WaitFor != "" && s.Owner != "":
 		return errors.New(`"owner" goes with "manifests", "objects" or "patch"`)
-	case s.Patch == "" && len(s.With)+len(s.Status) > 0, s.Patch != "" && len(s.With)+len(s.Status)+len(s.Owner) == 0:
+	case s.Patch == "" && hasPatchBody, s.Patch != "" && !hasPatchBody && s.Owner == "":
 		return errors.New(`"patch" and "with" go together, or "patch" and "status" or "owner"`)
 	}
 	return nil
 }
 
-func (r Rule) check() error {
+func (r Rule) checkCombination() error {
 	switch {
-	case r.Gap != "" && r.Check+r.Code+r.Release != "":
+	case r.Gap != "" && (r.Check != "" || r.Code != "" || r.Release != ""):
 		return errors.New(`an entry for a gap has no "check", "code" or "release"`)
 	case r.Gap != "" && r.Reason == "":
 		return errors.New(`an entry for a gap needs "reason"`)
-	case r.Gap+r.Check == "":
+	case r.Gap == "" && r.Check == "":
 		return errors.New(`the entry needs "check"; one of "allow" may have "gap" instead`)
 	case r.Code == "":
 		return nil

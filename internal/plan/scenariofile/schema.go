@@ -2,8 +2,13 @@ package scenariofile
 
 import (
 	"bytes"
+	_ "embed"
+	"go/ast"
+	"go/parser"
+	"go/token"
 	"reflect"
 	"strings"
+	"sync"
 
 	"github.com/lifecycle/lifecycle/internal/text/terminal"
 )
@@ -42,16 +47,18 @@ func Schema() ([]byte, error) {
 // definitions holds the schemas that several keys share.
 type definitions map[string]*schema
 
+// define stores a schema under a name, and returns a reference to it.
 func (d definitions) define(name string, s *schema) *schema {
 	d[name] = s
 	return &schema{Ref: "#/definitions/" + name}
 }
 
+// object returns the schema of a struct type.
 func (d definitions) object(t reflect.Type) *schema {
 	s := &schema{Type: "object", Properties: map[string]*schema{}, Additional: false}
 	for _, k := range keysOf(t) {
-		s.Properties[k.name] = d.of(k.Type, k.Tag)
-		s.Properties[k.name].Description = k.Tag.Get("doc")
+		s.Properties[k.name] = d.schemaOf(k.Type, k.Tag)
+		s.Properties[k.name].Description = describeKey(t, k)
 		if k.required {
 			s.Required = append(s.Required, k.name)
 		}
@@ -59,7 +66,8 @@ func (d definitions) object(t reflect.Type) *schema {
 	return s
 }
 
-func (d definitions) of(t reflect.Type, tag reflect.StructTag) *schema {
+// schemaOf returns the schema of a key, given the type and the tag of its field.
+func (d definitions) schemaOf(t reflect.Type, tag reflect.StructTag) *schema {
 	switch {
 	case isText(t):
 		return d.text(tag.Get("enum"), tag.Get("rule"))
@@ -72,15 +80,15 @@ func (d definitions) of(t reflect.Type, tag reflect.StructTag) *schema {
 	}
 	switch t.Kind() {
 	case reflect.Pointer:
-		return d.of(t.Elem(), tag)
+		return d.schemaOf(t.Elem(), tag)
 	case reflect.Bool:
 		return &schema{Type: "boolean"}
 	case reflect.Int:
 		return &schema{Type: "integer", Maximum: Version}
 	case reflect.Map:
-		return &schema{Type: "object", PropertyNames: d.text("", tag.Get("keys")), Additional: d.of(t.Elem(), tag)}
+		return &schema{Type: "object", PropertyNames: d.text("", tag.Get("keys")), Additional: d.schemaOf(t.Elem(), tag)}
 	case reflect.Slice:
-		list := &schema{Type: "array", Items: d.of(t.Elem(), tag)}
+		list := &schema{Type: "array", Items: d.schemaOf(t.Elem(), tag)}
 		if isText(t.Elem()) {
 			return &schema{AnyOf: []*schema{list, list.Items}}
 		}
@@ -89,8 +97,9 @@ func (d definitions) of(t reflect.Type, tag reflect.StructTag) *schema {
 	return d.define(strings.ToLower(t.Name()), d.object(t))
 }
 
+// text returns the schema of a scalar, given its tags "enum" and "rule".
 func (d definitions) text(enum, rule string) *schema {
-	if names, ok := vocabularies[rule]; ok {
+	if names, ok := nameRules[rule]; ok {
 		return d.define(rule, &schema{Enum: names()})
 	}
 	if enum != "" {
@@ -98,4 +107,36 @@ func (d definitions) text(enum, rule string) *schema {
 	}
 	// An editor takes an unquoted 1.10 for a number.
 	return &schema{Type: []string{"string", "number"}}
+}
+
+// formatSource is the Go source of the format's types, whose comments describe the keys.
+//
+//go:embed file.go
+var formatSource string
+
+// fieldComments maps "Type.Field" to the comment of that field in file.go, as one line.
+var fieldComments = sync.OnceValue(func() map[string]string {
+	file, _ := parser.ParseFile(token.NewFileSet(), "", formatSource, parser.ParseComments) // it has compiled
+	comments := map[string]string{}
+	typeName := ""
+	for node := range ast.Preorder(file) {
+		switch node := node.(type) {
+		case *ast.TypeSpec:
+			typeName = node.Name.Name
+		case *ast.Field:
+			if node.Doc != nil && len(node.Names) == 1 {
+				comments[typeName+"."+node.Names[0].Name] = strings.Join(strings.Fields(node.Doc.Text()), " ")
+			}
+		}
+	}
+	return comments
+})
+
+// describeKey returns the description of a key of the struct type t.
+func describeKey(t reflect.Type, k key) string {
+	declaringType := t
+	if embeddedAt := k.Index[:len(k.Index)-1]; len(embeddedAt) > 0 {
+		declaringType = t.FieldByIndex(embeddedAt).Type
+	}
+	return fieldComments()[declaringType.Name()+"."+k.Name]
 }

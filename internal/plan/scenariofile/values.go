@@ -6,13 +6,12 @@ import (
 	"slices"
 	"strings"
 
-	"k8s.io/apimachinery/pkg/runtime"
-
 	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/runtime"
 	helmyaml "sigs.k8s.io/yaml"
 )
 
-// ParseValues reads a values file's text.
+// ParseValues parses the text of a values file as Helm would. name is the file's name, for errors.
 func ParseValues(name string, text []byte) (Values, error) {
 	root, err := expandedDocument(name, text)
 	if err != nil || root == nil {
@@ -25,9 +24,9 @@ func ParseValues(name string, text []byte) (Values, error) {
 // a float64 and an unquoted "yes" or "off" is a boolean.
 func (d decoder) values(node *yaml.Node, key string) (Values, error) {
 	if node.Kind != yaml.MappingNode {
-		return nil, d.mismatch(node, key, "a mapping")
+		return nil, d.wrongType(node, key, "a mapping")
 	}
-	text, err := yaml.Marshal(plain(node))
+	text, err := yaml.Marshal(withoutLayout(node))
 	if err != nil {
 		return nil, d.at(node).Errorf("%w", err)
 	}
@@ -38,32 +37,33 @@ func (d decoder) values(node *yaml.Node, key string) (Values, error) {
 	return values, nil
 }
 
-// plain copies a tree without its comments, anchors and layout, in a form that
-// the encoder writes without changing any value.
-func plain(node *yaml.Node) *yaml.Node {
+// withoutLayout copies a tree of nodes without its comments, anchors and layout.
+// The encoder can write the copy without changing the type or the text of any value.
+func withoutLayout(node *yaml.Node) *yaml.Node {
 	out := &yaml.Node{Kind: node.Kind, Value: node.Value}
 	if node.Style&yaml.TaggedStyle != 0 {
 		out.Tag, out.Style = node.Tag, yaml.TaggedStyle
 	}
-	const text = yaml.SingleQuotedStyle | yaml.DoubleQuotedStyle | yaml.LiteralStyle | yaml.FoldedStyle
+	const stringStyles = yaml.SingleQuotedStyle | yaml.DoubleQuotedStyle | yaml.LiteralStyle | yaml.FoldedStyle
 	switch {
 	case isNull(node):
 		out.Value = "null"
-	case node.Style&text != 0 || strings.Contains(node.Value, "\n"):
+	case node.Style&stringStyles != 0 || strings.Contains(node.Value, "\n"):
 		out.Style |= yaml.DoubleQuotedStyle
 	}
 	for _, child := range node.Content {
-		out.Content = append(out.Content, plain(child))
+		out.Content = append(out.Content, withoutLayout(child))
 	}
 	return out
 }
 
-// IntegerSets returns the KEY=VALUE of a --set for each number that came from
-// one. Read from a file it would be a float, which a template prints as 1e+06.
+// IntegerSets returns a KEY=VALUE for each integer in values. Only --set gives integers, and a saved scenario
+// must keep them under "set": read from a file they would be floats, which a template prints as 1e+06.
 func IntegerSets(values map[string]any) []string { return integers("", values) }
 
 var escapeKey = strings.NewReplacer(`\`, `\\`, ".", `\.`, ",", `\,`, "=", `\=`, "[", `\[`)
 
+// integers does the work of IntegerSets for the value at a path. The path begins with a dot.
 func integers(path string, value any) []string {
 	var sets []string
 	switch value := value.(type) {
@@ -81,9 +81,8 @@ func integers(path string, value any) []string {
 	return sets
 }
 
-// MergeValues merges as Helm does between values files: mappings deeply, and
-// all else by replacing. A null stays, for Helm to delete the chart's default.
-// Nothing of from is shared with into afterwards.
+// MergeValues merges its second argument into the first, as Helm merges values files: mappings deeply, and
+// all else by replacing. A null is kept, so that Helm deletes the chart's default. The values are copied.
 func MergeValues(into, from map[string]any) {
 	for key, value := range from {
 		if mapping, ok := value.(map[string]any); ok {

@@ -1,4 +1,5 @@
-// Package standin makes permissive CRDs for custom resources that nobody defines.
+// Package standin makes up what a chart expects a cluster to have and a test cluster lacks: permissive
+// CRDs for custom resources that nothing defines, classes such as a StorageClass, and node labels.
 package standin
 
 import (
@@ -18,52 +19,55 @@ import (
 // CRD is a custom resource definition.
 type CRD = apiextensionsv1.CustomResourceDefinition
 
-// DefinedKinds returns the scope of each kind that the CRDs among docs define.
+// DefinedKinds returns the kinds that the CRDs among docs define, each mapped to whether it is namespaced.
 func DefinedKinds(docs []manifest.Doc) (namespaced map[schema.GroupKind]bool) {
 	namespaced = map[schema.GroupKind]bool{}
 	for _, doc := range docs {
-		if kube.ObjectKind(doc.Unstructured) == kube.CRD {
-			spec := func(path ...string) string {
-				return kube.Field(doc.Unstructured, append([]string{"spec"}, path...)...)
-			}
-			namespaced[schema.GroupKind{Group: spec("group"), Kind: spec("names", "kind")}] = spec("scope") == string(apiextensionsv1.NamespaceScoped)
+		crd := doc.Unstructured
+		if kube.ObjectKind(crd) != kube.CRD {
+			continue
 		}
+		kind := schema.GroupKind{Group: kube.Field(crd, "spec", "group"), Kind: kube.Field(crd, "spec", "names", "kind")}
+		namespaced[kind] = kube.Field(crd, "spec", "scope") == string(apiextensionsv1.NamespaceScoped)
 	}
 	return namespaced
 }
 
-// ForKind returns a CRD for a kind, in each version that docs use.
+// ForKind returns a stand-in CRD for a kind. It serves each version in which docs use the kind.
 func ForKind(kind schema.GroupKind, docs []manifest.Doc) *CRD {
 	singular := strings.ToLower(kind.Kind)
 	plural := kube.GuessResource(kind)
+	possiblePlurals := []string{singular, singular + "s", singular + "es"}
 	var versions []string
 	for _, doc := range docs {
 		if gvk := doc.GroupVersionKind(); gvk.GroupKind() == kind && !slices.Contains(versions, gvk.Version) {
 			versions = append(versions, gvk.Version)
 		}
-		// The chart's own roles know irregular plurals better than a guess does.
-		for _, named := range resourcesIn(rulesIn(doc)) {
-			if named.Group == kind.Group && slices.Contains([]string{singular, singular + "s", singular + "es"}, named.Resource) {
+		// If an RBAC rule of the chart names the resource, its plural is better than the guess.
+		for _, named := range customResourcesIn(rulesIn(doc)) {
+			if named.Group == kind.Group && slices.Contains(possiblePlurals, named.Resource) {
 				plural = named.Resource
 			}
 		}
 	}
-	return build(kind, plural, versions)
+	return permissiveCRD(kind, plural, versions)
 }
 
-// ForResource returns a CRD for a resource that only a role names.
+// ForResource returns a stand-in CRD for a resource that only an RBAC rule names. Its kind is guessed from the plural.
 func ForResource(resource schema.GroupResource) *CRD {
 	singular := strings.TrimSuffix(resource.Resource, "s")
-	for _, ending := range [][2]string{{"ies", "y"}, {"sses", "ss"}, {"xes", "x"}, {"ches", "ch"}, {"shes", "sh"}} {
-		if stem, ok := strings.CutSuffix(resource.Resource, ending[0]); ok {
-			singular = stem + ending[1]
+	singularEndings := map[string]string{"ies": "y", "sses": "ss", "xes": "x", "ches": "ch", "shes": "sh"}
+	for pluralEnding, singularEnding := range singularEndings {
+		if stem, ok := strings.CutSuffix(resource.Resource, pluralEnding); ok {
+			singular = stem + singularEnding
 		}
 	}
 	kind := schema.GroupKind{Group: resource.Group, Kind: strings.ToUpper(singular[:1]) + singular[1:]}
-	return build(kind, resource.Resource, []string{"v1"})
+	return permissiveCRD(kind, resource.Resource, []string{"v1"})
 }
 
-func build(kind schema.GroupKind, plural string, versions []string) *CRD {
+// permissiveCRD returns a CRD whose schema accepts any object.
+func permissiveCRD(kind schema.GroupKind, plural string, versions []string) *CRD {
 	crd := &CRD{
 		TypeMeta: metav1.TypeMeta{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: kube.CRD.Kind},
 		ObjectMeta: metav1.ObjectMeta{
@@ -90,15 +94,15 @@ func build(kind schema.GroupKind, plural string, versions []string) *CRD {
 	return crd
 }
 
-// CustomResourcesGrantedTo returns the custom resources in the roles that a set binds to an account.
-func CustomResourcesGrantedTo(account string, set *manifest.Set) (named []schema.GroupResource) {
-	for _, grant := range set.GrantsTo(account, "") {
-		named = append(named, resourcesIn(grant.Rules)...)
+// CustomResourcesGrantedTo returns the custom resources in the roles that a set binds to a ServiceAccount.
+func CustomResourcesGrantedTo(serviceAccount string, set *manifest.Set) (named []schema.GroupResource) {
+	for _, grant := range set.GrantsTo(serviceAccount, "") {
+		named = append(named, customResourcesIn(grant.Rules)...)
 	}
 	return named
 }
 
-// MayCreateCRDs reports whether a role among docs allows creating CRDs.
+// MayCreateCRDs reports whether docs have a role that allows creating CRDs, or a binding to cluster-admin.
 func MayCreateCRDs(docs []manifest.Doc) bool {
 	createCRDs := index.Permission{Verb: "create", Group: kube.CRD.Group, Resource: "customresourcedefinitions"}
 	return slices.ContainsFunc(docs, func(doc manifest.Doc) bool {
@@ -106,6 +110,7 @@ func MayCreateCRDs(docs []manifest.Doc) bool {
 	})
 }
 
+// rulesIn returns the rules of a Role or a ClusterRole, and nil for any other object.
 func rulesIn(doc manifest.Doc) []rbacv1.PolicyRule {
 	if kube.ObjectKind(doc.Unstructured).Group != rbacv1.GroupName {
 		return nil
@@ -113,10 +118,12 @@ func rulesIn(doc manifest.Doc) []rbacv1.PolicyRule {
 	return kube.As[rbacv1.Role](doc.Unstructured).Rules
 }
 
-func resourcesIn(rules []rbacv1.PolicyRule) []schema.GroupResource {
+// customResourcesIn returns the custom resources that rules name. It leaves out wildcards and subresources.
+func customResourcesIn(rules []rbacv1.PolicyRule) []schema.GroupResource {
 	var named []schema.GroupResource
 	for _, rule := range rules {
-		if slices.Equal(rule.Verbs, []string{"use"}) { // a policy to be admitted under, not to be read
+		// "use" alone admits a pod under a policy, such as an OpenShift SCC. Nothing requests that resource.
+		if slices.Equal(rule.Verbs, []string{"use"}) {
 			continue
 		}
 		for _, group := range rule.APIGroups {

@@ -26,7 +26,8 @@ func object(apiVersion, kind, name, rest string) string {
 }
 
 func role(kind, name, groups, resources, verbs string) string {
-	return object("rbac.authorization.k8s.io/v1", kind, name, fmt.Sprintf("rules: [{apiGroups: [%s], resources: [%s], verbs: [%s]}]", groups, resources, verbs))
+	return object("rbac.authorization.k8s.io/v1", kind, name,
+		fmt.Sprintf("rules: [{apiGroups: [%s], resources: [%s], verbs: [%s]}]", groups, resources, verbs))
 }
 
 func binding(roleKind, role, subjectKind, subject string) string {
@@ -85,7 +86,8 @@ func TestDefined(t *testing.T) {
 		object("apiextensions.k8s.io/v1", crd, "a", "spec: {group: x.io, scope: Namespaced, names: {kind: Widget}}"),
 		object("apiextensions.k8s.io/v1", crd, "b", "spec: {group: x.io, scope: Cluster, names: {kind: Gadget}}"),
 		object("x.io/v1", "Gizmo", "c", "spec: {group: x.io, scope: Cluster, names: {kind: Gizmo}}")))
-	if want := (map[schema.GroupKind]bool{{Group: "x.io", Kind: "Widget"}: true, {Group: "x.io", Kind: "Gadget"}: false}); !maps.Equal(got, want) {
+	want := map[schema.GroupKind]bool{{Group: "x.io", Kind: "Widget"}: true, {Group: "x.io", Kind: "Gadget"}: false}
+	if !maps.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
@@ -93,8 +95,11 @@ func TestDefined(t *testing.T) {
 func TestNamedFor(t *testing.T) {
 	widgets, bound := role("Role", "r", "x.io", "widgets", "list"), binding("Role", "r", "ServiceAccount", "hook")
 	for name, test := range map[string]struct{ role, binding, want string }{
-		"a role":                     {widgets, bound, "[widgets.x.io]"},
-		"a cluster role":             {role("ClusterRole", "r", "x.io, apps", "widgets", "list"), binding("ClusterRole", "r", "ServiceAccount", "hook"), "[widgets.x.io]"},
+		"a role": {widgets, bound, "[widgets.x.io]"},
+		"a cluster role": {
+			role("ClusterRole", "r", "x.io, apps", "widgets", "list"),
+			binding("ClusterRole", "r", "ServiceAccount", "hook"), "[widgets.x.io]",
+		},
 		"another account":            {widgets, binding("Role", "r", "ServiceAccount", "other"), "[]"},
 		"a user of that name":        {widgets, binding("Role", "r", "User", "hook"), "[]"},
 		"another kind of role":       {widgets, binding("ClusterRole", "r", "ServiceAccount", "hook"), "[]"},
