@@ -20,7 +20,8 @@ import (
 func findingFor(file, text string) (f judge.Finding, found bool) {
 	word, rest, _ := strings.Cut(text, " ")
 	object := record.Ref{Kind: word, Name: filepath.Base(file)}
-	f = judge.Finding{ID: judge.ID{Check: "check", Object: object}, Check: "check", Object: object, Severity: judge.Error, Message: word}
+	f = judge.Finding{Check: "check", Object: object, Severity: judge.Error, Message: word}
+	f.ID = judge.ID{Check: f.Check, Object: object}
 	f.DestroysData = word == "data"
 	if word != "hopeless" {
 		f.Edits = []judge.Edit{{File: file, Line: 1, Old: []string{text}, New: []string{rest}}}
@@ -107,7 +108,8 @@ func TestScenariosThatShareAChartAreRepairedTogether(t *testing.T) {
 		return s
 	}
 	var got []string
-	for _, group := range groupByChart([]*scenario.Scenario{stackOf("1", "a"), stackOf("2", "c"), stackOf("3", "b"), stackOf("4", "a", "b")}) {
+	scenarios := []*scenario.Scenario{stackOf("1", "a"), stackOf("2", "c"), stackOf("3", "b"), stackOf("4", "a", "b")}
+	for _, group := range groupByChart(scenarios) {
 		names := ""
 		for _, s := range group {
 			names += s.Name

@@ -177,7 +177,8 @@ func OfNewRun(before, after *record.Recording) *Harm {
 
 func newlySimulated(was, is *index.Release) *Harm {
 	// After a failure the later hooks had no turn. The edit does not rest on those.
-	endedEarly := slices.ContainsFunc(was.Hooks, (*index.HookRun).FailedItsPhase) || index.PhaseFailed(was.Phase(record.PhaseInstall))
+	hookFailed := slices.ContainsFunc(was.Hooks, (*index.HookRun).FailedItsPhase)
+	endedEarly := hookFailed || index.PhaseFailed(was.Phase(record.PhaseInstall))
 	for _, run := range is.Hooks {
 		earlierRuns := slices.DeleteFunc(slices.Clone(was.Hooks), func(other *index.HookRun) bool {
 			return was.PortableRef(other.Ref) != is.PortableRef(run.Ref)

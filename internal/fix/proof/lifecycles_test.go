@@ -47,7 +47,9 @@ func TestOfRepairProbe(t *testing.T) {
 			add(r, "Secret", "key", 31)
 			add(r, "ConfigMap", "unused", 11)
 		}},
-		"failure: the upgrade to the edited chart failed: refused": {upgrades, func(r *record.Recording) { r.Phases[2].Error = "refused" }},
+		"failure: the upgrade to the edited chart failed: refused": {upgrades, func(r *record.Recording) {
+			r.Phases[2].Error = "refused"
+		}},
 		"failure: its proof could not be run: the disk is full": {upgrades, func(r *record.Recording) {
 			r.Gaps = []record.Gap{{Message: "the disk is full", Blocking: true}}
 		}},
@@ -63,7 +65,9 @@ func TestOfRepairProbe(t *testing.T) {
 		"loss: the uninstall took ConfigMap/theirs from a second release": {beside, func(r *record.Recording) {
 			add(r, "ConfigMap", "theirs", 21).Party = record.PartyNeighbour
 		}},
-		"failure: under the release name shop, Secret/token stays": {beside, func(r *record.Recording) { add(r, "Secret", "token", 0) }},
+		"failure: under the release name shop, Secret/token stays": {beside, func(r *record.Recording) {
+			add(r, "Secret", "token", 0)
+		}},
 	} {
 		probe, whole := lifecycleOf(record.ProbeRepair, c.phases...), lifecycleOf("", record.PhaseInstall, record.PhaseUninstall)
 		c.stage(probe)

@@ -194,7 +194,7 @@ func (e *examination) otherVariants() (variants []variant) {
 		}
 	}
 	if len(e.unrendered) > 0 {
-		variants = append(variants, variant{}) // the rules now know what such a template may need
+		variants = slices.Insert(variants, 0, variant{}) // the rules now know what such a template may need
 	}
 	return variants
 }

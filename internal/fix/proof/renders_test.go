@@ -117,7 +117,8 @@ var editCases = map[string]editCase{
 		want:  "the upgrade would delete Service/shop-db",
 	},
 	"a ConfigMap in use is renamed": {
-		chart: files{"a.yaml": document("ConfigMap", "config", "", ""), "b.yaml": document("Deployment", "web", "", pod("true", mountsConfig))},
+		chart: files{"a.yaml": document("ConfigMap", "config", "", ""),
+			"b.yaml": document("Deployment", "web", "", pod("true", mountsConfig))},
 		edits: files{"a.yaml": document("ConfigMap", "other", "", "")},
 		want:  "the upgrade would delete ConfigMap/shop-config and make ConfigMap/shop-other in its place",
 	},
@@ -137,7 +138,8 @@ var editCases = map[string]editCase{
 		want:  "Secret/shop-key would be deleted and made anew",
 	},
 	"a ConfigMap of a hook alone becomes a hook": {
-		chart: files{"a.yaml": document("ConfigMap", "config", "", ""), "b.yaml": document("Job", "job", shortLived, pod("true", mountsConfig))},
+		chart: files{"a.yaml": document("ConfigMap", "config", "", ""),
+			"b.yaml": document("Job", "job", shortLived, pod("true", mountsConfig))},
 		edits: files{"a.yaml": document("ConfigMap", "config", shortLived, "")},
 	},
 	"a workload that is off needs what becomes a hook": {
@@ -186,7 +188,8 @@ var editCases = map[string]editCase{
 	},
 	"a role that is off shares the rules": {
 		chart: files{"values.yaml": "viewer: false\nrules: " + readsPods, "b.yaml": preDeleteOn("true"),
-			"a.yaml": role("job", "", "{{ toJson .Values.rules }}") + when(".Values.viewer", role("viewer", "", "{{ toJson .Values.rules }}"))},
+			"a.yaml": role("job", "", "{{ toJson .Values.rules }}") +
+				when(".Values.viewer", role("viewer", "", "{{ toJson .Values.rules }}"))},
 		edits: files{"values.yaml": "viewer: false\nrules: " + watchesPods},
 		want:  "with viewer=true, ServiceAccount/shop-viewer would gain the permission too",
 	},
@@ -196,7 +199,8 @@ var editCases = map[string]editCase{
 		want:  "Job/shop-job could delete persistentvolumeclaims", destroysData: true,
 	},
 	"a hook that deletes PVCs is woken": {
-		chart: files{"a.yaml": role("job", "", deletesPVCs), "b.yaml": strings.Replace(preDeleteOn("true"), "pre-delete", "pre-uninstall", 1)},
+		chart: files{"a.yaml": role("job", "", deletesPVCs),
+			"b.yaml": strings.Replace(preDeleteOn("true"), "pre-delete", "pre-uninstall", 1)},
 		edits: files{"b.yaml": preDeleteOn("true")},
 		want:  "Job/shop-job could delete persistentvolumeclaims", destroysData: true,
 	},
@@ -206,7 +210,8 @@ var editCases = map[string]editCase{
 		want:  "Helm would delete Backup/shop-last", destroysData: true,
 	},
 	"a woken hook will be simulated": {
-		chart: files{"a.yaml": document("Job", "job", hookOn("pre-uninstall", ""), "spec: {template: {spec: {containers: [{image: app}]}}}")},
+		chart: files{"a.yaml": document("Job", "job", hookOn("pre-uninstall", ""),
+			"spec: {template: {spec: {containers: [{image: app}]}}}")},
 		edits: files{"a.yaml": document("Job", "job", atDelete, "spec: {template: {spec: {containers: [{image: app}]}}}")},
 		want:  "only the program of Job/shop-job could prove the edit",
 	},
@@ -242,7 +247,8 @@ var editCases = map[string]editCase{
 		want:  "with persistence=true, Job/shop-rm could delete secrets", destroysData: true,
 	},
 	"the schema refuses the new hook's switch": {
-		chart: files{"a.yaml": makerOf("{{ .Release.Name }}-tls"), "values.schema.json": `{"additionalProperties": false}`}, made: "shop-tls",
+		chart: files{"a.yaml": makerOf("{{ .Release.Name }}-tls"), "values.schema.json": `{"additionalProperties": false}`},
+		made:  "shop-tls",
 		edits: files{"rm.yaml": deleteHook("{{ .Release.Name }}-tls")},
 		want:  "the chart refuses the value removeLeftovers",
 	},
@@ -288,7 +294,11 @@ func examineCase(t *testing.T, c editCase) *Harm {
 	for name, text := range inChart(c.edits) {
 		edits.Overlay[filepath.Join(dir, name)] = text
 	}
-	subject := Subject{Package: scenario.Package{Chart: scenario.Chart{Ref: dir}}, Recording: recordingOf(job, c.made), NoImages: true}
+	subject := Subject{
+		Package:   scenario.Package{Chart: scenario.Chart{Ref: dir}},
+		Recording: recordingOf(job, c.made),
+		NoImages:  true,
+	}
 	renders, err := NewRenders(subject)
 	if err != nil {
 		t.Fatal(err)
@@ -305,7 +315,10 @@ func recordingOf(job record.Ref, secret string) *record.Recording {
 	source := record.Source{File: "templates/a.yaml"}
 	return &record.Recording{
 		Environment: record.Environment{Kubernetes: "1.34.0"},
-		Release:     record.Release{Name: "shop", Namespace: "tenant", Manifests: []record.Manifest{{Ref: job, Namespaced: true, Source: source}}},
+		Release: record.Release{
+			Name: "shop", Namespace: "tenant",
+			Manifests: []record.Manifest{{Ref: job, Namespaced: true, Source: source}},
+		},
 		Objects: []record.Object{
 			{Ref: job, UID: "job", Party: record.PartyRelease, Created: created},
 			{Ref: record.Ref{Kind: "Secret", Namespace: "tenant", Name: secret}, UID: "secret", Party: record.PartyRelease, Parent: "job"},
