@@ -40,8 +40,21 @@ func equal(t *testing.T, got, want any, options ...cmp.Option) {
 
 func TestARuleMatchesTheNextRunToo(t *testing.T) {
 	found := leftover("token-b4z9d", judge.Error)
-	found.Code, found.ID.Object.Name = "run-time", "a/token-*"
-	equal(t, appendRules(nil, outcome(found), judge.Error, "why"), []scenariofile.Rule{{Check: "leftover", Code: "run-time", Object: "Secret/a*token-*", Reason: "why"}})
+	found.Code = "run-time"
+	found.ID.Object.Name = "a/token-*"
+	want := []scenariofile.Rule{{Check: "leftover", Code: "run-time", Object: "Secret/a*token-*", Reason: "why"}}
+	equal(t, rulesFor([]judge.Finding{found}, judge.Error, "why"), want)
+}
+
+func TestAcceptAddsNothingThatAGlobAlreadyAllows(t *testing.T) {
+	testfiles.Tree{".lifecycle.yaml": "allow:\n  - {check: leftover, object: Secret/token-*}\n"}.Enter(t)
+	found := outcome(leftover("token-a", judge.Error), leftover("token-b-*", judge.Error), leftover("key", judge.Error))
+	path, added, err := Accept(".", []report.Scenario{found})
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, added, 1)
+	equal(t, strings.Contains(testfiles.Read(t, path), "Secret/key"), true)
 }
 
 func TestDoubtsOutlastAFailure(t *testing.T) {
@@ -57,10 +70,13 @@ func TestDoubtsOutlastAFailure(t *testing.T) {
 func TestAcceptKeepsWhatIsThere(t *testing.T) {
 	const entry = "- {check: leftover, object: Secret/a, reason: Known fault; not fixed yet.}\n"
 	for name, test := range map[string]struct{ before, after string }{
-		"empty":        {"", "allow:\n  " + entry},
-		"no allow":     {"# Ours.\nvalues:   {a: 1.10}", "# Ours.\nvalues:   {a: 1.10}\nallow:\n  " + entry},
-		"no entries":   {"allow: # none yet\nrelease: a\n", "allow: # none yet\n  " + entry + "release: a\n"},
-		"block":        {"allow:\n- check: hook-log # why\n\n# The name.\nrelease:  a\n", "allow:\n- check: hook-log # why\n" + entry + "\n# The name.\nrelease:  a\n"},
+		"empty":      {"", "allow:\n  " + entry},
+		"no allow":   {"# Ours.\nvalues:   {a: 1.10}", "# Ours.\nvalues:   {a: 1.10}\nallow:\n  " + entry},
+		"no entries": {"allow: # none yet\nrelease: a\n", "allow: # none yet\n  " + entry + "release: a\n"},
+		"block": {
+			"allow:\n- check: hook-log # why\n\n# The name.\nrelease:  a\n",
+			"allow:\n- check: hook-log # why\n" + entry + "\n# The name.\nrelease:  a\n",
+		},
 		"indented":     {"allow:\n    - check: hook-log\n", "allow:\n    - check: hook-log\n    " + entry},
 		"CRLF":         {"release: a\r\n", strings.ReplaceAll("release: a\nallow:\n  "+entry, "\n", "\r\n")},
 		"flow":         {"# Ours.\nallow: [{check: hook-log}] # why\n", "# Ours.\nallow: # why\n  - {check: hook-log}\n  " + entry},
@@ -86,7 +102,8 @@ func TestAcceptKeepsWhatIsThere(t *testing.T) {
 func TestAcceptChangesNothingElse(t *testing.T) {
 	const shared = "allow: &rules\n  - check: hook-log\nexpect: *rules\n"
 	testfiles.Tree{".lifecycle.yaml": shared}.Enter(t)
-	if _, _, err := Accept(".", []report.Scenario{outcome(leftover("a", judge.Error))}); err == nil || !strings.Contains(err.Error(), "object: Secret/a") {
+	_, _, err := Accept(".", []report.Scenario{outcome(leftover("a", judge.Error))})
+	if err == nil || !strings.Contains(err.Error(), "object: Secret/a") {
 		t.Errorf("got %v, want the entries to add by hand", err)
 	}
 	equal(t, testfiles.Read(t, ".lifecycle.yaml"), shared)
@@ -106,7 +123,7 @@ func TestAcceptWritesThroughALink(t *testing.T) {
 }
 
 func TestTemplateIsValidUncommented(t *testing.T) {
-	text := regexp.MustCompile(`(?m)^# ([a-z]\w*:| )`).ReplaceAll(template, []byte("$1"))
+	text := regexp.MustCompile(`(?m)^# ([a-z]\w*:| )`).ReplaceAll(defaultsTemplate, []byte("$1"))
 	file, err := scenariofile.Parse("template", text)
 	if err != nil {
 		t.Fatal(err)
@@ -138,7 +155,8 @@ func TestSavedScenarioLoadsAsItRan(t *testing.T) {
 		t.Fatal(err)
 	}
 	original.Policy.Expect = []record.Rule{{Check: "leftover", Object: "Secret/a"}}
-	equal(t, loadOne(t, path, scenario.Overrides{}), original, cmpopts.IgnoreFields(scenario.Scenario{}, "Name", "File", "Inputs"))
+	ignored := cmpopts.IgnoreFields(scenario.Scenario{}, "Name", "File", "Inputs")
+	equal(t, loadOne(t, path, scenario.Overrides{}), original, ignored)
 
 	if _, err := ScenarioFiles(filepath.Dir(path), []*scenario.Scenario{original}); err == nil {
 		t.Error("a second save would overwrite the first")

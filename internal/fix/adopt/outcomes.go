@@ -11,31 +11,36 @@ import (
 	"github.com/lifecycle/lifecycle/internal/report"
 )
 
-// OutcomesOf returns what a report says of the scenarios, and the names of those that it lacks.
+// OutcomesOf returns the outcomes that a report has for the given scenarios, and the names of the scenarios that it lacks.
 func OutcomesOf(scenarios []*scenario.Scenario, r *report.Report) (outcomes []report.Scenario, missing []string) {
 	for _, outcome := range r.Scenarios {
-		if slices.ContainsFunc(scenarios, func(s *scenario.Scenario) bool { return isOf(outcome, s) }) {
+		if slices.ContainsFunc(scenarios, func(s *scenario.Scenario) bool { return isOutcomeOf(outcome, s) }) {
 			outcomes = append(outcomes, outcome)
 		}
 	}
 	for _, s := range scenarios {
-		if !slices.ContainsFunc(outcomes, func(outcome report.Scenario) bool { return isOf(outcome, s) }) {
+		if !slices.ContainsFunc(outcomes, func(outcome report.Scenario) bool { return isOutcomeOf(outcome, s) }) {
 			missing = append(missing, s.Name)
 		}
 	}
 	return outcomes, missing
 }
 
-// isOf reports whether an outcome is a scenario's. The report may come from another checkout, so
-// only the ends of paths agree; and a name is longer in a run that has another of that name.
-func isOf(outcome report.Scenario, s *scenario.Scenario) bool {
-	// Cleaning from the root drops each leading "..".
-	place := strings.TrimPrefix(path.Clean("/"+cmp.Or(outcome.File, outcome.Dir)), "/")
-	if place == "" {
+// isOutcomeOf reports whether an outcome in a report belongs to a scenario.
+func isOutcomeOf(outcome report.Scenario, s *scenario.Scenario) bool {
+	// Cleaning the path as an absolute one removes any leading "..".
+	reportedPath := strings.TrimPrefix(path.Clean("/"+cmp.Or(outcome.File, outcome.Dir)), "/")
+	if reportedPath == "" {
 		return outcome.Name == s.Name
 	}
-	there := slices.ContainsFunc([]string{s.File, s.Dir(), s.Chart.Ref}, func(own string) bool { return endsIn(filepath.ToSlash(own), place) })
-	return there && (endsIn(outcome.Name, s.Name) || endsIn(s.Name, outcome.Name))
+	// The report may come from another checkout, so only the ends of the paths can be compared.
+	pathMatches := slices.ContainsFunc([]string{s.File, s.Dir(), s.Chart.Ref}, func(ownPath string) bool {
+		return hasPathSuffix(filepath.ToSlash(ownPath), reportedPath)
+	})
+	// A name is prefixed with folders in a run that has another scenario of the same name.
+	nameMatches := hasPathSuffix(outcome.Name, s.Name) || hasPathSuffix(s.Name, outcome.Name)
+	return pathMatches && nameMatches
 }
 
-func endsIn(whole, end string) bool { return strings.HasSuffix("/"+whole, "/"+end) }
+// hasPathSuffix reports whether a slash-separated path ends with all the elements of suffix.
+func hasPathSuffix(whole, suffix string) bool { return strings.HasSuffix("/"+whole, "/"+suffix) }

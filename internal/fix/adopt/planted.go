@@ -12,25 +12,34 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
+// plantedFile is written beside a saved scenario, whose "afterInstall" step applies it.
 const plantedFile = "planted.yaml"
 
-// plantedManifests returns the objects that were planted for delete hooks, as YAML. It leaves out
-// what afterInstall cannot hold, which each run plants anew: those with a random name in them.
+// plantedManifests returns as YAML the objects that a probe created so that the delete hooks had something to delete.
+// It returns "" if there are none.
+//
+// An object that mentions a random name is left out, because a file cannot know that name. Each run creates it again.
 func plantedManifests(recording *record.Recording) (string, error) {
 	var documents []string
 	seen := map[record.Ref]bool{}
 	for _, lifecycle := range recording.Probes {
-		for _, plant := range lifecycle.Planted {
-			u := kube.Decode[unstructured.Unstructured](plant.Body)
-			if u.GetNamespace() == lifecycle.Release.Namespace {
-				u.SetNamespace("")
+		randomNames := slices.Concat(lifecycle.RandomNamespaces, lifecycle.Release.RandomWords)
+		for _, planted := range lifecycle.Planted {
+			if planted.Phase != record.PhaseUninstall {
+				continue
 			}
-			text, err := sigsyaml.Marshal(u.Object)
+			object := kube.Decode[unstructured.Unstructured](planted.Body)
+			if object.GetNamespace() == lifecycle.Release.Namespace {
+				object.SetNamespace("")
+			}
+			document, err := sigsyaml.Marshal(object.Object)
 			if err != nil {
 				return "", err
 			}
-			if plant.Phase == record.PhaseUninstall && !seen[kube.RefOf(u)] && !prose.Mentions(string(text), slices.Concat(lifecycle.RandomNamespaces, lifecycle.Release.RandomWords)...) {
-				seen[kube.RefOf(u)], documents = true, append(documents, string(text))
+			ref := kube.RefOf(object)
+			if !seen[ref] && !prose.Mentions(string(document), randomNames...) {
+				seen[ref] = true
+				documents = append(documents, string(document))
 			}
 		}
 	}

@@ -1,37 +1,29 @@
-// Package adopt writes what a run found into the user's repository: as "allow"
-// entries of a .lifecycle.yaml, or as a regression scenario that expects it.
+// Package adopt writes what a run found into the user's repository: either as "allow" entries
+// in a .lifecycle.yaml, or as a regression scenario that expects those findings.
 package adopt
 
 import (
-	"cmp"
-	"errors"
 	"slices"
 	"strings"
 
-	"go.yaml.in/yaml/v3"
-
 	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/model/randomname"
 	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
-	"github.com/lifecycle/lifecycle/internal/report"
+	"github.com/lifecycle/lifecycle/internal/text/glob"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// appendRules adds a rule for each finding that is at least as grave as least,
-// is not allowed, and is not covered by one of the rules already.
-func appendRules(rules []scenariofile.Rule, outcome report.Scenario, least judge.Severity, reason string) []scenariofile.Rule {
-	for _, finding := range outcome.Findings {
-		if finding.Allowed != "" || finding.Severity != judge.Error && finding.Severity != least {
+// rulesFor returns rules that match findings, without duplicates. It covers each error that is not allowed yet,
+// and each such warning too if minSeverity is judge.Warning.
+func rulesFor(findings []judge.Finding, minSeverity judge.Severity, reason string) []scenariofile.Rule {
+	var rules []scenariofile.Rule
+	for _, finding := range findings {
+		severeEnough := finding.Severity == judge.Error || finding.Severity == minSeverity
+		if finding.Allowed != "" || !severeEnough {
 			continue
 		}
-		rule := scenariofile.Rule{
-			Check:  finding.Check,
-			Code:   finding.Code,
-			Object: finding.ID.Object.Kind + "/" + strings.ReplaceAll(finding.ID.Object.Name, "/", "*"),
-			Reason: reason,
-		}
-		if !strings.Contains(finding.Release, "*") && finding.Probe != record.ProbeLongName {
-			rule.Release = finding.Release
-		}
+		rule := ruleFor(finding)
+		rule.Reason = reason
 		if !slices.Contains(rules, rule) {
 			rules = append(rules, rule)
 		}
@@ -39,43 +31,25 @@ func appendRules(rules []scenariofile.Rule, outcome report.Scenario, least judge
 	return rules
 }
 
-// covered reports whether one of the entries allows all that a rule does.
-func covered(rule scenariofile.Rule, entries []scenariofile.Rule) bool {
+// ruleFor returns a rule that matches a finding in later runs too. The "*" for each random part of its key serves as a glob.
+func ruleFor(finding judge.Finding) scenariofile.Rule {
+	key := finding.Key()
+	// A slash in the name would make the glob look like a name with a namespace.
+	name := strings.ReplaceAll(key.ID.Object.Name, "/", "*")
+	rule := scenariofile.Rule{Check: key.ID.Check, Code: key.Code, Object: key.ID.Object.Kind + "/" + name}
+	// A rule's release is not a glob. It is left out if the name is random, or if a probe has replaced it with a long one.
+	if !strings.Contains(finding.Release, randomname.Wildcard) && finding.Probe != record.ProbeLongName {
+		rule.Release = finding.Release
+	}
+	return rule
+}
+
+// isCovered reports whether one of the existing entries already matches every finding that a rule matches.
+func isCovered(rule scenariofile.Rule, entries []scenariofile.Rule) bool {
 	return slices.ContainsFunc(entries, func(entry scenariofile.Rule) bool {
-		return entry.Check == rule.Check && cmp.Or(entry.Code, rule.Code) == rule.Code && cmp.Or(entry.Object, rule.Object) == rule.Object && entry.Message == "" &&
-			cmp.Or(entry.Release, rule.Release) == rule.Release
+		coversCode := entry.Code == "" || entry.Code == rule.Code
+		coversRelease := entry.Release == "" || entry.Release == rule.Release
+		coversObject := entry.Object == "" || glob.Match(entry.Object, rule.Object)
+		return entry.Check == rule.Check && entry.Message == "" && coversCode && coversRelease && coversObject
 	})
-}
-
-// Doubts says why a scenario would be inconclusive even with all its findings
-// allowed or expected. A failure hides that, until the failure is accepted.
-func Doubts(outcome report.Scenario) []string {
-	if outcome.Recording == nil {
-		switch {
-		case outcome.Error != "":
-			return []string{outcome.Error}
-		case outcome.Verdict == judge.Inconclusive:
-			return outcome.Reasons
-		default:
-			return outcome.Blocking()
-		}
-	}
-	lenient := *outcome.Recording
-	lenient.Policy = record.Policy{Severity: lenient.Policy.Severity}
-	lenient.Policy.Allow = slices.DeleteFunc(slices.Clone(outcome.Recording.Policy.Allow), func(rule record.Rule) bool { return rule.Gap == "" })
-	for _, check := range scenariofile.CheckNames() {
-		lenient.Policy.Allow = append(lenient.Policy.Allow, record.Rule{Check: check, Reason: acceptedReason})
-	}
-	if result := judge.Judge(&lenient, judge.Error); result.Verdict == judge.Inconclusive {
-		return result.Reasons
-	}
-	return nil
-}
-
-func encode(value any) (string, error) {
-	var text strings.Builder
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	err := errors.Join(encoder.Encode(value), encoder.Close())
-	return text.String(), err
 }

@@ -3,7 +3,6 @@ package adopt
 import (
 	"cmp"
 	"fmt"
-	"net/url"
 	"os"
 	"path/filepath"
 	"slices"
@@ -19,8 +18,11 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// ScenarioFiles returns where in dir each scenario is to be saved: in dir itself,
-// or for several in a folder each. It fails if one could not be, or is already there.
+// folderNameCleaner turns a scenario's name into the name of a single folder.
+var folderNameCleaner = strings.NewReplacer("/", "-", `\`, "-", "..", "-")
+
+// ScenarioFiles returns the file in which each scenario is to be saved. One scenario goes into dir itself,
+// and several get a subfolder each. It fails if dir is not writable, or if saving would overwrite a file.
 func ScenarioFiles(dir string, scenarios []*scenario.Scenario) ([]string, error) {
 	dir, err := filepath.Abs(dir)
 	if err != nil {
@@ -30,70 +32,72 @@ func ScenarioFiles(dir string, scenarios []*scenario.Scenario) ([]string, error)
 	for _, s := range scenarios {
 		folder := dir
 		if len(scenarios) > 1 {
-			folder = filepath.Join(dir, strings.NewReplacer("/", "-", `\`, "-", "..", "-").Replace(s.Name))
+			folder = filepath.Join(dir, folderNameCleaner.Replace(s.Name))
 		}
-		file := filepath.Join(folder, "scenario.yaml")
-		for _, name := range []string{file, filepath.Join(folder, "scenario.yml"), filepath.Join(folder, plantedFile)} {
-			if _, err := os.Lstat(name); err == nil || slices.Contains(files, name) {
-				return nil, fmt.Errorf("--save-scenario would overwrite %s; name another folder", userfile.Display(name))
+		for _, name := range []string{"scenario.yaml", "scenario.yml", plantedFile} {
+			path := filepath.Join(folder, name)
+			if exists(path) || slices.Contains(files, path) {
+				return nil, fmt.Errorf("--save-scenario would overwrite %s; name another folder", userfile.Display(path))
 			}
 		}
-		files = append(files, file)
+		files = append(files, filepath.Join(folder, "scenario.yaml"))
 	}
-	// The proof is made in the nearest folder that exists, so that a run that saves nothing leaves nothing.
-	nearest := dir
-	for _, err := os.Stat(nearest); os.IsNotExist(err) && nearest != filepath.Dir(nearest); _, err = os.Stat(nearest) {
-		nearest = filepath.Dir(nearest)
-	}
-	proof, err := os.MkdirTemp(nearest, ".lifecycle-")
-	if err != nil {
+	if err := checkWritable(dir); err != nil {
 		return nil, fmt.Errorf("cannot write to %s: %w", userfile.Display(dir), userfile.Cause(err))
 	}
-	return files, os.Remove(proof)
+	return files, nil
 }
 
-// Run is what a run was given beyond its scenario.
+// exists reports whether anything is at a path, even a broken link.
+func exists(path string) bool {
+	_, err := os.Lstat(path)
+	return err == nil
+}
+
+// checkWritable checks that dir can be written or created. It does not create dir,
+// so that a run which saves nothing leaves nothing behind.
+func checkWritable(dir string) error {
+	parent := filepath.Dir(dir)
+	if _, err := os.Stat(dir); os.IsNotExist(err) && parent != dir {
+		return checkWritable(parent)
+	}
+	temp, err := os.MkdirTemp(dir, ".lifecycle-")
+	if err != nil {
+		return err
+	}
+	return os.Remove(temp)
+}
+
+// Run holds the options of a run that are not part of its scenario.
 type Run struct {
 	FailOn judge.Severity
-	// ChoseKubernetes and ChoseHelm are set if the user asked for the version.
-	// Only then is a saved scenario held to it; otherwise it was chance.
+	// ChoseKubernetes and ChoseHelm are set if the user asked for that version. Only then is a saved scenario limited to it.
 	ChoseKubernetes, ChoseHelm bool
-	// Flags are the others that it takes to repeat the run.
+	// Flags lists the other command-line flags that are needed to repeat the run.
 	Flags []string
 }
 
-// SaveScenario writes a scenario that runs as s did, and expects what failed it.
+// SaveScenario writes a scenario file that runs as s did, and that expects the findings which failed it.
 func SaveScenario(path string, s *scenario.Scenario, outcome report.Scenario, run Run) error {
-	dir, recording := filepath.Dir(path), outcome.Recording
-	settings := settingsOf(s, dir)
-	// A range of versions, or none, would move on to a release that has the fix.
-	if chart := settings.Chart; chart != nil && s.Declared == nil && !filepath.IsAbs(s.Chart.Ref) && !hasVersion(s.Chart.Ref) {
-		chart.Version = cmp.Or(recording.Release.ChartVersion, chart.Version)
-	}
-	only, flags := needs(s, recording.Environment, run)
-	if only != (scenariofile.Only{}) {
-		settings.Only = &only
-	}
-	for _, rule := range outcome.UsedAllow {
-		settings.Allow = append(settings.Allow, scenariofile.Rule(rule))
-	}
-	settings.Expect = appendRules(nil, outcome, run.FailOn, "")
-
-	planted, err := plantedManifests(recording)
-	if err != nil {
-		return err
-	} else if planted != "" {
-		settings.AfterInstall = append(settings.AfterInstall, scenariofile.Step{Manifests: []scenariofile.Path{{Text: "./" + plantedFile}}, Fate: string(record.FateAny)})
-	}
-	body, err := encode(scenariofile.File{Version: scenariofile.Version, Settings: settings})
+	dir := filepath.Dir(path)
+	settings := regressionSettings(s, outcome, run, dir)
+	planted, err := plantedManifests(outcome.Recording)
 	if err != nil {
 		return err
 	}
-	command := strings.Join(append([]string{"lifecycle run ."}, flags...), " ")
-	header := fmt.Sprintf("# Recorded on %s. To repeat that, in this folder:\n#   %s\n", describe(recording.Environment), command)
+	if planted != "" {
+		step := scenariofile.Step{Manifests: []scenariofile.Path{{Text: "./" + plantedFile}}, Fate: string(record.FateAny)}
+		settings.AfterInstall = append(settings.AfterInstall, step)
+	}
+	body, err := encodeYAML(scenariofile.File{Version: scenariofile.Version, Settings: settings})
+	if err != nil {
+		return err
+	}
+	header := howToRepeat(outcome.Recording.Environment, run)
 	if len(settings.Expect) > 0 {
 		header += "# It passes while the fault is there. Once that is fixed, remove \"expect\".\n"
 	}
+
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
@@ -105,125 +109,59 @@ func SaveScenario(path string, s *scenario.Scenario, outcome report.Scenario, ru
 	return userfile.Write(path, []byte(header+body))
 }
 
-// hasVersion reports whether an address itself names one version of a chart.
-func hasVersion(ref string) bool {
-	last := ref[strings.LastIndex(ref, "/")+1:]
-	return strings.ContainsAny(last, ":@") || strings.HasSuffix(last, ".tgz")
-}
-
-func describe(env record.Environment) string {
-	text := fmt.Sprintf("%s with Kubernetes %s", env.Cluster, env.Kubernetes)
-	if env.Helm != "" {
-		text += " and Helm " + env.Helm
+// regressionSettings returns a scenario's settings, limited to the versions that ran and expecting the outcome's findings.
+func regressionSettings(s *scenario.Scenario, outcome report.Scenario, run Run, dir string) scenariofile.Settings {
+	settings := settingsOf(s, dir)
+	// With a range of versions, or with none, a remote chart would move on to a release that no longer has the fault.
+	isUnpinnedRemote := settings.Chart != nil && s.Declared == nil && !filepath.IsAbs(s.Chart.Ref) && !namesOneVersion(s.Chart.Ref)
+	if isUnpinnedRemote {
+		settings.Chart.Version = cmp.Or(outcome.Recording.Release.ChartVersion, settings.Chart.Version)
 	}
-	return text
-}
-
-// needs returns the "only" of a saved scenario, and the flags that repeat its run.
-func needs(s *scenario.Scenario, env record.Environment, run Run) (only scenariofile.Only, flags []string) {
-	only, flags = scenariofile.Only(s.Only), slices.Clone(run.Flags)
+	env := outcome.Recording.Environment
+	only := scenariofile.Only(s.Only)
 	if run.ChoseKubernetes {
-		only.Kubernetes = sameMinor(env.Kubernetes)
-		flags = append(flags, "--kubernetes-version", env.Kubernetes)
+		only.Kubernetes = sameMinorVersion(env.Kubernetes)
 	}
 	if run.ChoseHelm && env.Helm != "" {
-		only.Helm = sameMinor(env.Helm)
-		flags = append(flags, "--helm-binary", "PATH/TO/helm-"+env.Helm)
+		only.Helm = sameMinorVersion(env.Helm)
 	}
-	return only, flags
-}
-
-func sameMinor(version string) string {
-	v, err := semver.NewVersion(version)
-	if err != nil {
-		return ""
+	if only != (scenariofile.Only{}) {
+		settings.Only = &only
 	}
-	return fmt.Sprintf("~%d.%d", v.Major(), v.Minor())
-}
-
-// settingsOf is the inverse of loading: it spells a scenario out for a file in dir.
-func settingsOf(s *scenario.Scenario, dir string) scenariofile.Settings {
-	settings := scenariofile.Settings{
-		Description: s.Description, Report: s.Report,
-		Installer: s.Installer, Images: s.Images, LoadImages: relative(dir, s.LoadImages...),
-		Workloads: s.Workloads, StandInCRDs: offIf(s.NoStandInCRDs), Severity: s.Policy.Severity,
+	for _, rule := range outcome.UsedAllow {
+		settings.Allow = append(settings.Allow, scenariofile.Rule(rule))
 	}
-	if s.Install != (scenario.Install{}) {
-		settings.Install = &scenariofile.Install{Wait: offIf(s.Install.NoWait), Hooks: offIf(s.Install.NoHooks)}
-	}
-	if u := s.Uninstall; u != (scenario.Uninstall{}) {
-		settings.Uninstall = &scenariofile.Uninstall{Wait: u.Wait, Hooks: offIf(u.NoHooks), Cascade: u.Cascade, KeepHistory: u.KeepHistory}
-	}
-	spellPackages(&settings, s, dir)
-	for _, step := range s.AfterInstall {
-		settings.AfterInstall = append(settings.AfterInstall, scenariofile.Step{
-			Manifests: relative(dir, step.Manifests...), Fate: string(step.Fate), WaitFor: step.WaitFor, Patch: step.Patch, With: step.With,
-			Objects: inline(step.Objects), Condition: step.Condition, Field: step.Field, Status: step.Status, Owner: step.Owner,
-		})
-	}
-	for _, probe := range s.Probes {
-		settings.Probes = append(settings.Probes, string(probe))
-	}
-	if s.UpgradeFrom != nil {
-		settings.UpgradeFrom = new(packageOf(*s.UpgradeFrom, dir).Source)
-	}
+	settings.Expect = rulesFor(outcome.Findings, run.FailOn, "")
 	return settings
 }
 
-func offIf(off bool) *bool {
-	if off {
-		return new(false)
-	}
-	return nil
+// namesOneVersion reports whether a chart's address has a tag or a digest, or is that of an archive.
+func namesOneVersion(address string) bool {
+	lastElement := address[strings.LastIndex(address, "/")+1:]
+	return strings.ContainsAny(lastElement, ":@") || strings.HasSuffix(lastElement, ".tgz")
 }
 
-func packageOf(p scenario.Package, dir string) scenariofile.Package {
-	out := scenariofile.Package{Release: p.Release, Namespace: p.Namespace}
-	out.Manifests, out.Values, out.Set = relative(dir, p.Manifests...), withoutIntegers(p.Values), scenariofile.IntegerSets(p.Values)
-	if p.Chart.Ref != "" {
-		out.Chart = &scenariofile.Chart{Name: relative(dir, p.Chart.Ref)[0], Repo: withoutLogin(p.Chart.Repo), Version: p.Chart.Version}
-		out.Chart.Name.Text = withoutLogin(out.Chart.Name.Text)
+// sameMinorVersion returns a constraint such as "~1.30" for the version 1.30.3, or "" for an invalid version.
+func sameMinorVersion(version string) string {
+	parsed, err := semver.NewVersion(version)
+	if err != nil {
+		return ""
 	}
-	return out
+	return fmt.Sprintf("~%d.%d", parsed.Major(), parsed.Minor())
 }
 
-// relative makes those of the paths that are absolute relative to dir.
-func relative(dir string, paths ...string) []scenariofile.Path {
-	var out []scenariofile.Path
-	for _, path := range paths {
-		if rel, err := filepath.Rel(dir, path); err == nil && filepath.IsAbs(path) {
-			if path = filepath.ToSlash(rel); !strings.HasPrefix(path, ".") {
-				path = "./" + path
-			}
-		}
-		out = append(out, scenariofile.Path{Text: path})
+// howToRepeat returns a YAML comment that names the platform of a run and the command that repeats it.
+func howToRepeat(env record.Environment, run Run) string {
+	platform := fmt.Sprintf("%s with Kubernetes %s", env.Cluster, env.Kubernetes)
+	if env.Helm != "" {
+		platform += " and Helm " + env.Helm
 	}
-	return out
-}
-
-// withoutLogin keeps a password in an address out of a file that is to be committed.
-func withoutLogin(address string) string {
-	parsed, err := url.Parse(address)
-	if err != nil || parsed.User == nil {
-		return address
+	command := append([]string{"lifecycle run ."}, run.Flags...)
+	if run.ChoseKubernetes {
+		command = append(command, "--kubernetes-version", env.Kubernetes)
 	}
-	parsed.User = nil
-	return parsed.String()
-}
-
-// withoutIntegers leaves out what "set" will give, so that no value stands in two places.
-func withoutIntegers(values map[string]any) map[string]any {
-	rest := map[string]any{}
-	for key, value := range values {
-		switch typed := value.(type) {
-		case int64:
-		case map[string]any:
-			if inner := withoutIntegers(typed); len(inner) > 0 || len(typed) == 0 {
-				rest[key] = inner
-			}
-		default:
-			rest[key] = value
-		}
+	if run.ChoseHelm && env.Helm != "" {
+		command = append(command, "--helm-binary", "PATH/TO/helm-"+env.Helm)
 	}
-	return rest
+	return fmt.Sprintf("# Recorded on %s. To repeat that, in this folder:\n#   %s\n", platform, strings.Join(command, " "))
 }
