@@ -14,7 +14,9 @@ func secretsOf(s *scenario.Scenario) *redact.Secrets {
 		packages = append(packages, *s.UpgradeFrom)
 	}
 	secrets := &redact.Secrets{}
+	secrets.AddPublic(s.Name, s.File)
 	for _, p := range packages {
+		secrets.AddPublic(p.Chart.Ref, p.Release, p.Namespace)
 		secrets.LearnValues(p.Values)
 	}
 	return secrets

@@ -37,7 +37,7 @@ func takesValue(flag string) bool {
 var switchVerbs = setOf("no ask use skip allow enable disable prompt show generate print with without create delete reset rotate")
 
 // findAssignments returns the values in a text that are given to names such as "password".
-func findAssignments(text string, from source) []place {
+func findAssignments(text string, from source, leastClass nameClass) []place {
 	var places []place
 	isInName := func(i int) bool { return isAlphanumeric(text, i) || isOneOf(text, i, "_.-") }
 	for start := 0; start < len(text); start++ {
@@ -45,8 +45,11 @@ func findAssignments(text string, from source) []place {
 		for isInName(end) {
 			end++
 		}
-		if end-start >= 2 && isOneOf(text, end, "=:>\"'\\]<, \t\r\n") {
-			places = append(places, assignedValues(text, start, end, from)...)
+		name := text[start:end]
+		if isOneOf(text, end, "=:>\"'\\]<, \t\r\n") && containsAny(strings.ToLower(name), nameHints) {
+			if f := namedField(name, from); f.class >= leastClass {
+				places = append(places, assignedValues(f, text, start)...)
+			}
 		}
 		start = end
 	}
@@ -64,18 +67,12 @@ type assignment struct {
 	hasValueKey bool
 }
 
-// assignedValues returns the places of the value of the name at text[start:end]. There are two where
-// it is not clear whether the value ends with its first word or with the line.
-func assignedValues(text string, start, end int, from source) []place {
+// assignedValues returns the places of the value of the name that begins at text[start]. There are two
+// where it is not clear whether the value ends with its first word or with the line.
+func assignedValues(f field, text string, start int) []place {
 	const lookAround = 200 // bounds the work for each name in a very long line
-	name := text[start:end]
-	if !containsAny(strings.ToLower(name), nameHints) {
-		return nil
-	}
-	a := assignment{field: namedField(name, from)}
-	if a.class < suspectName {
-		return nil
-	}
+	a := assignment{field: f}
+	end := start + len(f.name)
 	following := text[end:min(len(text), end+lookAround)]
 	between := a.readSeparator(following)
 	if between == "" {
@@ -185,14 +182,14 @@ func (a *assignment) marksBareValue(endsLine bool) bool {
 // placeOf returns the place of a value, or nothing if the value is no secret.
 func (a *assignment) placeOf(rest string, start, end int, isMarked bool) []place {
 	value := rest[start:end]
+	if !isMarked && a.separator == "" && !looksRandom(value) {
+		return nil // it is the next word of a sentence
+	}
 	l := a.levelOf(value)
 	if l == notSecret || isComputed(value) {
 		return nil
 	}
 	if !isMarked && (l != password || !looksRandom(value)) {
-		if a.separator == "" {
-			return nil
-		}
 		l = notSecret
 	}
 	return []place{{start: start, end: end, level: l}}

@@ -171,7 +171,7 @@ func (c *collector) searchText(text string, from source, depth int) {
 	if c.searchYAML(text, from, depth) && json.Valid([]byte(text)) {
 		return // it has no other reading
 	}
-	for _, p := range findPlaces(text, from) {
+	for _, p := range findPlaces(text, from, suspectName) {
 		c.takePlace(p, text[p.start:p.end], from, depth)
 	}
 	if from == fromSecret {

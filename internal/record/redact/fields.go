@@ -118,14 +118,23 @@ func (f field) levelOf(value string) level {
 }
 
 // mayNameSecret reports whether the value of an ambiguous field is more likely a name than a secret.
-// In objects and scripts, "secret" nearly always names a Secret. In values it may well be one.
 func (f field) mayNameSecret(value string) bool {
 	if shortNumber.MatchString(value) {
 		return true
 	}
-	isKey := strings.HasSuffix(strings.ToLower(f.name), "key")
-	return f.source == fromObject && !isKey && looksLikeName(value)
+	if strings.HasSuffix(strings.ToLower(f.name), "key") || f.source == fromSecret || !looksLikeName(value) {
+		return false
+	}
+	if slices.ContainsFunc(wordsOf(value), func(word string) bool { return secretNameWords[word] }) {
+		return true
+	}
+	// By custom, "adminSecret" names a Secret, and ADMIN_SECRET holds a secret.
+	// A plain "secret" names one in objects and scripts, and may well hold one in values.
+	return strings.HasSuffix(f.name, "Secret") || f.source == fromObject && !strings.HasSuffix(f.name, "_SECRET")
 }
+
+// secretNameWords are common in the names of Secrets.
+var secretNameWords = setOf("secret credential cred cert certificate tls ca auth login config token")
 
 func secretIf(condition bool) level {
 	if condition {

@@ -87,10 +87,10 @@ func looksLikeName(text string) bool {
 
 // cannotBeSecret reports whether a value is harmless even under a name such as "password".
 func cannotBeSecret(value string) bool {
-	if value == "" || value == maskedBase64 || switchValues[strings.ToLower(value)] || placeholder.MatchString(value) {
+	if strings.Trim(value, `.,*"'-`) == "" || value == maskedBase64 || switchValues[strings.ToLower(value)] {
 		return true
 	}
-	return location.MatchString(value) && !looksRandom(value)
+	return placeholder.MatchString(value) || location.MatchString(value) && !looksRandom(value)
 }
 
 // isAlphanumeric reports whether a text has an ASCII letter or digit at index i, which may be out of range.

@@ -70,7 +70,7 @@ func (m *masker) mask(text string, needles *needleSet) string {
 			found = append(found, span{start: origins[match.start].start, end: origins[match.end-1].end, isBase64: match.isBase64})
 		}
 	}
-	for _, p := range findPlaces(text, fromObject) {
+	for _, p := range findPlaces(text, fromObject, passwordName) {
 		if m.holdsPassword(p, text[p.start:p.end]) {
 			found = append(found, span{start: p.start, end: p.end})
 		}

@@ -78,9 +78,23 @@ func mayHoldSecret(text string) bool {
 	return containsAny(lower, nameHints) || slices.ContainsFunc(placePatterns, hasHint)
 }
 
+var templateAction = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
+
+// blankActions overwrites the inside of each template action, where "$password := include" assigns no password.
+func blankActions(text string) string {
+	if !strings.Contains(text, "{{") {
+		return text
+	}
+	return templateAction.ReplaceAllStringFunc(text, func(action string) string {
+		return "{{" + strings.Repeat("_", len(action)-len("{{}}")) + "}}"
+	})
+}
+
 // findPlaces returns the places in a text that hold a secret. They may overlap.
-func findPlaces(text string, from source) []place {
+// It passes over the names whose class is less than leastClass.
+func findPlaces(text string, from source, leastClass nameClass) []place {
 	var places []place
+	text = blankActions(text)
 	lower := strings.ToLower(text)
 	for _, p := range placePatterns {
 		if containsAny(lower, p.hints) {
@@ -88,7 +102,7 @@ func findPlaces(text string, from source) []place {
 		}
 	}
 	if containsAny(lower, nameHints) {
-		places = append(places, findAssignments(text, from)...)
+		places = append(places, findAssignments(text, from, leastClass)...)
 	}
 	return places
 }

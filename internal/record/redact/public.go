@@ -58,9 +58,8 @@ var (
 	identifier     = regexp.MustCompile(`^[\w./:-]+$`)
 	// kubectlCommand matches a call of kubectl up to its first quote or assignment, after which data may follow.
 	kubectlCommand = regexp.MustCompile(`\bkubectl(?: +(?:-l|--selector)[ =]\S+| +-{0,2}[\w$][\w$./,-]*)+`)
-	// templateIdentifier matches a field or a variable in a template, such as ".Values.admin" and "$admin".
-	templateIdentifier = regexp.MustCompile(`[.$][A-Za-z_][\w.]*|(?:include|template|define) "[^"]*"`)
-	templateAction     = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
+	// templateToken matches a string in a template action, or else a function, a field, a variable or a named template.
+	templateToken = regexp.MustCompile(`(?:include|template|define) "[^"]*"|"(?:[^"\\]|\\.)*"|[A-Za-z_][\w.]*`)
 )
 
 // addField adds a value that is no secret, if its field names or selects something.
@@ -71,7 +70,7 @@ func (p *publicWords) addField(f field, value string) {
 	case (f.name == "name" || f.name == "secretName" || f.class == referenceName) && objectName.MatchString(value):
 		p.addNames(value)
 	case !identifier.MatchString(value):
-	case f.inLabels, f.class == settingName, f.class == referenceName, f.class == ambiguousName,
+	case f.inLabels, f.class == settingName, f.class == referenceName,
 		strings.HasSuffix(f.name, ".key"), f.name == "key", strings.Contains(f.name, "helm.sh/"):
 		p.addOrdinary(value)
 	}
@@ -84,10 +83,14 @@ func (p *publicWords) addKubectlArguments(script string) {
 	}
 }
 
-// addTemplateIdentifiers adds the fields and variables of a template, which must still parse once it is masked.
+// addTemplateIdentifiers adds the functions, fields and variables of a template, which must still parse once it is masked.
 func (p *publicWords) addTemplateIdentifiers(template string) {
 	for _, action := range templateAction.FindAllString(template, -1) {
-		p.addOrdinary(templateIdentifier.FindAllString(action, -1)...)
+		for _, token := range templateToken.FindAllString(action, -1) {
+			if token[0] != '"' {
+				p.addOrdinary(token)
+			}
+		}
 	}
 }
 

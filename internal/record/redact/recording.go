@@ -91,7 +91,7 @@ func (c *collector) searchFile(text string) {
 			c.searchYAML(document, fromObject, 0)
 		}
 		document = c.takePrivateKeys(document)
-		for _, p := range findPlaces(document, fromObject) {
+		for _, p := range findPlaces(document, fromObject, suspectName) {
 			c.takePlace(p, document[p.start:p.end], fromObject, 0)
 		}
 	}

@@ -46,6 +46,14 @@ func (s *Secrets) LearnValues(values map[string]any) {
 	s.enqueue(document{fields: values, source: fromValues})
 }
 
+// AddPublic adds words that must stay readable even if a password spells them too, such as the path of a chart.
+func (s *Secrets) AddPublic(words ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.searchPending()
+	s.collector.public.addOrdinary(words...)
+}
+
 func (s *Secrets) enqueue(d document) {
 	if s == nil {
 		return

@@ -53,6 +53,7 @@ var passwordPlaces = []string{
 	"env:\n- name: DB_PASSWORD\n  value: PW\n",
 	"env: [{name: PGPASSWORD, value: 'PW'}]",
 	"env: [{name: AWS_SECRET_ACCESS_KEY, value: 'PW'}]",
+	"env: [{name: JWT_SECRET, value: 'PW'}]",
 	"env: [{name: MINIO_SECRET_KEY, value: 'PW'}]",
 	"env: [{name: JAVA_OPTS, value: '-Xmx1g -Djavax.net.ssl.keyStorePassword=PW -server'}]",
 	"env: [{name: DB, value: 'postgresql://app:PW@db:5432/shop'}]",
@@ -151,6 +152,8 @@ func TestAPasswordFromTheValuesIsMaskedUnderAnyName(t *testing.T) {
 		"db: {password: 12345678}":                       "1.2345678e+07",
 		"admin: {pin: 4821}":                             "4821",
 		"api: {key: blue-horse}":                         "blue-horse",
+		"env: {S3_SECRET: blue-horse}":                   "blue-horse",
+		"authorization: {credentials: blue-horse}":       "blue-horse",
 		"secret: blue-horse":                             "blue-horse",
 		"s3: {secretKey: blue-horse}":                    "blue-horse",
 		"extraEnv: [{name: API_TOKEN, value: sesame}]":   "sesame",
@@ -170,6 +173,7 @@ func TestWhatIsNoSecretStays(t *testing.T) {
 	const values = `
 auth: {password: keycloak, existingSecret: db-login, usePassword: true, secretKeys: {adminPasswordKey: admin-login}}
 cache: {password: bitnami, tlsSecret: cache-cert, passwordFile: /run/login, maxTokens: 4096}
+backup: {storageSecret: s3-backup, secret: old-cert}
 ui: {password: frontend, token: grafana, image: {pullSecrets: [regcred]}}`
 	const manifest = `kind: Job
 metadata:
@@ -182,6 +186,7 @@ spec:
   volumes: [{secret: {secretName: cache-cert, items: [{key: admin-login, path: login}]}}]
   existingSecret: s3-x7k2p
   passwordKey: db-password
+  storageSecret: s3-backup
   credentialsSecret: db-login
   data: [{secretKey: api-login, remoteRef: {key: prod/api}}]
   image: docker.io/bitnami/keycloak:26.0@sha256:0a1b2c3d4e5f
@@ -200,7 +205,12 @@ spec:
     password = os.environ["DB_PASSWORD"]
     proxy_pass backend;
 `
-	const template = "password: {{ .Values.frontend.password | quote }}\ntoken: \"{{ $grafana }}\"\nurl: db://a:{{.Values.pw}}@db\n"
+	const template = `{{- $password := include "shop.password" . }}
+{{- $token = coalesce .Values.frontend.token $grafana }}
+password: {{ template "shop.encodedPassword" . }}
+url: db://a:{{.Values.pw}}@db
+probe: curl --user {{ .Values.user }}:{{ ternary "a" "b" $token }} http://db
+`
 	recording := func() *record.Recording {
 		r := recordingOf(manifest, `Error from server (NotFound): secrets "db-login" not found`, "error: token: expired",
 			`secret="shop/webhook-x7k2p9qz" created`, "Failed to pull image docker.io/bitnami/keycloak:26.0")
@@ -274,6 +284,23 @@ func TestAnErrorIsMaskedAndKeepsItsCause(t *testing.T) {
 	err := secrets.MaskError(fmt.Errorf(message, "abc", "blue-horse", fs.ErrNotExist))
 	if want := fmt.Errorf(message, masked, masked, fs.ErrNotExist).Error(); err.Error() != want || !errors.Is(err, fs.ErrNotExist) {
 		t.Errorf("got %q, want %q", err, want)
+	}
+}
+
+func TestAnErrorStillNamesTheChart(t *testing.T) {
+	const message = "charts/keycloak/templates/app.yaml:3: the chart does not render"
+	secrets := withValues("password: keycloak")
+	secrets.AddPublic("charts/keycloak")
+	if got := secrets.MaskText(message); got != message {
+		t.Errorf("got %q", got)
+	}
+}
+
+func TestAValueOfTheValuesIsNotTakenForTheNameOfASecret(t *testing.T) {
+	r := recordingOf(inFile("authorization:\n  credentials: blue-horse"))
+	withValues("config: {authorization: {credentials: blue-horse}}").Mask(r)
+	if text := asText(r); strings.Contains(text, "blue-horse") {
+		t.Errorf("the password stays in %s", text)
 	}
 }
 
