@@ -49,13 +49,14 @@ var ErrUnreachable = errors.New("cannot be reached")
 // Plan reads and pre-renders all that a scenario installs, with no cluster.
 func (r *Runner) Plan(ctx context.Context, s *scenario.Scenario) (*Plan, error) {
 	if s.Err != nil {
-		return nil, s.Err
+		return nil, secretsOf(s).MaskError(s.Err)
 	}
 	// Helm's downloads take no context.
 	p, err := interrupt.Await(ctx, func() (*Plan, error) {
 		p := &Plan{scenario: s, steps: map[int]*manifest.Set{}}
 		return p, p.read(provide.Version(r.options.Cluster))
 	})
+	err = secretsOf(s).MaskError(err)
 	if chart.Unreachable(err) {
 		return nil, fmt.Errorf("the chart %w: %w", ErrUnreachable, err)
 	} else if err != nil {

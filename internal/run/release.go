@@ -115,6 +115,7 @@ func (r *release) render(ctx context.Context, b *bundle) error {
 				return err
 			}
 		}
+		r.learnSecrets(set)
 		if tracker, ok := r.installer.(install.Tracker); ok {
 			set = tracker.Track(set, r.target.Namespace)
 		}

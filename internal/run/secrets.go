@@ -3,6 +3,7 @@ package run
 import (
 	"slices"
 
+	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/internal/record/redact"
 )
@@ -20,4 +21,15 @@ func secretsOf(s *scenario.Scenario) *redact.Secrets {
 		secrets.LearnValues(p.Values)
 	}
 	return secrets
+}
+
+// learnSecrets adds the secrets in a release's values and rendered objects to those that are masked.
+func (r *release) learnSecrets(rendered *manifest.Set) {
+	secrets := r.lifecycle.log.secrets
+	if r.bundle.Chart != nil {
+		secrets.LearnValues(r.bundle.AllValues())
+	}
+	for _, doc := range rendered.Docs {
+		secrets.Learn(doc.DeepCopy())
+	}
 }
