@@ -3,6 +3,12 @@ run:
   tests: true
 linters:
   default: standard
+  enable: [lll, gocognit]
+  settings:
+    lll:
+      line-length: 130
+    gocognit:
+      min-complexity: 20
 formatters:
   enable: [gofmt]
 issues:

@@ -28,7 +28,9 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/scenario"
 )
 
-var loadBundled = sync.OnceValues(func() ([]*scenario.Scenario, error) { return scenario.Load([]string{"."}, scenario.Overrides{}) })
+var loadBundled = sync.OnceValues(func() ([]*scenario.Scenario, error) {
+	return scenario.Load([]string{"."}, scenario.Overrides{})
+})
 
 func bundled(t *testing.T) map[string]*scenario.Scenario {
 	all, err := loadBundled()
@@ -94,23 +96,7 @@ var printedFix = e2e.Assess("fix", func(t *testing.T, recording *record.Recordin
 		_, rest, _ := strings.Cut(filepath.ToSlash(file)+"/", path.Dir(result.Name)+"/")
 		return filepath.Join(edited, rest)
 	}
-	var edits []edit.Edit
-	var quoted []string
-	for _, f := range result.Findings {
-		quotes := regexp.MustCompile("`[^`]+`").FindAllString(f.Fix, -1)
-		switch {
-		case f.Severity != assert.Error && !f.Expected:
-		case len(f.Edits) > 0 && f.Edits[0].Line > 0: // a whole new hook is the matter of TestFix
-			for _, e := range f.Edits {
-				edits = append(edits, edit.Edit(e))
-			}
-		case f.CausedBy != "", f.Severity != assert.Error:
-		case len(quotes) == 0:
-			t.Errorf("the fix for %s on %s has neither an edit nor a command: %s", f.Check, f.Object, f.Fix)
-		default:
-			quoted = append(quoted, quotes...)
-		}
-	}
+	edits, quoted := printed(t, result, fixed)
 	apply(t, inCopy(result.Dir), edits)
 
 	got, want := render(t, bug, inCopy(source(bug))), render(t, fixed, source(fixed))
@@ -128,6 +114,34 @@ var printedFix = e2e.Assess("fix", func(t *testing.T, recording *record.Recordin
 		}
 	}
 })
+
+// printed returns the edits of a bug's findings, and for those without edits the commands that their advice quotes.
+func printed(t *testing.T, result assert.Result, fixed *scenario.Scenario) (edits []edit.Edit, quoted []string) {
+	for _, f := range result.Findings {
+		quotes := regexp.MustCompile("`[^`]+`").FindAllString(f.Fix, -1)
+		switch {
+		case f.Severity != assert.Error && !f.Expected:
+		case len(f.Edits) > 0 && f.Edits[0].Line > 0: // a whole new hook is the matter of TestFix
+			for _, e := range f.Edits {
+				edits = append(edits, edit.Edit(e))
+			}
+		case f.CausedBy != "", f.Severity != assert.Error:
+		case len(f.Edits) > 0 && rendersAsOrdinary(t, fixed, f.Object):
+			// A new chart does better than the hook, which is for the releases that are already installed.
+		case len(quotes) == 0:
+			t.Errorf("the fix for %s on %s has neither an edit nor a command: %s", f.Check, f.Object, f.Fix)
+		default:
+			quoted = append(quoted, quotes...)
+		}
+	}
+	return edits, quoted
+}
+
+func rendersAsOrdinary(t *testing.T, s *scenario.Scenario, ref record.Ref) bool {
+	return slices.ContainsFunc(render(t, s, source(s)), func(object string) bool {
+		return strings.Contains(object, "\nkind: "+ref.Kind+"\n") && !strings.Contains(object, "helm.sh/hook")
+	})
+}
 
 func source(s *scenario.Scenario) string {
 	if len(s.Manifests) > 0 {

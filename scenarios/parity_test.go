@@ -19,7 +19,9 @@ import (
 )
 
 // sample is what -short runs: a hook that is denied, a claim's volume, a webhook that is really called, and a probe.
-var sample = []string{"cleanup-hook-cannot-wait", "statefulset-claims-stay", "webhook-blocks-uninstall", "cleanup-cannot-run-twice"}
+var sample = []string{
+	"cleanup-hook-cannot-wait", "statefulset-claims-stay", "webhook-blocks-uninstall", "cleanup-cannot-run-twice",
+}
 
 // TestParity runs every folder once on each cluster, and compares the
 // findings. The two differ in parallelism, so that scenarios meet different

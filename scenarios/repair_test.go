@@ -17,10 +17,11 @@ import (
 	"github.com/lifecycle/lifecycle/internal/sys/testfiles"
 )
 
-// beyondRepair are the folders whose fault takes a person: a script to write, or a design to change.
+// beyondRepair are the folders whose fault takes a person: a script to write, a design to change, or a migration.
 var beyondRepair = []string{
-	"argocd-delete-hooks-race", "cleanup-needs-crd", "daemonset-hook-not-awaited", "default-account-stays-patched", "hook-only-logs-failure",
-	"stack-removed-in-wrong-order", "upgrade-resets-field", "version-in-selector", "webhook-blocks-uninstall",
+	"argocd-delete-hooks-race", "cleanup-needs-crd", "daemonset-hook-not-awaited", "default-account-stays-patched",
+	"hook-only-logs-failure", "stack-removed-in-wrong-order", "upgrade-recreates-account", "upgrade-resets-field",
+	"version-in-selector", "webhook-blocks-uninstall",
 }
 
 // TestFix repairs each bug case in a copy, has git apply the diff, and runs the result.
@@ -49,7 +50,8 @@ func TestFix(t *testing.T) {
 		var out, said strings.Builder
 		args = append(args, repository, "--cluster=embedded", "--pull=never", "--parallel=6", "--fail-on=warning")
 		if status := cli.Run(t.Context(), cli.Streams{Out: &out, Err: &said}, args); status != 0 {
-			t.Fatalf("lifecycle %s: exit status %d\n%s\n%s", args[0], status, &out, regexp.MustCompile(`(?m)^\S+/\S+: \w+( \(.*\))?\n`).ReplaceAllString(said.String(), ""))
+			progress := regexp.MustCompile(`(?m)^\S+/\S+: \w+( \(.*\))?\n`)
+			t.Fatalf("lifecycle %s: exit status %d\n%s\n%s", args[0], status, &out, progress.ReplaceAllString(said.String(), ""))
 		}
 		return out.String()
 	}

@@ -35,7 +35,9 @@ var order = []string{
 // pureFolders work on data alone, so they depend on none of the clients, however indirectly.
 var (
 	pureFolders = []string{"pkg/record", "internal/model", "internal/judge", "pkg/assert"}
-	clients     = []string{"k8s.io/client-go", "helm.sh/", "sigs.k8s.io/kind", "sigs.k8s.io/controller-runtime", "go.etcd.io/", "os/exec"}
+	clients     = []string{
+		"k8s.io/client-go", "helm.sh/", "sigs.k8s.io/kind", "sigs.k8s.io/controller-runtime", "go.etcd.io/", "os/exec",
+	}
 )
 
 // goPackage is a package of this module. The module's own packages are named by their folders.
