@@ -29,7 +29,8 @@ func newFix(streams Streams) *cobra.Command {
 		Use:   "fix PATH...",
 		Short: "Repair charts, prove it on a cluster, and print the diff",
 		Long: `Run each scenario, edit a copy of its chart, and run it again, until nothing that can
-be repaired is left. An edit stays only if its finding is gone and no new one has come.
+be repaired is left. An edit stays only if its finding is gone, no new one has come, and
+a release of the unedited chart upgrades to it with nothing lost.
 
 The diff goes to standard output, for git apply at the root of the repository. All else
 goes to standard error. The exit status is that of a run on the repaired chart.`,
@@ -41,7 +42,8 @@ goes to standard error. The exit status is that of a run on the repaired chart.`
 		},
 	}
 	command.Flags().BoolVar(&flags.write, "write", false, "change the files too: all of them or none")
-	command.Flags().BoolVar(&flags.destroyData, "destroy-data", false, "allow repairs that have the uninstall remove claims, CRDs and the like")
+	command.Flags().BoolVar(&flags.destroyData, "destroy-data", false,
+		"allow repairs that have the uninstall remove PVCs, custom resources and other data")
 	configure(command, &c, config.Groups()...)
 	return command
 }
@@ -70,8 +72,10 @@ func repair(ctx context.Context, streams Streams, c *config.Config, paths []stri
 			return outcomes
 		},
 	})
-	r, closeErr := s.Report(ctx, result.Outcomes), s.Close()
-	if display.Close(); ctx.Err() != nil {
+	r := s.Report(ctx, result.Outcomes)
+	closeErr := s.Close()
+	display.Close()
+	if ctx.Err() != nil {
 		say(streams.Err, "Interrupted. No file was changed.")
 		return afterCleanUp(streams, nil, closeErr)
 	}
@@ -82,7 +86,7 @@ func repair(ctx context.Context, streams Streams, c *config.Config, paths []stri
 	return afterCleanUp(streams, verdict, closeErr)
 }
 
-// deliver prints the diff and what became of each finding, and writes the files if it is to.
+// deliver prints the diff and what became of each finding, and writes the files if write is set.
 func deliver(streams Streams, result fix.Result, write bool) error {
 	for _, line := range result.Repaired {
 		say(streams.Err, "repaired: %s", line)
@@ -91,7 +95,7 @@ func deliver(streams Streams, result fix.Result, write bool) error {
 		say(streams.Err, "left: %s", line)
 	}
 	diff := fix.Diff(result.Patches)
-	// Only a pipe needs every byte, and only a terminal would act on one.
+	// A terminal would act on the control characters of a template, whereas git apply needs every byte.
 	if terminal.Detect(streams.Out).Width > 0 {
 		diff = terminal.Clean(diff)
 	}

@@ -115,7 +115,8 @@ func TestTheAddedHookSuitsOtherPlatforms(t *testing.T) {
 	}
 	contains(t, renderUmbrella(t, "global: {imageRegistry: mirror.example, imagePullSecrets: [login]}"),
 		"image: mirror.example/kubectl:v1.31.0", `- name: "login"`)
-	contains(t, renderUmbrella(t, "a: {namespaceOverride: other, removeLeftovers: {image: own}}"), "--namespace=other", `image: "own"`)
+	contains(t, renderUmbrella(t, "a: {namespaceOverride: other, removeLeftovers: {image: own}}"),
+		"--namespace=other", `image: "own"`)
 	off := renderUmbrella(t, "{a: {removeLeftovers: {enabled: false}}, b: {removeLeftovers: {enabled: false}}}")
 	if strings.Contains(off, "remove-leftovers") {
 		t.Errorf("the hook cannot be turned off:\n%s", off)
@@ -126,6 +127,7 @@ func TestAHookForASubchartFollowsItsValues(t *testing.T) {
 	enter(t, tree{
 		"umbrella/Chart.yaml":                    chart("umbrella"),
 		"umbrella/charts/a/Chart.yaml":           chart("a"),
+		"umbrella/templates/NOTES.txt":           "",
 		"umbrella/charts/a/values.yaml":          "hooks: true",
 		"umbrella/charts/a/templates/hooks.yaml": "{{- if .Values.hooks }}\n" + lastingHooks + "{{- end }}\n",
 	})
