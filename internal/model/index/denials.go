@@ -119,7 +119,9 @@ func (c *denialCollector) consider(refused diagnose.Denial, logLine LogLine) {
 	if pod != nil && !pod.BelongsToHook() && c.rel.isAboutFixture(refused.Request) {
 		return // An operator is at work on an object that the harness made up.
 	}
-	c.add(&Denial{Request: refused.Request, Kind: refused.Kind, Repeats: 1, ServiceAccount: serviceAccount, Pod: pod, InLog: logLine})
+	c.add(&Denial{
+		Request: refused.Request, Kind: refused.Kind, Repeats: 1, ServiceAccount: serviceAccount, Pod: pod, InLog: logLine,
+	})
 }
 
 // add records a denial, or counts it as a repetition of an earlier one.

@@ -1,5 +1,5 @@
-// Package index has the look-ups on one recorded lifecycle, so that no check
-// searches the whole recording for each thing that it looks at. It judges nothing.
+// Package index provides look-ups on one recorded lifecycle, so that no check or probe has to search the whole
+// recording for each object that it examines. It states facts, and leaves it to the checks to call them faults.
 package index
 
 import (
@@ -12,18 +12,18 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Lifecycle is a recording, indexed.
+// Lifecycle is a recording together with its indexes.
 type Lifecycle struct {
 	*record.Recording
-	// Since is when the part that may be judged begins: after a probe has set its scene.
+	// Since is when the part that may be judged begins. What a probe does before that is only its setup.
 	Since   time.Time
 	Objects *Objects
 	Kinds   *Kinds
 }
 
-// New indexes a recording, without its probes. It leaves the recording as it is.
+// New indexes a recording, but not the recordings of its probes. It does not change the recording.
 func New(rec *record.Recording) *Lifecycle {
-	rec = completed(rec)
+	rec = withMissingFacts(rec)
 	l := &Lifecycle{Recording: rec, Objects: indexObjects(rec), Kinds: indexKinds(rec.Kinds)}
 	if probe, _ := catalog.ProbeNamed(rec.Probe); probe.From != "" {
 		l.Since = rec.End
@@ -34,7 +34,7 @@ func New(rec *record.Recording) *Lifecycle {
 	return l
 }
 
-// PhaseAt returns the phase that had last begun at a time, or nil.
+// PhaseAt returns the last phase that had begun by a time, or nil.
 func (l *Lifecycle) PhaseAt(at time.Time) *record.Phase {
 	var found *record.Phase
 	for i := range l.Phases {
@@ -45,12 +45,12 @@ func (l *Lifecycle) PhaseAt(at time.Time) *record.Phase {
 	return found
 }
 
-// Failed reports whether a phase went wrong by itself.
+// PhaseFailed reports whether a phase failed. A failure that a probe brought about on purpose does not count.
 func PhaseFailed(p *record.Phase) bool {
 	return p != nil && !p.Staged && (p.Error != "" || p.Stop != nil)
 }
 
-// StoodIn reports whether an object's CRD is the harness's stand-in, whose scope is a guess.
+// HasStandInCRD reports whether an object's CRD is a stand-in that the harness created. Its scope is then a guess.
 func (l *Lifecycle) HasStandInCRD(ref record.Ref) bool {
 	crd := l.Objects.Latest(l.Kinds.CRDOf(ref))
 	return crd != nil && crd.Party == record.PartyHarness

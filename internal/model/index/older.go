@@ -10,9 +10,9 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// completed returns a copy of a recording with the facts that the first release
-// did not record. Nothing else infers them from names or from prose.
-func completed(older *record.Recording) *record.Recording {
+// withMissingFacts returns a copy of a recording, with the facts filled in that the first release of this tool did not
+// record. It is the only code that infers those facts from names or from messages.
+func withMissingFacts(older *record.Recording) *record.Recording {
 	rec := *older
 	env := &rec.Environment
 	if env.Traits.Title == "" {
@@ -22,9 +22,12 @@ func completed(older *record.Recording) *record.Recording {
 		return &rec
 	}
 	env.Capabilities = record.Capabilities{
-		Known: true, ServiceNetwork: env.Cluster != "embedded", RoomyNodes: env.Cluster == "embedded", Disposable: env.Cluster != "existing",
+		Known:          true,
+		ServiceNetwork: env.Cluster != "embedded",
+		RoomyNodes:     env.Cluster == "embedded",
+		Disposable:     env.Cluster != "existing",
 	}
-	env.DiskFull = true // nobody looked, so a log that says so is believed
+	env.DiskFull = true // The disk was not measured, so a log that says it is full is believed.
 	rec.Gaps = slices.Clone(rec.Gaps)
 	for i, gap := range rec.Gaps {
 		if gap.Kind == "" && strings.Contains(gap.Message, "stand-in") {
@@ -34,7 +37,7 @@ func completed(older *record.Recording) *record.Recording {
 	rec.RandomNamespaces = nil
 	for _, release := range append([]record.Release{rec.Release}, rec.Neighbours...) {
 		for _, namespace := range []string{release.Namespace, release.ContextNamespace} {
-			// One that is named after the release, as in "-n shop", is evidently the user's.
+			// A namespace that is named after the release or the chart, as in "-n shop", was chosen by the user.
 			if !strings.Contains(rec.Release.Name, namespace) && !strings.Contains(rec.Release.Chart, namespace) {
 				rec.RandomNamespaces = ordered.Add(rec.RandomNamespaces, namespace)
 			}
@@ -43,5 +46,5 @@ func completed(older *record.Recording) *record.Recording {
 	return &rec
 }
 
-// Random returns the namespaces whose names were made up for a lifecycle.
-func Random(rec *record.Recording) []string { return completed(rec).RandomNamespaces }
+// Random returns the namespaces whose names the harness generated for a lifecycle.
+func Random(rec *record.Recording) []string { return withMissingFacts(rec).RandomNamespaces }

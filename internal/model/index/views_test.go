@@ -21,7 +21,8 @@ func TestEachReleaseSeesOnlyItsOwn(t *testing.T) {
 	}
 	var got []string
 	for _, v := range ReleaseViews(r) {
-		got = append(got, fmt.Sprint(v.Release.Name, "|", v.Environment.Installer, "|", len(v.Phases), "|", v.Phase(record.PhaseInstall).Error, "|", v.Objects[0].Party, "|", v.Objects[1].Party, "|", len(v.Probes)))
+		got = append(got, fmt.Sprint(v.Release.Name, "|", v.Environment.Installer, "|", len(v.Phases), "|",
+			v.Phase(record.PhaseInstall).Error, "|", v.Objects[0].Party, "|", v.Objects[1].Party, "|", len(v.Probes)))
 	}
 	if want := []string{"base|flux|2|of base|release|required|1", "app||3|of app|required|release|0"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
@@ -29,7 +30,8 @@ func TestEachReleaseSeesOnlyItsOwn(t *testing.T) {
 	if r.Objects[0].Party != record.PartyRelease || r.Phases[1].Release != "base" {
 		t.Error("the recording itself was changed")
 	}
-	if r.Phases = r.Phases[:2]; len(ReleaseViews(r)) != 1 {
+	r.Phases = r.Phases[:2]
+	if len(ReleaseViews(r)) != 1 {
 		t.Error("a release that was never installed has a view")
 	}
 }

@@ -17,62 +17,76 @@ const (
 	SyncOptionsAnnotation = "argocd.argoproj.io/sync-options"
 )
 
-// The events of the Argo CD hooks that Helm has no word for.
+// The hook events of Argo CD that have no counterpart in Helm.
 const (
 	SyncEvent     = "sync"
 	SyncFailEvent = "sync-fail"
-	// NeverEvent is that of an object which Argo CD does not apply at all.
+	// NeverEvent is given to a hook that Argo CD does not apply at all, such as a Helm test.
 	NeverEvent = "never"
 )
 
-// Tracked reports whether annotations are those of an object that Argo CD applies.
+// TrackedByArgoCD reports whether annotations are those of an object that Argo CD applies.
 func TrackedByArgoCD(annotations map[string]string) bool {
 	return annotations[TrackingAnnotation] != ""
 }
 
-// HasSyncOption reports whether an object that Argo CD applies has an option, such as "Delete=false".
+// HasSyncOption reports whether Argo CD applies an object, and the object has a sync option such as "Delete=false".
 func HasSyncOption(annotations map[string]string, option string) bool {
-	return TrackedByArgoCD(annotations) && slices.Contains(SplitAnnotation(annotations[SyncOptionsAnnotation]), strings.ToLower(option))
+	options := SplitAnnotation(annotations[SyncOptionsAnnotation])
+	return TrackedByArgoCD(annotations) && slices.Contains(options, strings.ToLower(option))
 }
 
-// Wave returns an object's sync wave, which on any object falls back on Helm's weight.
+// SyncWave returns an object's sync wave. Without one, Argo CD uses Helm's hook weight, even if the object is not a hook.
 func SyncWave(annotations map[string]string) int {
 	wave, err := strconv.Atoi(annotations[WaveAnnotation])
 	if err != nil {
-		wave, _ = strconv.Atoi(annotations[WeightAnnotation]) // nonsense is 0
+		wave, _ = strconv.Atoi(annotations[WeightAnnotation]) // Anything but a number counts as 0.
 	}
 	return wave
 }
 
-// argoHook returns what Argo CD makes of an object's hook annotations, its own and Helm's.
+// argoHook returns the hook that Argo CD makes of its own and Helm's annotations, in Helm's terms. It is nil for no hook.
 func argoHook(annotations map[string]string) *record.Hook {
-	own, helms := SplitAnnotation(annotations[ArgoHookAnnotation]), SplitAnnotation(annotations[HookAnnotation])
-	if annotations[ArgoHookAnnotation] == "" && (annotations[HookAnnotation] == "" || slices.Equal(helms, []string{"crd-install"})) {
+	helmEvents := SplitAnnotation(annotations[HookAnnotation])
+	isHelmHook := annotations[HookAnnotation] != "" && !slices.Equal(helmEvents, []string{"crd-install"})
+	if annotations[ArgoHookAnnotation] == "" && !isHelmHook {
 		return nil
 	}
-	hook := &record.Hook{Weight: SyncWave(annotations)}
-	for _, when := range []string{"pre", "post"} {
-		// An object's own annotation replaces Helm's for a sync, and adds to it for a deletion.
-		byHelm := annotations[ArgoHookAnnotation] == "" && (slices.Contains(helms, when+"-install") || slices.Contains(helms, when+"-upgrade"))
-		if byHelm || slices.Contains(own, when+"sync") {
-			hook.Events = append(hook.Events, when+"-install", when+"-upgrade")
-		}
-		if slices.Contains(helms, when+"-delete") || slices.Contains(own, when+"delete") {
-			hook.Events = append(hook.Events, when+"-delete")
-		}
-	}
-	for _, event := range []string{SyncEvent, SyncFailEvent} {
-		if slices.Contains(own, strings.ReplaceAll(event, "-", "")) {
-			hook.Events = append(hook.Events, event)
-		}
-	}
-	if len(hook.Events) == 0 {
-		hook.Events = []string{NeverEvent}
-	}
+	hook := &record.Hook{Events: argoHookEvents(annotations), Weight: SyncWave(annotations)}
+	helmPolicies := SplitAnnotation(annotations[DeleteAnnotation])
+	argoPolicies := SplitAnnotation(annotations[ArgoDeleteAnnotation])
 	for _, policy := range DeletePolicyNames {
-		if slices.Contains(SplitAnnotation(annotations[DeleteAnnotation]), policy) || slices.Contains(SplitAnnotation(annotations[ArgoDeleteAnnotation]), strings.ReplaceAll(policy, "-", "")) {
+		if slices.Contains(helmPolicies, policy) || slices.Contains(argoPolicies, argoSpelling(policy)) {
 			hook.DeletePolicies = append(hook.DeletePolicies, policy)
 		}
 	}
 	return hook
 }
+
+func argoHookEvents(annotations map[string]string) []string {
+	argoEvents := SplitAnnotation(annotations[ArgoHookAnnotation])
+	helmEvents := SplitAnnotation(annotations[HookAnnotation])
+	var events []string
+	for _, when := range []string{"pre", "post"} {
+		// Argo CD's annotation replaces Helm's for a sync, and adds to it for a deletion.
+		helmSyncs := slices.Contains(helmEvents, when+"-install") || slices.Contains(helmEvents, when+"-upgrade")
+		if helmSyncs && annotations[ArgoHookAnnotation] == "" || slices.Contains(argoEvents, when+"sync") {
+			events = append(events, when+"-install", when+"-upgrade")
+		}
+		if slices.Contains(helmEvents, when+"-delete") || slices.Contains(argoEvents, when+"delete") {
+			events = append(events, when+"-delete")
+		}
+	}
+	for _, event := range []string{SyncEvent, SyncFailEvent} {
+		if slices.Contains(argoEvents, argoSpelling(event)) {
+			events = append(events, event)
+		}
+	}
+	if len(events) == 0 {
+		return []string{NeverEvent}
+	}
+	return events
+}
+
+// argoSpelling turns a name such as "hook-failed" into Argo CD's "HookFailed", in lower case as SplitAnnotation returns it.
+func argoSpelling(name string) string { return strings.ReplaceAll(name, "-", "") }

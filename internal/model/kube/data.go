@@ -22,5 +22,6 @@ func HoldsData(kind schema.GroupKind) bool {
 
 // OutlastsInstall reports whether a hook's object is still there once the release is installed or upgraded.
 func OutlastsInstall(hook *record.Hook) bool {
-	return hook.On("pre-install", "post-install", "pre-upgrade", "post-upgrade") && !slices.Contains(hook.DeletePolicies, "hook-succeeded")
+	runsOnInstall := hook.On("pre-install", "post-install", "pre-upgrade", "post-upgrade")
+	return runsOnInstall && !slices.Contains(hook.DeletePolicies, "hook-succeeded")
 }

@@ -2,61 +2,86 @@ package kube
 
 import (
 	"encoding/json"
-	"maps"
 	"reflect"
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/util/sets"
+
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// bookkeeping are the fields that tell of an object, or of something done to it, rather than make it up.
-var bookkeeping = []string{
-	"status", "metadata.resourceVersion", "metadata.generation", "metadata.deletionTimestamp", "metadata.deletionGracePeriodSeconds",
-	"spec.template.metadata.annotations[kubectl.kubernetes.io/restartedAt]", "metadata.annotations[control-plane.alpha.kubernetes.io/leader]",
+// ignoredFields record what has happened to an object, and are not part of its configuration.
+var ignoredFields = []string{
+	"status",
+	"metadata.resourceVersion",
+	"metadata.generation",
+	"metadata.deletionTimestamp",
+	"metadata.deletionGracePeriodSeconds",
+	"metadata.annotations[control-plane.alpha.kubernetes.io/leader]",
+	"spec.template.metadata.annotations[kubectl.kubernetes.io/restartedAt]",
 }
 
-// Differences compares two states of an object. A list counts as a set, whose items are told apart by name if they have one.
+// Differences returns the fields in which two states of an object differ.
+// The order of a list does not matter, and items that have a "name" are compared with their namesakes.
 func Differences(before, after json.RawMessage) []record.Difference {
-	return differences("", *Decode[map[string]any](before), *Decode[map[string]any](after))
+	return compareValues("", *Decode[map[string]any](before), *Decode[map[string]any](after))
 }
 
-func differences(field string, before, after any) (found []record.Difference) {
-	if slices.Contains(bookkeeping, field) || reflect.DeepEqual(before, after) {
+func compareValues(field string, before, after any) []record.Difference {
+	if slices.Contains(ignoredFields, field) || reflect.DeepEqual(before, after) {
 		return nil
 	}
-	oldFields, wasMap := before.(map[string]any)
-	newFields, isMap := after.(map[string]any)
-	oldItems, wasList := before.([]any)
-	newItems, isList := after.([]any)
-	switch {
-	case (wasMap || before == nil) && (isMap || after == nil):
-		for _, key := range slices.Compact(slices.Sorted(slices.Values(slices.AppendSeq(slices.Collect(maps.Keys(oldFields)), maps.Keys(newFields))))) {
-			inner := strings.TrimPrefix(field+"."+key, ".")
-			if strings.ContainsAny(key, "./") {
-				inner = field + "[" + key + "]"
-			}
-			found = append(found, differences(inner, oldFields[key], newFields[key])...)
+	oldMap, wasMap := before.(map[string]any)
+	newMap, isMap := after.(map[string]any)
+	if (wasMap || before == nil) && (isMap || after == nil) {
+		return compareMaps(field, oldMap, newMap)
+	}
+	oldList, wasList := before.([]any)
+	newList, isList := after.([]any)
+	if (wasList || before == nil) && (isList || after == nil) {
+		return compareLists(field, oldList, newList)
+	}
+	return []record.Difference{{Field: field, Old: asJSON(before), New: asJSON(after)}}
+}
+
+func compareMaps(field string, before, after map[string]any) []record.Difference {
+	var found []record.Difference
+	for _, key := range sets.List(sets.KeySet(before).Union(sets.KeySet(after))) {
+		child := strings.TrimPrefix(field+"."+key, ".")
+		if strings.ContainsAny(key, "./") {
+			child = field + "[" + key + "]"
 		}
-	case (wasList || before == nil) && (isList || after == nil):
-		rest := slices.Clone(newItems)
-		for _, item := range oldItems {
-			if i := slices.IndexFunc(rest, func(other any) bool { return reflect.DeepEqual(item, other) }); i >= 0 {
-				rest = slices.Delete(rest, i, i+1)
-			} else if i := slices.IndexFunc(rest, func(other any) bool { return nameOf(item) != "" && nameOf(item) == nameOf(other) }); i >= 0 {
-				found = append(found, differences(field+"["+nameOf(item)+"]", item, rest[i])...)
-				rest = slices.Delete(rest, i, i+1)
-			} else {
-				found = append(found, record.Difference{Field: field, Old: asJSON(item)})
-			}
-		}
-		for _, item := range rest {
-			found = append(found, record.Difference{Field: field, New: asJSON(item)})
-		}
-	default:
-		found = append(found, record.Difference{Field: field, Old: asJSON(before), New: asJSON(after)})
+		found = append(found, compareValues(child, before[key], after[key])...)
 	}
 	return found
+}
+
+func compareLists(field string, before, after []any) []record.Difference {
+	var found []record.Difference
+	unmatched := slices.Clone(after)
+	for _, item := range before {
+		i := indexOfCounterpart(unmatched, item)
+		if i < 0 {
+			found = append(found, record.Difference{Field: field, Old: asJSON(item)})
+			continue
+		}
+		found = append(found, compareValues(field+"["+nameOf(item)+"]", item, unmatched[i])...)
+		unmatched = slices.Delete(unmatched, i, i+1)
+	}
+	for _, item := range unmatched {
+		found = append(found, record.Difference{Field: field, New: asJSON(item)})
+	}
+	return found
+}
+
+// indexOfCounterpart returns the index of an item that is equal to the given one, or else has the same name, or -1.
+func indexOfCounterpart(list []any, item any) int {
+	i := slices.IndexFunc(list, func(other any) bool { return reflect.DeepEqual(item, other) })
+	if i >= 0 || nameOf(item) == "" {
+		return i
+	}
+	return slices.IndexFunc(list, func(other any) bool { return nameOf(other) == nameOf(item) })
 }
 
 func nameOf(item any) string {
@@ -72,6 +97,6 @@ func asJSON(value any) string {
 	var text strings.Builder
 	encoder := json.NewEncoder(&text)
 	encoder.SetEscapeHTML(false)
-	_ = encoder.Encode(value) // it was decoded from JSON
+	_ = encoder.Encode(value) // This cannot fail, since the value was decoded from JSON.
 	return strings.TrimSpace(text.String())
 }

@@ -20,21 +20,24 @@ const (
 	KeepAnnotation   = "helm.sh/resource-policy"
 )
 
-// HookEvents and DeletePolicyNames are all that Helm knows.
-var (
-	HookEvents = []string{
-		"pre-install", "post-install", "pre-delete", "post-delete", "pre-upgrade", "post-upgrade", "pre-rollback", "post-rollback", "test", "test-success",
-	}
-	DeletePolicyNames = []string{"before-hook-creation", "hook-succeeded", "hook-failed"}
-)
+// HookEvents are all hook events that Helm knows.
+var HookEvents = []string{
+	"pre-install", "post-install", "pre-delete", "post-delete",
+	"pre-upgrade", "post-upgrade", "pre-rollback", "post-rollback",
+	"test", "test-success",
+}
 
-// Helm's limit on a release's name, and its default timeout.
+// DeletePolicyNames are all hook delete policies that Helm knows.
+var DeletePolicyNames = []string{"before-hook-creation", "hook-succeeded", "hook-failed"}
+
 const (
+	// MaxReleaseName is the length of the longest release name that Helm accepts.
 	MaxReleaseName = 53
-	HelmTimeout    = 5 * time.Minute
+	// HelmTimeout is the default of Helm's --timeout.
+	HelmTimeout = 5 * time.Minute
 )
 
-// Items splits an annotation's list as Helm does.
+// SplitAnnotation returns the items of a comma-separated annotation as Helm reads them: trimmed and in lower case.
 func SplitAnnotation(annotation string) []string {
 	items := strings.Split(strings.ToLower(annotation), ",")
 	for i := range items {
@@ -43,7 +46,7 @@ func SplitAnnotation(annotation string) []string {
 	return items
 }
 
-// Action returns the word that a phase has in the events of its hooks, such as "delete".
+// HookAction returns what follows "pre-" and "post-" in the hook events of a phase, such as "delete" for an uninstall.
 func HookAction(phase record.PhaseName) string {
 	switch phase {
 	case record.PhaseUpgrade, record.PhaseRollback:
@@ -54,7 +57,7 @@ func HookAction(phase record.PhaseName) string {
 	return "install"
 }
 
-// EndsInTime reports whether a hook's deadline ends it before Helm's default timeout does.
+// HasDeadlineBeforeHelmTimeout reports whether a Job's or Pod's activeDeadlineSeconds is shorter than HelmTimeout.
 func HasDeadlineBeforeHelmTimeout(m *record.Manifest) bool {
 	deadline := Decode[struct {
 		Spec struct{ ActiveDeadlineSeconds *int64 }
@@ -62,7 +65,7 @@ func HasDeadlineBeforeHelmTimeout(m *record.Manifest) bool {
 	return deadline != nil && *deadline < int64(HelmTimeout.Seconds())
 }
 
-// HookOf returns an object's hook annotations as its installer reads them, or nil if it is no hook.
+// HookOf returns an object's hook annotations as its installer reads them, or nil if the object is not a hook.
 func HookOf(u *unstructured.Unstructured) *record.Hook {
 	annotation := func(name string) string { return Field(u, "metadata", "annotations", name) }
 	if annotation(TrackingAnnotation) != "" {
@@ -76,15 +79,15 @@ func HookOf(u *unstructured.Unstructured) *record.Hook {
 		return nil
 	}
 	for i, event := range events {
-		if event == "test-success" { // Helm 2's name, which Helm still reads
+		if event == "test-success" { // This is Helm 2's name, which Helm still accepts.
 			events[i] = "test"
 		}
 	}
-	weight, _ := strconv.Atoi(annotation(WeightAnnotation)) // as in Helm, nonsense is 0
+	weight, _ := strconv.Atoi(annotation(WeightAnnotation)) // As in Helm, anything but a number counts as 0.
 	return &record.Hook{Events: events, Weight: weight, DeletePolicies: list(DeleteAnnotation)}
 }
 
-// DeletePolicies returns a hook's policies with Helm's default filled in.
+// DeletePolicies returns a hook's delete policies, or Helm's default if it has none.
 func DeletePolicies(hook *record.Hook) []string {
 	if len(hook.DeletePolicies) == 0 {
 		return []string{"before-hook-creation"}
@@ -92,17 +95,16 @@ func DeletePolicies(hook *record.Hook) []string {
 	return slices.Clone(hook.DeletePolicies)
 }
 
-// CompareHooks orders the hooks of one event as Helm creates them: by weight,
-// then by name. A tie keeps the order of kinds, in which accounts, roles,
-// ConfigMaps, Secrets and claims all come before Jobs and Pods.
+// CompareHooks orders the hooks of one event as Helm creates them: by weight, then by name. On a tie Helm keeps its
+// order of kinds, in which ServiceAccounts, roles, ConfigMaps, Secrets and PVCs all come before Jobs and Pods.
 func CompareHooks(weightA int, nameA string, weightB int, nameB string) int {
 	return cmp.Or(cmp.Compare(weightA, weightB), cmp.Compare(nameA, nameB))
 }
 
-// RunsToEnd reports whether an object is a Job or a Pod, the only hooks that Helm waits for.
+// IsJobOrPod reports whether an object is a Job or a Pod. Those are the only kinds of hooks that Helm waits for.
 func IsJobOrPod(ref record.Ref) bool { return KindOf(ref) == Job || KindOf(ref) == Pod }
 
-// Awaited reports whether an object is a hook that Helm waits for.
+// IsAwaitedHook reports whether an object is a hook whose end Helm waits for.
 func IsAwaitedHook(u *unstructured.Unstructured) bool {
 	return IsJobOrPod(RefOf(u)) && HookOf(u) != nil
 }
@@ -112,7 +114,8 @@ func IsHook(annotations map[string]string) bool {
 	return annotations[HookAnnotation] != "" || TrackedByArgoCD(annotations) && argoHook(annotations) != nil
 }
 
-// Kept reports whether annotations ask the installer to leave an object.
+// Kept reports whether annotations ask the installer not to delete an object.
 func Kept(annotations map[string]string) bool {
-	return strings.ToLower(strings.TrimSpace(annotations[KeepAnnotation])) == "keep" || HasSyncOption(annotations, "Delete=false")
+	policy := strings.ToLower(strings.TrimSpace(annotations[KeepAnnotation]))
+	return policy == "keep" || HasSyncOption(annotations, "Delete=false")
 }

@@ -1,5 +1,5 @@
-// Package kube states what Kubernetes and Helm do, once, for the recorder and
-// the checks, which must agree on it. It imports no client.
+// Package kube holds facts about Kubernetes, Helm and Argo CD that the recorder and the checks must agree on.
+// It works on data alone, and imports no client.
 package kube
 
 import (
@@ -11,10 +11,10 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// AdmissionGroup holds the webhook configurations and admission policies.
+// AdmissionGroup is the API group of webhook configurations and admission policies.
 const AdmissionGroup = "admissionregistration.k8s.io"
 
-// The kinds that get special treatment.
+// The kinds that the code refers to by name.
 var (
 	Pod                = schema.GroupKind{Kind: "Pod"}
 	ServiceAccount     = schema.GroupKind{Kind: "ServiceAccount"}
@@ -48,23 +48,28 @@ func KindOf(ref record.Ref) schema.GroupKind {
 	return schema.GroupKind{Group: ref.Group, Kind: ref.Kind}
 }
 
-// RefTo names an object of a kind.
+// RefTo returns a reference to an object of a kind. The namespace is empty for a cluster-scoped kind.
 func RefTo(kind schema.GroupKind, namespace, name string) record.Ref {
 	return record.Ref{Group: kind.Group, Kind: kind.Kind, Namespace: namespace, Name: name}
 }
 
-// CompareRefs orders references by kind and then by name.
+// CompareRefs orders references by kind, name, namespace and API group.
 func CompareRefs(a, b record.Ref) int {
-	return cmp.Or(cmp.Compare(a.Kind, b.Kind), cmp.Compare(a.Name, b.Name), cmp.Compare(a.Namespace, b.Namespace), cmp.Compare(a.Group, b.Group))
+	return cmp.Or(
+		cmp.Compare(a.Kind, b.Kind),
+		cmp.Compare(a.Name, b.Name),
+		cmp.Compare(a.Namespace, b.Namespace),
+		cmp.Compare(a.Group, b.Group),
+	)
 }
 
-// The names of the two objects that the control plane puts into every namespace.
+// The names of the ServiceAccount and the ConfigMap that the control plane creates in every namespace.
 const (
 	DefaultServiceAccount = "default"
 	RootCA                = "kube-root-ca.crt"
 )
 
-// InEveryNamespace reports whether a reference names one of those two.
+// InEveryNamespace reports whether an object is the default ServiceAccount or the root CA's ConfigMap.
 func InEveryNamespace(ref record.Ref) bool {
 	return KindOf(ref) == ServiceAccount && ref.Name == DefaultServiceAccount || KindOf(ref) == ConfigMap && ref.Name == RootCA
 }

@@ -51,12 +51,14 @@ func TestAWorkloadsPod(t *testing.T) {
 	equal(t, CommandText(spec), "sh\n-c\nrun")
 	equal(t, UserNameOf(ServiceAccountOf("shop", spec)), "system:serviceaccount:shop:old")
 	equal(t, PodDependencies("shop", spec), []Dependency{
-		{Ref: RefTo(Secret, "shop", "tls"), Optional: true}, {Ref: RefTo(ConfigMap, "shop", "settings"), Key: "a"}, {Ref: RefTo(Secret, "shop", "pull"), PullSecret: true},
+		{Ref: RefTo(Secret, "shop", "tls"), Optional: true},
+		{Ref: RefTo(ConfigMap, "shop", "settings"), Key: "a"},
+		{Ref: RefTo(Secret, "shop", "pull"), PullSecret: true},
 	})
 	equal(t, PodSpec(RefTo(Secret, "", "a"), raw), nil)
 }
 
-func TestBackends(t *testing.T) {
+func TestBackendServices(t *testing.T) {
 	const service = "service: {namespace: shop, name: api}"
 	for kind, text := range map[schema.GroupKind]string{
 		MutatingWebhooks: "webhooks: [{clientConfig: {" + service + "}}, {clientConfig: {" + service + "}}, {clientConfig: {url: x}}]",
@@ -69,17 +71,20 @@ func TestBackends(t *testing.T) {
 }
 
 func TestDifferences(t *testing.T) {
-	_, before := object(t, `{metadata: {resourceVersion: "1", labels: {a.io/b: c}}, spec: {taints: [{key: a}, {key: b}], containers: [{name: x, image: i}]}}`)
-	_, after := object(t, `{metadata: {resourceVersion: "2"}, spec: {taints: [{key: c}, {key: a}], containers: [{name: x, image: j}]}, status: {a: b}}`)
+	_, before := object(t, `{metadata: {resourceVersion: "1", labels: {a.io/b: c}},
+		spec: {taints: [{key: a}, {key: b}], containers: [{name: x, image: i}]}}`)
+	_, after := object(t, `{metadata: {resourceVersion: "2"},
+		spec: {taints: [{key: c}, {key: a}], containers: [{name: x, image: j}]}, status: {a: b}}`)
 	equal(t, Differences(before, after), []record.Difference{
 		{Field: "metadata.labels[a.io/b]", Old: `"c"`}, {Field: "spec.containers[x].image", Old: `"i"`, New: `"j"`},
 		{Field: "spec.taints", Old: `{"key":"b"}`}, {Field: "spec.taints", New: `{"key":"c"}`},
 	})
 }
 
-func TestLimits(t *testing.T) {
+func TestQuotaLimits(t *testing.T) {
 	for name, want := range map[corev1.ResourceName]string{
-		"requests.storage": "persistentvolumeclaims", "limits.memory": "pods", "requests.ephemeral-storage": "pods", "secrets": "secrets", "count/jobs.batch": "jobs.batch",
+		"requests.storage": "persistentvolumeclaims", "limits.memory": "pods", "requests.ephemeral-storage": "pods",
+		"secrets": "secrets", "count/jobs.batch": "jobs.batch",
 	} {
 		for _, resource := range []string{"persistentvolumeclaims", "pods", "secrets", "jobs.batch"} {
 			quota := &corev1.ResourceQuota{Spec: corev1.ResourceQuotaSpec{Hard: corev1.ResourceList{name: {}}}}

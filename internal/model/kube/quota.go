@@ -7,21 +7,24 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// Limits reports whether a quota counts the objects of a resource, or what they ask for.
+// QuotaLimits reports whether a ResourceQuota limits the number of a resource's objects, or what they request.
 func QuotaLimits(quota *corev1.ResourceQuota, resource schema.GroupResource) bool {
-	for name := range quota.Spec.Hard {
-		counted := strings.TrimPrefix(string(name), "count/")
-		switch {
-		case counted == resource.String():
-			return true
-		case strings.Contains(counted, "ephemeral-storage"), strings.HasSuffix(counted, "cpu"), strings.HasSuffix(counted, "memory"):
-			counted = "pods"
-		case strings.HasSuffix(counted, "storage"), strings.HasSuffix(counted, "/persistentvolumeclaims"):
-			counted = "persistentvolumeclaims"
-		}
-		if counted == resource.String() {
+	for key := range quota.Spec.Hard {
+		name := strings.TrimPrefix(string(key), "count/")
+		if name == resource.String() || resourceThatRequests(name) == resource.String() {
 			return true
 		}
 	}
 	return false
+}
+
+// resourceThatRequests returns the resource whose objects use up a quota such as "limits.memory", or "".
+func resourceThatRequests(name string) string {
+	switch {
+	case strings.Contains(name, "ephemeral-storage"), strings.HasSuffix(name, "cpu"), strings.HasSuffix(name, "memory"):
+		return "pods"
+	case strings.HasSuffix(name, "storage"), strings.HasSuffix(name, "/persistentvolumeclaims"):
+		return "persistentvolumeclaims"
+	}
+	return ""
 }

@@ -10,77 +10,95 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Need is an object that a pod refers to.
+// Dependency is a ConfigMap, Secret or PVC that a pod refers to.
 type Dependency struct {
 	record.Ref
+	// Optional is set if the pod's spec marks the reference as optional.
 	Optional bool
-	// Pull is set for a pull secret, without which a pod still starts if its image is at hand.
+	// PullSecret is set for an image pull secret. A pod starts without one if its image is already on the node.
 	PullSecret bool
-	// Key is set where one key is read rather than the whole object.
+	// Key is set if the pod reads one key, and not the whole object.
 	Key string
 }
 
-// Needs lists the ConfigMaps, Secrets and claims of a pod.
+// PodDependencies returns the ConfigMaps, Secrets and PVCs that a pod in a namespace refers to.
+// It leaves out the root CA that every pod gets with its ServiceAccount's token.
 func PodDependencies(namespace string, spec *corev1.PodSpec) []Dependency {
-	var all []Dependency
-	add := func(kind schema.GroupKind, name, key string, optional *bool) {
-		all = append(all, Dependency{Ref: RefTo(kind, namespace, name), Key: key, Optional: optional != nil && *optional})
+	list := dependencyList{namespace: namespace}
+	for i := range spec.Volumes {
+		list.addVolume(&spec.Volumes[i])
 	}
-	for _, volume := range spec.Volumes {
-		switch {
-		case volume.ConfigMap != nil:
-			add(ConfigMap, volume.ConfigMap.Name, "", volume.ConfigMap.Optional)
-		case volume.Secret != nil:
-			add(Secret, volume.Secret.SecretName, "", volume.Secret.Optional)
-		case volume.PersistentVolumeClaim != nil:
-			add(PVC, volume.PersistentVolumeClaim.ClaimName, "", nil)
-		case volume.Projected != nil:
-			for _, source := range volume.Projected.Sources {
-				if source.ConfigMap != nil && source.ConfigMap.Name != RootCA {
-					add(ConfigMap, source.ConfigMap.Name, "", source.ConfigMap.Optional)
-				}
-				if source.Secret != nil {
-					add(Secret, source.Secret.Name, "", source.Secret.Optional)
-				}
-			}
-		}
-	}
-	for _, c := range slices.Concat(spec.InitContainers, spec.Containers) {
-		for _, from := range c.EnvFrom {
-			if from.ConfigMapRef != nil {
-				add(ConfigMap, from.ConfigMapRef.Name, "", from.ConfigMapRef.Optional)
-			}
-			if from.SecretRef != nil {
-				add(Secret, from.SecretRef.Name, "", from.SecretRef.Optional)
-			}
-		}
-		for _, env := range c.Env {
-			if env.ValueFrom == nil {
-				continue
-			}
-			if ref := env.ValueFrom.ConfigMapKeyRef; ref != nil {
-				add(ConfigMap, ref.Name, ref.Key, ref.Optional)
-			}
-			if ref := env.ValueFrom.SecretKeyRef; ref != nil {
-				add(Secret, ref.Name, ref.Key, ref.Optional)
-			}
-		}
+	for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
+		list.addEnvironment(&container)
 	}
 	for _, secret := range spec.ImagePullSecrets {
-		all = append(all, Dependency{Ref: RefTo(Secret, namespace, secret.Name), PullSecret: true})
+		list.items = append(list.items, Dependency{Ref: RefTo(Secret, namespace, secret.Name), PullSecret: true})
 	}
-	return all
+	return list.items
 }
 
-// Backends returns the Services that the API server calls on an object's behalf.
-func BackendServices(ref record.Ref, raw json.RawMessage) []record.Ref {
+type dependencyList struct {
+	namespace string
+	items     []Dependency
+}
+
+func (l *dependencyList) add(kind schema.GroupKind, name, key string, optional *bool) {
+	l.items = append(l.items, Dependency{Ref: RefTo(kind, l.namespace, name), Key: key, Optional: optional != nil && *optional})
+}
+
+func (l *dependencyList) addVolume(volume *corev1.Volume) {
+	switch {
+	case volume.ConfigMap != nil:
+		l.add(ConfigMap, volume.ConfigMap.Name, "", volume.ConfigMap.Optional)
+	case volume.Secret != nil:
+		l.add(Secret, volume.Secret.SecretName, "", volume.Secret.Optional)
+	case volume.PersistentVolumeClaim != nil:
+		l.add(PVC, volume.PersistentVolumeClaim.ClaimName, "", nil)
+	case volume.Projected != nil:
+		for _, source := range volume.Projected.Sources {
+			if source.ConfigMap != nil && source.ConfigMap.Name != RootCA {
+				l.add(ConfigMap, source.ConfigMap.Name, "", source.ConfigMap.Optional)
+			}
+			if source.Secret != nil {
+				l.add(Secret, source.Secret.Name, "", source.Secret.Optional)
+			}
+		}
+	}
+}
+
+func (l *dependencyList) addEnvironment(container *corev1.Container) {
+	for _, source := range container.EnvFrom {
+		if source.ConfigMapRef != nil {
+			l.add(ConfigMap, source.ConfigMapRef.Name, "", source.ConfigMapRef.Optional)
+		}
+		if source.SecretRef != nil {
+			l.add(Secret, source.SecretRef.Name, "", source.SecretRef.Optional)
+		}
+	}
+	for _, env := range container.Env {
+		if env.ValueFrom == nil {
+			continue
+		}
+		if ref := env.ValueFrom.ConfigMapKeyRef; ref != nil {
+			l.add(ConfigMap, ref.Name, ref.Key, ref.Optional)
+		}
+		if ref := env.ValueFrom.SecretKeyRef; ref != nil {
+			l.add(Secret, ref.Name, ref.Key, ref.Optional)
+		}
+	}
+}
+
+// BackendServices returns the Services that the API server calls because of a webhook configuration,
+// an APIService or a CRD's conversion webhook. state is the object as JSON.
+func BackendServices(ref record.Ref, state json.RawMessage) []record.Ref {
 	var services []*admissionv1.ServiceReference
 	switch KindOf(ref) {
-	case ValidatingWebhooks, MutatingWebhooks:
-		for _, webhook := range Decode[admissionv1.ValidatingWebhookConfiguration](raw).Webhooks {
+	case ValidatingWebhooks, MutatingWebhooks: // Both kinds have the same clientConfig.
+		for _, webhook := range Decode[admissionv1.ValidatingWebhookConfiguration](state).Webhooks {
 			services = append(services, webhook.ClientConfig.Service)
 		}
 	case APIService, CRD:
@@ -93,13 +111,13 @@ func BackendServices(ref record.Ref, raw json.RawMessage) []record.Ref {
 					}
 				}
 			}
-		}](raw).Spec
+		}](state).Spec
 		services = append(services, spec.Service, spec.Conversion.Webhook.ClientConfig.Service)
 	}
 	var refs []record.Ref
 	for _, service := range services {
-		if service != nil && !slices.Contains(refs, RefTo(Service, service.Namespace, service.Name)) {
-			refs = append(refs, RefTo(Service, service.Namespace, service.Name))
+		if service != nil {
+			refs = ordered.Add(refs, RefTo(Service, service.Namespace, service.Name))
 		}
 	}
 	return refs
@@ -110,7 +128,7 @@ func IsBinding(ref record.Ref) bool {
 	return KindOf(ref) == RoleBinding || KindOf(ref) == ClusterRoleBinding
 }
 
-// RoleOf returns the role that a binding in a namespace refers to.
+// RoleOf returns the Role or ClusterRole that a binding in a namespace refers to.
 func RoleOf(namespace string, binding *rbacv1.RoleBinding) record.Ref {
 	if binding.RoleRef.Kind == Role.Kind {
 		return RefTo(Role, namespace, binding.RoleRef.Name)
@@ -118,10 +136,11 @@ func RoleOf(namespace string, binding *rbacv1.RoleBinding) record.Ref {
 	return RefTo(ClusterRole, "", binding.RoleRef.Name)
 }
 
-// SubjectAccount returns the ServiceAccount that a subject of a binding in a namespace names.
-func SubjectServiceAccount(namespace string, s rbacv1.Subject) (record.Ref, bool) {
-	if s.Kind == rbacv1.UserKind {
-		return ServiceAccountOfUser(s.Name)
+// SubjectServiceAccount returns the ServiceAccount that a subject of a binding in a namespace stands for.
+// It returns false for a group, and for a user who is not a ServiceAccount.
+func SubjectServiceAccount(namespace string, subject rbacv1.Subject) (record.Ref, bool) {
+	if subject.Kind == rbacv1.UserKind {
+		return ServiceAccountOfUser(subject.Name)
 	}
-	return RefTo(ServiceAccount, cmp.Or(s.Namespace, namespace), s.Name), s.Kind == rbacv1.ServiceAccountKind
+	return RefTo(ServiceAccount, cmp.Or(subject.Namespace, namespace), subject.Name), subject.Kind == rbacv1.ServiceAccountKind
 }

@@ -14,7 +14,8 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// PodPath returns where a built-in workload keeps its pod's metadata and spec.
+// PodPath returns the path to the pod template in a built-in workload. For a Pod the path is empty,
+// and for any other kind ok is false.
 func PodPath(kind schema.GroupKind) (path []string, ok bool) {
 	switch kind.String() {
 	case "Pod":
@@ -27,13 +28,13 @@ func PodPath(kind schema.GroupKind) (path []string, ok bool) {
 	return nil, false
 }
 
-// IsWorkload reports whether an object is a pod, or of a built-in kind that makes pods.
+// IsWorkload reports whether an object is a pod, or of a built-in kind that creates pods.
 func IsWorkload(ref record.Ref) bool {
 	_, ok := PodPath(KindOf(ref))
 	return ok
 }
 
-// PodTemplate returns a built-in workload's pod, or nil.
+// PodTemplate returns the metadata and spec of a pod or of a built-in workload's pods. It returns nil for other kinds.
 func PodTemplate(u *unstructured.Unstructured) *corev1.PodTemplateSpec {
 	path, ok := PodPath(ObjectKind(u))
 	if !ok {
@@ -43,7 +44,7 @@ func PodTemplate(u *unstructured.Unstructured) *corev1.PodTemplateSpec {
 	return As[corev1.PodTemplateSpec](&unstructured.Unstructured{Object: fields})
 }
 
-// PodSpec is PodTemplate's spec for a recorded state or body.
+// PodSpec returns the spec of a pod or of a built-in workload's pods, given as JSON. It returns nil for other kinds.
 func PodSpec(ref record.Ref, raw json.RawMessage) *corev1.PodSpec {
 	if pod := PodOf(ref, raw); pod != nil {
 		return &pod.Spec
@@ -51,7 +52,7 @@ func PodSpec(ref record.Ref, raw json.RawMessage) *corev1.PodSpec {
 	return nil
 }
 
-// PodOf is PodTemplate for a recorded state or body.
+// PodOf is like PodTemplate, for an object that is given as JSON.
 func PodOf(ref record.Ref, raw json.RawMessage) *corev1.PodTemplateSpec {
 	path, ok := PodPath(KindOf(ref))
 	if !ok {
@@ -63,12 +64,12 @@ func PodOf(ref record.Ref, raw json.RawMessage) *corev1.PodTemplateSpec {
 	return Decode[corev1.PodTemplateSpec](raw)
 }
 
-// AccountOf returns the ServiceAccount that a pod in a namespace runs as.
+// ServiceAccountOf returns the ServiceAccount that a pod in a namespace runs as.
 func ServiceAccountOf(namespace string, spec *corev1.PodSpec) record.Ref {
 	return RefTo(ServiceAccount, namespace, cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount, DefaultServiceAccount))
 }
 
-// Script returns all the commands and arguments of a pod, each on a new line.
+// CommandText returns the commands and arguments of all of a pod's containers, each on a line of its own.
 func CommandText(spec *corev1.PodSpec) string {
 	var words []string
 	for _, c := range slices.Concat(spec.InitContainers, spec.Containers) {
@@ -77,22 +78,22 @@ func CommandText(spec *corev1.PodSpec) string {
 	return strings.Join(words, "\n")
 }
 
-// IsSidecar reports whether a container is a native sidecar, which is killed
-// when the pod's work is done and whose exit code means nothing.
+// IsNativeSidecar reports whether the named container is an init container with restartPolicy Always.
+// Such a container is killed when the pod's work is done, so its exit code means nothing.
 func IsNativeSidecar(spec *corev1.PodSpec, name string) bool {
 	return slices.ContainsFunc(spec.InitContainers, func(c corev1.Container) bool {
 		return c.Name == name && c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
 	})
 }
 
-// Ready reports whether a pod has the Ready condition.
+// PodReady reports whether a pod's Ready condition is true.
 func PodReady(pod *corev1.Pod) bool {
 	return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
 		return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
 	})
 }
 
-// JobCondition returns the first of a Job's true conditions that is of one of the types, or nil.
+// JobCondition returns a Job's first condition that is true and has one of the types, or nil.
 func JobCondition(job *batchv1.Job, types ...batchv1.JobConditionType) *batchv1.JobCondition {
 	for i, c := range job.Status.Conditions {
 		if slices.Contains(types, c.Type) && c.Status == corev1.ConditionTrue {

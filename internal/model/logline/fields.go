@@ -7,15 +7,21 @@ import (
 )
 
 var (
-	// levelKeys are in the order in which they are believed.
-	levelKeys   = []string{"level", "lvl", "severity", "levelname", "level_name", "loglevel", "log_level", "log.level", "@level", "@l", "severitytext", "s"}
-	logfmtLevel = regexp.MustCompile(`(?i)(?:^|\s)(?:level|lvl|severity)=(\w+)`)
+	// levelKeys are the keys under which JSON loggers write the level. The first one that an entry has counts.
+	levelKeys = []string{
+		"level", "lvl", "severity", "levelname", "level_name", "loglevel", "log_level", "log.level", "@level", "@l",
+		"severitytext", "s",
+	}
+	// jsonErrorHints are parts of every JSON entry that is an error. Most lines have none, and are not worth parsing.
+	jsonErrorHints = []string{
+		"err", "fatal", "panic", "crit", "severe", "emerg", "alert", "fail", ":50", ":60", ": 50", ": 60", `"e"`, `"f"`,
+	}
+	logfmtLevelPair = regexp.MustCompile(`(?i)(?:^|\s)(?:level|lvl|severity)=(\w+)`)
 )
 
-// jsonLevel reads a log entry, or the reply of an API that a script printed.
+// jsonLevel returns the level of a line of JSON: a log entry, or the reply of an API that a script printed.
 func jsonLevel(line string) level {
-	// Most lines are harmless, and are not worth parsing.
-	if !mentions(strings.ToLower(line), "err", "fatal", "panic", "crit", "severe", "emerg", "alert", "fail", ":50", ":60", ": 50", ": 60", `"e"`, `"f"`) {
+	if !containsAny(strings.ToLower(line), jsonErrorHints...) {
 		return harmless
 	}
 	var written map[string]any
@@ -29,34 +35,40 @@ func jsonLevel(line string) level {
 	if nested, ok := entry["log"].(map[string]any); ok {
 		entry["log.level"] = nested["level"]
 	}
+	if stated := levelField(entry); stated != unstated {
+		return stated
+	}
+	// klog gives every entry a verbosity, except for an error.
+	isKlogError := entry["caller"] != nil && entry["v"] == nil && holdsMessage(entry["err"])
+	status := entry["status"]
+	hasFailedStatus := status == "error" || status == "failed" || status == "Failure" && entry["kind"] == "Status"
+	return severeIf(isKlogError || hasFailedStatus || holdsMessage(entry["error"]) || holdsMessage(entry["errors"]))
+}
+
+// levelField returns the level that a JSON entry has under one of the levelKeys.
+func levelField(entry map[string]any) level {
 	for _, key := range levelKeys {
 		switch value := entry[key].(type) {
 		case string:
 			if value != "" {
-				value, _, _ = strings.Cut(value, "+") // slog's ERROR+2
-				return severeIf(named(value) >= grave || value == "E" || value == "F")
+				name, _, _ := strings.Cut(value, "+") // slog writes levels such as ERROR+2.
+				return severeIf(levelNamed(name) >= ambiguous || name == "E" || name == "F")
 			}
 		case float64:
-			// The numbers of pino and Bunyan. Other loggers put a name beside theirs.
+			// pino and Bunyan number their levels from 10 to 60. Other loggers put a name beside their number.
 			if key == "level" && value >= 10 && value <= 60 {
 				return severeIf(value >= 50)
 			}
 		}
 	}
-	// klog gives every entry a verbosity, except an error.
-	if entry["caller"] != nil && entry["v"] == nil && filled(entry["err"]) {
-		return severe
-	}
-	status := entry["status"]
-	return severeIf(filled(entry["error"]) || filled(entry["errors"]) ||
-		status == "error" || status == "failed" || status == "Failure" && entry["kind"] == "Status")
+	return unstated
 }
 
-// filled reports whether a field of JSON holds a message, or something with messages in it.
-func filled(field any) bool {
+// holdsMessage reports whether a JSON value is a message, or a list or an object that is not empty.
+func holdsMessage(field any) bool {
 	switch value := field.(type) {
 	case string:
-		return !empty(value)
+		return !isNonMessage(value)
 	case map[string]any:
 		return len(value) > 0
 	case []any:
@@ -65,26 +77,29 @@ func filled(field any) bool {
 	return false
 }
 
-// pairLevel reads a line of key=value pairs.
-func pairLevel(line string) level {
-	if !strings.Contains(line, "=") || !mentions(line, "level=", "lvl=", "severity=", "LEVEL=", "Level=") {
+// logfmtLevel returns the level of a line of key=value pairs.
+func logfmtLevel(line string) level {
+	if !strings.Contains(line, "=") || !containsAny(line, "level=", "lvl=", "severity=", "LEVEL=", "Level=") {
 		return unstated
 	}
 	if strings.Contains(line, "level=info") && strings.Count(line, "level=") == 1 {
 		return harmless
 	}
-	// A sentence or a label may name a level too.
-	if first, _, _ := strings.Cut(line, " "); !mentions(line, "msg=", "message=", "err=", "error=") && (first == line || !strings.Contains(first, "=")) {
+	// A sentence or a Kubernetes label may contain "level=" too.
+	first, _, hasMore := strings.Cut(line, " ")
+	startsWithPair := hasMore && strings.Contains(first, "=")
+	if !startsWithPair && !containsAny(line, "msg=", "message=", "err=", "error=") {
 		return unstated
 	}
-	if m := logfmtLevel.FindStringSubmatch(unquoted(line)); m != nil {
-		return severeIf(named(m[1]) >= grave)
+	if m := logfmtLevelPair.FindStringSubmatch(withoutQuotedPhrases(line)); m != nil {
+		return severeIf(levelNamed(m[1]) >= ambiguous)
 	}
 	return unstated
 }
 
-// unquoted drops the quoted phrases of a line, which may tell of another line's level.
-func unquoted(line string) string {
+// withoutQuotedPhrases removes the quoted phrases from a line, since they may mention another level.
+// A single quoted word stays, without its quotes.
+func withoutQuotedPhrases(line string) string {
 	var kept strings.Builder
 	for {
 		before, rest, found := strings.Cut(line, `"`)

@@ -1,87 +1,111 @@
 package logline
 
 import (
+	"slices"
 	"strings"
 	"unicode"
 )
 
-// longestHeader bounds the search for a level, in bytes.
-const longestHeader = 240
+// These bound the search for a level at the start of a line.
+const (
+	maxHeaderBytes = 240
+	maxHeaderWords = 2
+)
 
-// header is what has been read of the start of a line. Loggers write times,
-// numbers, names in brackets and labels that end in a colon, in any order, around
-// the level. Ordinary words mean that the message has begun.
+// header reads the start of a line, in search of its level.
+//
+// Around the level, loggers write times, numbers, names in brackets and labels that end in a colon, in any order.
+// Ordinary words mean that the header is over and the message has begun.
 type header struct {
-	// nested is a line of YAML, a frame, or a quotation of source code, more often than not.
-	nested          bool
-	dated, numbered bool
-	// process is whether the last thing read was a process ID, as in syslog's "cleanup[7]".
-	process bool
-	words   int
-	last    string
+	// rest is what has not been read yet.
+	rest string
+	// message is the line from the first word that is neither a time nor in brackets.
+	message string
+	// nested is set for an indented line or a list item. That is most often YAML, a stack frame or quoted source code.
+	nested bool
+	// dated is set once a date or a time of day has been read.
+	dated bool
+	// afterNumber is set after a number that may be a count, as in "3 ERROR lines".
+	afterNumber bool
+	// afterProcessID is set if a process ID was read last, as in syslog's "cleanup[7]".
+	afterProcessID bool
+	// words counts the ordinary words that have been read, and lastWord is the last of them.
+	words    int
+	lastWord string
 }
 
-// headerLevel returns the level at the start of a line, or else the line without its time and brackets.
+// headerLevel returns the level at the start of a line.
+// If there is none, it also returns the message: the line without its leading times and brackets.
 func headerLevel(line string) (level, string) {
-	if stated := shortLevel(line); stated != unstated {
+	if stated := abbreviatedLevel(line); stated != unstated {
 		return stated, ""
 	}
-	h := header{nested: indented(line) || begins(line, "- ", "* ")}
-	message := ""
-	for rest := line; h.words <= 2 && len(line)-len(rest) < longestHeader; {
-		if rest = strings.TrimLeftFunc(rest, ornament); rest == "" {
-			break
-		}
-		var stated level
-		if inside, after, ok := bracketed(rest); ok {
-			stated, rest = h.bracket(inside), after
-		} else {
-			word := firstWord(rest)
-			if h.time(word) {
-				rest = rest[len(word):]
-				// The number of a line in a file counts nothing.
-				h.numbered = h.numbered && !strings.HasPrefix(rest, ":")
-				continue
-			}
-			if message == "" {
-				message = rest
-			}
-			if strings.ContainsAny(word, `="'#`) {
-				break
-			}
-			rest = rest[len(word):]
-			stated = h.word(word, rest)
-		}
+	h := header{rest: line, nested: isIndented(line) || hasPrefixFold(line, "- ", "* ")}
+	for h.words <= maxHeaderWords && len(line)-len(h.rest) < maxHeaderBytes {
+		stated, more := h.readPart()
 		if stated != unstated {
-			return severeIf(stated >= grave && !empty(rest)), ""
+			return severeIf(stated >= ambiguous && !isNonMessage(h.rest)), ""
+		}
+		if !more {
+			break
 		}
 	}
 	if h.nested && !h.dated {
-		message = ""
+		return unstated, ""
 	}
-	return unstated, message
+	return unstated, h.message
 }
 
-// shortLevel reads the headers that abbreviate a level: klog's, Ruby's, Tornado's, apt's and .NET's.
-func shortLevel(line string) level {
-	if begins(line, "fail: ", "crit: ") && strings.HasSuffix(line, "]") { // .NET, with the number of an event
+// readPart reads the next word or bracket. It returns the level that it states, and whether the header may go on.
+func (h *header) readPart() (stated level, more bool) {
+	h.rest = strings.TrimLeftFunc(h.rest, isDecoration)
+	if h.rest == "" {
+		return unstated, false
+	}
+	if inside, after, ok := cutBracket(h.rest); ok {
+		h.rest = after
+		return h.readBracket(inside), true
+	}
+	word := firstWord(h.rest)
+	after := h.rest[len(word):]
+	if h.readTimeOrNumber(word) {
+		h.rest = after
+		// A number before a colon is a line number, and not a count.
+		h.afterNumber = h.afterNumber && !strings.HasPrefix(after, ":")
+		return unstated, true
+	}
+	if h.message == "" {
+		h.message = h.rest
+	}
+	if strings.ContainsAny(word, `="'#`) {
+		return unstated, false
+	}
+	h.rest = after
+	return h.readWord(word), true
+}
+
+// abbreviatedLevel reads the headers that abbreviate the level: those of klog, Ruby, Tornado, apt and .NET.
+func abbreviatedLevel(line string) level {
+	if hasPrefixFold(line, "fail: ", "crit: ") && strings.HasSuffix(line, "]") { // .NET ends the line with an event ID.
 		return severe
 	}
-	bare := strings.TrimPrefix(line, "[")
-	if len(bare) < 8 || strings.IndexByte("DIWEF", bare[0]) < 0 {
+	text, inBrackets := strings.CutPrefix(line, "[")
+	if len(text) < 8 || strings.IndexByte("DIWEF", text[0]) < 0 {
 		return unstated
 	}
-	rest := bare[1:]
-	klog := strings.Trim(rest[:4], "0123456789") == "" && rest[4] == ' ' && digit(rest[5])
-	tornado := bare != line && rest[0] == ' ' && digit(rest[1])
-	if klog || tornado || strings.HasPrefix(rest, ", [") || strings.HasPrefix(line, "E: ") && !digit(line[3]) || strings.HasPrefix(line, "W: ") {
-		return severeIf(bare[0] == 'E' || bare[0] == 'F')
+	letter, rest := text[0], text[1:]
+	klog := strings.Trim(rest[:4], "0123456789") == "" && rest[4] == ' ' && isDigit(rest[5]) // E0105 10:00:00
+	tornado := inBrackets && rest[0] == ' ' && isDigit(rest[1])                              // [E 260105 10:00:00
+	ruby := strings.HasPrefix(rest, ", [")                                                   // E, [2026-01-05
+	apt := strings.HasPrefix(line, "E: ") && !isDigit(line[3]) || strings.HasPrefix(line, "W: ")
+	if klog || tornado || ruby || apt {
+		return severeIf(letter == 'E' || letter == 'F')
 	}
 	return unstated
 }
 
-// ornament is what separates or decorates the parts of a header.
-func ornament(r rune) bool {
+// isDecoration reports whether a character only separates or decorates the parts of a header.
+func isDecoration(r rune) bool {
 	switch r {
 	case ' ', '\t', '|', '-', ',', ':', '*', '!', '>', '=':
 		return true
@@ -89,26 +113,29 @@ func ornament(r rune) bool {
 	return r > unicode.MaxASCII && !unicode.IsLetter(r)
 }
 
-func bracketed(text string) (inside, after string, ok bool) {
-	kind := strings.IndexByte("[(<{", text[0])
-	if kind < 0 {
+// cutBracket splits a text that begins with a bracket of any sort into the bracket's contents and what follows it.
+func cutBracket(text string) (inside, after string, ok bool) {
+	const opening, closing = "[(<{", "])>}"
+	sort := strings.IndexByte(opening, text[0])
+	if sort < 0 {
 		return "", "", false
 	}
-	end := strings.IndexByte(text[:min(len(text), longestHeader)], "])>}"[kind])
+	end := strings.IndexByte(text[:min(len(text), maxHeaderBytes)], closing[sort])
 	if end < 0 {
 		return "", "", false
 	}
 	return strings.TrimSpace(text[1:end]), text[end+1:], true
 }
 
-// firstWord is never empty. A colon ends it, except in a time.
+// firstWord returns the first word of a text, which is at least one byte. A colon ends a word, except within a time.
 func firstWord(text string) string {
 	for i := 1; i < len(text); i++ {
 		switch text[i] {
 		case ' ', '\t', '|', '[', '(', '!', ',':
 			return text[:i]
 		case ':':
-			if !digit(text[0]) || i+1 == len(text) || !digit(text[i+1]) {
+			withinTime := isDigit(text[0]) && i+1 < len(text) && isDigit(text[i+1])
+			if !withinTime {
 				return text[:i]
 			}
 		}
@@ -116,111 +143,137 @@ func firstWord(text string) string {
 	return text
 }
 
-// clock reports whether a text holds a time of day or a date.
-func clock(text string) bool {
+// hasTimeOrDate reports whether a text contains a time such as "9:30", or begins with a date such as "2026-01".
+func hasTimeOrDate(text string) bool {
 	for i := 1; i+2 < len(text); i++ {
-		if digit(text[i-1]) && digit(text[i+1]) && digit(text[i+2]) && (text[i] == ':' || i == 4 && digit(text[0]) && (text[i] == '-' || text[i] == '/')) {
+		betweenDigits := isDigit(text[i-1]) && isDigit(text[i+1]) && isDigit(text[i+2])
+		endsYear := i == 4 && isDigit(text[0]) && (text[i] == '-' || text[i] == '/')
+		if betweenDigits && (text[i] == ':' || endsYear) {
 			return true
 		}
 	}
 	return false
 }
 
-const calendar = " Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec Mon Tue Wed Thu Fri Sat Sun "
+var monthsAndDays = strings.Fields("Jan Feb Mar Apr May Jun Jul Aug Sep Oct Nov Dec Mon Tue Wed Thu Fri Sat Sun")
 
-// time takes a word that is a number or a part of a timestamp.
-func (h *header) time(word string) bool {
-	switch {
-	case digit(word[0]), word[0] == '+':
-		h.numbered = true
-		// Seconds since 1970 have ten digits.
-		h.dated = h.dated || clock(word) || len(word) >= 10 && strings.Trim(word, "0123456789.e+") == ""
+// readTimeOrNumber takes note of a word if it is a number or a part of a timestamp, and reports whether it is.
+func (h *header) readTimeOrNumber(word string) bool {
+	if isDigit(word[0]) || word[0] == '+' {
+		h.afterNumber = true
+		h.dated = h.dated || hasTimeOrDate(word) || isUnixTime(word)
 		return true
-	case !capital(word[0]) || len(word) > 4:
+	}
+	if !isUpper(word[0]) || len(word) > 4 {
 		return false
 	}
-	zone := h.dated && shouted(word) && (word == "AM" || word == "PM" || word == "UTC" || len(word) > 2 && word[len(word)-1] == 'T' && named(word) == unstated)
-	return zone || len(word) == 3 && strings.Contains(calendar, " "+word+" ")
+	return h.dated && isTimeSuffix(word) || slices.Contains(monthsAndDays, word)
 }
 
-// bracket reads "[error]", "[core:error]" or "[12:00:01 ERR]".
-func (h *header) bracket(inside string) level {
-	h.numbered, h.process = false, inside != "" && strings.Trim(inside, "0123456789") == ""
-	if h.words > 0 && !h.dated && !clock(inside) {
-		return unstated
-	}
-	if clock(inside) {
+// isUnixTime reports whether a word may be the seconds since 1970, which have ten digits.
+func isUnixTime(word string) bool {
+	return len(word) >= 10 && strings.Trim(word, "0123456789.e+") == ""
+}
+
+// isTimeSuffix reports whether a word may follow a time of day: AM, PM, or a time zone such as CET.
+func isTimeSuffix(word string) bool {
+	isZone := len(word) > 2 && word[len(word)-1] == 'T' && hasNoLowerCase(word) && levelNamed(word) == unstated
+	return isZone || word == "AM" || word == "PM" || word == "UTC"
+}
+
+// readBracket returns the level in the contents of a bracket such as "[error]", "[core:error]" or "[12:00:01 ERR]".
+func (h *header) readBracket(inside string) level {
+	h.afterNumber = false
+	h.afterProcessID = inside != "" && strings.Trim(inside, "0123456789") == ""
+	if hasTimeOrDate(inside) {
 		h.dated = true
-		for word := range strings.FieldsFuncSeq(inside, func(r rune) bool { return strings.ContainsRune(" :/|", r) }) {
-			if stated := named(word); stated != unstated && shouted(word) {
-				return stated
-			}
-		}
+		return upperCaseLevelIn(inside)
+	}
+	if h.words > 0 && !h.dated {
 		return unstated
 	}
-	if !h.nested && strings.Contains(inside, "Error: ") && exception(inside) { // Node prints one without a stack so.
+	// Node.js prints an exception that has no stack trace in brackets.
+	if !h.nested && strings.Contains(inside, "Error: ") && isException(inside) {
 		return severe
 	}
 	if h.words > 1 || strings.Contains(inside, " ") {
 		return unstated
 	}
-	if name, _, found := strings.Cut(inside, "/"); found && shouted(name) { // [ERROR/MainProcess]
-		return named(name)
+	if name, _, found := strings.Cut(inside, "/"); found && hasNoLowerCase(name) { // [ERROR/MainProcess]
+		return levelNamed(name)
 	}
-	return named(inside[strings.LastIndexByte(inside, ':')+1:])
+	return levelNamed(inside[strings.LastIndexByte(inside, ':')+1:])
 }
 
-// word returns the level that a word states, given where it stands and what follows it.
-func (h *header) word(word, after string) level {
-	label := strings.HasPrefix(after, ":")
-	if name := word[strings.LastIndexByte(word, '.')+1:]; label && shouted(name) { // production.ERROR:
-		word = name
-	}
-	if stated := named(word); stated != unstated && h.admits(stated, word, after) {
-		return stated
-	}
-	h.process = false
-	// The name of a logger may stand between dashes or bars, and a program's before its process ID.
-	field := h.dated && (separated(after) || strings.HasPrefix(after, "[") || identifier(word))
-	if !label && !field {
-		h.words++
-		h.last = word
+func upperCaseLevelIn(text string) level {
+	for word := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune(" :/|", r) }) {
+		if stated := levelNamed(word); stated != unstated && hasNoLowerCase(word) {
+			return stated
+		}
 	}
 	return unstated
 }
 
-func (h *header) admits(stated level, word, after string) bool {
-	first := h.words == 0 && (h.dated || !h.numbered)
-	label := strings.HasPrefix(after, ":") && !strings.HasPrefix(after, "::")
-	if begins(after, " count:", " count ", " rate:", " threshold") {
-		return false
+// readWord returns the level that the word before h.rest states. A word that states none is counted.
+func (h *header) readWord(word string) level {
+	isLabel := strings.HasPrefix(h.rest, ":")
+	if name := word[strings.LastIndexByte(word, '.')+1:]; isLabel && hasNoLowerCase(name) { // production.ERROR:
+		word = name
 	}
-	if shouted(word) {
-		return first || h.words == 1 && h.afterName(label, after)
+	if stated := levelNamed(word); stated != unstated && h.isPlaceOfLevel(stated, word) {
+		return stated
 	}
-	if stated == grave || h.nested && !h.dated && !capital(word[0]) {
-		return false
+	h.afterProcessID = false
+	// The name of a logger may stand between dashes or bars, and that of a program before its process ID.
+	isName := h.dated && (startsWithSeparator(h.rest) || strings.HasPrefix(h.rest, "[") || isIdentifier(word))
+	if !isLabel && !isName {
+		h.words++
+		h.lastWord = word
 	}
-	return first && (label || begins(after, "! ", " - ") || h.dated && (separated(after) || strings.HasPrefix(after, " ["))) ||
-		label && h.dated && h.process
+	return unstated
 }
 
-// afterName reports whether the one word before a level is the name of a thread or
-// a program, rather than the start of a sentence or a cell of a table.
-func (h *header) afterName(label bool, after string) bool {
-	if strings.HasPrefix(after, "!") { // npm ERR!
+// isPlaceOfLevel reports whether a word such as "error" stands where a logger puts the level, and not in a sentence.
+func (h *header) isPlaceOfLevel(stated level, word string) bool {
+	if hasPrefixFold(h.rest, " count:", " count ", " rate:", " threshold") {
+		return false
+	}
+	isFirst := h.words == 0 && (h.dated || !h.afterNumber)
+	isLabel := strings.HasPrefix(h.rest, ":") && !strings.HasPrefix(h.rest, "::")
+	if hasNoLowerCase(word) {
+		return isFirst || h.words == 1 && h.lastWordIsName(isLabel)
+	}
+	isYAMLKey := h.nested && !h.dated && !isUpper(word[0])
+	if stated == ambiguous || isYAMLKey {
+		return false
+	}
+	isColumn := h.dated && (startsWithSeparator(h.rest) || strings.HasPrefix(h.rest, " ["))
+	isSetApart := isLabel || isColumn || hasPrefixFold(h.rest, "! ", " - ")
+	isSyslog := isLabel && h.dated && h.afterProcessID
+	return isFirst && isSetApart || isSyslog
+}
+
+// lastWordIsName reports whether the one word before a level is the name of a thread or a program,
+// and not the start of a sentence or a cell of a table. levelIsLabel says whether a colon follows the level.
+func (h *header) lastWordIsName(levelIsLabel bool) bool {
+	if strings.HasPrefix(h.rest, "!") { // npm ERR!
 		return true
 	}
 	if h.dated {
-		return label || !capital(h.last[0]) && h.last != "no" && !ends(h.last, "ing", "ed")
+		startsSentence := isUpper(h.lastWord[0]) || h.lastWord == "no" || hasSuffixFold(h.lastWord, "ing", "ed")
+		return levelIsLabel || !startsSentence
 	}
-	return !h.nested && (begins(after, " - ", " | ") || strings.Contains(h.last, ".") && identifier(h.last) && len(after) > 1 && !separated(after))
+	isDottedName := strings.Contains(h.lastWord, ".") && isIdentifier(h.lastWord)
+	messageFollows := len(h.rest) > 1 && !startsWithSeparator(h.rest)
+	return !h.nested && (hasPrefixFold(h.rest, " - ", " | ") || isDottedName && messageFollows)
 }
 
-// identifier reports whether a word is one that no sentence has, such as shop.cleanup, node-1 or MainThread.
-func identifier(word string) bool {
+// isIdentifier reports whether a word is one that no sentence has, such as shop.cleanup, node-1 or MainThread.
+func isIdentifier(word string) bool {
 	inner := strings.TrimRight(word[1:], ".")
-	return strings.ContainsAny(inner, "._0123456789") || !shouted(word) && strings.ToLower(inner) != inner
+	isCamelCase := !hasNoLowerCase(word) && strings.ToLower(inner) != inner
+	return isCamelCase || strings.ContainsAny(inner, "._0123456789")
 }
 
-func separated(after string) bool { return begins(after, "\t", "|", " |", " - ", "  ") }
+// startsWithSeparator reports whether a text begins with what loggers put between two columns.
+func startsWithSeparator(text string) bool { return hasPrefixFold(text, "\t", "|", " |", " - ", "  ") }

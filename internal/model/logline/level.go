@@ -2,46 +2,47 @@ package logline
 
 import "strings"
 
-// level is what a line says of itself.
+// level is the severity that a line states for itself.
 type level int
 
 const (
 	unstated level = iota
 	harmless
-	// grave is a word such as "critical", which is also a common key in settings.
-	// It counts as severe only where nothing but a level can stand.
-	grave
+	// ambiguous is the level of a word such as "critical", which is also a common key in settings.
+	// It counts as severe only in a place where nothing but a level can stand.
+	ambiguous
 	severe
 )
 
-var levels = func() map[string]level {
+var levelsByWord = func() map[string]level {
 	all := map[string]level{}
-	for l, words := range map[level]string{
-		harmless: "trace trc debug debu dbg dbug verbose fine finer finest info inf information informational notice note log hint detail statement warn warning wrn",
-		grave:    "crit critical severe alert emerg emergency fail failed failure",
-		severe:   "error err erro eror fatal fata ftl panic pani pnc dpanic",
+	for wordsLevel, words := range map[level]string{
+		harmless:  "trace trc debug debu dbg dbug verbose fine finer finest info inf information informational " +
+"notice note log hint detail statement warn warning wrn",
+		ambiguous: "crit critical severe alert emerg emergency fail failed failure",
+		severe:    "error err erro eror fatal fata ftl panic pani pnc dpanic",
 	} {
 		for word := range strings.FieldsSeq(words) {
-			all[word] = l
+			all[word] = wordsLevel
 		}
 	}
 	return all
 }()
 
-// named returns the level that a word names, in any case.
-func named(word string) level {
+// levelNamed returns the level that a word names, in upper or lower case. It runs for many words, so it allocates nothing.
+func levelNamed(word string) level {
 	var lower [len("informational")]byte
 	if len(word) > len(lower) {
 		return unstated
 	}
 	for i := range len(word) {
-		lower[i] = word[i] | 0x20
+		lower[i] = word[i] | lowerCaseBit
 	}
-	return levels[string(lower[:len(word)])]
+	return levelsByWord[string(lower[:len(word)])]
 }
 
-func severeIf(is bool) level {
-	if is {
+func severeIf(isSevere bool) level {
+	if isSevere {
 		return severe
 	}
 	return harmless

@@ -7,26 +7,27 @@ import (
 
 const pythonTrace = "traceback (most recent call last)"
 
-// ClassifyLog is Classify for each line of a log, but reads them together. A
-// stack trace counts once: at its exception, or at the entry that a Java logger
-// attached it to. A server that was out of reach during a wait does not count.
+// ClassifyLog returns the class of each line of a log. Unlike Classify, it reads the lines in their context.
+//
+// A stack trace counts once: at its exception, or at the entry that a Java logger attached it to.
+// A server that could not be reached while the script waited for it does not count.
 func ClassifyLog(lines []string) []Class {
 	classes := classifyTraces(lines)
-	forgiveWaits(lines, classes)
+	clearRetriedConnections(lines, classes)
 	return classes
 }
 
-// forgiveWaits clears each failure to connect whose next line announces another
-// try, if the last of those tries is followed by something harmless.
-func forgiveWaits(lines []string, classes []Class) {
+// clearRetriedConnections makes each failure to connect Fine if its next line announces another try,
+// and the last of those tries is followed by harmless output.
+func clearRetriedConnections(lines []string, classes []Class) {
+	// The log is read backwards. recovered says that harmless output comes before any further error that counts.
 	recovered := false
 	for i := len(lines) - 1; i >= 0; i-- {
 		switch {
 		case classes[i] == Fine:
-			// This is only needed after an error, and most lines follow none.
-			if i == 0 || classes[i-1] == Fine || !anotherTry.MatchString(lines[i]) {
-				recovered = recovered || lines[i] != ""
-			}
+			followsError := i > 0 && classes[i-1] != Fine
+			announcesRetry := followsError && anotherTry.MatchString(lines[i])
+			recovered = recovered || !announcesRetry && lines[i] != ""
 		case recovered && unreachable.MatchString(lines[i]) && classes[i+1] == Fine && anotherTry.MatchString(lines[i+1]):
 			classes[i] = Fine
 		default:
@@ -40,32 +41,51 @@ var (
 	anotherTry  = regexp.MustCompile(`(?i)\b(?:retry|retrying|again|waiting|sleeping|not ready|yet)\b`)
 )
 
+// classifyTraces classifies each line, and leaves one error for each stack trace.
 func classifyTraces(lines []string) []Class {
+	const none = -1
+	// heading is the first line of a Python or Ruby trace whose exception is still to come.
+	heading := none
+	lastException := none
 	classes := make([]Class, len(lines))
-	// opened is the heading of a trace whose exception is still to come, and thrown the last trace's exception.
-	opened, thrown := -1, -1
 	for i, line := range lines {
-		line = plain(line)
+		line = stripFormatting(line)
 		classes[i] = Classify(line)
 		switch {
 		case line == "":
-		case begins(line, pythonTrace, "rake aborted!", "rails aborted!"):
-			opened = i
-		case opened >= 0 && indented(line):
+		case hasPrefixFold(line, pythonTrace, "rake aborted!", "rails aborted!"):
+			heading = i
+		case heading != none && isIndented(line):
 			classes[i] = Fine
-		case opened >= 0:
-			// A class may have any name. But if this is no name at all, the trace was cut or mixed with other output.
+		case heading != none:
+			// An exception may have any name. If this is no name at all, the trace was cut or mixed with other output.
 			if name, _, _ := strings.Cut(line, ": "); !strings.Contains(name, " ") {
-				classes[opened], classes[i], thrown = Fine, Error, i
+				classes[heading] = Fine
+				classes[i] = Error
+				lastException = i
 			}
-			opened = -1
-		case thrown >= 0 && begins(line, "during handling of the above exception", "the above exception was the direct cause"):
-			classes[thrown] = Fine
-		case classes[i] != Fine && i > 0 && i+1 < len(lines) && strings.HasPrefix(lines[i+1], "\tat ") && exception(line):
-			if stated, _ := read(plain(lines[i-1])); stated != unstated {
-				classes[i] = Fine
-			}
+			heading = none
+		case lastException != none && chainsExceptions(line):
+			classes[lastException] = Fine
+		case classes[i] != Fine && isAttachedJavaTrace(lines, i):
+			classes[i] = Fine
 		}
 	}
 	return classes
+}
+
+// chainsExceptions recognizes the line with which Python says that the exception above led to the one below.
+func chainsExceptions(line string) bool {
+	return hasPrefixFold(line, "during handling of the above exception", "the above exception was the direct cause")
+}
+
+// isAttachedJavaTrace reports whether line i begins a Java stack trace that belongs to a log entry on the line before.
+// That entry's level then decides whether it is an error.
+func isAttachedJavaTrace(lines []string, i int) bool {
+	frameFollows := i+1 < len(lines) && strings.HasPrefix(lines[i+1], "\tat ")
+	if i == 0 || !frameFollows || !isException(stripFormatting(lines[i])) {
+		return false
+	}
+	stated, _ := levelOrMessage(stripFormatting(lines[i-1]))
+	return stated != unstated
 }

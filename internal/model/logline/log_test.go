@@ -74,7 +74,8 @@ main.main()
 		var want []Class
 		for line := range strings.SplitSeq(log, "\n") {
 			line, counts := strings.CutPrefix(line, "> ")
-			lines, want = append(lines, line), append(want, map[bool]Class{false: Fine, true: Error}[counts])
+			lines = append(lines, line)
+			want = append(want, map[bool]Class{false: Fine, true: Error}[counts])
 		}
 		if got := ClassifyLog(lines); !slices.Equal(got, want) {
 			t.Errorf("%s: got %v, want %v", name, got, want)

@@ -1,17 +1,32 @@
 package logline
 
-import (
-	"strings"
+import "strings"
 
-	"github.com/lifecycle/lifecycle/internal/text/prose"
-)
+var networkFailures = []string{
+	// The name is not resolved.
+	"no such host", "could not resolve", "name resolution", "name or service not known", "bad address",
+	"could not translate host name", "unknownhost", "getaddrinfo", "server misbehaving", "unable to resolve host",
+	"no servers could be reached",
+	// The connection is not made.
+	"dial tcp", "dial udp", "connection refused", "network is unreachable", "no route to host", "i/o timeout",
+	"failed to connect to", "couldn't connect to server", "tls handshake timeout",
+	// The API server cannot reach an aggregated API.
+	"the server is currently unable to handle the request", "stale groupversion discovery",
+}
 
-// Network reports whether a message tells of a host that could not be reached.
+var temporaryServerFailures = []string{
+	"too many requests", "toomanyrequests", "request timeout", "internal server error", "bad gateway", "service unavailable",
+	"gateway timeout", "gateway time-out", "connection reset", "broke off",
+	"returned error: 429", "returned error: 5", // git
+}
+
+// Network reports whether a message says that a host could not be reached.
 func Network(text string) bool {
-	// That address is where a client without credentials turns, on any cluster.
-	return !strings.Contains(text, "localhost:8080") && prose.Mentions(strings.ToLower(text),
-		"dial tcp", "dial udp", "no such host", "could not resolve", "connection refused", "network is unreachable", "no route to host",
-		"i/o timeout", "name resolution", "name or service not known", "bad address", "could not translate host name", "unknownhost",
-		"getaddrinfo", "failed to connect to", "couldn't connect to server", "tls handshake timeout", "server misbehaving",
-		"unable to resolve host", "no servers could be reached", "the server is currently unable to handle the request", "stale groupversion discovery")
+	// A Kubernetes client that has no credentials tries localhost:8080. That fails with or without a network.
+	return !strings.Contains(text, "localhost:8080") && containsAny(strings.ToLower(text), networkFailures...)
+}
+
+// Outage reports whether a message is about a failure of a network or a server that another try may not meet.
+func Outage(text string) bool {
+	return Network(text) || containsAny(strings.ToLower(text), temporaryServerFailures...)
 }

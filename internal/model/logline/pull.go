@@ -1,43 +1,48 @@
 package logline
 
-import (
-	"strings"
+import "strings"
 
-	"github.com/lifecycle/lifecycle/internal/text/prose"
-)
-
-// Outage reports whether a message tells of a network or a server that failed, and may not the next time.
-func Outage(text string) bool {
-	return Network(text) || prose.Mentions(strings.ToLower(text), "too many requests", "toomanyrequests", "request timeout", "internal server error",
-		"bad gateway", "service unavailable", "gateway timeout", "gateway time-out", "connection reset", "broke off",
-		"returned error: 429", "returned error: 5") // git's words
-}
-
-// PullFault is why an image could not be pulled.
+// PullFault is the reason why an image could not be pulled.
 type PullFault int
 
-// Only NoSuchImage is known to be a chart's fault.
+// The reasons. Only NoSuchImage is known to be the chart's fault.
 const (
-	// PullMayPass is an outage, and whatever is not understood.
+	// PullMayPass is a failure that another try may not meet: an outage, or any message that is not understood.
 	PullMayPass PullFault = iota
+	// NoSuchImage means that the image's name is invalid, or that the registry has no such image.
 	NoSuchImage
+	// LoginRefused means that the registry wants credentials, or refuses those that it was given.
 	LoginRefused
+	// OtherPlatform means that the image is not built for the node's operating system and architecture.
 	OtherPlatform
 )
 
-// Pull reads a kubelet's message on a pull that failed.
-func Pull(text string) PullFault {
-	// The order matters: containerd says "repository does not exist" of a refused
-	// login too, and ends with "not found" where an index lacks the platform.
-	switch text = strings.ToLower(text); {
+var (
+	otherPlatformPhrases = []string{
+		"no match for platform", "no match for current platform", "no matching manifest", "no image found in", "exec format error",
+	}
+	loginRefusedPhrases = []string{
+		"access denied", "authorization failed", "may require authorization", "failed to authorize", "authentication required",
+		"no basic auth credentials", "401 unauthorized", "403 forbidden", " unauthorized:", " denied:",
+	}
+	noSuchImagePhrases = []string{
+		"invalidimagename", ": not found", "manifest unknown", "manifest_unknown", "name unknown", "name_unknown",
+	}
+)
+
+// Pull returns the reason in a kubelet's message about a pull that failed.
+func Pull(message string) PullFault {
+	text := strings.ToLower(message)
+	// The order matters. containerd also says "repository does not exist" when a login is refused,
+	// and ends with "not found" when an image index lacks the platform.
+	switch {
 	case Outage(text):
 		return PullMayPass
-	case prose.Mentions(text, "no match for platform", "no match for current platform", "no matching manifest", "no image found in", "exec format error"):
+	case containsAny(text, otherPlatformPhrases...):
 		return OtherPlatform
-	case prose.Mentions(text, "access denied", "authorization failed", "may require authorization", "failed to authorize", "authentication required",
-		"no basic auth credentials", "401 unauthorized", "403 forbidden", " unauthorized:", " denied:"):
+	case containsAny(text, loginRefusedPhrases...):
 		return LoginRefused
-	case prose.Mentions(text, "invalidimagename", ": not found", "manifest unknown", "manifest_unknown", "name unknown", "name_unknown"):
+	case containsAny(text, noSuchImagePhrases...):
 		return NoSuchImage
 	}
 	return PullMayPass

@@ -5,22 +5,25 @@ import (
 	"strings"
 )
 
-func mentions(text string, words ...string) bool {
+// lowerCaseBit turns an ASCII letter into lower case.
+const lowerCaseBit = 0x20
+
+func containsAny(text string, words ...string) bool {
 	return slices.ContainsFunc(words, func(word string) bool { return strings.Contains(text, word) })
 }
 
-// begins ignores case. Its phrases must be in lower case.
-func begins(text string, phrases ...string) bool {
+// hasPrefixFold reports whether a text begins with one of the phrases, ignoring case.
+func hasPrefixFold(text string, phrases ...string) bool {
 	for _, p := range phrases {
-		if len(text) >= len(p) && text[0]|0x20 == p[0]|0x20 && strings.EqualFold(text[:len(p)], p) {
+		if len(text) >= len(p) && text[0]|lowerCaseBit == p[0]|lowerCaseBit && strings.EqualFold(text[:len(p)], p) {
 			return true
 		}
 	}
 	return false
 }
 
-// ends ignores case.
-func ends(text string, phrases ...string) bool {
+// hasSuffixFold reports whether a text ends with one of the phrases, ignoring case.
+func hasSuffixFold(text string, phrases ...string) bool {
 	for _, p := range phrases {
 		if len(text) >= len(p) && strings.EqualFold(text[len(text)-len(p):], p) {
 			return true
@@ -29,23 +32,25 @@ func ends(text string, phrases ...string) bool {
 	return false
 }
 
-func digit(c byte) bool   { return '0' <= c && c <= '9' }
-func capital(c byte) bool { return 'A' <= c && c <= 'Z' }
-func shouted(word string) bool {
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+func isUpper(c byte) bool { return 'A' <= c && c <= 'Z' }
+
+func hasNoLowerCase(word string) bool {
 	return !strings.ContainsFunc(word, func(r rune) bool { return 'a' <= r && r <= 'z' })
 }
 
-func indented(line string) bool { return line != "" && (line[0] == ' ' || line[0] == '\t') }
+func isIndented(line string) bool { return line != "" && (line[0] == ' ' || line[0] == '\t') }
 
-// empty reports whether what follows a word such as "error" is a count of
-// none or a setting, rather than a message.
-func empty(text string) bool {
+// isNonMessage reports whether the text after a word such as "error" is no message:
+// it is empty, a count of zero, an assignment, or a value such as "none".
+func isNonMessage(text string) bool {
 	text = strings.TrimLeft(text, " \t:|")
-	if text == "" || text[0] == '=' && !strings.HasPrefix(text, "==>") && !strings.HasPrefix(text, "=>") {
+	isAssignment := strings.HasPrefix(text, "=") && !hasPrefixFold(text, "=>", "==>")
+	if text == "" || isAssignment {
 		return true
 	}
 	if rest, zero := strings.CutPrefix(text, "0"); zero && (rest == "" || strings.IndexByte(" ,;)", rest[0]) >= 0) {
-		return !begins(rest, " of ")
+		return !hasPrefixFold(rest, " of ") // "0 of 3 replicas are ready" is a message.
 	}
 	const longest = len("undefined,")
 	return len(text) <= longest && slices.Contains(

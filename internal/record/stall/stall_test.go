@@ -38,7 +38,9 @@ func (h *history) add(manifest string) *record.Object {
 	if err != nil {
 		h.t.Fatal(err)
 	}
-	h.Objects = append(h.Objects, record.Object{Ref: kube.RefOf(&u), UID: u.GetName(), Party: record.PartyRelease, Created: record.Act{At: at(1)}, State: state})
+	h.Objects = append(h.Objects, record.Object{
+		Ref: kube.RefOf(&u), UID: u.GetName(), Party: record.PartyRelease, Created: record.Act{At: at(1)}, State: state,
+	})
 	return &h.Objects[len(h.Objects)-1]
 }
 
@@ -53,19 +55,24 @@ func (h *history) hookPod(status string) {
 	pod.Parent, pod.Link = "hook", record.LinkOwner
 }
 
-func (h *history) lacksAccount() {
+func (h *history) lacksServiceAccount() {
 	h.hook()
-	h.Events = append(h.Events, record.Event{UID: "hook", Warning: true, Reason: "FailedCreate", Last: at(2), Message: `forbidden: serviceaccount "cleaner" not found`})
+	h.Events = append(h.Events, record.Event{
+		UID: "hook", Warning: true, Reason: "FailedCreate", Last: at(2), Message: `forbidden: serviceaccount "cleaner" not found`,
+	})
 }
 
 func (h *history) fail(lastLines ...string) {
 	for _, line := range lastLines {
-		h.Containers = append(h.Containers, record.Container{Pod: "pod", Name: "main", Finished: at(2), ExitCode: 1, Log: []record.Line{{Text: line}}})
+		h.Containers = append(h.Containers, record.Container{
+			Pod: "pod", Name: "main", Finished: at(2), ExitCode: 1, Log: []record.Line{{Text: line}},
+		})
 	}
 }
 
 func (h *history) running(name string) {
-	h.add(`{apiVersion: v1, kind: Pod, metadata: {name: ` + name + `}, spec: {serviceAccountName: operator}, status: {phase: Running}}`)
+	h.add(`{apiVersion: v1, kind: Pod, metadata: {name: ` + name + `},
+		spec: {serviceAccountName: operator}, status: {phase: Running}}`)
 	h.Containers = append(h.Containers, record.Container{Pod: name, Name: "main"})
 }
 
@@ -73,7 +80,7 @@ func (h *history) terminating(finalizer string) {
 	h.add(`{apiVersion: v1, kind: ConfigMap, metadata: {name: held, finalizers: [` + finalizer + `]}}`).Deleted.At = at(2)
 }
 
-func (h *history) pendingClaim(reason, message string, count int) {
+func (h *history) pendingPVC(reason, message string, count int) {
 	h.add(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: data}, status: {phase: Pending}}`)
 	h.Events = append(h.Events, record.Event{UID: "data", Reason: reason, Message: message, Count: count})
 }
@@ -102,13 +109,18 @@ func waiting(reason string) string {
 // pulling tells of a hook's pod that has begun some pulls, of which some failed.
 func pulling(attempts, failures int, message string) func(*history) {
 	return func(h *history) {
-		h.Events = append(h.Events, record.Event{UID: "pod", At: at(2), Count: attempts, Reason: "Pulling", Message: `Pulling image "app:1"`})
+		h.Events = append(h.Events, record.Event{
+			UID: "pod", At: at(2), Count: attempts, Reason: "Pulling", Message: `Pulling image "app:1"`,
+		})
 		if failures == 0 {
 			h.hookPod(waiting("ContainerCreating"))
 			return
 		}
 		h.hookPod(waiting("ImagePullBackOff"))
-		h.Events = append(h.Events, record.Event{UID: "pod", Last: at(2), Count: failures, Warning: true, Reason: "Failed", Message: `Failed to pull image "app:1": ` + message})
+		h.Events = append(h.Events, record.Event{
+			UID: "pod", Last: at(2), Count: failures, Warning: true, Reason: "Failed",
+			Message: `Failed to pull image "app:1": ` + message,
+		})
 	}
 }
 
@@ -134,6 +146,8 @@ func TestPulls(t *testing.T) {
 }
 
 func TestDetector(t *testing.T) {
+	readiness := stall.Detector{Readiness: true}
+	deletion := stall.Detector{Deletion: true}
 	for name, test := range map[string]struct {
 		detector stall.Detector
 		tell     func(*history)
@@ -141,53 +155,63 @@ func TestDetector(t *testing.T) {
 		cause    string
 	}{
 		"a hook that runs":  {tell: func(h *history) { h.hookPod(`{phase: Running}`) }, second: never},
-		"a missing account": {tell: (*history).lacksAccount, second: 5, cause: `"cleaner" not found`},
+		"a missing account": {tell: (*history).lacksServiceAccount, second: 5, cause: `"cleaner" not found`},
 		"an account that has come since": {second: never, tell: func(h *history) {
-			h.lacksAccount()
+			h.lacksServiceAccount()
 			h.add(`{apiVersion: v1, kind: ServiceAccount, metadata: {name: cleaner}}`)
 		}},
-		"an operator may yet create it":  {tell: func(h *history) { h.lacksAccount(); h.running("operator") }, second: 15},
-		"so may someone's own cluster":   {detector: stall.Detector{Existing: true}, tell: (*history).lacksAccount, second: 63},
-		"a hook of an earlier call":      {detector: stall.Detector{Since: at(2)}, tell: (*history).lacksAccount, second: never},
+		"an API server that timed out": {second: never, tell: func(h *history) {
+			h.lacksServiceAccount()
+			h.Events[0].Message = `pods "hook-x" is forbidden: context deadline exceeded`
+		}},
+		"an operator may yet create it":  {tell: func(h *history) { h.lacksServiceAccount(); h.running("operator") }, second: 15},
+		"so may someone's own cluster":   {detector: stall.Detector{Existing: true}, tell: (*history).lacksServiceAccount, second: 63},
+		"a hook of an earlier call":      {detector: stall.Detector{Since: at(2)}, tell: (*history).lacksServiceAccount, second: never},
 		"an image that is never pulled":  {tell: func(h *history) { h.hookPod(waiting("ErrImageNeverPull")) }, second: 5},
 		"an image that does not exist":   {tell: pulling(1, 1, "app:1: not found"), second: 15},
 		"a refused login":                {tell: pulling(1, 1, "401 Unauthorized"), second: 15},
 		"a pull that may work next time": {tell: pulling(3, 3, "429 Too Many Requests"), second: never},
 		"one that is being tried again":  {tell: pulling(5, 4, "503 Service Unavailable"), second: never},
 		"one that has failed too often":  {tell: pulling(4, 4, "dial tcp: connection refused"), second: 33},
-		"failures alike but for numbers": {second: 2, cause: "failed 3 times in the same way, with exit code 1: try 3", tell: func(h *history) {
-			h.hookPod(`{phase: Running}`)
-			h.fail("try 1", "try 2", "try 3")
-		}},
+		"failures alike but for numbers": {second: 2, cause: "3 times in the same way, with exit code 1: try 3",
+			tell: func(h *history) {
+				h.hookPod(`{phase: Running}`)
+				h.fail("try 1", "try 2", "try 3")
+			}},
 		"failures that differ": {second: never, tell: func(h *history) {
 			h.hookPod(`{phase: Running}`)
 			h.fail("no database", "no database", "no table")
 		}},
 		"a hook that is only ever denied": {second: 15, cause: "it keeps being denied: no watch", tell: func(h *history) {
 			h.hookPod(`{phase: Running}`)
-			denied := record.Request{At: at(2), Verb: "watch", Resource: "pods", Code: http.StatusForbidden, Message: "no watch", By: record.Actor{Pod: "pod"}}
+			denied := record.Request{
+				At: at(2), Verb: "watch", Resource: "pods", Code: http.StatusForbidden, Message: "no watch", By: record.Actor{Pod: "pod"},
+			}
 			h.Requests = slices.Repeat([]record.Request{denied}, 4)
 		}},
-		"a claim that its provisioner cannot serve": {detector: stall.Detector{Readiness: true}, second: 5, cause: "only supports", tell: func(h *history) {
-			h.pendingClaim(kube.ReasonProvisioningFailed, "NodePath only supports ReadWriteOnce", 1)
+		"a PVC that its provisioner cannot serve": {detector: readiness, second: 5, cause: "only supports", tell: func(h *history) {
+			h.pendingPVC(kube.ReasonProvisioningFailed, "NodePath only supports ReadWriteOnce", 1)
 		}},
-		"a provisioner that failed once": {detector: stall.Detector{Readiness: true}, second: never, tell: func(h *history) {
-			h.pendingClaim(kube.ReasonProvisioningFailed, "timed out", 1)
+		"a provisioner that failed once": {detector: readiness, second: never, tell: func(h *history) {
+			h.pendingPVC(kube.ReasonProvisioningFailed, "timed out", 1)
 		}},
-		"a provisioner that fails again": {detector: stall.Detector{Readiness: true}, second: 5, cause: "quota", tell: func(h *history) {
-			h.pendingClaim(kube.ReasonProvisioningFailed, "over the quota", 2)
+		"a provisioner that fails again": {detector: readiness, second: 5, cause: "quota", tell: func(h *history) {
+			h.pendingPVC(kube.ReasonProvisioningFailed, "over the quota", 2)
 		}},
-		"a claim that waits for a pod, and has none": {detector: stall.Detector{Readiness: true}, second: 5, cause: "no pod mounts it", tell: func(h *history) {
-			h.pendingClaim(kube.ReasonWaitForFirstConsumer, "", 1)
+		"a PVC that no pod mounts": {detector: readiness, second: 5, cause: "no pod mounts it", tell: func(h *history) {
+			h.pendingPVC(kube.ReasonWaitForFirstConsumer, "", 1)
 		}},
-		"a claim whose pod is yet to be made": {detector: stall.Detector{Readiness: true}, second: never, tell: func(h *history) {
-			h.pendingClaim(kube.ReasonWaitForFirstConsumer, "", 1)
-			h.add(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: shop}, spec: {template: {spec: {volumes: [{persistentVolumeClaim: {claimName: data}}]}}}}`)
+		"a PVC whose pod is yet to be made": {detector: readiness, second: never, tell: func(h *history) {
+			h.pendingPVC(kube.ReasonWaitForFirstConsumer, "", 1)
+			h.add(`{apiVersion: apps/v1, kind: Deployment, metadata: {name: shop},
+				spec: {template: {spec: {volumes: [{persistentVolumeClaim: {claimName: data}}]}}}}`)
 		}},
-		"an add-on's finalizer": {detector: stall.Detector{Deletion: true}, second: 13, cause: "nothing removes its finalizers", tell: func(h *history) {
+		"an add-on's finalizer": {detector: deletion, second: 13, cause: "nothing removes its finalizers", tell: func(h *history) {
 			h.terminating("snapshot.storage.kubernetes.io/volumesnapshot-bound-protection")
 		}},
-		"the control plane's finalizer":   {detector: stall.Detector{Deletion: true}, tell: func(h *history) { h.terminating(kube.PVCProtectionFinalizer) }, second: never},
+		"the control plane's finalizer": {detector: deletion, second: never, tell: func(h *history) {
+			h.terminating(kube.PVCProtectionFinalizer)
+		}},
 		"an uninstall that does not wait": {tell: func(h *history) { h.terminating("example.com/never") }, second: never},
 	} {
 		t.Run(name, func(t *testing.T) {
@@ -227,11 +251,16 @@ func TestPending(t *testing.T) {
 	h.add(`{apiVersion: v1, kind: Namespace, metadata: {name: app}}`).Deleted.At = at(2)
 	h.add(`{apiVersion: v1, kind: Pod, metadata: {name: stopping, deletionGracePeriodSeconds: 30}}`).Deleted.At = at(2)
 	h.add(`{apiVersion: v1, kind: Pod, metadata: {name: user}, spec: {volumes: [{persistentVolumeClaim: {claimName: mounted}}]}}`)
-	h.add(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: mounted, finalizers: [kubernetes.io/pvc-protection]}}`).Deleted.At = at(2)
+	h.add(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: mounted,
+		finalizers: [kubernetes.io/pvc-protection]}}`).Deleted.At = at(2)
 
 	rest := stall.Pending(h.view(4))
 	got := []string{observe.Names(rest.Held), observe.Names(rest.Enclosing), observe.Names(rest.Leaving)}
-	want := []string{"ConfigMap/held, PersistentVolume/uncollectable, PersistentVolumeClaim/mounted", "Namespace/app", "ConfigMap/child, Pod/stopping"}
+	want := []string{
+		"ConfigMap/held, PersistentVolume/uncollectable, PersistentVolumeClaim/mounted",
+		"Namespace/app",
+		"ConfigMap/child, Pod/stopping",
+	}
 	if !slices.Equal(got, want) {
 		t.Errorf("held, enclosing and leaving are %q, want %q", got, want)
 	}
@@ -243,18 +272,19 @@ func TestPending(t *testing.T) {
 func TestCalm(t *testing.T) {
 	bind := func(h *history) {
 		h.running("operator")
-		h.add(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: rights}, subjects: [{kind: ServiceAccount, name: operator}]}`)
+		h.add(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: operator-binding},
+			subjects: [{kind: ServiceAccount, name: operator}]}`)
 	}
 	list := record.Request{At: at(2), Verb: "list", Resource: "pods", By: record.Actor{Pod: "operator"}}
 	for name, test := range map[string]struct {
 		tell   func(*history)
 		second int
 	}{
-		"a pod without rights": {func(h *history) { h.running("web") }, 2},
+		"a pod without permissions": {func(h *history) { h.running("web") }, 2},
 		"a pod that is yet to start": {func(h *history) {
 			h.add(`{apiVersion: v1, kind: Pod, metadata: {name: web}, status: {phase: Pending}}`)
 		}, 11},
-		"a pod with rights, yet silent": {bind, 11},
+		"a pod with permissions, yet silent": {bind, 11},
 		"a pod that repeats itself": {func(h *history) {
 			bind(h)
 			again := list

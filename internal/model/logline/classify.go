@@ -1,0 +1,103 @@
+// Package logline tells the errors in a container's log from its other lines.
+//
+// A line that states a level, in its header or in a field, is an error exactly if that level is severe.
+// Any other line is an error only if its message has the shape of one.
+package logline
+
+import (
+	"regexp"
+	"strings"
+)
+
+// Class says whether a line of a log is an error, and of what sort.
+type Class int
+
+// The classes.
+const (
+	// Fine is a line that is not an error.
+	Fine Class = iota
+	// NotFound is an error about something that is already gone. Scripts commonly expect it and go on.
+	NotFound
+	// NoCommand is a shell's "command not found".
+	NoCommand
+	// Error is any other error.
+	Error
+)
+
+var (
+	colorCodes = regexp.MustCompile("\x1b\\[[0-9;]*[mK]")
+	noCommand  = regexp.MustCompile(`: command not found$|^(\S*/)?(\S+\.sh|[bd]?a?sh): (line )?(\d+: )?(\S+: )+not found$`)
+)
+
+// Is reports whether a line of a log is an error of any class.
+func Is(line string) bool { return Classify(line) != Fine }
+
+// Classify returns the class of one line. It goes by how programs format their errors, and never by the word "error"
+// alone, which also stands in "0 errors" and in names. The frames of a stack trace are Fine.
+func Classify(line string) Class {
+	line = stripFormatting(line)
+	switch {
+	case line == "" || line[0] == '+': // With "set -x", a shell prints each command after a "+".
+		return Fine
+	case strings.HasSuffix(line, "not found") && noCommand.MatchString(line):
+		return NoCommand
+	}
+	stated, message := levelOrMessage(line)
+	switch {
+	case stated == harmless, stated == unstated && !looksLikeError(message):
+		return Fine
+	case isAbsence(line):
+		return NotFound
+	}
+	return Error
+}
+
+// Mark returns a line with the least text added that makes it of a class.
+// It restores the class of a line after secrets in it have been masked.
+func Mark(line string, class Class) string {
+	if Classify(line) == class {
+		return line
+	}
+	if class == Fine {
+		return "+ " + line
+	}
+	if class != NoCommand {
+		if marked := "error: " + line; Classify(marked) == class {
+			return marked
+		}
+	}
+	suffix := map[Class]string{NotFound: " (NotFound)", NoCommand: ": command not found", Error: " " + notAnAbsenceMark}[class]
+	if Classify(line+suffix) == class {
+		return line + suffix
+	}
+	// A line that begins with a 0 would read as a count of errors.
+	return "error: ... " + line + suffix
+}
+
+// stripFormatting removes color codes and trailing white space from a line.
+func stripFormatting(line string) string {
+	if strings.Contains(line, "\x1b") {
+		line = colorCodes.ReplaceAllString(line, "")
+	}
+	return strings.TrimRight(line, " \t\r")
+}
+
+// levelOrMessage returns the level that a line states. If it states none, it also returns the message.
+func levelOrMessage(line string) (level, string) {
+	if strings.HasPrefix(line, `{"`) || strings.HasPrefix(line, `{ "`) {
+		return jsonLevel(line), ""
+	}
+	// curl's error goes on the same line as its progress meter.
+	if i := strings.Index(line, "curl: ("); i > 0 && isCurlProgress(line[:i]) {
+		line = line[i:]
+	}
+	stated, message := headerLevel(line)
+	if stated == unstated {
+		stated = logfmtLevel(line)
+	}
+	return stated, message
+}
+
+func isCurlProgress(text string) bool {
+	return (isIndented(text) || isDigit(text[0])) && strings.Contains(text, "--:--")
+}
