@@ -9,66 +9,95 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Survivor is an object that outlived the release, with those that only stay because it does.
+// Survivor is an object that still exists after an uninstall that should have removed it.
 type Survivor struct {
 	*Object
+	// Dependents are the objects that remain only because this one does, such as a Deployment's pods.
 	Dependents []*Object
 }
 
-// Hold is why an object is still there: the first of these that fits.
+// SurvivalReason says why a Survivor still exists.
 type SurvivalReason int
 
-// The holds.
+// The reasons. A Survivor has the first one that fits.
 const (
-	StillTerminating    SurvivalReason = iota // the control plane is still removing it
-	StuckOnFinalizer                          // it is terminating, and nothing will release it
-	CallsDeletedService                       // it calls a Service that is gone
-	UntrackedHook                             // the installer does not track hooks
-	KeptByPolicy                              // it has a resource policy, or came from crds/
-	RetainedStorage                           // it is a claim or a volume
-	NeverDeleted                              // nothing was told to remove it
+	// StillTerminating means that the control plane is removing the object, and is only slow.
+	StillTerminating SurvivalReason = iota
+	// StuckOnFinalizer means that the object is terminating, and nothing will remove the finalizer that it waits for.
+	StuckOnFinalizer
+	// CallsDeletedService means that the object has the API server call a Service that is gone, as a webhook does.
+	CallsDeletedService
+	// UntrackedHook means that the object is a hook, which the installer does not count as part of the release.
+	UntrackedHook
+	// KeptByPolicy means that the object has a resource policy, or is a CRD that the installer never deletes.
+	KeptByPolicy
+	// RetainedStorage means that the object is a PVC or a PV.
+	RetainedStorage
+	// NeverDeleted means that nothing was told to remove the object.
+	NeverDeleted
 )
 
-// sortSurvivors gives each surviving object exactly one hold.
+// maxContainmentDepth bounds the walk from a leftover to the one that contains it. The walk can go in a circle,
+// because a Namespace can be the child of an object that is in it.
+const maxContainmentDepth = 32
+
+// sortSurvivors groups the leftovers of a release under those that keep them, and gives each group one reason.
 func sortSurvivors(rel *Release) map[SurvivalReason][]*Survivor {
 	blocked := rel.UninstallBlocked()
-	left := map[*Object]*Survivor{}
+	var all []*Survivor
+	leftovers := map[*Object]*Survivor{}
 	for _, o := range rel.Objects.All {
-		// An uninstall that removed nothing is one finding, not one for each object.
+		// An uninstall that removed nothing is one finding, and not one for each object.
 		if o.Survived() && rel.ShouldBeGone(o) && (!blocked || o.TopOwner().IsHook()) {
-			left[o] = &Survivor{Object: o}
+			leftovers[o] = &Survivor{Object: o}
+			all = append(all, leftovers[o])
 		}
 	}
-	var tops []*Survivor
-	for _, o := range rel.Objects.All {
-		if left[o] == nil {
-			continue
-		}
-		// A Namespace can be its own contents' child, so the walk needs a bound.
-		top := o
-		for range 32 {
-			holder := holder(rel, top, left)
-			if holder == nil || holder == o {
-				break
-			}
-			top = holder
-		}
-		if top == o {
-			tops = append(tops, left[o])
+	var outermost []*Survivor
+	for _, survivor := range all {
+		keeper := leftovers[outermostKeeper(rel, survivor.Object, leftovers)]
+		if keeper == survivor {
+			outermost = append(outermost, survivor)
 		} else {
-			left[top].Dependents = append(left[top].Dependents, o)
+			keeper.Dependents = append(keeper.Dependents, survivor.Object)
 		}
 	}
-	sorted := map[SurvivalReason][]*Survivor{}
-	for _, s := range tops {
-		hold := holdOn(rel, s)
-		sorted[hold] = append(sorted[hold], s)
+	byReason := map[SurvivalReason][]*Survivor{}
+	for _, survivor := range outermost {
+		reason := reasonForSurvival(rel, survivor)
+		byReason[reason] = append(byReason[reason], survivor)
 	}
-	return sorted
+	return byReason
 }
 
-func holdOn(rel *Release, s *Survivor) SurvivalReason {
-	_, hasPolicy := s.Meta.Annotations[kube.KeepAnnotation]
+// outermostKeeper follows keeperOf from a leftover as far as it goes. It may return the leftover itself.
+func outermostKeeper(rel *Release, o *Object, leftovers map[*Object]*Survivor) *Object {
+	outermost := o
+	for range maxContainmentDepth {
+		keeper := keeperOf(rel, outermost, leftovers)
+		if keeper == nil || keeper == o {
+			break
+		}
+		outermost = keeper
+	}
+	return outermost
+}
+
+// keeperOf returns the leftover whose removal would also remove an object: its parent or its Namespace. It may be nil.
+func keeperOf(rel *Release, o *Object, leftovers map[*Object]*Survivor) *Object {
+	// An object that is stuck in termination by itself would stay even if its parent were deleted.
+	keeps := func(other *Object) bool { return leftovers[other] != nil && (other.Terminating() || !o.Terminating()) }
+	if o.Link != record.LinkCreator && keeps(o.ParentObject) {
+		return o.ParentObject
+	}
+	// A Namespace that is kept on purpose is no excuse for what is left in it.
+	if namespace := rel.Objects.Latest(kube.RefTo(kube.Namespace, "", o.Namespace)); keeps(namespace) && !namespace.Kept() {
+		return namespace
+	}
+	return nil
+}
+
+func reasonForSurvival(rel *Release, s *Survivor) SurvivalReason {
 	switch {
 	case s.Terminating() && rel.StuckOn(s) == nil:
 		return StillTerminating
@@ -78,84 +107,97 @@ func holdOn(rel *Release, s *Survivor) SurvivalReason {
 		return CallsDeletedService
 	case s.IsHook() && rel.Environment.Traits.RunsHooks:
 		return UntrackedHook
-	case s.Kept(), s.Manifest != nil && (hasPolicy || s.Manifest.FromCRDs || s.Is(kube.CRD) && rel.Environment.Traits.KeepsCRDs):
+	case s.Kept(), rel.installerLeaves(s.Object):
 		return KeptByPolicy
-	case s.Is(kube.PVC) || s.Is(kube.PV):
+	case s.Is(kube.PVC), s.Is(kube.PV):
 		return RetainedStorage
 	}
 	return NeverDeleted
 }
 
+// installerLeaves reports whether the installer leaves one of the chart's objects on purpose.
+// Helm leaves an object whose resource policy has any value, and not only "keep".
+func (rel *Release) installerLeaves(o *Object) bool {
+	if o.Manifest == nil {
+		return false
+	}
+	_, hasPolicy := o.Meta.Annotations[kube.KeepAnnotation]
+	return hasPolicy || o.Manifest.FromCRDs || o.Is(kube.CRD) && rel.Environment.Traits.KeepsCRDs
+}
+
 // ShouldBeGone reports whether the uninstall is expected to remove an object.
 func (rel *Release) ShouldBeGone(o *Object) bool {
-	switch {
-	case !rel.Owns(o) && (o.Party != record.PartyUser || o.Fate == record.FateKept || o.Fate == record.FateAny):
+	userExpectsRemoval := o.Party == record.PartyUser && o.Fate != record.FateKept && o.Fate != record.FateAny
+	if !rel.Owns(o) && !userExpectsRemoval || o.Kind == "Event" || o.Link == record.LinkNamespace {
 		return false
-	case o.Created.At.IsZero() && o.Manifest == nil, o.Kind == "Event", o.Link == record.LinkNamespace:
+	}
+	if o.Manifest != nil {
+		return true
+	}
+	existedBefore := o.Created.At.IsZero()
+	if existedBefore || kube.InEveryNamespace(o.Ref) {
 		return false
-	case kube.InEveryNamespace(o.Ref) && o.Manifest == nil:
-		return false
-	case o.Is(kube.PV) && o.Manifest == nil && o.ParentObject != nil && !o.ParentObject.Survived():
-		// A provisioner removes such a volume in its own time.
-		return kube.Decode[corev1.PersistentVolume](o.State).Spec.PersistentVolumeReclaimPolicy != corev1.PersistentVolumeReclaimDelete
+	}
+	if o.Is(kube.PV) && o.ParentObject != nil && !o.ParentObject.Survived() {
+		// Once its PVC is gone, a provisioner removes such a PV in its own time, unless the PV is to be retained.
+		policy := kube.Decode[corev1.PersistentVolume](o.State).Spec.PersistentVolumeReclaimPolicy
+		return policy != corev1.PersistentVolumeReclaimDelete
 	}
 	return true
 }
 
-// holder returns the survivor that an object is folded into, or nil.
-func holder(rel *Release, o *Object, left map[*Object]*Survivor) *Object {
-	// What is stuck would stay even if its parent went.
-	holds := func(parent *Object) bool { return left[parent] != nil && (parent.Terminating() || !o.Terminating()) }
-	if o.Link != record.LinkCreator && holds(o.ParentObject) {
-		return o.ParentObject
-	}
-	// A namespace that is kept on purpose does not excuse its contents.
-	if namespace := rel.Objects.Latest(kube.RefTo(kube.Namespace, "", o.Namespace)); holds(namespace) && !namespace.Kept() {
-		return namespace
-	}
-	return nil
-}
-
-// DeadBackends returns the Services that an object has the API server call, and that are gone.
+// DeadBackends returns the Services that are gone, among those that the API server calls because of an object.
 func (rel *Release) DeadBackends(o *Object) []record.Ref {
 	return slices.DeleteFunc(kube.BackendServices(o.Ref, o.State), func(service record.Ref) bool {
-		if last := rel.Objects.Latest(service); last != nil {
-			return last.Survived()
+		if latest := rel.Objects.Latest(service); latest != nil {
+			return latest.Survived()
 		}
-		return service.Namespace != rel.Namespace // elsewhere it may be there unrecorded
+		// Outside the release's namespace, a Service may exist without having been recorded.
+		return service.Namespace != rel.Namespace
 	})
 }
 
-// StuckOn returns the object whose finalizer holds a survivor: itself, or one
-// that it waits for. It is nil when the control plane is only slow.
+// StuckOn returns the object whose finalizer keeps a survivor from going: the survivor itself, or an object
+// that it waits for. It returns nil if the control plane is only slow.
 func (rel *Release) StuckOn(s *Survivor) *Object {
 	candidates := append([]*Object{s.Object}, s.Dependents...)
 	if s.Is(kube.CRD) {
 		candidates = append(candidates, rel.Instances(s.Object)...)
 	}
-	for _, o := range candidates {
-		finalizers := o.BlockingFinalizers()
-		if !o.Survived() || !o.Terminating() || len(finalizers) == 0 || o.IsFixture() {
-			continue
-		}
-		if pod := rel.MountingPod(o); !slices.Equal(finalizers, []string{kube.PVCProtectionFinalizer}) || pod != nil && !pod.Terminating() {
-			return o
-		}
+	if i := slices.IndexFunc(candidates, rel.isStuck); i >= 0 {
+		return candidates[i]
 	}
 	return nil
 }
 
-// Mounter returns a surviving pod that mounts a claim, or nil.
-func (rel *Release) MountingPod(claim *Object) *Object { return rel.mounters()[claim.Ref] }
+// isStuck reports whether an object is terminating and has a finalizer that is not about to be removed.
+func (rel *Release) isStuck(o *Object) bool {
+	finalizers := o.BlockingFinalizers()
+	if !o.Survived() || !o.Terminating() || len(finalizers) == 0 || o.IsFixture() {
+		return false
+	}
+	if slices.Equal(finalizers, []string{kube.PVCProtectionFinalizer}) {
+		pod := rel.MountingPod(o)
+		return pod != nil && !pod.Terminating()
+	}
+	return true
+}
 
+// MountingPod returns a pod that still exists and mounts a PVC, or nil.
+func (rel *Release) MountingPod(pvc *Object) *Object { return rel.mounters()[pvc.Ref] }
+
+// indexMounters maps each PVC to a pod that still exists and mounts it.
 func indexMounters(rel *Release) map[record.Ref]*Object {
-	mounters := map[record.Ref]*Object{}
+	podByPVC := map[record.Ref]*Object{}
 	for _, pod := range rel.Objects.OfKind(kube.Pod) {
-		for _, n := range kube.PodDependencies(pod.Namespace, pod.PodSpec()) {
-			if pod.Survived() && kube.KindOf(n.Ref) == kube.PVC {
-				mounters[n.Ref] = pod
+		if !pod.Survived() {
+			continue
+		}
+		for _, dependency := range kube.PodDependencies(pod.Namespace, pod.PodSpec()) {
+			if kube.KindOf(dependency.Ref) == kube.PVC {
+				podByPVC[dependency.Ref] = pod
 			}
 		}
 	}
-	return mounters
+	return podByPVC
 }

@@ -17,8 +17,8 @@ const (
 var levelsByWord = func() map[string]level {
 	all := map[string]level{}
 	for wordsLevel, words := range map[level]string{
-		harmless:  "trace trc debug debu dbg dbug verbose fine finer finest info inf information informational " +
-"notice note log hint detail statement warn warning wrn",
+		harmless: "trace trc debug debu dbg dbug verbose fine finer finest info inf information informational " +
+			"notice note log hint detail statement warn warning wrn",
 		ambiguous: "crit critical severe alert emerg emergency fail failed failure",
 		severe:    "error err erro eror fatal fata ftl panic pani pnc dpanic",
 	} {
