@@ -122,12 +122,8 @@ func (f valueFinder) walk(list *parse.ListNode, s scope) {
 			}
 		case *parse.TemplateNode:
 			f.use(f.pipeline(node.Pipe, s).paths)
-		case *parse.IfNode:
-			f.branch(&node.BranchNode, s)
-		case *parse.WithNode:
-			f.branch(&node.BranchNode, s)
-		case *parse.RangeNode:
-			f.branch(&node.BranchNode, s)
+		case *parse.IfNode, *parse.WithNode, *parse.RangeNode:
+			f.branch(branchNode(node), s)
 		}
 	}
 }

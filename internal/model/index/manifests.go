@@ -8,6 +8,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/lifecycle/lifecycle/internal/model/gotemplate"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -15,20 +16,20 @@ import (
 // Manifests are the objects that one release rendered.
 type Manifests struct {
 	// All leaves out test hooks, which no install creates.
-	All         []*record.Manifest
-	release     *record.Release
-	byRef       map[record.Ref][]*record.Manifest
-	byKind      map[schema.GroupKind][]*record.Manifest
-	linesByFile map[string][]string
+	All     []*record.Manifest
+	release *record.Release
+	byRef   map[record.Ref][]*record.Manifest
+	byKind  map[schema.GroupKind][]*record.Manifest
+	parsed  map[string]*gotemplate.Template
 }
 
 // ManifestsOf indexes a release's manifests.
 func ManifestsOf(release *record.Release) *Manifests {
 	x := &Manifests{
-		release:     release,
-		byRef:       map[record.Ref][]*record.Manifest{},
-		byKind:      map[schema.GroupKind][]*record.Manifest{},
-		linesByFile: map[string][]string{},
+		release: release,
+		byRef:   map[record.Ref][]*record.Manifest{},
+		byKind:  map[schema.GroupKind][]*record.Manifest{},
+		parsed:  map[string]*gotemplate.Template{},
 	}
 	for i := range release.Manifests {
 		m := &release.Manifests[i]
@@ -88,12 +89,12 @@ func (x *Manifests) sourceOf(o *Object) *record.Manifest {
 	return x.Get(ref)
 }
 
-// Lines returns the lines of one of the chart's files.
-func (x *Manifests) Lines(file string) []string {
-	if x.linesByFile[file] == nil {
-		x.linesByFile[file] = strings.Split(strings.ReplaceAll(x.release.Files[file], "\r\n", "\n"), "\n")
+// Template returns one of the chart's files, parsed. It is empty if the recording lacks the file.
+func (x *Manifests) Template(file string) *gotemplate.Template {
+	if x.parsed[file] == nil {
+		x.parsed[file] = gotemplate.ReadFile(file, x.release.Files[file])
 	}
-	return x.linesByFile[file]
+	return x.parsed[file]
 }
 
 // Names returns the names of the chart's recorded files, sorted.

@@ -4,39 +4,41 @@ import (
 	"fmt"
 	"regexp"
 	"slices"
+	"strconv"
 	"strings"
 
+	"github.com/lifecycle/lifecycle/internal/model/gotemplate"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Annotation returns the line that an annotation was rendered from. Among the
-// branches of a template that is the one with the rendered value.
+// Annotation returns the line that an annotation was rendered from. Among branches, it is the one with the rendered value.
 func (t Template) Annotation(key string) int {
-	if t.lines == nil {
+	if !t.found() {
 		return -1
 	}
-	rendered, set := kube.Metadata(t.Manifest.Body).Annotations[key]
-	lines := t.Children(t.Path("metadata", "annotations"), key)
-	if t.fragment {
-		lines = t.Keyed(key)
+	rendered, isSet := kube.Metadata(t.Manifest.Body).Annotations[key]
+	if !isSet {
+		return -1
 	}
-	for _, line := range lines {
-		if set && (len(lines) == 1 || Unquote(t.Value(line)) == rendered) {
-			return line
-		}
+	if t.isFragment {
+		return t.lineWithValue(t.Keyed(key), rendered)
 	}
-	return -1
+	var lines []int
+	for _, annotations := range t.Children(t.Path("metadata"), "annotations") {
+		lines = append(lines, t.Children(annotations, key)...)
+	}
+	return t.lineWithValue(lines, rendered)
 }
 
-// holding returns the template, or the named one that it includes, in which an annotation is written.
-func (t Template) holding(key string) Template {
-	if t.lines == nil || t.Annotation(key) >= 0 {
+// templateWithAnnotation returns the named template in which an annotation is written, or else the object's own template.
+func (t Template) templateWithAnnotation(key string) Template {
+	metadata := t.Path("metadata")
+	if metadata < 0 || t.Annotation(key) >= 0 {
 		return t
 	}
-	from, to := t.span(t.Path("metadata"))
-	for _, named := range t.included(from, to, includeDepth) {
+	for _, named := range t.included(metadata, t.endOfValue(metadata)) {
 		if named.Annotation(key) >= 0 {
 			return named
 		}
@@ -44,72 +46,86 @@ func (t Template) holding(key string) Template {
 	return t
 }
 
-// DropAnnotation removes an annotation, and the key above it if that has no other.
-func (t Template) DropAnnotation(key string) Change {
-	t = t.holding(key)
-	line := t.Annotation(key)
-	if line > 0 && t.Key(line-1) == "annotations" && !t.Conditional(line-1) {
-		if _, end := t.span(line - 1); end == line+1 {
-			return t.Replace(line-1, line)
-		}
-	}
-	return t.Replace(line, line)
-}
-
 // Annotate sets one annotation, whether or not the object has it.
 func (t Template) Annotate(key, value string) Change {
-	if t.lines == nil {
+	if !t.found() {
 		return t.Place(-1)
 	}
-	if _, set := kube.Metadata(t.Manifest.Body).Annotations[key]; set {
-		if t = t.holding(key); t.Annotation(key) >= 0 {
-			return t.SetValue(t.Annotation(key), value)
-		}
-		return t.setInFlow(key, value)
+	if _, isSet := kube.Metadata(t.Manifest.Body).Annotations[key]; isSet {
+		return t.changeAnnotation(key, value)
 	}
+	// A hook's further annotations go below its first, in the same quotes and under the same condition.
 	if hook := t.Annotation(kube.HookAnnotation); hook >= 0 {
-		return t.Below(hook, quotedLike(t.Text(hook), key)+": "+quotedLike(t.Value(hook), value))
+		return t.Beside(hook, quotedLike(t.Text(hook), key)+": "+quotedLike(t.Value(hook), value))
 	}
 	return t.addAnnotations(key + ": " + value)
 }
 
-// setInFlow changes a value within braces.
-func (t Template) setInFlow(key, value string) Change {
-	entry := regexp.MustCompile(`([{,]\s*["']?` + regexp.QuoteMeta(key) + `["']?\s*:\s*)("[^"]*"|'[^']*'|[\w-]+)`)
-	return t.Rewrite(only(slices.DeleteFunc(t.FindAll(key), func(line int) bool { return !entry.MatchString(t.lines[line]) })), func(text string) string {
-		m := entry.FindStringSubmatch(text)
-		written := quotedLike(m[2], value)
-		if strings.Contains(written, ",") && quotedLike(written, "") == "" {
-			written = `"` + written + `"`
+// changeAnnotation gives another value to an annotation that the object has.
+func (t Template) changeAnnotation(key, value string) Change {
+	holder := t.templateWithAnnotation(key)
+	if line := holder.Annotation(key); line >= 0 {
+		return holder.SetValue(line, value)
+	}
+	// It may be in a mapping in braces, or in the dict that addByMerging writes.
+	inDict := regexp.MustCompile(`(\bdict .*` + regexp.QuoteMeta(strconv.Quote(key)) + ` )("[^"]*")`)
+	for _, entry := range []*regexp.Regexp{flowEntry(key), inDict} {
+		line := only(keepIf(t.FindAll(key), func(line int) bool { return entry.MatchString(t.lines[line]) }))
+		if line < 0 {
+			continue
 		}
-		return strings.Replace(text, m[0], m[1]+written, 1)
+		match := entry.FindStringSubmatch(t.lines[line])
+		whole, beforeValue, old := match[0], match[1], match[2]
+		if old == "" || gotemplate.HasAction(old) {
+			return t.Place(line)
+		}
+		return t.Rewrite(line, func(text string) string {
+			return strings.Replace(text, whole, beforeValue+quotedForFlow(quotedLike(old, value)), 1)
+		})
+	}
+	return t.Place(-1)
+}
+
+// addAnnotations adds annotations that the object lacks, given as lines of "key: value".
+func (t Template) addAnnotations(entries ...string) Change {
+	metadata := t.Path("metadata")
+	lines := t.Children(metadata, "annotations")
+	if len(lines) == 0 {
+		return t.Nest(metadata, append([]string{"annotations:"}, indented(t.indentStep(), entries)...)...)
+	}
+	return t.addUnder(optionalKey{
+		lines:   lines,
+		outer:   t.parsed.BranchOf(metadata),
+		content: entries,
+		add:     func(t Template, line int) Change { return t.Nest(line, entries...) },
 	})
 }
 
-func (t Template) addAnnotations(lines ...string) Change {
-	key := t.Path("metadata", "annotations")
-	if t.lines == nil {
+// DropAnnotation removes an annotation, and "annotations:" too if nothing else stands under it.
+func (t Template) DropAnnotation(key string) Change {
+	holder := t.templateWithAnnotation(key)
+	line := holder.Annotation(key)
+	if line < 0 {
 		return t.Place(-1)
 	}
-	written := kube.Metadata(t.Manifest.Body).Annotations
-	delete(written, kube.TrackingAnnotation) // the installer's
-	if key >= 0 && !t.Conditional(key) || len(written) > 0 {
-		return t.Nest(key, lines...)
+	above := line - 1
+	if holder.Key(above) == "annotations" && !holder.Conditional(above) && holder.endOfValue(above) == line+1 {
+		return holder.Replace(above, line)
 	}
-	return t.Nest(t.Path("metadata"), append([]string{"annotations:"}, indented(t.step(), lines)...)...)
+	return holder.Replace(line, line)
 }
 
-// AddPolicy adds a delete policy to a hook's.
+// AddPolicy adds a delete policy to those of a hook.
 func (t Template) AddPolicy(policy string) Change {
 	return t.Annotate(kube.DeleteAnnotation, strings.Join(ordered.Add(kube.DeletePolicies(t.Manifest.Hook), policy), ","))
 }
 
-// MakeHook turns an ordinary object into a hook that comes before another.
-func (t Template) MakeHook(before *record.Hook) Change {
-	return t.addAnnotations(hookAnnotations(before)...)
+// MakeHook turns an ordinary object into a hook that Helm creates before another hook, which needs it.
+func (t Template) MakeHook(served *record.Hook) Change {
+	return t.addAnnotations(hookAnnotations(served)...)
 }
 
-// hookAnnotations are those of an object that serves a hook, which may be nil.
+// hookAnnotations returns the annotations of an object that a hook needs, or nil if the hook is nil.
 func hookAnnotations(served *record.Hook) []string {
 	if served == nil {
 		return nil
@@ -121,28 +137,24 @@ func hookAnnotations(served *record.Hook) []string {
 	}
 }
 
-// Unhook removes an object's hook annotations.
+// Unhook removes an object's hook annotations, and "annotations:" too if nothing else stands under it.
 func (t Template) Unhook() Change {
-	key, hook := t.Path("metadata", "annotations"), t.Annotation(kube.HookAnnotation)
+	hook := t.Annotation(kube.HookAnnotation)
 	if hook < 0 {
 		return t.Place(-1)
 	}
-	ours := func(line int) bool { return line < t.to && strings.HasPrefix(t.Key(line), kube.HookAnnotation) }
+	isHookAnnotation := func(line int) bool { return line < t.to && strings.HasPrefix(t.Key(line), kube.HookAnnotation) }
 	first, last := hook, hook
-	for ours(first - 1) {
+	for isHookAnnotation(first - 1) {
 		first--
 	}
-	for ours(last + 1) {
+	for isHookAnnotation(last + 1) {
 		last++
 	}
-	others := slices.ContainsFunc(t.Block(key), func(line int) bool { return line < first || line > last })
-	if first == key+1 && !others && (last+1 == t.to || !strings.HasPrefix(t.Text(last+1), "{{") || t.closes(key, last+1)) {
-		first = key
+	annotations := t.parentOf(hook)
+	hasOthers := slices.ContainsFunc(t.Block(annotations), func(line int) bool { return line > last })
+	if first == annotations+1 && !hasOthers && t.lastLineOfEntry(annotations) == last && t.Value(annotations) == "" {
+		first = annotations
 	}
 	return t.Replace(first, last)
-}
-
-// closes reports whether one line is the first of a branch that another ends.
-func (t Template) closes(first, end int) bool {
-	return t.Conditional(first) && strings.Trim(t.Text(end), "{}- ") == "end"
 }

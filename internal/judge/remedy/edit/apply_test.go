@@ -8,14 +8,18 @@ import (
 	"strings"
 	"testing"
 
-	rbacv1 "k8s.io/api/rbac/v1"
-
 	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/internal/sys/testfiles"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-const role = "kind: Role\nmetadata:\n  name: a # hunter2\nrules:\n  - apiGroups: [\"\"]\n    resources: [secrets]\n    verbs: [get]"
+const role = `kind: Role
+metadata:
+  name: a # hunter2
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]`
 
 func chart(t *testing.T, text string) (repository string, folder *os.Root) {
 	t.Helper()
@@ -30,7 +34,9 @@ func chart(t *testing.T, text string) (repository string, folder *os.Root) {
 }
 
 func TestGitTakesTheDiff(t *testing.T) {
-	want := strings.NewReplacer("[get]", "[get, watch]", "metadata:\n", "metadata:\n  namespace: b\n", "name: a", "name: b-a").Replace(role)
+	want := strings.NewReplacer(
+		"[get]", "[get, watch]", "metadata:\n", "metadata:\n  namespace: b\n", "name: a", "name: b-a",
+	).Replace(role)
 	for name, save := range map[string]func(string) string{
 		"plain":               func(text string) string { return text + "\n" },
 		"no final newline":    func(text string) string { return text },
@@ -39,17 +45,19 @@ func TestGitTakesTheDiff(t *testing.T) {
 	} {
 		t.Run(name, func(t *testing.T) {
 			repository, folder := chart(t, save(role))
-			masked := &record.Recording{Release: record.Release{Files: map[string]string{"role.yaml": strings.ReplaceAll(role, "hunter2", "***")}}}
+			masked := &record.Recording{}
+			masked.Release.Files = map[string]string{"role.yaml": strings.ReplaceAll(role, "hunter2", "***")}
 			m := &record.Manifest{
 				Ref: record.Ref{Name: "a"}, Source: record.Source{File: "role.yaml", Line: 1},
 				Body: json.RawMessage(`{"rules":[{"apiGroups":[""],"resources":["secrets"],"verbs":["get"]}]}`),
 			}
-			template := Open(m, index.ManifestsOf(&FromDisk(masked, func(*record.Release) (Folder, []string) { return folder, nil }).Release))
-			verbs := template.AddRules([]rbacv1.PolicyRule{{APIGroups: []string{""}, Resources: []string{"secrets"}, Verbs: []string{"watch"}}}, nil)[0]
+			reread := FromDisk(masked, func(*record.Release) (Folder, []string) { return folder, nil })
+			template := Open(m, index.ManifestsOf(&reread.Release))
+			verbs := template.AddRules(rule("", "secrets", "watch"), nil)[0]
 			var edits []Edit
 			for _, c := range []Change{
 				verbs, verbs, template.Nest(template.Path("metadata"), "namespace: b"),
-				template.Rewrite(template.Path("metadata", "name"), func(text string) string { return strings.Replace(text, ": a", ": b-a", 1) }),
+				template.Rename("b-"),
 			} {
 				e, _ := c.Edit()
 				edits = append(edits, e)

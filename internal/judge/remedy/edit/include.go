@@ -1,157 +1,120 @@
 package edit
 
 import (
-	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/lifecycle/lifecycle/internal/model/gotemplate"
+	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 )
 
-// includeDepth bounds the way through named templates, which may include themselves.
-const includeDepth = 3
+// maxIncludeDepth bounds the way through named templates, which may include themselves.
+const maxIncludeDepth = 3
 
-var (
-	includes = regexp.MustCompile(`\b(?:include|template)\s+("[^"]+")`)
-	control  = regexp.MustCompile(`\{\{-?\s*(if|with|range|define|block|end)\b`)
-)
-
-// included returns the named templates that some lines include, the nearest first.
-func (t Template) included(from, to, depth int) (all []Template) {
-	for _, m := range includes.FindAllStringSubmatch(strings.Join(t.lines[from:to], "\n"), -1) {
-		if named, found := t.named(m[1]); found {
-			all = append(all, named)
+// included returns the named templates that lines[from:to] include, directly or through others, the nearest first.
+func (t Template) included(from, to int) []Template {
+	var all []Template
+	var seen []string
+	names := t.includedNames(from, to)
+	for range maxIncludeDepth {
+		var deeper []string
+		for _, name := range ordered.Without(names, seen) {
+			if named := t.namedTemplate(name); named.found() {
+				all = append(all, named)
+				deeper = ordered.Add(deeper, named.includedNames(named.from, named.to)...)
+			}
 		}
-	}
-	for _, named := range all {
-		if depth > 1 {
-			all = append(all, named.included(named.from, named.to, depth-1)...)
-		}
+		seen = append(seen, names...)
+		names = deeper
 	}
 	return all
 }
 
-// named finds the body of a named template, given its name in quotes.
-func (t Template) named(name string) (Template, bool) {
+func (t Template) includedNames(from, to int) []string {
+	var names []string
+	for _, action := range t.parsed.ActionsIn(from, to-1) {
+		names = ordered.Add(names, action.Includes()...)
+	}
+	return names
+}
+
+// filesMentioning returns the known files of the chart whose text contains a name.
+func (t Template) filesMentioning(name string) []Template {
+	var files []Template
 	for _, file := range t.files.Names() {
-		lines := t.files.Lines(file)
-		start := slices.IndexFunc(lines, func(line string) bool { return strings.Contains(line, "define "+name) })
-		if start < 0 {
-			continue
-		}
-		named := Template{Manifest: t.Manifest, files: t.files, file: file, lines: lines, from: start + 1, kind: start + 1, fragment: true}
-		named.to = max(named.closedBy(start), named.from)
-		return named, true
-	}
-	return Template{}, false
-}
-
-// blocks returns the actions that are open after a line, given those that were before it.
-func blocks(open []string, line string) []string {
-	for _, m := range control.FindAllStringSubmatch(line, -1) {
-		if m[1] != "end" {
-			open = append(open, m[1])
-		} else if len(open) > 0 {
-			open = open[:len(open)-1]
+		if opened := t.openFile(file); strings.Contains(opened.parsed.Text(), name) {
+			files = append(files, opened)
 		}
 	}
-	return open
+	return files
 }
 
-// rebound reports whether the dot is something else than the chart's root after a line, so that only "$" leads there.
-func (t Template) rebound(line int) bool {
-	var open []string
-	for _, text := range t.lines[max(0, line-2000) : line+1] {
-		if strings.Contains(text, "{{") {
-			open = blocks(open, text)
+// namedTemplate returns the lines of a named template from its define to its end, or the zero Template. If charts define
+// the name twice, it takes the definition that Helm does: the one in the file that is nearest to the top chart.
+func (t Template) namedTemplate(name string) Template {
+	if name == "" {
+		return Template{}
+	}
+	files := t.filesMentioning(name)
+	slices.SortStableFunc(files, func(a, b Template) int { return strings.Count(a.file, "/") - strings.Count(b.file, "/") })
+	for _, file := range files {
+		if block := file.parsed.Definition(name); block != nil {
+			file.from = block.Branches[0].Opener.LastLine
+			file.to = block.End.FirstLine + 1
+			file.kindLine = file.from
+			file.isFragment = true
+			return file
 		}
 	}
-	return slices.Contains(open, "with") || slices.Contains(open, "range")
+	return Template{}
 }
 
-var (
-	rootField = regexp.MustCompile(`([{\s(])\.(Release|Values|Chart|Capabilities)\b`)
-	rootDot   = regexp.MustCompile(`\b((?:include|template) "[^"]+") \.( |\))`)
-)
-
-func fromRoot(line string) string {
-	return action.ReplaceAllStringFunc(line, func(text string) string {
-		return rootDot.ReplaceAllString(rootField.ReplaceAllString(text, "${1}$$.${2}"), "${1} $$${2}")
-	})
-}
-
-// span returns the lines from a key to the end of its value, actions included.
-func (t Template) span(key int) (from, to int) {
-	if key < 0 {
-		return 0, 0
-	}
-	for to = key + 1; to < t.to; to++ {
-		text := t.Text(to)
-		deeper := indent(t.lines[to]) > keyIndent(t.lines[key]) || indent(t.lines[to]) == keyIndent(t.lines[key]) && strings.HasPrefix(text, "- ")
-		if text != "" && !deeper && !strings.HasPrefix(text, "{{") && !strings.HasPrefix(text, "#") {
-			break
+// rendersOtherObjects reports whether the object's text may also be that of objects with other names: in another turn of
+// a range, or where the named template that it is in is included again.
+func (t Template) rendersOtherObjects() bool {
+	branch := t.parsed.BranchOf(t.kindLine)
+	for _, around := range branch.Enclosing() {
+		if around.Opener.Kind == gotemplate.Range && t.nameDependsOn(around) {
+			return true
 		}
 	}
-	return key, to
+	return t.isIncludedRepeatedly(branch.DefinedName(), maxIncludeDepth)
 }
 
-var valuesPath = regexp.MustCompile(`\.Values((?:\.\w+)+)`)
-
-// inValues returns values.yaml and the line of the key there that a template's key takes its value from.
-func (t Template) inValues(key int) (Template, int) {
-	from, to := t.span(key)
-	if t.Conditional(key) {
-		from--
+// nameDependsOn reports whether the object's name reads the dot of a range, or a variable that is set within the range.
+func (t Template) nameDependsOn(loop *gotemplate.Branch) bool {
+	inLoop := t.parsed.ActionsIn(loop.Opener.FirstLine, t.to-1)
+	variesInLoop := func(input string) bool {
+		variable, _, _ := strings.Cut(input, ".")
+		return variable == "" || slices.ContainsFunc(inLoop, func(action *gotemplate.Action) bool { return action.Assigns(variable) })
 	}
-	return t.valueOf(strings.Join(t.lines[from:to], "\n"))
-}
-
-// valueOf returns values.yaml and the line there of the last value that a text names, or -1.
-func (t Template) valueOf(text string) (Template, int) {
-	path := valuesPath.FindAllStringSubmatch(text, -1)
-	file := t.file[:max(0, strings.LastIndex(t.file, "templates/"))] + "values.yaml"
-	values := Template{Manifest: t.Manifest, files: t.files, file: file, lines: t.files.Lines(file)}
-	values.to = len(values.lines)
-	values.kind = slices.IndexFunc(values.lines, func(line string) bool { return line != "" && indent(line) == 0 && line[0] != '#' && line[0] != '-' })
-	if len(path) == 0 || values.kind < 0 {
-		return values, -1
-	}
-	return values, values.Path(strings.Split(path[len(path)-1][1], ".")[1:]...)
-}
-
-// SwitchOn has a template render a key that is behind a condition, with a value for one of its children,
-// by way of values.yaml. It returns nothing where that takes more than a flag there, and that value.
-func (t Template) SwitchOn(key int, child, value string) []Change {
-	children := t.Children(key, child)
-	if !t.Conditional(key) || len(children) != 1 {
-		return nil
-	}
-	values, flag := t.valueOf(t.lines[key-1])
-	if flag < 0 || values.Value(flag) != "false" {
-		return nil
-	}
-	changes := []Change{values.SetValue(flag, "true")}
-	if _, line := t.valueOf(t.lines[children[0]]); line >= 0 {
-		if values.Value(line) != value {
-			changes = append(changes, values.SetValue(line, value))
-		}
-	} else if t.Value(children[0]) != value {
-		return nil
-	}
-	return changes
-}
-
-// Conditions returns the "if" actions around the object, the outermost first, if they would hold in another file of the chart.
-func (t Template) Conditions() (actions []string) {
-	if t.lines == nil || !strings.HasPrefix(t.file, "templates/") {
-		return nil
-	}
-	for line := range t.kind {
-		text := t.Text(line)
-		if strings.HasPrefix(text, "{{") && slices.Equal(blocks(nil, text), []string{"if"}) && t.closedBy(line) > t.kind && !t.rebound(line) && !variable.MatchString(text) &&
-			strings.Count(text, "{{") == 1 && !slices.ContainsFunc(t.lines[line:t.kind], elseAction.MatchString) {
-			actions = append(actions, strings.Replace(text, " -}}", " }}", 1))
+	for _, line := range t.nameLines() {
+		for _, action := range t.parsed.ActionsOn(line) {
+			if slices.ContainsFunc(action.Inputs(), variesInLoop) {
+				return true
+			}
 		}
 	}
-	return actions
+	return false
 }
 
-var elseAction = regexp.MustCompile(`\{\{-?\s*else\b`)
+// isIncludedRepeatedly reports whether the known files may render a named template more than once.
+func (t Template) isIncludedRepeatedly(name string, depth int) bool {
+	if name == "" || depth == 0 {
+		return false
+	}
+	var includes []*gotemplate.Action
+	for _, file := range t.filesMentioning(name) {
+		for _, action := range file.parsed.Actions() {
+			if slices.Contains(action.Includes(), name) {
+				includes = append(includes, action)
+			}
+		}
+	}
+	if len(includes) != 1 {
+		return len(includes) > 1
+	}
+	branch := includes[0].Branch
+	inRange := slices.ContainsFunc(branch.Enclosing(), func(b *gotemplate.Branch) bool { return b.Opener.Kind == gotemplate.Range })
+	return inRange || t.isIncludedRepeatedly(branch.DefinedName(), depth-1)
+}

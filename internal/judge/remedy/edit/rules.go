@@ -1,7 +1,6 @@
 package edit
 
 import (
-	"cmp"
 	"reflect"
 	"slices"
 	"strings"
@@ -9,188 +8,184 @@ import (
 	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/yaml"
 
+	"github.com/lifecycle/lifecycle/internal/model/gotemplate"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 )
 
-// AddRules gives a role further rules, each about one resource. It extends a rule
-// that is about that resource and those names alone, since extending a wider one
-// would grant too much. Spell writes a name as the template would.
-func (t Template) AddRules(wanted []rbacv1.PolicyRule, spell func(string) string) (changes []Change) {
+// AddRules gives a role further rules, each about one resource. The function spell writes a name as the template would.
+//
+// It changes only the role's own lines. A list in values.yaml or in a named template stays as it is, since another role
+// may take it too, and since a user may replace it. There is no edit if the role's own lines render other roles as well.
+func (t Template) AddRules(wanted []rbacv1.PolicyRule, spell func(string) string) []Change {
 	key := t.Path("rules")
-	if key < 0 {
+	if key < 0 || t.rendersOtherObjects() {
 		return []Change{t.Place(key)}
 	}
-	rendered := kube.Decode[rbacv1.Role](t.Manifest.Body).Rules
-	holder, list := t.rulesList(key, rendered)
+	var changes []Change
 	var added []rbacv1.PolicyRule
-	for _, w := range wanted {
-		at := slices.IndexFunc(rendered, func(rule rbacv1.PolicyRule) bool {
-			covered := (len(rule.ResourceNames) == 0) == (len(w.ResourceNames) == 0) && len(ordered.Without(w.ResourceNames, rule.ResourceNames)) == 0
-			return covered && slices.Equal(rule.Resources, w.Resources) && slices.Equal(rule.APIGroups, w.APIGroups) && holder.verbsOf(list, rule) >= 0
-		})
-		if at >= 0 {
-			changes = append(changes, holder.extend(holder.verbsOf(list, rendered[at]), w.Verbs))
+	for _, rule := range wanted {
+		if verbs := t.verbsToExtend(key, rule); verbs >= 0 {
+			changes = append(changes, t.extendVerbs(verbs, rule.Verbs))
 		} else {
-			added = append(added, w)
+			added = append(added, rule)
 		}
 	}
 	if len(added) == 0 {
 		return changes
 	}
-	lines := holder.styleOf(list).write(added, spell)
-	switch {
-	case holder.file != t.file && !holder.fragment && !strings.Contains(strings.Join(lines, ""), "{{"): // values hold no actions
-		return append(changes, holder.Above(list[0], lines...))
-	case t.Value(key) == "[]":
-		return append(changes, t.Replace(key, key, append([]string{"rules:"}, lines...)...))
-	}
-	return append(changes, t.Nest(key, lines...))
+	items := t.styleOfRules(key).write(added, spell)
+	outer := t.parsed.BranchOf(t.kindLine).Shared(t.parsed.BranchOf(key))
+	keys := keepIf(t.topLevelKeys("rules"), func(line int) bool { return line >= key && outer.Contains(t.parsed.BranchOf(line)) })
+	return append(changes, t.addUnder(optionalKey{
+		lines:   keys,
+		outer:   outer,
+		content: items,
+		add:     func(t Template, line int) Change { return t.addItems(line, items) },
+	}))
 }
 
-// rulesList returns the lines that a role's rules are written in: under its key, in a named template or in values.yaml.
-func (t Template) rulesList(key int, rendered []rbacv1.PolicyRule) (Template, []int) {
-	if inside := t.Block(key); len(inside) > 0 {
-		return t, inside
+// addItems puts items first in the list under a key.
+func (t Template) addItems(key int, items []string) Change {
+	if t.Value(key) == "[]" {
+		return t.Replace(key, key, append([]string{t.Key(key) + ":"}, items...)...)
 	}
-	from, to := t.span(key)
-	for _, named := range t.included(from, to, 1) {
-		if lines := named.yamlLines(); len(lines) > 0 && strings.HasPrefix(named.Text(lines[0]), "- ") {
-			return named, lines
-		}
+	column := t.childColumn(key, t.keyColumn(key))
+	inside := keepIf(t.Block(key), func(line int) bool { return t.indent(line) == column })
+	hasOtherContent := slices.ContainsFunc(inside, func(line int) bool { return !t.beginsItem(line) }) // such as "[]" in a branch
+	if column == unknownColumn || hasOtherContent || !t.takesChildren(key) {
+		return t.Place(key)
 	}
-	if values, key := t.inValues(key); len(values.Block(key)) > 0 {
-		// Other values may have taken the place of these.
-		var written []rbacv1.PolicyRule
-		if _, end := values.span(key); yaml.Unmarshal([]byte(strings.Join(values.lines[key+1:end], "\n")), &written) == nil && reflect.DeepEqual(written, rendered) {
-			return values, values.Block(key)
-		}
+	alwaysHasItems := slices.ContainsFunc(inside, func(line int) bool {
+		return t.parsed.BranchOf(line) == t.parsed.BranchOf(key)
+	})
+	if alwaysHasItems {
+		return t.insertBelow(key, column, items)
 	}
-	return t, nil
+	draft := t.withValueOnNextLine(key, column)
+	guards, ok := draft.guardsAgainstEmptyLists(key, column)
+	if !ok {
+		return t.Place(key)
+	}
+	draft = draft.spliced(guards...)
+	return t.changeThrough(draft, draft.insertBelow(key, column, items), key)
 }
 
-// ruleStyle is how an author writes rules.
-type ruleStyle struct {
-	quote string
-	// inBraces puts a rule on one line, and itemIndent, if not negative, each item of a list on its own.
-	inBraces   bool
-	itemIndent int
-}
-
-// styleOf goes by the first list of verbs.
-func (t Template) styleOf(list []int) ruleStyle {
-	style := ruleStyle{itemIndent: -1}
-	for _, line := range list {
-		_, verbs, has := strings.Cut(t.lines[line], "verbs:")
-		if !has {
+// guardsAgainstEmptyLists returns splices that put an if around each output under a key that may write an empty list.
+// Such a list is written as "[]", which was valid as the key's only content, but is not beside other items.
+func (t Template) guardsAgainstEmptyLists(key, column int) (guards []splice, ok bool) {
+	for _, output := range t.outputsAt(key, t.endOfValue(key), column) {
+		if !output.mayWriteData(maxIncludeDepth) || isGuarded(output.Action, t.parsed.BranchOf(key)) {
 			continue
 		}
-		style.inBraces = strings.HasPrefix(t.Text(line), "- {")
-		if items := t.Block(line); len(items) > 0 && t.Value(line) == "" {
-			style.itemIndent, verbs = indent(t.lines[items[0]])-keyIndent(t.lines[line]), t.lines[items[0]]
+		data := output.Data("fromYamlArray")
+		if data == "" {
+			return nil, false
 		}
-		if first := strings.TrimLeft(verbs, " [-"); quotedLike(first, "") != "" {
-			style.quote = first[:1]
+		newline := "\n" + strings.Repeat(" ", leadingSpaces(t.lines[output.FirstLine]))
+		spaces, _ := output.Indentation()
+		guarded := []string{
+			gotemplate.Format("if "+data, true, false),
+			output.WithNindent(spaces),
+			gotemplate.Format("end", true, false),
 		}
-		break
+		guards = append(guards, replaceAction(output.Action, strings.Join(guarded, newline)))
 	}
-	return style
+	return guards, true
 }
 
-func (s ruleStyle) write(rules []rbacv1.PolicyRule, spell func(string) string) (lines []string) {
-	for _, rule := range rules {
-		var fields []string
-		for i, items := range [][]string{rule.APIGroups, rule.Resources, rule.ResourceNames, rule.Verbs} {
-			key, written := []string{"apiGroups", "resources", "resourceNames", "verbs"}[i], make([]string, len(items))
-			for n, item := range items {
-				if written[n] = quotedLike(s.quote, scalar(item)); key == "resourceNames" {
-					written[n] = quotedLike(cmp.Or(s.quote, `"`), spell(item))
-				}
-			}
-			switch {
-			case len(items) == 0:
-			case s.itemIndent < 0:
-				fields = append(fields, key+": ["+strings.Join(written, ", ")+"]")
-			default:
-				fields = append(fields, key+":")
-				for _, item := range written {
-					fields = append(fields, strings.Repeat(" ", s.itemIndent)+"- "+item)
-				}
-			}
-		}
-		if s.inBraces {
-			fields = []string{"{" + strings.Join(fields, ", ") + "}"}
-		}
-		lines = append(append(lines, "- "+fields[0]), indented(2, fields[1:])...)
+// isGuarded reports whether an output stands, within an outer branch, under a condition that tests nothing but its data.
+func isGuarded(output *gotemplate.Action, outer *gotemplate.Branch) bool {
+	if output.Branch == outer || !outer.Contains(output.Branch) {
+		return false
 	}
-	return lines
+	keyword, tested, _ := strings.Cut(output.Branch.Opener.Source(), " ")
+	if keyword == "with" {
+		tested = "."
+	}
+	return (keyword == "if" || keyword == "with") && slices.Contains(output.Inputs(), tested)
 }
 
-// scalar quotes a verb, a resource or a group where YAML needs that.
-func scalar(text string) string {
-	if text == "" || strings.HasPrefix(text, "*") {
-		return `"` + text + `"`
-	}
-	return text
-}
-
-// verbsOf finds the "verbs:" line that a rule was rendered from.
-func (t Template) verbsOf(inside []int, rule rbacv1.PolicyRule) int {
-	var verbs int
-	var resources, names bool
-	for i, line := range inside {
-		begins := func(line int) bool { return indent(t.lines[line]) == indent(t.lines[inside[0]]) }
-		if begins(line) {
-			verbs, resources, names = -1, false, len(rule.ResourceNames) == 0
+// verbsToExtend returns the "verbs:" line of a rule that can take the verbs of a wanted one, or -1. That rule must be
+// about the same resource and names alone, since extending a wider one would grant too much.
+func (t Template) verbsToExtend(key int, wanted rbacv1.PolicyRule) int {
+	for _, rule := range kube.Decode[rbacv1.Role](t.Manifest.Body).Rules {
+		sameResource := slices.Equal(rule.Resources, wanted.Resources) && slices.Equal(rule.APIGroups, wanted.APIGroups)
+		bothOrNeitherNamed := (len(rule.ResourceNames) == 0) == (len(wanted.ResourceNames) == 0)
+		if !sameResource || !bothOrNeitherNamed || len(ordered.Without(wanted.ResourceNames, rule.ResourceNames)) > 0 {
+			continue
 		}
-		var inBraces rbacv1.PolicyRule
-		if text, ok := strings.CutPrefix(t.Text(line), "- {"); ok && yaml.Unmarshal([]byte("{"+text), &inBraces) == nil && reflect.DeepEqual(inBraces, rule) {
-			return line
-		}
-		switch items, _ := t.items(line); t.Key(line) {
-		case "resources":
-			resources = resources || slices.Equal(items, rule.Resources)
-		case "resourceNames":
-			names = len(items) > 0 && slices.EqualFunc(items, rule.ResourceNames, renders)
-		case "verbs":
-			if verbs < 0 && slices.Equal(items, rule.Verbs) {
-				verbs = line
+		for _, item := range t.splitItems(t.Block(key)) {
+			if verbs := t.verbsLine(item, rule); verbs >= 0 && !slices.ContainsFunc(item, t.hasAnchor) {
+				return verbs
 			}
-		}
-		if (i+1 == len(inside) || begins(inside[i+1])) && verbs >= 0 && resources && names {
-			return verbs
 		}
 	}
 	return -1
 }
 
-// extend adds items to a list, in the style that it is written in.
-func (t Template) extend(key int, added []string) Change {
-	last := key
-	if t.Value(key) == "" {
-		_, last = t.items(key)
+// splitItems groups the lines of a list by the item that they belong to.
+func (t Template) splitItems(list []int) [][]int {
+	var items [][]int
+	for _, line := range list {
+		if t.indent(line) == t.indent(list[0]) {
+			items = append(items, nil)
+		}
+		items[len(items)-1] = append(items[len(items)-1], line)
 	}
-	list := strings.TrimPrefix(t.Text(last), "-")
-	if last == key {
-		_, list, _ = strings.Cut(list, "verbs")
+	return items
+}
+
+// hasAnchor reports whether a line defines a YAML anchor, through which an edit would reach other rules.
+func (t Template) hasAnchor(line int) bool {
+	return strings.Contains(" "+gotemplate.Mask(cutComment(t.content(line))), " &")
+}
+
+// verbsLine returns the line with the verbs of an item of "rules:", if a rule was rendered from that item, or else -1.
+func (t Template) verbsLine(item []int, rule rbacv1.PolicyRule) int {
+	if text, inBraces := strings.CutPrefix(t.Text(item[0]), "- {"); inBraces {
+		var written rbacv1.PolicyRule
+		if yaml.Unmarshal([]byte("{"+text), &written) == nil && reflect.DeepEqual(written, rule) {
+			return item[0]
+		}
 	}
-	write := scalar
-	if first := strings.TrimLeft(list, ": ["); quotedLike(first, "") != "" {
-		write = func(item string) string { return quotedLike(first, item) }
+	lineOf := func(key string, rendered []string) int {
+		return firstOf(keepIf(slices.Clone(item), func(line int) bool {
+			if t.Key(line) != key {
+				return false
+			}
+			written, _ := t.listItems(line)
+			return slices.Equal(written, rendered) || key == "resourceNames" && slices.EqualFunc(written, rendered, gotemplate.MayRender)
+		}))
 	}
-	var inline string
-	var lines []string
-	for _, item := range added {
-		inline += ", " + write(item)
-		lines = append(lines, "- "+write(item))
+	hasNames := slices.ContainsFunc(item, func(line int) bool { return t.Key(line) == "resourceNames" })
+	namesFit := hasNames && lineOf("resourceNames", rule.ResourceNames) >= 0 || !hasNames && len(rule.ResourceNames) == 0
+	if !namesFit || lineOf("resources", rule.Resources) < 0 {
+		return -1
 	}
-	if last != key {
-		return t.Below(last, lines...)
+	return lineOf("verbs", rule.Verbs)
+}
+
+// extendVerbs adds verbs to the list that begins on a line, in the style that the list is written in.
+func (t Template) extendVerbs(line int, verbs []string) Change {
+	if t.Value(line) == "" {
+		_, last := t.listItems(line)
+		example := strings.TrimLeft(t.Text(last), "- ")
+		var items []string
+		for _, verb := range verbs {
+			items = append(items, "- "+quotedLike(example, scalar(verb)))
+		}
+		return t.insertBelow(last, t.indent(last), items)
 	}
-	return t.Rewrite(key, func(text string) string {
-		at := strings.Index(text, "verbs")
-		items, rest, _ := strings.Cut(text[at:], "]")
-		last := strings.TrimRight(items, " ")
-		return text[:at] + last + inline + items[len(last):] + "]" + rest
+	return t.Rewrite(line, func(text string) string {
+		before, after, _ := strings.Cut(text, "verbs")
+		list, rest, _ := strings.Cut(after, "]")
+		example := strings.TrimLeft(list, ": [")
+		extended := strings.TrimRight(list, " ")
+		padding := list[len(extended):]
+		for _, verb := range verbs {
+			extended += ", " + quotedLike(example, scalar(verb))
+		}
+		return before + "verbs" + extended + padding + "]" + rest
 	})
 }

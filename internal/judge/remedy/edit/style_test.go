@@ -1,7 +1,6 @@
 package edit
 
 import (
-	"errors"
 	"fmt"
 	"math/rand/v2"
 	"slices"
@@ -10,16 +9,9 @@ import (
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
-	helmchart "helm.sh/helm/v3/pkg/chart"
-	"helm.sh/helm/v3/pkg/chartutil"
-	"helm.sh/helm/v3/pkg/engine"
-	rbacv1 "k8s.io/api/rbac/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
-	"github.com/lifecycle/lifecycle/internal/plan/manifest"
-	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 // style is one of the many ways to write the same Role.
@@ -34,7 +26,8 @@ func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choic
 
 func randomStyle(r *rand.Rand) style {
 	return style{
-		step: pick(r, 2, 4), listIndent: pick(r, 0, 2), quote: pick(r, "", `"`, "'"), lineEnd: pick(r, "\n", "\r\n"), comment: pick(r, "", " # why"),
+		step: pick(r, 2, 4), listIndent: pick(r, 0, 2), quote: pick(r, "", `"`, "'"),
+		lineEnd: pick(r, "\n", "\r\n"), comment: pick(r, "", " # why"),
 		blockLists: pick(r, true, false), quotedKeys: pick(r, true, false),
 		around: pick(r, "", "if .Values.enabled", "with .Values.nested", "range .Values.one", "define"),
 		rules:  pick(r, "inline", "braces", "values", "named"), annotation: pick(r, "inline", "braces", "named"),
@@ -55,19 +48,25 @@ func (s style) field(key string, items ...string) []string {
 	return lines
 }
 
-func (s style) chart() map[string]string {
+func (s style) chart() testChart {
 	tab, key := strings.Repeat(" ", s.step), strings.Clone
 	if s.quotedKeys {
 		key = strconv.Quote
 	}
 	fields := slices.Concat(s.field("apiGroups", ""), s.field("resources", "secrets"), s.field("verbs", "get", "delete"))
 	rule := append([]string{"- " + fields[0]}, indented(2, fields[1:])...)
-	entries := []string{key(kube.HookAnnotation) + ": " + quotedLike(s.quote, "post-delete"), key(kube.DeleteAnnotation) + ": " + quotedLike(s.quote, "hook-failed")}
+	entries := []string{
+		key(kube.HookAnnotation) + ": " + quotedLike(s.quote, "post-delete"),
+		key(kube.DeleteAnnotation) + ": " + quotedLike(s.quote, "hook-failed"),
+	}
 	helpers, values := []string{}, []string{"enabled: true", "nested: {a: b}", "one: [a]"}
 	define := func(name string, lines []string) {
 		helpers = slices.Concat(helpers, []string{`{{- define "` + name + `" -}}`}, lines, []string{"{{- end }}"})
 	}
-	role := []string{"apiVersion: rbac.authorization.k8s.io/v1", "kind: Role", "metadata:", tab + "name: " + quotedLike(s.quote, "{{ $.Release.Name }}-a") + s.comment}
+	role := []string{
+		"apiVersion: rbac.authorization.k8s.io/v1", "kind: Role", "metadata:",
+		tab + "name: " + quotedLike(s.quote, "{{ $.Release.Name }}-a") + s.comment,
+	}
 	switch s.annotation {
 	case "inline":
 		role = append(role, tab+"annotations:", tab+tab+entries[0], tab+tab+entries[1]+s.comment)
@@ -77,7 +76,8 @@ func (s style) chart() map[string]string {
 		define("hook", entries)
 		role = append(role, tab+"annotations:", fmt.Sprintf(`%s{{- include "hook" $ | nindent %d }}`, tab+tab, 2*s.step))
 	}
-	switch role = append(role, "rules:"); s.rules {
+	role = append(role, "rules:")
+	switch s.rules {
 	case "inline":
 		role = append(role, indented(s.listIndent, rule)...)
 	case "braces":
@@ -96,29 +96,7 @@ func (s style) chart() map[string]string {
 		role = slices.Concat([]string{"{{- " + s.around + " }}"}, role, []string{"{{- end }}"})
 	}
 	join := func(lines []string) string { return strings.Join(lines, s.lineEnd) + s.lineEnd }
-	return map[string]string{"templates/role.yaml": join(role), "templates/_helpers.tpl": join(helpers), "values.yaml": join(values)}
-}
-
-type folder map[string]string
-
-func (f folder) ReadFile(name string) ([]byte, error) { return []byte(f[name]), nil }
-
-// render returns a chart's objects.
-func render(t *testing.T, files map[string]string) []manifest.Doc {
-	t.Helper()
-	c := &helmchart.Chart{Metadata: &helmchart.Metadata{Name: "shop"}}
-	for _, name := range []string{"templates/role.yaml", "templates/_helpers.tpl"} {
-		c.Templates = append(c.Templates, &helmchart.File{Name: name, Data: []byte(files[name])})
-	}
-	values, err := chartutil.ReadValues([]byte(files["values.yaml"]))
-	rendered, renderErr := engine.Render(c, chartutil.Values{"Values": values, "Release": map[string]any{"Name": "shop", "Namespace": "tenant"}})
-	docs, parseErr := manifest.Parse("templates/role.yaml", rendered["shop/templates/role.yaml"])
-	if err := errors.Join(err, renderErr, parseErr); err != nil {
-		t.Fatalf("%v in\n%s", err, files)
-	}
-	set := manifest.Set{Docs: docs, Files: files}
-	set.Locate()
-	return docs
+	return testChart{objectFile: join(role), helpersFile: join(helpers), "values.yaml": join(values)}
 }
 
 func TestAnEditGivesTheSameObjectsInEveryStyle(t *testing.T) {
@@ -138,32 +116,12 @@ metadata:
   name: tenant-shop-a
   namespace: tenant
 rules:
-- apiGroups:
-  - batch
-  resourceNames:
-  - shop-c
-  resources:
-  - jobs
-  verbs:
-  - get
-- apiGroups:
-  - ""
-  resources:
-  - pods
-  verbs:
-  - list
-- apiGroups:
-  - ""
-  resources:
-  - secrets
-  verbs:
-  - get
-  - delete
-  - watch
+- delete secrets
+- get jobs.batch shop-c
+- get secrets
+- list pods
+- watch secrets
 `
-	rule := func(group, resource, verb string, names ...string) []rbacv1.PolicyRule {
-		return []rbacv1.PolicyRule{{APIGroups: []string{group}, Resources: []string{resource}, ResourceNames: names, Verbs: []string{verb}}}
-	}
 	steps := []func(Template) Change{
 		func(t Template) Change { return t.AddRules(rule("", "secrets", "watch"), nil)[0] },
 		func(t Template) Change { return t.AddRules(rule("", "pods", "list"), nil)[0] },
@@ -185,18 +143,15 @@ rules:
 		files := s.chart()
 		comments := strings.Count(fmt.Sprint(files), "# why")
 		for n, step := range steps {
-			doc := render(t, files)[0]
-			body, _ := doc.MarshalJSON()
-			m := &record.Manifest{Ref: kube.RefOf(doc.Unstructured), Source: doc.Source, Hook: kube.HookOf(doc.Unstructured), Body: body}
-			e, ok := step(Open(m, index.ManifestsOf(&record.Release{Files: files}))).Edit()
-			patches, err := Apply(folder(files), []Edit{e})
-			if !ok || err != nil {
-				t.Fatalf("seed %d, %+v: step %d has no edit that fits: %v\n%s", seed, s, n, err, files)
+			if !files.edit(t, step(files.open(t, 0))) {
+				t.Fatalf("seed %d, %+v: step %d has no edit:\n%s", seed, s, n, files)
 			}
-			files[patches[0].File] = patches[0].New
 		}
 		var got []string
-		for _, doc := range render(t, files) {
+		for _, doc := range files.render(t, "") {
+			if doc.GetKind() == "Role" {
+				doc.Object["rules"] = permissions(doc)
+			}
 			text, _ := yaml.Marshal(doc.Object)
 			got = append(got, string(text))
 		}
