@@ -6,6 +6,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lifecycle/lifecycle/internal/model/gotemplate"
 	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/text/prose"
@@ -13,8 +14,7 @@ import (
 )
 
 var (
-	helmByName  = regexp.MustCompile(`\bHelm\b`)
-	callsLookup = regexp.MustCompile(`\{\{[^}]*\blookup\s`)
+	helmByName = regexp.MustCompile(`\bHelm\b`)
 	// ociVersion matches what Flux adds to the version of a chart from an OCIRepository.
 	ociVersion = regexp.MustCompile(`\d\+[0-9a-f]{12}\b`)
 )
@@ -81,7 +81,7 @@ func onlyHere(rel *index.Release, f *fault) string {
 		return "it runs upgrade hooks on every sync, the first too"
 	case m != nil && m.Hook.On("pre-upgrade", "post-upgrade") && !helms.On("pre-upgrade", "post-upgrade") && rel.Phase(record.PhaseUpgrade) != nil:
 		return "it runs install hooks on every sync, and makes each anew"
-	case f.Code == "new-password" && slices.ContainsFunc(slices.Collect(maps.Values(rel.Files)), callsLookup.MatchString):
+	case f.Code == "new-password" && slices.ContainsFunc(slices.Collect(maps.Values(rel.Files)), gotemplate.CallsLookup):
 		f.remedy(template(rel, m).Place(-1), "Take the password from a value or from a Secret that the user names, such as `existingSecret`.")
 		return "it renders with no cluster, so lookup finds nothing"
 	case f.hook != nil && f.hook.RanInUninstall() && len(outOfTurn(rel, f.hook)) > 0:

@@ -1,9 +1,6 @@
 package judge
 
 import (
-	"fmt"
-	"strings"
-
 	"github.com/lifecycle/lifecycle/internal/judge/remedy/edit"
 	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
@@ -68,9 +65,8 @@ func shorten(rel *index.Release, f *fault) {
 	t := template(rel, m)
 	change := t.Place(t.NameLine())
 	// Nothing refers to a Job by name, so it alone can be renamed in one place.
-	if start, suffix, ok := strings.Cut(t.WrittenName(), " }}"); ok && m.Group == kube.Job.Group && len(m.Name) > limit && strings.HasPrefix(start, "{{") && !strings.Contains(suffix, "{{") {
-		start = strings.Replace(start, "{{ template ", "{{ include ", 1) // only that can begin a pipeline
-		change = t.SetValue(t.NameLine(), fmt.Sprintf(`%s | trunc %d | trimSuffix "-" }}%s`, start, limit-len(suffix), suffix))
+	if m.Group == kube.Job.Group && len(m.Name) > limit {
+		change = t.TruncateName(limit)
 	}
 	f.remedy(change, "Keep its name within %d characters, and each label within 63: cut the release's name with `trunc` before the suffix is added.", limit)
 }

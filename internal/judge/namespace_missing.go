@@ -61,7 +61,7 @@ func unplacedFault(rel *index.Release, m, named *record.Manifest) *fault {
 	t, line := template(rel, m), "namespace: "+namespaceValue(rel)
 	change := t.AddAfter(t.Path("metadata"), "name", line)
 	if key := t.Path("metadata", "namespace"); key >= 0 && !t.Conditional(key) {
-		change = t.SetValue(key, namespaceValue(rel)) // it rendered as empty
+		change = t.SetDefault(key, namespaceValue(rel)) // it rendered as empty
 	}
 	f.remedy(change, "Set metadata.namespace to %s.", namespaceValue(rel))
 	return f

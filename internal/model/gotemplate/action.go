@@ -168,6 +168,9 @@ func FindCalls(text string, functions ...string) []Call {
 	return calls
 }
 
+// CallsLookup reports whether the text of a template calls lookup, with which Helm reads the cluster.
+func CallsLookup(text string) bool { return len(FindCalls(text, "lookup")) > 0 }
+
 // Includes returns the named templates that the action renders, as far as their names are literals.
 func (a *Action) Includes() []string {
 	var names []string
