@@ -6,53 +6,51 @@ import (
 	"encoding/json"
 	"io"
 	"net/http"
-	"strings"
 	"time"
 
 	"k8s.io/client-go/rest"
 
 	"github.com/lifecycle/lifecycle/internal/cluster/proxy"
+	"github.com/lifecycle/lifecycle/internal/record/apirequest"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Config returns credentials whose requests count as an actor's in this session.
-// Its User is record.UserInstaller or record.UserHarness.
+// Config returns a client configuration whose requests this session attributes to an actor.
+// The actor's User is record.UserInstaller or record.UserHarness.
 func (s *Session) Config(as record.Actor) *rest.Config {
 	config := rest.CopyConfig(s.observer.config)
-	config.UserAgent = strings.Join([]string{"lifecycle", s.id, string(as.Party), as.User, as.Release}, "/")
+	config.UserAgent = apirequest.UserAgent(s.id, as)
 	if !s.observer.audited {
 		config.ContentType = "application/json"
-		config.Wrap(func(next http.RoundTripper) http.RoundTripper { return &witness{s, config.UserAgent, next} })
+		config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+			return &writeRecorder{session: s, userAgent: config.UserAgent, next: next}
+		})
 	}
 	return config
 }
 
-// claim recognises our own clients, which share one user, by their user agent.
-func (e *entry) claim(agent string) {
-	if parts := strings.SplitN(agent, "/", 5); len(parts) == 5 && parts[0] == "lifecycle" {
-		e.session = parts[1]
-		e.By = record.Actor{Party: record.Party(parts[2]), User: parts[3], Release: parts[4]}
-	}
+// writeRecorder is a transport that records the writes of our own clients on a cluster without an audit log.
+type writeRecorder struct {
+	session   *Session
+	userAgent string
+	next      http.RoundTripper
 }
 
-// witness stands in for the audit log, for the writes of our own clients.
-type witness struct {
-	session *Session
-	agent   string
-	next    http.RoundTripper
-}
-
-// writeTimeout bounds a write that its caller no longer waits for.
+// writeTimeout bounds a write, which goes on even if its caller no longer waits for it.
 const writeTimeout = 30 * time.Second
 
-func (w *witness) RoundTrip(r *http.Request) (*http.Response, error) {
-	if r.Method == http.MethodGet {
-		response, err := w.next.RoundTrip(r)
-		if err == nil {
-			w.session.ledger.setClock(response)
-		}
-		return response, err
+func (w *writeRecorder) RoundTrip(r *http.Request) (*http.Response, error) {
+	if r.Method != http.MethodGet {
+		return w.sendWrite(r)
 	}
+	response, err := w.next.RoundTrip(r)
+	if err == nil {
+		w.session.ledger.setClock(response)
+	}
+	return response, err
+}
+
+func (w *writeRecorder) sendWrite(r *http.Request) (*http.Response, error) {
 	info, err := proxy.Describe(r)
 	if err != nil {
 		return nil, err
@@ -60,17 +58,22 @@ func (w *witness) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err := r.Context().Err(); err != nil {
 		return nil, err
 	}
-	// A write that is given up may still succeed, and would never be cleaned up.
+	// A write that is canceled may still succeed. We would not learn of its object, and would never clean it up.
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(r.Context()), writeTimeout)
 	defer cancel()
 	r = r.Clone(ctx)
 	r.Header.Set("Accept", "application/json")
 
-	e := &entry{Request: record.Request{
-		At: time.Now(), Verb: info.Verb, Group: info.APIGroup, Resource: info.Resource,
-		Subresource: info.Subresource, Namespace: info.Namespace, Name: info.Name,
+	request := &apirequest.Request{Request: record.Request{
+		At:          time.Now(),
+		Verb:        info.Verb,
+		Group:       info.APIGroup,
+		Resource:    info.Resource,
+		Subresource: info.Subresource,
+		Namespace:   info.Namespace,
+		Name:        info.Name,
 	}}
-	answered, err := w.session.ledger.ask(r, e)
+	noteResponse, err := w.session.ledger.noteRequest(r, request)
 	if err != nil {
 		return nil, err
 	}
@@ -78,21 +81,27 @@ func (w *witness) RoundTrip(r *http.Request) (*http.Response, error) {
 	if err != nil {
 		return nil, err
 	}
-	data, err := io.ReadAll(response.Body)
-	_ = response.Body.Close() // read to its end
+	data, err := peekBody(&response.Body)
 	if err != nil {
 		return nil, err
 	}
-	response.Body = io.NopCloser(bytes.NewReader(data))
 
-	var answer body
-	_ = json.Unmarshal(data, &answer) // what isn't JSON tells nothing more
-	e.Code = response.StatusCode
-	e.claim(w.agent)
-	e.complete(&body{}, &answer)
-	answered()
+	var responseBody apirequest.Body
+	_ = json.Unmarshal(data, &responseBody) // a body that is not JSON adds nothing
+	request.Code = response.StatusCode
+	request.IdentifyOwnClient(w.userAgent)
+	request.CompleteFromBodies(&apirequest.Body{}, &responseBody)
+	noteResponse()
 	w.session.observer.mu.Lock()
 	defer w.session.observer.mu.Unlock()
-	w.session.hear(e)
+	w.session.handleRequest(request)
 	return response, nil
+}
+
+// peekBody reads an HTTP body to its end, and replaces it with one that can be read again.
+func peekBody(body *io.ReadCloser) ([]byte, error) {
+	data, err := io.ReadAll(*body)
+	_ = (*body).Close() // it was only read from
+	*body = io.NopCloser(bytes.NewReader(data))
+	return data, err
 }

@@ -12,92 +12,102 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// blindSpots lists the resources that could not be watched. Where the release
-// has objects of such a kind, nothing can be said about them.
-func (s *Session) blindSpots(r *record.Recording) []record.Gap {
-	needed := map[schema.GroupKind]bool{kube.Pod: true}
+// unwatchedGaps returns the gaps for the resources that could not be watched. A gap makes
+// the run inconclusive if the release has objects of that kind.
+func (s *Session) unwatchedGaps(r *record.Recording) []record.Gap {
+	usedByRelease := map[schema.GroupKind]bool{kube.Pod: true}
 	for _, m := range r.Release.Manifests {
-		needed[kube.KindOf(m.Ref)] = true
+		usedByRelease[kube.KindOf(m.Ref)] = true
 	}
 	o := s.observer
 	o.mu.Lock()
 	defer o.mu.Unlock()
-	found := map[record.Gap][]string{}
-	note := func(message string, blocking bool, name string) {
+	// Resources with the same problem share a gap.
+	resourcesByGap := map[record.Gap][]string{}
+	add := func(message string, blocking bool, resource string) {
 		gap := record.Gap{Kind: record.GapUnwatched, Message: message, Blocking: blocking}
-		found[gap] = append(found[gap], name)
+		resourcesByGap[gap] = append(resourcesByGap[gap], resource)
 	}
-	for name, w := range o.watchers {
-		switch here := w.troubleIn(r.Release.Namespace); {
-		case apierrors.IsForbidden(here):
-			note("the credentials may not list and watch", needed[w.GroupKind()], name.String())
-		case apierrors.IsNotFound(here): // its CRD is just going
-		case here != nil:
-			note(fmt.Sprintf("the watch failed (%v) for", here), needed[w.GroupKind()], name.String())
-		case w.troubleIn("") != nil:
-			note("outside the release's namespaces, the credentials may not list and watch", false, name.String())
-		case s.expired[name] && needed[w.GroupKind()]:
-			note("a watch expired and was resumed, so a short life may have been missed among", false, name.String())
+	for resource, w := range o.watchers {
+		isUsed := usedByRelease[w.GroupKind()]
+		switch err := w.errorIn(r.Release.Namespace); {
+		case apierrors.IsForbidden(err):
+			add("the credentials may not list and watch", isUsed, resource.String())
+		case apierrors.IsNotFound(err): // its CRD is being deleted
+		case err != nil:
+			add(fmt.Sprintf("the watch failed (%v) for", err), isUsed, resource.String())
+		case w.errorIn("") != nil:
+			add("outside the release's namespaces, the credentials may not list and watch", false, resource.String())
+		case s.expiredWatches[resource] && isUsed:
+			add("a watch expired and was resumed, so a short life may have been missed among", false, resource.String())
 		}
 	}
 	for version, err := range o.undiscovered {
-		note(fmt.Sprintf("discovery failed (%v), so nothing was watched in", err), false, version.String())
+		add(fmt.Sprintf("discovery failed (%v), so nothing was watched in", err), false, version.String())
 	}
 	var gaps []record.Gap
-	for gap, names := range found {
-		gap.Message += " " + enumerate(names)
+	for gap, resources := range resourcesByGap {
+		gap.Message += " " + sortedList(resources)
 		gaps = append(gaps, gap)
 	}
 	slices.SortFunc(gaps, func(a, b record.Gap) int { return strings.Compare(a.Message, b.Message) })
 	return gaps
 }
 
-// unexplained lists the survivors that may be the release's, though no chain of origin shows it.
-func (s *Session) unexplained(v *View, r *record.Recording) []record.Gap {
+// unknownOriginGaps returns the gaps for objects that remain and may be the release's, although nothing proves it.
+func (s *Session) unknownOriginGaps(v *View, r *record.Recording) []record.Gap {
 	install := r.Phase(record.PhaseInstall)
 	if install == nil {
 		return nil
 	}
-	var unknown, byRequired []*Object
+	var withoutCreator, fromRequired []*Object
 	for _, o := range v.Objects {
+		isNew := !o.Baseline && !o.Created.At.Before(install.Start)
+		if !isNew || !o.Survived() || !s.usesNamespace(o.Namespace) {
+			continue
+		}
 		switch {
-		case o.Baseline || !o.Survived() || !s.owns(o.Namespace) || o.Created.At.Before(install.Start):
 		case !o.FromLifecycle() && !s.observer.audited && len(o.Owners()) == 0:
-			unknown = append(unknown, o)
+			withoutCreator = append(withoutCreator, o)
 		case o.Party == record.PartyRequired && o.Link == record.LinkCreator && !o.Is(kube.Lease):
-			byRequired = append(byRequired, o)
+			fromRequired = append(fromRequired, o)
 		}
 	}
-	var gaps []record.Gap
-	if len(unknown) > 0 {
-		gaps = append(gaps, record.Gap{Kind: record.GapOrigin, Object: RefIfSingle(unknown), Message: "appeared in the release's namespace and stayed, and without an audit log the creator is unknown: " + Names(unknown)})
-	}
-	if len(byRequired) > 0 {
-		gaps = append(gaps, record.Gap{Kind: record.GapOrigin, Object: RefIfSingle(byRequired), Message: `created by a pod from "requires" without an owner, and stayed: ` + Names(byRequired)})
-	}
-	return gaps
+	return slices.Concat(
+		originGap("appeared in the release's namespace and stayed, and without an audit log the creator is unknown", withoutCreator),
+		originGap(`created by a pod from "requires" without an owner, and stayed`, fromRequired),
+	)
 }
 
-// enumerate lists names in order, or the first few of many.
-func enumerate(names []string) string {
-	const most = 8
+// originGap returns one gap for some objects, or none if there are no objects.
+func originGap(message string, objects []*Object) []record.Gap {
+	if len(objects) == 0 {
+		return nil
+	}
+	return []record.Gap{{Kind: record.GapOrigin, Object: RefIfSingle(objects), Message: message + ": " + Names(objects)}}
+}
+
+// sortedList joins names for a message. Of many names it gives the first few and a count.
+func sortedList(names []string) string {
+	const maxNames = 8
 	slices.Sort(names)
-	if len(names) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(names[:most], ", "), len(names)-most)
+	if len(names) > maxNames {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:maxNames], ", "), len(names)-maxNames)
 	}
 	return strings.Join(names, ", ")
 }
 
-// Names lists objects, or the first few of many.
+// Names lists objects as "Kind/name" for a message. Of many objects it gives the first few and a count.
 func Names(objects []*Object) string {
 	var names []string
 	for _, o := range objects {
 		names = append(names, o.String())
 	}
-	return enumerate(slices.Compact(slices.Sorted(slices.Values(names))))
+	slices.Sort(names)
+	return sortedList(slices.Compact(names))
 }
 
-// RefIfSingle returns the object that a gap about these is about, or nothing if they are several.
+// RefIfSingle returns the reference to the only object in a list, or the zero Ref if there is not exactly one.
 func RefIfSingle(objects []*Object) record.Ref {
 	if len(objects) != 1 {
 		return record.Ref{}

@@ -9,101 +9,142 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/record/apirequest"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// replay gives each object the writes that made, changed and deleted it.
-func (v *View) replay(entries []*entry) {
-	type place struct {
-		resource        schema.GroupResource
-		namespace, name string
-	}
-	lives := map[place][]*Object{}
+// objectAddress is what a request's path says about its object. Without a name, it stands for the whole collection.
+type objectAddress struct {
+	Resource        schema.GroupResource
+	Namespace, Name string
+}
+
+// assignWrites gives each object the requests that created, changed and deleted it. The requests are in order of time.
+func (v *View) assignWrites(requests []*apirequest.Request) {
+	byAddress := map[objectAddress][]*Object{}
 	for _, o := range v.Objects {
 		for _, name := range []string{o.Name, ""} {
-			at := place{o.Resource.GroupResource(), o.Namespace, name}
-			lives[at] = append(lives[at], o)
+			address := objectAddress{Resource: o.Resource.GroupResource(), Namespace: o.Namespace, Name: name}
+			byAddress[address] = append(byAddress[address], o)
 		}
 	}
-	for _, e := range entries {
-		evicted := e.Subresource == "eviction"
-		if !e.isWrite() || !e.succeeded() || e.Subresource != "" && e.Subresource != "scale" && e.Subresource != "finalize" && !evicted {
+	for _, request := range requests {
+		if !request.IsWrite() || !request.Succeeded() || !slices.Contains(historySubresources, request.Subresource) {
 			continue
 		}
-		act := record.Act{At: e.At, By: e.By}
-		for _, o := range v.targets(e, lives[place{e.resource(), e.Namespace, e.Name}]) {
-			o.lastWrite, o.writes = e.At, append(o.writes, e)
-			switch {
-			case evicted || e.Verb == "delete" || e.Verb == "deletecollection":
-				if o.Deleted.At.IsZero() {
-					o.Deleted = act
-				}
-			case e.Code == http.StatusCreated:
-				o.Created = act
-			default:
-				o.Changes = append(o.Changes, act)
-			}
+		address := objectAddress{Resource: request.GroupResource(), Namespace: request.Namespace, Name: request.Name}
+		for _, o := range v.targetsOf(request, byAddress[address]) {
+			o.addWrite(request)
 		}
 	}
 }
 
-// targets returns what a write acted on. The entries of Secrets and of whole
-// collections have no UID, so there it goes by name and by time.
-func (v *View) targets(e *entry, named []*Object) []*Object {
-	if e.uid != "" {
-		if o := v.byUID[string(e.uid)]; o != nil {
+// historySubresources are the subresources whose writes are part of an object's history. "" is the object itself.
+var historySubresources = []string{"", "scale", "finalize", "eviction"}
+
+func (o *Object) addWrite(request *apirequest.Request) {
+	o.writes = append(o.writes, request)
+	act := record.Act{At: request.At, By: request.By}
+	switch {
+	case request.Subresource == "eviction" || request.Verb == "delete" || request.Verb == "deletecollection":
+		if o.Deleted.At.IsZero() {
+			o.Deleted = act
+		}
+	case request.Code == http.StatusCreated:
+		o.Created = act
+	default:
+		o.Changes = append(o.Changes, act)
+	}
+}
+
+// targetsOf returns the objects that a write acted on. The audit log gives no UID for a Secret or
+// a whole collection, so those are picked by time from the candidates: all that ever had the request's address.
+func (v *View) targetsOf(request *apirequest.Request, candidates []*Object) []*Object {
+	if request.UID != "" {
+		if o := v.byUID[string(request.UID)]; o != nil {
 			return []*Object{o}
 		}
 		return nil
 	}
-	if e.Verb == "deletecollection" {
-		selector, err := labels.Parse(e.Selector)
-		return slices.DeleteFunc(slices.Clone(named), func(o *Object) bool {
-			return err != nil || o.seen.deleting.Before(e.At) || o.Created.At.After(e.At) || !selector.Matches(labels.Set(o.Live.GetLabels()))
-		})
+	if request.Verb == "deletecollection" {
+		return deletedByCollection(request, candidates)
 	}
-	for _, o := range named {
-		unborn := !o.Baseline && o.Created.At.IsZero()
-		if e.Code == http.StatusCreated && e.Subresource == "" {
-			if unborn && (e.Name != "" || o.Live.GetGenerateName() != "") {
-				return []*Object{o}
-			}
-		} else if e.Name != "" && !unborn && (o.Survived() || o.Gone.After(e.At) && (o == named[len(named)-1] || o.Deleted.At.IsZero())) {
+	for i, o := range candidates {
+		if isTarget(request, o, i == len(candidates)-1) {
 			return []*Object{o}
 		}
 	}
 	return nil
 }
 
-// finish names the actors in an object's history, and lets the watch fill in
-// what no request tells.
-func (v *View) finish(o *Object) {
+func deletedByCollection(request *apirequest.Request, candidates []*Object) []*Object {
+	selector, err := labels.Parse(request.Selector)
+	if err != nil {
+		return nil
+	}
+	var deleted []*Object
+	for _, o := range candidates {
+		wasThere := !o.Created.At.After(request.At)
+		wentAfterwards := !o.watched.deletionSeen.Before(request.At)
+		if wasThere && wentAfterwards && selector.Matches(labels.Set(o.Live.GetLabels())) {
+			deleted = append(deleted, o)
+		}
+	}
+	return deleted
+}
+
+// isTarget reports whether a write without a UID can have been for an object, given the writes assigned so far.
+func isTarget(request *apirequest.Request, o *Object, isNewest bool) bool {
+	notYetCreated := !o.Baseline && o.Created.At.IsZero()
+	if request.Code == http.StatusCreated && request.Subresource == "" {
+		return notYetCreated && (request.Name != "" || o.Live.GetGenerateName() != "")
+	}
+	if request.Name == "" || notYetCreated {
+		return false
+	}
+	// The watch lags, so a deleted object may seem to be there when the write was already for its successor.
+	wasReplaced := !isNewest && !o.Deleted.At.IsZero()
+	return o.Survived() || o.Gone.After(request.At) && !wasReplaced
+}
+
+// completeHistory fills in from the watch the times that no request gave, and attributes each act to a party.
+func (v *View) completeHistory(o *Object) {
 	if !o.Baseline && o.Created.At.IsZero() {
-		o.Created.At = o.seen.seen
+		o.Created.At = o.watched.firstSeen
 	}
 	if !o.Survived() && !o.Deleted.At.IsZero() {
-		o.Gone = o.lastWrite
+		o.Gone = o.writes[len(o.writes)-1].At // the delete itself, or the removal of the last finalizer
 	}
-	if o.Deleted.At.IsZero() && !o.seen.deleting.IsZero() {
-		o.Deleted.At = o.seen.deleting
-		// A deleted CRD's objects are removed without any request.
+	if o.Deleted.At.IsZero() && !o.watched.deletionSeen.IsZero() {
+		o.Deleted.At = o.watched.deletionSeen
+		// The objects of a deleted CRD are removed without any request.
 		if crd := v.Last(o.Resource.CRD()); crd != nil {
 			o.Deleted.By = crd.Deleted.By
 		}
 	}
-	o.Created.By, o.Deleted.By = v.identify(o.Created.By), v.identify(o.Deleted.By)
+	o.Created.By = v.withParty(o.Created.By)
+	o.Deleted.By = v.withParty(o.Deleted.By)
 	for i := range o.Changes {
-		o.Changes[i].By = v.identify(o.Changes[i].By)
+		o.Changes[i].By = v.withParty(o.Changes[i].By)
 	}
-	o.Changes = slices.DeleteFunc(o.Changes, func(act record.Act) bool { return act.By.Party == "" || act.By.User == record.UserHarness })
+	o.Changes = slices.DeleteFunc(o.Changes, func(act record.Act) bool { return !isInstallerOrPod(act.By) })
 }
 
-// Unaudited returns the objects that appeared within a time, and whose creation
-// the audit log should show and does not.
+// isInstallerOrPod reports whether an actor is an installer or a pod of the lifecycle, and not the control plane or the harness.
+func isInstallerOrPod(actor record.Actor) bool {
+	return actor.Party != "" && actor.User != record.UserHarness
+}
+
+// Unaudited returns the objects that appeared between two times and whose creation is missing from the audit log.
 func (v *View) Unaudited(from, to time.Time) []*Object {
-	return slices.DeleteFunc(slices.Clone(v.Objects), func(o *Object) bool {
-		// The policy leaves out heartbeats, and the API server does not read what it hands to another.
-		exempt := o.Is(kube.Lease) || o.Resource.aggregated
-		return exempt || o.Baseline || o.Created.By.User != "" || o.Created.At.Before(from) || o.Created.At.After(to)
-	})
+	var missing []*Object
+	for _, o := range v.Objects {
+		// The audit policy leaves out Leases, and the API server does not decode what it forwards to an aggregated API.
+		isNeverLogged := o.Is(kube.Lease) || o.Resource.aggregated
+		appeared := !o.Baseline && !o.Created.At.Before(from) && !o.Created.At.After(to)
+		if appeared && !isNeverLogged && o.Created.By.User == "" {
+			missing = append(missing, o)
+		}
+	}
+	return missing
 }

@@ -1,87 +1,83 @@
 package observe
 
 import (
-	"bytes"
-	"context"
 	"encoding/json"
 	"fmt"
-	"io"
 	"net/http"
 	"os"
 	"sync"
 	"time"
 
 	"k8s.io/apimachinery/pkg/api/meta"
-	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes/scheme"
 
+	"github.com/lifecycle/lifecycle/internal/record/apirequest"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// A ledger is a file in which a session notes what it makes, before it does. If
-// its process is killed, another can resume the session from that and clean up.
-// It holds names and UIDs, and nothing of the objects' contents.
+// ledger is a file in which a session notes each object that it creates, before it sends the request.
+// If the process is killed, another process can resume the session from the file and clean up.
+// The file holds names and UIDs, and nothing of the objects' contents.
+//
+// The methods of a nil ledger do nothing.
 type ledger struct {
-	mu    sync.Mutex
-	file  *os.File
-	noted map[string]bool
-	// skew is what must be added to our times to get the cluster's, less up to a second.
-	skew time.Duration
+	mu        sync.Mutex
+	file      *os.File
+	notedUIDs map[string]bool
+	// clockSkew is what must be added to our times to get the cluster's. It may be up to a second too small.
+	clockSkew time.Duration
 }
 
-// note is a line of a ledger. It has one of four sorts.
-type note struct {
-	// At is on the cluster's clock.
+// ledgerLine is one line of a ledger, in JSON. A line sets only some of the fields.
+type ledgerLine struct {
+	// At is when the line was written, on the cluster's clock.
 	At time.Time `json:",omitzero"`
 
-	// The first says how the session began.
+	// Scope and Baseline are on the first line. Baseline lists the objects that existed when the session began.
 	Scope    *Scope      `json:",omitempty"`
 	Baseline []types.UID `json:",omitempty"`
 
-	// Asked is a request that may create an object, and Answered its end.
-	Asked, Answered *address `json:",omitempty"`
+	// Sent notes a request that may create an object, and Answered notes that its response has come.
+	Sent     *objectAddress `json:"Asked,omitempty"`
+	Answered *objectAddress `json:",omitempty"`
 
-	// Made is the UID of an object of the lifecycle.
-	Made string      `json:",omitempty"`
-	Link record.Link `json:",omitempty"`
+	// CreatedUID notes an object that the lifecycle created, and Link says how it came from its parent.
+	CreatedUID string      `json:"Made,omitempty"`
+	Link       record.Link `json:",omitempty"`
 }
 
-type address struct {
-	Resource        schema.GroupResource
-	Namespace, Name string
-}
-
-// KeepLedger has the session note in a new file what it makes. It must come before any request.
+// KeepLedger makes the session note the objects that it creates in a new file. Call it before any request.
 func (s *Session) KeepLedger(path string) error {
 	file, err := os.OpenFile(path, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
 	if err != nil {
 		return err
 	}
-	first := note{Scope: &s.scope}
+	first := ledgerLine{Scope: &s.scope}
 	s.observer.mu.Lock()
-	for _, t := range s.tracks {
-		first.Baseline = append(first.Baseline, t.object.GetUID())
+	for _, tracked := range s.objects {
+		first.Baseline = append(first.Baseline, tracked.object.GetUID())
 	}
 	s.observer.mu.Unlock()
-	s.ledger = &ledger{file: file, noted: map[string]bool{}}
+	s.ledger = &ledger{file: file, notedUIDs: map[string]bool{}}
 	return s.ledger.write(first)
 }
 
-// write does nothing without a ledger, as do the other methods.
-func (l *ledger) write(n note) error {
+func (l *ledger) write(line ledgerLine) error {
 	if l == nil {
 		return nil
 	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	if n.Made != "" && n.Answered == nil && l.noted[n.Made] {
+	isRepeat := line.CreatedUID != "" && line.Answered == nil && l.notedUIDs[line.CreatedUID]
+	if isRepeat {
 		return nil
 	}
-	if n.Scope == nil {
-		l.noted[n.Made], n.At = true, time.Now().Add(l.skew)
+	if line.Scope == nil {
+		l.notedUIDs[line.CreatedUID] = true
+		line.At = time.Now().Add(l.clockSkew)
 	}
-	if err := json.NewEncoder(l.file).Encode(n); err != nil {
+	if err := json.NewEncoder(l.file).Encode(line); err != nil {
 		return fmt.Errorf("noting what the run creates: %w", err)
 	}
 	return nil
@@ -89,133 +85,74 @@ func (l *ledger) write(n note) error {
 
 func (l *ledger) close() {
 	if l != nil {
-		_ = l.file.Close() // each line was written by itself
+		_ = l.file.Close() // nothing is buffered, and each write was checked
 	}
 }
 
+// setClock reads the cluster's time from a response.
 func (l *ledger) setClock(response *http.Response) {
-	if now, err := http.ParseTime(response.Header.Get("Date")); l != nil && err == nil {
+	if l == nil {
+		return
+	}
+	if now, err := http.ParseTime(response.Header.Get("Date")); err == nil {
 		l.mu.Lock()
 		defer l.mu.Unlock()
-		l.skew = time.Until(now)
+		l.clockSkew = time.Until(now)
 	}
 }
 
-// ask notes a write that is about to be sent, and returns the function that notes its answer.
-func (l *ledger) ask(r *http.Request, e *entry) (answered func(), err error) {
-	if l == nil || e.Subresource != "" || r.Method == http.MethodDelete {
+// noteRequest notes a write that is about to be sent. The caller calls noteResponse once request holds the outcome.
+func (l *ledger) noteRequest(r *http.Request, request *apirequest.Request) (noteResponse func(), err error) {
+	if l == nil || request.Subresource != "" || r.Method == http.MethodDelete {
 		return func() {}, nil
 	}
-	to := address{e.resource(), e.Namespace, e.Name}
-	if to.Resource == namespaces {
-		to.Namespace = ""
+	address := objectAddress{Resource: request.GroupResource(), Namespace: request.Namespace, Name: request.Name}
+	if address.Resource == namespaces {
+		address.Namespace = ""
 	}
-	if to.Name == "" && r.Body != nil {
-		data, err := io.ReadAll(r.Body)
-		if _ = r.Body.Close(); err != nil {
+	if address.Name == "" && r.Body != nil {
+		data, err := peekBody(&r.Body)
+		if err != nil {
 			return nil, err
 		}
-		r.Body, to.Name = io.NopCloser(bytes.NewReader(data)), nameIn(data)
+		address.Name = objectNameIn(data)
 	}
-	return func() {
-		n := note{Answered: &to}
-		if e.Code == http.StatusCreated {
-			n.Made = string(e.uid)
+	noteResponse = func() {
+		line := ledgerLine{Answered: &address}
+		if request.Code == http.StatusCreated {
+			line.CreatedUID = string(request.UID)
 		}
-		_ = l.write(n) // the request's own note stands for it then
-	}, l.write(note{Asked: &to})
+		_ = l.write(line) // if this fails, the line for the request is enough to find the object
+	}
+	return noteResponse, l.write(ledgerLine{Sent: &address})
 }
 
-// nameIn returns the name of an object in JSON or protobuf, or "".
-func nameIn(data []byte) string {
-	var object body
-	if json.Unmarshal(data, &object) == nil {
-		return object.Metadata.Name
+// objectNameIn returns the name of an object that is encoded in JSON or protobuf, or "".
+func objectNameIn(data []byte) string {
+	var body apirequest.Body
+	if json.Unmarshal(data, &body) == nil {
+		return body.Metadata.Name
 	}
-	if typed, _, err := scheme.Codecs.UniversalDeserializer().Decode(data, nil, nil); err == nil {
-		if metadata, err := meta.Accessor(typed); err == nil {
-			return metadata.GetName()
-		}
+	object, _, err := scheme.Codecs.UniversalDeserializer().Decode(data, nil, nil)
+	if err != nil {
+		return ""
 	}
-	return ""
+	metadata, err := meta.Accessor(object)
+	if err != nil {
+		return ""
+	}
+	return metadata.GetName()
 }
 
-// follow notes what controllers made for the lifecycle, since its parent may be gone when the session is resumed.
-func (l *ledger) follow(v *View) {
+// noteObjects notes the lifecycle's objects in a view. That adds those that controllers created,
+// which a resumed session could not trace once their parents are gone.
+func (l *ledger) noteObjects(v *View) {
 	if l == nil {
 		return
 	}
 	for _, o := range v.Objects {
 		if o.FromLifecycle() && o.Survived() && o.Link != record.LinkNamespace {
-			_ = l.write(note{Made: o.UID, Link: o.Link}) // the next request fails for it
-		}
-	}
-}
-
-// past is what a ledger tells.
-type past struct {
-	scope    Scope
-	baseline map[types.UID]bool
-	made     map[string]record.Link
-	// unanswered says when each request was sent that the process did not live to see the end of.
-	unanswered map[address]time.Time
-	last       time.Time
-}
-
-func readLedger(path string) (*past, error) {
-	text, err := os.ReadFile(path)
-	if err != nil {
-		return nil, err
-	}
-	p := &past{baseline: map[types.UID]bool{}, made: map[string]record.Link{}, unanswered: map[address]time.Time{}}
-	for line := range bytes.Lines(text) {
-		var n note
-		if json.Unmarshal(line, &n) != nil {
-			continue // it was cut short, and so never acted on
-		}
-		switch p.last = n.At; {
-		case n.Scope != nil:
-			p.scope = *n.Scope
-		case n.Asked != nil:
-			p.unanswered[*n.Asked] = n.At
-		case n.Answered != nil:
-			delete(p.unanswered, *n.Answered)
-		}
-		for _, uid := range n.Baseline {
-			p.baseline[uid] = true
-		}
-		if n.Made != "" {
-			p.made[n.Made] = n.Link
-		}
-	}
-	return p, nil
-}
-
-// Resume takes up the session of a ledger. What that made is the lifecycle's, with all that has come of it since.
-// Last is when the session was last known to be alive, on the cluster's clock.
-func (o *Observer) Resume(ctx context.Context, path string) (s *Session, last time.Time, err error) {
-	p, err := readLedger(path)
-	if err != nil {
-		return nil, last, err
-	}
-	s, err = o.begin(ctx, p.scope, nil, p)
-	return s, p.last, err
-}
-
-// claim starts an object's chain of origin if the ledger knows it. It does nothing without one.
-func (p *past) claim(o *Object) {
-	if p == nil || o.Baseline {
-		return
-	}
-	link, made := p.made[o.UID]
-	if asked, open := p.unanswered[address{o.Resource.GroupResource(), o.Namespace, o.Name}]; open && !made {
-		created := o.Live.GetCreationTimestamp().Time
-		made = !created.Before(asked.Truncate(time.Second)) && created.Before(asked.Add(writeTimeout))
-	}
-	if made {
-		o.traced, o.Party = true, record.PartyRelease
-		if link == record.LinkController { // a volume must go by way of its claim
-			o.Link = link
+			_ = l.write(ledgerLine{CreatedUID: o.UID, Link: o.Link}) // if the file is broken, the next request reports it
 		}
 	}
 }

@@ -1,6 +1,8 @@
-// Package observe is the recorder. One Observer watches every resource of a
-// cluster and follows its audit log. A Session gathers what belongs to one
-// lifecycle, and turns it into a View to wait on and a Recording to keep.
+// Package observe records what happens on a cluster.
+//
+// One Observer watches every resource of a cluster and follows its audit log. A Session collects the part
+// of that which belongs to one lifecycle, that is, to one install and uninstall of a scenario. A session
+// offers a View of the current moment, for code that waits, and fills in the Recording that is judged.
 package observe
 
 import (
@@ -12,9 +14,7 @@ import (
 	"sync"
 	"time"
 
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
-	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/dynamic"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/metadata"
@@ -29,64 +29,45 @@ type Observer struct {
 	dynamic  dynamic.Interface
 	metadata metadata.Interface
 	typed    kubernetes.Interface
-	audited  bool
-	// key makes the fingerprints of Secret values useless outside this run.
-	key []byte
+	// audited is set if the cluster has an audit log that we can read.
+	audited bool
+	// fingerprintKey is random and never stored, which makes the fingerprints of Secret values useless outside this run.
+	fingerprintKey []byte
 
-	// ctx ends at Close, or with the cause when the recorder fails.
+	// ctx ends at Close, or when the recorder fails. Its cause then says why.
 	ctx     context.Context
 	cancel  context.CancelCauseFunc
 	running sync.WaitGroup
 
-	// mu guards all below, and the contents of every watcher, life and Session.
+	// mu guards the fields below, and the contents of every watcher, watchedObject and Session.
 	mu       sync.Mutex
-	changed  signal
+	changed  changeNotifier
 	watchers map[schema.GroupResource]*watcher
-	// undiscovered holds the API versions that discovery failed for.
+	// undiscovered holds the error for each API version that discovery failed for.
 	undiscovered map[schema.GroupVersion]error
 	sessions     map[*Session]bool
-	markers      map[string]time.Time
-	// skew is what must be added to the cluster's times to get ours.
-	skew time.Duration
-	// collected says when the garbage collector last began to watch a resource.
-	collected map[schema.GroupResource]time.Time
+	// markers holds, by name, when the audit log says that each marker request arrived.
+	markers map[string]time.Time
+	// clockSkew is what must be added to the cluster's times to get ours.
+	clockSkew time.Duration
+	// garbageCollectorWatches says when the garbage collector last began to watch each resource.
+	garbageCollectorWatches map[schema.GroupResource]time.Time
 }
 
-// life is an object as its watch showed it. The times are when we saw things.
-type life struct {
-	resource *Resource
-	// object is replaced, never changed, so it can be read without the lock.
-	object *unstructured.Unstructured
-	// owners are all that it ever had: orphaning removes the references.
-	owners                        []types.UID
-	seen, changed, deleting, gone time.Time
-}
-
-// signal wakes those who wait for a change. Its user holds the Observer's lock.
-type signal struct{ next chan struct{} }
-
-func (s *signal) wait() <-chan struct{} {
-	if s.next == nil {
-		s.next = make(chan struct{})
-	}
-	return s.next
-}
-
-func (s *signal) fire() {
-	if s.next != nil {
-		close(s.next)
-		s.next = nil
-	}
-}
-
-// Start begins to record a cluster, and returns once it has seen what is there.
+// Start begins to record a cluster. It returns once it has listed all that is there.
 func Start(ctx context.Context, c cluster.Cluster) (*Observer, error) {
 	o := &Observer{
-		config: c.Config(), key: []byte(rand.Text()),
-		watchers: map[schema.GroupResource]*watcher{}, undiscovered: map[schema.GroupVersion]error{},
-		sessions: map[*Session]bool{}, markers: map[string]time.Time{}, collected: map[schema.GroupResource]time.Time{},
+		config:                  c.Config(),
+		fingerprintKey:          []byte(rand.Text()),
+		watchers:                map[schema.GroupResource]*watcher{},
+		undiscovered:            map[schema.GroupVersion]error{},
+		sessions:                map[*Session]bool{},
+		markers:                 map[string]time.Time{},
+		garbageCollectorWatches: map[schema.GroupResource]time.Time{},
 	}
-	o.config.QPS, o.config.WarningHandler, o.config.UserAgent = -1, rest.NoWarnings{}, "lifecycle-recorder"
+	o.config.QPS = -1 // no rate limit
+	o.config.WarningHandler = rest.NoWarnings{}
+	o.config.UserAgent = "lifecycle-recorder"
 	o.ctx, o.cancel = context.WithCancelCause(context.WithoutCancel(ctx))
 	if err := o.start(ctx, c); err != nil {
 		o.Close()
@@ -95,35 +76,41 @@ func Start(ctx context.Context, c cluster.Cluster) (*Observer, error) {
 	return o, nil
 }
 
-func (o *Observer) start(ctx context.Context, c cluster.Cluster) (err error) {
-	watching := rest.CopyConfig(o.config)
-	watching.Wrap(func(next http.RoundTripper) http.RoundTripper { return sentinel{o, next} })
-	if o.dynamic, err = dynamic.NewForConfig(watching); err != nil {
+func (o *Observer) start(ctx context.Context, c cluster.Cluster) error {
+	if err := o.createClients(); err != nil {
+		return err
+	}
+	auditLog, err := c.Audit(o.ctx)
+	if err != nil && !errors.Is(err, cluster.ErrNoAudit) {
+		return err
+	}
+	if err == nil {
+		o.audited = true
+		o.running.Go(func() { o.followAuditLog(auditLog) })
+	}
+	if err := o.discover(ctx); err != nil {
+		return err
+	}
+	if err := o.waitUntil(ctx, &o.changed, o.allStreamsTried); err != nil {
+		return err
+	}
+	return o.measureClockSkew(ctx)
+}
+
+func (o *Observer) createClients() (err error) {
+	watchConfig := rest.CopyConfig(o.config)
+	watchConfig.Wrap(func(next http.RoundTripper) http.RoundTripper { return outageDetector{observer: o, next: next} })
+	if o.dynamic, err = dynamic.NewForConfig(watchConfig); err != nil {
 		return err
 	}
 	if o.metadata, err = metadata.NewForConfig(o.config); err != nil {
 		return err
 	}
-	if o.typed, err = kubernetes.NewForConfig(o.config); err != nil {
-		return err
-	}
-	switch log, err := c.Audit(o.ctx); {
-	case err == nil:
-		o.audited = true
-		o.running.Go(func() { o.follow(log) })
-	case !errors.Is(err, cluster.ErrNoAudit):
-		return err
-	}
-	if err := o.discover(ctx); err != nil {
-		return err
-	}
-	if err := o.until(ctx, &o.changed, o.allListed); err != nil {
-		return err
-	}
-	return o.calibrate(ctx)
+	o.typed, err = kubernetes.NewForConfig(o.config)
+	return err
 }
 
-// Close ends the recording.
+// Close stops the watches and the reading of logs, and waits for them to end.
 func (o *Observer) Close() {
 	o.cancel(errors.New("the recorder was closed"))
 	o.running.Wait()
@@ -132,28 +119,46 @@ func (o *Observer) Close() {
 // Audited reports whether the cluster has an audit log.
 func (o *Observer) Audited() bool { return o.audited }
 
-// Context ends when the recorder fails, with the failure as its cause.
+// Context returns a context that ends when the recorder fails or is closed. Its cause says why.
 func (o *Observer) Context() context.Context { return o.ctx }
 
-// patience bounds the recorder's own waits: for a watch or the audit log to
-// show what the API server has already confirmed.
-const patience = time.Minute
+// changeNotifier wakes the goroutines that wait for a change. Its user holds the Observer's lock.
+type changeNotifier struct{ channel chan struct{} }
 
-// until waits for a condition, which it tests under the lock.
-func (o *Observer) until(ctx context.Context, changed *signal, condition func() bool) error {
-	timeout := time.NewTimer(patience)
+// next returns a channel that is closed at the next change.
+func (n *changeNotifier) next() <-chan struct{} {
+	if n.channel == nil {
+		n.channel = make(chan struct{})
+	}
+	return n.channel
+}
+
+func (n *changeNotifier) notify() {
+	if n.channel != nil {
+		close(n.channel)
+		n.channel = nil
+	}
+}
+
+// catchUpTimeout bounds the wait for a watch or the audit log to show what the API server has already confirmed.
+const catchUpTimeout = time.Minute
+
+// waitUntil waits for a condition, which it tests under the Observer's lock after each change.
+func (o *Observer) waitUntil(ctx context.Context, changed *changeNotifier, condition func() bool) error {
+	timeout := time.NewTimer(catchUpTimeout)
 	defer timeout.Stop()
 	for {
 		o.mu.Lock()
-		done, next := condition(), changed.wait()
+		done := condition()
+		nextChange := changed.next()
 		o.mu.Unlock()
 		if done {
 			return nil
 		}
 		select {
-		case <-next:
+		case <-nextChange:
 		case <-timeout.C:
-			return fmt.Errorf("the recorder did not catch up with the cluster in %s", patience)
+			return fmt.Errorf("the recorder did not catch up with the cluster in %s", catchUpTimeout)
 		case <-o.ctx.Done():
 			return context.Cause(o.ctx)
 		case <-ctx.Done():

@@ -11,36 +11,46 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// trace finds an object's parent in the chain of origin, and with it its party and release.
-func (v *View) trace(o *Object) {
-	if o.traced {
+// traceOrigin finds out which party and release an object belongs to. An object that one of our own
+// clients created belongs to that client's party. Any other belongs to the party of the object that it came from.
+func (v *View) traceOrigin(o *Object) {
+	if o.originKnown {
 		return
 	}
-	o.traced, o.Party = true, record.PartyCluster // which also ends a cycle of owners
-	switch {
-	case o.Baseline:
-	case o.Created.By.Party != "" && o.Created.By.User != record.UserHarness && isHelmRelease(o.Live):
-		o.Party, o.Release = record.PartyHarness, o.Created.By.Release
-	case o.Created.By.Party != "":
-		o.Party, o.Release = o.Created.By.Party, o.Created.By.Release
-	default:
-		for link, parent := range v.candidates(o) {
-			if parent == nil {
-				continue
-			}
-			if v.trace(parent); parent.FromLifecycle() {
-				o.Party, o.Release, o.Parent, o.Link = parent.Party, parent.Release, parent.UID, link
-				return
-			}
+	// Setting these first also ends the recursion if owner references form a cycle.
+	o.originKnown = true
+	o.Party = record.PartyCluster
+	if o.Baseline {
+		return
+	}
+	if creator := o.Created.By; creator.Party != "" {
+		o.Party = creator.Party
+		o.Release = creator.Release
+		if isHelmReleaseSecret(o.Live) && creator.User != record.UserHarness {
+			o.Party = record.PartyHarness
+		}
+		return
+	}
+	for link, parent := range v.possibleParents(o) {
+		if parent == nil {
+			continue
+		}
+		v.traceOrigin(parent)
+		if parent.FromLifecycle() {
+			o.Party = parent.Party
+			o.Release = parent.Release
+			o.Parent = parent.UID
+			o.Link = link
+			return
 		}
 	}
 }
 
-// candidates yields what an object may have come from, the most telling first.
-func (v *View) candidates(o *Object) iter.Seq2[record.Link, *Object] {
+// possibleParents yields the objects that an object may have come from, best evidence first. Some are nil.
+func (v *View) possibleParents(o *Object) iter.Seq2[record.Link, *Object] {
 	return func(yield func(record.Link, *Object) bool) {
-		creator := v.creator(o.Created.By)
-		if creator == nil && o.Is(kube.PVC) && !yield(record.LinkClaimTemplate, v.claimant(o)) {
+		creator := v.podOrServiceAccountOf(o.Created.By)
+		if creator == nil && o.Is(kube.PVC) && !yield(record.LinkClaimTemplate, v.statefulSetOf(o)) {
 			return
 		}
 		for _, uid := range o.Owners() {
@@ -48,17 +58,18 @@ func (v *View) candidates(o *Object) iter.Seq2[record.Link, *Object] {
 				return
 			}
 		}
-		_ = yield(record.LinkController, v.madeFor(o)) &&
-			yield(record.LinkCreator, creator) &&
-			yield(record.LinkNamespace, v.comesWith(o))
+		if yield(record.LinkController, v.implicitOwnerOf(o)) && yield(record.LinkCreator, creator) {
+			yield(record.LinkNamespace, v.namespaceIfDefaultObject(o))
+		}
 	}
 }
 
-// creator returns the pod, or else the account, that acted, if it is of this lifecycle.
-func (v *View) creator(actor record.Actor) *Object {
+// podOrServiceAccountOf returns the pod that an actor is, or else its ServiceAccount.
+// It returns nil if the actor is neither, or was there before the session began.
+func (v *View) podOrServiceAccountOf(actor record.Actor) *Object {
 	found := v.byUID[actor.Pod]
-	if account, ok := kube.ServiceAccountOfUser(actor.User); ok && found == nil {
-		found = v.Last(account)
+	if serviceAccount, ok := kube.ServiceAccountOfUser(actor.User); ok && found == nil {
+		found = v.Last(serviceAccount)
 	}
 	if found == nil || found.Baseline {
 		return nil
@@ -66,64 +77,78 @@ func (v *View) creator(actor record.Actor) *Object {
 	return found
 }
 
-// identify gives a pod's request the pod's party and release.
-func (v *View) identify(actor record.Actor) record.Actor {
-	if creator := v.creator(actor); creator != nil && creator.FromLifecycle() {
-		actor.Party, actor.Release = creator.Party, creator.Release
+// withParty returns an actor with the party and the release of its pod or ServiceAccount.
+func (v *View) withParty(actor record.Actor) record.Actor {
+	if object := v.podOrServiceAccountOf(actor); object != nil && object.FromLifecycle() {
+		actor.Party = object.Party
+		actor.Release = object.Release
 	}
 	return actor
 }
 
-var ordinal = regexp.MustCompile(`-\d+$`)
+var ordinalSuffix = regexp.MustCompile(`-\d+$`)
 
-// claimant returns the StatefulSet that a claim is named after: TEMPLATE-SET-ORDINAL.
-func (v *View) claimant(claim *Object) *Object {
-	stem := ordinal.ReplaceAllString(claim.Name, "")
-	for i, c := range stem {
+// statefulSetOf returns the StatefulSet that a PVC is named after, as TEMPLATE-STATEFULSET-ORDINAL, or nil.
+func (v *View) statefulSetOf(pvc *Object) *Object {
+	name := ordinalSuffix.ReplaceAllString(pvc.Name, "")
+	// Both parts may contain dashes, so each dash is tried as the one between them.
+	for i, c := range name {
 		if c != '-' {
 			continue
 		}
-		for _, set := range v.byName[kube.RefTo(kube.StatefulSet, claim.Namespace, stem[i+1:])] {
-			for _, template := range kube.As[appsv1.StatefulSet](set.Live).Spec.VolumeClaimTemplates {
-				if template.Name == stem[:i] && (set.Survived() || set.Gone.After(claim.seen.seen)) {
-					return set
-				}
+		for _, set := range v.byName[kube.RefTo(kube.StatefulSet, pvc.Namespace, name[i+1:])] {
+			if set.outlivesCreationOf(pvc) && hasClaimTemplate(set, name[:i]) {
+				return set
 			}
 		}
 	}
 	return nil
 }
 
-// madeFor returns the object that a controller made this one for, without naming an owner.
-func (v *View) madeFor(o *Object) *Object {
-	field := func(path ...string) string { return kube.Field(o.Live, path...) }
+func hasClaimTemplate(statefulSet *Object, name string) bool {
+	for _, template := range kube.As[appsv1.StatefulSet](statefulSet.Live).Spec.VolumeClaimTemplates {
+		if template.Name == name {
+			return true
+		}
+	}
+	return false
+}
+
+// outlivesCreationOf reports whether o was not yet gone when another object appeared.
+func (o *Object) outlivesCreationOf(other *Object) bool {
+	return o.Survived() || o.Gone.After(other.watched.firstSeen)
+}
+
+// implicitOwnerOf returns the object that a controller created o for without setting an owner reference, or nil.
+// That is the PVC of a PersistentVolume, the Service of an Endpoints, or the ServiceAccount of a token Secret.
+func (v *View) implicitOwnerOf(o *Object) *Object {
 	switch o.Resource.GroupKind().String() {
 	case "PersistentVolume":
-		return v.byUID[field("spec", "claimRef", "uid")]
+		return v.byUID[kube.Field(o.Live, "spec", "claimRef", "uid")]
 	case "Endpoints":
-		return v.contemporary(o, kube.RefTo(kube.Service, o.Namespace, o.Name))
+		return v.namedAtCreationOf(o, kube.RefTo(kube.Service, o.Namespace, o.Name))
 	case "Secret":
-		if v.creator(o.Created.By) == nil {
-			return v.byUID[field("metadata", "annotations", corev1.ServiceAccountUIDKey)]
+		if v.podOrServiceAccountOf(o.Created.By) == nil {
+			return v.byUID[kube.Field(o.Live, "metadata", "annotations", corev1.ServiceAccountUIDKey)]
 		}
 	}
 	return nil
 }
 
-// contemporary returns the object that had a name when o appeared.
-func (v *View) contemporary(o *Object, ref record.Ref) *Object {
+// namedAtCreationOf returns the object that had a name when o appeared, or else the last that had it, or nil.
+func (v *View) namedAtCreationOf(o *Object, ref record.Ref) *Object {
 	for _, candidate := range v.byName[ref] {
-		if candidate.Survived() || candidate.Gone.After(o.seen.seen) {
+		if candidate.outlivesCreationOf(o) {
 			return candidate
 		}
 	}
 	return v.Last(ref)
 }
 
-// comesWith returns the namespace of an object that every namespace gets.
-func (v *View) comesWith(o *Object) *Object {
+// namespaceIfDefaultObject returns the Namespace of an object that Kubernetes creates in every namespace, or nil.
+func (v *View) namespaceIfDefaultObject(o *Object) *Object {
 	if !kube.InEveryNamespace(o.Ref) {
 		return nil
 	}
-	return v.contemporary(o, kube.RefTo(kube.Namespace, "", o.Namespace))
+	return v.namedAtCreationOf(o, kube.RefTo(kube.Namespace, "", o.Namespace))
 }

@@ -8,31 +8,32 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// sentinel notices an API server that is away, however briefly. The watches
-// would be resumed, but a hook's requests may have failed meanwhile, and those
-// under way are never logged. It sits below client-go, which retries in silence.
-type sentinel struct {
+// outageDetector is a transport that notices when the API server is unreachable, however briefly. The watches
+// would resume, but a hook's requests may have failed meanwhile, and those under way never reach the audit log.
+// It has to be a transport because client-go retries without telling its caller.
+type outageDetector struct {
 	observer *Observer
 	next     http.RoundTripper
 }
 
-func (s sentinel) RoundTrip(r *http.Request) (*http.Response, error) {
-	response, err := s.next.RoundTrip(r)
-	// One resource will do, and other paths may lead on to a chart's own server.
-	if !strings.HasPrefix(r.URL.Path, "/api/v1/") || !strings.HasSuffix(r.URL.Path, "/pods") || r.Context().Err() != nil {
+func (d outageDetector) RoundTrip(r *http.Request) (*http.Response, error) {
+	response, err := d.next.RoundTrip(r)
+	// One resource is enough. Other paths may be forwarded to a chart's own API server, whose failures are the chart's.
+	isForPods := strings.HasPrefix(r.URL.Path, "/api/v1/") && strings.HasSuffix(r.URL.Path, "/pods")
+	if !isForPods || r.Context().Err() != nil {
 		return response, err
 	}
 	if err != nil {
-		s.observer.missed(err)
+		d.observer.handleOutage(err)
 	} else if response.StatusCode == http.StatusBadGateway || response.StatusCode == http.StatusServiceUnavailable {
-		s.observer.missed(fmt.Errorf("status %d", response.StatusCode))
+		d.observer.handleOutage(fmt.Errorf("status %d", response.StatusCode))
 	}
 	return response, err
 }
 
-// missed ends the recording of a throwaway cluster, which is then replaced. On
-// someone's own, the recorder is still needed for the cleanup.
-func (o *Observer) missed(cause error) {
+// handleOutage stops the recorder of a cluster that we started, which is then replaced. On an existing
+// cluster, which has no audit log, the cleanup still needs the recorder, so each session only notes the outage.
+func (o *Observer) handleOutage(cause error) {
 	cause = fmt.Errorf("the API server stopped answering: %w", cause)
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -45,7 +46,8 @@ func (o *Observer) missed(cause error) {
 	}
 }
 
-func (s *Session) outages() []record.Gap {
+// outageGaps returns a blocking gap if the API server was unreachable during the session.
+func (s *Session) outageGaps() []record.Gap {
 	s.observer.mu.Lock()
 	defer s.observer.mu.Unlock()
 	if s.outage == nil {

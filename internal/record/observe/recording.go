@@ -13,93 +13,122 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Fill adds to a recording all that the session has seen. Call Sync and
-// DrainLogs first. Nothing in it is masked yet; see AddSecrets.
+// Fill adds to a recording all that the session has seen. Call Sync and DrainLogs first.
+// The data of Secrets is replaced by fingerprints, but nothing else is masked yet: see package redact.
 func (s *Session) Fill(r *record.Recording) {
 	v := s.View()
-	r.Start, r.End = s.start, v.Now
+	r.Start = s.start
+	r.End = v.Now
 	r.Requests = slices.Clone(v.Requests) // masking changes them in place
-	named := v.namedByBindings()
-	recorded := map[string]bool{}
+	namedByBindings := v.namedByBindings()
+	recordedUIDs := map[string]bool{}
 	for _, o := range v.Objects {
-		related := o.FromLifecycle() || o.ChangedByLifecycle() || named[o.Ref] || o.Is(kube.Namespace) || o.Baseline && (o.Namespace == r.Release.Namespace ||
-			slices.ContainsFunc(r.Stack, func(other record.Release) bool { return other.Namespace == o.Namespace }))
-		if !related && !s.differs(v, o) {
-			continue
-		}
-		recorded[o.UID] = true
-		object := o.Object
-		object.State, object.Changes = s.observer.state(o.Live), slices.Clone(o.Changes)
-		if o.before != nil && o.before != o.Live {
-			if before := s.observer.state(o.before); !bytes.Equal(before, object.State) {
-				object.Before = before
-			}
-		}
-		if s.edited(o) {
-			object.Initial = s.observer.state(o.initial)
-		}
-		object.Unrestored, object.Upgraded = s.unrestored(v, o), s.upgraded(v, o)
-		r.Objects = append(r.Objects, object)
-		for _, a := range o.Attempts {
-			if a.log != nil {
-				a.Log = a.log.lines()
-			}
-			r.Containers = append(r.Containers, a.Container)
+		if concernsLifecycle(o, r) || namedByBindings[o.Ref] || s.differsSinceInstall(v, o) {
+			recordedUIDs[o.UID] = true
+			r.Objects = append(r.Objects, s.recordOf(v, o))
+			r.Containers = append(r.Containers, containersWithLogs(o)...)
 		}
 	}
 	for _, event := range v.Events {
-		if recorded[event.UID] {
+		if recordedUIDs[event.UID] {
 			r.Events = append(r.Events, event)
 		}
 	}
-	r.Kinds = s.kinds(v, r)
-	r.Gaps = slices.Concat(r.Gaps, s.outages(), s.blindSpots(r), s.unexplained(v, r))
-	if !s.seesAll() {
-		r.Gaps = append(r.Gaps, record.Gap{Kind: record.GapShared, Message: "others may use the cluster, so what changed outside the lifecycle's namespaces is not all recorded"})
+	r.Kinds = s.kindsIn(v, r)
+	r.Gaps = slices.Concat(r.Gaps, s.outageGaps(), s.unwatchedGaps(r), s.unknownOriginGaps(v, r))
+	if !s.recordsWholeCluster() {
+		r.Gaps = append(r.Gaps, record.Gap{
+			Kind:    record.GapShared,
+			Message: "others may use the cluster, so what changed outside the lifecycle's namespaces is not all recorded",
+		})
 	}
 }
 
-// seesAll reports whether any change in the cluster may be put down to the lifecycle. One
-// without an audit log is someone's own, whose other objects must stay out of a recording.
-func (s *Session) seesAll() bool { return s.scope.Everything && s.observer.audited }
+// concernsLifecycle reports whether the lifecycle created or changed an object, or whether
+// the object is a Namespace or was already in the namespace of a release under test.
+func concernsLifecycle(o *Object, r *record.Recording) bool {
+	if o.FromLifecycle() || o.ChangedByLifecycle() || o.Is(kube.Namespace) {
+		return true
+	}
+	sharesNamespace := func(release record.Release) bool { return release.Namespace == o.Namespace }
+	return o.Baseline && (sharesNamespace(r.Release) || slices.ContainsFunc(r.Stack, sharesNamespace))
+}
 
-// differs reports whether an object came, went or changed between the install's start and now.
-func (s *Session) differs(v *View, o *Object) bool {
+// recordOf returns an object with its states and the differences between them.
+func (s *Session) recordOf(v *View, o *Object) record.Object {
+	object := o.Object
+	object.State = s.observer.recordedState(o.Live)
+	object.Changes = slices.Clone(o.Changes)
+	if o.atUninstall != nil && o.atUninstall != o.Live {
+		if before := s.observer.recordedState(o.atUninstall); !bytes.Equal(before, object.State) {
+			object.Before = before
+		}
+	}
+	if s.editedSinceInstall(o) {
+		object.Initial = s.observer.recordedState(o.atInstall)
+	}
+	object.Unrestored = s.unrestoredFields(v, o)
+	object.Upgraded = s.fieldsOverwrittenByUpgrade(v, o)
+	return object
+}
+
+func containersWithLogs(pod *Object) []record.Container {
+	var containers []record.Container
+	for _, attempt := range pod.Attempts {
+		if attempt.log != nil {
+			attempt.Log = attempt.log.Lines()
+		}
+		containers = append(containers, attempt.Container)
+	}
+	return containers
+}
+
+// recordsWholeCluster reports whether any change in the cluster may be due to the lifecycle. A cluster
+// without an audit log is a user's own, and its other objects must stay out of a recording.
+func (s *Session) recordsWholeCluster() bool { return s.scope.Everything && s.observer.audited }
+
+// differsSinceInstall reports whether an object came, went or changed between the start of the install and now.
+func (s *Session) differsSinceInstall(v *View, o *Object) bool {
+	if !s.recordsWholeCluster() && !s.usesNamespace(o.Namespace) {
+		return false
+	}
 	namespace := v.Last(kube.RefTo(kube.Namespace, "", o.Namespace))
-	switch {
-	case !s.seesAll() && !s.owns(o.Namespace):
-		return false
-	case namespace != nil && namespace.initial != nil && namespace.initial.GetDeletionTimestamp() != nil:
-		return false // an earlier lifecycle's, on its way out
-	case (o.initial != nil) != o.Survived():
-		return o.initial != nil || !o.Baseline
+	if namespace != nil && namespace.atInstall != nil && namespace.atInstall.GetDeletionTimestamp() != nil {
+		return false // the namespace is an earlier lifecycle's, and was already being deleted
 	}
-	return !o.Is(kube.Lease) && s.edited(o) // a Lease is renewed all the time
+	existedAtInstall := o.atInstall != nil
+	if existedAtInstall != o.Survived() {
+		return existedAtInstall || !o.Baseline
+	}
+	return !o.Is(kube.Lease) && s.editedSinceInstall(o) // a Lease is renewed all the time
 }
 
-// edited reports whether more than an object's version has changed since the install began.
-func (s *Session) edited(o *Object) bool {
-	if o.initial == nil || o.initial == o.Live {
+// editedSinceInstall reports whether more than an object's resourceVersion has changed since the install began.
+func (s *Session) editedSinceInstall(o *Object) bool {
+	if o.atInstall == nil || o.atInstall == o.Live {
 		return false
 	}
-	initial := o.initial.DeepCopy()
+	initial := o.atInstall.DeepCopy()
 	initial.SetResourceVersion(o.Live.GetResourceVersion())
-	return !bytes.Equal(s.observer.state(initial), s.observer.state(o.Live))
+	return !bytes.Equal(s.observer.recordedState(initial), s.observer.recordedState(o.Live))
 }
 
-// Manifests turns rendered objects into their record.
+// Manifests returns rendered objects as a recording holds them, and the text of the files that they came from.
 func (s *Session) Manifests(set *manifest.Set, namespaced func(schema.GroupKind) bool) ([]record.Manifest, map[string]string) {
 	var manifests []record.Manifest
 	files := map[string]string{}
 	for _, doc := range set.Docs {
-		if kube.ObjectKind(doc.Unstructured) == kube.Secret {
-			s.observer.mu.Lock()
-			s.secrets.Learn(doc.Unstructured)
-			s.observer.mu.Unlock()
+		kind := kube.ObjectKind(doc.Unstructured)
+		if kind == kube.Secret {
+			s.secrets.Learn(doc.DeepCopy()) // the recording will hold only fingerprints of its values
 		}
 		manifests = append(manifests, record.Manifest{
-			Ref: kube.RefOf(doc.Unstructured), Namespaced: namespaced(kube.ObjectKind(doc.Unstructured)),
-			Hook: doc.Hook, Source: doc.Source, FromCRDs: doc.FromCRDs, Body: s.observer.state(doc.Unstructured),
+			Ref:        kube.RefOf(doc.Unstructured),
+			Namespaced: namespaced(kind),
+			Hook:       doc.Hook,
+			Source:     doc.Source,
+			FromCRDs:   doc.FromCRDs,
+			Body:       s.observer.recordedState(doc.Unstructured),
 		})
 		if text, ok := set.Files[doc.Source.File]; ok {
 			files[doc.Source.File] = text
@@ -108,7 +137,7 @@ func (s *Session) Manifests(set *manifest.Set, namespaced func(schema.GroupKind)
 	return manifests, files
 }
 
-// namedByBindings returns the roles and accounts that the lifecycle's bindings name.
+// namedByBindings returns the roles and ServiceAccounts that the lifecycle's RoleBindings and ClusterRoleBindings name.
 func (v *View) namedByBindings() map[record.Ref]bool {
 	named := map[record.Ref]bool{}
 	for _, o := range v.Objects {
@@ -118,15 +147,16 @@ func (v *View) namedByBindings() map[record.Ref]bool {
 		binding := kube.As[rbacv1.RoleBinding](o.Live)
 		named[kube.RoleOf(o.Namespace, binding)] = true
 		for _, subject := range binding.Subjects {
-			if account, ok := kube.SubjectServiceAccount(o.Namespace, subject); ok {
-				named[account] = true
+			if serviceAccount, ok := kube.SubjectServiceAccount(o.Namespace, subject); ok {
+				named[serviceAccount] = true
 			}
 		}
 	}
 	return named
 }
 
-func (s *Session) kinds(v *View, r *record.Recording) []record.Kind {
+// kindsIn returns the served kinds that a recording's manifests, requests and objects mention.
+func (s *Session) kindsIn(v *View, r *record.Recording) []record.Kind {
 	kinds := map[schema.GroupKind]bool{}
 	resources := map[schema.GroupResource]bool{}
 	for _, release := range append([]record.Release{r.Release}, r.Stack...) {
@@ -144,7 +174,7 @@ func (s *Session) kinds(v *View, r *record.Recording) []record.Kind {
 		kinds[kube.KindOf(o.Ref)] = true
 	}
 	served := s.observer.Resources()
-	for _, o := range v.Objects { // its CRD may be gone by now
+	for _, o := range v.Objects { // the CRD of an object may be gone by now
 		served[o.Resource.GroupKind()] = o.Resource
 	}
 	var found []record.Kind

@@ -13,7 +13,10 @@ import (
 func TestWhatNoPartyChangedIsRecorded(t *testing.T) {
 	// Each object's initial value, where one is kept.
 	near := map[string]string{"app/edited": "old", "app/deleted": "", "app/new": ""}
-	all := map[string]string{"app/edited": "old", "app/deleted": "", "app/new": "", "far/edited": "old", "far/deleted": "", "far/new": ""}
+	all := map[string]string{
+		"app/edited": "old", "app/deleted": "", "app/new": "",
+		"far/edited": "old", "far/deleted": "", "far/new": "",
+	}
 	for name, test := range map[string]struct {
 		alone, audited bool
 		want           map[string]string

@@ -5,38 +5,37 @@ import (
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
-	"github.com/lifecycle/lifecycle/pkg/record"
-
 	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Resource is a kind as the cluster serves it.
+// Resource is an API resource that the cluster serves.
 type Resource struct {
 	record.Kind
 	Version string
-	// CRDCreated is when its CRD was created, and zero for a built-in resource.
+	// CRDCreated is when its CRD was created. It is zero for a resource that was served before the recorder started.
 	CRDCreated time.Time
-	// aggregated is set if an APIService that came during the recording serves it.
+	// aggregated is set if it is served through an APIService.
 	aggregated bool
 }
 
-// GVR names the resource for a dynamic client.
+// GVR returns the resource's group, version and name, as a dynamic client takes them.
 func (r *Resource) GVR() schema.GroupVersionResource {
 	return schema.GroupVersionResource{Group: r.Group, Version: r.Version, Resource: r.Resource}
 }
 
-// GroupResource names the resource in any version.
+// GroupResource returns the resource's group and name.
 func (r *Resource) GroupResource() schema.GroupResource { return r.GVR().GroupResource() }
 
-// GroupKind names the kind in any version.
+// GroupKind returns the resource's group and kind.
 func (r *Resource) GroupKind() schema.GroupKind {
 	return schema.GroupKind{Group: r.Group, Kind: r.Kind.Kind}
 }
 
-// CRD names the CustomResourceDefinition that would define it.
+// CRD returns a reference to the CustomResourceDefinition that defines the resource, if it is a custom one.
 func (r *Resource) CRD() record.Ref { return kube.RefTo(kube.CRD, "", r.GroupResource().String()) }
 
-// Resources returns all that the cluster serves now, by kind.
+// Resources returns the resources that the cluster serves now, by kind.
 func (o *Observer) Resources() map[schema.GroupKind]*Resource {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -47,20 +46,7 @@ func (o *Observer) Resources() map[schema.GroupKind]*Resource {
 	return resources
 }
 
-// collectorPeriod is how often the garbage collector looks for new resources, and a margin.
-const collectorPeriod = 35 * time.Second
-
-// KnownToGarbageCollector reports whether the garbage collector knows of a resource yet.
-func (o *Observer) KnownToGarbageCollector(r *Resource) bool {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if !o.audited {
-		return time.Since(r.CRDCreated) > collectorPeriod
-	}
-	return r.CRDCreated.IsZero() || o.collected[r.GroupResource()].After(r.CRDCreated)
-}
-
-// Resource returns what serves a kind now, or nil.
+// Resource returns the resource that serves a kind now, or nil.
 func (o *Observer) Resource(kind schema.GroupKind) *Resource {
 	o.mu.Lock()
 	defer o.mu.Unlock()
@@ -70,4 +56,18 @@ func (o *Observer) Resource(kind schema.GroupKind) *Resource {
 		}
 	}
 	return nil
+}
+
+// garbageCollectorResync is how often the garbage collector looks for new resources, plus a margin.
+const garbageCollectorResync = 35 * time.Second
+
+// KnownToGarbageCollector reports whether the garbage collector watches a resource yet.
+// Without an audit log, it assumes so once the garbage collector has had time to look.
+func (o *Observer) KnownToGarbageCollector(r *Resource) bool {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if !o.audited {
+		return time.Since(r.CRDCreated) > garbageCollectorResync
+	}
+	return r.CRDCreated.IsZero() || o.garbageCollectorWatches[r.GroupResource()].After(r.CRDCreated)
 }

@@ -3,8 +3,6 @@ package observe
 import (
 	"context"
 	"crypto/rand"
-	"slices"
-	"strings"
 	"sync"
 	"time"
 
@@ -14,22 +12,11 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/record/apirequest"
 	"github.com/lifecycle/lifecycle/internal/record/redact"
-	"github.com/lifecycle/lifecycle/internal/sys/ordered"
-	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Scope is the part of a cluster that a lifecycle may affect.
-type Scope struct {
-	// Namespaces are those that the lifecycle is known to use.
-	Namespaces []string
-	// Random are those of them whose names were made up for it.
-	Random []string
-	// Everything is set when no other lifecycle runs meanwhile.
-	Everything bool
-}
-
-// Session gathers all that happens in a scope.
+// Session collects the objects, requests, Events and logs of one lifecycle.
 type Session struct {
 	observer *Observer
 	id       string
@@ -37,85 +24,99 @@ type Session struct {
 	start    time.Time
 	ctx      context.Context
 	cancel   context.CancelFunc
-
-	// claimed are the cluster-scoped objects, and groups the API groups, that are its alone besides.
-	claimed []record.Ref
-	groups  []string
-
-	changed signal
-	// tracks are in the order in which they were first seen.
-	tracks  []*track
-	byUID   map[types.UID]*track
-	events  []*life
-	entries []*entry
-	secrets *redact.Secrets
-	// written holds the resources that may have changed since the last Sync.
-	written map[schema.GroupResource]bool
-	expired map[schema.GroupResource]bool
-	// outage is set if the API server was away for some of the time.
-	outage error
-	// ledger is nil unless one is kept, and past unless the session was resumed from one.
+	secrets  *redact.Secrets
+	// ledger is nil unless KeepLedger was called.
 	ledger *ledger
-	past   *past
+	// resumedFrom is nil unless the session was resumed from a ledger.
+	resumedFrom *savedSession
 
-	// viewing guards view, and makes waiters share one rebuild. It is taken before the Observer's lock.
-	viewing sync.Mutex
-	view    *View
-	// stale is closed at the first change that view lacks.
-	stale <-chan struct{}
+	// The Observer's lock guards the fields from here to viewMu.
+	reserved reservation
+	changed  changeNotifier
+	// objects are in the order in which they were first seen. They include no Events.
+	objects  []*trackedObject
+	byUID    map[types.UID]*trackedObject
+	events   []*watchedObject
+	requests []*apirequest.Request
+	// writeCount numbers the successful writes in the session's scope.
+	writeCount int
+	// unsyncedWrites holds, for each resource whose watch may still lag behind, the number of its last write.
+	unsyncedWrites map[schema.GroupResource]int
+	// expiredWatches holds the resources that had to be listed again, and so may have missed a change.
+	expiredWatches map[schema.GroupResource]bool
+	// outage is set if the API server was unreachable for some of the time.
+	outage error
+
+	// viewMu guards the fields below, so that concurrent callers of View share one rebuild.
+	// It is taken before the Observer's lock.
+	viewMu sync.Mutex
+	view   *View
+	// viewOutdated is closed at the first change that view lacks.
+	viewOutdated <-chan struct{}
 }
 
-// track is a life as one session knows it.
-type track struct {
-	*life
-	baseline bool
-	marks
-	attempts []*attempt
+// trackedObject is a watched object with what one session knows about it.
+type trackedObject struct {
+	*watchedObject
+	// isBaseline is set if the object existed when the session began.
+	isBaseline bool
+	earlierStates
+	// runs are those of a pod's containers.
+	runs []*containerRun
 }
 
-// marks are an object's earlier states.
-type marks struct {
-	// These are from when the install, the upgrade and the uninstall began.
-	initial, outdated, before *unstructured.Unstructured
-	// versions are the latest of all that the watch showed, oldest first.
-	versions []version
+// earlierStates are the past states of an object.
+type earlierStates struct {
+	// These are the states when the install, the upgrade and the uninstall began. Each is nil if there was none.
+	atInstall, atUpgrade, atUninstall *unstructured.Unstructured
+	// versions are the latest states that the watch showed, oldest first.
+	versions []objectVersion
 }
 
-// Begin starts a session. What exists by then is its baseline. The session adds the secrets that it sees to secrets.
+// maxVersions bounds how many earlier versions are kept of one object.
+const maxVersions = 200
+
+// Begin starts a session. The objects that exist by then are its baseline.
+// The session adds the values of the Secrets that it sees to secrets, which may be nil.
 func (o *Observer) Begin(ctx context.Context, scope Scope, secrets *redact.Secrets) (*Session, error) {
 	return o.begin(ctx, scope, secrets, nil)
 }
 
-func (o *Observer) begin(ctx context.Context, scope Scope, secrets *redact.Secrets, resumed *past) (*Session, error) {
+func (o *Observer) begin(ctx context.Context, scope Scope, secrets *redact.Secrets, saved *savedSession) (*Session, error) {
 	s := &Session{
-		secrets: secrets, past: resumed, observer: o, id: rand.Text()[:8], scope: scope, start: time.Now(), byUID: map[types.UID]*track{},
-		written: map[schema.GroupResource]bool{}, expired: map[schema.GroupResource]bool{},
+		observer:       o,
+		id:             rand.Text()[:8],
+		scope:          scope,
+		start:          time.Now(),
+		secrets:        secrets,
+		resumedFrom:    saved,
+		byUID:          map[types.UID]*trackedObject{},
+		unsyncedWrites: map[schema.GroupResource]int{},
+		expiredWatches: map[schema.GroupResource]bool{},
 	}
 	s.ctx, s.cancel = context.WithCancel(o.ctx)
 	o.mu.Lock()
 	o.sessions[s] = true
 	for _, w := range o.watchers {
-		for _, l := range w.alive {
-			s.see(l, true)
+		for _, watched := range w.objects {
+			s.handleObject(watched, true)
 		}
+		// Credentials that may not watch all namespaces may still watch the session's own.
 		for _, namespace := range scope.Namespaces {
-			if w.Namespaced && apierrors.IsForbidden(w.troubleIn("")) && w.streams[namespace] == nil {
-				o.open(w, namespace)
+			if w.Namespaced && apierrors.IsForbidden(w.errorIn("")) && w.streams[namespace] == nil {
+				o.startStream(w, namespace)
 			}
 		}
 	}
 	o.mu.Unlock()
-	if err := o.until(ctx, &o.changed, o.allListed); err != nil {
+	if err := o.waitUntil(ctx, &o.changed, o.allStreamsTried); err != nil {
 		s.End()
 		return nil, err
 	}
 	return s, nil
 }
 
-// Scope returns what the session began with.
-func (s *Session) Scope() Scope { return s.scope }
-
-// End ends the session.
+// End stops the session from collecting anything more.
 func (s *Session) End() {
 	s.cancel()
 	s.ledger.close()
@@ -124,138 +125,114 @@ func (s *Session) End() {
 	delete(s.observer.sessions, s)
 }
 
-// Changed returns a channel that is closed at the next change.
+// Changed returns a channel that is closed when the session next sees a change.
 func (s *Session) Changed() <-chan struct{} {
 	s.observer.mu.Lock()
 	defer s.observer.mu.Unlock()
-	return s.changed.wait()
+	return s.changed.next()
 }
 
-// MarkInstall remembers each object's state, to show what the whole lifecycle changed.
+// MarkInstall remembers the state of each object, so that the recording can show what the whole lifecycle changed.
 func (s *Session) MarkInstall() {
-	s.observer.mu.Lock()
-	defer s.observer.mu.Unlock()
-	for _, t := range s.tracks {
-		if t.gone.IsZero() {
-			t.initial = t.object
+	s.updateEachObject(func(tracked *trackedObject) {
+		if !tracked.isGone() {
+			tracked.atInstall = tracked.object
 		}
-	}
-	s.changed.fire()
+	})
 }
 
-// MarkUpgrade remembers each object's state, to show what the upgrade changed.
+// MarkUpgrade remembers the state of each object, so that the recording can show what the upgrade changed.
+// With several upgrades, the state before the first one counts.
 func (s *Session) MarkUpgrade() {
-	s.observer.mu.Lock()
-	defer s.observer.mu.Unlock()
-	for _, t := range s.tracks {
-		if t.outdated == nil { // of several upgrades, the state before the first counts
-			t.outdated = t.object
+	s.updateEachObject(func(tracked *trackedObject) {
+		if tracked.atUpgrade == nil {
+			tracked.atUpgrade = tracked.object
 		}
-	}
-	s.changed.fire()
+	})
 }
 
-// MarkUninstall remembers each object's state, to show what the uninstall changed.
+// MarkUninstall remembers the state of each object, so that the recording can show what the uninstall changed.
 func (s *Session) MarkUninstall() {
+	s.updateEachObject(func(tracked *trackedObject) { tracked.atUninstall = tracked.object })
+}
+
+func (s *Session) updateEachObject(update func(*trackedObject)) {
 	s.observer.mu.Lock()
 	defer s.observer.mu.Unlock()
-	for _, t := range s.tracks {
-		t.before = t.object
+	for _, tracked := range s.objects {
+		update(tracked)
 	}
-	s.changed.fire()
+	s.changed.notify()
 }
 
-func (s *Session) owns(namespace string) bool { return slices.Contains(s.scope.Namespaces, namespace) }
-
-// ExtendScope adds to a session's scope. It reports whether the cluster already has any of that, other than from the session.
-func (s *Session) ExtendScope(objects []record.Ref, groups []string) (taken bool) {
-	s.observer.mu.Lock()
-	defer s.observer.mu.Unlock()
-	fresh := &Session{claimed: ordered.Without(objects, s.claimed), groups: ordered.Without(groups, s.groups)}
-	s.claimed, s.groups = append(s.claimed, fresh.claimed...), append(s.groups, fresh.groups...)
-	for _, w := range s.observer.watchers {
-		if w.Namespaced || len(fresh.claimed)+len(fresh.groups) == 0 {
-			continue
-		}
-		for _, l := range w.alive {
-			taken = taken || fresh.claims(l)
-		}
+// handleObject takes in a new state of an object. The caller holds the Observer's lock.
+func (s *Session) handleObject(watched *watchedObject, isBaseline bool) {
+	tracked := s.byUID[watched.object.GetUID()]
+	if tracked == nil {
+		tracked = s.startTracking(watched, isBaseline)
 	}
-	return taken
-}
-
-func (s *Session) claims(l *life) bool {
-	if l.resource.GroupResource() == crds {
-		_, group, _ := strings.Cut(l.object.GetName(), ".")
-		return slices.Contains(s.groups, group)
-	}
-	return slices.Contains(s.groups, l.resource.Group) || !l.resource.Namespaced && slices.Contains(s.claimed, kube.RefOf(l.object))
-}
-
-func (s *Session) covers(l *life, baseline bool) bool {
-	switch {
-	case s.scope.Everything, s.claims(l):
-		return true
-	case l.resource.Namespaced:
-		return s.owns(l.object.GetNamespace())
-	case l.resource.GroupResource() == volumes:
-		return s.owns(kube.Field(l.object, "spec", "claimRef", "namespace"))
-	case l.resource.GroupResource() == namespaces && s.owns(l.object.GetName()):
-		return true
-	}
-	return baseline && l.resource.GroupKind() == kube.ClusterRole // a RoleBinding may name one
-}
-
-func (s *Session) see(l *life, baseline bool) {
-	t := s.byUID[l.object.GetUID()]
-	isEvent := l.resource.GroupResource() == events
-	if t == nil {
-		if s.past != nil {
-			baseline = isEvent || s.past.baseline[l.object.GetUID()]
-		}
-		if !s.covers(l, baseline) || isEvent && baseline {
-			return
-		}
-		t = &track{life: l, baseline: baseline}
-		s.byUID[l.object.GetUID()] = t
-		if isEvent {
-			s.events = append(s.events, l)
-		} else {
-			s.tracks = append(s.tracks, t)
-		}
-	}
-	if !isEvent && l.resource.GroupResource() != pods {
-		const most = 200
-		t.versions = append(t.versions[max(0, len(t.versions)-most):], version{l.object, l.changed})
-	}
-	switch l.resource.GroupResource() {
-	case secrets:
-		s.secrets.Learn(l.object)
-	case pods:
-		if !t.baseline && s.past == nil && (s.observer.audited || s.owns(l.object.GetNamespace())) {
-			s.seePod(t)
-		}
-	}
-	s.changed.fire()
-}
-
-func (s *Session) hear(e *entry) {
-	account, isAccount := kube.ServiceAccountOfUser(e.By.User)
-	ours := e.session == s.id || isAccount && s.owns(account.Namespace)
-	nearby := s.scope.Everything || s.owns(e.Namespace) || e.resource() == volumes || e.resource() == namespaces && s.owns(e.Name)
-	nearby = nearby || slices.Contains(s.groups, e.Group) || e.Namespace == "" && slices.ContainsFunc(s.claimed, func(ref record.Ref) bool { return ref.Name == e.Name }) ||
-		e.resource() == crds && slices.ContainsFunc(s.groups, func(group string) bool { return strings.HasSuffix(e.Name, "."+group) })
-	if !ours && (!nearby || e.session != "") {
+	if tracked == nil {
 		return
 	}
-	if e.isWrite() && e.succeeded() {
-		s.written[e.resource()] = true
+	resource := watched.resource.GroupResource()
+	if resource != events && resource != pods {
+		kept := tracked.versions[max(0, len(tracked.versions)-maxVersions):]
+		tracked.versions = append(kept, objectVersion{object: watched.object, seen: watched.lastChanged})
 	}
-	// The control plane's reads and status updates are many, and tell nothing.
-	routine := !e.isWrite() || e.succeeded() && (e.Subresource == "status" || e.resource() == events)
-	fromPod := e.By.Pod != "" || isAccount && (account.Namespace != "kube-system" || ours) || e.By.User == ""
-	if !routine || fromPod {
-		s.entries = append(s.entries, e)
-		s.changed.fire()
+	if resource == secrets {
+		s.secrets.Learn(watched.object)
+	}
+	if resource == pods && s.recordsContainersOf(tracked) {
+		s.handlePod(tracked)
+	}
+	s.changed.notify()
+}
+
+// startTracking adds an object to the session. It returns nil if the object is none of the session's concern.
+func (s *Session) startTracking(watched *watchedObject, isBaseline bool) *trackedObject {
+	isEvent := watched.resource.GroupResource() == events
+	if s.resumedFrom != nil {
+		isBaseline = isEvent || s.resumedFrom.baseline[watched.object.GetUID()]
+	}
+	if isEvent && isBaseline || !s.objectInScope(watched, isBaseline) {
+		return nil
+	}
+	tracked := &trackedObject{watchedObject: watched, isBaseline: isBaseline}
+	s.byUID[watched.object.GetUID()] = tracked
+	if isEvent {
+		s.events = append(s.events, watched)
+	} else {
+		s.objects = append(s.objects, tracked)
+	}
+	return tracked
+}
+
+// recordsContainersOf reports whether the session records a pod's containers and logs. A resumed session
+// only cleans up, and on a user's own cluster the logs in other namespaces are not ours to read.
+func (s *Session) recordsContainersOf(pod *trackedObject) bool {
+	mayRead := s.observer.audited || s.usesNamespace(pod.object.GetNamespace())
+	return mayRead && !pod.isBaseline && s.resumedFrom == nil
+}
+
+// handleRequest takes in a request to the API server. The caller holds the Observer's lock.
+func (s *Session) handleRequest(request *apirequest.Request) {
+	serviceAccount, isServiceAccount := kube.ServiceAccountOfUser(request.By.User)
+	isFromLifecycle := request.SessionID == s.id || isServiceAccount && s.usesNamespace(serviceAccount.Namespace)
+	isFromOtherSession := request.SessionID != "" && request.SessionID != s.id
+	if !isFromLifecycle && (isFromOtherSession || !s.targetInScope(request)) {
+		return
+	}
+	if request.IsWrite() && request.Succeeded() {
+		s.writeCount++
+		s.unsyncedWrites[request.GroupResource()] = s.writeCount
+	}
+	// Reads, status updates and Events are many. They are kept only if a workload may have sent them.
+	isStatusOrEvent := request.Subresource == "status" || request.GroupResource() == events
+	isRoutine := !request.IsWrite() || request.Succeeded() && isStatusOrEvent
+	isWorkloadAccount := isServiceAccount && (serviceAccount.Namespace != "kube-system" || isFromLifecycle)
+	mayBeFromWorkload := request.By.Pod != "" || isWorkloadAccount || request.By.User == ""
+	if !isRoutine || mayBeFromWorkload {
+		s.requests = append(s.requests, request)
+		s.changed.notify()
 	}
 }

@@ -14,22 +14,23 @@ import (
 	"github.com/lifecycle/lifecycle/internal/record/redact"
 )
 
-// Finalizer is the harness's own. No recording shows it.
+// Finalizer is the finalizer that the harness puts on objects to delay their deletion. No recording shows it.
 const Finalizer = "lifecycle.test/linger"
 
-func isHelmRelease(u *unstructured.Unstructured) bool {
-	return kube.ObjectKind(u) == kube.Secret && kube.Field(u, "type") == "helm.sh/release.v1"
+// isHelmReleaseSecret reports whether an object is a Secret in which Helm stores a release.
+func isHelmReleaseSecret(object *unstructured.Unstructured) bool {
+	return kube.ObjectKind(object) == kube.Secret && kube.Field(object, "type") == "helm.sh/release.v1"
 }
 
-// trim removes from an object, in place, the bulk that nothing needs.
-func trim(u *unstructured.Unstructured) *unstructured.Unstructured {
-	unstructured.RemoveNestedField(u.Object, "metadata", "managedFields")
-	unstructured.RemoveNestedField(u.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
-	if isHelmRelease(u) {
-		delete(u.Object, "data")
+// dropBulkyFields removes from an object, in place, the large fields that nothing needs. It returns the object.
+func dropBulkyFields(object *unstructured.Unstructured) *unstructured.Unstructured {
+	unstructured.RemoveNestedField(object.Object, "metadata", "managedFields")
+	unstructured.RemoveNestedField(object.Object, "metadata", "annotations", corev1.LastAppliedConfigAnnotation)
+	if isHelmReleaseSecret(object) {
+		delete(object.Object, "data")
 	}
-	if kube.ObjectKind(u) == kube.CRD {
-		versions, _, _ := unstructured.NestedFieldNoCopy(u.Object, "spec", "versions")
+	if kube.ObjectKind(object) == kube.CRD {
+		versions, _, _ := unstructured.NestedFieldNoCopy(object.Object, "spec", "versions")
 		list, _ := versions.([]any)
 		for _, version := range list {
 			if fields, ok := version.(map[string]any); ok {
@@ -37,26 +38,35 @@ func trim(u *unstructured.Unstructured) *unstructured.Unstructured {
 			}
 		}
 	}
-	return u
+	return object
 }
 
-// state returns an object as a recording holds it.
-func (o *Observer) state(u *unstructured.Unstructured) json.RawMessage {
-	u = trim(u.DeepCopy())
-	if finalizers := u.GetFinalizers(); slices.Contains(finalizers, Finalizer) {
-		finalizers = slices.DeleteFunc(finalizers, func(name string) bool { return name == Finalizer })
-		u.SetFinalizers(append([]string(nil), finalizers...))
-	}
-	if kube.ObjectKind(u) == kube.Secret {
-		fingerprints := map[string]any{}
-		for key, value := range redact.Values(u) {
-			mac := hmac.New(sha256.New, o.key)
-			mac.Write([]byte(value))
-			fingerprints[key] = base64.StdEncoding.EncodeToString(mac.Sum(nil)[:9])
+// recordedState returns an object as a recording holds it. Each value of a Secret is replaced by its fingerprint.
+func (o *Observer) recordedState(object *unstructured.Unstructured) json.RawMessage {
+	object = dropBulkyFields(object.DeepCopy())
+	if finalizers := object.GetFinalizers(); slices.Contains(finalizers, Finalizer) {
+		others := slices.DeleteFunc(finalizers, func(name string) bool { return name == Finalizer })
+		if len(others) == 0 {
+			others = nil // which removes the field
 		}
-		u.Object["data"] = fingerprints
-		delete(u.Object, "stringData")
+		object.SetFinalizers(others)
 	}
-	data, _ := json.Marshal(u.Object) // it was decoded from JSON
+	if kube.ObjectKind(object) == kube.Secret {
+		fingerprints := map[string]any{}
+		for key, value := range redact.Values(object) {
+			fingerprints[key] = o.fingerprint(value)
+		}
+		object.Object["data"] = fingerprints
+		delete(object.Object, "stringData")
+	}
+	data, _ := json.Marshal(object.Object) // it was decoded from JSON
 	return data
+}
+
+// fingerprint returns a short text in base64 that is equal for equal values within this run.
+func (o *Observer) fingerprint(value string) string {
+	const size = 9
+	mac := hmac.New(sha256.New, o.fingerprintKey)
+	mac.Write([]byte(value))
+	return base64.StdEncoding.EncodeToString(mac.Sum(nil)[:size])
 }

@@ -5,112 +5,130 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 
 	"golang.org/x/sync/errgroup"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/types"
+	"k8s.io/apimachinery/pkg/util/resourceversion"
 )
 
-// Sync returns once the session has seen all that happened before the call.
-// Watches and the audit log lag behind the cluster, each by its own amount.
+// maxParallelLists bounds the list requests that one call of Sync has under way.
+const maxParallelLists = 8
+
+// Sync waits until the session has seen all that happened before the call. That is needed because the watches
+// and the audit log lag behind the cluster, each by its own amount. Calls may overlap.
 func (s *Session) Sync(ctx context.Context) error {
 	o := s.observer
 	if o.audited {
-		if _, _, err := o.mark(ctx); err != nil {
+		if _, _, err := o.waitForAuditLog(ctx); err != nil {
 			return err
 		}
 	}
 	o.mu.Lock()
-	written := s.written
-	s.written = map[schema.GroupResource]bool{}
+	writes := maps.Clone(s.unsyncedWrites)
 	o.mu.Unlock()
 
-	// CRDs go first, since they start watchers.
-	if written[crds] || !o.audited {
+	// CRDs come first, since a new one starts a watcher.
+	if _, wroteCRD := writes[crds]; wroteCRD || !o.audited {
 		if err := s.catchUp(ctx, crds); err != nil {
 			return err
 		}
 	}
-	if err := o.until(ctx, &o.changed, o.allListed); err != nil {
+	if err := o.waitUntil(ctx, &o.changed, o.allStreamsTried); err != nil {
 		return err
 	}
-	o.mu.Lock()
-	if !o.audited {
-		for name := range o.watchers {
-			written[name] = true
-		}
-	}
-	o.mu.Unlock()
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(8)
-	for name := range written {
-		group.Go(func() error { return s.catchUp(ctx, name) })
+	group.SetLimit(maxParallelLists)
+	for _, resource := range s.resourcesToSync(writes) {
+		group.Go(func() error { return s.catchUp(ctx, resource) })
 	}
-	return group.Wait()
+	if err := group.Wait(); err != nil {
+		return err
+	}
+
+	// The writes are forgotten only now, so that a call that overlaps this one, or follows its failure, waits for them too.
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	maps.DeleteFunc(s.unsyncedWrites, func(resource schema.GroupResource, last int) bool { return last <= writes[resource] })
+	return nil
 }
 
-// catchUp waits until a resource's watch has come as far as a fresh list.
-func (s *Session) catchUp(ctx context.Context, name schema.GroupResource) error {
+// resourcesToSync returns the resources that were written to. Without an audit log, any resource may have been.
+func (s *Session) resourcesToSync(writes map[schema.GroupResource]int) []schema.GroupResource {
+	o := s.observer
+	if o.audited {
+		return slices.Collect(maps.Keys(writes))
+	}
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	return slices.Collect(maps.Keys(o.watchers))
+}
+
+// catchUp waits until the watch of a resource has shown all that a fresh list shows.
+func (s *Session) catchUp(ctx context.Context, resource schema.GroupResource) error {
 	o := s.observer
 	o.mu.Lock()
-	w := o.watchers[name]
-	var scopes []string
-	switch {
-	case w == nil:
-	case w.Namespaced && (!s.scope.Everything || !o.audited):
-		scopes = slices.DeleteFunc(slices.Clone(s.scope.Namespaces), func(n string) bool { return w.troubleIn(n) != nil })
-	case w.troubleIn("") == nil:
-		scopes = []string{""}
-	}
+	w := o.watchers[resource]
+	watchedNamespaces := s.namespacesToList(w)
 	o.mu.Unlock()
-	for _, namespace := range scopes {
-		if err := s.catchUpIn(ctx, w, namespace); err != nil {
-			return fmt.Errorf("listing %s: %w", name, err)
+	for _, namespace := range watchedNamespaces {
+		if err := o.catchUpIn(ctx, w, namespace); err != nil {
+			return fmt.Errorf("listing %s: %w", resource, err)
 		}
 	}
 	return nil
 }
 
-func (s *Session) catchUpIn(ctx context.Context, w *watcher, namespace string) error {
-	o := s.observer
-	// Whatever is known now was there before the list, or is gone from it.
+// namespacesToList returns the namespaces of the session in which a watcher works. "" stands for all of them.
+func (s *Session) namespacesToList(w *watcher) []string {
+	if w == nil {
+		return nil
+	}
+	candidates := []string{""}
+	if w.Namespaced && !s.recordsWholeCluster() {
+		candidates = slices.Clone(s.scope.Namespaces)
+	}
+	return slices.DeleteFunc(candidates, func(namespace string) bool { return w.errorIn(namespace) != nil })
+}
+
+func (o *Observer) catchUpIn(ctx context.Context, w *watcher, namespace string) error {
+	// An object that is known before the list and missing from it has been deleted, and the watch has yet to show that.
 	o.mu.Lock()
-	gvr := w.GroupResource().WithVersion(w.version)
-	known := map[types.UID]*life{}
-	for uid, l := range w.alive {
-		if namespace == "" || l.object.GetNamespace() == namespace {
-			known[uid] = l
+	resource := w.GroupResource().WithVersion(w.requestedVersion)
+	deleted := map[types.UID]*watchedObject{}
+	for uid, watched := range w.objects {
+		if watched.isIn(namespace) {
+			deleted[uid] = watched
 		}
 	}
 	o.mu.Unlock()
 
-	list, err := o.metadata.Resource(gvr).Namespace(namespace).List(ctx, metav1.ListOptions{})
+	list, err := o.metadata.Resource(resource).Namespace(namespace).List(ctx, metav1.ListOptions{})
 	if apierrors.IsNotFound(err) || apierrors.IsServiceUnavailable(err) {
-		return nil // its CRD has just gone, or its aggregated server, which the watcher will tell
+		return nil // its CRD or its aggregated API server has just gone, which the watcher will notice
 	}
 	if err != nil {
 		return err
 	}
-	listed := list.Items
-	for _, item := range listed {
-		delete(known, item.UID)
+	unseen := list.Items
+	for _, item := range unseen {
+		delete(deleted, item.UID)
 	}
-	return o.until(ctx, &o.changed, func() bool {
-		maps.DeleteFunc(known, func(_ types.UID, l *life) bool { return !l.gone.IsZero() })
-		listed = slices.DeleteFunc(listed, func(item metav1.PartialObjectMetadata) bool {
-			return !older(w.streamFor(namespace).reached, item.ResourceVersion)
+	return o.waitUntil(ctx, &o.changed, func() bool {
+		maps.DeleteFunc(deleted, func(_ types.UID, watched *watchedObject) bool { return watched.isGone() })
+		unseen = slices.DeleteFunc(unseen, func(item metav1.PartialObjectMetadata) bool {
+			return !isOlder(w.streamFor(namespace).lastResourceVersion, item.ResourceVersion)
 		})
-		return len(known)+len(listed) == 0 || o.watchers[w.GroupResource()] != w || w.troubleIn(namespace) != nil
+		hasStopped := o.watchers[w.GroupResource()] != w || w.errorIn(namespace) != nil
+		return len(deleted) == 0 && len(unseen) == 0 || hasStopped
 	})
 }
 
-// older compares two versions of one resource. Those of an aggregated API
-// server need not be numbers, and then neither is older.
-func older(a, b string) bool {
-	x, errA := strconv.ParseUint(a, 10, 64)
-	y, errB := strconv.ParseUint(b, 10, 64)
-	return errA == nil && errB == nil && x < y
+// isOlder reports whether resource version a comes before b. It is false if they
+// cannot be compared, as those of an aggregated API server may not be numbers.
+func isOlder(a, b string) bool {
+	order, err := resourceversion.CompareResourceVersion(a, b)
+	return err == nil && order < 0
 }

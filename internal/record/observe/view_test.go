@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
 
+	"github.com/lifecycle/lifecycle/internal/record/apirequest"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -28,7 +29,7 @@ func newFeed(t testing.TB, scope Scope, audited bool) feed {
 	if err != nil {
 		t.Fatal(err)
 	}
-	return feed{s, &watcher{Resource: configMaps, alive: map[types.UID]*life{}}}
+	return feed{s, &watcher{Resource: configMaps, objects: map[types.UID]*watchedObject{}}}
 }
 
 func configMap(namespace, name, value string) *unstructured.Unstructured {
@@ -45,7 +46,11 @@ func configMap(namespace, name, value string) *unstructured.Unstructured {
 func (f feed) show(u *unstructured.Unstructured, gone bool) {
 	f.observer.mu.Lock()
 	defer f.observer.mu.Unlock()
-	f.observer.see(f.watcher, u, gone, false)
+	how := objectChanged
+	if gone {
+		how = objectRemoved
+	}
+	f.observer.handleObject(f.watcher, u, how)
 }
 
 func (f feed) install(name string) {
@@ -53,7 +58,7 @@ func (f feed) install(name string) {
 	f.show(u, false)
 	f.observer.mu.Lock()
 	defer f.observer.mu.Unlock()
-	f.hear(&entry{uid: u.GetUID(), session: f.id, Request: record.Request{
+	f.handleRequest(&apirequest.Request{UID: u.GetUID(), SessionID: f.id, Request: record.Request{
 		At: time.Now(), Verb: "create", Code: http.StatusCreated, Resource: "configmaps", Namespace: "app", Name: name,
 		By: record.Actor{Party: record.PartyRelease, User: record.UserInstaller},
 	}})
@@ -72,7 +77,7 @@ func TestAViewIsKeptUntilAChange(t *testing.T) {
 		t.Errorf("the old view has %d objects and the new one %d, want 1 and 2", len(before.Objects), len(after.Objects))
 	}
 	f.MarkUninstall()
-	if f.View().Objects[0].before == nil {
+	if f.View().Objects[0].atUninstall == nil {
 		t.Error("the view lacks the state before the uninstall")
 	}
 }

@@ -13,70 +13,111 @@ import (
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/apimachinery/pkg/watch"
 
+	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
-
-// watcher keeps the living objects of one resource.
-type watcher struct {
-	*Resource
-	// version is the one to ask for, which an upgraded CRD may change.
-	version string
-	alive   map[types.UID]*life
-	// streams holds its watch of all namespaces under "". Where that is
-	// forbidden, sessions add one for each of their own.
-	streams map[string]*stream
-}
-
-// stream is a list and the watch that continues it.
-type stream struct {
-	stop context.CancelFunc
-	// tried is set once the first attempt has begun to watch, or failed.
-	tried bool
-	// trouble is why it isn't working now.
-	trouble error
-	since   time.Time
-	// reached is the resource version of the last change that it took in.
-	reached string
-}
 
 const (
 	retryInterval = 200 * time.Millisecond
-	// outage is how long the API server may be away before the recorder gives up.
-	outage = 10 * time.Second
+	// maxOutage is how long the API server may be unreachable before the recorder gives up.
+	maxOutage = 10 * time.Second
 )
 
-func (o *Observer) watch(r *Resource) {
-	if o.watchers[r.GroupResource()] == nil {
-		w := &watcher{Resource: r, version: r.Version, alive: map[types.UID]*life{}, streams: map[string]*stream{}}
-		o.watchers[r.GroupResource()] = w
-		o.open(w, "")
-	}
+// watcher keeps the existing objects of one resource up to date.
+type watcher struct {
+	*Resource
+	// requestedVersion is the API version to ask for. It changes if an updated CRD stops serving the first one.
+	requestedVersion string
+	objects          map[types.UID]*watchedObject
+	// streams holds the stream for all namespaces under "". If that one is
+	// forbidden, each session adds a stream for each of its own namespaces.
+	streams map[string]*stream
 }
 
-// unwatch ends a watcher whose resource is no longer served.
-func (o *Observer) unwatch(name schema.GroupResource) {
-	w := o.watchers[name]
+// stream is a list request and the watch that continues it, retried for as long as the watcher exists.
+type stream struct {
+	stop context.CancelFunc
+	// tried is set once the first attempt has begun to watch, or has failed.
+	tried bool
+	// err says why the stream is not working now, and failingSince since when.
+	err          error
+	failingSince time.Time
+	// lastResourceVersion is that of the last list or change that the stream delivered.
+	lastResourceVersion string
+}
+
+// watchedObject is an object as its watch has shown it.
+type watchedObject struct {
+	resource *Resource
+	// object is replaced but never changed, so what it points to can be read without the lock.
+	object *unstructured.Unstructured
+	// owners are all the owners that it ever had. Orphaning removes them from the object itself.
+	owners []types.UID
+	// These say when the watch showed the object first, last, with a deletionTimestamp, and as removed.
+	firstSeen, lastChanged, deletionSeen, goneSeen time.Time
+}
+
+func (w *watchedObject) isGone() bool { return !w.goneSeen.IsZero() }
+
+// isIn reports whether the object is in a namespace. "" stands for all of them.
+func (w *watchedObject) isIn(namespace string) bool {
+	return namespace == "" || w.object.GetNamespace() == namespace
+}
+
+func (w *watchedObject) ref() record.Ref {
+	return kube.RefTo(w.resource.GroupKind(), w.object.GetNamespace(), w.object.GetName())
+}
+
+// streamFor returns the stream that covers a namespace. "" stands for all of them.
+func (w *watcher) streamFor(namespace string) *stream {
+	return cmp.Or(w.streams[namespace], w.streams[""])
+}
+
+// errorIn returns why the resource cannot be watched in a namespace, or nil. "" stands for all of them.
+func (w *watcher) errorIn(namespace string) error { return w.streamFor(namespace).err }
+
+// startWatcher begins to watch a resource, unless it is watched already. The caller holds the Observer's lock.
+func (o *Observer) startWatcher(r *Resource) {
+	if o.watchers[r.GroupResource()] != nil {
+		return
+	}
+	w := &watcher{Resource: r, requestedVersion: r.Version, objects: map[types.UID]*watchedObject{}, streams: map[string]*stream{}}
+	o.watchers[r.GroupResource()] = w
+	o.startStream(w, "")
+}
+
+// stopWatcher ends the watcher of a resource that is no longer served, and counts its objects as gone.
+// The caller holds the Observer's lock.
+func (o *Observer) stopWatcher(resource schema.GroupResource) {
+	w := o.watchers[resource]
 	if w == nil {
 		return
 	}
 	for _, s := range w.streams {
 		s.stop()
 	}
-	for _, l := range w.alive {
-		o.see(w, l.object, true, false)
+	for _, watched := range w.objects {
+		o.handleObject(w, watched.object, objectRemoved)
 	}
-	delete(o.watchers, name)
+	delete(o.watchers, resource)
 }
 
-func (o *Observer) open(w *watcher, namespace string) {
+func (o *Observer) startStream(w *watcher, namespace string) {
 	ctx, cancel := context.WithCancel(o.ctx)
 	s := &stream{stop: cancel}
 	w.streams[namespace] = s
 	o.running.Go(func() {
 		defer cancel()
-		for from := ""; ; {
+		resumeFrom := ""
+		for {
 			var err error
-			if from, err = o.listAndWatch(ctx, w, namespace, from); ctx.Err() != nil || !o.carryOn(w, s, err) {
+			resumeFrom, err = o.listAndWatch(ctx, w, namespace, resumeFrom)
+			if ctx.Err() != nil {
+				return
+			}
+			o.setStreamError(w, s, err)
+			if isRefusal(err) {
 				return
 			}
 			select {
@@ -87,29 +128,31 @@ func (o *Observer) open(w *watcher, namespace string) {
 	})
 }
 
-// carryOn notes how a watch fares, and reports whether to try again.
-func (o *Observer) carryOn(w *watcher, s *stream, err error) bool {
-	o.mu.Lock()
-	defer o.mu.Unlock()
-	if s.trouble == nil {
-		s.since = time.Now()
-	}
-	s.tried, s.trouble = true, err
-	o.changed.fire()
-	if apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err) {
-		return false
-	}
-	if err != nil && w.GroupResource() == pods && time.Since(s.since) > outage {
-		o.cancel(fmt.Errorf("the API server stopped answering: %w", err))
-	}
-	return true
+// isRefusal reports whether trying a list or a watch again would not help.
+func isRefusal(err error) bool {
+	return apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err)
 }
 
-// listAndWatch watches from a resource version, or from a fresh list, and
-// returns the version to resume from.
+// setStreamError records whether a stream works. It fails the recorder if pods cannot be watched for too long.
+func (o *Observer) setStreamError(w *watcher, s *stream, err error) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if s.err == nil {
+		s.failingSince = time.Now()
+	}
+	s.tried = true
+	s.err = err
+	o.changed.notify()
+	if err != nil && !isRefusal(err) && w.GroupResource() == pods && time.Since(s.failingSince) > maxOutage {
+		o.cancel(fmt.Errorf("the API server stopped answering: %w", err))
+	}
+}
+
+// listAndWatch watches from a resource version until the watch ends. If the version is "", it lists first.
+// It returns the version to resume from.
 func (o *Observer) listAndWatch(ctx context.Context, w *watcher, namespace, from string) (string, error) {
 	o.mu.Lock()
-	client := o.dynamic.Resource(w.GroupResource().WithVersion(w.version)).Namespace(namespace)
+	client := o.dynamic.Resource(w.GroupResource().WithVersion(w.requestedVersion)).Namespace(namespace)
 	s := w.streams[namespace]
 	o.mu.Unlock()
 	if from == "" {
@@ -117,101 +160,130 @@ func (o *Observer) listAndWatch(ctx context.Context, w *watcher, namespace, from
 		if err != nil {
 			return "", err
 		}
-		o.replace(ctx, w, namespace, list)
+		o.handleList(ctx, w, namespace, list)
 		from = list.GetResourceVersion()
 	} else if _, err := client.List(ctx, metav1.ListOptions{Limit: 1}); err != nil {
-		return from, err // client-go would report a dead server as a watch that ends at once
+		return from, err // without this request, client-go would report a dead server as a watch that ends at once
 	}
 	changes, err := client.Watch(ctx, metav1.ListOptions{ResourceVersion: from, AllowWatchBookmarks: true})
 	if err != nil {
-		return o.afterError(w, from, err)
+		return o.resumePoint(w, from, err)
 	}
 	defer changes.Stop()
-	o.carryOn(w, s, nil)
+	o.setStreamError(w, s, nil)
 	for change := range changes.ResultChan() {
 		object, ok := change.Object.(*unstructured.Unstructured)
 		if !ok || change.Type == watch.Error {
-			return o.afterError(w, from, apierrors.FromObject(change.Object))
+			return o.resumePoint(w, from, apierrors.FromObject(change.Object))
 		}
 		from = object.GetResourceVersion()
 		if change.Type != watch.Bookmark {
-			o.mu.Lock()
-			if ctx.Err() == nil {
-				s.reached = from
-				o.see(w, trim(object), change.Type == watch.Deleted, false)
-			}
-			o.mu.Unlock()
+			o.handleChange(ctx, w, s, object, change.Type == watch.Deleted)
 		}
 	}
 	return from, nil
 }
 
-// afterError says where to resume a failed watch.
-func (o *Observer) afterError(w *watcher, from string, err error) (string, error) {
+// resumePoint returns the resource version to resume a failed watch from, and the error if it still counts as one.
+// A watch that has expired needs a new list, and each session notes that it may have missed a change.
+func (o *Observer) resumePoint(w *watcher, from string, err error) (string, error) {
 	if !apierrors.IsResourceExpired(err) && !apierrors.IsGone(err) {
 		return from, err
 	}
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	for s := range o.sessions {
-		s.expired[w.GroupResource()] = true
+		s.expiredWatches[w.GroupResource()] = true
 	}
 	return "", nil
 }
 
-// replace makes a fresh list the truth about a resource in a namespace.
-func (o *Observer) replace(ctx context.Context, w *watcher, namespace string, list *unstructured.UnstructuredList) {
+// sighting is the way in which a stream showed an object.
+type sighting int
+
+const (
+	objectChanged sighting = iota
+	objectRemoved
+	// objectPreexisting is for an object that is older than its watch, and so belongs to the baseline.
+	objectPreexisting
+)
+
+// handleChange takes in an event of a watch, unless its stream has been stopped.
+func (o *Observer) handleChange(ctx context.Context, w *watcher, s *stream, object *unstructured.Unstructured, deleted bool) {
+	o.mu.Lock()
+	defer o.mu.Unlock()
+	if ctx.Err() != nil {
+		return
+	}
+	s.lastResourceVersion = object.GetResourceVersion()
+	how := objectChanged
+	if deleted {
+		how = objectRemoved
+	}
+	o.handleObject(w, dropBulkyFields(object), how)
+}
+
+// handleList replaces a watcher's objects in a namespace with those of a fresh list.
+func (o *Observer) handleList(ctx context.Context, w *watcher, namespace string, list *unstructured.UnstructuredList) {
 	o.mu.Lock()
 	defer o.mu.Unlock()
 	if ctx.Err() != nil {
 		return
 	}
 	s := w.streams[namespace]
-	s.reached = list.GetResourceVersion()
+	s.lastResourceVersion = list.GetResourceVersion()
+	how := objectChanged
+	if !s.tried && w.CRDCreated.IsZero() {
+		how = objectPreexisting
+	}
 	listed := map[types.UID]bool{}
 	for i := range list.Items {
 		listed[list.Items[i].GetUID()] = true
-		o.see(w, trim(&list.Items[i]), false, !s.tried && w.CRDCreated.IsZero())
+		o.handleObject(w, dropBulkyFields(&list.Items[i]), how)
 	}
-	for uid, l := range w.alive {
-		if !listed[uid] && (namespace == "" || l.object.GetNamespace() == namespace) {
-			o.see(w, l.object, true, false)
+	for uid, watched := range w.objects {
+		if !listed[uid] && watched.isIn(namespace) {
+			o.handleObject(w, watched.object, objectRemoved)
 		}
 	}
 }
 
-// see takes in a state of an object. A baseline object is older than its watch.
-func (o *Observer) see(w *watcher, object *unstructured.Unstructured, gone, baseline bool) {
+// handleObject takes in a state of an object and passes it on to the sessions. The caller holds the Observer's lock.
+func (o *Observer) handleObject(w *watcher, object *unstructured.Unstructured, how sighting) {
 	now := time.Now()
-	l := w.alive[object.GetUID()]
-	if l == nil {
-		l = &life{resource: w.Resource, seen: now}
-		w.alive[object.GetUID()] = l
+	watched := w.objects[object.GetUID()]
+	if watched == nil {
+		watched = &watchedObject{resource: w.Resource, firstSeen: now}
+		w.objects[object.GetUID()] = watched
 	}
-	l.object, l.changed = object, now
+	watched.object = object
+	watched.lastChanged = now
 	for _, owner := range object.GetOwnerReferences() {
-		l.owners = ordered.Add(l.owners, owner.UID)
+		watched.owners = ordered.Add(watched.owners, owner.UID)
 	}
-	if l.deleting.IsZero() && (gone || object.GetDeletionTimestamp() != nil) {
-		l.deleting = now
+	isDeleted := how == objectRemoved || object.GetDeletionTimestamp() != nil
+	if isDeleted && watched.deletionSeen.IsZero() {
+		watched.deletionSeen = now
 	}
-	if gone {
-		l.gone = now
-		delete(w.alive, object.GetUID())
+	if how == objectRemoved {
+		watched.goneSeen = now
+		delete(w.objects, object.GetUID())
 	}
+	isBaseline := how == objectPreexisting
 	switch w.GroupResource() {
 	case crds:
-		o.onCRD(l, baseline)
+		o.handleCRD(watched, isBaseline)
 	case apiServices:
-		o.onAPIService(l)
+		o.handleAPIService(watched)
 	}
 	for s := range o.sessions {
-		s.see(l, baseline)
+		s.handleObject(watched, isBaseline)
 	}
-	o.changed.fire()
+	o.changed.notify()
 }
 
-func (o *Observer) allListed() bool {
+// allStreamsTried reports whether every stream has either listed its objects or failed to.
+func (o *Observer) allStreamsTried() bool {
 	for _, w := range o.watchers {
 		for _, s := range w.streams {
 			if !s.tried {
@@ -221,11 +293,3 @@ func (o *Observer) allListed() bool {
 	}
 	return true
 }
-
-// streamFor returns the stream that shows a namespace ("" for all).
-func (w *watcher) streamFor(namespace string) *stream {
-	return cmp.Or(w.streams[namespace], w.streams[""])
-}
-
-// troubleIn says why a resource cannot be seen in a namespace ("" for all).
-func (w *watcher) troubleIn(namespace string) error { return w.streamFor(namespace).trouble }

@@ -1,4 +1,4 @@
-package observe
+package logbuffer
 
 import (
 	"io"
@@ -13,12 +13,12 @@ func TestLongLogKeepsItsStartAndItsLastLine(t *testing.T) {
 		"one line":   stamp + strings.Repeat("x", 8<<20),
 	} {
 		t.Run(name, func(t *testing.T) {
-			var b logBuffer
+			var b Buffer
 			whole := stamp + "first\n" + middle + "error: last"
 			if _, err := io.Copy(&b, io.LimitReader(strings.NewReader(whole), int64(len(whole)))); err != nil {
 				t.Fatal(err)
 			}
-			lines := b.lines()
+			lines := b.Lines()
 			var kept, cut int64
 			for _, line := range lines {
 				kept, cut = kept+int64(len(line.Text)), cut+line.Cut
@@ -33,14 +33,14 @@ func TestLongLogKeepsItsStartAndItsLastLine(t *testing.T) {
 	}
 }
 
-func TestKubeletsComplaintIsNotALogLine(t *testing.T) {
+func TestKubeletsErrorIsNotALogLine(t *testing.T) {
 	for text, want := range map[string]bool{
 		"unable to retrieve container logs for containerd://1": true,
 		"2026-01-02T03:04:05Z failed to connect\n":             false,
 	} {
-		var b logBuffer
-		if _, err := b.Write([]byte(text)); err != nil || (b.complaint() != "") != want {
-			t.Errorf("%q: complaint %q, error %v", text, b.complaint(), err)
+		var b Buffer
+		if _, err := b.Write([]byte(text)); err != nil || (b.KubeletError() != "") != want {
+			t.Errorf("%q: the kubelet says %q, error %v", text, b.KubeletError(), err)
 		}
 	}
 }

@@ -1,0 +1,114 @@
+package observe
+
+import (
+	"slices"
+	"strings"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/lifecycle/lifecycle/internal/cluster"
+	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/record/logbuffer"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// containerRun is one run of a container. A restart begins another.
+type containerRun struct {
+	record.Container
+	containerID string
+	// log is nil unless the log is being kept.
+	log *logbuffer.Buffer
+	// logStreamOpen is set while the log is being read, and logDone once no further attempt will be made to read it.
+	logStreamOpen, logDone bool
+}
+
+// handlePod records what a pod's containers do, and starts to read the logs that are kept.
+func (s *Session) handlePod(tracked *trackedObject) {
+	pod := kube.As[corev1.Pod](tracked.object)
+	// The log of a long-running workload is kept only if it crashes, unless there is no audit log to show its denials.
+	runsToCompletion := pod.Spec.RestartPolicy != corev1.RestartPolicyAlways
+	keepAllLogs := runsToCompletion || kube.HookOf(tracked.object) != nil || !s.observer.audited
+	containers := slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)
+	for i, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
+		for _, state := range startedStates(status) {
+			run := tracked.runOf(status.Name, state.containerID)
+			run.Pod = string(pod.UID)
+			run.Init = i < len(pod.Status.InitContainerStatuses)
+			run.Image = imageOf(containers, status.Name)
+			run.noteEnd(state.Terminated)
+
+			crashed := run.ExitCode != 0 && tracked.deletionSeen.IsZero()
+			hasLog := run.Mode != record.ModeSimulated && run.Reason != "StartError"
+			if run.log == nil && hasLog && (keepAllLogs || crashed) {
+				run.log = &logbuffer.Buffer{}
+				s.observer.running.Go(func() { s.followLog(tracked, run) })
+			}
+		}
+	}
+}
+
+// runState is the state of one run of a container.
+type runState struct {
+	corev1.ContainerState
+	containerID string
+}
+
+// startedStates returns the previous and the current run of a container, as far as they really started.
+func startedStates(status corev1.ContainerStatus) []runState {
+	var states []runState
+	if previous := status.LastTerminationState; previous.Terminated != nil {
+		states = append(states, runState{ContainerState: previous, containerID: previous.Terminated.ContainerID})
+	}
+	if status.State.Running != nil || status.State.Terminated != nil {
+		states = append(states, runState{ContainerState: status.State, containerID: status.ContainerID})
+	}
+	// A pod that is deleted before it starts reports terminated containers that never existed, and so have no ID.
+	return slices.DeleteFunc(states, func(state runState) bool { return state.containerID == "" })
+}
+
+func imageOf(containers []corev1.Container, name string) string {
+	for _, c := range containers {
+		if c.Name == name {
+			return c.Image
+		}
+	}
+	return ""
+}
+
+// noteEnd records how the run ended, the first time that a status shows it. end is nil while it runs.
+func (r *containerRun) noteEnd(end *corev1.ContainerStateTerminated) {
+	if end == nil || !r.Finished.IsZero() {
+		return
+	}
+	r.Finished = time.Now()
+	r.ExitCode = int(end.ExitCode)
+	r.Reason = end.Reason
+	r.Message = end.Message
+}
+
+// runOf returns the run of a pod's container that has an ID, and adds it if it is new.
+func (t *trackedObject) runOf(name, containerID string) *containerRun {
+	earlierRuns := 0
+	for _, run := range t.runs {
+		if run.Name != name {
+			continue
+		}
+		if run.containerID == containerID {
+			return run
+		}
+		earlierRuns++
+	}
+	run := &containerRun{
+		Container:   record.Container{Name: name, Attempt: earlierRuns, Started: time.Now()},
+		containerID: containerID,
+	}
+	switch {
+	case strings.HasPrefix(containerID, cluster.SimulatedIDPrefix):
+		run.Mode = record.ModeSimulated
+	case strings.HasPrefix(containerID, cluster.ToolboxIDPrefix):
+		run.Mode = record.ModeToolbox
+	}
+	t.runs = append(t.runs, run)
+	return run
+}

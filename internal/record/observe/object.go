@@ -1,0 +1,80 @@
+package observe
+
+import (
+	"slices"
+	"time"
+
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/types"
+
+	"github.com/lifecycle/lifecycle/internal/record/apirequest"
+	"github.com/lifecycle/lifecycle/internal/record/logbuffer"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// Object is a Kubernetes object in a View. Its state is in Live: the states of the embedded record.Object are not set.
+type Object struct {
+	record.Object
+	Resource *Resource
+	// Live is the last state that the watch showed. It must not be changed.
+	Live *unstructured.Unstructured
+	// Baseline is set if the object existed when the session began.
+	Baseline bool
+	// Changed is when the watch last showed a change of the object.
+	Changed time.Time
+	// Attempts are the runs of a pod's containers.
+	Attempts []Attempt
+
+	watched watchedObject
+	earlierStates
+	// writes are the successful requests that created, changed or deleted it, in order of time.
+	writes []*apirequest.Request
+	// originKnown is set once Party, Release, Parent and Link have been worked out.
+	originKnown bool
+}
+
+// Is reports whether the object is of a kind.
+func (o *Object) Is(kind schema.GroupKind) bool { return o.Resource.GroupKind() == kind }
+
+// Terminating reports whether the object has been deleted and still exists.
+func (o *Object) Terminating() bool { return o.Survived() && !o.watched.deletionSeen.IsZero() }
+
+// FromLifecycle reports whether the lifecycle created the object, directly or through controllers and pods.
+func (o *Object) FromLifecycle() bool { return o.Party != record.PartyCluster }
+
+// ChangedByLifecycle reports whether one of the lifecycle's parties changed or deleted the object.
+func (o *Object) ChangedByLifecycle() bool { return len(o.Changes) > 0 || o.Deleted.By.Party != "" }
+
+// IsFixture reports whether the harness created the object only to see what the release does to it.
+func (o *Object) IsFixture() bool {
+	return o.Party == record.PartyBystander || o.Party == record.PartyPlanted
+}
+
+// Owners returns every UID that the object ever had in its ownerReferences.
+func (o *Object) Owners() []types.UID { return o.watched.owners }
+
+// Simulated reports whether the object is a pod whose containers were all simulated, so that none of its programs ran.
+func (o *Object) Simulated() bool {
+	reallyRan := func(attempt Attempt) bool { return attempt.Mode != record.ModeSimulated }
+	return len(o.Attempts) > 0 && !slices.ContainsFunc(o.Attempts, reallyRan)
+}
+
+// Attempt is one run of a container, whose log may still be growing.
+type Attempt struct {
+	record.Container
+	// Read is set once the log has been read to its end, or if it is not being kept.
+	Read bool
+	log  *logbuffer.Buffer
+}
+
+// LastLine returns the last line of the log so far.
+func (a Attempt) LastLine() string {
+	if a.log != nil {
+		return a.log.LastLine().Text
+	}
+	if len(a.Log) > 0 {
+		return a.Log[len(a.Log)-1].Text
+	}
+	return ""
+}
