@@ -139,7 +139,7 @@ func isPasswordWord(word string) bool {
 }
 
 func mentionsSecret(word string) bool {
-	return word == "secret" || word == "credential" || word == "password" || word == "token"
+	return slices.Contains([]string{"secret", "credential", "password", "token", "auth"}, word)
 }
 
 // qualifiers returns the words before a noun that ends the last word: "api" for both "apiKey" and "apikey".

@@ -128,6 +128,7 @@ func TestKeysAreKnownByTheirLooks(t *testing.T) {
 	const key = "Xk29fmQp7LzR4tWb"
 	for _, place := range []string{
 		"env: [{name: SECRET_KEY_BASE, value: PW}]",
+		"env: [{name: BASIC_AUTH_USER_INFO, value: 'app:PW'}]",
 		"env: [{name: SENTRY, value: 'https://PW@sentry.example.com/1'}]",
 		"env: [{name: GITHUB, value: ghp_PW}]",
 		"spec: {url: 'https://hooks.slack.com/services/T01/B01/PW'}",
