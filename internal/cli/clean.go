@@ -3,9 +3,8 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	runner "github.com/lifecycle/lifecycle/internal/run"
-
 	"github.com/lifecycle/lifecycle/internal/cluster/provide"
+	"github.com/lifecycle/lifecycle/internal/run/cleanup"
 )
 
 func newClean(streams Streams) *cobra.Command {
@@ -16,7 +15,7 @@ func newClean(streams Streams) *cobra.Command {
 			"and what such a run made on an existing cluster.\nThose of a run that is still going are left alone.",
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
-			if err := provide.Clean(command.Context(), streams.Out, runner.Undo); err != nil {
+			if err := provide.Clean(command.Context(), streams.Out, cleanup.Resume); err != nil {
 				complain(streams.Err, err)
 				return statusFailed
 			}

@@ -3,6 +3,7 @@ package run
 import (
 	"cmp"
 	"context"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"slices"
@@ -12,55 +13,45 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/types"
-	"k8s.io/apimachinery/pkg/util/json"
 	"k8s.io/client-go/dynamic"
 
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/plan"
 	"github.com/lifecycle/lifecycle/internal/plan/chart"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 	"github.com/lifecycle/lifecycle/internal/plan/scenario"
+	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
 	"github.com/lifecycle/lifecycle/internal/record/observe"
 	"github.com/lifecycle/lifecycle/internal/record/stall"
+	"github.com/lifecycle/lifecycle/internal/run/guard"
+	"github.com/lifecycle/lifecycle/internal/run/provoke"
+	"github.com/lifecycle/lifecycle/internal/run/release"
+	"github.com/lifecycle/lifecycle/internal/run/session"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// user acts on an installed release as a person would.
-type user struct{ lifecycle *lifecycle }
-
-func actAsUser(ctx context.Context, l *lifecycle) (err error) {
-	l.log.phase(record.Phase{Name: record.PhaseAfterInstall}, func(*record.Phase) error {
-		if err = (user{l}).afterInstall(ctx); err != nil {
-			return err
-		}
-		return user{l}.deleteFirst(ctx)
-	})
-	return ignore(err, func(err error) bool { return !errors.As(err, &crampedError{}) }) // the phase has any other
+// user takes the steps of a scenario's "afterInstall", as a person would on an installed release.
+type user struct {
+	lifecycle *lifecycle
+	session   *session.Session
+	// fates holds what the scenario says should become of each object that the user created, by UID.
+	fates map[string]record.Fate
+	// done is set once all steps have succeeded.
+	done bool
 }
 
-// actAsEarlyUser takes the steps of "afterInstall" ahead of an upgrade, if the older
-// version can take them. Otherwise they are left to actAsUser.
-func actAsEarlyUser(ctx context.Context, l *lifecycle) error {
-	served := !slices.ContainsFunc(l.plan.customObjects(&manifest.Set{}), func(doc manifest.Doc) bool {
-		return l.cluster.observer.Resource(kube.ObjectKind(doc.Unstructured)) == nil
-	})
-	if len(l.plan.scenario.AfterInstall) > 0 && (served || l.plan.scenario.UpgradeFrom == nil) {
-		l.log.phase(record.Phase{Name: record.PhaseAfterInstall}, func(*record.Phase) error {
-			l.log.debugf("afterInstall before the upgrade: %v", user{l}.afterInstall(ctx))
-			return nil
-		})
-	}
-	return nil
+func newUser(l *lifecycle) *user {
+	return &user{lifecycle: l, session: l.session, fates: map[string]record.Fate{}}
 }
 
-// afterInstall does what the scenario says a user would, and then a test's own step.
-func (u user) afterInstall(ctx context.Context) error {
-	l := u.lifecycle
-	if l.userActed {
+// runAfterInstall takes the scenario's steps and then, in the ordinary lifecycle, a Go test's own step.
+func (u *user) runAfterInstall(ctx context.Context) error {
+	if u.done {
 		return nil
 	}
-	steps := l.plan.scenario.AfterInstall
-	for i, step := range steps {
+	p := u.lifecycle.plan
+	for i, step := range p.Scenario.AfterInstall {
 		var err error
 		switch {
 		case step.WaitFor != "":
@@ -68,113 +59,89 @@ func (u user) afterInstall(ctx context.Context) error {
 		case step.Patch != "":
 			err = u.patch(ctx, step)
 		default:
-			err = u.create(ctx, l.plan.steps[i], step)
+			err = u.create(ctx, p.AfterInstallObjects[i], step)
 		}
 		if err != nil {
 			return fmt.Errorf("afterInstall, entry %d: %w", i+1, err)
 		}
 	}
-	live := l.plan.BeforeUninstall != nil && l.log.probe == ""
-	if live {
-		config := l.session.Config(asUser)
-		if err := l.plan.BeforeUninstall(ctx, Live{config, l.releases.get(underTest).target.Release.Release, l.namespace}); err != nil {
+	hasTestStep := p.BeforeUninstall != nil && u.session.Log.Probe == ""
+	if hasTestStep {
+		main := u.lifecycle.releases.Get(release.Main)
+		live := plan.Live{Config: u.session.Config(session.AsUser), Release: main.Name, Namespace: main.Namespace}
+		if err := p.BeforeUninstall(ctx, live); err != nil {
 			return fmt.Errorf("the step before the uninstall: %w", err)
 		}
 	}
-	if live || len(steps) > 0 {
-		l.session.awaitCalm(ctx)
+	if hasTestStep || len(p.Scenario.AfterInstall) > 0 {
+		u.session.WaitForIdle(ctx)
 	}
-	l.userActed = true
+	u.done = true
 	return nil
 }
 
-func (u user) create(ctx context.Context, set *manifest.Set, step scenario.Step) error {
-	l := u.lifecycle
+func (u *user) create(ctx context.Context, set *manifest.Set, step scenario.Step) error {
 	if step.Owner != "" {
-		owner, err := u.owner(ctx, step.Owner)
+		owner, err := u.ownerReferenceTo(ctx, step.Owner)
 		if err != nil {
 			return err
 		}
-		set = &manifest.Set{Docs: slices.Clone(set.Docs), Files: set.Files}
-		for i, doc := range set.Docs {
-			set.Docs[i].Unstructured = doc.DeepCopy()
-			set.Docs[i].SetOwnerReferences([]metav1.OwnerReference{owner})
-		}
+		set = withOwner(set, owner)
 	}
-	r, err := l.openRelease(ctx, &bundle{objects: set, installer: catalog.Apply}, record.PartyUser, "", l.namespace)
+	namespace := u.lifecycle.namespaces.Main
+	// The user does not wait for readiness: a PVC may wait for a pod that never comes.
+	objects := &plan.Bundle{Objects: set, Installer: catalog.Apply, Install: scenario.Install{NoWait: true}}
+	r, err := u.lifecycle.openUnlisted(ctx, release.Spec{Bundle: objects, Party: record.PartyUser, Namespace: namespace})
 	if err != nil {
 		return err
 	}
-	r.target.Install.NoWait = true // a claim may wait for a pod that never comes
-	if err := r.deploy(ctx, &record.Phase{}, r.installer.Install); err != nil {
+	if err := r.Install(ctx, &record.Phase{}); err != nil {
 		return err
 	}
 	if len(step.Objects) > 0 {
-		if err := l.setStatuses(ctx, set); err != nil {
+		if err := u.session.SetStatuses(ctx, set, namespace); err != nil {
 			return err
 		}
 	}
-	if err := l.session.Sync(ctx); err != nil {
+	if err := u.session.Sync(ctx); err != nil {
 		return err
 	}
-	for _, o := range l.session.View().Objects {
-		if _, known := l.fates[o.UID]; !known && o.Party == record.PartyUser && o.Parent == "" {
-			l.fates[o.UID] = step.Fate
+	for _, o := range u.session.View().Objects {
+		if _, known := u.fates[o.UID]; !known && o.Party == record.PartyUser && o.Parent == "" {
+			u.fates[o.UID] = step.Fate
 		}
 	}
 	return nil
 }
 
-// find waits for an object named "Kind/name" in the release's namespace, or else anywhere in the lifecycle.
-func (u user) find(ctx context.Context, name string) (found *observe.Object, err error) {
-	l := u.lifecycle
-	gaveUp, tell := "", l.log.teller()
-	l.session.await(ctx, l.options.Timeout, func(v *observe.View) bool {
-		tell(name + " to appear")
-		for _, o := range v.Objects {
-			near := o.Namespace == l.namespace || o.Namespace == ""
-			if o.Survived() && strings.EqualFold(o.String(), name) && (near || o.FromLifecycle() && found == nil) {
-				found = o
-			}
-		}
-		if found == nil {
-			gaveUp = stall.Idle(v, !l.cluster.disposable())
-		}
-		return found != nil || gaveUp != ""
-	})
-	if found == nil {
-		return nil, fmt.Errorf("%s did not appear: %s", name, cmp.Or(gaveUp, "timed out after "+l.options.Timeout.String()))
+// withOwner returns a copy of a set in which each object has an owner.
+func withOwner(set *manifest.Set, owner metav1.OwnerReference) *manifest.Set {
+	owned := &manifest.Set{Files: set.Files}
+	for _, doc := range set.Docs {
+		doc.Unstructured = doc.DeepCopy()
+		doc.SetOwnerReferences([]metav1.OwnerReference{owner})
+		owned.Docs = append(owned.Docs, doc)
 	}
-	return found, nil
+	return owned
 }
 
-// clientFor returns a client for an object whose requests count as the user's.
-func (u user) clientFor(o *observe.Object) (dynamic.ResourceInterface, error) {
-	client, err := dynamic.NewForConfig(u.lifecycle.session.Config(asUser))
-	if err != nil {
-		return nil, err
-	}
-	return client.Resource(o.Resource.GVR()).Namespace(o.Namespace), nil
-}
-
-func (u user) patch(ctx context.Context, step scenario.Step) error {
-	l := u.lifecycle
-	o, err := u.find(ctx, step.Patch)
+func (u *user) patch(ctx context.Context, step scenario.Step) error {
+	o, err := u.awaitObject(ctx, step.Patch)
 	if err != nil {
 		return err
 	}
-	if !l.cluster.disposable() && !o.FromLifecycle() {
-		return fmt.Errorf("%s was not created by this run, so it is left alone", o)
+	if err := u.session.Guard.CheckChange(o); err != nil {
+		return err
 	}
-	with := &unstructured.Unstructured{Object: chart.CopyValues(step.With)}
+	changes := &unstructured.Unstructured{Object: chart.CopyValues(step.With)}
 	if step.Owner != "" {
-		owner, err := u.owner(ctx, step.Owner)
+		owner, err := u.ownerReferenceTo(ctx, step.Owner)
 		if err != nil {
 			return err
 		}
-		with.SetOwnerReferences(append(o.Live.GetOwnerReferences(), owner))
+		changes.SetOwnerReferences(append(o.Live.GetOwnerReferences(), owner))
 	}
-	patch, err := json.Marshal(with.Object)
+	patch, err := json.Marshal(changes.Object)
 	if err != nil {
 		return err
 	}
@@ -182,65 +149,171 @@ func (u user) patch(ctx context.Context, step scenario.Step) error {
 	if err != nil {
 		return err
 	}
-	if _, err = client.Patch(ctx, o.Name, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil || len(step.Status) == 0 {
+	if _, err := client.Patch(ctx, o.Name, types.MergePatchType, patch, metav1.PatchOptions{}); err != nil {
 		return err
 	}
-	return setStatus(ctx, client, o.Name, step.Status)
+	if len(step.Status) == 0 {
+		return nil
+	}
+	return session.SetStatus(ctx, client, o.Name, step.Status)
 }
 
-// owner waits for an object, and returns a reference to it.
-func (u user) owner(ctx context.Context, name string) (metav1.OwnerReference, error) {
-	o, err := u.find(ctx, name)
+// clientFor returns a client for an object's resource, whose requests are recorded as the user's.
+func (u *user) clientFor(o *observe.Object) (dynamic.ResourceInterface, error) {
+	client, err := u.session.ClientAs(session.AsUser)
+	if err != nil {
+		return nil, err
+	}
+	return client.Resource(o.Resource.GVR()).Namespace(o.Namespace), nil
+}
+
+// ownerReferenceTo waits for an object named as "Kind/name", and returns a reference to it.
+func (u *user) ownerReferenceTo(ctx context.Context, name string) (metav1.OwnerReference, error) {
+	o, err := u.awaitObject(ctx, name)
 	if err != nil {
 		return metav1.OwnerReference{}, err
 	}
 	return metav1.OwnerReference{APIVersion: o.Live.GetAPIVersion(), Kind: o.Kind, Name: o.Name, UID: o.Live.GetUID()}, nil
 }
 
-// waitFor waits until an object is there, with the step's condition and field.
-func (u user) waitFor(ctx context.Context, step scenario.Step) error {
-	l := u.lifecycle
-	o, err := u.find(ctx, step.WaitFor)
-	if err != nil || step.Condition+step.Field == "" {
+// awaitObject waits for an object named as "Kind/name".
+func (u *user) awaitObject(ctx context.Context, name string) (*observe.Object, error) {
+	var found *observe.Object
+	why := u.await(ctx, func(view *observe.View) string {
+		found = u.find(view, name)
+		if found == nil {
+			return name + " to appear"
+		}
+		return ""
+	})
+	if found == nil {
+		return nil, fmt.Errorf("%s did not appear: %s", name, why)
+	}
+	return found, nil
+}
+
+// find returns an object that is cluster-scoped or in the release's namespace, or else one of the lifecycle's anywhere, or nil.
+func (u *user) find(view *observe.View, name string) (found *observe.Object) {
+	for _, o := range view.Objects {
+		if !o.Survived() || !strings.EqualFold(o.String(), name) {
+			continue
+		}
+		preferred := o.Namespace == "" || o.Namespace == u.lifecycle.namespaces.Main
+		if preferred || found == nil && o.FromLifecycle() {
+			found = o
+		}
+	}
+	return found
+}
+
+// await waits until missing, which says what it is waiting for, returns "". If that never happens, await says why it gave up.
+func (u *user) await(ctx context.Context, missing func(*observe.View) string) (whyGivenUp string) {
+	waitingFor := u.session.Log.WaitReporter()
+	ended := u.session.Await(ctx, u.session.Timeout, func(view *observe.View) bool {
+		what := missing(view)
+		if what == "" {
+			return true
+		}
+		waitingFor(what)
+		whyGivenUp = stall.Idle(view, guard.IsExisting(u.session.Cluster))
+		return whyGivenUp != ""
+	})
+	if !ended {
+		return "timed out after " + u.session.Timeout.String()
+	}
+	return whyGivenUp
+}
+
+// waitFor waits until an object exists, and has the step's condition and field.
+func (u *user) waitFor(ctx context.Context, step scenario.Step) error {
+	o, err := u.awaitObject(ctx, step.WaitFor)
+	if err != nil || step.Condition == "" && step.Field == "" {
 		return err
 	}
-	lacks, gaveUp, tell := "", "", l.log.teller()
-	l.session.await(ctx, l.options.Timeout, func(v *observe.View) bool {
-		if lacks = lacking(v.Last(o.Ref).Live, step); lacks != "" {
-			tell(o.String() + " to get " + lacks)
-			gaveUp = stall.Idle(v, !l.cluster.disposable())
+	var unmet string
+	why := u.await(ctx, func(view *observe.View) string {
+		unmet = unmetExpectation(view.Last(o.Ref).Live, step)
+		if unmet == "" {
+			return ""
 		}
-		return lacks == "" || gaveUp != ""
+		return o.String() + " to get " + unmet
 	})
-	if lacks != "" {
-		return fmt.Errorf("%s did not get %s: %s", o, lacks, cmp.Or(gaveUp, "timed out after "+l.options.Timeout.String()))
+	if unmet != "" {
+		return fmt.Errorf("%s did not get %s: %s", o, unmet, why)
 	}
 	return ctx.Err()
 }
 
-// deleteFirst deletes what a user would before uninstalling, and waits as kubectl does.
-func (u user) deleteFirst(ctx context.Context) error {
-	l := u.lifecycle
-	if err := l.catchUpHolding(ctx); err != nil {
+// unmetExpectation returns the condition or the field that a step waits for and an object lacks, or "".
+func unmetExpectation(object *unstructured.Unstructured, step scenario.Step) string {
+	if step.Condition != "" && !hasCondition(object, step.Condition) {
+		return "the condition " + step.Condition
+	}
+	if step.Field != "" && !hasField(object, step.Field) {
+		return step.Field
+	}
+	return ""
+}
+
+// hasCondition reports whether an object has a status condition, given as "Ready" or "Ready=False".
+func hasCondition(object *unstructured.Unstructured, wanted string) bool {
+	type condition struct{ Type, Status string }
+	wantedType, wantedStatus, _ := strings.Cut(wanted, "=")
+	status, _ := json.Marshal(object.Object["status"]) // it was decoded from JSON
+	return slices.ContainsFunc(kube.Decode[struct{ Conditions []condition }](status).Conditions, func(c condition) bool {
+		return strings.EqualFold(c.Type, wantedType) && strings.EqualFold(c.Status, cmp.Or(wantedStatus, "True"))
+	})
+}
+
+// hasField reports whether the JSONPath of a step's "field" finds something, and that equals the value if one is given.
+func hasField(object *unstructured.Unstructured, field string) bool {
+	path, wanted, err := scenariofile.ParseField(field)
+	var value strings.Builder
+	if err != nil || path.Execute(&value, object.Object) != nil || value.Len() == 0 {
+		return false
+	}
+	return wanted == "" || wanted == value.String()
+}
+
+// deleteObjects deletes what the scenario says that a user deletes before the uninstall, and waits for it as kubectl does.
+func (u *user) deleteObjects(ctx context.Context) error {
+	if err := provoke.CatchUpStandInFinalizers.Run(ctx, u.lifecycle); err != nil {
 		return err
 	}
+	objects := slices.DeleteFunc(slices.Clone(u.session.View().Objects), func(o *observe.Object) bool {
+		return u.fates[o.UID] != record.FateDeletedFirst
+	})
+	if len(objects) == 0 {
+		return nil
+	}
+	u.session.AwaitGarbageCollector(ctx, false)
 	var errs []error
-	for _, o := range l.session.View().Objects {
-		if l.fates[o.UID] != record.FateDeletedFirst {
-			continue
-		}
-		l.session.awaitCollector(ctx, false)
+	for _, o := range objects {
 		client, err := u.clientFor(o)
 		if err == nil {
 			err = client.Delete(ctx, o.Name, metav1.DeleteOptions{})
 		}
-		if apierrors.IsNotFound(err) {
-			err = nil
+		if !apierrors.IsNotFound(err) {
+			errs = append(errs, err)
 		}
-		errs = append(errs, err)
 	}
-	if len(errs) == 0 {
-		return nil
+	return errors.Join(append(errs, u.session.Settle(ctx))...)
+}
+
+// assignFates gives each recorded object of the user's the fate of the object that it came from.
+func (u *user) assignFates(objects []record.Object) {
+	parents := map[string]string{}
+	for _, o := range objects {
+		parents[o.UID] = o.Parent
 	}
-	return errors.Join(append(errs, l.session.settle(ctx))...)
+	for i, o := range objects {
+		if o.Party != record.PartyUser {
+			continue
+		}
+		root := o.UID
+		for parents[root] != "" {
+			root = parents[root]
+		}
+		objects[i].Fate = cmp.Or(u.fates[root], record.FateRemoved)
+	}
 }

@@ -34,11 +34,16 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
+	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/plan"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/internal/plan/standin"
 	"github.com/lifecycle/lifecycle/internal/run/install"
+	"github.com/lifecycle/lifecycle/internal/run/provoke"
+	"github.com/lifecycle/lifecycle/internal/run/release"
+	"github.com/lifecycle/lifecycle/internal/run/script"
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 	"github.com/lifecycle/lifecycle/internal/sys/testfiles"
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -48,58 +53,90 @@ import (
 // one gets the release's proxy as its destination, so both meet the same provocations and the same recorder.
 // With -short it takes only the folders that are about hooks alone.
 func TestArgoCD(t *testing.T) {
-	if interfaces, err := net.Interfaces(); err != nil || slices.ContainsFunc(interfaces, func(i net.Interface) bool { return i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0 }) {
+	interfaces, err := net.Interfaces()
+	must(t, err)
+	reachesOut := func(i net.Interface) bool { return i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0 }
+	if slices.ContainsFunc(interfaces, reachesOut) {
 		t.Fatal("Argo CD listens on every interface: run this in a network namespace, as make test-argocd does")
 	}
 	repository := t.TempDir()
 	must(t, os.CopyFS(repository, os.DirFS("../../scenarios")))
-	must(t, exec.Command("sh", "-c", `cd "$0" && git init -q && git add . && git -c user.name=test -c user.email=test@example.com commit -qm all`, repository).Run())
+	const commit = `cd "$0" && git init -q && git add . && git -c user.name=test -c user.email=test@example.com commit -qm all`
+	must(t, exec.Command("sh", "-c", commit, repository).Run())
 	scenarios, err := scenario.Load([]string{repository}, scenario.Overrides{Installer: catalog.ArgoCD})
 	must(t, err)
 
 	options := Options{Cluster: cluster.Options{Type: cluster.Embedded, PullNever: true}, Timeout: time.Minute}
 	ours, theirs := started(t, options), started(t, options)
 	startArgoCD(t, theirs)
-	theirs.argoCD = func(a *install.ArgoCD) install.Installer {
-		return &realArgoCD{ArgoCD: a, runner: theirs, repository: repository, name: "app-" + rand.String(8)}
-	}
 	compared := 0
 	for _, s := range scenarios {
 		s.Probes = nil
 		p, err := ours.Plan(t.Context(), s)
 		must(t, err)
-		// One that changes the cluster's own objects would have Argo CD's cluster replaced.
-		if strings.HasPrefix(s.Name, "default-account-") || p.main.Chart == nil || len(p.stack) > 0 || p.main.objects == nil || !slices.ContainsFunc(p.main.objects.Docs, func(doc manifest.Doc) bool { return kube.IsAwaitedHook(doc.Unstructured) }) ||
-			testing.Short() && !regexp.MustCompile(`^(argocd-|hook-(acc|cre|job|needs|out))`).MatchString(s.Name) {
+		if !isComparable(p) {
 			continue
 		}
 		compared++
 		t.Run(s.Name, func(t *testing.T) {
 			t.Parallel()
-			through := func(h *Runner) outcome {
-				r, err := (&series{runner: h, plan: p, learnt: &learnt{}}).runLifecycle(t.Context(), "", ordinaryScript(p))
-				must(t, err)
-				for _, phase := range r.Phases {
-					if phase.Error != "" {
-						t.Logf("real: %t, %s: %s", h == theirs, phase.Name, phase.Error)
-					}
-				}
-				return outcomeOf(r)
-			}
-			got, want := through(ours), through(theirs)
-			// Where its cache lags, the real one takes a post-delete hook that it has just made for done, and leaves it.
-			for try := 1; try < 5 && !cmp.Equal(want, got); try++ {
-				t.Logf("the real one runs again (-real +ours):\n%s", cmp.Diff(want, got))
-				want = through(theirs)
-			}
-			if diff := cmp.Diff(want, got); diff != "" || len(want.Troubles) > 0 {
-				t.Errorf("(-real +ours):\n%s\n%q", diff, want.Troubles)
-			}
+			compareWithReal(t, p, ours, theirs, repository)
 		})
 	}
 	if compared == 0 {
 		t.Error("no scenario has a hook")
 	}
+}
+
+// isComparable reports whether a plan is one chart with a hook Job or Pod.
+func isComparable(p *plan.Plan) bool {
+	name := p.Scenario.Name
+	// One that changes the cluster's own objects would have Argo CD's cluster replaced.
+	if strings.HasPrefix(name, "default-account-") || p.Main.Chart == nil || p.IsStack() || p.Main.Objects == nil {
+		return false
+	}
+	if testing.Short() && !regexp.MustCompile(`^(argocd-|hook-(acc|cre|job|needs|out))`).MatchString(name) {
+		return false
+	}
+	return slices.ContainsFunc(p.Main.Objects.Docs, func(doc manifest.Doc) bool { return kube.IsAwaitedHook(doc.Unstructured) })
+}
+
+func compareWithReal(t *testing.T, p *plan.Plan, ours, theirs *Runner, repository string) {
+	withReal := script.Base(p)
+	withReal.Open = script.InOrder(withReal.Open, func(_ context.Context, l script.Lifecycle) error {
+		r := l.Releases().Get(release.Main)
+		simulated := r.Installer.(*install.ArgoCD)
+		r.Installer = &realArgoCD{ArgoCD: simulated, runner: theirs, repository: repository, name: "app-" + rand.String(8)}
+		return nil
+	})
+	through := func(h *Runner, steps script.Script) outcome {
+		r, err := h.newPlanRun(p).recordLifecycle(t.Context(), "", steps)
+		must(t, err)
+		for _, phase := range r.Phases {
+			if phase.Error != "" {
+				t.Logf("real: %t, %s: %s", h == theirs, phase.Name, phase.Error)
+			}
+		}
+		return outcomeOf(r)
+	}
+	got, want := through(ours, script.Base(p)), through(theirs, withReal)
+	// Where its cache lags, the real one takes a post-delete hook that it has just made for done, and leaves it.
+	for try := 1; try < 5 && !cmp.Equal(want, got); try++ {
+		t.Logf("the real one runs again (-real +ours):\n%s", cmp.Diff(want, got))
+		want = through(theirs, withReal)
+	}
+	if diff := cmp.Diff(want, got); diff != "" || len(want.Troubles) > 0 {
+		t.Errorf("(-real +ours):\n%s\n%q", diff, want.Troubles)
+	}
+}
+
+const pollInterval = 50 * time.Millisecond
+
+func ignoreNotFound(err error) error {
+	if apierrors.IsNotFound(err) {
+		return nil
+	}
+	return err
 }
 
 // outcome is what is compared: the phases that failed, the hooks that ran in each, and what is left.
@@ -116,14 +153,15 @@ func outcomeOf(r *record.Recording) (o outcome) {
 			o.Troubles = append(o.Troubles, gap.Message)
 		}
 	}
+	indexed := index.New(r)
 	for _, object := range r.Objects {
 		if object.Party != record.PartyRelease || object.Link == record.LinkOwner || object.Link == record.LinkController {
 			continue
 		}
-		name, phase := strings.ReplaceAll(object.String(), r.Release.Namespace, "*"), phaseAt(r, object.Created.At)
+		name := strings.ReplaceAll(object.String(), r.Release.Namespace, "*")
 		hook := object.Parent == "" && kube.IsJobOrPod(object.Ref) && kube.IsHook(kube.Metadata(object.State).Annotations)
 		if hook {
-			o.Ran = ordered.Add(o.Ran, fmt.Sprint(name, " in the ", phase))
+			o.Ran = ordered.Add(o.Ran, fmt.Sprint(name, " in the ", indexed.PhaseAt(object.Created.At).Name))
 		}
 		// Argo CD deletes a failed delete hook and makes it again, so whether it is there is chance.
 		if object.Survived() && (!hook || !slices.Contains(o.Failed, string(record.PhaseUninstall))) {
@@ -143,14 +181,16 @@ var applications = schema.GroupVersionResource{Group: kube.Application.Group, Ve
 func startArgoCD(t *testing.T, h *Runner) {
 	config, ctx, dir := h.Config(), t.Context(), t.TempDir()
 	typed, client := kubernetes.NewForConfigOrDie(config), dynamic.NewForConfigOrDie(config)
-	_, err := typed.CoreV1().Namespaces().Create(ctx, &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: argoNamespace}}, metav1.CreateOptions{})
+	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: argoNamespace}}
+	_, err := typed.CoreV1().Namespaces().Create(ctx, namespace, metav1.CreateOptions{})
 	must(t, err)
 	set, err := manifest.Load("testdata", []string{"testdata/argocd.yaml"})
 	must(t, err)
 	for _, kind := range []string{"Application", "AppProject"} {
-		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(standin.ForKind(schema.GroupKind{Group: applications.Group, Kind: kind}, set.Docs))
+		crd := standin.ForKind(schema.GroupKind{Group: applications.Group, Kind: kind}, set.Docs)
+		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(crd)
 		must(t, err)
-		_, err = client.Resource(crdResource).Create(ctx, &unstructured.Unstructured{Object: fields}, metav1.CreateOptions{})
+		_, err = client.Resource(provoke.CRDResource).Create(ctx, &unstructured.Unstructured{Object: fields}, metav1.CreateOptions{})
 		must(t, err)
 	}
 	for _, doc := range set.Docs {
@@ -160,25 +200,30 @@ func startArgoCD(t *testing.T, h *Runner) {
 		resource := doc.GroupVersionKind().GroupVersion().WithResource(strings.ToLower(doc.GetKind()) + "s")
 		must(t, wait.PollUntilContextTimeout(ctx, pollInterval, time.Minute, true, func(ctx context.Context) (bool, error) {
 			_, err := client.Resource(resource).Namespace(argoNamespace).Create(ctx, doc.Unstructured, metav1.CreateOptions{})
-			return err == nil, ignore(err, apierrors.IsNotFound)
+			return err == nil, ignoreNotFound(err)
 		}))
 	}
 	kubeconfig := filepath.Join(dir, "kubeconfig")
 	must(t, clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:  map[string]*clientcmdapi.Cluster{"c": {Server: config.Host, CertificateAuthorityData: config.CAData}},
-		AuthInfos: map[string]*clientcmdapi.AuthInfo{"c": {ClientCertificateData: config.CertData, ClientKeyData: config.KeyData, Token: config.BearerToken}},
-		Contexts:  map[string]*clientcmdapi.Context{"c": {Cluster: "c", AuthInfo: "c", Namespace: argoNamespace}}, CurrentContext: "c",
+		Clusters: map[string]*clientcmdapi.Cluster{"c": {Server: config.Host, CertificateAuthorityData: config.CAData}},
+		AuthInfos: map[string]*clientcmdapi.AuthInfo{
+			"c": {ClientCertificateData: config.CertData, ClientKeyData: config.KeyData, Token: config.BearerToken},
+		},
+		Contexts:       map[string]*clientcmdapi.Context{"c": {Cluster: "c", AuthInfo: "c", Namespace: argoNamespace}},
+		CurrentContext: "c",
 	}, kubeconfig))
 	start := func(name, address string, command ...string) {
 		log, err := os.Create(filepath.Join(dir, name+".log"))
 		must(t, err)
 		cmd := exec.Command(command[0], command[1:]...)
 		cmd.Dir, cmd.Stdout, cmd.Stderr = dir, log, log
-		cmd.Env = append(os.Environ(), "ARGOCD_BINARY_NAME="+name, "KUBECONFIG="+kubeconfig, "HOME="+dir, "TMPDIR="+dir, "ARGOCD_GPG_ENABLED=false", "ARGOCD_SYNC_WAVE_DELAY=0")
+		cmd.Env = append(os.Environ(), "ARGOCD_BINARY_NAME="+name, "KUBECONFIG="+kubeconfig, "HOME="+dir, "TMPDIR="+dir,
+			"ARGOCD_GPG_ENABLED=false", "ARGOCD_SYNC_WAVE_DELAY=0")
 		must(t, cmd.Start())
 		t.Cleanup(func() {
 			_, _, _ = cmd.Process.Kill(), cmd.Wait(), log.Close() // it ends with the signal's error
-			if text := testfiles.Read(t, log.Name()); t.Failed() {
+			text := testfiles.Read(t, log.Name())
+			if t.Failed() {
 				t.Logf("%s ends with:\n%s", name, text[max(0, len(text)-2000):])
 			}
 		})
@@ -189,8 +234,10 @@ func startArgoCD(t *testing.T, h *Runner) {
 	}
 	const redis, repositories = "127.0.0.1:6379", "127.0.0.1:8081"
 	start("redis", redis, "redis-server", "--bind", "127.0.0.1", "--save", "")
-	start("argocd-repo-server", repositories, "argocd", "--address", "127.0.0.1", "--metrics-address", "127.0.0.1", "--redis", redis, "--disable-tls")
-	start("argocd-application-controller", "127.0.0.1:8082", "argocd", "--redis", redis, "--repo-server", repositories, "--repo-server-plaintext", "--loglevel", "warn")
+	start("argocd-repo-server", repositories, "argocd",
+		"--address", "127.0.0.1", "--metrics-address", "127.0.0.1", "--redis", redis, "--disable-tls")
+	start("argocd-application-controller", "127.0.0.1:8082", "argocd",
+		"--redis", redis, "--repo-server", repositories, "--repo-server-plaintext", "--loglevel", "warn")
 }
 
 // realArgoCD has the real one do the work. Ours only tells the harness what is a hook.
@@ -205,7 +252,9 @@ func (a *realArgoCD) apps() dynamic.ResourceInterface {
 }
 
 // until waits for a state of the Application, which is nil once that is gone.
-func (a *realArgoCD) until(ctx context.Context, limit time.Duration, reached func(*unstructured.Unstructured) (bool, error)) error {
+func (a *realArgoCD) until(
+	ctx context.Context, limit time.Duration, reached func(*unstructured.Unstructured) (bool, error),
+) error {
 	apps := a.apps()
 	return wait.PollUntilContextTimeout(ctx, 4*pollInterval, limit, true, func(ctx context.Context) (bool, error) {
 		app, err := apps.Get(ctx, a.name, metav1.GetOptions{})
@@ -218,11 +267,14 @@ func (a *realArgoCD) until(ctx context.Context, limit time.Duration, reached fun
 
 func (a *realArgoCD) patch(ctx context.Context, patch string) error {
 	_, err := a.apps().Patch(context.WithoutCancel(ctx), a.name, types.MergePatchType, []byte(patch), metav1.PatchOptions{})
-	return ignore(err, apierrors.IsNotFound)
+	return ignoreNotFound(err)
 }
 
 func (a *realArgoCD) Install(ctx context.Context, t install.Target) (*manifest.Set, error) {
-	access, err := json.Marshal(map[string]any{"bearerToken": t.Config.BearerToken, "tlsClientConfig": map[string][]byte{"caData": t.Config.CAData}})
+	access, err := json.Marshal(map[string]any{
+		"bearerToken":     t.Config.BearerToken,
+		"tlsClientConfig": map[string][]byte{"caData": t.Config.CAData},
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -240,12 +292,14 @@ func (a *realArgoCD) Install(ctx context.Context, t install.Target) (*manifest.S
 		"metadata": {"name": %q, "finalizers": ["resources-finalizer.argocd.argoproj.io"]},
 		"spec": {"project": "default", "destination": {"server": %q, "namespace": %q},
 			"source": {"repoURL": %q, "path": %q, "helm": {"releaseName": %q, "valuesObject": %s}}}}`,
-		a.name, t.Config.Host, t.Namespace, "file://"+a.repository, strings.TrimPrefix(t.Dir, a.repository+"/"), t.Release.Release, values))
+		a.name, t.Config.Host, t.Namespace,
+		"file://"+a.repository, strings.TrimPrefix(t.Dir, a.repository+"/"), t.Release.Release, values))
 	if _, err := a.apps().Create(ctx, app, metav1.CreateOptions{}); err != nil {
 		return nil, err
 	}
 	err = a.until(ctx, t.Timeout, func(app *unstructured.Unstructured) (bool, error) {
-		if status := kube.Field(app, "status", "sync", "status"); status == "" || status == "Unknown" { // it may not yet know the destination
+		status := kube.Field(app, "status", "sync", "status")
+		if status == "" || status == "Unknown" { // it may not yet know the destination
 			return false, a.patch(ctx, `{"metadata": {"annotations": {"argocd.argoproj.io/refresh": "normal"}}}`)
 		}
 		return true, a.patch(ctx, `{"operation": {"sync": {}}}`)
@@ -262,7 +316,8 @@ func (a *realArgoCD) Install(ctx context.Context, t install.Target) (*manifest.S
 		}
 	}
 	if err = a.until(ctx, t.Timeout, ended); wait.Interrupted(err) { // as a user would who sees it hang
-		err = errors.Join(err, a.patch(ctx, `{"status": {"operationState": {"phase": "Terminating"}}}`), a.until(context.WithoutCancel(ctx), t.Timeout, ended))
+		err = errors.Join(err, a.patch(ctx, `{"status": {"operationState": {"phase": "Terminating"}}}`),
+			a.until(context.WithoutCancel(ctx), t.Timeout, ended))
 	}
 	return t.Rendered, err
 }
@@ -274,12 +329,14 @@ func (a *realArgoCD) Uninstall(ctx context.Context, t install.Target) error {
 			if app == nil {
 				return true, nil
 			}
-			if conditions, _, _ := unstructured.NestedSlice(app.Object, "status", "conditions"); regexp.MustCompile(`hook\(s\) failed`).MatchString(fmt.Sprint(conditions)) {
+			conditions, _, _ := unstructured.NestedSlice(app.Object, "status", "conditions")
+			if regexp.MustCompile(`hook\(s\) failed`).MatchString(fmt.Sprint(conditions)) {
 				return true, fmt.Errorf("%v", conditions)
 			}
 			return false, nil
 		})
 	}
 	return errors.Join(err, a.patch(ctx, `{"metadata": {"finalizers": null}}`),
-		kubernetes.NewForConfigOrDie(a.runner.Config()).CoreV1().Secrets(argoNamespace).Delete(context.WithoutCancel(ctx), a.name, metav1.DeleteOptions{}))
+		kubernetes.NewForConfigOrDie(a.runner.Config()).CoreV1().Secrets(argoNamespace).
+			Delete(context.WithoutCancel(ctx), a.name, metav1.DeleteOptions{}))
 }

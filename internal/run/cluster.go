@@ -4,10 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
-	"slices"
 	"sync"
-
-	"github.com/lifecycle/lifecycle/internal/cluster/existing"
 
 	"golang.org/x/sync/semaphore"
 
@@ -15,93 +12,122 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cluster/provide"
 	"github.com/lifecycle/lifecycle/internal/cluster/rundir"
 	"github.com/lifecycle/lifecycle/internal/record/observe"
+	"github.com/lifecycle/lifecycle/internal/run/cleanup"
+	"github.com/lifecycle/lifecycle/internal/run/session"
 )
 
-// testCluster is a cluster with its recorder, and what earlier lifecycles left on it.
+// testCluster is a cluster with its recorder, its folder, and what earlier lifecycles left on it. It is a pool.Cluster.
 type testCluster struct {
 	cluster.Cluster
 	observer *observe.Observer
 	dir      *rundir.Dir
-	// fellBack carries Info.FellBack over to a replacement.
-	fellBack bool
 
-	// tidying is held while finished lifecycles are cleaned up.
-	tidying sync.Mutex
-
-	mu sync.Mutex
-	// finished are cleaned up before the next lifecycle, and so never after the last.
-	finished []*cleanup
-	// damage says why the cluster is unfit for another lifecycle.
+	// cleaning is held while finished lifecycles are cleaned up, and guards damage.
+	cleaning sync.Mutex
+	// damage says why the cluster is unfit for another lifecycle, or is nil.
 	damage error
-	// uncleaned says what could not be removed from an existing cluster.
-	uncleaned []error
 
-	// loading is held by whoever loads an image, and guards loaded.
+	// mu guards pending.
+	mu sync.Mutex
+	// pending are the cleanups to run before the next lifecycle.
+	pending []*cleanup.Cleanup
+
+	// loading is held while an image is loaded, and guards loaded. Unlike a mutex, the wait for it can be cancelled.
 	loading *semaphore.Weighted
-	// loaded holds the names of the images behind each "loadImages" entry.
+	// loaded maps each entry of "loadImages" that has been loaded to the names of its images.
 	loaded map[string][]string
 }
 
-func startCluster(ctx context.Context, options cluster.Options) (_ *testCluster, err error) {
-	c := &testCluster{loading: semaphore.NewWeighted(1), loaded: map[string][]string{}}
-	defer func() {
-		if err != nil {
-			err = errors.Join(err, c.remove())
-		}
-	}()
-	if c.dir, err = rundir.New(); err != nil {
-		return nil, err
-	}
-	started, err := provide.Start(ctx, options)
+func startCluster(ctx context.Context, options cluster.Options) (*testCluster, error) {
+	dir, err := rundir.New()
 	if err != nil {
 		return nil, err
 	}
-	if c.Cluster = started; !c.disposable() {
-		// Only "lifecycle clean" may act on someone's cluster, and not any later run.
-		if err := errors.Join(existing.Bookmark(c.dir.Path, options), c.dir.Keep()); err != nil {
-			return nil, err
-		}
-	}
-	if c.observer, err = observe.Start(ctx, c.Cluster); err != nil {
-		return nil, err
+	c := &testCluster{dir: dir, loading: semaphore.NewWeighted(1), loaded: map[string][]string{}}
+	if err := c.start(ctx, options); err != nil {
+		return nil, errors.Join(err, c.Remove())
 	}
 	return c, nil
 }
 
-func (c *testCluster) remove() error {
-	errs := c.cleanupErrors()
+func (c *testCluster) start(ctx context.Context, options cluster.Options) error {
+	started, err := provide.Start(ctx, options)
+	if err != nil {
+		return err
+	}
+	c.Cluster = started
+	if err := cleanup.PrepareDir(started, c.dir, options); err != nil {
+		return err
+	}
+	c.observer, err = observe.Start(ctx, started)
+	return err
+}
+
+// Remove implements pool.Cluster.
+func (c *testCluster) Remove() error {
+	var errs []error
 	if c.observer != nil {
 		c.observer.Close()
 	}
 	if c.Cluster != nil {
 		errs = append(errs, c.Close())
 	}
-	if c.dir != nil && len(ledgersIn(c.dir.Path)) > 0 {
-		errs = append(errs, c.dir.Release())
-	} else if c.dir != nil {
-		errs = append(errs, c.dir.Remove())
+	if cleanup.IsPending(c.dir.Path) { // "lifecycle clean" needs the folder
+		return errors.Join(append(errs, c.dir.Release())...)
 	}
-	return errors.Join(errs...)
+	return errors.Join(append(errs, c.dir.Remove())...)
 }
 
-// disposable reports whether the cluster may be damaged. On any other, only what the run created is touched.
-func (c *testCluster) disposable() bool { return c.Info().Capabilities.Disposable }
+// beginSession begins to record a lifecycle, and returns its session with the cleanup that will undo it.
+func (c *testCluster) beginSession(
+	ctx context.Context, scope observe.Scope, log *session.Log,
+) (*session.Session, *cleanup.Cleanup, error) {
+	begun, err := c.observer.Begin(ctx, scope, log.Secrets)
+	if err != nil {
+		return nil, nil, err
+	}
+	s, err := session.New(c.Cluster, c.observer, begun, log)
+	if err != nil {
+		return nil, nil, err
+	}
+	undo, err := cleanup.New(s, c.dir.Path)
+	if err != nil {
+		s.End()
+		return nil, nil, err
+	}
+	return s, undo, nil
+}
 
-// addCleanupError notes a cleanup that failed on a cluster that cannot be replaced.
-func (c *testCluster) addCleanupError(err error) {
+// cleanUpLater leaves a cleanup to the next call of CleanUp.
+func (c *testCluster) cleanUpLater(pending *cleanup.Cleanup) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	c.uncleaned = append(c.uncleaned, err)
+	c.pending = append(c.pending, pending)
 }
 
-func (c *testCluster) cleanupErrors() []error {
+// CleanUp implements pool.Cluster.
+func (c *testCluster) CleanUp(ctx context.Context) error {
+	c.cleaning.Lock()
+	defer c.cleaning.Unlock()
 	c.mu.Lock()
-	defer c.mu.Unlock()
-	return slices.Clone(c.uncleaned)
+	pending := c.pending
+	c.pending = nil
+	c.mu.Unlock()
+
+	errs := make([]error, len(pending))
+	var running sync.WaitGroup
+	for i, one := range pending {
+		running.Go(func() { errs[i] = cmp.Or(one.Run(ctx), one.CheckClusterUnchanged()) })
+	}
+	running.Wait()
+	if c.damage == nil {
+		c.damage = errors.Join(append(errs, context.Cause(c.observer.Context()))...)
+	}
+	return c.damage
 }
 
-// load loads an image unless that has succeeded before, and returns its names.
-func (c *testCluster) load(ctx context.Context, image string) ([]string, error) {
+// loadImageOnce loads an entry of "loadImages" unless that has succeeded before, and returns the names of its images.
+func (c *testCluster) loadImageOnce(ctx context.Context, image string) ([]string, error) {
 	if err := c.loading.Acquire(ctx, 1); err != nil {
 		return nil, err
 	}
@@ -114,24 +140,4 @@ func (c *testCluster) load(ctx context.Context, image string) ([]string, error) 
 		c.loaded[image] = names
 	}
 	return names, err
-}
-
-// tidy cleans up after the finished lifecycles, and says if the cluster is unfit.
-func (c *testCluster) tidy(ctx context.Context) error {
-	c.tidying.Lock()
-	defer c.tidying.Unlock()
-	c.mu.Lock()
-	finished := c.finished
-	c.finished = nil
-	c.mu.Unlock()
-	errs := make([]error, len(finished))
-	var cleaning sync.WaitGroup
-	for i, cleanup := range finished {
-		cleaning.Go(func() { errs[i] = cmp.Or(cleanup.run(ctx), cleanup.checkClusterUnchanged()) })
-	}
-	cleaning.Wait()
-	if c.damage == nil {
-		c.damage = errors.Join(append(errs, context.Cause(c.observer.Context()))...)
-	}
-	return c.damage
 }

@@ -7,7 +7,9 @@ import (
 	"testing"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
+	"github.com/lifecycle/lifecycle/internal/cluster/pool"
 	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/run/session"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -23,7 +25,7 @@ func (l loader) LoadImage(ctx context.Context, image string) ([]string, error) {
 
 func TestACancelledLoadIsTriedAgain(t *testing.T) {
 	t.Parallel()
-	c := started(t, embedded).pool.current()
+	c := started(t, embedded).pool.First()
 	first, cancel := context.WithCancel(t.Context())
 	loads := 0
 	c.Cluster = loader{c.Cluster, func(ctx context.Context) error {
@@ -31,11 +33,11 @@ func TestACancelledLoadIsTriedAgain(t *testing.T) {
 		cancel()
 		return ctx.Err()
 	}}
-	if _, err := c.load(first, "app:1"); !errors.Is(err, context.Canceled) {
+	if _, err := c.loadImageOnce(first, "app:1"); !errors.Is(err, context.Canceled) {
 		t.Fatalf("got %v, want a cancellation", err)
 	}
 	for range 2 {
-		if names, err := c.load(t.Context(), "app:1"); err != nil || !slices.Equal(names, []string{"app:1"}) {
+		if names, err := c.loadImageOnce(t.Context(), "app:1"); err != nil || !slices.Equal(names, []string{"app:1"}) {
 			t.Errorf("got %q, %v", names, err)
 		}
 	}
@@ -49,13 +51,14 @@ func TestAnAddOnsFinalizerIsStuckAndCleanedUp(t *testing.T) {
 	h := shared(t)
 	r := run(t, h, "wreckage/add-on-finalizer")
 	expect(t, r, judge.Fail, "stuck-finalizer ConfigMap/snapshot")
-	if settle := r.Phase(record.PhaseSettle); settle.End.Sub(settle.Start) >= controlPlanePatience {
+	if settle := r.Phase(record.PhaseSettle); settle.End.Sub(settle.Start) >= session.ControlPlaneTimeout {
 		t.Errorf("the run waited for the control plane: %+v", settle)
 	}
-	before := h.pool.current()
-	after, turn, err := h.pool.takeTurn(t.Context(), footprint{})
+	before := h.pool.First()
+	lease, err := h.pool.Acquire(t.Context(), pool.Footprint{})
 	must(t, err)
-	h.pool.leave(turn)
+	after := lease.Cluster()
+	lease.Release()
 	if after != before {
 		t.Error("the cleanup failed, and the cluster was replaced")
 	}

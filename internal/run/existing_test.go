@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"io"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -24,7 +25,11 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
+	"github.com/lifecycle/lifecycle/internal/plan"
 	"github.com/lifecycle/lifecycle/internal/record/observe"
+	"github.com/lifecycle/lifecycle/internal/record/redact"
+	"github.com/lifecycle/lifecycle/internal/run/cleanup"
+	"github.com/lifecycle/lifecycle/internal/run/session"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -34,8 +39,12 @@ func asExisting(t *testing.T, config *rest.Config) *Runner {
 	must(t, rest.LoadTLSFiles(config))
 	options := cluster.Options{Type: cluster.Existing, Kubeconfig: filepath.Join(t.TempDir(), "kubeconfig")}
 	must(t, clientcmd.WriteToFile(clientcmdapi.Config{
-		Clusters:       map[string]*clientcmdapi.Cluster{"c": {Server: config.Host, CertificateAuthorityData: config.CAData, TLSServerName: config.ServerName}},
-		AuthInfos:      map[string]*clientcmdapi.AuthInfo{"c": {Token: config.BearerToken, ClientCertificateData: config.CertData, ClientKeyData: config.KeyData}},
+		Clusters: map[string]*clientcmdapi.Cluster{
+			"c": {Server: config.Host, CertificateAuthorityData: config.CAData, TLSServerName: config.ServerName},
+		},
+		AuthInfos: map[string]*clientcmdapi.AuthInfo{
+			"c": {Token: config.BearerToken, ClientCertificateData: config.CertData, ClientKeyData: config.KeyData},
+		},
 		Contexts:       map[string]*clientcmdapi.Context{"c": {Cluster: "c", AuthInfo: "c"}},
 		CurrentContext: "c",
 	}, options.Kubeconfig))
@@ -63,8 +72,8 @@ func TestExistingCluster(t *testing.T) {
 	h := asExisting(t, admin)
 
 	t.Run("ignores and spares what others do", func(t *testing.T) {
-		p := plan(t, h, "existing/leaves")
-		p.BeforeUninstall = func(ctx context.Context, _ Live) error {
+		p := planCase(t, h, "existing/leaves")
+		p.BeforeUninstall = func(ctx context.Context, _ plan.Live) error {
 			_, err := configs.Create(ctx, &corev1.ConfigMap{ObjectMeta: named("meanwhile")}, create)
 			return err
 		}
@@ -81,50 +90,28 @@ func TestExistingCluster(t *testing.T) {
 		}
 	})
 	t.Run("refuses an object that is there", func(t *testing.T) {
-		if _, err := h.Run(ctx, plan(t, h, "existing/collides")); err == nil {
-			t.Fatal("no error")
-		} else {
-			expectMention(t, []string{err.Error()}, "ConfigMap/theirs is already on the cluster")
-		}
+		_, err := h.Run(ctx, planCase(t, h, "existing/collides"))
+		expectMention(t, []string{fmt.Sprint(err)}, "ConfigMap/theirs is already on the cluster")
 		expectThere(t, map[string]bool{"theirs": true})
 	})
 	t.Run("refuses a release that is there", func(t *testing.T) {
-		p := plan(t, h, "existing/leaves")
+		p := planCase(t, h, "existing/leaves")
 		var second error
-		p.BeforeUninstall = func(ctx context.Context, _ Live) error {
+		p.BeforeUninstall = func(ctx context.Context, _ plan.Live) error {
 			other := asExisting(t, admin)
-			_, second = other.Run(ctx, plan(t, other, "existing/leaves"))
+			_, second = other.Run(ctx, planCase(t, other, "existing/leaves"))
 			return nil
 		}
 		_, err := h.Run(ctx, p)
 		must(t, err)
 		expectMention(t, []string{fmt.Sprint(second)}, "the release app in the namespace team is already on the cluster")
 	})
-	t.Run("cleans up when interrupted", func(t *testing.T) {
-		interrupted, cancel := context.WithCancel(ctx)
-		defer cancel()
-		p := plan(t, h, "existing/leaves-cluster-wide")
-		var namespace string
-		p.BeforeUninstall = func(_ context.Context, live Live) error {
-			namespace = live.Namespace
-			cancel()
-			return nil
-		}
-		if _, err := h.Run(interrupted, p); !errors.Is(err, context.Canceled) {
-			t.Errorf("got %v, want a cancellation", err)
-		}
-		if _, err := client.RbacV1().ClusterRoles().Get(ctx, "left", metav1.GetOptions{}); !apierrors.IsNotFound(err) {
-			t.Errorf("the ClusterRole is still there: %v", err)
-		}
-		if ns, err := client.CoreV1().Namespaces().Get(ctx, namespace, metav1.GetOptions{}); err == nil && ns.DeletionTimestamp == nil {
-			t.Error("the namespace was not deleted")
-		}
-	})
+	t.Run("cleans up when interrupted", func(t *testing.T) { testInterruptedRun(t, h, client) })
 	t.Run("is inconclusive after an outage, and still cleans up", func(t *testing.T) {
 		h := asExisting(t, admin)
 		f := makeFlaky(t, h)
-		p := plan(t, h, "existing/leaves")
-		p.BeforeUninstall = func(context.Context, Live) error { f.goAway(); return nil }
+		p := planCase(t, h, "existing/leaves")
+		p.BeforeUninstall = func(context.Context, plan.Live) error { f.goAway(); return nil }
 		r, err := h.Run(ctx, p)
 		must(t, err)
 		expectMention(t, expect(t, r, judge.Inconclusive).Reasons, "the API server stopped answering")
@@ -132,26 +119,31 @@ func TestExistingCluster(t *testing.T) {
 	})
 	t.Run("can be undone, though a request was never answered", func(t *testing.T) {
 		h := asExisting(t, admin)
-		c := h.pool.current()
-		s, err := beginSession(ctx, c, observe.Scope{Namespaces: []string{"team"}}, &phaseLog{options: h.options})
+		c := h.pool.First()
+		log := &session.Log{Debug: io.Discard, Secrets: &redact.Secrets{}}
+		s, _, err := c.beginSession(ctx, observe.Scope{Namespaces: []string{"team"}}, log)
 		must(t, err)
 		for _, name := range []string{"unanswered", "theirs", "replaced"} {
-			_, err := s.typed.CoreV1().ConfigMaps("team").Create(ctx, &corev1.ConfigMap{ObjectMeta: named(name)}, create)
-			must(t, ignore(err, apierrors.IsAlreadyExists))
+			_, err := s.Typed.CoreV1().ConfigMaps("team").Create(ctx, &corev1.ConfigMap{ObjectMeta: named(name)}, create)
+			if !apierrors.IsAlreadyExists(err) {
+				must(t, err)
+			}
 		}
 		s.End()
 		must(t, configs.Delete(ctx, "replaced", metav1.DeleteOptions{}))
 		_, err = configs.Create(ctx, &corev1.ConfigMap{ObjectMeta: named("replaced")}, create)
 		must(t, err)
 		// As if the process had not lived to hear of the first two.
-		notes, err := os.ReadFile(s.ledger)
+		ledgers, err := filepath.Glob(filepath.Join(c.dir.Path, "*.ledger"))
+		must(t, err)
+		notes, err := os.ReadFile(ledgers[0])
 		must(t, err)
 		cut := regexp.MustCompile(`.*"Answered".*"(unanswered|theirs)".*\n`).ReplaceAll(notes, nil)
 		if strings.Count(string(notes), "\n")-strings.Count(string(cut), "\n") != 2 {
 			t.Fatalf("the ledger is %s", notes)
 		}
-		must(t, os.WriteFile(s.ledger, append(cut, `{"Made": "cut sh`...), 0o600))
-		must(t, Undo(ctx, c.dir.Path, t.Output()))
+		must(t, os.WriteFile(ledgers[0], append(cut, `{"Made": "cut sh`...), 0o600))
+		must(t, cleanup.Resume(ctx, c.dir.Path, t.Output()))
 		expectThere(t, map[string]bool{"unanswered": false, "theirs": true, "replaced": true})
 	})
 	t.Run("says what its rights hide", func(t *testing.T) {
@@ -170,11 +162,34 @@ func TestExistingCluster(t *testing.T) {
 		r := run(t, asExisting(t, limited), "existing/leaves")
 		expectMention(t, expect(t, r, judge.Fail, "leftover-hook ConfigMap/left").Unchecked, "the credentials may not list and watch")
 		expectThere(t, map[string]bool{"left": false})
-		if r.Environment != (record.Environment{Cluster: "existing", Kubernetes: r.Environment.Kubernetes, Helm: r.Environment.Helm, Installer: "helm",
+		if r.Environment != (record.Environment{Cluster: "existing", Kubernetes: r.Environment.Kubernetes,
+			Helm: r.Environment.Helm, Installer: "helm",
 			Capabilities: record.Capabilities{Known: true, ServiceNetwork: true}, Traits: catalog.Installers[catalog.Helm]}) {
 			t.Errorf("environment %+v", r.Environment)
 		}
 	})
+}
+
+func testInterruptedRun(t *testing.T, h *Runner, client kubernetes.Interface) {
+	ctx := t.Context()
+	interrupted, cancel := context.WithCancel(ctx)
+	defer cancel()
+	p := planCase(t, h, "existing/leaves-cluster-wide")
+	var namespace string
+	p.BeforeUninstall = func(_ context.Context, live plan.Live) error {
+		namespace = live.Namespace
+		cancel()
+		return nil
+	}
+	if _, err := h.Run(interrupted, p); !errors.Is(err, context.Canceled) {
+		t.Errorf("got %v, want a cancellation", err)
+	}
+	if _, err := client.RbacV1().ClusterRoles().Get(ctx, "left", metav1.GetOptions{}); !apierrors.IsNotFound(err) {
+		t.Errorf("the ClusterRole is still there: %v", err)
+	}
+	if ns, err := client.CoreV1().Namespaces().Get(ctx, namespace, metav1.GetOptions{}); err == nil && ns.DeletionTimestamp == nil {
+		t.Error("the namespace was not deleted")
+	}
 }
 
 func TestWhatAnExistingClusterKeepsIsReported(t *testing.T) {
@@ -183,9 +198,9 @@ func TestWhatAnExistingClusterKeepsIsReported(t *testing.T) {
 	f := makeFlaky(t, h)
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
-	p := plan(t, h, "existing/leaves-cluster-wide")
+	p := planCase(t, h, "existing/leaves-cluster-wide")
 	// The interruption only shortens the cleanup's patience.
-	p.BeforeUninstall = func(context.Context, Live) error {
+	p.BeforeUninstall = func(context.Context, plan.Live) error {
 		f.drop(func(r *http.Request) (int, string) {
 			if r.Method == http.MethodDelete && strings.HasSuffix(r.URL.Path, "/clusterroles/left") {
 				return http.StatusForbidden, ""
@@ -200,12 +215,12 @@ func TestWhatAnExistingClusterKeepsIsReported(t *testing.T) {
 	}
 	expectMention(t, expect(t, run(t, h, "waits/plain"), judge.Pass).Unchecked, "ClusterRole/left")
 	// Its namespace went all the same.
-	dir := h.pool.current().dir.Path
+	dir := h.pool.First().dir.Path
 	defer func() { must(t, os.RemoveAll(dir)) }()
 	if err := h.Close(); !strings.HasSuffix(fmt.Sprint(err), ": could not remove ClusterRole/left") {
 		t.Errorf("Close: %v", err)
 	}
 	var out strings.Builder
-	must(t, Undo(t.Context(), dir, &out))
+	must(t, cleanup.Resume(t.Context(), dir, &out))
 	expectMention(t, []string{out.String()}, "Removed ClusterRole/left")
 }

@@ -13,7 +13,9 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
+	"github.com/lifecycle/lifecycle/internal/cluster/pool"
 	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/plan"
 	"github.com/lifecycle/lifecycle/internal/record/observe"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -36,10 +38,11 @@ func healthy(*http.Request) (int, string) { return 0, "" }
 // makeFlaky gives a runner a new recorder, whose connections a test can break.
 func makeFlaky(t *testing.T, h *Runner) *flaky {
 	t.Helper()
-	h.pool.pin()
-	s, turn, err := h.pool.takeTurn(t.Context(), wholeCluster)
+	h.pool.SetMaxClusters(1)
+	lease, err := h.pool.Acquire(t.Context(), pool.WholeCluster)
 	must(t, err)
-	defer h.pool.leave(turn)
+	defer lease.Release()
+	s := lease.Cluster()
 	f := &flaky{Cluster: s.Cluster, answer: healthy}
 	s.observer.Close()
 	s.observer, err = observe.Start(t.Context(), f)
@@ -116,7 +119,8 @@ func (f flakyTransport) RoundTrip(r *http.Request) (*http.Response, error) {
 		return nil, io.ErrUnexpectedEOF
 	}
 	if status != 0 {
-		return &http.Response{StatusCode: status, Request: r, Header: http.Header{"Content-Type": {"application/json"}}, Body: io.NopCloser(strings.NewReader(body))}, nil
+		header := http.Header{"Content-Type": {"application/json"}}
+		return &http.Response{StatusCode: status, Request: r, Header: header, Body: io.NopCloser(strings.NewReader(body))}, nil
 	}
 	response, err := f.next.RoundTrip(r)
 	if err == nil && isWatch(r) {
@@ -134,8 +138,8 @@ func TestFaults(t *testing.T) {
 	runWith := func(t *testing.T, name string, fault func(*flaky)) *record.Recording {
 		t.Helper()
 		f := makeFlaky(t, h)
-		p := plan(t, h, name)
-		p.BeforeUninstall = func(context.Context, Live) error { fault(f); return nil }
+		p := planCase(t, h, name)
+		p.BeforeUninstall = func(context.Context, plan.Live) error { fault(f); return nil }
 		r, err := h.Run(t.Context(), p)
 		must(t, err)
 		return r
@@ -153,7 +157,8 @@ func TestFaults(t *testing.T) {
 					return 0, ""
 				}
 				expired[r.URL.Path] = true
-				return http.StatusOK, `{"type":"ERROR","object":{"kind":"Status","apiVersion":"v1","status":"Failure","reason":"Expired","code":410}}`
+				return http.StatusOK,
+					`{"type":"ERROR","object":{"kind":"Status","apiVersion":"v1","status":"Failure","reason":"Expired","code":410}}`
 			})
 		})
 		expectMention(t, expect(t, r, judge.Fail, "leftover Secret/made").Unchecked, "a watch expired")

@@ -13,6 +13,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
+	"github.com/lifecycle/lifecycle/internal/plan"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -68,8 +69,8 @@ func TestOthersObjectsAreSafeOnAnExistingCluster(t *testing.T) {
 	}
 	runWhile := func(t *testing.T, name string, meanwhile func()) *record.Recording {
 		t.Helper()
-		p := plan(t, h, name)
-		p.BeforeUninstall = func(context.Context, Live) error {
+		p := planCase(t, h, name)
+		p.BeforeUninstall = func(context.Context, plan.Live) error {
 			meanwhile()
 			return nil
 		}

@@ -24,8 +24,8 @@ func TestToolHelmPrograms(t *testing.T) {
 		must(t, err)
 		t.Run(program.Version, func(t *testing.T) {
 			h := shared(t)
-			h.program = program
-			t.Cleanup(func() { h.program = nil })
+			h.helm.Program = program
+			t.Cleanup(func() { h.helm.Program = nil })
 
 			r := run(t, h, "helms/slow-hook")
 			if r.Environment.Helm != program.Version {

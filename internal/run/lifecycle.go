@@ -3,108 +3,156 @@ package run
 import (
 	"context"
 	"fmt"
-	"sync"
-	"sync/atomic"
-	"time"
+	"slices"
 
+	"github.com/lifecycle/lifecycle/internal/cluster"
+	"github.com/lifecycle/lifecycle/internal/cluster/pool"
+	"github.com/lifecycle/lifecycle/internal/plan"
 	"github.com/lifecycle/lifecycle/internal/record/observe"
-	"github.com/lifecycle/lifecycle/internal/run/install"
+	"github.com/lifecycle/lifecycle/internal/run/cleanup"
+	"github.com/lifecycle/lifecycle/internal/run/guard"
+	"github.com/lifecycle/lifecycle/internal/run/images"
+	"github.com/lifecycle/lifecycle/internal/run/provoke"
+	"github.com/lifecycle/lifecycle/internal/run/release"
+	"github.com/lifecycle/lifecycle/internal/run/script"
+	"github.com/lifecycle/lifecycle/internal/run/session"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// lifecycle is one install and uninstall of a plan: all that its steps act on.
+// lifecycle is one install and uninstall of a plan. Steps see it as a script.Lifecycle.
 type lifecycle struct {
-	runner  *Runner
-	options Options
-	program *install.Program
-	plan    *Plan
-	cluster *testCluster
-	turn    *turn
-	alone   bool
+	plan       *plan.Plan
+	namespaces *plan.Namespaces
+	options    cluster.Options
+	cluster    *testCluster
+	lease      *pool.Lease[*testCluster]
+	session    *session.Session
+	cleanup    *cleanup.Cleanup
+	// failedCleanups are those of all the runner's lifecycles.
+	failedCleanups *errorList
 
-	// namespace is the release's, and elsewhere a second one for what needs it.
-	namespace, elsewhere string
-	// suffix is what "{random}" stands for.
-	suffix string
-
-	// script is set once it runs.
-	script   script
-	session  *session
-	log      *phaseLog
-	releases releases
-	images   images
-	standIns *standIns
-	// fates holds the fate of each "afterInstall" object by UID.
-	fates map[string]record.Fate
-	// placed counts the inert objects made so far.
-	placed atomic.Int64
-	// userActed is set once the steps of "afterInstall" are done.
-	userActed bool
-	// installing is when the first install began, or zero.
-	installing   time.Time
-	helmReleases *helmReleases
-
-	// undo is run when the lifecycle ends, and mu guards it.
-	mu   sync.Mutex
-	undo []func()
+	releases    release.List
+	environment release.Environment
+	// provocations are those that act throughout the lifecycle.
+	provocations []provoke.Provocation
+	images       *images.Replacer
+	standInCRDs  *provoke.StandInCRDs
+	helmReleases *helmController
+	user         *user
+	// deferred holds the functions to call when the current script ends.
+	deferred []func()
 }
 
-func (s *series) begin(ctx context.Context, c *testCluster, probe record.Probe, turn *turn, alone bool) (l *lifecycle, err error) {
-	l = &lifecycle{
-		runner: s.runner, options: s.runner.options, program: s.runner.program, plan: s.plan, cluster: c, turn: turn, alone: alone,
-		suffix: newSuffix(), elsewhere: sibling(s.plan.main.pattern), fates: map[string]record.Fate{},
-		log: &phaseLog{scenario: s.plan.scenario.Name, probe: probe, options: s.runner.options, secrets: s.learnt.secrets},
+func (run *planRun) beginLifecycle(
+	ctx context.Context, lease *pool.Lease[*testCluster], name record.Probe, provocations []provoke.Provocation,
+) (*lifecycle, error) {
+	options := run.runner.options
+	l := &lifecycle{
+		plan:           run.plan,
+		namespaces:     run.plan.NewNamespaces(),
+		options:        options.Cluster,
+		cluster:        lease.Cluster(),
+		lease:          lease,
+		failedCleanups: &run.runner.failedCleanups,
+		provocations:   provocations,
+		images:         images.NewReplacer(run.plan.Scenario.Images, options.Cluster.PullNever, &run.runner.imageUsage),
 	}
-	l.namespace = l.namespaceOf(s.plan.main)
-	if l.session, err = beginSession(ctx, c, observe.Scope{Namespaces: l.namespaces(), Random: l.randomNamespaces(), Everything: alone}, l.log); err != nil {
+	log := &session.Log{
+		Scenario: run.plan.Scenario.Name,
+		Probe:    name,
+		Secrets:  run.secrets,
+		Debug:    options.Cluster.Debug,
+		Progress: options.Progress,
+		Waiting:  options.Waiting,
+	}
+	scope := observe.Scope{Namespaces: l.namespaces.All(l.isAlone()), Random: l.namespaces.Random(), Everything: l.isAlone()}
+	var err error
+	if l.session, l.cleanup, err = l.cluster.beginSession(ctx, scope, log); err != nil {
 		return nil, err
 	}
-	l.standIns = &standIns{session: l.session, plan: s.plan}
-	l.helmReleases = &helmReleases{lifecycle: l, children: map[string]*child{}}
+	l.session.Timeout = options.Timeout
+	l.environment = release.Environment{
+		Session:      l.session,
+		Namespaces:   l.namespaces,
+		Helm:         run.runner.helm,
+		TempDir:      l.cluster.dir.Path,
+		Interceptors: l.interceptorsFor,
+	}
+	l.standInCRDs = provoke.NewStandInCRDs(l)
+	l.helmReleases = newHelmController(l)
+	l.user = newUser(l)
 	return l, nil
 }
 
-func (l *lifecycle) atEnd(undo func()) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	l.undo = append(l.undo, undo)
+func (l *lifecycle) Session() *session.Session { return l.session }
+
+func (l *lifecycle) Plan() *plan.Plan { return l.plan }
+
+func (l *lifecycle) Namespaces() *plan.Namespaces { return l.namespaces }
+
+func (l *lifecycle) Releases() *release.List { return &l.releases }
+
+func (l *lifecycle) StandInCRDs() *provoke.StandInCRDs { return l.standInCRDs }
+
+func (l *lifecycle) AwaitHelmReleases(ctx context.Context) { l.helmReleases.awaitIdle(ctx) }
+
+func (l *lifecycle) RunAfterInstall(ctx context.Context) error { return l.user.runAfterInstall(ctx) }
+
+func (l *lifecycle) DeleteUserObjects(ctx context.Context) error { return l.user.deleteObjects(ctx) }
+
+func (l *lifecycle) Defer(stop func()) { l.deferred = append(l.deferred, stop) }
+
+// run takes a step, and then calls the functions that it deferred, the last one first.
+func (l *lifecycle) run(ctx context.Context, step script.Step) error {
+	err := step(ctx, l)
+	for _, stop := range slices.Backward(l.deferred) {
+		stop()
+	}
+	l.deferred = nil
+	return err
 }
 
-// end leaves the cleanup to the next lifecycle, since there may be none. Only
-// an existing cluster is cleaned up at once.
+// isAlone reports whether the lifecycle has the cluster to itself.
+func (l *lifecycle) isAlone() bool { return l.lease.Footprint().Exclusive }
+
+func (l *lifecycle) Reserve(ctx context.Context, more pool.Footprint) error {
+	if l.isAlone() {
+		return nil
+	}
+	if err := l.lease.Extend(ctx, more); err != nil {
+		return err
+	}
+	if l.session.ExtendScope(more.Objects, more.Groups) { // the cluster itself has some of that, and others rely on it
+		return pool.ErrNeedsExclusiveCluster
+	}
+	return nil
+}
+
+// end stops all that the lifecycle started. An existing cluster is cleaned up at once. On a disposable one the cleanup
+// is left to the next lifecycle, since there may be none.
 func (l *lifecycle) end(ctx context.Context) {
 	l.helmReleases.stop()
-	for _, undo := range l.undo {
-		undo()
-	}
-	c := newCleanup(l.plan.scenario.Name, l.session)
+	l.session.Undo()
+	isExisting := guard.IsExisting(l.cluster)
 	switch {
-	case l.options.Cluster.Keep && (!l.alone || !l.cluster.disposable()):
+	case l.options.Keep && (isExisting || !l.isAlone()):
 		l.session.End()
-	case !l.cluster.disposable():
-		cleaning, cancel := outlast(ctx, hurriedCleanUp)
-		defer cancel()
-		if err := c.run(cleaning); err != nil {
-			l.cluster.addCleanupError(fmt.Errorf("%s: %w", l.plan.scenario.Name, err))
-		} else if err := c.checkClusterUnchanged(); err != nil {
-			_, _ = fmt.Fprintln(l.options.Cluster.Notices, err)
-		}
-		for o, reason := range c.sparedObjects {
-			_, _ = fmt.Fprintf(l.options.Cluster.Notices, "Left %s, since %s\n", o, reason)
-		}
+	case isExisting:
+		l.cleanUpNow(ctx)
 	default:
-		l.cluster.mu.Lock()
-		defer l.cluster.mu.Unlock()
-		l.cluster.finished = append(l.cluster.finished, c)
+		l.cluster.cleanUpLater(l.cleanup)
 	}
 }
 
-// outlast returns a context that ends some time after its parent.
-func outlast(parent context.Context, by time.Duration) (context.Context, context.CancelFunc) {
-	ctx, cancel := context.WithCancel(context.WithoutCancel(parent))
-	forget := context.AfterFunc(parent, func() { time.AfterFunc(by, cancel) })
-	return ctx, func() {
-		forget()
-		cancel()
+func (l *lifecycle) cleanUpNow(ctx context.Context) {
+	ctx, cancel := session.WithGracePeriod(ctx, session.TimeAfterSignal)
+	defer cancel()
+	if err := l.cleanup.Run(ctx); err != nil {
+		l.failedCleanups.add(fmt.Errorf("%s: %w", l.plan.Scenario.Name, err))
+	} else if err := l.cleanup.CheckClusterUnchanged(); err != nil {
+		_, _ = fmt.Fprintln(l.options.Notices, err)
+	}
+	for o, reason := range l.cleanup.Spared {
+		_, _ = fmt.Fprintf(l.options.Notices, "Left %s, since %s\n", o, reason)
 	}
 }

@@ -19,6 +19,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/plan"
 	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -29,7 +30,7 @@ var (
 		if sharedRunner, err = New(Options{Cluster: cluster.Options{Type: cluster.Embedded, PullNever: true}}); err != nil {
 			return err
 		}
-		defer sharedRunner.pool.pin() // the tests look at its cluster
+		defer sharedRunner.pool.SetMaxClusters(1) // the tests look at its cluster
 		return sharedRunner.Start(context.Background())
 	})
 )
@@ -91,16 +92,18 @@ func load(t *testing.T, name string) *scenario.Scenario {
 	must(t, err)
 	own, err := os.ReadFile(filepath.Join("testdata", file+".txtar"))
 	must(t, err)
-	scenarios, err := scenario.Load([]string{filepath.Join(unpack(t, string(common)+string(own)), "scenario.yaml")}, scenario.Overrides{})
+	dir := unpack(t, string(common)+string(own))
+	scenarios, err := scenario.Load([]string{filepath.Join(dir, "scenario.yaml")}, scenario.Overrides{})
 	must(t, err)
-	at := slices.IndexFunc(scenarios, func(s *scenario.Scenario) bool { return s.Err != nil || strings.HasSuffix(s.Name, "/"+wanted) })
+	isWanted := func(s *scenario.Scenario) bool { return s.Err != nil || strings.HasSuffix(s.Name, "/"+wanted) }
+	at := slices.IndexFunc(scenarios, isWanted)
 	if at < 0 {
 		t.Fatalf("no case %s", name)
 	}
 	return scenarios[at]
 }
 
-func plan(t *testing.T, h *Runner, name string) *Plan {
+func planCase(t *testing.T, h *Runner, name string) *plan.Plan {
 	t.Helper()
 	p, err := h.Plan(t.Context(), load(t, name))
 	must(t, err)
@@ -109,7 +112,7 @@ func plan(t *testing.T, h *Runner, name string) *Plan {
 
 func run(t *testing.T, h *Runner, name string) *record.Recording {
 	t.Helper()
-	r, err := h.Run(t.Context(), plan(t, h, name))
+	r, err := h.Run(t.Context(), planCase(t, h, name))
 	must(t, err)
 	return r
 }
@@ -134,7 +137,8 @@ func expect(t *testing.T, r *record.Recording, verdict judge.Verdict, errs ...st
 	slices.Sort(got)
 	slices.Sort(errs)
 	if diff := cmp.Diff(errs, got); diff != "" || result.Verdict != verdict {
-		t.Errorf("verdict %s, want %s; errors (-want +got):\n%s\nreasons: %q\nphases: %+v", result.Verdict, verdict, diff, result.Reasons, r.Phases)
+		t.Errorf("verdict %s, want %s; errors (-want +got):\n%s\nreasons: %q\nphases: %+v",
+			result.Verdict, verdict, diff, result.Reasons, r.Phases)
 	}
 	return result
 }

@@ -6,70 +6,89 @@ import (
 	"errors"
 	"fmt"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/lifecycle/lifecycle/internal/run/release"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// errNotPrepared ends a lifecycle whose "requires" failed. The phase says how.
-var errNotPrepared = errors.New("the install cannot go ahead")
+// errRequiresFailed ends a lifecycle in which the install of "requires" failed. The prepare phase has recorded how.
+var errRequiresFailed = errors.New("the install cannot go ahead")
 
-// prepare loads the images and installs "requires".
-func prepare(ctx context.Context, l *lifecycle) (err error) {
-	ok := l.log.phase(record.Phase{Name: record.PhasePrepare}, func(p *record.Phase) error {
-		if err = setUp(ctx, l); err != nil {
-			return err
+// prepare loads the scenario's images and installs its "requires".
+func (l *lifecycle) prepare(ctx context.Context) error {
+	var err error
+	l.session.Log.RunPhase(record.Phase{Name: record.PhasePrepare}, func(phase *record.Phase) error {
+		var failure error
+		if err = l.prepareCluster(ctx); err == nil {
+			failure, err = l.installRequires(ctx, phase)
 		}
-		for _, b := range l.plan.requires {
-			var required *release
-			if required, err = l.openRelease(ctx, b, record.PartyRequired, b.Release.Release, l.namespaceOf(b)); err != nil {
-				return err
-			}
-			l.releases.add(releaseID("required "+required.key()), required)
-			required.target.Install.NoWait = required.target.Install.NoWait || b.inline
-			failure := required.deploy(ctx, p, required.installer.Install)
-			if l.helmReleases.await(ctx); failure == nil && b.inline {
-				failure = l.setStatuses(ctx, b.objects)
-			}
-			if failure != nil {
-				return fmt.Errorf("requires: %s: %w", required.target.Release.Release, failure)
-			}
+		if failure != nil {
+			err = errRequiresFailed
 		}
-		if len(l.plan.requires) > 0 {
-			l.session.awaitCalm(ctx)
-		}
-		return nil
+		return cmp.Or(failure, err)
 	})
-	if !ok {
-		return cmp.Or(err, errNotPrepared)
+	return err
+}
+
+func (l *lifecycle) prepareCluster(ctx context.Context) error {
+	for _, err := range l.failedCleanups.all() {
+		l.session.Log.Unchecked(record.GapRemains, "an earlier lifecycle's remains may be in the way: %v", err)
+	}
+	given := l.plan.Scenario
+	var loaded []string
+	for _, image := range given.LoadImages {
+		names, err := l.cluster.loadImageOnce(ctx, image)
+		if err != nil {
+			return inputError{fmt.Errorf("%s: loading the image %s: %w", given.File, image, err)}
+		}
+		l.images.AddLoaded(names...)
+		loaded = append(loaded, names...)
+	}
+	switch {
+	case given.Workloads == "real":
+		l.runWorkloads()
+	case given.Workloads == "" && len(loaded) > 0:
+		l.runWorkloads(loaded...)
 	}
 	return nil
 }
 
-func setUp(ctx context.Context, l *lifecycle) error {
-	for _, err := range l.cluster.cleanupErrors() {
-		l.log.unchecked(record.GapRemains, "an earlier lifecycle's remains may be in the way: %v", err)
+// runWorkloads has the lifecycle's long-running pods really run: those with one of the images, or all if none is given.
+func (l *lifecycle) runWorkloads(withImages ...string) {
+	namespaces := []string{metav1.NamespaceAll}
+	if !l.isAlone() {
+		namespaces = l.session.Scope().Namespaces
 	}
-	s := l.plan.scenario
-	l.images = newImages(s.Images, l.options.Cluster.PullNever, &l.runner.imageKeys)
-	var loaded []string
-	for _, image := range s.LoadImages {
-		names, err := l.cluster.load(ctx, image)
+	for _, namespace := range namespaces {
+		l.session.AtEnd(l.cluster.RunWorkloads(namespace, withImages...))
+	}
+}
+
+// installRequires returns the failure of a required release's install, or an error that kept it from being tried.
+func (l *lifecycle) installRequires(ctx context.Context, phase *record.Phase) (failure, err error) {
+	for i, b := range l.plan.Requires {
+		r, err := l.Open(ctx, release.Spec{
+			ID:        release.ID(fmt.Sprint("required ", i)),
+			Bundle:    b,
+			Party:     record.PartyRequired,
+			Name:      b.ReleaseName(),
+			Namespace: l.namespaces.Of(b),
+		})
 		if err != nil {
-			return inputError{fmt.Errorf("%s: loading the image %s: %w", s.File, image, err)}
+			return nil, err
 		}
-		l.images.addLoaded(names)
-		loaded = append(loaded, names...)
-	}
-	if s.Workloads == "real" || s.Workloads == "" && len(loaded) > 0 {
-		if s.Workloads == "real" {
-			loaded = nil
+		failure = r.Install(ctx, phase)
+		l.helmReleases.awaitIdle(ctx)
+		if failure == nil && b.Inline {
+			failure = l.session.SetStatuses(ctx, b.Objects, l.namespaces.Main)
 		}
-		where := l.namespaces()
-		if l.alone {
-			where = []string{""}
-		}
-		for _, namespace := range where {
-			l.atEnd(l.cluster.RunWorkloads(namespace, loaded...))
+		if failure != nil {
+			return fmt.Errorf("requires: %s: %w", r.Name, failure), nil
 		}
 	}
-	return nil
+	if len(l.plan.Requires) > 0 {
+		l.session.WaitForIdle(ctx)
+	}
+	return nil, nil
 }

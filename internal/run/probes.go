@@ -5,41 +5,28 @@ import (
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	"golang.org/x/sync/errgroup"
 
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/internal/model/index"
-	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/run/probe"
+	"github.com/lifecycle/lifecycle/internal/run/script"
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 	"github.com/lifecycle/lifecycle/internal/text/prose"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// probe is what a probe does. Its row in package catalog says what it needs, and how it is judged.
-type probe struct {
-	// scripts returns its lifecycles: none where the ordinary one shows nothing for it to provoke.
-	scripts func(plan *Plan, ordinary *record.Recording) []script
-	// rounds, if set, is how often scripts is asked at most. It sees the lifecycles so far in ordinary.Probes.
-	rounds int
-	// leftOut, if set, says in the end what the probe could not provoke.
-	leftOut func(ordinary *record.Recording) []record.Gap
-	// sequel, in their place, continues the ordinary lifecycle before that is cleaned up.
-	sequel step
-}
-
-// probes is filled by the files probe_NAME.go.
-var probes = map[record.Probe]probe{}
-
-// continueWithProbes adds the scenario's sequels to the ordinary lifecycle's recording.
-func (s *series) continueWithProbes(ctx context.Context, l *lifecycle, ordinary *record.Recording) error {
-	for _, name := range s.plan.scenario.Probes {
-		if probes[name].sequel == nil || impossible(name, index.ReleaseView(ordinary, &ordinary.Release)) != "" { // runProbes says why
+// addContinuations runs the scenario's probes that continue the ordinary lifecycle, and adds them to its recording.
+func (run *planRun) addContinuations(ctx context.Context, l *lifecycle, ordinary *record.Recording) error {
+	for _, name := range run.plan.Scenario.Probes {
+		continuation := probe.Named(name).Continuation
+		// If a probe cannot run, addProbes records why.
+		if continuation == nil || probe.ReasonNotToRun(name, index.ReleaseView(ordinary, &ordinary.Release)) != "" {
 			continue
 		}
-		l.log.probe = name
-		further, err := s.follow(ctx, l, probes[name].sequel)
+		l.session.Log.Probe = name
+		further, err := run.runAndRecord(ctx, l, continuation)
 		if err != nil {
 			return err
 		}
@@ -48,152 +35,169 @@ func (s *series) continueWithProbes(ctx context.Context, l *lifecycle, ordinary 
 	return nil
 }
 
-// runProbes adds the further lifecycles to the ordinary one's recording: those of each release, then those of the stack.
-func (s *series) runProbes(ctx context.Context, whole *record.Recording) error {
+// addProbes adds the probes' lifecycles to the ordinary one's recording: those of each release, and then those of the stack.
+func (run *planRun) addProbes(ctx context.Context, whole *record.Recording) error {
 	views := index.ReleaseViews(whole)
-	for i, b := range s.plan.judged() {
+	for i, b := range run.plan.UnderTest() {
 		at := slices.IndexFunc(views, func(view *record.Recording) bool {
-			return view.Release.Name == b.Release.Release && view.Release.DeclaredBy == record.Ref{}
+			return view.Release.Name == b.ReleaseName() && view.Release.DeclaredBy == record.Ref{}
 		})
 		if at < 0 {
-			return nil // a gap says that it was not installed
+			return nil // a gap already says that it was not installed
 		}
-		focus := &series{runner: s.runner, plan: s.plan.focusedOn(i), learnt: s.learnt, ofStack: len(s.plan.stack) > 0}
-		if err := focus.runProbesOf(ctx, whole, *views[at], false); err != nil {
+		focused := *run
+		focused.plan = run.plan.FocusedOn(i)
+		ofRelease := &probeRun{planRun: &focused, whole: whole, ordinary: *views[at], inStack: run.plan.IsStack()}
+		if err := ofRelease.runAll(ctx); err != nil {
 			return err
 		}
-		views = slices.Delete(views, at, at+1) // two may have one name
+		views = slices.Delete(views, at, at+1) // a later release may have the same name
 	}
-	if len(s.plan.stack) == 0 {
+	if !run.plan.IsStack() {
 		return nil
 	}
-	return s.runProbesOf(ctx, whole, *index.ReleaseView(whole, &whole.Release), true)
+	ofStack := &probeRun{planRun: run, whole: whole, ordinary: *index.ReleaseView(whole, &whole.Release)}
+	return ofStack.runAll(ctx)
 }
 
-// runProbesOf runs the probes that every run has, then the scenario's. Ordinary is whole as the plan's release saw it.
-func (s *series) runProbesOf(ctx context.Context, whole *record.Recording, ordinary record.Recording, ofStack bool) error {
-	var names []record.Probe
+// probeRun runs the probes of one release or, if its plan is a stack, those that are about a stack as a whole.
+type probeRun struct {
+	*planRun
+	// whole is the recording that the results are added to.
+	whole *record.Recording
+	// ordinary is whole as the plan's main release saw it, with the probes that have run so far.
+	ordinary record.Recording
+	// inStack is set if the release is one of a stack.
+	inStack bool
+}
+
+func (p *probeRun) runAll(ctx context.Context) error {
+	var always, chosen []record.Probe
+	notRun := map[string][]string{}
 	for _, row := range catalog.Probes {
-		if row.OfStack == ofStack && (row.Always && impossible(row.Name, &ordinary) == "" || slices.Contains(s.plan.scenario.Probes, row.Name)) {
-			names = append(names, row.Name)
+		isChosen := slices.Contains(p.plan.Scenario.Probes, row.Name)
+		if row.OfStack != p.plan.IsStack() || !row.Always && !isChosen {
+			continue
+		}
+		switch reason := probe.ReasonNotToRun(row.Name, &p.ordinary); {
+		case reason != "" && isChosen:
+			notRun[reason] = append(notRun[reason], string(row.Name))
+		case reason != "":
+		case row.Always:
+			always = append(always, row.Name)
+		default:
+			chosen = append(chosen, row.Name)
 		}
 	}
-	leftOut := map[string][]string{}
 	// Those that every run has come first, since others build on what they planted.
-	for _, always := range []bool{true, false} {
-		lifecycles, gaps := make([][]*record.Recording, len(names)), make([][]record.Gap, len(names))
-		side := s.sideBySide()
-		for i, name := range names {
-			if row, _ := catalog.ProbeNamed(name); row.Always != always {
-				continue
-			} else if reason := impossible(name, &ordinary); reason != "" {
-				leftOut[reason] = append(leftOut[reason], string(name))
-				continue
-			}
-			side.Go(func() error {
-				lifecycles[i], gaps[i] = s.runProbe(ctx, name, ordinary)
-				return context.Cause(ctx)
-			})
-		}
-		if err := side.Wait(); err != nil {
+	for _, names := range [][]record.Probe{always, chosen} {
+		if err := p.runInParallel(ctx, names); err != nil {
 			return err
 		}
-		further := slices.Concat(lifecycles...)
-		whole.Probes, whole.Gaps = append(whole.Probes, further...), ordered.Add(whole.Gaps, slices.Concat(gaps...)...)
-		ordinary.Probes = slices.Concat(ordinary.Probes, ownViews(further))
 	}
-	for _, reason := range slices.Sorted(maps.Keys(leftOut)) {
-		verb := "probe was"
-		if len(leftOut[reason]) > 1 {
-			verb = "probes were"
-		}
-		whole.Gaps = ordered.Add(whole.Gaps, record.Gap{Kind: record.GapNotProvoked, Message: fmt.Sprintf("the %s %s not run: %s", prose.List(leftOut[reason], "and"), verb, reason)})
-	}
+	p.whole.Gaps = ordered.Add(p.whole.Gaps, probesNotRun(notRun)...)
 	return nil
 }
 
-// sideBySide returns a group for lifecycles that do not depend on each other. The pool bounds how many run.
-func (s *series) sideBySide() *errgroup.Group {
+func probesNotRun(namesByReason map[string][]string) []record.Gap {
+	var gaps []record.Gap
+	for _, reason := range slices.Sorted(maps.Keys(namesByReason)) {
+		names := namesByReason[reason]
+		subject := "probe was"
+		if len(names) > 1 {
+			subject = "probes were"
+		}
+		message := fmt.Sprintf("the %s %s not run: %s", prose.List(names, "and"), subject, reason)
+		gaps = append(gaps, record.Gap{Kind: record.GapNotProvoked, Message: message})
+	}
+	return gaps
+}
+
+func (p *probeRun) runInParallel(ctx context.Context, names []record.Probe) error {
+	lifecycles := make([][]*record.Recording, len(names))
+	gaps := make([][]record.Gap, len(names))
+	group := p.newGroup()
+	for i, name := range names {
+		group.Go(func() error {
+			lifecycles[i], gaps[i] = p.runOne(ctx, probe.Named(name))
+			return context.Cause(ctx)
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	further := slices.Concat(lifecycles...)
+	p.whole.Probes = append(p.whole.Probes, further...)
+	p.whole.Gaps = ordered.Add(p.whole.Gaps, slices.Concat(gaps...)...)
+	p.ordinary.Probes = slices.Concat(p.ordinary.Probes, mainReleaseViews(further))
+	return nil
+}
+
+// newGroup returns a group for lifecycles that do not depend on each other. The pool bounds how many run at once.
+func (p *probeRun) newGroup() *errgroup.Group {
 	group := &errgroup.Group{}
-	if s.runner.options.Parallel == 1 {
-		group.SetLimit(1) // and so in their order
+	if p.runner.options.Parallel == 1 {
+		group.SetLimit(1) // they then run in their order
 	}
 	return group
 }
 
-func ownViews(lifecycles []*record.Recording) (views []*record.Recording) {
+func mainReleaseViews(lifecycles []*record.Recording) []*record.Recording {
+	var views []*record.Recording
 	for _, r := range lifecycles {
 		views = append(views, index.ReleaseView(r, &r.Release))
 	}
 	return views
 }
 
-// runProbe returns a probe's lifecycles, and what it left out.
-func (s *series) runProbe(ctx context.Context, name record.Probe, ordinary record.Recording) (all []*record.Recording, gaps []record.Gap) {
-	p := probes[name]
-	if p.sequel != nil && s.ofStack { // the ordinary lifecycle has removed what the release stands on
-		p.scripts = func(plan *Plan, _ *record.Recording) []script {
-			steps := ordinaryScript(plan)
-			steps.settle = inOrder(steps.settle, p.sequel)
-			return []script{steps}
-		}
-	}
-	for round := 0; p.scripts != nil && round < max(1, p.rounds); round++ {
-		scripts := p.scripts(s.plan, &ordinary)
+// runOne returns a probe's lifecycles, and the gaps for what it could not test.
+func (p *probeRun) runOne(ctx context.Context, which probe.Probe) (lifecycles []*record.Recording, gaps []record.Gap) {
+	ordinary := p.ordinary
+	indexed := probe.Index(&ordinary)
+	for range max(1, which.Rounds) {
+		scripts := p.scriptsOf(which, indexed)
 		if len(scripts) == 0 {
 			break
 		}
-		further, side := make([]*record.Recording, len(scripts)), s.sideBySide()
-		for i, steps := range scripts {
-			side.Go(func() (err error) {
-				further[i], err = s.runLifecycle(ctx, name, steps)
-				return err
-			})
+		further, err := p.recordInParallel(ctx, which.Name, scripts)
+		lifecycles = append(lifecycles, further...)
+		if err != nil { // bad input, which must not cost the findings so far
+			message := fmt.Sprintf("the %s probe could not run: %v", which.Name, err)
+			return lifecycles, []record.Gap{{Kind: record.GapNotProvoked, Message: message}}
 		}
-		err := side.Wait()
-		further = slices.DeleteFunc(further, func(r *record.Recording) bool { return r == nil })
-		if all, ordinary.Probes = append(all, further...), slices.Concat(ordinary.Probes, ownViews(further)); err != nil { // bad input, which must not cost the findings so far
-			return all, []record.Gap{{Kind: record.GapNotProvoked, Message: fmt.Sprintf("the %s probe could not run: %v", name, err)}}
-		}
+		indexed.Probes = slices.Concat(indexed.Probes, mainReleaseViews(further))
 	}
-	if p.leftOut != nil {
-		gaps = p.leftOut(&ordinary)
+	if which.Gaps != nil {
+		gaps = which.Gaps(indexed)
 	}
-	return all, gaps
+	return lifecycles, gaps
 }
 
-// impossible says what a probe needs and the ordinary lifecycle lacked, or returns "".
-func impossible(name record.Probe, ordinary *record.Recording) string {
-	failed := func(name record.PhaseName) bool { p := ordinary.Phase(name); return p == nil || p.Error != "" }
-	switch row, _ := catalog.ProbeNamed(name); {
-	case slices.ContainsFunc(ordinary.Gaps, func(gap record.Gap) bool { return gap.Blocking }):
-		return "the ordinary lifecycle was inconclusive"
-	case row.Needs.Install && failed(record.PhaseInstall):
-		return "the install failed"
-	case row.Needs.Uninstall && failed(record.PhaseUninstall):
-		return "the uninstall failed"
-	case row.Needs.Disposable && !ordinary.Environment.Capabilities.Disposable:
-		return "it needs the audit log, and would put finalizers on an existing cluster"
-	case row.Needs.History && !ordinary.Environment.Traits.StoresRelease:
-		return "the installer keeps no history of the release"
-	case row.Needs.Templates && !ordinary.Environment.Traits.RendersTemplates:
-		return "plain manifests cannot be installed under another name"
+func (p *probeRun) scriptsOf(which probe.Probe, ordinary *index.Release) []script.Script {
+	if which.Continuation == nil {
+		return which.Scripts(p.plan, ordinary)
 	}
-	return ""
+	if !p.inStack {
+		return nil // addContinuations has run it
+	}
+	// A stack's ordinary lifecycle removes what the release depends on, so there is nothing to continue from.
+	s := script.Base(p.plan)
+	s.Settle = script.InOrder(s.Settle, which.Continuation)
+	return []script.Script{s}
 }
 
-// hooksOf returns the hook Jobs and Pods that a recorded release runs at those events, in their order.
-func hooksOf(r *record.Recording, events ...string) (hooks []*record.Manifest) {
-	for _, event := range events {
-		off := r.Release.InstallHooksOff
-		if strings.HasSuffix(event, "-delete") {
-			off = r.Release.UninstallHooksOff
-		}
-		for i, m := range r.Release.Manifests {
-			if m.Hook.On(event) && kube.IsJobOrPod(m.Ref) && !off && r.Environment.Traits.RunsHooks {
-				hooks = append(hooks, &r.Release.Manifests[i])
-			}
-		}
+// recordInParallel returns the recordings of the scripts that could be run, and the error of one that could not.
+func (p *probeRun) recordInParallel(
+	ctx context.Context, name record.Probe, scripts []script.Script,
+) ([]*record.Recording, error) {
+	recordings := make([]*record.Recording, len(scripts))
+	group := p.newGroup()
+	for i, steps := range scripts {
+		group.Go(func() (err error) {
+			recordings[i], err = p.recordLifecycle(ctx, name, steps)
+			return err
+		})
 	}
-	return hooks
+	err := group.Wait()
+	return slices.DeleteFunc(recordings, func(r *record.Recording) bool { return r == nil }), err
 }

@@ -50,7 +50,7 @@ func TestEveryKindHasABystanderThatTheAPIServerTakes(t *testing.T) {
 	h := shared(t)
 	r := run(t, h, "provoke/every-kind")
 	expect(t, r, judge.Pass)
-	for kind, resource := range h.pool.current().observer.Resources() {
+	for kind, resource := range h.pool.First().observer.Resources() {
 		if plant.Known(kind.WithVersion(resource.Version)) && !slices.ContainsFunc(r.Objects, func(o record.Object) bool {
 			return o.Party == record.PartyBystander && kube.KindOf(o.Ref) == kind && o.Parent == ""
 		}) {
@@ -65,7 +65,8 @@ func TestWhatTheClusterLacksIsNoFault(t *testing.T) {
 	for _, part := range []string{"StorageClass/gp3", "PriorityClass/high", "RuntimeClass/gvisor", "cloud.example.com/pool"} {
 		expectMention(t, unchecked, part)
 	}
-	nodes, err := kubernetes.NewForConfigOrDie(h.Config()).CoreV1().Nodes().List(t.Context(), metav1.ListOptions{LabelSelector: "cloud.example.com/pool"})
+	nodes, err := kubernetes.NewForConfigOrDie(h.Config()).CoreV1().Nodes().
+		List(t.Context(), metav1.ListOptions{LabelSelector: "cloud.example.com/pool"})
 	if err != nil || len(nodes.Items) > 0 {
 		t.Errorf("the label stayed: %v", err)
 	}
@@ -74,5 +75,6 @@ func TestWhatTheClusterLacksIsNoFault(t *testing.T) {
 
 func TestOnlyWhatIsNotUndoneIsReported(t *testing.T) {
 	result := expect(t, run(t, started(t, embedded), "provoke/taint"), judge.Fail, "leftover-change Node/lifecycle-1")
-	expectMention(t, []string{result.Findings[0].Message}, `Job/hook added {"effect":"PreferNoSchedule","key":"a","value":"b"} to spec.taints`)
+	expectMention(t, []string{result.Findings[0].Message},
+		`Job/hook added {"effect":"PreferNoSchedule","key":"a","value":"b"} to spec.taints`)
 }

@@ -19,12 +19,15 @@ func TestBothStatesOfWhatAHookPatched(t *testing.T) {
 	t.Parallel()
 	h := started(t, embedded)
 	theirs := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "dns"}, Data: map[string]string{"zone": "old"}}
-	_, err := kubernetes.NewForConfigOrDie(h.Config()).CoreV1().ConfigMaps("kube-system").Create(t.Context(), theirs, metav1.CreateOptions{})
+	_, err := kubernetes.NewForConfigOrDie(h.Config()).CoreV1().ConfigMaps("kube-system").
+		Create(t.Context(), theirs, metav1.CreateOptions{})
 	must(t, err)
 
 	r := run(t, h, "recorder/patches-kube-system")
 	o := object(t, r, "ConfigMap/dns")
-	if initial, last := kube.Decode[corev1.ConfigMap](o.Initial).Data["zone"], kube.Decode[corev1.ConfigMap](o.State).Data["zone"]; initial != "old" || last != "new" {
+	initial := kube.Decode[corev1.ConfigMap](o.Initial).Data["zone"]
+	last := kube.Decode[corev1.ConfigMap](o.State).Data["zone"]
+	if initial != "old" || last != "new" {
 		t.Errorf("it went from %q to %q", initial, last)
 	}
 	if len(o.Changes) != 1 || o.Changes[0].By.Release != r.Release.Key() || o.Release != "" {
@@ -61,7 +64,8 @@ func TestEachObjectNamesItsRelease(t *testing.T) {
 			t.Errorf("%s has %d pods, and the random namespaces are %q", release.Key(), pods[release.Key()], r.RandomNamespaces)
 		}
 	}
-	if env := r.Environment; !env.Capabilities.RoomyNodes || env.Capabilities.ServiceNetwork || env.Traits != catalog.Installers[catalog.Helm] {
+	env := r.Environment
+	if !env.Capabilities.RoomyNodes || env.Capabilities.ServiceNetwork || env.Traits != catalog.Installers[catalog.Helm] {
 		t.Errorf("got the environment %+v", env)
 	}
 }
@@ -77,7 +81,7 @@ func TestDiskFullTakesALogAndTheNode(t *testing.T) {
 	if run(t, h, "recorder/no-space").Environment.DiskFull {
 		t.Error("a log alone was believed")
 	}
-	c := h.pool.current()
+	c := h.pool.First()
 	c.Cluster = fullDisk{c.Cluster}
 	if run(t, h, "waits/plain").Environment.DiskFull {
 		t.Error("the node was asked although no log complained")

@@ -11,7 +11,9 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/lifecycle/lifecycle/internal/cluster/pool"
 	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/plan"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -26,7 +28,8 @@ func TestHopelessWaitsEndEarly(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := run(t, shared(t), "waits/"+name)
-			if p := r.Phase(record.PhaseUninstall); p.Stop == nil || p.Stop.Object.String() != "Job/hook" || !strings.Contains(p.Stop.Cause, cause) {
+			p := r.Phase(record.PhaseUninstall)
+			if p.Stop == nil || p.Stop.Object.String() != "Job/hook" || !strings.Contains(p.Stop.Cause, cause) {
 				t.Errorf("the uninstall ended with %q and %+v, want a stop for %q", p.Error, p.Stop, cause)
 			}
 			if object(t, r, "Job/hook").Survived() {
@@ -46,7 +49,8 @@ func TestLogsOfInitContainersAndEarlierAttempts(t *testing.T) {
 	var got []string
 	for _, c := range run(t, shared(t), "recorder/logs").Containers {
 		for _, line := range c.Log {
-			got = append(got, fmt.Sprintf("%s init=%v attempt=%d exit=%d %s: %s", c.Name, c.Init, c.Attempt, c.ExitCode, c.Image, line.Text))
+			got = append(got, fmt.Sprintf("%s init=%v attempt=%d exit=%d %s: %s",
+				c.Name, c.Init, c.Attempt, c.ExitCode, c.Image, line.Text))
 		}
 	}
 	want := []string{
@@ -91,7 +95,8 @@ func TestRecordingHoldsNoSecrets(t *testing.T) {
 func TestTemplateAppliesFromAnotherNamespace(t *testing.T) {
 	t.Parallel()
 	r := run(t, shared(t), "recorder/template")
-	if o := object(t, r, "ConfigMap/homeless"); o.Namespace != r.Release.ContextNamespace || o.Namespace == r.Release.Namespace || o.Survived() {
+	o := object(t, r, "ConfigMap/homeless")
+	if o.Namespace != r.Release.ContextNamespace || o.Namespace == r.Release.Namespace || o.Survived() {
 		t.Errorf("it went to %s, with the release in %s; survived: %v", o.Namespace, r.Release.Namespace, o.Survived())
 	}
 }
@@ -157,11 +162,13 @@ func TestOnlySkips(t *testing.T) {
 func TestStandInCRDs(t *testing.T) {
 	t.Run("are made for rendered kinds, hooks and roles", func(t *testing.T) {
 		result := expect(t, run(t, shared(t), "standins/nobody-defines"), judge.Pass)
-		expectMention(t, result.Unchecked, "servicemonitors.monitoring.example.com, gateways.net.example.com, challenges.acme.example.com")
+		expectMention(t, result.Unchecked,
+			"servicemonitors.monitoring.example.com, gateways.net.example.com, challenges.acme.example.com")
 	})
 	t.Run("never come ahead of the chart's own", func(t *testing.T) {
 		r := run(t, shared(t), "standins/hook-defines")
-		if crd := object(t, r, "CustomResourceDefinition/widgets.example.com"); crd.Party != record.PartyRelease || r.Phase(record.PhaseInstall).Error != "" {
+		crd := object(t, r, "CustomResourceDefinition/widgets.example.com")
+		if crd.Party != record.PartyRelease || r.Phase(record.PhaseInstall).Error != "" {
 			t.Errorf("the CRD is the %s's, and the install ended with %q", crd.Party, r.Phase(record.PhaseInstall).Error)
 		}
 	})
@@ -203,8 +210,8 @@ func TestCloseEndsTheRunsUnderWay(t *testing.T) {
 	installed, ended := make(chan struct{}, 2), make(chan error, 2)
 	// One has the cluster, and the other waits for its turn.
 	for range 2 {
-		p := plan(t, h, "waits/plain")
-		p.BeforeUninstall = func(ctx context.Context, _ Live) error {
+		p := planCase(t, h, "waits/plain")
+		p.BeforeUninstall = func(ctx context.Context, _ plan.Live) error {
 			installed <- struct{}{}
 			<-ctx.Done()
 			return nil
@@ -217,8 +224,8 @@ func TestCloseEndsTheRunsUnderWay(t *testing.T) {
 	<-installed
 	must(t, h.Close())
 	for range 2 {
-		if err := <-ended; !errors.Is(err, errNotStarted) {
-			t.Errorf("got %v, want %v", err, errNotStarted)
+		if err := <-ended; !errors.Is(err, pool.ErrNotStarted) {
+			t.Errorf("got %v, want %v", err, pool.ErrNotStarted)
 		}
 	}
 	if h.Config() != nil {

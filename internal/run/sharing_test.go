@@ -6,6 +6,7 @@ import (
 	"testing"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
+	"github.com/lifecycle/lifecycle/internal/cluster/pool"
 	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -13,12 +14,14 @@ import (
 func TestWhoMayShareACluster(t *testing.T) {
 	t.Parallel()
 	h := shared(t)
-	of := func(name string) footprint { return plan(t, h, "sharing/"+name).footprint(h.pool.current()) }
+	of := func(name string) pool.Footprint {
+		return footprinter{planCase(t, h, "sharing/"+name), h.pool.First()}.ofPlan()
+	}
 	for name, alone := range map[string]bool{
 		"plain": false, "simulated": false, "reads": false, "own-kind": false, "asks": false,
 		"real": true, "writes": true, "binds-everyone": true, "aggregates": true, "webhook": true,
 	} {
-		if of(name).whole != alone {
+		if of(name).Exclusive != alone {
 			t.Errorf("%s: got %+v", name, of(name))
 		}
 	}
@@ -26,7 +29,7 @@ func TestWhoMayShareACluster(t *testing.T) {
 		{"plain", "plain"}: false, {"simulated", "own-kind"}: true, {"simulated", "asks"}: false,
 		{"asks", "asks"}: false, {"asks", "own-kind"}: true, {"plain", "writes"}: true,
 	} {
-		if of(pair[0]).clashes(of(pair[1])) != clash {
+		if of(pair[0]).Clashes(of(pair[1])) != clash {
 			t.Errorf("%q: want a clash to be %v", pair, clash)
 		}
 	}
@@ -40,7 +43,8 @@ func TestASharedClusterHidesNoLeftoverAndLendsNoObject(t *testing.T) {
 	}
 	for range 2 { // the second meets what the first left
 		r := run(t, h, "sharing/leaves")
-		if expect(t, r, judge.Fail, "leftover-hook ClusterRole/left", "keep-policy Gadget/left"); !isShared(r) {
+		expect(t, r, judge.Fail, "leftover-hook ClusterRole/left", "keep-policy Gadget/left")
+		if !isShared(r) {
 			t.Error("it had the cluster to itself")
 		}
 	}
@@ -52,13 +56,13 @@ func TestASharedClusterHidesNoLeftoverAndLendsNoObject(t *testing.T) {
 func TestLifecyclesThatClashGetAFurtherCluster(t *testing.T) {
 	t.Parallel()
 	h := started(t, Options{Cluster: cluster.Options{Type: cluster.Embedded, PullNever: true}})
-	h.pool.most = 2 // whatever the machine's memory
-	first, turn, err := h.pool.takeTurn(t.Context(), wholeCluster)
+	h.pool.SetMaxClusters(2) // whatever the machine's memory
+	lease, err := h.pool.Acquire(t.Context(), pool.WholeCluster)
 	must(t, err)
-	defer h.pool.leave(turn)
+	defer lease.Release()
 	expect(t, run(t, h, "sharing/plain"), judge.Pass)
-	if len(h.pool.slots) != 2 || h.pool.current() != first {
-		t.Errorf("there are %d clusters", len(h.pool.slots))
+	if h.pool.First() != lease.Cluster() {
+		t.Error("the first cluster was replaced while it was in use")
 	}
 }
 
@@ -66,7 +70,7 @@ func TestASidecarThatNeverEndsIsNotWaitedOut(t *testing.T) {
 	t.Parallel()
 	var mu sync.Mutex
 	var waits []string
-	h := &Runner{options: shared(t).options, pool: shared(t).pool}
+	h := &Runner{options: shared(t).options, pool: shared(t).pool, debug: shared(t).debug}
 	h.options.Waiting = func(_, what string) {
 		mu.Lock()
 		defer mu.Unlock()

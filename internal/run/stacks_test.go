@@ -44,7 +44,8 @@ func TestStacks(t *testing.T) {
 		for _, p := range r.Phases[1:] {
 			order = append(order, string(p.Name)+" "+p.Release)
 		}
-		if want := []string{"install base", "install ", "afterInstall ", "uninstall ", "settle ", "uninstall base", "settle base"}; !slices.Equal(order, want) {
+		want := []string{"install base", "install ", "afterInstall ", "uninstall ", "settle ", "uninstall base", "settle base"}
+		if !slices.Equal(order, want) {
 			t.Errorf("the phases are %q", order)
 		}
 	})
@@ -65,7 +66,8 @@ func TestStacks(t *testing.T) {
 		t.Parallel()
 		r := run(t, h, "stacks/renders-releases")
 		result := expect(t, r, judge.Fail, "keep-policy ConfigMap/from-secret", "leftover-hook ConfigMap/hook")
-		if result.Findings[0].Release != "inner" || object(t, r, "ServiceAccount/goes").Survived() || object(t, r, "HelmRelease/inner").Survived() {
+		bothGone := !object(t, r, "ServiceAccount/goes").Survived() && !object(t, r, "HelmRelease/inner").Survived()
+		if result.Findings[0].Release != "inner" || !bothGone {
 			t.Errorf("got %+v", result.Findings)
 		}
 		expectMention(t, []string{string(object(t, r, "ServiceAccount/goes").State)}, `"helm.toolkit.fluxcd.io/name":"inner"`)
@@ -90,7 +92,8 @@ func TestHelm4IsBuiltIn(t *testing.T) {
 	h := started(t, Options{HelmVersion: "4", Cluster: cluster.Options{Type: cluster.Embedded, PullNever: true}})
 	r := run(t, h, "helms/slow-hook")
 	expectMention(t, []string{string(object(t, r, "ConfigMap/numbers").State)}, `"big":"10000000"`)
-	if findingOf(t, expect(t, r, judge.Pass), "hook-serviceaccount"); !strings.HasPrefix(r.Environment.Helm, "4.") {
+	findingOf(t, expect(t, r, judge.Pass), "hook-serviceaccount")
+	if !strings.HasPrefix(r.Environment.Helm, "4.") {
 		t.Errorf("recorded Helm %s", r.Environment.Helm)
 	}
 	r = run(t, h, "waits/no-account")
@@ -107,7 +110,8 @@ func TestChartsRunWithoutASetUp(t *testing.T) {
 		expect(t, r, judge.Pass)
 		expectMention(t, []string{string(object(t, r, "ConfigMap/seen").State)}, `{"cores":"2","openshift":"false","widgets":"false"}`)
 		object(t, r, "ServiceMonitor/metrics")
-		if _, err := h.Run(t.Context(), plan(t, h, "stacks/asks-without-stand-ins")); err == nil || !strings.Contains(err.Error(), "lookup asks for example.com/v1 Size") {
+		_, err := h.Run(t.Context(), planCase(t, h, "stacks/asks-without-stand-ins"))
+		if err == nil || !strings.Contains(err.Error(), "lookup asks for example.com/v1 Size") {
 			t.Errorf("got %v", err)
 		}
 	})
@@ -128,7 +132,8 @@ func TestALoadedImageRunsBesideASimulatedSidecar(t *testing.T) {
 	h, s := shared(t), load(t, "stacks/loaded")
 	var files bytes.Buffer
 	must(t, toolbox.WriteRootFS(t.Context(), &files, toolbox.Host, "true"))
-	layer, err := tarball.LayerFromOpener(func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(files.Bytes())), nil }, tarball.WithCompressionLevel(0))
+	open := func() (io.ReadCloser, error) { return io.NopCloser(bytes.NewReader(files.Bytes())), nil }
+	layer, err := tarball.LayerFromOpener(open, tarball.WithCompressionLevel(0))
 	must(t, err)
 	image, err := mutate.AppendLayers(empty.Image, layer)
 	must(t, err)
@@ -144,25 +149,9 @@ func TestALoadedImageRunsBesideASimulatedSidecar(t *testing.T) {
 	must(t, err)
 	r, err := h.Run(t.Context(), p)
 	must(t, err)
-	if result := expect(t, r, judge.Pass); result.Caveat != "1 sidecar simulated" || !slices.ContainsFunc(r.Containers, func(c record.Container) bool { return c.Name == "operator" && c.Mode == "" }) {
+	result := expect(t, r, judge.Pass)
+	operatorRan := slices.ContainsFunc(r.Containers, func(c record.Container) bool { return c.Name == "operator" && c.Mode == "" })
+	if result.Caveat != "1 sidecar simulated" || !operatorRan {
 		t.Errorf("the caveat is %q; unchecked: %q", result.Caveat, result.Unchecked)
-	}
-}
-
-func TestImageKeys(t *testing.T) {
-	const digest = "@sha256:0000000000000000000000000000000000000000000000000000000000000000"
-	var notices strings.Builder
-	h := &Runner{options: Options{Cluster: cluster.Options{Notices: &notices}}}
-	i := newImages(map[string]string{"bitnami/kubectl:1.30": "a", "docker.io/library/redis": "b", "unused*": "c"}, false, &h.imageKeys)
-	for image, want := range map[string]string{
-		"bitnami/kubectl:1.30" + digest: "a", "docker.io/bitnami/kubectl:1.30": "a", "bitnami/kubectl:1.31": "bitnami/kubectl:1.31",
-		"redis:7": "b", "redis" + digest: "b", "example.com/redis:7": "example.com/redis:7",
-	} {
-		if got := i.substitute(image); got != want {
-			t.Errorf("%s becomes %s, want %s", image, got, want)
-		}
-	}
-	if h.tellUnusedImages(); notices.String() != "no image matched unused*, so nothing was replaced for it\n" {
-		t.Errorf("got %q", notices.String())
 	}
 }

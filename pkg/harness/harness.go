@@ -10,6 +10,7 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
+	"github.com/lifecycle/lifecycle/internal/plan"
 	"github.com/lifecycle/lifecycle/internal/run"
 	"github.com/lifecycle/lifecycle/pkg/record"
 	"github.com/lifecycle/lifecycle/pkg/scenario"
@@ -36,15 +37,16 @@ type Options struct {
 	HelmVersion string
 	// Timeout bounds each wait of the installer, as in Helm. Zero means 5 minutes.
 	Timeout time.Duration
-	// Parallel bounds the lifecycles that run at once, those of probes too. Zero means what the cluster and the machine can bear.
+	// Parallel bounds the lifecycles that run at once, those of probes too.
+	// Zero means what the cluster and the machine can bear.
 	Parallel int
 
 	// Notices takes lines for the user, and Debug takes the details. Either may be nil.
 	Notices io.Writer
 	Debug   io.Writer
-	// Progress, if set, is told of each phase as it begins, from any goroutine.
+	// Progress, if set, is called as each phase begins, from any goroutine.
 	Progress func(scenario string, probe record.Probe, phase record.PhaseName)
-	// Waiting, if set, is told likewise what a wait of more than a few seconds is for.
+	// Waiting, if set, is called with what a wait of more than a few seconds is for, from any goroutine.
 	Waiting func(scenario, what string)
 }
 
@@ -54,12 +56,26 @@ type Harness struct{ runner *run.Runner }
 
 // New returns a harness. It starts nothing; an error means bad options.
 func New(o Options) (*Harness, error) {
-	runner, err := run.New(run.Options{HelmBinary: o.HelmBinary, HelmVersion: o.HelmVersion, Timeout: o.Timeout, Parallel: o.Parallel,
-		Progress: o.Progress, Waiting: o.Waiting, Cluster: cluster.Options{
-			Type: o.Cluster, Version: o.KubernetesVersion, NodeImage: o.NodeImage, BinaryDir: o.KubernetesBinaries,
-			Kubeconfig: o.Kubeconfig, KubeContext: o.KubeContext, PullNever: o.PullNever, Keep: o.Keep,
-			Notices: o.Notices, Debug: o.Debug,
-		}})
+	runner, err := run.New(run.Options{
+		HelmBinary:  o.HelmBinary,
+		HelmVersion: o.HelmVersion,
+		Timeout:     o.Timeout,
+		Parallel:    o.Parallel,
+		Progress:    o.Progress,
+		Waiting:     o.Waiting,
+		Cluster: cluster.Options{
+			Type:        o.Cluster,
+			Version:     o.KubernetesVersion,
+			NodeImage:   o.NodeImage,
+			BinaryDir:   o.KubernetesBinaries,
+			Kubeconfig:  o.Kubeconfig,
+			KubeContext: o.KubeContext,
+			PullNever:   o.PullNever,
+			Keep:        o.Keep,
+			Notices:     o.Notices,
+			Debug:       o.Debug,
+		},
+	})
 	if err != nil {
 		return nil, err
 	}
@@ -73,27 +89,27 @@ type Plan struct {
 	// uninstall, like an "afterInstall" object. An error makes the run inconclusive.
 	BeforeUninstall func(ctx context.Context, live Live) error
 
-	plan *run.Plan
+	plan *plan.Plan
 }
 
-// Live is the way to an installed release.
+// Live tells a test how to reach the installed release.
 type Live struct {
 	Config    *rest.Config
 	Release   string
 	Namespace string
 }
 
-// ErrUnreachable marks an error of Plan that is the network's, not the input's.
-var ErrUnreachable = run.ErrUnreachable
+// ErrUnreachable marks an error of Plan that is caused by the network, and not by the input.
+var ErrUnreachable = plan.ErrUnreachable
 
 // Plan reads and pre-renders all that a scenario installs, with no cluster.
 // Its error names the file, the line and the cause.
 func (h *Harness) Plan(ctx context.Context, s *scenario.Scenario) (*Plan, error) {
-	plan, err := h.runner.Plan(ctx, s)
+	p, err := h.runner.Plan(ctx, s)
 	if err != nil {
 		return nil, err
 	}
-	return &Plan{plan: plan}, nil
+	return &Plan{plan: p}, nil
 }
 
 // Start starts the cluster and the recorder.
@@ -108,12 +124,12 @@ func (h *Harness) Config() *rest.Config { return h.runner.Config() }
 // scenario that needs the cluster to itself waits for its turn. A failure of
 // the cluster is a blocking gap in the recording. An error means that ctx ended,
 // that the harness was closed, or that the input turned out to be bad.
-func (h *Harness) Run(ctx context.Context, plan *Plan) (*record.Recording, error) {
-	p := *plan.plan // one plan may be run several times at once
-	if plan.BeforeUninstall != nil {
-		p.BeforeUninstall = func(ctx context.Context, live run.Live) error { return plan.BeforeUninstall(ctx, Live(live)) }
+func (h *Harness) Run(ctx context.Context, p *Plan) (*record.Recording, error) {
+	copied := *p.plan // one plan may be run several times at once
+	if p.BeforeUninstall != nil {
+		copied.BeforeUninstall = func(ctx context.Context, live plan.Live) error { return p.BeforeUninstall(ctx, Live(live)) }
 	}
-	return h.runner.Run(ctx, &p)
+	return h.runner.Run(ctx, &copied)
 }
 
 // Close ends the runs under way. It removes a throwaway cluster. On an existing

@@ -178,13 +178,15 @@ func TestClaims(t *testing.T) { testClaims(t, "embedded") }
 func testKilledRuns(t *testing.T, kubeconfig string, client kubernetes.Interface) {
 	ctx, core, m := t.Context(), client.CoreV1(), newMachine(t)
 	theirs := func(namespace string) {
-		_, err := core.ConfigMaps(namespace).Create(ctx, &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "theirs"}}, metav1.CreateOptions{})
+		object := &corev1.ConfigMap{ObjectMeta: metav1.ObjectMeta{Name: "theirs"}}
+		_, err := core.ConfigMaps(namespace).Create(ctx, object, metav1.CreateOptions{})
 		check(t, err)
 	}
 	// "default" is there already, the run makes the others, and someone moves into one of them.
 	var runs []*run
 	for _, namespace := range []string{"default", "made", "taken-over"} {
-		runs = append(runs, m.start("existing", "--scenario=*/hangs-in-after-install", "--set=stateful=true", "--kubeconfig", kubeconfig, "--namespace", namespace))
+		runs = append(runs, m.start("existing", "--scenario=*/hangs-in-after-install", "--set=stateful=true",
+			"--kubeconfig", kubeconfig, "--namespace", namespace))
 		waitUntil(t, "the StatefulSet has its claim", func() bool {
 			_, err := core.PersistentVolumeClaims(namespace).Get(ctx, "data-db-0", metav1.GetOptions{})
 			return err == nil
@@ -199,7 +201,8 @@ func testKilledRuns(t *testing.T, kubeconfig string, client kubernetes.Interface
 	}
 	theirs("default")
 	theirs("taken-over")
-	if out := m.clean(); !strings.Contains(out, "Removed StatefulSet/db in default") || !strings.Contains(out, "Left Namespace/taken-over") {
+	out := m.clean()
+	if !strings.Contains(out, "Removed StatefulSet/db in default") || !strings.Contains(out, "Left Namespace/taken-over") {
 		t.Errorf("clean said: %s", out)
 	}
 	m.assertNoFiles()
@@ -208,14 +211,17 @@ func testKilledRuns(t *testing.T, kubeconfig string, client kubernetes.Interface
 	sets, setsErr := client.AppsV1().StatefulSets("").List(ctx, all)
 	claims, claimsErr := core.PersistentVolumeClaims("").List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=data-db-0"})
 	releases, releasesErr := core.Secrets("default").List(ctx, all)
-	roles, rolesErr := client.RbacV1().ClusterRoles().List(ctx, metav1.ListOptions{LabelSelector: "app.kubernetes.io/managed-by=Helm"})
+	ofHelm := metav1.ListOptions{LabelSelector: "app.kubernetes.io/managed-by=Helm"}
+	roles, rolesErr := client.RbacV1().ClusterRoles().List(ctx, ofHelm)
 	kept, keptErr := core.ConfigMaps("").List(ctx, metav1.ListOptions{FieldSelector: "metadata.name=theirs"})
 	check(t, errors.Join(setsErr, claimsErr, releasesErr, rolesErr, keptErr))
-	if got := []int{len(sets.Items), len(claims.Items), len(releases.Items), len(roles.Items), len(kept.Items)}; !slices.Equal(got, []int{0, 0, 0, 0, 2}) {
+	got := []int{len(sets.Items), len(claims.Items), len(releases.Items), len(roles.Items), len(kept.Items)}
+	if !slices.Equal(got, []int{0, 0, 0, 0, 2}) {
 		t.Errorf("StatefulSets, claims, releases, ClusterRoles and others' ConfigMaps: %v", got)
 	}
 	for name, stays := range map[string]bool{"default": true, "made": false, "taken-over": true} {
-		if namespace, err := core.Namespaces().Get(ctx, name, metav1.GetOptions{}); (err == nil && namespace.DeletionTimestamp == nil) != stays {
+		namespace, err := core.Namespaces().Get(ctx, name, metav1.GetOptions{})
+		if (err == nil && namespace.DeletionTimestamp == nil) != stays {
 			t.Errorf("the namespace %s: %v, want it to stay: %v", name, err, stays)
 		}
 	}

@@ -111,7 +111,8 @@ func (c keptCluster) testOthersObjectsSurvive(t *testing.T, namespace string, si
 
 	said := c.end(m, r, namespace, signal)
 	m.assertNoFiles()
-	for _, want := range []string{"Left CustomResourceDefinition/widgets.example.com", "Left Namespace/" + namespace, "Widget/theirs"} {
+	wanted := []string{"Left CustomResourceDefinition/widgets.example.com", "Left Namespace/" + namespace, "Widget/theirs"}
+	for _, want := range wanted {
 		if !strings.Contains(said, want) {
 			t.Errorf("%q is not in:\n%s", want, said)
 		}

@@ -16,11 +16,11 @@ import (
 	"k8s.io/client-go/rest"
 
 	"github.com/lifecycle/lifecycle/internal/cli/config"
+	"github.com/lifecycle/lifecycle/internal/cluster/pool"
 	"github.com/lifecycle/lifecycle/internal/fix"
 	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/internal/report"
 	"github.com/lifecycle/lifecycle/internal/report/compare"
-	"github.com/lifecycle/lifecycle/internal/run"
 	"github.com/lifecycle/lifecycle/internal/sys/repository"
 	"github.com/lifecycle/lifecycle/pkg/harness"
 )
@@ -45,7 +45,7 @@ func New(c *config.Config) (*Suite, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Suite{config: c, harness: h, turns: semaphore.NewWeighted(int64(cmp.Or(c.Parallel, 2*run.DefaultParallel())))}, nil
+	return &Suite{config: c, harness: h, turns: semaphore.NewWeighted(int64(cmp.Or(c.Parallel, 2*pool.DefaultParallel())))}, nil
 }
 
 // Job is a scenario that is ready to run, or the reason why it is not.

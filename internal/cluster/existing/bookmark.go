@@ -15,14 +15,15 @@ import (
 
 const bookmarkFile = "existing.json"
 
-// bookmark is the way back to a cluster from another folder and environment. It holds no credentials.
+// bookmark says which cluster a run used, so that a process in another folder and environment finds it.
+// It holds no credentials.
 type bookmark struct {
 	Kubeconfigs   []string
 	Context, Host string
 }
 
-// Bookmark notes in a folder which cluster the options lead to.
-func Bookmark(dir string, opts cluster.Options) error {
+// SaveBookmark notes in a folder which cluster the options select.
+func SaveBookmark(dir string, opts cluster.Options) error {
 	rules := rulesFor(opts)
 	config, name, err := load(rules, opts.KubeContext)
 	if err != nil {
@@ -35,12 +36,12 @@ func Bookmark(dir string, opts cluster.Options) error {
 		}
 		b.Kubeconfigs = append(b.Kubeconfigs, file)
 	}
-	text, _ := json.Marshal(b) // strings always can be
+	text, _ := json.Marshal(b) // it holds only strings
 	return os.WriteFile(filepath.Join(dir, bookmarkFile), text, 0o600)
 }
 
-// Return connects to the cluster of a folder's Bookmark, and returns its context's name.
-func Return(ctx context.Context, dir string) (cluster.Cluster, string, error) {
+// Reconnect connects to the cluster that SaveBookmark noted in a folder, and returns the name of its context.
+func Reconnect(ctx context.Context, dir string) (cluster.Cluster, string, error) {
 	var b bookmark
 	text, err := os.ReadFile(filepath.Join(dir, bookmarkFile))
 	if err == nil {

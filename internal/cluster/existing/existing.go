@@ -17,7 +17,7 @@ import (
 	"k8s.io/apimachinery/pkg/version"
 	"k8s.io/client-go/discovery"
 	"k8s.io/client-go/kubernetes"
-	_ "k8s.io/client-go/plugin/pkg/client/auth" // kubeconfigs that log in with OIDC
+	_ "k8s.io/client-go/plugin/pkg/client/auth"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 
@@ -67,6 +67,7 @@ func rulesFor(opts cluster.Options) *clientcmd.ClientConfigLoadingRules {
 	return rules
 }
 
+// load returns the credentials of the wanted context, or of the current one if that is "".
 func load(rules *clientcmd.ClientConfigLoadingRules, wanted string) (config *rest.Config, contextName string, err error) {
 	kubeconfig, err := rules.Load()
 	if err != nil {
@@ -80,7 +81,8 @@ func load(rules *clientcmd.ClientConfigLoadingRules, wanted string) (config *res
 	if kubeconfig.Contexts[contextName] == nil {
 		return nil, "", fmt.Errorf("%s has no context %q", file, contextName)
 	}
-	config, err = clientcmd.NewNonInteractiveClientConfig(*kubeconfig, contextName, &clientcmd.ConfigOverrides{}, rules).ClientConfig()
+	loader := clientcmd.NewNonInteractiveClientConfig(*kubeconfig, contextName, &clientcmd.ConfigOverrides{}, rules)
+	config, err = loader.ClientConfig()
 	if err != nil {
 		return nil, "", fmt.Errorf("%s, context %q: %w", file, contextName, err)
 	}
@@ -113,7 +115,8 @@ func serverVersion(ctx context.Context, config *rest.Config) (string, error) {
 }
 
 func (c *existingCluster) Info() cluster.Info {
-	return cluster.Info{Type: cluster.Existing, Version: c.version, Capabilities: record.Capabilities{Known: true, ServiceNetwork: true}}
+	capabilities := record.Capabilities{Known: true, ServiceNetwork: true}
+	return cluster.Info{Type: cluster.Existing, Version: c.version, Capabilities: capabilities}
 }
 
 func (c *existingCluster) Config() *rest.Config { return rest.CopyConfig(c.config) }
@@ -123,7 +126,8 @@ func (c *existingCluster) Audit(context.Context) (io.ReadCloser, error) {
 }
 
 func (c *existingCluster) LoadImage(_ context.Context, image string) ([]string, error) {
-	return nil, errors.New("the image " + image + " cannot be loaded into an existing cluster; push it to a registry that the cluster can reach")
+	return nil, fmt.Errorf("the image %s cannot be loaded into an existing cluster; "+
+		"push it to a registry that the cluster can reach", image)
 }
 
 func (c *existingCluster) RunWorkloads(string, ...string) func() { return func() {} }

@@ -1,5 +1,5 @@
-// Package proxy stands between an installer and the API server. It is the one
-// place where the harness steps in, whichever installer is at work.
+// Package proxy stands between an installer and the API server. It is the one place where the harness
+// can delay, change or refuse an installer's requests, whichever installer that is.
 package proxy
 
 import (
@@ -32,31 +32,40 @@ import (
 	"k8s.io/apiserver/pkg/endpoints/request"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/util/cert"
+
+	"github.com/lifecycle/lifecycle/internal/model/kube"
 )
 
 // Call is a request on its way to the API server.
 type Call struct {
 	*request.RequestInfo
 	// Object is the body of a write, or nil. For a patch it may be partial.
-	// What a Step changes in it is sent.
+	// What an Interceptor changes in it is sent to the API server.
 	Object *unstructured.Unstructured
 }
 
-// Step sees each call first, and may hold it up or change it. An error refuses it.
-type Step func(context.Context, Call) error
+// IsWrite reports whether the call creates, changes or deletes objects.
+func (c Call) IsWrite() bool { return c.IsResourceRequest && kube.IsWriteVerb(c.Verb) }
+
+// Interceptor sees a call before the API server does, and may delay or change it. An error refuses the call.
+type Interceptor func(context.Context, Call) error
 
 // Proxy is a loopback server that only the holder of its token can use.
 type Proxy struct {
 	config  *rest.Config
 	server  *http.Server
 	forward *httputil.ReverseProxy
-	step    Step
 	watches watches
-	// writes bounds the writes under way: Helm sends all objects of a kind at once.
+	// interceptors see each call in this order, until one refuses it.
+	interceptors []Interceptor
+	// writes bounds the writes under way, since Helm sends all objects of a kind at once.
 	writes *semaphore.Weighted
 }
 
-var paths = request.RequestInfoFactory{APIPrefixes: sets.NewString("api", "apis"), GrouplessAPIPrefixes: sets.NewString("api")}
+var requestInfos = request.RequestInfoFactory{
+	APIPrefixes:          sets.NewString("api", "apis"),
+	GrouplessAPIPrefixes: sets.NewString("api"),
+}
 
 // Describe says what a request to an API server asks for.
 func Describe(r *http.Request) (*request.RequestInfo, error) {
@@ -66,11 +75,11 @@ func Describe(r *http.Request) (*request.RequestInfo, error) {
 		r = r.Clone(r.Context())
 		r.URL.Path = r.URL.Path[at:]
 	}
-	return paths.NewRequestInfo(r)
+	return requestInfos.NewRequestInfo(r)
 }
 
 // Start starts a proxy to the API server of upstream, with its credentials.
-func Start(upstream *rest.Config, step Step) (*Proxy, error) {
+func Start(upstream *rest.Config, interceptors ...Interceptor) (*Proxy, error) {
 	target, _, err := rest.DefaultServerUrlFor(upstream)
 	if err != nil {
 		return nil, err
@@ -79,7 +88,7 @@ func Start(upstream *rest.Config, step Step) (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
-	pair, err := identity()
+	pair, err := certificate()
 	if err != nil {
 		return nil, err
 	}
@@ -89,7 +98,7 @@ func Start(upstream *rest.Config, step Step) (*Proxy, error) {
 		return nil, err
 	}
 	quiet := log.New(io.Discard, "", 0)
-	p := &Proxy{step: step, writes: semaphore.NewWeighted(32), config: &rest.Config{
+	p := &Proxy{interceptors: interceptors, writes: semaphore.NewWeighted(32), config: &rest.Config{
 		Host:            "https://" + listener.Addr().String(),
 		BearerToken:     rand.Text(),
 		TLSClientConfig: rest.TLSClientConfig{CAData: authority},
@@ -104,7 +113,7 @@ func Start(upstream *rest.Config, step Step) (*Proxy, error) {
 				r.Out.Header.Del(header) // the transport sets its own
 			}
 		},
-		ModifyResponse: p.watches.tap,
+		ModifyResponse: p.watches.register,
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
 			refuse(w, apierrors.NewServiceUnavailable("the API server cannot be reached: "+err.Error()))
 		},
@@ -119,9 +128,9 @@ func Start(upstream *rest.Config, step Step) (*Proxy, error) {
 	return p, nil
 }
 
-// identity is the proxies' certificate, since clients send a token only over
-// TLS. It is made once: an RSA key takes a while.
-var identity = sync.OnceValues(func() (tls.Certificate, error) {
+// certificate returns the certificate that all proxies share. They need one because clients send a token only over TLS.
+// It is made once, since an RSA key takes a while to generate.
+var certificate = sync.OnceValues(func() (tls.Certificate, error) {
 	certPEM, keyPEM, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
 	if err != nil {
 		return tls.Certificate{}, err
@@ -129,10 +138,10 @@ var identity = sync.OnceValues(func() (tls.Certificate, error) {
 	return tls.X509KeyPair(certPEM, keyPEM)
 })
 
-// Prepare does the slow part of the first Start ahead of time.
-func Prepare() { _, _ = identity() } // Start reports the error
+// PrepareCertificate does the slow part of the first Start ahead of time.
+func PrepareCertificate() { _, _ = certificate() } // Start reports the error
 
-// Config returns the way to the API server through the proxy.
+// Config returns the credentials for reaching the API server through the proxy.
 func (p *Proxy) Config() *rest.Config { return rest.CopyConfig(p.config) }
 
 // Close ends the proxy and its connections.
@@ -154,7 +163,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		return
 	}
 	call := Call{RequestInfo: info, Object: objectIn(r, body)}
-	if err := p.step(r.Context(), call); err != nil {
+	if err := p.intercept(r.Context(), call); err != nil {
 		var status *apierrors.StatusError
 		if !errors.As(err, &status) {
 			status = apierrors.NewForbidden(schema.GroupResource{Group: info.APIGroup, Resource: info.Resource}, info.Name, err)
@@ -178,6 +187,15 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	p.forward.ServeHTTP(w, r)
 }
 
+func (p *Proxy) intercept(ctx context.Context, call Call) error {
+	for _, interceptor := range p.interceptors {
+		if err := interceptor(ctx, call); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // objectIn decodes the body of a write, unless that is protobuf or a JSON patch.
 func objectIn(r *http.Request, body []byte) *unstructured.Unstructured {
 	mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
@@ -186,7 +204,8 @@ func objectIn(r *http.Request, body []byte) *unstructured.Unstructured {
 	if r.Method == http.MethodDelete || !readable || len(body) == 0 {
 		return nil
 	}
-	if utiljson.Unmarshal(body, &fields) != nil && yaml.Unmarshal(body, &fields) != nil || fields == nil {
+	decoded := utiljson.Unmarshal(body, &fields) == nil || yaml.Unmarshal(body, &fields) == nil
+	if !decoded || fields == nil {
 		return nil
 	}
 	return &unstructured.Unstructured{Object: fields}

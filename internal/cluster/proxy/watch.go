@@ -18,49 +18,58 @@ import (
 )
 
 // watches are the installer's open watches on Jobs and Pods.
-type watches struct{ open sync.Map } // *tapped → nothing
+type watches struct{ open sync.Map } // a set of *watchStream
 
-// tapped is a watch's stream, into which further events can be put.
-type tapped struct {
+// watchStream is the response body of a watch, into which the proxy can put events of its own.
+type watchStream struct {
 	*io.PipeReader
 	upstream io.Closer
 	writer   *io.PipeWriter
 	resource string
-	scope    string
+	// namespace is "" for a watch of all namespaces.
+	namespace string
 }
 
-func (t *tapped) Close() error {
-	_ = t.PipeReader.Close() // never fails
-	return t.upstream.Close()
+func (stream *watchStream) Close() error {
+	_ = stream.PipeReader.Close() // never fails
+	return stream.upstream.Close()
 }
 
-// send writes an event in one piece; a pipe keeps concurrent writes apart.
-func (t *tapped) send(event []byte) error {
-	_, err := t.writer.Write(append(event, '\n'))
+// send writes an event in one piece. The pipe keeps concurrent writes from mixing.
+func (stream *watchStream) send(event []byte) error {
+	_, err := stream.writer.Write(append(event, '\n'))
 	return err
 }
 
-func (w *watches) tap(response *http.Response) error {
+// register replaces the body of a response with a watchStream, if it is that of a watch on Jobs or Pods.
+func (w *watches) register(response *http.Response) error {
 	info, err := Describe(response.Request)
 	if err != nil {
 		return err
 	}
 	isJSON := strings.HasPrefix(response.Header.Get("Content-Type"), "application/json")
-	if info.Verb != "watch" || info.Resource != "jobs" && info.Resource != "pods" || !isJSON || response.StatusCode != http.StatusOK {
+	watchesHooks := info.Verb == "watch" && (info.Resource == "jobs" || info.Resource == "pods")
+	if !watchesHooks || !isJSON || response.StatusCode != http.StatusOK {
 		return nil
 	}
 	reader, writer := io.Pipe()
-	t := &tapped{PipeReader: reader, upstream: response.Body, writer: writer, resource: info.Resource, scope: info.Namespace}
+	stream := &watchStream{
+		PipeReader: reader,
+		upstream:   response.Body,
+		writer:     writer,
+		resource:   info.Resource,
+		namespace:  info.Namespace,
+	}
 	events := json.NewDecoder(response.Body)
-	response.Body = t
-	w.open.Store(t, nil)
+	response.Body = stream
+	w.open.Store(stream, nil)
 	go func() {
-		defer w.open.Delete(t)
+		defer w.open.Delete(stream)
 		var err error
 		for err == nil {
 			var event json.RawMessage
 			if err = events.Decode(&event); err == nil {
-				err = t.send(event)
+				err = stream.send(event)
 			}
 		}
 		writer.CloseWithError(err)
@@ -76,8 +85,10 @@ func (p *Proxy) Fail(hook *unstructured.Unstructured, reason string) {
 	resource := "pods"
 	if kube.ObjectKind(hook) == kube.Job {
 		job := kube.As[batchv1.Job](hook)
-		job.Status.Conditions = []batchv1.JobCondition{{Type: batchv1.JobFailed, Status: corev1.ConditionTrue, Reason: reason, Message: reason}}
-		failed, resource = job, "jobs"
+		condition := batchv1.JobCondition{Type: batchv1.JobFailed, Status: corev1.ConditionTrue, Reason: reason, Message: reason}
+		job.Status.Conditions = []batchv1.JobCondition{condition}
+		failed = job
+		resource = "jobs"
 	} else {
 		pod := kube.As[corev1.Pod](hook)
 		pod.Status.Phase = corev1.PodFailed
@@ -88,8 +99,9 @@ func (p *Proxy) Fail(hook *unstructured.Unstructured, reason string) {
 		return
 	}
 	for key := range p.watches.open.Range {
-		if t := key.(*tapped); t.resource == resource && (t.scope == "" || t.scope == hook.GetNamespace()) {
-			_ = t.send(event) // the watch may have just ended
+		stream := key.(*watchStream)
+		if stream.resource == resource && (stream.namespace == "" || stream.namespace == hook.GetNamespace()) {
+			_ = stream.send(event) // the watch may have just ended
 		}
 	}
 }

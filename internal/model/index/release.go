@@ -23,9 +23,10 @@ type Release struct {
 	// Survivors returns the objects that the uninstall should have removed and did not, by the reason for that.
 	Survivors func() map[SurvivalReason][]*Survivor
 	// UsedBy maps each ServiceAccount, role, binding, ConfigMap, Secret and PVC to the release's workloads that use it.
-	UsedBy      func() map[record.Ref][]*record.Manifest
-	HookQueries func() []*HookQuery
-	mounters    func() map[record.Ref]*Object
+	UsedBy func() map[record.Ref][]*record.Manifest
+	// AllHookQueries returns the requests with which the hooks looked for objects, those by name too.
+	AllHookQueries func() []*HookQuery
+	mounters       func() map[record.Ref]*Object
 
 	party record.Party
 	key   string
@@ -49,7 +50,7 @@ func (l *Lifecycle) Open(release *record.Release, party record.Party) *Release {
 	rel.Denials = once(rel, indexDenials)
 	rel.Survivors = once(rel, sortSurvivors)
 	rel.UsedBy = once(rel, indexUsedBy)
-	rel.HookQueries = once(rel, findSweeps)
+	rel.AllHookQueries = once(rel, findHookQueries)
 	rel.mounters = once(rel, indexMounters)
 	return rel
 }

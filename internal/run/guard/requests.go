@@ -15,7 +15,7 @@ import (
 // CheckInstall cannot foresee: an object that someone makes meanwhile, or a name that a post-renderer changes.
 // A refusal is not the chart's fault, so it makes the run inconclusive.
 func (g *Guard) Intercept(ctx context.Context, call proxy.Call) error {
-	if !IsExisting(g.Cluster) || !call.IsResourceRequest || !kube.IsWriteVerb(call.Verb) {
+	if !IsExisting(g.Cluster) || !call.IsWrite() {
 		return nil
 	}
 	err := g.checkWrite(ctx, call)

@@ -21,20 +21,19 @@ import (
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 )
 
-// Apply does what "kubectl apply" and "kubectl delete" do with Target.Rendered.
-// Nothing would run hooks at their time, so install hooks are applied as
-// ordinary objects and the others are left out.
+// Apply does what "kubectl apply" and "kubectl delete" do with Target.Rendered. Since nothing runs
+// hooks at their proper time, install hooks are applied as ordinary objects, and other hooks are left out.
 type Apply struct {
 	// applied is what Uninstall deletes, with the names that the API server generated.
 	applied helmkube.ResourceList
 }
 
-func newClient(ctx context.Context, t Target) (promptClient, error) {
-	getter, err := newClients(t)
+func newClient(ctx context.Context, t Target) (pollingClient, error) {
+	getter, err := newClientGetter(t)
 	if err != nil {
-		return promptClient{}, err
+		return pollingClient{}, err
 	}
-	return newPromptClient(ctx, helmkube.New(getter), getter), nil
+	return newPollingClient(ctx, helmkube.New(getter), getter), nil
 }
 
 // Install implements Installer.
@@ -46,9 +45,10 @@ func (a *Apply) Install(ctx context.Context, t Target) (*manifest.Set, error) {
 	docs := slices.DeleteFunc(slices.Clone(t.Rendered.Docs), func(doc manifest.Doc) bool {
 		return doc.Hook != nil && (t.Install.NoHooks || !doc.Hook.On("pre-install", "post-install"))
 	})
-	slices.SortStableFunc(docs, func(a, b manifest.Doc) int { return rank(a) - rank(b) })
+	prerequisites := slices.DeleteFunc(slices.Clone(docs), func(doc manifest.Doc) bool { return !isPrerequisite(doc) })
+	docs = append(prerequisites, slices.DeleteFunc(docs, isPrerequisite)...)
 
-	// What an earlier call applied is still ours if docs name it, even if this call never gets to it.
+	// What an earlier call applied must still be deleted if docs name it, even if this call fails before it gets there.
 	var earlier helmkube.ResourceList
 	for _, doc := range docs {
 		earlier = append(earlier, a.applied.Filter(namedBy(doc, t.ContextNamespace))...)
@@ -60,7 +60,7 @@ func (a *Apply) Install(ctx context.Context, t Target) (*manifest.Set, error) {
 		if ctx.Err() != nil {
 			break
 		}
-		info, err := apply(ctx, client, doc, a.applied)
+		info, err := applyOnServer(ctx, client, doc, a.applied)
 		if err != nil {
 			errs = append(errs, fmt.Errorf("%s: %w", kube.RefOf(doc.Unstructured), err))
 			continue
@@ -76,42 +76,44 @@ func (a *Apply) Install(ctx context.Context, t Target) (*manifest.Set, error) {
 	return t.Rendered, errors.Join(errs...)
 }
 
-// namedBy returns a test for the applied object that doc names.
+// namedBy returns a function that reports whether an applied object is the one that doc names.
 func namedBy(doc manifest.Doc, defaultNamespace string) func(*resource.Info) bool {
-	kind, name, namespace := doc.GroupVersionKind().GroupKind(), doc.GetName(), cmp.Or(doc.GetNamespace(), defaultNamespace)
+	namespace := cmp.Or(doc.GetNamespace(), defaultNamespace)
 	return func(info *resource.Info) bool {
-		return info.Name == name && info.Mapping.GroupVersionKind.GroupKind() == kind && (!info.Namespaced() || info.Namespace == namespace)
+		inNamespace := !info.Namespaced() || info.Namespace == namespace
+		hasKind := info.Mapping.GroupVersionKind.GroupKind() == kube.ObjectKind(doc.Unstructured)
+		return inNamespace && hasKind && info.Name == doc.GetName()
 	}
 }
 
-// rank puts first what other objects cannot be created without.
-func rank(doc manifest.Doc) int {
-	if kind := kube.ObjectKind(doc.Unstructured); kind == kube.Namespace || kind == kube.CRD {
-		return 0
-	}
-	return 1
+// isPrerequisite reports whether an object is a Namespace or a CRD, without which others cannot be created.
+func isPrerequisite(doc manifest.Doc) bool {
+	kind := kube.ObjectKind(doc.Unstructured)
+	return kind == kube.Namespace || kind == kube.CRD
 }
 
 // discoveryLag bounds the time from a CRD's creation until it is served.
 const discoveryLag = 20 * time.Second
 
-// build returns an object for the client. After a CRD among the earlier ones, it waits for its kind to be served.
-func build(ctx context.Context, client promptClient, body []byte, earlier helmkube.ResourceList) (_ *resource.Info, err error) {
+// build returns an object in the form that the client takes. If a CRD has been applied earlier, it waits for an unknown kind.
+func build(ctx context.Context, client pollingClient, body []byte, earlier helmkube.ResourceList) (_ *resource.Info, err error) {
+	isCRD := func(info *resource.Info) bool { return info.Mapping.GroupVersionKind.GroupKind() == kube.CRD }
 	var infos helmkube.ResourceList
+	// On a timeout, the last error of Build says more than that of the poll.
 	_ = wait.PollUntilContextTimeout(ctx, pollInterval, discoveryLag, true, func(context.Context) (bool, error) {
 		infos, err = client.Build(bytes.NewReader(body), false)
-		return !meta.IsNoMatchError(err) || !slices.ContainsFunc(earlier, func(info *resource.Info) bool {
-			return info.Mapping.GroupVersionKind.GroupKind() == kube.CRD
-		}), nil
-	}) // the last error of Build says more than the timeout
+		return !meta.IsNoMatchError(err) || !slices.ContainsFunc(earlier, isCRD), nil
+	})
 	if err != nil {
 		return nil, err
 	}
 	return infos[0], nil
 }
 
-// apply applies an object on the server's side.
-func apply(ctx context.Context, client promptClient, doc manifest.Doc, earlier helmkube.ResourceList) (*resource.Info, error) {
+// applyOnServer sends an object with server-side apply, or creates it if it has only a generateName.
+func applyOnServer(
+	ctx context.Context, client pollingClient, doc manifest.Doc, earlier helmkube.ResourceList,
+) (*resource.Info, error) {
 	body, err := doc.MarshalJSON()
 	if err != nil {
 		return nil, err
@@ -133,7 +135,7 @@ func apply(ctx context.Context, client promptClient, doc manifest.Doc, earlier h
 	return info, info.Refresh(object, true)
 }
 
-// Upgrade implements Installer. As with kubectl, what the new manifests drop stays.
+// Upgrade implements Installer. As with kubectl, an object that the new manifests lack stays on the cluster.
 func (a *Apply) Upgrade(ctx context.Context, t Target) (*manifest.Set, error) {
 	return a.Install(ctx, t)
 }
@@ -164,7 +166,8 @@ func (a *Apply) Uninstall(ctx context.Context, t Target) error {
 
 // deleteOne deletes an object, unless it is gone.
 func deleteOne(info *resource.Info, how metav1.DeletionPropagation) error {
-	_, err := resource.NewHelper(info.Client, info.Mapping).DeleteWithOptions(info.Namespace, info.Name, &metav1.DeleteOptions{PropagationPolicy: &how})
+	helper := resource.NewHelper(info.Client, info.Mapping)
+	_, err := helper.DeleteWithOptions(info.Namespace, info.Name, &metav1.DeleteOptions{PropagationPolicy: &how})
 	if apierrors.IsNotFound(err) {
 		return nil
 	}

@@ -57,10 +57,12 @@ func TestApplyUninstallsWhatItApplied(t *testing.T) {
 		"an install with a refused object": {
 			objects: []string{a, configMap("name: NOT_A_NAME"), c}, err: "ConfigMap/NOT_A_NAME: ", applied: "a c",
 		},
-		"an install that is cut off":        {objects: []string{a, b, c}, cutAfter: "b", err: "cut off", applied: "a b"},
-		"an install cut off at its end":     {objects: []string{a, b}, cutAfter: "b", err: "cut off", applied: "a b"},
-		"an upgrade that drops an object":   {older: []string{a, b}, objects: []string{b, c}, applied: "a b c", uninstalled: "a"},
-		"an upgrade cut off before the old": {older: []string{b}, objects: []string{a, b, c}, cutAfter: "a", err: "cut off", applied: "a b"},
+		"an install that is cut off":      {objects: []string{a, b, c}, cutAfter: "b", err: "cut off", applied: "a b"},
+		"an install cut off at its end":   {objects: []string{a, b}, cutAfter: "b", err: "cut off", applied: "a b"},
+		"an upgrade that drops an object": {older: []string{a, b}, objects: []string{b, c}, applied: "a b c", uninstalled: "a"},
+		"an upgrade cut off before the old": {
+			older: []string{b}, objects: []string{a, b, c}, cutAfter: "a", err: "cut off", applied: "a b",
+		},
 		"an upgrade with a refused change": {
 			older:   []string{configMap("name: a", "immutable: true", "data: {key: old}")},
 			objects: []string{configMap("name: a", "immutable: true", "data: {key: new}"), b}, err: "immutable", applied: "a b",

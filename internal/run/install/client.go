@@ -21,7 +21,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/sys/interrupt"
 )
 
-// kubeconfig leads to a target, and keeps the user's own file out of play.
+// kubeconfig returns a kubeconfig for the target's proxy, so that Helm never reads the user's own.
 func kubeconfig(t Target) *clientcmdapi.Config {
 	const name = "lifecycle"
 	return &clientcmdapi.Config{
@@ -32,41 +32,43 @@ func kubeconfig(t Target) *clientcmdapi.Config {
 	}
 }
 
-// clients gives Helm its clients, with discovery cached in memory.
-type clients struct {
+// clientGetter gives Helm its clients, with discovery cached in memory.
+type clientGetter struct {
 	target    Target
 	discovery discovery.CachedDiscoveryInterface
-	mapper    freshMapper
+	mapper    refreshingMapper
 }
 
-func newClients(t Target) (*clients, error) {
+func newClientGetter(t Target) (*clientGetter, error) {
 	direct, err := discovery.NewDiscoveryClientForConfig(t.Config)
 	if err != nil {
 		return nil, err
 	}
 	cached := memory.NewMemCacheClient(direct)
-	return &clients{t, cached, freshMapper{restmapper.NewDeferredDiscoveryRESTMapper(cached)}}, nil
+	return &clientGetter{t, cached, refreshingMapper{restmapper.NewDeferredDiscoveryRESTMapper(cached)}}, nil
 }
 
-func (c *clients) ToRESTConfig() (*rest.Config, error) { return rest.CopyConfig(c.target.Config), nil }
+func (c *clientGetter) ToRESTConfig() (*rest.Config, error) {
+	return rest.CopyConfig(c.target.Config), nil
+}
 
-func (c *clients) ToDiscoveryClient() (discovery.CachedDiscoveryInterface, error) {
+func (c *clientGetter) ToDiscoveryClient() (discovery.CachedDiscoveryInterface, error) {
 	return c.discovery, nil
 }
 
-func (c *clients) ToRESTMapper() (meta.RESTMapper, error) { return c.mapper, nil }
+func (c *clientGetter) ToRESTMapper() (meta.RESTMapper, error) { return c.mapper, nil }
 
-func (c *clients) ToRawKubeConfigLoader() clientcmd.ClientConfig {
+func (c *clientGetter) ToRawKubeConfigLoader() clientcmd.ClientConfig {
 	return clientcmd.NewDefaultClientConfig(*kubeconfig(c.target), nil)
 }
 
-// freshMapper asks again about a kind that it doesn't know, as the Helm program
-// does: the CRD may have come since.
-type freshMapper struct {
+// refreshingMapper repeats discovery for a kind that it does not know, as the Helm program does.
+// The kind's CRD may have been created since.
+type refreshingMapper struct {
 	*restmapper.DeferredDiscoveryRESTMapper
 }
 
-func (m freshMapper) RESTMapping(kind schema.GroupKind, versions ...string) (*meta.RESTMapping, error) {
+func (m refreshingMapper) RESTMapping(kind schema.GroupKind, versions ...string) (*meta.RESTMapping, error) {
 	mapping, err := m.DeferredDiscoveryRESTMapper.RESTMapping(kind, versions...)
 	if !meta.IsNoMatchError(err) {
 		return mapping, err
@@ -78,20 +80,19 @@ func (m freshMapper) RESTMapping(kind schema.GroupKind, versions ...string) (*me
 // pollInterval replaces Helm's 2 s, which would be most of a short scenario.
 const pollInterval = 100 * time.Millisecond
 
-// promptClient is Helm's client with waits that notice success early and that
-// end with a context. It must embed the concrete client: Helm finds cascading
-// and waiting for deletion by type assertions.
-type promptClient struct {
+// pollingClient is Helm's client with waits that poll often and that end with a context. It must embed the
+// concrete client, because Helm finds the methods for cascading and for waiting for a deletion by type assertions.
+type pollingClient struct {
 	*kube.Client
 	ctx context.Context
 }
 
-func newPromptClient(ctx context.Context, helm *kube.Client, c *clients) promptClient {
+func newPollingClient(ctx context.Context, helm *kube.Client, c *clientGetter) pollingClient {
 	helm.Factory = newQuickFactory(helm.Factory, c.discovery)
-	return promptClient{helm, ctx}
+	return pollingClient{helm, ctx}
 }
 
-func (c promptClient) Wait(resources kube.ResourceList, timeout time.Duration) error {
+func (c pollingClient) Wait(resources kube.ResourceList, timeout time.Duration) error {
 	clientset, err := c.Factory.KubernetesClientSet()
 	if err != nil {
 		return err
@@ -100,7 +101,7 @@ func (c promptClient) Wait(resources kube.ResourceList, timeout time.Duration) e
 	return c.poll(resources, timeout, "ready", checker.IsReady)
 }
 
-func (c promptClient) WaitForDelete(resources kube.ResourceList, timeout time.Duration) error {
+func (c pollingClient) WaitForDelete(resources kube.ResourceList, timeout time.Duration) error {
 	return c.poll(resources, timeout, "gone", func(_ context.Context, info *resource.Info) (bool, error) {
 		err := info.Get()
 		if apierrors.IsNotFound(err) {
@@ -110,16 +111,18 @@ func (c promptClient) WaitForDelete(resources kube.ResourceList, timeout time.Du
 	})
 }
 
-func (c promptClient) WatchUntilReady(resources kube.ResourceList, timeout time.Duration) error {
+func (c pollingClient) WatchUntilReady(resources kube.ResourceList, timeout time.Duration) error {
 	_, err := interrupt.Await(c.ctx, func() (none struct{}, _ error) { return none, c.Client.WatchUntilReady(resources, timeout) })
 	return err
 }
 
 // poll waits until each resource in turn has been seen to be in a state.
-func (c promptClient) poll(resources kube.ResourceList, timeout time.Duration, state string, is func(context.Context, *resource.Info) (bool, error)) error {
+func (c pollingClient) poll(
+	resources kube.ResourceList, timeout time.Duration, state string, isInState func(context.Context, *resource.Info) (bool, error),
+) error {
 	err := wait.PollUntilContextTimeout(c.ctx, pollInterval, timeout, true, func(ctx context.Context) (bool, error) {
 		for ; len(resources) > 0; resources = resources[1:] {
-			ok, err := is(ctx, resources[0])
+			ok, err := isInState(ctx, resources[0])
 			if apierrors.IsNotFound(err) || apierrors.IsForbidden(err) {
 				return false, err
 			}
@@ -133,7 +136,9 @@ func (c promptClient) poll(resources kube.ResourceList, timeout time.Duration, s
 	case err != nil && c.ctx.Err() != nil:
 		return context.Cause(c.ctx)
 	case wait.Interrupted(err):
-		return fmt.Errorf("timed out after %s waiting for %s/%s to be %s", timeout, resources[0].Mapping.GroupVersionKind.Kind, resources[0].Name, state)
+		late := resources[0]
+		return fmt.Errorf("timed out after %s waiting for %s/%s to be %s",
+			timeout, late.Mapping.GroupVersionKind.Kind, late.Name, state)
 	}
 	return err
 }

@@ -14,3 +14,5 @@ func Factories(ctx context.Context, t Target) (usual, quick kube.Factory, err er
 	}
 	return c.Factory.(quickFactory).Factory, c.Factory, nil
 }
+
+var IsStored = isStored

@@ -17,44 +17,76 @@ import (
 )
 
 // Flux installs as Flux's helm-controller does: with Helm 4, and as a HelmRelease says.
-// What Helm's own flags can say of that is in the Target.
+// The options that the Helm program has flags for come from the Target; the others come from the HelmRelease.
 type Flux struct {
 	SDK4
 	release *helmv2.HelmRelease
 }
 
-// NewFlux returns the installer of a HelmRelease. One with only a name and a namespace has Flux's defaults.
+// NewFlux returns the installer of a HelmRelease. A HelmRelease with only a name and a namespace gives Flux's defaults.
 func NewFlux(release *helmv2.HelmRelease) *Flux {
-	strategy := action.PostRenderStrategy(release.GetPostRenderStrategy())
-	versioned := func(c *chart4.Chart) {
-		// Flux appends the first digits of the artifact's digest. Any will do to show what the "+" breaks.
-		if ref := release.Spec.ChartRef; ref != nil && ref.Kind == "OCIRepository" {
-			version, _, _ := strings.Cut(c.Metadata.Version, "+")
-			c.Metadata.Version = version + "+0123456789ab"
-		}
+	f := &Flux{release: release}
+	f.SDK4 = SDK4{
+		adjustInstall: f.configureInstall,
+		adjustUpgrade: f.configureUpgrade,
+		legacyWait:    release.GetWaitStrategy() == helmv2.WaitStrategyLegacy,
 	}
-	return &Flux{release: release, SDK4: SDK4{
-		legacyWait: release.GetWaitStrategy() == helmv2.WaitStrategyLegacy,
-		install: func(a *action.Install, c *chart4.Chart) {
-			spec := release.GetInstall()
-			a.PostRenderer, a.PostRenderStrategy, a.SkipCRDs = postRenderer{release}, strategy, true
-			a.WaitForJobs, a.TakeOwnership, a.Replace = !spec.DisableWaitForJobs, !spec.DisableTakeOwnership, a.Replace || spec.Replace
-			a.DisableOpenAPIValidation, a.SkipSchemaValidation = spec.DisableOpenAPIValidation, spec.DisableSchemaValidation
-			a.ServerSideApply = spec.ServerSideApply == nil || *spec.ServerSideApply
-			a.ForceConflicts = a.ServerSideApply
-			versioned(c)
-		},
-		upgrade: func(a *action.Upgrade, c *chart4.Chart) {
-			spec, first := release.GetUpgrade(), release.GetInstall().ServerSideApply
-			a.PostRenderer, a.PostRenderStrategy = postRenderer{release}, strategy
-			a.WaitForJobs, a.TakeOwnership, a.CleanupOnFail = !spec.DisableWaitForJobs, !spec.DisableTakeOwnership, spec.CleanupOnFail
-			a.DisableOpenAPIValidation, a.SkipSchemaValidation = spec.DisableOpenAPIValidation, spec.DisableSchemaValidation
-			a.DisableHooks = a.DisableHooks && !release.GetInstall().DisableHooks || spec.DisableHooks
-			onServer := spec.ServerSideApply == helmv2.ServerSideApplyEnabled || spec.ServerSideApply != helmv2.ServerSideApplyDisabled && (first == nil || *first)
-			a.ServerSideApply, a.ForceConflicts, a.ForceReplace = strconv.FormatBool(onServer), onServer, spec.Force && !onServer
-			versioned(c)
-		},
-	}}
+	return f
+}
+
+func (f *Flux) configureInstall(a *action.Install, c *chart4.Chart) {
+	spec := f.release.GetInstall()
+	a.PostRenderer = postRenderer{f.release}
+	a.PostRenderStrategy = action.PostRenderStrategy(f.release.GetPostRenderStrategy())
+	a.SkipCRDs = true // applyCRDs has applied them
+	a.WaitForJobs = !spec.DisableWaitForJobs
+	a.TakeOwnership = !spec.DisableTakeOwnership
+	a.Replace = a.Replace || spec.Replace
+	a.DisableOpenAPIValidation = spec.DisableOpenAPIValidation
+	a.SkipSchemaValidation = spec.DisableSchemaValidation
+	a.ServerSideApply = f.installsOnServer()
+	a.ForceConflicts = a.ServerSideApply
+	f.addDigestToVersion(c)
+}
+
+func (f *Flux) configureUpgrade(a *action.Upgrade, c *chart4.Chart) {
+	spec := f.release.GetUpgrade()
+	a.PostRenderer = postRenderer{f.release}
+	a.PostRenderStrategy = action.PostRenderStrategy(f.release.GetPostRenderStrategy())
+	a.WaitForJobs = !spec.DisableWaitForJobs
+	a.TakeOwnership = !spec.DisableTakeOwnership
+	a.CleanupOnFail = spec.CleanupOnFail
+	a.DisableOpenAPIValidation = spec.DisableOpenAPIValidation
+	a.SkipSchemaValidation = spec.DisableSchemaValidation
+	// The Target has no hooks if either the scenario or the HelmRelease's install says so. Only the first holds for an upgrade.
+	disabledByScenario := a.DisableHooks && !f.release.GetInstall().DisableHooks
+	a.DisableHooks = disabledByScenario || spec.DisableHooks
+	onServer := f.installsOnServer()
+	switch spec.ServerSideApply {
+	case helmv2.ServerSideApplyEnabled:
+		onServer = true
+	case helmv2.ServerSideApplyDisabled:
+		onServer = false
+	}
+	a.ServerSideApply = strconv.FormatBool(onServer)
+	a.ForceConflicts = onServer
+	a.ForceReplace = spec.Force && !onServer
+	f.addDigestToVersion(c)
+}
+
+// installsOnServer reports whether the install uses server-side apply.
+func (f *Flux) installsOnServer() bool {
+	setting := f.release.GetInstall().ServerSideApply
+	return setting == nil || *setting
+}
+
+// addDigestToVersion appends a digest to the version of a chart from an OCIRepository, as Flux does.
+// Any digits will do to show what the "+" breaks.
+func (f *Flux) addDigestToVersion(c *chart4.Chart) {
+	if ref := f.release.Spec.ChartRef; ref != nil && ref.Kind == "OCIRepository" {
+		version, _, _ := strings.Cut(c.Metadata.Version, "+")
+		c.Metadata.Version = version + "+0123456789ab"
+	}
 }
 
 // Install implements Installer.
@@ -96,7 +128,9 @@ func (f *Flux) applyCRDs(ctx context.Context, t Target) error {
 			set.Docs = append(set.Docs, doc)
 		}
 	}
-	t.Rendered, t.Install.NoWait, t.Timeout = set, false, time.Minute
+	t.Rendered = set
+	t.Install.NoWait = false
+	t.Timeout = time.Minute
 	_, err := new(Apply).Install(ctx, t)
 	return err
 }

@@ -31,7 +31,7 @@ func chartTarget(t *testing.T) install.Target {
 
 func wantExists(t *testing.T, target install.Target, want bool) {
 	t.Helper()
-	if got, err := install.Exists(t.Context(), target); err != nil || got != want {
+	if got, err := install.IsStored(t.Context(), target); err != nil || got != want {
 		t.Errorf("Exists = %v, %v; want %v", got, err, want)
 	}
 }

@@ -17,18 +17,17 @@ import (
 	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 )
 
-// Installer installs, upgrades and uninstalls one release. Ending a call's
-// context ends its waiting.
+// Installer installs, upgrades and uninstalls one release. When a call's context ends, the call stops waiting.
 type Installer interface {
-	// Install and Upgrade return the objects as the installer rendered them, even
-	// with an error, or nil if it never came so far.
+	// Install and Upgrade return the objects as the installer rendered them, even with an error.
+	// They return nil if it failed before it had rendered them.
 	Install(context.Context, Target) (*manifest.Set, error)
 	Upgrade(context.Context, Target) (*manifest.Set, error)
 	Uninstall(context.Context, Target) error
 }
 
-// Historian is an installer that stores its releases, and so can go back to the one before.
-type Historian interface {
+// Rollbacker is an installer that stores its releases, and so can go back to the one before.
+type Rollbacker interface {
 	Rollback(context.Context, Target) error
 }
 
@@ -55,7 +54,7 @@ func OverwritesCRDs(installer Installer) bool {
 type Target struct {
 	// Release has no Chart for plain manifests.
 	chart.Release
-	// Rendered are the objects that Apply sends.
+	// Rendered are the release's objects. Apply and ArgoCD send these; Helm renders the chart itself.
 	Rendered *manifest.Set
 	// ContextNamespace is where objects without a namespace go.
 	ContextNamespace string
@@ -73,4 +72,4 @@ type Target struct {
 
 func (t Target) cascade() string { return cmp.Or(t.Uninstall.Cascade, "background") }
 
-func (t Target) storage() string { return cmp.Or(t.StorageNamespace, t.Namespace) }
+func (t Target) storageNamespace() string { return cmp.Or(t.StorageNamespace, t.Namespace) }

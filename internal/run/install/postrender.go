@@ -22,17 +22,21 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// postRenderer is Flux's, which always runs: a HelmRelease's patches, its common metadata, and the labels that name it.
+// postRenderer does what Flux does to every rendering. It applies a HelmRelease's patches and common metadata,
+// and adds the labels that name the HelmRelease.
 type postRenderer struct{ release *helmv2.HelmRelease }
 
-// UnreadableError is a rendered object that Helm takes and Flux's post-renderer does not.
+// UnreadableError names a rendered object that Helm accepts, but that Flux's post-renderer cannot parse.
 type UnreadableError struct {
 	Object record.Ref
 	error
 }
 
 func originLabels(release *helmv2.HelmRelease) map[string]string {
-	return map[string]string{kube.HelmRelease.Group + "/name": release.Name, kube.HelmRelease.Group + "/namespace": release.Namespace}
+	return map[string]string{
+		kube.HelmRelease.Group + "/name":      release.Name,
+		kube.HelmRelease.Group + "/namespace": release.Namespace,
+	}
 }
 
 func (p postRenderer) Run(rendered *bytes.Buffer) (*bytes.Buffer, error) {
@@ -53,19 +57,21 @@ func (p postRenderer) Run(rendered *bytes.Buffer) (*bytes.Buffer, error) {
 			object.SetLabels(labels.Merge(labels.Merge(object.GetLabels(), common.Labels), originLabels(p.release))),
 			object.SetAnnotations(labels.Merge(object.GetAnnotations(), common.Annotations)))
 	}
-	text, unwritten := objects.AsYaml()
-	return bytes.NewBuffer(text), errors.Join(err, unwritten)
+	text, encodeErr := objects.AsYaml()
+	return bytes.NewBuffer(text), errors.Join(err, encodeErr)
 }
 
-// readStrictly reads objects as kustomize does, one by one, so that an error has its object.
+// readStrictly parses objects as kustomize does. It takes them one by one, so that an error can name its object.
 func readStrictly(text []byte) (resmap.ResMap, error) {
 	nodes, err := kio.FromBytes(text)
 	if err != nil {
 		return nil, err
 	}
-	factory, all := resmap.NewFactory(provider.NewDefaultDepProvider().GetResourceFactory()), resmap.New()
+	factory := resmap.NewFactory(provider.NewDefaultDepProvider().GetResourceFactory())
+	all := resmap.New()
 	for _, node := range nodes {
-		ref := record.Ref{Group: schema.FromAPIVersionAndKind(node.GetApiVersion(), "").Group, Kind: node.GetKind(), Namespace: node.GetNamespace(), Name: node.GetName()}
+		kind := schema.FromAPIVersionAndKind(node.GetApiVersion(), node.GetKind()).GroupKind()
+		ref := kube.RefTo(kind, node.GetNamespace(), node.GetName())
 		if ref.Name == "" {
 			ref.Name, _ = node.GetString("metadata.generateName") // it may have neither
 		}
@@ -77,7 +83,7 @@ func readStrictly(text []byte) (resmap.ResMap, error) {
 			err = all.AppendAll(one)
 		}
 		if err != nil {
-			// Its text may be a Secret's, so only the cause is kept.
+			// The error quotes the object, which may be a Secret, so only its cause is kept.
 			_, cause, isYAML := strings.Cut(err.Error(), "unmarshal errors:")
 			if !isYAML {
 				cause, _, _ = strings.Cut(err.Error(), " in object ")
@@ -88,6 +94,7 @@ func readStrictly(text []byte) (resmap.ResMap, error) {
 	return all, nil
 }
 
+// patched returns the objects with a post-renderer's patches and images applied.
 func patched(objects resmap.ResMap, with *helmv2.Kustomize) (resmap.ResMap, error) {
 	text, err := objects.AsYaml()
 	if err != nil {
@@ -98,8 +105,11 @@ func patched(objects resmap.ResMap, with *helmv2.Kustomize) (resmap.ResMap, erro
 		Patches   []kustomize.Patch `json:"patches,omitempty"`
 		Images    []kustomize.Image `json:"images,omitempty"`
 	}{[]string{"rendered.yaml"}, with.Patches, with.Images})
+	if err != nil {
+		return nil, err
+	}
 	files := filesys.MakeFsInMemory()
-	if err := errors.Join(err, files.WriteFile("rendered.yaml", text), files.WriteFile("kustomization.yaml", kustomization)); err != nil {
+	if err := errors.Join(files.WriteFile("rendered.yaml", text), files.WriteFile("kustomization.yaml", kustomization)); err != nil {
 		return nil, err
 	}
 	return krusty.MakeKustomizer(krusty.MakeDefaultOptions()).Run(files, ".")

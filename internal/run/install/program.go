@@ -70,35 +70,37 @@ func (p *Program) deploy(ctx context.Context, t Target, command, flag string) (*
 		}
 		file := filepath.Join(dir, "values.yaml")
 		args := slices.Concat([]string{command, t.Release.Release, archive, flag, "--values", file},
-			when(!t.Install.NoWait, "--wait"), when(t.Install.NoHooks, "--no-hooks"))
+			flagIf(!t.Install.NoWait, "--wait"), flagIf(t.Install.NoHooks, "--no-hooks"))
 		for _, set := range scenariofile.IntegerSets(t.Values) {
 			args = append(args, "--set", set)
 		}
 		return args, os.WriteFile(file, values, 0o600)
 	})
-	return stored(ctx, t, err)
+	return readBack(ctx, t, err)
 }
 
-// Rollback implements Historian.
+// Rollback implements Rollbacker.
 func (p *Program) Rollback(ctx context.Context, t Target) error {
 	return p.run(ctx, t, func(string) ([]string, error) {
-		return slices.Concat([]string{"rollback", t.Release.Release}, when(!t.Install.NoWait, "--wait"), when(t.Install.NoHooks, "--no-hooks")), nil
+		return slices.Concat([]string{"rollback", t.Release.Release},
+			flagIf(!t.Install.NoWait, "--wait"), flagIf(t.Install.NoHooks, "--no-hooks")), nil
 	})
 }
 
 // Uninstall implements Installer.
 func (p *Program) Uninstall(ctx context.Context, t Target) error {
-	if exists, err := Exists(ctx, t); !exists {
+	if exists, err := isStored(ctx, t); !exists {
 		return err // an install may fail before there is a release
 	}
 	return p.run(ctx, t, func(string) ([]string, error) {
 		return slices.Concat([]string{"uninstall", t.Release.Release},
-			when(t.Uninstall.Wait, "--wait"), when(t.Uninstall.NoHooks, "--no-hooks"),
-			when(t.Uninstall.KeepHistory, "--keep-history"), when(t.cascade() != "background", "--cascade="+t.cascade())), nil
+			flagIf(t.Uninstall.Wait, "--wait"), flagIf(t.Uninstall.NoHooks, "--no-hooks"),
+			flagIf(t.Uninstall.KeepHistory, "--keep-history"), flagIf(t.cascade() != "background", "--cascade="+t.cascade())), nil
 	})
 }
 
-func when(condition bool, flag string) []string {
+// flagIf returns the flag as a list of arguments, or no arguments.
+func flagIf(condition bool, flag string) []string {
 	if condition {
 		return []string{flag}
 	}
@@ -121,14 +123,14 @@ func (p *Program) run(ctx context.Context, t Target, prepare func(dir string) ([
 		return err
 	}
 	cmd := exec.CommandContext(ctx, p.Path, append(args, "--namespace", t.Namespace, "--timeout", t.Timeout.String())...)
-	// HELM_KUBEAPISERVER and its like would lead Helm to the user's own cluster.
+	// HELM_KUBEAPISERVER and its like would send Helm to the user's own cluster.
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "HELM_KUBE") || strings.HasPrefix(variable, "HELM_DRIVER")
 	})
 	cmd.Env = append(cmd.Env, "KUBECONFIG="+config, "KUBECACHEDIR="+filepath.Join(dir, "cache"), "HELM_DEBUG=false")
 	var stderr bytes.Buffer
 	cmd.Stderr = io.MultiWriter(&stderr, t.Debug)
-	// An interrupted Helm marks its release as failed.
+	// Helm gets SIGINT and not SIGKILL, so that it marks its release as failed.
 	cmd.Cancel = func() error { return cmd.Process.Signal(os.Interrupt) }
 	cmd.WaitDelay = 2 * time.Second
 	switch err := child.Run(cmd); {

@@ -19,13 +19,14 @@ import (
 // SDK installs with the Helm 3 library that is built in.
 type SDK struct{}
 
-// SDKVersion returns that library's version.
+// SDKVersion returns the version of the Helm 3 library that is built in.
 func SDKVersion() string {
 	return moduleVersion("helm.sh/helm/v3", chartutil.DefaultCapabilities.HelmVersion.Version)
 }
 
-// moduleVersion returns a dependency's version, or in a build that lacks them the one that it says it has.
-func moduleVersion(path, version string) string {
+// moduleVersion returns the version of a module that the program was built with, or the fallback if the build does not say.
+func moduleVersion(path, fallback string) string {
+	version := fallback
 	if info, ok := debug.ReadBuildInfo(); ok {
 		for _, module := range info.Deps {
 			if module.Path == path {
@@ -37,18 +38,18 @@ func moduleVersion(path, version string) string {
 }
 
 func configure(ctx context.Context, t Target) (*action.Configuration, error) {
-	getter, err := newClients(t)
+	getter, err := newClientGetter(t)
 	if err != nil {
 		return nil, err
 	}
 	var config action.Configuration
-	err = config.Init(getter, t.storage(), "secret", func(format string, args ...any) {
+	err = config.Init(getter, t.storageNamespace(), "secret", func(format string, args ...any) {
 		_, _ = fmt.Fprintf(t.Debug, "helm: "+format+"\n", args...)
 	})
 	if err != nil {
 		return nil, err
 	}
-	config.KubeClient = newPromptClient(ctx, config.KubeClient.(*kube.Client), getter)
+	config.KubeClient = newPollingClient(ctx, config.KubeClient.(*kube.Client), getter)
 	return &config, nil
 }
 
@@ -59,11 +60,14 @@ func (SDK) Install(ctx context.Context, t Target) (*manifest.Set, error) {
 		return nil, err
 	}
 	install := action.NewInstall(config)
-	install.ReleaseName, install.Namespace, install.Timeout = t.Release.Release, t.Namespace, t.Timeout
-	install.Wait, install.DisableHooks = !t.Install.NoWait, t.Install.NoHooks
+	install.ReleaseName = t.Release.Release
+	install.Namespace = t.Namespace
+	install.Timeout = t.Timeout
+	install.Wait = !t.Install.NoWait
+	install.DisableHooks = t.Install.NoHooks
 	install.Replace = t.Uninstall.KeepHistory
 	_, err = install.Run(t.Helm(), chart.CopyValues(t.Values))
-	return stored(ctx, t, err)
+	return readBack(ctx, t, err)
 }
 
 // Upgrade implements Installer.
@@ -73,20 +77,25 @@ func (SDK) Upgrade(ctx context.Context, t Target) (*manifest.Set, error) {
 		return nil, err
 	}
 	upgrade := action.NewUpgrade(config)
-	upgrade.Namespace, upgrade.Timeout, upgrade.ResetValues = t.Namespace, t.Timeout, true
-	upgrade.Wait, upgrade.DisableHooks = !t.Install.NoWait, t.Install.NoHooks
+	upgrade.Namespace = t.Namespace
+	upgrade.Timeout = t.Timeout
+	upgrade.ResetValues = true
+	upgrade.Wait = !t.Install.NoWait
+	upgrade.DisableHooks = t.Install.NoHooks
 	_, err = upgrade.Run(t.Release.Release, t.Helm(), chart.CopyValues(t.Values))
-	return stored(ctx, t, err)
+	return readBack(ctx, t, err)
 }
 
-// Rollback implements Historian.
+// Rollback implements Rollbacker.
 func (SDK) Rollback(ctx context.Context, t Target) error {
 	config, err := configure(ctx, t)
 	if err != nil {
 		return err
 	}
 	rollback := action.NewRollback(config)
-	rollback.Timeout, rollback.Wait, rollback.DisableHooks = t.Timeout, !t.Install.NoWait, t.Install.NoHooks
+	rollback.Timeout = t.Timeout
+	rollback.Wait = !t.Install.NoWait
+	rollback.DisableHooks = t.Install.NoHooks
 	return rollback.Run(t.Release.Release)
 }
 
@@ -97,15 +106,18 @@ func (SDK) Uninstall(ctx context.Context, t Target) error {
 		return err
 	}
 	uninstall := action.NewUninstall(config)
-	uninstall.Timeout, uninstall.DeletionPropagation = t.Timeout, t.cascade()
-	uninstall.Wait, uninstall.DisableHooks, uninstall.KeepHistory = t.Uninstall.Wait, t.Uninstall.NoHooks, t.Uninstall.KeepHistory
+	uninstall.Timeout = t.Timeout
+	uninstall.DeletionPropagation = t.cascade()
+	uninstall.Wait = t.Uninstall.Wait
+	uninstall.DisableHooks = t.Uninstall.NoHooks
+	uninstall.KeepHistory = t.Uninstall.KeepHistory
 	uninstall.IgnoreNotFound = true // an install may fail before there is a release
 	_, err = uninstall.Run(t.Release.Release)
 	return err
 }
 
-// stored reads back what Helm rendered, and passes on how its action ended.
-func stored(ctx context.Context, t Target, outcome error) (*manifest.Set, error) {
+// readBack returns the objects of the revision that Helm stored last. It passes on outcome, the error of Helm's action.
+func readBack(ctx context.Context, t Target, outcome error) (*manifest.Set, error) {
 	config, err := configure(ctx, t)
 	if err != nil {
 		return nil, errors.Join(outcome, err)
@@ -121,8 +133,8 @@ func stored(ctx context.Context, t Target, outcome error) (*manifest.Set, error)
 	return set, errors.Join(outcome, err)
 }
 
-// Exists reports whether Helm already has a release of the target's name.
-func Exists(ctx context.Context, t Target) (bool, error) {
+// isStored reports whether Helm already has a release of the target's name.
+func isStored(ctx context.Context, t Target) (bool, error) {
 	config, err := configure(ctx, t)
 	if err != nil {
 		return false, err

@@ -14,30 +14,31 @@ import (
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 )
 
-// SDK4 installs with the Helm 4 library that is built in. Its zero value does what the program does.
+// SDK4 installs with the Helm 4 library that is built in. Its zero value does what the Helm 4 program does.
 type SDK4 struct {
-	// These have the last word on each action.
-	install func(*action.Install, *chart4.Chart)
-	upgrade func(*action.Upgrade, *chart4.Chart)
-	// legacyWait takes Helm 3's readiness for kstatus.
+	// adjustInstall and adjustUpgrade, if set, may change an action and its chart just before it runs.
+	adjustInstall func(*action.Install, *chart4.Chart)
+	adjustUpgrade func(*action.Upgrade, *chart4.Chart)
+	// legacyWait uses Helm 3's rules for readiness in place of kstatus.
 	legacyWait bool
 }
 
-// SDK4Version returns that library's version.
+// SDK4Version returns the version of the Helm 4 library that is built in.
 func SDK4Version() string {
 	return moduleVersion("helm.sh/helm/v4", common.DefaultCapabilities.HelmVersion.Version)
 }
 
 func configure4(t Target) (*action.Configuration, error) {
-	getter, err := newClients(t)
+	getter, err := newClientGetter(t)
 	if err != nil {
 		return nil, err
 	}
-	config := action.NewConfiguration(action.ConfigurationSetLogger(slog.NewTextHandler(t.Debug, &slog.HandlerOptions{Level: slog.LevelDebug})))
-	return config, config.Init(getter, t.storage(), "secret")
+	logger := slog.NewTextHandler(t.Debug, &slog.HandlerOptions{Level: slog.LevelDebug})
+	config := action.NewConfiguration(action.ConfigurationSetLogger(logger))
+	return config, config.Init(getter, t.storageNamespace(), "secret")
 }
 
-func (s SDK4) waiting(ctx context.Context, wait bool) (helmkube.WaitStrategy, []helmkube.WaitOption) {
+func (s SDK4) waitSettings(ctx context.Context, wait bool) (helmkube.WaitStrategy, []helmkube.WaitOption) {
 	options := []helmkube.WaitOption{helmkube.WithWaitContext(ctx)}
 	switch {
 	case !wait:
@@ -48,7 +49,7 @@ func (s SDK4) waiting(ctx context.Context, wait bool) (helmkube.WaitStrategy, []
 	return helmkube.StatusWatcherStrategy, options
 }
 
-// withCause says why a wait was ended, where Helm says only that it was.
+// withCause replaces Helm's "context canceled" with the reason why the wait was ended.
 func withCause(ctx context.Context, err error) error {
 	if errors.Is(err, context.Canceled) && ctx.Err() != nil {
 		return context.Cause(ctx)
@@ -62,14 +63,19 @@ func (s SDK4) Install(ctx context.Context, t Target) (*manifest.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	install, c := action.NewInstall(config), t.Helm4()
-	install.ReleaseName, install.Namespace, install.Timeout = t.Release.Release, t.Namespace, t.Timeout
-	install.DisableHooks, install.Replace = t.Install.NoHooks, t.Uninstall.KeepHistory
-	if install.WaitStrategy, install.WaitOptions = s.waiting(ctx, !t.Install.NoWait); s.install != nil {
-		s.install(install, c)
+	c := t.Helm4()
+	install := action.NewInstall(config)
+	install.ReleaseName = t.Release.Release
+	install.Namespace = t.Namespace
+	install.Timeout = t.Timeout
+	install.DisableHooks = t.Install.NoHooks
+	install.Replace = t.Uninstall.KeepHistory
+	install.WaitStrategy, install.WaitOptions = s.waitSettings(ctx, !t.Install.NoWait)
+	if s.adjustInstall != nil {
+		s.adjustInstall(install, c)
 	}
 	_, err = install.Run(c, chart.CopyValues(t.Values))
-	return stored(ctx, t, withCause(ctx, err))
+	return readBack(ctx, t, withCause(ctx, err))
 }
 
 // Upgrade implements Installer.
@@ -78,25 +84,31 @@ func (s SDK4) Upgrade(ctx context.Context, t Target) (*manifest.Set, error) {
 	if err != nil {
 		return nil, err
 	}
-	upgrade, c := action.NewUpgrade(config), t.Helm4()
-	upgrade.Namespace, upgrade.Timeout, upgrade.ResetValues, upgrade.DisableHooks = t.Namespace, t.Timeout, true, t.Install.NoHooks
-	if upgrade.WaitStrategy, upgrade.WaitOptions = s.waiting(ctx, !t.Install.NoWait); s.upgrade != nil {
-		s.upgrade(upgrade, c)
+	c := t.Helm4()
+	upgrade := action.NewUpgrade(config)
+	upgrade.Namespace = t.Namespace
+	upgrade.Timeout = t.Timeout
+	upgrade.ResetValues = true
+	upgrade.DisableHooks = t.Install.NoHooks
+	upgrade.WaitStrategy, upgrade.WaitOptions = s.waitSettings(ctx, !t.Install.NoWait)
+	if s.adjustUpgrade != nil {
+		s.adjustUpgrade(upgrade, c)
 	}
 	_, err = upgrade.Run(t.Release.Release, c, chart.CopyValues(t.Values))
-	return stored(ctx, t, withCause(ctx, err))
+	return readBack(ctx, t, withCause(ctx, err))
 }
 
-// Rollback implements Historian.
+// Rollback implements Rollbacker.
 func (s SDK4) Rollback(ctx context.Context, t Target) error {
 	config, err := configure4(t)
 	if err != nil {
 		return err
 	}
 	rollback := action.NewRollback(config)
-	rollback.Timeout, rollback.DisableHooks = t.Timeout, t.Install.NoHooks
+	rollback.Timeout = t.Timeout
+	rollback.DisableHooks = t.Install.NoHooks
 	rollback.ServerSideApply = "auto"
-	rollback.WaitStrategy, rollback.WaitOptions = s.waiting(ctx, !t.Install.NoWait)
+	rollback.WaitStrategy, rollback.WaitOptions = s.waitSettings(ctx, !t.Install.NoWait)
 	return withCause(ctx, rollback.Run(t.Release.Release))
 }
 
@@ -107,10 +119,12 @@ func (s SDK4) Uninstall(ctx context.Context, t Target) error {
 		return err
 	}
 	uninstall := action.NewUninstall(config)
-	uninstall.Timeout, uninstall.DeletionPropagation = t.Timeout, t.cascade()
-	uninstall.DisableHooks, uninstall.KeepHistory = t.Uninstall.NoHooks, t.Uninstall.KeepHistory
+	uninstall.Timeout = t.Timeout
+	uninstall.DeletionPropagation = t.cascade()
+	uninstall.DisableHooks = t.Uninstall.NoHooks
+	uninstall.KeepHistory = t.Uninstall.KeepHistory
 	uninstall.IgnoreNotFound = true // an install may fail before there is a release
-	uninstall.WaitStrategy, uninstall.WaitOptions = s.waiting(ctx, t.Uninstall.Wait)
+	uninstall.WaitStrategy, uninstall.WaitOptions = s.waitSettings(ctx, t.Uninstall.Wait)
 	_, err = uninstall.Run(t.Release.Release)
 	return withCause(ctx, err)
 }

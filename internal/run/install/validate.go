@@ -13,8 +13,8 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// quickFactory spares Helm the OpenAPI documents of the built-in kinds, which would take a quarter of a
-// run's processor time. Helm reads them only to learn that the API server validates those, as it does from 1.27 on.
+// quickFactory keeps Helm from downloading the OpenAPI documents of the built-in kinds, which would take a quarter of a
+// run's processor time. Helm reads them only to learn that the API server validates those kinds, as it does from 1.27 on.
 type quickFactory struct {
 	kube.Factory
 	serverValidates func() bool
@@ -39,6 +39,7 @@ func (f quickFactory) Validator(directive string) (validation.Schema, error) {
 	return quickSchema{usual}, nil
 }
 
+// quickSchema leaves the built-in kinds to the API server, and validates other kinds as Helm does.
 type quickSchema struct{ usual validation.Schema }
 
 func (s quickSchema) ValidateBytes(data []byte) error {

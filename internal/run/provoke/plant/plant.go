@@ -22,6 +22,7 @@ import (
 //go:embed skeletons.yaml
 var skeletonsText []byte
 
+// skeletons returns a minimal object of each built-in kind, by "group/version/Kind". NAME in it stands for its name.
 var skeletons = sync.OnceValue(func() (all map[string]json.RawMessage) {
 	if err := yaml.Unmarshal(skeletonsText, &all); err != nil {
 		panic(err)
@@ -34,7 +35,7 @@ func Known(kind schema.GroupVersionKind) bool {
 	return skeletons()[kind.GroupVersion().String()+"/"+kind.Kind] != nil || kind.GroupKind() == kube.CRD
 }
 
-// KnownKind is Known for any version.
+// KnownKind is like Known, for a kind in any version.
 func KnownKind(kind schema.GroupKind) bool {
 	return Known(kind.WithVersion("v1")) || Known(kind.WithVersion("v2"))
 }
@@ -42,25 +43,17 @@ func KnownKind(kind schema.GroupKind) bool {
 // New returns an object of a built-in kind or, given its CRD, of a custom one. It returns nil if it cannot.
 func New(kind schema.GroupVersionKind, name string, crd *standin.CRD) *unstructured.Unstructured {
 	u := &unstructured.Unstructured{}
-	switch resource := schema.ParseGroupResource(name); {
+	switch {
 	case crd != nil:
-		u.Object = map[string]any{}
-		for _, version := range crd.Spec.Versions {
-			if version.Name == kind.Version && version.Schema != nil && version.Schema.OpenAPIV3Schema != nil {
-				root := *version.Schema.OpenAPIV3Schema
-				if _, has := root.Properties["spec"]; has {
-					root.Required = append(slices.Clone(root.Required), "spec")
-				}
-				root.Type, root.Default = "object", nil
-				u.Object, _ = example(root).(map[string]any)
-			}
-		}
+		u.Object = customResource(crd, kind.Version)
 	case kind.GroupKind() == kube.CRD:
-		if !kube.IsCustomGroup(resource.Group) { // a CRD's name is not free
+		resource := schema.ParseGroupResource(name)
+		if !kube.IsCustomGroup(resource.Group) { // a CRD's name must be "plural.group"
 			resource.Group = strings.TrimPrefix(resource.Group+".lifecycle.test", ".")
 		}
-		raw, _ := json.Marshal(standin.ForResource(resource)) // it has nothing that could fail
-		u.Object, name = *kube.Decode[map[string]any](raw), resource.String()
+		raw, _ := json.Marshal(standin.ForResource(resource)) // a CRD can always be encoded
+		u.Object = *kube.Decode[map[string]any](raw)
+		name = resource.String()
 	case Known(kind):
 		raw := bytes.ReplaceAll(skeletons()[kind.GroupVersion().String()+"/"+kind.Kind], []byte("NAME"), []byte(name))
 		u.Object = *kube.Decode[map[string]any](raw)
@@ -72,7 +65,25 @@ func New(kind schema.GroupVersionKind, name string, crd *standin.CRD) *unstructu
 	return u
 }
 
-// Set gives a field a value. A number in its path stands for a list, and for the first item of that.
+// customResource returns the fields that a version of a CRD requires. It always has a spec if the schema knows one.
+func customResource(crd *standin.CRD, versionName string) map[string]any {
+	for _, version := range crd.Spec.Versions {
+		if version.Name != versionName || version.Schema == nil || version.Schema.OpenAPIV3Schema == nil {
+			continue
+		}
+		root := *version.Schema.OpenAPIV3Schema
+		if _, has := root.Properties["spec"]; has {
+			root.Required = append(slices.Clone(root.Required), "spec")
+		}
+		root.Type = "object"
+		root.Default = nil
+		object, _ := example(root).(map[string]any)
+		return object
+	}
+	return map[string]any{}
+}
+
+// Set gives a field a value. Any number in the path stands for the first item of a list.
 func Set(u *unstructured.Unstructured, path []string, value string) {
 	if fields, ok := set(u.Object, path, value).(map[string]any); ok {
 		u.Object = fields
@@ -85,7 +96,9 @@ func set(into any, path []string, value string) any {
 	}
 	if _, err := strconv.Atoi(path[0]); err == nil {
 		items, _ := into.([]any)
-		items = append(items, nil)[:max(1, len(items))]
+		if len(items) == 0 {
+			items = []any{nil}
+		}
 		items[0] = set(items[0], path[1:], value)
 		return items
 	}

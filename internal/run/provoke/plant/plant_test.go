@@ -39,14 +39,17 @@ func TestACustomObjectHasWhatItsSchemaRequires(t *testing.T) {
 	var crd standin.CRD
 	if err := yaml.Unmarshal([]byte(`spec: {versions: [{name: v1, schema: {openAPIV3Schema: {properties: {spec: {
 		type: object, required: [size, tier, code, hosts], oneOf: [{required: [since]}], properties: {
-		size: {type: integer, minimum: 3}, tier: {type: string, enum: [gold]}, code: {type: string, pattern: "^x[0-9]{2}$"}, other: {type: string},
-		since: {type: string, format: date}, hosts: {type: array, minItems: 1, items: {type: string, minLength: 2}}}}}}}}]}`), &crd); err != nil {
+		size: {type: integer, minimum: 3}, tier: {type: string, enum: [gold]}, 
+code: {type: string, pattern: "^x[0-9]{2}$"}, other: {type: string},
+		since: {type: string, format: date}, 
+hosts: {type: array, minItems: 1, items: {type: string, minLength: 2}}}}}}}}]}`), &crd); err != nil {
 		t.Fatal(err)
 	}
 	u := New(schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Shop"}, "a", &crd)
 	Set(u, []string{"spec", "rules", "0", "host"}, "b")
 	got, _ := json.Marshal(u.Object["spec"])
-	if want := `{"code":"x00","hosts":["aa"],"rules":[{"host":"b"}],"since":"2000-01-01","size":3,"tier":"gold"}`; string(got) != want {
+	want := `{"code":"x00","hosts":["aa"],"rules":[{"host":"b"}],"since":"2000-01-01","size":3,"tier":"gold"}`
+	if string(got) != want {
 		t.Errorf("got %s, want %s", got, want)
 	}
 }

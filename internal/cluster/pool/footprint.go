@@ -1,0 +1,58 @@
+package pool
+
+import (
+	"slices"
+
+	"github.com/lifecycle/lifecycle/internal/sys/ordered"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// Footprint is what a lifecycle uses of a cluster, beyond its own random namespaces.
+// Two lifecycles share a cluster only if their footprints do not clash.
+type Footprint struct {
+	// Exclusive is set if the lifecycle could affect any other, or be affected by any other.
+	Exclusive bool
+	// Objects are the ClusterRoles and ClusterRoleBindings that it creates.
+	Objects []record.Ref
+	// Groups are the custom API groups that it defines or has objects of.
+	Groups []string
+	// QueriedGroups are the custom API groups whose presence it may notice.
+	QueriedGroups []string
+}
+
+// WholeCluster is the footprint of a lifecycle that needs a cluster to itself.
+var WholeCluster = Footprint{Exclusive: true}
+
+// With returns the union of two footprints.
+func (f Footprint) With(other Footprint) Footprint {
+	return Footprint{
+		Exclusive:     f.Exclusive || other.Exclusive,
+		Objects:       ordered.Add(slices.Clone(f.Objects), other.Objects...),
+		Groups:        ordered.Add(slices.Clone(f.Groups), other.Groups...),
+		QueriedGroups: ordered.Add(slices.Clone(f.QueriedGroups), other.QueriedGroups...),
+	}
+}
+
+// Clashes reports whether two lifecycles could affect each other. Two that only query the same group cannot.
+func (f Footprint) Clashes(other Footprint) bool {
+	if f.Exclusive || other.Exclusive {
+		return true
+	}
+	return overlap(f.Objects, other.Objects) ||
+		overlap(f.Groups, other.Groups) ||
+		overlap(f.Groups, other.QueriedGroups) ||
+		overlap(f.QueriedGroups, other.Groups)
+}
+
+func (f Footprint) size() int { return len(f.Objects) + len(f.Groups) + len(f.QueriedGroups) }
+
+func overlap[T comparable](a, b []T) bool { return len(ordered.Without(a, b)) < len(a) }
+
+// ClashError ends a lifecycle that turns out to need more of its cluster than it can have now.
+// The lifecycle is then run again with the larger footprint.
+type ClashError struct{ Needs Footprint }
+
+func (ClashError) Error() string { return "the scenario cannot share this cluster" }
+
+// ErrNeedsExclusiveCluster is the ClashError of a lifecycle that must have a cluster to itself.
+var ErrNeedsExclusiveCluster = ClashError{WholeCluster}

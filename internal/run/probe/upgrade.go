@@ -1,0 +1,51 @@
+package probe
+
+import (
+	"reflect"
+	"slices"
+
+	"github.com/lifecycle/lifecycle/internal/model/index"
+	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/plan"
+	"github.com/lifecycle/lifecycle/internal/plan/manifest"
+	"github.com/lifecycle/lifecycle/internal/run/script"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// upgrade upgrades before the uninstall: from "upgradeFrom" to the chart, or else from the chart to its next version.
+var upgrade = Probe{Name: record.ProbeUpgrade, Scripts: upgradeScripts}
+
+func upgradeScripts(p *plan.Plan, ordinary *index.Release) []script.Script {
+	if p.Scenario.UpgradeFrom != nil {
+		return []script.Script{script.WithUpgrade(p, p.Older, p.Main, nil)}
+	}
+	next := p.Main.NextVersion()
+	if !rendersHookAt(ordinary, "pre-upgrade", "post-upgrade") && !renderingMayMatter(p.Main, next) && !changedByPods(ordinary) {
+		return nil
+	}
+	return []script.Script{script.WithUpgrade(p, p.Main, next, nil)}
+}
+
+// renderingMayMatter reports whether an upgrade could render other objects than the install, or has anything else to judge.
+func renderingMayMatter(current, next *plan.Bundle) bool {
+	if current.Objects == nil || next.Objects == nil || current.Chart != nil && current.AsksCluster() {
+		return true
+	}
+	// Whether a Service selects a hook's pod is judged in this probe too.
+	isService := func(doc manifest.Doc) bool { return kube.ObjectKind(doc.Unstructured) == kube.Service }
+	hasService := slices.ContainsFunc(current.Objects.Docs, isService)
+	return !slices.EqualFunc(current.Objects.Docs, next.Objects.Docs, func(before, after manifest.Doc) bool {
+		if after.Hook.On("pre-upgrade", "post-upgrade") || hasService && kube.IsAwaitedHook(after.Unstructured) {
+			return false
+		}
+		return reflect.DeepEqual(before.Object, after.Object)
+	})
+}
+
+// changedByPods reports whether a pod wrote to one of the release's objects. An upgrade might undo that.
+func changedByPods(ordinary *index.Release) bool {
+	byPod := func(act record.Act) bool { return act.By.Pod != "" }
+	return slices.ContainsFunc(ordinary.Objects.All, func(o *index.Object) bool {
+		return o.Party == record.PartyRelease && slices.ContainsFunc(o.Changes, byPod)
+	})
+}

@@ -1,0 +1,248 @@
+package provoke
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+	"sync"
+	"sync/atomic"
+
+	"golang.org/x/sync/errgroup"
+	rbacv1 "k8s.io/api/rbac/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/lifecycle/lifecycle/internal/cluster/proxy"
+	"github.com/lifecycle/lifecycle/internal/model/index"
+	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/model/shell"
+	"github.com/lifecycle/lifecycle/internal/plan"
+	"github.com/lifecycle/lifecycle/internal/record/observe"
+	"github.com/lifecycle/lifecycle/internal/record/stall"
+	"github.com/lifecycle/lifecycle/internal/run/guard"
+	"github.com/lifecycle/lifecycle/internal/run/provoke/plant"
+	"github.com/lifecycle/lifecycle/internal/run/release"
+	"github.com/lifecycle/lifecycle/internal/sys/ordered"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// bystanderName is the name of every bystander: an object that is not the release's, and that the release must leave alone.
+const bystanderName = "lifecycle-bystander"
+
+// UsualBystanders puts a Secret, a ConfigMap and a PVC of another release beside the release under test that was opened last.
+var UsualBystanders = Provocation{
+	Name:  "usual bystanders",
+	Needs: guard.AnyCluster,
+	Step:  createUsualBystanders,
+}
+
+// BystandersForHooks creates a bystander of each kind that a hook may delete, just before the hook is created.
+var BystandersForHooks = Provocation{
+	Name:      "bystanders for hooks",
+	Needs:     guard.AnyCluster,
+	Intercept: createBystandersForHook,
+}
+
+// UserData puts a user's object under each CRD and in each Namespace that the uninstall would delete.
+var UserData = Provocation{
+	Name:  "user data",
+	Needs: guard.DisposableCluster,
+	Step:  createUserData,
+}
+
+// labelAsAnotherRelease makes a bystander look as if Helm had installed it from another chart.
+func labelAsAnotherRelease(u *unstructured.Unstructured) {
+	set := map[string]string{
+		"app.kubernetes.io/managed-by": "Helm",
+		"app.kubernetes.io/instance":   bystanderName,
+		"app.kubernetes.io/name":       bystanderName,
+		"helm.sh/chart":                bystanderName + "-1.0.0",
+		"heritage":                     "Helm",
+		"release":                      bystanderName,
+	}
+	if kube.ObjectKind(u) == kube.Secret {
+		set["owner"] = "helm" // as on Helm's own record of a release
+	}
+	u.SetLabels(set)
+}
+
+// createBystanders creates bystanders in parallel. It reports whether it created any, and why some could not be created.
+func createBystanders(ctx context.Context, l Lifecycle, refs []record.Ref) (createdAny bool, failures []error) {
+	errs := make([]error, len(refs))
+	var created atomic.Bool
+	var group errgroup.Group
+	group.SetLimit(8)
+	for i, ref := range refs {
+		group.Go(func() error {
+			fixture, err := CreateFixture(ctx, l, record.PartyBystander, ref, labelAsAnotherRelease)
+			if err != nil {
+				errs[i] = fmt.Errorf("%s: %w", ref.Kind, err)
+			}
+			if fixture != nil {
+				created.Store(true)
+			}
+			return nil
+		})
+	}
+	_ = group.Wait() // errs has all errors
+	return created.Load(), slices.DeleteFunc(errs, func(err error) bool { return err == nil })
+}
+
+// createNeededBystanders is like createBystanders, but records each failure as a gap.
+func createNeededBystanders(ctx context.Context, l Lifecycle, refs []record.Ref) (createdAny bool) {
+	createdAny, failures := createBystanders(ctx, l, refs)
+	for _, err := range failures {
+		l.Session().Log.Unchecked(record.GapNotProvoked, "bystanders could not be planted, so a loose selector may go unseen: %v", err)
+	}
+	return createdAny
+}
+
+func createUsualBystanders(ctx context.Context, l Lifecycle) error {
+	opened := l.Releases().UnderTest()
+	r := opened[len(opened)-1]
+	if plan.CreatesNamespace(r.Rendered(), r.Namespace) {
+		return nil // the namespace may not exist yet
+	}
+	var refs []record.Ref
+	for _, kind := range []schema.GroupKind{kube.Secret, kube.ConfigMap, kube.PVC} {
+		// If a quota is in the way, that is recorded as a gap only when a hook may delete the kind.
+		resource := l.Session().Observer.Resource(kind)
+		if resource != nil && !countsAgainstQuota(l, resource, r.Namespace) {
+			refs = append(refs, kube.RefTo(kind, r.Namespace, bystanderName))
+		}
+	}
+	createNeededBystanders(ctx, l, refs)
+	return nil
+}
+
+func createBystandersForHook(ctx context.Context, l Lifecycle, r *release.Release, call proxy.Call) error {
+	if r.Party != record.PartyRelease || !release.CreatesHook(call) {
+		return nil
+	}
+	named, wildcard := bystandersFor(l, r, call.Object)
+	createdNamed := createNeededBystanders(ctx, l, named)
+	createdWildcard, _ := createBystanders(ctx, l, wildcard) // a wildcard covers much that no hook means, so a failure is no gap
+	if !createdNamed && !createdWildcard {
+		return nil
+	}
+	return l.Session().Sync(ctx) // the watch of a new CRD could otherwise miss a bystander's whole life
+}
+
+// bystandersFor returns the bystanders that a hook could delete: of the resources that its rules name, and of
+// those that only a wildcard covers.
+func bystandersFor(l Lifecycle, r *release.Release, hook *unstructured.Unstructured) (named, wildcard []record.Ref) {
+	view, set := l.Session().View(), r.Rendered()
+	hookScript := sync.OnceValue(func() *shell.Script { return set.Script(hook) })
+	for _, grant := range set.GrantsTo(release.ServiceAccountOf(hook), r.Namespace) {
+		for kind, resource := range l.Session().Observer.Resources() {
+			ref, deletable := bystanderDeletableBy(l, grant, resource, r.Namespace)
+			if !deletable || !canCreateBystander(l, view, resource, ref, r.Namespace) {
+				continue
+			}
+			costly := kube.IsCustomGroup(kind.Group) || kind == kube.CRD || kind == kube.Namespace
+			switch {
+			case namesResource(grant, resource):
+				named = ordered.Add(named, ref)
+			case !costly || mentions(hookScript(), resource):
+				wildcard = ordered.Add(wildcard, ref)
+			}
+		}
+	}
+	slices.SortFunc(named, kube.CompareRefs)
+	return named, wildcard
+}
+
+// bystanderDeletableBy returns where a bystander of a resource would be within a grant's reach, if anywhere.
+// A rule with resourceNames does not count, since it cannot hit a bystander.
+func bystanderDeletableBy(l Lifecycle, grant *index.Grant, resource *observe.Resource, namespace string) (record.Ref, bool) {
+	if !grant.AllowsOnAll(resource.GroupResource(), "delete", "deletecollection") {
+		return record.Ref{}, false
+	}
+	kind := resource.GroupKind()
+	if resource.Namespaced {
+		return kube.RefTo(kind, cmp.Or(grant.Binding.Namespace, namespace), bystanderName), true
+	}
+	name := bystanderName
+	if kind == kube.Namespace { // an earlier lifecycle's bystander may still be terminating
+		spare := l.Namespaces().Spare
+		name = spare[:min(len(spare), 50)] + "-bystander"
+	}
+	return kube.RefTo(kind, "", name), grant.Binding.Namespace == ""
+}
+
+func canCreateBystander(
+	l Lifecycle, view *observe.View, resource *observe.Resource, ref record.Ref, releaseNamespace string,
+) bool {
+	if !kube.IsCustomGroup(ref.Group) && !plant.Known(resource.GroupKind().WithVersion(resource.Version)) {
+		return false
+	}
+	if ref.Namespace != releaseNamespace && !l.Session().Guard.Permit(guard.DisposableCluster) {
+		return false
+	}
+	namespaceExists := ref.Namespace == "" || view.Exists(kube.RefTo(kube.Namespace, "", ref.Namespace))
+	return namespaceExists && view.Last(ref) == nil
+}
+
+// namesResource reports whether a rule that is not limited by resourceNames lists a resource by name.
+func namesResource(grant *index.Grant, resource *observe.Resource) bool {
+	return slices.ContainsFunc(grant.Rules, func(rule rbacv1.PolicyRule) bool {
+		return len(rule.ResourceNames) == 0 && slices.Contains(rule.Resources, resource.Resource)
+	})
+}
+
+// mentions reports whether a script has any of the words by which kubectl knows a resource.
+func mentions(hookScript *shell.Script, resource *observe.Resource) bool {
+	shortNames := map[schema.GroupKind][]string{kube.CRD: {"crd", "crds"}, kube.Namespace: {"ns"}}
+	singular := strings.ToLower(resource.Kind.Kind)
+	words := []string{singular, resource.Resource, singular + "." + resource.Group, resource.GroupResource().String()}
+	return hookScript.Says(append(words, shortNames[resource.GroupKind()]...)...)
+}
+
+// createUserData only demonstrates what Kubernetes is sure to do, so an object that cannot be created is no gap.
+func createUserData(ctx context.Context, l Lifecycle) error {
+	if !l.Releases().Get(release.Main).Traits.HonoursKeep {
+		return nil
+	}
+	view := l.Session().View()
+	var refs []record.Ref
+	for _, o := range view.Objects {
+		switch {
+		case !o.Is(kube.Namespace) && !o.Is(kube.CRD), !isRemovedByInstaller(o):
+		case o.Is(kube.Namespace):
+			refs = append(refs, kube.RefTo(kube.ConfigMap, o.Name, bystanderName))
+		default:
+			if ref, ok := userResourceOf(l, view, o); ok {
+				refs = append(refs, ref)
+			}
+		}
+	}
+	_, failures := createBystanders(ctx, l, refs)
+	l.Session().Log.Debugf("planting users' objects: %v", failures)
+	return nil
+}
+
+// isRemovedByInstaller reports whether an object is one of the release's that Helm or Argo CD manages and does not keep.
+func isRemovedByInstaller(o *observe.Object) bool {
+	if o.Party != record.PartyRelease || !o.Survived() {
+		return false
+	}
+	annotations := o.Live.GetAnnotations()
+	marks := []string{"meta.helm.sh/release-name", kube.HookAnnotation, kube.TrackingAnnotation}
+	managed := slices.ContainsFunc(marks, func(key string) bool { return annotations[key] != "" })
+	return managed && !kube.Kept(annotations)
+}
+
+// userResourceOf names a custom resource for a CRD, unless an operator or a conversion webhook might act on one.
+func userResourceOf(l Lifecycle, view *observe.View, crd *observe.Object) (record.Ref, bool) {
+	kind := schema.GroupKind{Group: kube.Field(crd.Live, "spec", "group"), Kind: kube.Field(crd.Live, "spec", "names", "kind")}
+	resource := l.Session().Observer.Resource(kind)
+	if resource == nil || kube.Field(crd.Live, "spec", "conversion", "strategy") == "Webhook" || stall.Running(view) {
+		return record.Ref{}, false
+	}
+	if resource.Namespaced {
+		return kube.RefTo(kind, l.Namespaces().Main, bystanderName), true
+	}
+	return kube.RefTo(kind, "", bystanderName), true
+}

@@ -1,0 +1,130 @@
+package release
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/plan"
+	"github.com/lifecycle/lifecycle/internal/plan/chart"
+	"github.com/lifecycle/lifecycle/internal/plan/manifest"
+	"github.com/lifecycle/lifecycle/internal/plan/standin"
+	"github.com/lifecycle/lifecycle/internal/sys/repository"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// Describe returns the release as a recording holds it. Main is the plan's main bundle.
+func (r *Release) Describe(main *plan.Bundle) record.Release {
+	t := r.target
+	described := record.Release{
+		Name:              r.Name,
+		Namespace:         r.Namespace,
+		ContextNamespace:  t.ContextNamespace,
+		Dir:               repository.Relative(r.Bundle.SourceDir),
+		InstallHooksOff:   t.Install.NoHooks,
+		UninstallHooksOff: t.Uninstall.NoHooks || !r.Traits.RunsHooks,
+		Cascade:           cmp.Or(t.Uninstall.Cascade, "background"),
+		DeclaredBy:        r.DeclaredBy,
+	}
+	if r.Bundle.Installer != main.Installer {
+		described.Installer = r.Bundle.Installer
+		described.Traits = r.Traits
+	}
+	if t.Chart != nil {
+		described.Chart = t.Name()
+		described.ChartVersion = t.Version()
+	}
+	if t.Rendered == nil {
+		return described
+	}
+	r.describeManifests(&described)
+	if t.Chart != nil {
+		r.describeWords(&described, main)
+		inValues := t.Strings()
+		for _, namespace := range plan.NamespacesIn(t.Rendered) {
+			if inValues[namespace] {
+				described.NamespacesInValues = append(described.NamespacesInValues, namespace)
+			}
+		}
+	}
+	return described
+}
+
+func (r *Release) describeManifests(described *record.Release) {
+	rendered := r.Rendered()
+	described.Manifests, described.Files = r.session.Manifests(r.currentAndSuperseded(), r.isNamespaced)
+	if len(r.dropped) > 0 {
+		dropped, files := r.session.Manifests(&manifest.Set{Docs: r.dropped, Files: rendered.Files}, r.isNamespaced)
+		described.Dropped = dropped
+		maps.Copy(described.Files, files)
+	}
+	if r.superseded == nil || r.Bundle.Chart == nil {
+		return
+	}
+	// The rest matters only after an upgrade.
+	generated := r.Bundle.Generated(r.Bundle.Objects, r.Bundle.KubernetesVersion)
+	for i := range described.Manifests {
+		m := &described.Manifests[i]
+		m.Superseded = i >= len(rendered.Docs)
+		if kube.KindOf(m.Ref) == kube.Secret {
+			m.Generated = generated[m.Name]
+		}
+	}
+}
+
+// describeWords records where the words in object names come from. That is known only for a release under its planned name.
+func (r *Release) describeWords(described *record.Release, main *plan.Bundle) {
+	switch {
+	case r.ID == Main && r.Name == main.ReleaseName():
+		described.Words = main.RecordedWords()
+		if r.Bundle == main {
+			described.RandomWords = chart.RandomWords(r.Rendered(), main.Objects)
+		}
+	case r.ID != Main && r.Party == record.PartyRelease:
+		described.Words = r.Bundle.RecordedWords()
+	}
+}
+
+// currentAndSuperseded returns the release's objects, followed by those that only the version before its upgrade had.
+func (r *Release) currentAndSuperseded() *manifest.Set {
+	current := r.Rendered()
+	if r.superseded == nil {
+		return current
+	}
+	set := &manifest.Set{Docs: slices.Clone(current.Docs), Files: maps.Clone(r.superseded.Files)}
+	maps.Copy(set.Files, current.Files)
+	isCurrent := map[record.Ref]bool{}
+	for _, doc := range current.Docs {
+		isCurrent[kube.RefOf(doc.Unstructured)] = true
+	}
+	for _, doc := range r.superseded.Docs {
+		if isCurrent[kube.RefOf(doc.Unstructured)] {
+			continue
+		}
+		if set.Files[doc.Source.File] != r.superseded.Files[doc.Source.File] {
+			doc.Source.Line = 0 // the file has changed since
+		}
+		set.Docs = append(set.Docs, doc)
+	}
+	return set
+}
+
+// rememberNamespacedKinds notes which kinds are namespaced, while their CRDs are there to ask.
+func (r *Release) rememberNamespacedKinds() {
+	r.namespacedKinds = standin.DefinedKinds(r.Rendered().Docs)
+	for kind, resource := range r.session.Observer.Resources() {
+		r.namespacedKinds[kind] = resource.Namespaced
+	}
+}
+
+// isNamespaced reports whether a kind is namespaced.
+// A kind that nobody defined counts as cluster-scoped, which causes no finding.
+func (r *Release) isNamespaced(kind schema.GroupKind) bool {
+	if resource := r.session.Observer.Resource(kind); resource != nil {
+		return resource.Namespaced
+	}
+	return r.namespacedKinds[kind]
+}
