@@ -55,7 +55,6 @@ func repair(ctx context.Context, streams Streams, c *config.Config, paths []stri
 	}
 	display := progress.New(streams.Err, 0)
 	defer display.Close()
-	c.Harness.Progress, c.Harness.Waiting = display.Phase, display.Waiting
 	s, err := newSuite(c, display)
 	if err != nil {
 		return err

@@ -29,9 +29,9 @@ import (
 type Suite struct {
 	config  *config.Config
 	harness *harness.Harness
-	// turns holds the runs to --parallel, and admits them in the order in which they ask. By
-	// default it admits more than can run, so that the harness can choose those that fit together.
-	turns *semaphore.Weighted
+	// slots limits the concurrent runs to --parallel, first come first served. Without that flag it lets in
+	// more runs than the harness can take at once, so that the harness can choose those that can share a cluster.
+	slots *semaphore.Weighted
 
 	start    sync.Once
 	startErr error
@@ -45,7 +45,8 @@ func New(c *config.Config) (*Suite, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Suite{config: c, harness: h, turns: semaphore.NewWeighted(int64(cmp.Or(c.Parallel, 2*pool.DefaultParallel())))}, nil
+	limit := cmp.Or(c.Parallel, 2*pool.DefaultParallel())
+	return &Suite{config: c, harness: h, slots: semaphore.NewWeighted(int64(limit))}, nil
 }
 
 // Job is a scenario that is ready to run, or the reason why it is not.
@@ -56,10 +57,10 @@ type Job struct {
 	Err  error
 }
 
-// Invalid reports whether the job's input is at fault.
+// Invalid reports whether the job cannot run because of bad input, and not because of the network.
 func (j Job) Invalid() bool { return j.Err != nil && !errors.Is(j.Err, harness.ErrUnreachable) }
 
-// Plan reads and pre-renders a scenario, with no cluster.
+// Plan reads and pre-renders a scenario. It needs no cluster.
 func (s *Suite) Plan(ctx context.Context, sc *scenario.Scenario) Job {
 	job := Job{Scenario: sc, Err: sc.Err}
 	if job.Err == nil {
@@ -68,31 +69,31 @@ func (s *Suite) Plan(ctx context.Context, sc *scenario.Scenario) Job {
 	return job
 }
 
-// Start starts the cluster, once.
+// Start starts the cluster. Each further call returns the result of the first.
 func (s *Suite) Start(ctx context.Context) error {
 	s.start.Do(func() { s.startErr = s.harness.Start(ctx) })
 	return s.startErr
 }
 
-// Config returns the started cluster's credentials, and keeps all scenarios on it.
+// Config returns the started cluster's credentials. From then on, all scenarios run on that one cluster.
 func (s *Suite) Config() *rest.Config { return s.harness.Config() }
 
 // Close removes the cluster.
 func (s *Suite) Close() error { return s.harness.Close() }
 
-// Launch begins a job's runs as turns come free, and returns when the last has
-// begun. wait gives the outcome. If ctx ended before any run did, that is inconclusive.
+// Launch starts a job's runs, as many as --repeat says, each as soon as a slot is free. It returns once the last has started.
+// wait blocks until all have ended, and returns their outcome. If ctx ended before any run did, that is inconclusive.
 func (s *Suite) Launch(ctx context.Context, job Job) (wait func() report.Scenario) {
 	var (
 		group errgroup.Group
 		runs  = make([]*report.Scenario, s.config.Repeat)
 	)
 	for i := range runs {
-		if job.Err != nil || s.turns.Acquire(ctx, 1) != nil {
+		if job.Err != nil || s.slots.Acquire(ctx, 1) != nil {
 			break
 		}
 		group.Go(func() (err error) {
-			defer s.turns.Release(1)
+			defer s.slots.Release(1)
 			runs[i], err = s.run(ctx, job)
 			return err
 		})
@@ -101,7 +102,7 @@ func (s *Suite) Launch(ctx context.Context, job Job) (wait func() report.Scenari
 		if err := group.Wait(); err != nil {
 			job.Err = err
 		}
-		outcome := sumUp(job, runs)
+		outcome := combineRuns(job, runs)
 		// Whatever failed while ctx was ending says nothing about the scenario.
 		if ctx.Err() != nil && outcome.Recording == nil && job.Scenario.Err == nil {
 			outcome = report.NotRun(job.Scenario.Name, "The run was interrupted.")
@@ -115,6 +116,7 @@ func (s *Suite) Launch(ctx context.Context, job Job) (wait func() report.Scenari
 	}
 }
 
+// run records and judges a job once. It returns nil and no error if ctx ended first.
 func (s *Suite) run(ctx context.Context, job Job) (*report.Scenario, error) {
 	if err := s.Start(ctx); err != nil {
 		return new(report.NotRun(job.Scenario.Name, fmt.Sprintf("No cluster is available: %v", err))), nil
@@ -130,7 +132,8 @@ func (s *Suite) run(ctx context.Context, job Job) (*report.Scenario, error) {
 	return nil, err
 }
 
-func sumUp(job Job, runs []*report.Scenario) report.Scenario {
+// combineRuns returns a job's outcome, given its runs. An entry of runs is nil if that run did not finish.
+func combineRuns(job Job, runs []*report.Scenario) report.Scenario {
 	var finished []report.Scenario
 	for _, run := range runs {
 		if run != nil {

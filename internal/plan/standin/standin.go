@@ -136,6 +136,3 @@ func customResourcesIn(rules []rbacv1.PolicyRule) []schema.GroupResource {
 	}
 	return named
 }
-
-// Custom is kube.IsCustomGroup.
-func Custom(group string) bool { return kube.IsCustomGroup(group) }
