@@ -8,12 +8,8 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-func TestTheProbesAreThoseOfARecording(t *testing.T) {
-	var names []record.Probe
+func TestEveryProbeHasChecksAndExamples(t *testing.T) {
 	for _, probe := range Probes {
-		if !probe.Always {
-			names = append(names, probe.Name)
-		}
 		if !slices.ContainsFunc(Checks, probe.Runs) {
 			t.Errorf("no check runs in the probe %s", probe.Name)
 		}
@@ -22,9 +18,6 @@ func TestTheProbesAreThoseOfARecording(t *testing.T) {
 				t.Error(err)
 			}
 		}
-	}
-	if !slices.Equal(names, record.Probes()) {
-		t.Errorf("got %v, want %v", names, record.Probes())
 	}
 }
 

@@ -189,6 +189,17 @@ var Probes = []Probe{
 	},
 }
 
+// SelectableProbes returns the names of the probes that a scenario or a flag can ask for, in the order in which they run.
+func SelectableProbes() []record.Probe {
+	var names []record.Probe
+	for _, probe := range Probes {
+		if !probe.Always {
+			names = append(names, probe.Name)
+		}
+	}
+	return names
+}
+
 // ProbeNamed returns the row of the probe with that name. The empty name stands for the ordinary lifecycle.
 // A probe that only a later version of lifecycle knows gets a row under which no check runs.
 func ProbeNamed(name record.Probe) (row Probe, known bool) {

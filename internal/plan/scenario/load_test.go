@@ -10,6 +10,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 	"github.com/google/go-cmp/cmp/cmpopts"
 
+	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/internal/sys/testfiles"
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -135,7 +136,7 @@ cases:
 		{Check: "leftover", Reason: "no reason given"}, {Check: "hook-log", Reason: "Noise."},
 	})
 	equal(t, plain.AfterInstall, []scenario.Step{{Manifests: []string{filepath.Join(dir, "repo/claims.yaml")}}})
-	equal(t, plain.Probes, record.Probes())
+	equal(t, plain.Probes, catalog.SelectableProbes())
 
 	equal(t, own.Values, values{"a": values{"root": 1.0, "near": 1.0, "by": "case-file"}, "list": []any{3.0}})
 	equal(t, len(own.Probes)+len(own.AfterInstall), 0)

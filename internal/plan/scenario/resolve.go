@@ -12,6 +12,7 @@ import (
 
 	"github.com/Masterminds/semver/v3"
 
+	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
@@ -205,7 +206,7 @@ func selectProbes(names []string, flags *flagLayer) []record.Probe {
 		names = flags.Probes
 	}
 	var probes []record.Probe
-	for _, probe := range record.Probes() {
+	for _, probe := range catalog.SelectableProbes() {
 		isNamed := slices.Contains(names, string(probe)) || slices.Contains(names, scenariofile.AllProbes)
 		isImplied := probe == record.ProbeUpgrade && flags.UpgradeFrom != ""
 		if isNamed || isImplied {

@@ -15,7 +15,6 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/internal/text/suggest"
-	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 // AllProbes stands for every probe, in a file and on the command line.
@@ -56,7 +55,7 @@ func CheckNames() []string {
 // ProbeNames returns the name of every probe, and AllProbes.
 func ProbeNames() []string {
 	var names []string
-	for _, probe := range record.Probes() {
+	for _, probe := range catalog.SelectableProbes() {
 		names = append(names, string(probe))
 	}
 	return append(names, AllProbes)
