@@ -215,7 +215,7 @@ func (u *user) await(ctx context.Context, missing func(*observe.View) string) (w
 			return true
 		}
 		waitingFor(what)
-		whyGivenUp = stall.Idle(view, guard.IsExisting(u.session.Cluster))
+		whyGivenUp = stall.IdleReason(view, guard.IsExisting(u.session.Cluster))
 		return whyGivenUp != ""
 	})
 	if !ended {

@@ -26,7 +26,7 @@ type Release struct {
 	UsedBy func() map[record.Ref][]*record.Manifest
 	// AllHookQueries returns the requests with which the hooks looked for objects, those by name too.
 	AllHookQueries func() []*HookQuery
-	mounters       func() map[record.Ref]*Object
+	mountingPods   func() map[record.Ref]*Object
 
 	party record.Party
 	key   string
@@ -48,10 +48,10 @@ func (l *Lifecycle) Open(release *record.Release, party record.Party) *Release {
 	rel.Hooks = hookRuns(rel)
 	rel.RBAC = once(rel, indexRBAC)
 	rel.Denials = once(rel, indexDenials)
-	rel.Survivors = once(rel, sortSurvivors)
+	rel.Survivors = once(rel, groupSurvivors)
 	rel.UsedBy = once(rel, indexUsedBy)
 	rel.AllHookQueries = once(rel, findHookQueries)
-	rel.mounters = once(rel, indexMounters)
+	rel.mountingPods = once(rel, indexMountingPods)
 	return rel
 }
 

@@ -41,8 +41,8 @@ const (
 // because a Namespace can be the child of an object that is in it.
 const maxContainmentDepth = 32
 
-// sortSurvivors groups the leftovers of a release under those that keep them, and gives each group one reason.
-func sortSurvivors(rel *Release) map[SurvivalReason][]*Survivor {
+// groupSurvivors groups the leftovers of a release under those that keep them, and gives each group one reason.
+func groupSurvivors(rel *Release) map[SurvivalReason][]*Survivor {
 	blocked := rel.UninstallBlocked()
 	var all []*Survivor
 	leftovers := map[*Object]*Survivor{}
@@ -184,10 +184,10 @@ func (rel *Release) isStuck(o *Object) bool {
 }
 
 // MountingPod returns a pod that still exists and mounts a PVC, or nil.
-func (rel *Release) MountingPod(pvc *Object) *Object { return rel.mounters()[pvc.Ref] }
+func (rel *Release) MountingPod(pvc *Object) *Object { return rel.mountingPods()[pvc.Ref] }
 
-// indexMounters maps each PVC to a pod that still exists and mounts it.
-func indexMounters(rel *Release) map[record.Ref]*Object {
+// indexMountingPods maps each PVC to a pod that still exists and mounts it.
+func indexMountingPods(rel *Release) map[record.Ref]*Object {
 	podByPVC := map[record.Ref]*Object{}
 	for _, pod := range rel.Objects.OfKind(kube.Pod) {
 		if !pod.Survived() {

@@ -21,12 +21,12 @@ const (
 	maxActivityWait = 30 * time.Second
 )
 
-// Unrest describes what to wait for until the pods that may use the API have made their first requests.
+// AwaitedActivity describes what to wait for until the pods that may use the API have made their first requests.
 // It returns "" when there is nothing more to wait for. since is when the wait began.
 //
 // A pod is Ready long before it has made those requests. An uninstall at that moment would see the pod's denials,
 // and the objects that it creates, only by chance.
-func Unrest(v *observe.View, since time.Time) string {
+func AwaitedActivity(v *observe.View, since time.Time) string {
 	s := newSnapshot(v)
 	if slices.ContainsFunc(s.activePods, s.awaitsOwnerKind) {
 		return "the API server to admit a new CRD's objects as owners, which it does within 30 s"
@@ -88,8 +88,8 @@ func (s *snapshot) awaitsOwnerKind(pod *observe.Object) bool {
 	return len(refused) > 0
 }
 
-// Idle says why no more objects are going to be created. It returns "" if some still may be.
-func Idle(v *observe.View, existingCluster bool) string {
+// IdleReason says why no more objects are going to be created. It returns "" if some still may be.
+func IdleReason(v *observe.View, existingCluster bool) string {
 	s := newSnapshot(v)
 	if slices.ContainsFunc(s.activePods, s.hasWorkAhead) {
 		return ""
@@ -133,5 +133,5 @@ func boundServiceAccounts(v *observe.View) map[string]bool {
 	return bound
 }
 
-// Running reports whether any of the lifecycle's pods runs a real program, or is about to.
-func Running(v *observe.View) bool { return len(newSnapshot(v).activePods) > 0 }
+// AnyPodRunning reports whether any of the lifecycle's pods runs a real program, or is about to.
+func AnyPodRunning(v *observe.View) bool { return len(newSnapshot(v).activePods) > 0 }

@@ -13,36 +13,38 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Stuck is how long deletions may make no progress, beyond any grace period, before a blocked one counts as stuck.
-const Stuck = 10 * time.Second
+// StuckAfter is how long deletions may make no progress, beyond any grace period, before a blocked one counts as stuck.
+const StuckAfter = 10 * time.Second
 
 // maxAwaitedTTL is the longest ttlSecondsAfterFinished of a Job whose removal is waited for.
 const maxAwaitedTTL = 5
 
-// Rest are the objects that are due to go after an uninstall, and still exist.
-type Rest struct {
-	// Held are the objects that the control plane cannot remove by itself, as when they have a third party's finalizer.
-	Held []*observe.Object
-	// Enclosing are terminating objects, such as a Namespace or a CRD, that go once their contents or dependents have.
-	Enclosing []*observe.Object
-	// Leaving are the objects that the control plane will remove, however slow it is.
-	Leaving []*observe.Object
-	// Progress is when an object was last deleted or removed, or when the last grace period ends if that is later.
-	Progress time.Time
+// Deletions are the objects that are due to go after an uninstall, and still exist.
+type Deletions struct {
+	// Blocked are the objects that the control plane cannot remove by itself, as when they have a third party's finalizer.
+	Blocked []*observe.Object
+	// WaitingForContents are terminating objects, such as a Namespace or a CRD, that go once their contents or dependents have.
+	WaitingForContents []*observe.Object
+	// InProgress are the objects that the control plane will remove, however slow it is.
+	InProgress []*observe.Object
+	// LastProgress is when an object was last deleted or removed, or when the last grace period ends if that is later.
+	LastProgress time.Time
 }
 
 // All returns all objects that are due to go.
-func (d Rest) All() []*observe.Object { return slices.Concat(d.Held, d.Enclosing, d.Leaving) }
+func (d Deletions) All() []*observe.Object {
+	return slices.Concat(d.Blocked, d.WaitingForContents, d.InProgress)
+}
 
-// Pending returns the objects that the lifecycle created or changed, and that are due to go.
-func Pending(v *observe.View) Rest {
-	var deletions Rest
+// PendingDeletions returns the objects that the lifecycle created or changed, and that are due to go.
+func PendingDeletions(v *observe.View) Deletions {
+	var deletions Deletions
 	mounted := mountedPVCs(v)
 	for _, o := range v.Objects {
 		if !o.FromLifecycle() && !o.ChangedByLifecycle() {
 			continue
 		}
-		deletions.Progress = latest(deletions.Progress, lastProgress(o))
+		deletions.LastProgress = latest(deletions.LastProgress, lastProgress(o))
 		if o.Terminating() {
 			deletions.addTerminating(o, mounted[o.Ref])
 		} else if o.Survived() && o.FromLifecycle() && awaitsCollection(v, o) {
@@ -52,23 +54,23 @@ func Pending(v *observe.View) Rest {
 	return deletions
 }
 
-func (d *Rest) addTerminating(o *observe.Object, isMountedPVC bool) {
+func (d *Deletions) addTerminating(o *observe.Object, isMountedPVC bool) {
 	finalizers := o.Live.GetFinalizers()
 	switch {
-	case isMountedPVC, slices.ContainsFunc(finalizers, Foreign):
-		d.Held = append(d.Held, o)
+	case isMountedPVC, slices.ContainsFunc(finalizers, IsThirdPartyFinalizer):
+		d.Blocked = append(d.Blocked, o)
 	case o.Is(kube.Pod), len(finalizers) == 0 && !o.Is(kube.Namespace):
-		d.Leaving = append(d.Leaving, o)
+		d.InProgress = append(d.InProgress, o)
 	default:
-		d.Enclosing = append(d.Enclosing, o)
+		d.WaitingForContents = append(d.WaitingForContents, o)
 	}
 }
 
-func (d *Rest) addUncollected(v *observe.View, o *observe.Object) {
+func (d *Deletions) addUncollected(v *observe.View, o *observe.Object) {
 	if isUncollectable(v, o) {
-		d.Held = append(d.Held, o)
+		d.Blocked = append(d.Blocked, o)
 	} else {
-		d.Leaving = append(d.Leaving, o)
+		d.InProgress = append(d.InProgress, o)
 	}
 }
 
@@ -80,8 +82,8 @@ func lastProgress(o *observe.Object) time.Time {
 	return latest(o.Gone, o.Deleted.At)
 }
 
-// Foreign reports whether a finalizer belongs neither to the control plane nor to the harness.
-func Foreign(finalizer string) bool {
+// IsThirdPartyFinalizer reports whether a finalizer belongs neither to the control plane nor to the harness.
+func IsThirdPartyFinalizer(finalizer string) bool {
 	return finalizer != observe.Finalizer && !kube.IsControlPlaneFinalizer(finalizer)
 }
 

@@ -35,7 +35,7 @@ func TestOnlyAContainerThatCannotEndIsCutOffAsASidecar(t *testing.T) {
   spec: {containers: [{name: main}, {name: ` + test.container + `, ` + test.spec + `}]}, status: {phase: Running}}`)
 			h.Containers = []record.Container{{Pod: "hook", Name: "main", Finished: at(2)}, {Pod: "hook", Name: test.container}}
 			detector := stall.Detector{Party: record.PartyRelease}
-			if got := h.first(func(v *observe.View) bool { return detector.Look(v) != nil }); got != test.second {
+			if got := h.first(func(v *observe.View) bool { return detector.FindStall(v) != nil }); got != test.second {
 				t.Errorf("cut off at second %d, want %d", got, test.second)
 			}
 		})

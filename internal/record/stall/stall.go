@@ -36,16 +36,16 @@ type Detector struct {
 	Release string
 	// Since is when the call began.
 	Since time.Time
-	// Readiness is set if the installer waits for workloads and PVCs to be ready. It always waits for hooks.
-	Readiness bool
-	// Jobs is set if readiness includes that the Jobs which are not hooks have ended.
-	Jobs bool
-	// Everything is set if readiness includes that every object which the installer created still exists.
-	Everything bool
-	// Deletion is set if the installer waits for the objects that it deleted to be gone.
-	Deletion bool
-	// Existing is set on a cluster that the harness did not start.
-	Existing bool
+	// WaitsForReadiness is set if the installer waits for workloads and PVCs to be ready. It always waits for hooks.
+	WaitsForReadiness bool
+	// WaitsForJobs is set if readiness includes that the Jobs which are not hooks have ended.
+	WaitsForJobs bool
+	// WaitsForAllObjects is set if readiness includes that every object which the installer created still exists.
+	WaitsForAllObjects bool
+	// WaitsForDeletion is set if the installer waits for the objects that it deleted to be gone.
+	WaitsForDeletion bool
+	// ExistingCluster is set on a cluster that the harness did not start.
+	ExistingCluster bool
 
 	// blockedSince maps the UID of each object that has an obstacle to when that was first seen.
 	blockedSince map[string]time.Time
@@ -59,9 +59,9 @@ type Stall struct {
 	Cause string
 }
 
-// Look returns the stall that a view shows, or nil.
+// FindStall returns the stall that a view shows, or nil.
 // It must be called regularly, because an obstacle counts only once it has lasted.
-func (d *Detector) Look(v *observe.View) *Stall {
+func (d *Detector) FindStall(v *observe.View) *Stall {
 	s := newSnapshot(v)
 	awaited := d.awaited(v)
 	previouslyBlocked := d.blockedSince
@@ -95,21 +95,21 @@ func (d *Detector) Look(v *observe.View) *Stall {
 
 // stallWithoutWorkloads returns the stall of an installer that waits for no hook or workload, or nil.
 func (d *Detector) stallWithoutWorkloads(v *observe.View) *Stall {
-	if d.Readiness && d.Everything {
+	if d.WaitsForReadiness && d.WaitsForAllObjects {
 		for _, o := range v.Objects {
 			if d.deletedByControlPlane(o) && v.Now.Sub(o.Gone) > mediumWait {
 				return &Stall{Object: o, Cause: "the control plane deleted it"}
 			}
 		}
 	}
-	if !d.Deletion {
+	if !d.WaitsForDeletion {
 		return nil
 	}
-	deletions := Pending(v)
-	if len(deletions.Held) == 0 || v.Now.Sub(latest(deletions.Progress, d.Since)) <= Stuck {
+	deletions := PendingDeletions(v)
+	if len(deletions.Blocked) == 0 || v.Now.Sub(latest(deletions.LastProgress, d.Since)) <= StuckAfter {
 		return nil
 	}
-	stuck := deletions.Held[0]
+	stuck := deletions.Blocked[0]
 	cause := fmt.Sprintf("it is terminating, and nothing removes its finalizers %v", stuck.Live.GetFinalizers())
 	return &Stall{Object: stuck, Cause: cause}
 }
@@ -129,7 +129,7 @@ func (d *Detector) hasLastedTooLong(s *snapshot, o *observe.Object, obstacle *di
 		return lasted > shortWait
 	case obstacle.Is(diagnose.ImagePullFailed):
 		return lasted > mediumWait && s.pullIsHopeless(o, obstacle)
-	case d.Existing:
+	case d.ExistingCluster:
 		return lasted > longWait
 	}
 	// While objects are still being created, the one that is needed may be next.
@@ -141,12 +141,12 @@ func (d *Detector) hasLastedTooLong(s *snapshot, o *observe.Object, obstacle *di
 	return unchanged > mediumWait && !slices.ContainsFunc(otherPods, s.hasWorkAhead)
 }
 
-// Wait describes what the installer waits for, such as "Job/cleanup to end". It returns "" if that is not known.
-func (d *Detector) Wait(v *observe.View) string {
+// DescribeWait describes what the installer waits for, such as "Job/cleanup to end". It returns "" if that is not known.
+func (d *Detector) DescribeWait(v *observe.View) string {
 	awaited := d.awaited(v)
 	hasReadyPod := workloadsWithReadyPod(v, awaited)
 	for _, o := range v.Objects {
-		if d.Deletion && len(awaited) == 0 && o.Party == d.Party && o.Terminating() {
+		if d.WaitsForDeletion && len(awaited) == 0 && o.Party == d.Party && o.Terminating() {
 			return o.String() + " to go"
 		}
 		if !awaited[o] || hasReadyPod[o] || phaseOf(o) == string(corev1.ClaimBound) {
@@ -210,9 +210,9 @@ func (d *Detector) installed(o *observe.Object) bool {
 // mustBeReady reports whether the installer waits for an object that is not a hook.
 func (d *Detector) mustBeReady(o *observe.Object) bool {
 	if o.Group == batchv1.GroupName {
-		return d.Readiness && d.Jobs && o.Is(kube.Job)
+		return d.WaitsForReadiness && d.WaitsForJobs && o.Is(kube.Job)
 	}
-	return d.Readiness && (kube.IsWorkload(o.Ref) || o.Is(kube.PVC))
+	return d.WaitsForReadiness && (kube.IsWorkload(o.Ref) || o.Is(kube.PVC))
 }
 
 // Ended reports whether a Job or a Pod has succeeded or failed.
@@ -224,8 +224,8 @@ func Ended(o *observe.Object) bool {
 	return kube.JobCondition(kube.As[batchv1.Job](o.Live), batchv1.JobComplete, batchv1.JobFailed) != nil
 }
 
-// Over reports whether there is no point in waiting for a Job: it has ended, is gone, or has an obstacle.
-func Over(v *observe.View, job *observe.Object) bool {
+// JobIsOver reports whether there is no point in waiting for a Job: it has ended, is gone, or has an obstacle.
+func JobIsOver(v *observe.View, job *observe.Object) bool {
 	if !job.Survived() || Ended(job) {
 		return true
 	}

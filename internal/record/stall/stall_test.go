@@ -146,8 +146,8 @@ func TestPulls(t *testing.T) {
 }
 
 func TestDetector(t *testing.T) {
-	readiness := stall.Detector{Readiness: true}
-	deletion := stall.Detector{Deletion: true}
+	readiness := stall.Detector{WaitsForReadiness: true}
+	deletion := stall.Detector{WaitsForDeletion: true}
 	for name, test := range map[string]struct {
 		detector stall.Detector
 		tell     func(*history)
@@ -164,8 +164,10 @@ func TestDetector(t *testing.T) {
 			h.lacksServiceAccount()
 			h.Events[0].Message = `pods "hook-x" is forbidden: context deadline exceeded`
 		}},
-		"an operator may yet create it":  {tell: func(h *history) { h.lacksServiceAccount(); h.running("operator") }, second: 15},
-		"so may someone's own cluster":   {detector: stall.Detector{Existing: true}, tell: (*history).lacksServiceAccount, second: 63},
+		"an operator may yet create it": {tell: func(h *history) { h.lacksServiceAccount(); h.running("operator") }, second: 15},
+		"so may someone's own cluster": {
+			detector: stall.Detector{ExistingCluster: true}, tell: (*history).lacksServiceAccount, second: 63,
+		},
 		"a hook of an earlier call":      {detector: stall.Detector{Since: at(2)}, tell: (*history).lacksServiceAccount, second: never},
 		"an image that is never pulled":  {tell: func(h *history) { h.hookPod(waiting("ErrImageNeverPull")) }, second: 5},
 		"an image that does not exist":   {tell: pulling(1, 1, "app:1: not found"), second: 15},
@@ -219,7 +221,7 @@ func TestDetector(t *testing.T) {
 			test.tell(h)
 			test.detector.Party = record.PartyRelease
 			var found *stall.Stall
-			second := h.first(func(v *observe.View) bool { found = test.detector.Look(v); return found != nil })
+			second := h.first(func(v *observe.View) bool { found = test.detector.FindStall(v); return found != nil })
 			if second != test.second || found != nil && !strings.Contains(found.Cause, test.cause) {
 				t.Errorf("got %+v at second %d, want %q at %d", found, second, test.cause, test.second)
 			}
@@ -227,7 +229,7 @@ func TestDetector(t *testing.T) {
 	}
 }
 
-func TestForeign(t *testing.T) {
+func TestIsThirdPartyFinalizer(t *testing.T) {
 	for finalizer, want := range map[string]bool{
 		"example.com/cleanup": true,
 		"snapshot.storage.kubernetes.io/volumesnapshot-bound-protection": true,
@@ -235,13 +237,13 @@ func TestForeign(t *testing.T) {
 		"foregroundDeletion":                                             false,
 		observe.Finalizer:                                                false,
 	} {
-		if got := stall.Foreign(finalizer); got != want {
-			t.Errorf("Foreign(%q) = %v", finalizer, got)
+		if got := stall.IsThirdPartyFinalizer(finalizer); got != want {
+			t.Errorf("IsThirdPartyFinalizer(%q) = %v", finalizer, got)
 		}
 	}
 }
 
-func TestPending(t *testing.T) {
+func TestPendingDeletions(t *testing.T) {
 	h := &history{t: t}
 	h.add(`{apiVersion: v1, kind: ConfigMap, metadata: {name: stays}}`)
 	h.terminating("example.com/never")
@@ -254,22 +256,22 @@ func TestPending(t *testing.T) {
 	h.add(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: mounted,
 		finalizers: [kubernetes.io/pvc-protection]}}`).Deleted.At = at(2)
 
-	rest := stall.Pending(h.view(4))
-	got := []string{observe.Names(rest.Held), observe.Names(rest.Enclosing), observe.Names(rest.Leaving)}
+	rest := stall.PendingDeletions(h.view(4))
+	got := []string{observe.Names(rest.Blocked), observe.Names(rest.WaitingForContents), observe.Names(rest.InProgress)}
 	want := []string{
 		"ConfigMap/held, PersistentVolume/uncollectable, PersistentVolumeClaim/mounted",
 		"Namespace/app",
 		"ConfigMap/child, Pod/stopping",
 	}
 	if !slices.Equal(got, want) {
-		t.Errorf("held, enclosing and leaving are %q, want %q", got, want)
+		t.Errorf("blocked, waiting and in progress are %q, want %q", got, want)
 	}
-	if !rest.Progress.Equal(at(32)) {
-		t.Errorf("progress is at %s, want the end of the grace period", rest.Progress)
+	if !rest.LastProgress.Equal(at(32)) {
+		t.Errorf("progress is at %s, want the end of the grace period", rest.LastProgress)
 	}
 }
 
-func TestCalm(t *testing.T) {
+func TestAwaitedActivity(t *testing.T) {
 	bind := func(h *history) {
 		h.running("operator")
 		h.add(`{apiVersion: rbac.authorization.k8s.io/v1, kind: RoleBinding, metadata: {name: operator-binding},
@@ -301,7 +303,7 @@ func TestCalm(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			h := &history{t: t}
 			test.tell(h)
-			if got := h.first(func(v *observe.View) bool { return stall.Unrest(v, at(2)) == "" }); got != test.second {
+			if got := h.first(func(v *observe.View) bool { return stall.AwaitedActivity(v, at(2)) == "" }); got != test.second {
 				t.Errorf("calm at second %d, want %d", got, test.second)
 			}
 		})
@@ -310,7 +312,7 @@ func TestCalm(t *testing.T) {
 
 func TestIdleWaitsLongerForAnOperator(t *testing.T) {
 	h := &history{t: t}
-	idle := func(v *observe.View) bool { return stall.Idle(v, false) != "" }
+	idle := func(v *observe.View) bool { return stall.IdleReason(v, false) != "" }
 	h.add(`{apiVersion: v1, kind: ConfigMap, metadata: {name: settings}}`)
 	alone := h.first(idle)
 	h.running("operator")

@@ -171,7 +171,7 @@ func (c *Cleanup) mayDelete(ctx context.Context, o *observe.Object) bool {
 
 // remove deletes an object or, if it is terminating, removes our finalizer. With force it removes other controllers' too.
 func (c *Cleanup) remove(ctx context.Context, o *observe.Object, force bool) error {
-	unwanted := func(name string) bool { return name == observe.Finalizer || force && stall.Foreign(name) }
+	unwanted := func(name string) bool { return name == observe.Finalizer || force && stall.IsThirdPartyFinalizer(name) }
 	if o.Terminating() && slices.ContainsFunc(o.Live.GetFinalizers(), unwanted) {
 		return c.session.RemoveFinalizers(ctx, o, unwanted)
 	}

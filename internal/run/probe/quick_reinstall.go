@@ -126,8 +126,8 @@ func awaitAllButHeldObjects(ctx context.Context, l script.Lifecycle) error {
 		return err
 	}
 	notHeld := func(o *observe.Object) bool { return !o.Terminating() || !session.HasFinalizer(o) }
-	l.Session().Await(ctx, stall.Stuck, func(view *observe.View) bool {
-		return !slices.ContainsFunc(stall.Pending(view).All(), notHeld)
+	l.Session().Await(ctx, stall.StuckAfter, func(view *observe.View) bool {
+		return !slices.ContainsFunc(stall.PendingDeletions(view).All(), notHeld)
 	})
 	return nil
 }

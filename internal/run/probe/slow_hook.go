@@ -100,7 +100,7 @@ func letHookRun(ctx context.Context, s *session.Session, held *observe.Object, u
 			return true
 		}
 		lostServiceAccount := !view.Exists(kube.ServiceAccountOf(hook.Namespace, &kube.PodTemplate(hook.Live).Spec))
-		return lostServiceAccount && len(gated) == 0 && hasWarning(view, hook) || detector.Look(view) != nil
+		return lostServiceAccount && len(gated) == 0 && hasWarning(view, hook) || detector.FindStall(view) != nil
 	})
 }
 

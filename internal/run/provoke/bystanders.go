@@ -238,7 +238,7 @@ func isRemovedByInstaller(o *observe.Object) bool {
 func userResourceOf(l Lifecycle, view *observe.View, crd *observe.Object) (record.Ref, bool) {
 	kind := schema.GroupKind{Group: kube.Field(crd.Live, "spec", "group"), Kind: kube.Field(crd.Live, "spec", "names", "kind")}
 	resource := l.Session().Observer.Resource(kind)
-	if resource == nil || kube.Field(crd.Live, "spec", "conversion", "strategy") == "Webhook" || stall.Running(view) {
+	if resource == nil || kube.Field(crd.Live, "spec", "conversion", "strategy") == "Webhook" || stall.AnyPodRunning(view) {
 		return record.Ref{}, false
 	}
 	if resource.Namespaced {

@@ -71,7 +71,7 @@ func runCronJobs(ctx context.Context, l Lifecycle) error {
 		waitingFor := s.Log.WaitReporter()
 		s.Await(ctx, cronJobTimeout, func(view *observe.View) bool {
 			waitingFor("the CronJobs' Jobs to end")
-			unfinished := func(uid string) bool { return view.ByUID(uid) == nil || !stall.Over(view, view.ByUID(uid)) }
+			unfinished := func(uid string) bool { return view.ByUID(uid) == nil || !stall.JobIsOver(view, view.ByUID(uid)) }
 			return !slices.ContainsFunc(started, unfinished)
 		})
 		return nil

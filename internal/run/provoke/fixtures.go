@@ -183,8 +183,8 @@ func releaseBlockedFixtures(ctx context.Context, s *session.Session, view *obser
 			if hasLingeredEnough(view, o) {
 				err = s.RemoveFinalizer(ctx, o)
 			}
-		case slices.ContainsFunc(o.Live.GetFinalizers(), stall.Foreign) && view.Now.Sub(o.Deleted.At) > fixturePatience:
-			err = s.RemoveFinalizers(ctx, o, stall.Foreign)
+		case slices.ContainsFunc(o.Live.GetFinalizers(), stall.IsThirdPartyFinalizer) && view.Now.Sub(o.Deleted.At) > fixturePatience:
+			err = s.RemoveFinalizers(ctx, o, stall.IsThirdPartyFinalizer)
 		}
 		if err != nil {
 			s.Log.Debugf("releasing %s: %v", o, err)

@@ -54,7 +54,7 @@ func Linger(kinds []schema.GroupKind) Provocation {
 func objectsToLinger(l Lifecycle, kinds []schema.GroupKind) []*observe.Object {
 	view := l.Session().View()
 	hasDeleteHook := func(r *release.Release) bool { return len(r.Hooks("pre-delete", "post-delete")) > 0 }
-	if !slices.ContainsFunc(l.Releases().UnderTest(), hasDeleteHook) && !stall.Running(view) {
+	if !slices.ContainsFunc(l.Releases().UnderTest(), hasDeleteHook) && !stall.AnyPodRunning(view) {
 		return nil // there will be no pod that could delete anything
 	}
 	var objects []*observe.Object

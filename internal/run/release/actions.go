@@ -77,14 +77,14 @@ func (r *Release) supervise(parent context.Context, phase *record.Phase, action 
 	r.progress = Progress{Action: action}
 	r.mu.Unlock()
 	detector := &stall.Detector{
-		Party:      r.Party,
-		Release:    r.Key(),
-		Since:      time.Now(),
-		Readiness:  action != "delete" && !r.target.Install.NoWait,
-		Deletion:   action == "delete" && r.target.Uninstall.Wait,
-		Jobs:       r.Traits.Reconciles,
-		Everything: r.Traits.Reconciles && !r.Traits.WaitsForHealth,
-		Existing:   guard.IsExisting(r.session.Cluster),
+		Party:              r.Party,
+		Release:            r.Key(),
+		Since:              time.Now(),
+		WaitsForReadiness:  action != "delete" && !r.target.Install.NoWait,
+		WaitsForDeletion:   action == "delete" && r.target.Uninstall.Wait,
+		WaitsForJobs:       r.Traits.Reconciles,
+		WaitsForAllObjects: r.Traits.Reconciles && !r.Traits.WaitsForHealth,
+		ExistingCluster:    guard.IsExisting(r.session.Cluster),
 	}
 	ctx, cancel := context.WithCancelCause(parent)
 	defer cancel(nil)
@@ -106,8 +106,8 @@ func (r *Release) watchForStall(ctx context.Context, detector *stall.Detector, p
 	var found *stall.Stall
 	waitingFor := r.session.Log.WaitReporter()
 	stalled := r.session.Await(ctx, session.Forever, func(view *observe.View) bool {
-		waitingFor(detector.Wait(view))
-		found = detector.Look(view)
+		waitingFor(detector.DescribeWait(view))
+		found = detector.FindStall(view)
 		return found != nil
 	})
 	if !stalled {

@@ -26,7 +26,7 @@ func (s *Session) WaitForIdle(ctx context.Context) {
 			waitingFor("the pull of " + pulls[0].Image)
 			return false
 		}
-		activity := stall.Unrest(view, since)
+		activity := stall.AwaitedActivity(view, since)
 		waitingFor(activity)
 		return activity == "" || view.Now.Sub(since) > ControlPlaneTimeout
 	})

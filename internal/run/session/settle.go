@@ -94,24 +94,24 @@ type settling struct {
 
 func (w *settling) isSettled(ctx context.Context, view *observe.View) bool {
 	w.overdue = nil
-	pending := stall.Pending(view)
-	withoutProgress := min(view.Now.Sub(pending.Progress), view.Now.Sub(w.began))
+	pending := stall.PendingDeletions(view)
+	withoutProgress := min(view.Now.Sub(pending.LastProgress), view.Now.Sub(w.began))
 	all := pending.All()
 	if len(all) == 0 {
 		// An operator that is still there may be about to clean up after the release.
-		activity := stall.Unrest(view, w.began)
+		activity := stall.AwaitedActivity(view, w.began)
 		w.waitingFor(activity)
-		return activity == "" || withoutProgress > stall.Stuck
+		return activity == "" || withoutProgress > stall.StuckAfter
 	}
 	w.waitingFor(all[0].String() + " to go")
 	switch {
-	case len(pending.Held) > 0 && len(pending.Leaving) == 0:
-		return withoutProgress > stall.Stuck
+	case len(pending.Blocked) > 0 && len(pending.InProgress) == 0:
+		return withoutProgress > stall.StuckAfter
 	case withoutProgress > ControlPlaneTimeout:
-		w.overdue = slices.Concat(pending.Leaving, pending.Enclosing)
+		w.overdue = slices.Concat(pending.InProgress, pending.WaitingForContents)
 		return true
 	}
-	w.nudger.Nudge(ctx, view, pending.Enclosing)
+	w.nudger.Nudge(ctx, view, pending.WaitingForContents)
 	return false
 }
 
