@@ -35,6 +35,6 @@ func TestDocs(t *testing.T) {
 		t.Fatal(err)
 	}
 	if diff := cmp.Diff(want.String(), string(got)); diff != "" {
-		t.Errorf("docs/checks.md is out of date; run go generate ./pkg/assert (-want +got):\n%s", diff)
+		t.Errorf("docs/checks.md is out of date; run go generate ./internal/judge (-want +got):\n%s", diff)
 	}
 }

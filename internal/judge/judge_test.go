@@ -21,116 +21,78 @@ func TestVerdicts(t *testing.T) {
 	broken := record.Gap{Message: "The audit log broke off.", Blocking: true}
 	found := lines{"error " + staying}
 	tell(t, []tale{
-		{name: "skipped", tell: func(s *story) { database(s, ""); s.Skipped = "needs kind" }, verdict: judge.Skipped, says: lines{"needs kind"}},
-		{name: "allowed", tell: with(record.Policy{Allow: rules(record.Rule{Check: "leftover-pvc", Object: "*data-*", Reason: "Backups."})}), want: found, verdict: judge.Pass},
-		{name: "another object is allowed", tell: with(record.Policy{Allow: rules(record.Rule{Check: "leftover-pvc", Object: "Secret/*"})}), want: found},
-		{name: "expected", tell: with(record.Policy{Expect: rules(record.Rule{Check: "leftover-pvc", Message: "volumeClaimTemplates"})}), want: found, verdict: judge.Pass},
-		{name: "expected in vain", tell: func(s *story) { s.Policy.Expect = rules(record.Rule{Check: "leftover"}) }, verdict: judge.Fail, says: lines{"Expected leftover"}},
-		{name: "a gap comes before an unmet expectation", tell: func(s *story) {
-			s.Policy.Expect, s.Gaps = rules(record.Rule{Check: "leftover"}), []record.Gap{broken}
-		}, verdict: judge.Inconclusive},
-		{name: "another severity", tell: with(record.Policy{Severity: map[string]string{"leftover-pvc": "warning"}}), want: lines{"warning " + staying}},
-		{name: "a gap could have caused it", tell: func(s *story) { database(s, ""); s.Gaps = []record.Gap{broken} }, want: lines{"note " + staying}, verdict: judge.Inconclusive},
-		{name: "no gap could have", tell: func(s *story) {
-			s.render(core("ServiceAccount", "shop", "", ""))
-			s.render(binding("shop", "", "default"))
-			s.Gaps = []record.Gap{broken}
-		}, want: lines{"error namespace-wrong RoleBinding/shop"}},
+		{
+			name:    "skipped",
+			tell:    func(s *story) { database(s, ""); s.Skipped = "needs kind" },
+			verdict: judge.Skipped,
+			says:    lines{"needs kind"},
+		},
+		{
+			name:    "allowed",
+			tell:    with(record.Policy{Allow: rules(record.Rule{Check: "leftover-pvc", Object: "*data-*", Reason: "Backups."})}),
+			want:    found,
+			codes:   "claim-template",
+			verdict: judge.Pass,
+		},
+		{
+			name:  "another object is allowed",
+			tell:  with(record.Policy{Allow: rules(record.Rule{Check: "leftover-pvc", Object: "Secret/*"})}),
+			want:  found,
+			codes: "claim-template",
+		},
+		{
+			name:    "expected",
+			tell:    with(record.Policy{Expect: rules(record.Rule{Check: "leftover-pvc", Message: "volumeClaimTemplates"})}),
+			want:    found,
+			codes:   "claim-template",
+			verdict: judge.Pass,
+		},
+		{
+			name:    "expected in vain",
+			tell:    func(s *story) { s.Policy.Expect = rules(record.Rule{Check: "leftover"}) },
+			verdict: judge.Fail,
+			says:    lines{"Expected leftover"},
+		},
+		{
+			name: "a gap comes before an unmet expectation",
+			tell: func(s *story) {
+				s.Policy.Expect, s.Gaps = rules(record.Rule{Check: "leftover"}), []record.Gap{broken}
+			},
+			verdict: judge.Inconclusive,
+		},
+		{
+			name:  "another severity",
+			tell:  with(record.Policy{Severity: map[string]string{"leftover-pvc": "warning"}}),
+			want:  lines{"warning " + staying},
+			codes: "claim-template",
+		},
+		{
+			name:    "a gap could have caused it",
+			tell:    func(s *story) { database(s, ""); s.Gaps = []record.Gap{broken} },
+			want:    lines{"note " + staying},
+			codes:   "claim-template",
+			verdict: judge.Inconclusive,
+		},
+		{
+			name: "no gap could have",
+			tell: func(s *story) {
+				s.render(core("ServiceAccount", "shop", "", ""))
+				s.render(binding("shop", "", "default"))
+				s.Gaps = []record.Gap{broken}
+			},
+			want:  lines{"error namespace-wrong RoleBinding/shop"},
+			codes: "reference",
+		},
 		{name: "an empty recording", tell: func(s *story) { s.Phases = nil }, verdict: judge.Inconclusive},
 		{name: "no uninstall", tell: func(s *story) { s.Phases = s.Phases[:1] }, verdict: judge.Inconclusive},
-	})
-}
-
-func TestGaps(t *testing.T) {
-	simulate := func(s *story, pod *record.Object) {
-		s.Environment.Cluster = "embedded"
-		s.ran(pod, 0).Mode = record.ModeSimulated
-	}
-	tell(t, []tale{
-		{name: "a simulated delete hook might have removed it", tell: func(s *story) {
-			database(s, "")
-			simulate(s, s.cleanup(rule(claims, "delete"), "clean", "Succeeded"))
-		}, want: lines{"note " + staying}, verdict: judge.Inconclusive},
-		{name: "it had no right to", tell: func(s *story) {
-			database(s, "")
-			simulate(s, s.cleanup(rule("secrets", "delete"), "clean", "Succeeded"))
-		}, want: lines{"error " + staying}},
-		{name: "a simulated install hook", tell: func(s *story) {
-			simulate(s, s.pod(s.install(runner("Job", "setup", hook("pre-install", 0), "default", "true", ""), 2, 4), "Succeeded"))
-		}, says: lines{"1 hook not run"}},
-		{name: "a controller that the user chose to simulate", tell: func(s *story) { simulate(s, s.operator(rule("secrets", "create"))) }, says: lines{"1 controller not run"}},
-		{name: "a controller that nobody chose to simulate", tell: func(s *story) {
-			simulate(s, s.operator(rule("secrets", "create")))
-			s.Environment.FellBack = true
-		}, verdict: judge.Inconclusive},
-		{name: "a workload that only reads", tell: func(s *story) {
-			simulate(s, s.operator(rule("secrets", "get")))
-			s.Environment.FellBack = true
-		}, says: lines{"1 workload simulated"}},
-		{name: "a finalizer whose controller was simulated", tell: func(s *story) {
-			simulate(s, s.operator(rule("secrets", "patch")))
-			s.install(core("Secret", "token", "", held("example.com/revoke")), 2, 21).Gone = at(never)
-		}, want: lines{"note stuck-finalizer Secret/token"}, verdict: judge.Inconclusive},
-		{name: "a delete hook's log is lost", tell: func(s *story) {
-			s.ran(s.cleanup(rule("pods", "get"), "true", "Succeeded"), 0).LogLost = "the pod is gone"
-		},
-			verdict: judge.Inconclusive},
-		{name: "the node's disk is too full for a hook to start", tell: func(s *story) {
-			s.warn(s.cleanup(rule("pods", "get"), "true", "Pending"), "Failed", "Error: failed to create containerd container: no space left on device")
-			s.fail(record.PhaseUninstall, "timed out waiting for the condition")
-		}, want: lines{"note hook-failed Job/cleanup", "note uninstall-failed Job/cleanup"}, verdict: judge.Inconclusive, says: lines{"ran out of room"}},
-		{name: "or to finish", tell: func(s *story) {
-			s.ran(s.cleanup(rule("pods", "get"), "true", "Failed"), 1, "bash: cannot create temp file for here-document: No space left on device")
-			s.fail(record.PhaseUninstall, "job cleanup failed")
-		}, want: lines{"note hook-failed Job/cleanup", "note hook-log Job/cleanup", "note uninstall-failed Job/cleanup"}, verdict: judge.Inconclusive, says: lines{"ran out of room"}},
-		{name: "a log that only says so is not believed", tell: func(s *story) {
-			s.Environment.Capabilities.Known = true
-			s.ran(s.cleanup(rule("pods", "get"), "true", "Succeeded"), 0, "error: write /cache/x: no space left on device")
-		}, want: lines{"error hook-log Job/cleanup"}},
-		{name: "a log names a toleration", tell: func(s *story) {
-			s.ran(s.cleanup(rule("pods", "get"), "true", "Succeeded"), 0, "key: node.kubernetes.io/disk-pressure", "error: it broke")
-		}, want: lines{"error hook-log Job/cleanup"}},
-		{name: "one node was short of room, and nothing failed", tell: func(s *story) {
-			s.warn(s.cleanup(rule("pods", "get"), "true", "Succeeded"), "FailedScheduling", "1 node(s) had untolerated taint {node.kubernetes.io/disk-pressure: }")
-		}, says: lines{"ran out of room"}},
-		{name: "a probe of a later release", tell: func(s *story) { s.probe("newfangled", func(*story) {}) },
-			verdict: judge.Inconclusive, says: lines{"In the newfangled probe: "}},
-		{name: "a log is cut", tell: func(s *story) {
-			s.ran(s.cleanup(rule("pods", "get"), "true", "Succeeded"), 0, "…").Log[0].Cut = 1 << 20
-		}, says: lines{"1 log cut"}},
-		{name: "a webhook on embedded", tell: func(s *story) {
-			s.Environment.Cluster = "embedded"
-			s.install(webhook("", "tenant", "Fail"), 2, 21)
-		}, says: lines{"1 webhook not called"}},
-		{name: "a selector matched nothing", tell: func(s *story) {
-			s.ask(s.cleanup(rule(claims, "list, delete"), "clean", "Succeeded"), 23, 200, "list", "PersistentVolumeClaim").Selector = "release=shop"
-		}, says: lines{"Add an afterInstall PersistentVolumeClaim with the labels {release: shop}."}},
-		{name: "a selector matched nothing, and the hook could not have deleted it", tell: func(s *story) {
-			s.ask(s.cleanup(rule(claims, "list"), "kubectl delete pvc -l a=b", "Succeeded"), 23, 200, "list", "PersistentVolumeClaim").Selector = "a=b"
-		}, says: lines{"1 selector not exercised"}},
-		{name: "a role is emptied during the uninstall", tell: func(s *story) {
-			simulate(s, s.operator(rule("secrets", "create")))
-			role := s.objects[1]
-			role.Before = role.State
-			set(role, "rules: []")
-		}, says: lines{"1 controller not run"}},
-		{name: "a workload waits for what a simulated hook would make", tell: func(s *story) {
-			s.fail(record.PhaseInstall, "context deadline exceeded")
-			s.rights("setup", hook("pre-install", -1), rule("secrets", "create"), 1.5, 4)
-			simulate(s, s.pod(s.install(runner("Job", "setup", hook("pre-install", 0), "setup", "true", ""), 2, 4), "Succeeded"))
-			pod := s.pod(s.install(runner("Deployment", "shop", "", "default", "serve", "volumes: [{secret: {secretName: tls}}]"), 5, 21), "Pending")
-			s.warn(pod, "FailedMount", `secret "tls" not found`)
-		}, want: lines{"note install-failed Deployment/shop"}, verdict: judge.Inconclusive, says: lines{"Deployment/shop never started: it needs Secret/tls"}},
-		{name: "afterInstall failed", tell: func(s *story) {
-			s.Phases = append(s.Phases, record.Phase{Name: record.PhaseAfterInstall, Start: at(11), End: at(12), Error: "Service/shop never came"})
-		}, verdict: judge.Inconclusive},
 	})
 }
 
 func TestFailOnWarning(t *testing.T) {
 	s := newStory()
 	database(s, "")
-	s.Policy = record.Policy{Severity: map[string]string{"leftover-pvc": "warning"}, Allow: []record.Rule{{Check: "leftover", Reason: "Old."}}}
+	s.Policy = record.Policy{Severity: map[string]string{"leftover-pvc": "warning"},
+		Allow: []record.Rule{{Check: "leftover", Reason: "Old."}}}
 	if result := judge.Judge(s.recording(), judge.Warning); result.Verdict != judge.Fail || len(result.UnusedAllow) != 1 {
 		t.Errorf("want a failure and one unused entry, got %+v", result)
 	}
@@ -141,7 +103,8 @@ func TestADoubtedWarningIsNoPassWhereWarningsFail(t *testing.T) {
 	s.Policy.Severity = map[string]string{"hook-log": "warning"}
 	s.ran(s.cleanup(rule("pods", "get"), "true", "Succeeded"), 0, "error: write /tmp/x: no space left on device")
 	r := s.recording()
-	if lenient, strict := judge.Judge(r, judge.Error).Verdict, judge.Judge(r, judge.Warning).Verdict; lenient != judge.Pass || strict != judge.Inconclusive {
+	if lenient, strict := judge.Judge(r, judge.Error).Verdict,
+		judge.Judge(r, judge.Warning).Verdict; lenient != judge.Pass || strict != judge.Inconclusive {
 		t.Errorf("got %s, and with --fail-on warning %s", lenient, strict)
 	}
 }
@@ -198,10 +161,10 @@ func FuzzTemplates(f *testing.F) {
 			rec.Release.Manifests[i].Source = record.Source{File: "template", Line: line}
 		}
 		rec.Release.Files = map[string]string{"template": text}
-		for _, finding := range judge.Judge(rec, judge.Error).Findings {
-			for _, change := range strings.Split(finding.Fix, "\n")[1:] {
+		for _, found := range judge.Judge(rec, judge.Error).Findings {
+			for _, change := range strings.Split(found.Fix, "\n")[1:] {
 				if quoted, removed := strings.CutPrefix(change, "- "); removed && !strings.Contains(text, quoted) {
-					t.Errorf("%s quotes %q, which is not in the template", finding.Check, quoted)
+					t.Errorf("%s quotes %q, which is not in the template", found.Check, quoted)
 				}
 			}
 		}
@@ -225,28 +188,4 @@ func TestAnEntryWithACodeMatchesOnlyThatFault(t *testing.T) {
 			t.Errorf("with %s allowed: got %s, want %s", code, got, want)
 		}
 	}
-}
-
-func TestAnInstallerIsKnownByItsTraits(t *testing.T) {
-	tell(t, []tale{{name: "whatever its name", tell: func(s *story) {
-		s.Environment.Installer, s.Environment.Traits = "new", record.Traits{Title: "Newcomer", RendersTemplates: true}
-		s.install("apiVersion: v1\nkind: Secret\nmetadata:\n  name: token\n", 2, 21)
-		s.foreign(record.PartyBystander, core("Secret", "other", "", ""), 22, helm)
-	}, want: lines{"error collateral Secret/other", "error namespace-missing Secret/token"}, says: lines{"Newcomer deleted it"}}})
-}
-
-func TestAJobThatWaitsForWhatAnAbsentOperatorMakes(t *testing.T) {
-	waits := func(code int) func(*story) {
-		return func(s *story) {
-			s.foreign(record.PartyHarness, doc("apiextensions.k8s.io/v1", "CustomResourceDefinition", "widgets.example.com", "", ""), never, record.Actor{})
-			s.install(doc("example.com/v1", "Widget", "shop", "", ""), 2, 21)
-			s.rights("join", "", rule("secrets", "get"), 2, 21)
-			s.ask(s.pod(s.install(runner("Job", "join", "", "join", "poll", ""), 3, 21), "Running"), 4, code, "get", "Secret/shop-ca")
-			s.fail(record.PhaseInstall, "resource Job/tenant/join not ready")
-		}
-	}
-	tell(t, []tale{
-		{name: "it asks in vain", tell: waits(404), want: []string{"note install-failed Job/join"}, says: []string{"Nothing runs behind"}, verdict: judge.Inconclusive},
-		{name: "it has what it asks for", tell: waits(200), want: []string{"error install-failed Job/join"}},
-	})
 }

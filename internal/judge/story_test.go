@@ -6,15 +6,11 @@ import (
 	"slices"
 	"strconv"
 	"strings"
-	"testing"
 	"time"
 
-	"github.com/google/go-cmp/cmp"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"sigs.k8s.io/yaml"
 
-	"github.com/lifecycle/lifecycle/internal/judge"
-	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -23,6 +19,8 @@ import (
 type story struct {
 	record.Recording
 	objects []*record.Object
+	// rendersNothing keeps a story without manifests as it is. Otherwise it gets a harmless one.
+	rendersNothing bool
 }
 
 const never = 0
@@ -65,13 +63,15 @@ func (s *story) parse(text string) (record.Ref, metav1.ObjectMeta, json.RawMessa
 	body := must(yaml.YAMLToJSON([]byte(text)))
 	var head metav1.PartialObjectMetadata
 	must(0, json.Unmarshal(body, &head))
-	ref := record.Ref{Group: head.GroupVersionKind().Group, Kind: head.Kind, Namespace: head.Namespace, Name: head.Name + head.GenerateName}
+	ref := record.Ref{Group: head.GroupVersionKind().Group, Kind: head.Kind, Namespace: head.Namespace,
+		Name: head.Name + head.GenerateName}
 	s.serve(ref.Group, ref.Kind)
 	return ref, head.ObjectMeta, body
 }
 
 func (s *story) serve(group, kind string) record.Kind {
-	served := record.Kind{Group: group, Kind: kind, Resource: strings.ToLower(kind) + "s", Namespaced: !slices.Contains(clusterScoped, kind)}
+	served := record.Kind{Group: group, Kind: kind, Resource: strings.ToLower(kind) + "s",
+		Namespaced: !slices.Contains(clusterScoped, kind)}
 	if !slices.Contains(s.Kinds, served) {
 		s.Kinds = append(s.Kinds, served)
 	}
@@ -107,7 +107,8 @@ func (s *story) object(text string, created, deleted float64) *record.Object {
 	if ref.Namespace == "" && !slices.Contains(clusterScoped, ref.Kind) {
 		ref.Namespace = s.Release.ContextNamespace
 	}
-	o := &record.Object{Ref: ref, UID: fmt.Sprint("uid-", len(s.objects)), Party: record.PartyRelease, State: body, Created: record.Act{At: at(created), By: helm}}
+	o := &record.Object{Ref: ref, UID: fmt.Sprint("uid-", len(s.objects)), Party: record.PartyRelease, State: body,
+		Created: record.Act{At: at(created), By: helm}}
 	if deleted != never {
 		o.Deleted, o.Gone = record.Act{At: at(deleted), By: helm}, at(deleted)
 	}
@@ -152,7 +153,8 @@ func (s *story) pod(owner *record.Object, phase string) *record.Object {
 
 // ran records one attempt of a pod's container "main". Its pointer is good until the next call.
 func (s *story) ran(pod *record.Object, exit int, log ...string) *record.Container {
-	c := record.Container{Pod: pod.UID, Name: "main", Image: "tools:1", ExitCode: exit, Started: pod.Created.At, Finished: pod.Created.At.Add(time.Second)}
+	c := record.Container{Pod: pod.UID, Name: "main", Image: "tools:1", ExitCode: exit, Started: pod.Created.At,
+		Finished: pod.Created.At.Add(time.Second)}
 	for _, text := range log {
 		c.Log = append(c.Log, record.Line{At: pod.Created.At.Add(time.Second / 2), Text: text})
 	}
@@ -165,7 +167,8 @@ func actor(pod *record.Object) record.Actor {
 		Spec struct{ ServiceAccountName string }
 	}
 	must(0, pod.Decode(&state))
-	return record.Actor{User: "system:serviceaccount:" + pod.Namespace + ":" + state.Spec.ServiceAccountName, Party: pod.Party, Pod: pod.UID, Agent: "kubectl/v1.34.3"}
+	return record.Actor{User: "system:serviceaccount:" + pod.Namespace + ":" + state.Spec.ServiceAccountName, Party: pod.Party,
+		Pod: pod.UID, Agent: "kubectl/v1.34.3"}
 }
 
 // ask records a pod's request about "Kind" or "Kind/name". Its pointer is good until the next call.
@@ -181,12 +184,16 @@ func (s *story) ask(pod *record.Object, second float64, code int, verb, about st
 }
 
 func (s *story) warn(o *record.Object, reason, message string) {
-	s.Events = append(s.Events, record.Event{At: o.Created.At, Object: o.Ref, UID: o.UID, Warning: true, Reason: reason, Message: message})
+	s.Events = append(s.Events, record.Event{At: o.Created.At, Object: o.Ref, UID: o.UID, Warning: true, Reason: reason,
+		Message: message})
 }
 
 func (s *story) fail(name record.PhaseName, message string) { s.Phase(name).Error = message }
 
 func (s *story) recording() *record.Recording {
+	if len(s.Release.Manifests) == 0 && !s.rendersNothing {
+		s.render(core("ConfigMap", "harmless", "", ""))
+	}
 	rec := s.Recording
 	for _, o := range s.objects {
 		rec.Objects = append(rec.Objects, *o)
@@ -248,7 +255,8 @@ func rule(resources, verbs string) string {
 
 func binding(name, annotations, namespace string) string {
 	return doc(rbacVersion, "RoleBinding", name, annotations,
-		fmt.Sprintf("roleRef: {kind: Role, name: %s}\nsubjects:\n  - kind: ServiceAccount\n    name: %s\n    namespace: %s\n", name, name, namespace))
+		fmt.Sprintf("roleRef: {kind: Role, name: %s}\nsubjects:\n  - kind: ServiceAccount\n    name: %s\n    namespace: %s\n", name,
+			name, namespace))
 }
 
 // rights installs an account with a Role and a binding, all of one name.
@@ -274,58 +282,28 @@ func labelled(kind, name, labels string) string {
 	return core(kind, name, "", "  labels: {"+labels+"}\n")
 }
 
-// tale is a test of the whole judgement, which fails on a missing finding and on an extra one.
-type tale struct {
-	name string
-	tell func(*story)
-	// want has "severity check Kind/name" for each finding, in order.
-	want []string
-	// says are parts of the result's text.
-	says []string
-	// verdict is pass, or fail if an error is wanted, unless it is set.
-	verdict judge.Verdict
+// under makes the story's installer "flux" or "argocd", or any other that the catalog has.
+func (s *story) under(installer string) { s.Environment.Installer = installer }
+
+// addPhase adds a phase at its place in time.
+func (s *story) addPhase(phase record.Phase) {
+	s.Phases = append(s.Phases, phase)
+	slices.SortStableFunc(s.Phases, func(a, b record.Phase) int { return a.Start.Compare(b.Start) })
 }
 
-func tell(t *testing.T, tales []tale) {
-	t.Helper()
-	for _, tale := range tales {
-		t.Run(tale.name, func(t *testing.T) {
-			s := newStory()
-			tale.tell(s)
-			result := judge.Judge(s.recording(), judge.Error)
-			var got []string
-			text := strings.Join(slices.Concat(result.Reasons, result.Unchecked, []string{result.Caveat}), "\n")
-			for _, f := range result.Findings {
-				got = append(got, fmt.Sprint(f.Severity, " ", f.Check, " ", f.Object))
-				text += fmt.Sprintf("\n%s\n%s\n%s:%d, %s\nprobe %s, caused by %s\n", f.Message, strings.Join(f.Evidence, "\n"), f.Source.File, f.Source.Line, f.Fix, f.Probe, f.CausedBy)
-				if !slices.Contains(catalog.CheckNamed(f.Check).Codes, f.Code) {
-					t.Errorf("%s has no code %q", f.Check, f.Code)
-				}
-				text += "code " + f.Code + "\n"
-				if f.Message == "" || len(f.Evidence) == 0 || f.Fix == "" || strings.Contains(text, "%!") {
-					t.Errorf("a finding lacks its cause, proof or fix: %+v", f)
-				}
-			}
-			if diff := cmp.Diff(tale.want, got); diff != "" {
-				t.Errorf("findings (-want +got):\n%s%s", diff, text)
-			}
-			for _, part := range tale.says {
-				if !strings.Contains(text, part) {
-					t.Errorf("want %q in:\n%s", part, text)
-				}
-			}
-			want := tale.verdict
-			if want == "" {
-				want = judge.Pass
-				if slices.ContainsFunc(tale.want, func(f string) bool { return strings.HasPrefix(f, "error") }) {
-					want = judge.Fail
-				}
-			}
-			if result.Verdict != want {
-				t.Errorf("verdict %s, want %s\n%s", result.Verdict, want, text)
-			}
-		})
-	}
+// upgrade adds an upgrade from second 11 to 15.
+func (s *story) upgrade() {
+	s.addPhase(record.Phase{Name: record.PhaseUpgrade, Start: at(11), End: at(15)})
 }
 
-type lines = []string
+// reinstall adds an install from second 41 to 50, which fails if failure is not empty.
+func (s *story) reinstall(release, failure string) {
+	s.addPhase(record.Phase{
+		Name: record.PhaseReinstall, Release: release, Namespace: s.Release.Namespace, Start: at(41), End: at(50), Error: failure,
+	})
+}
+
+// inProbe returns a story in which a probe's lifecycle is told.
+func inProbe(name record.Probe, tell func(*story)) func(*story) {
+	return func(s *story) { s.probe(name, tell) }
+}

@@ -15,7 +15,10 @@ func ExampleJudge() {
 	recording := &record.Recording{
 		Start:   start,
 		Release: record.Release{Name: "shop", Namespace: "tenant"},
-		Phases:  []record.Phase{{Name: record.PhaseInstall, Start: start}, {Name: record.PhaseUninstall, Start: start.Add(5 * time.Second)}},
+		Phases: []record.Phase{
+			{Name: record.PhaseInstall, Start: start},
+			{Name: record.PhaseUninstall, Start: start.Add(5 * time.Second)},
+		},
 		Objects: []record.Object{{
 			Ref:     record.Ref{Kind: "Secret", Namespace: "tenant", Name: "token"},
 			Party:   record.PartyRelease,

@@ -10,7 +10,7 @@ import (
 
 func TestEveryProbeHasChecksAndExamples(t *testing.T) {
 	for _, probe := range Probes {
-		if !slices.ContainsFunc(Checks, probe.Runs) {
+		if !probe.Unjudged && !slices.ContainsFunc(Checks, probe.Runs) {
 			t.Errorf("no check runs in the probe %s", probe.Name)
 		}
 		for _, folder := range probe.Examples {

@@ -15,7 +15,8 @@ func TestStoredTraitsOpenAsTheInstallersOwn(t *testing.T) {
 		Flux:   `{"title":"Flux",` + common + `,"storesRelease":true}`,
 	} {
 		environment := `"environment":{"traits":` + traits + `}`
-		stored := `{"version":1,"scenario":"a",` + environment + `,"stack":[{"traits":` + traits + `}],"probes":[{` + environment + `}]}`
+		stored := `{"version":1,"scenario":"a",` + environment +
+			`,"stack":[{"traits":` + traits + `}],"probes":[{` + environment + `}]}`
 		migrated, err := record.Read(strings.NewReader(stored))
 		if err != nil {
 			t.Fatal(err)

@@ -23,5 +23,5 @@ func HoldsData(kind schema.GroupKind) bool {
 // OutlastsInstall reports whether a hook's object is still there once the release is installed or upgraded.
 func OutlastsInstall(hook *record.Hook) bool {
 	runsOnInstall := hook.On("pre-install", "post-install", "pre-upgrade", "post-upgrade")
-	return runsOnInstall && !slices.Contains(hook.DeletePolicies, "hook-succeeded")
+	return runsOnInstall && !slices.Contains(hook.DeletePolicies, HookSucceeded)
 }

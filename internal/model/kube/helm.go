@@ -28,7 +28,7 @@ var HookEvents = []string{
 }
 
 // DeletePolicyNames are all hook delete policies that Helm knows.
-var DeletePolicyNames = []string{"before-hook-creation", "hook-succeeded", "hook-failed"}
+var DeletePolicyNames = []string{BeforeHookCreation, HookSucceeded, HookFailed}
 
 const (
 	// MaxReleaseName is the length of the longest release name that Helm accepts.
@@ -90,7 +90,7 @@ func HookOf(u *unstructured.Unstructured) *record.Hook {
 // DeletePolicies returns a hook's delete policies, or Helm's default if it has none.
 func DeletePolicies(hook *record.Hook) []string {
 	if len(hook.DeletePolicies) == 0 {
-		return []string{"before-hook-creation"}
+		return []string{BeforeHookCreation}
 	}
 	return slices.Clone(hook.DeletePolicies)
 }

@@ -67,12 +67,12 @@ func (a *ArgoCD) Install(ctx context.Context, t Target) (*manifest.Set, error) {
 	}
 	err = op.sync(ctx)
 	if err == nil {
-		return t.Rendered, op.deleteHooksWithPolicy("hook-succeeded")
+		return t.Rendered, op.deleteHooksWithPolicy(kube.HookSucceeded)
 	}
 	if ctx.Err() == nil {
 		err = errors.Join(err, op.applyInWaves(ctx, op.hooks(kube.SyncFailEvent)))
 	}
-	return t.Rendered, errors.Join(err, op.deleteHooksWithPolicy("hook-failed"))
+	return t.Rendered, errors.Join(err, op.deleteHooksWithPolicy(kube.HookFailed))
 }
 
 // Upgrade implements Installer. To Argo CD, an upgrade is just another sync.

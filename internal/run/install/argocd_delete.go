@@ -30,7 +30,7 @@ func (a *ArgoCD) Uninstall(ctx context.Context, t Target) error {
 	if err := op.runDeleteHooks(ctx, "post-delete"); err != nil {
 		return err
 	}
-	return op.deleteHooksWithPolicy("hook-succeeded")
+	return op.deleteHooksWithPolicy(kube.HookSucceeded)
 }
 
 // runDeleteHooks creates the hooks of an event all at once. Argo CD keeps no order among them. To give the same result

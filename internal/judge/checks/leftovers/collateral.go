@@ -1,0 +1,300 @@
+package leftovers
+
+import (
+	"cmp"
+	"net/http"
+	"slices"
+	"strings"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/lifecycle/lifecycle/internal/judge/analysis"
+	"github.com/lifecycle/lifecycle/internal/judge/checks"
+	"github.com/lifecycle/lifecycle/internal/judge/describe"
+	"github.com/lifecycle/lifecycle/internal/judge/finding"
+	"github.com/lifecycle/lifecycle/internal/judge/remedy"
+	"github.com/lifecycle/lifecycle/internal/model/index"
+	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/text/prose"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+var _ = checks.Define(checks.Definition{
+	Name:    "collateral",
+	Summary: "The release deleted, or its uninstall changed, something that is not the release's.",
+	Doc: `
+Every run creates bystanders that look like another Helm release's objects: a PVC, a Secret and a ConfigMap, and one of
+each kind that a hook may delete. The install and the uninstall must leave them alone, and likewise what the scenario's
+"requires" installed, its "afterInstall" objects with "fate: kept", and the other releases of the neighbour probe. The
+finding names who did it. The usual causes are "kubectl delete --all", a selector without the release's name, and a CRD or
+Namespace that takes other people's objects with it.
+
+It is a warning that the uninstall deletes a CRD or a Namespace of the release's own, and with it whatever users have put
+there. So is a hook that deletes a Namespace which the release never created.
+
+Not a fault: garbage collection of the release's own dependents, and what controllers change by themselves.
+
+To fix it, select by a label that holds the release's name, and give a shared CRD or Namespace the keep policy.`,
+	Run: func(rel *index.Release) []*finding.Draft {
+		first := slices.IndexFunc(rel.Phases, func(phase record.Phase) bool { return phase.Name == record.PhaseUninstall })
+		if first < 0 {
+			return nil
+		}
+		search := harmSearch{rel: rel, uninstall: &rel.Phases[first]}
+		harmed := search.harmedObjects()
+		return slices.Concat(harmed, search.lostUserData(harmed), deletedForeignNamespaces(rel))
+	},
+})
+
+// harmSearch looks for the harm that a release did to other parties' objects.
+type harmSearch struct {
+	rel *index.Release
+	// uninstall is the first attempt to uninstall the release.
+	uninstall *record.Phase
+}
+
+// harmedObjects returns a draft for each object that was harmed, except those that only went with another such object.
+func (s harmSearch) harmedObjects() []*finding.Draft {
+	harmed := map[*index.Object]*finding.Draft{}
+	for _, o := range s.rel.Objects.All {
+		draft := s.harmTo(o)
+		if draft == nil {
+			continue
+		}
+		if container := ownContainerOf(s.rel, o); container != nil && o.Party == record.PartyBystander {
+			if !container.End().IsZero() {
+				continue // the loss of the CRD or Namespace is reported in its place
+			}
+			draft.Severity = finding.Warning // a hook that empties the release's own CRD or Namespace means to
+		}
+		draft.Where.UID = o.UID
+		if pod := s.rel.Objects.Pod(o.Deleted.By.Pod); pod != nil {
+			draft.Culprit = pod.AuthoredRef()
+		}
+		harmed[o] = draft
+	}
+
+	var drafts []*finding.Draft
+	for _, o := range s.rel.Objects.All {
+		parentHarmed := harmed[o.ParentObject] != nil || harmed[namespaceOf(s.rel, o)] != nil
+		wentWithParent := parentHarmed && !s.rel.IsActor(o.Deleted.By)
+		if harmed[o] != nil && !wentWithParent {
+			drafts = append(drafts, harmed[o])
+		}
+	}
+	return drafts
+}
+
+func namespaceOf(rel *index.Release, o *index.Object) *index.Object {
+	return rel.Objects.Latest(kube.RefTo(kube.Namespace, "", o.Namespace))
+}
+
+func crdOf(rel *index.Release, o *index.Object) *index.Object {
+	return rel.Objects.Latest(rel.Kinds.CRDOf(o.Ref))
+}
+
+// ownContainerOf returns the release's own CRD or Namespace whose deletion would delete an object, or nil.
+func ownContainerOf(rel *index.Release, o *index.Object) *index.Object {
+	for _, container := range []*index.Object{crdOf(rel, o), namespaceOf(rel, o)} {
+		if container != nil && rel.Owns(container) {
+			return container
+		}
+	}
+	return nil
+}
+
+// harmTo returns the draft for an object that is not the release's and that the release deleted or changed, or nil.
+func (s harmSearch) harmTo(o *index.Object) *finding.Draft {
+	whose := analysis.WhyNotTheReleases(s.rel, o)
+	if whose == "" {
+		return nil
+	}
+	wentInUninstall := o.End().After(s.uninstall.Start)
+	deleter := o.Deleted.By
+	if !wentInUninstall && !s.rel.IsActor(deleter) {
+		return s.changed(o, whose)
+	}
+	if crd := crdOf(s.rel, o); crd != nil && crd.EndedBy(o.End()) {
+		if !wentInUninstall {
+			return nil // an upgrade deleted the CRD, which is a finding about the upgrade
+		}
+		deleter = record.Actor{} // nobody asked for this object to go
+	}
+	if s.rel.IsActor(deleter) {
+		return s.deleted(o, whose)
+	}
+	deletedByAnotherParty := deleter.Party != "" && deleter.Party != record.PartyCluster
+	if deletedByAnotherParty || o.Party == record.PartyCluster {
+		return nil
+	}
+	if cause := s.deletedTogetherWith(o); cause != nil {
+		return s.cascaded(o, cause, whose)
+	}
+	if deleter.User != "" || o.Parent != "" || o.Party != record.PartyBystander && o.Party != record.PartyUser {
+		return nil
+	}
+	draft := finding.New(s.rel, o.Ref).Describe("deleted", "It was deleted during the uninstall, but it %s.", whose)
+	draft.AddEvent(o.End(), "deleted; no audit entry says by whom")
+	return draft.Advise("Have the delete hooks select by a label that holds the release's name.")
+}
+
+// deleted returns the draft for an object that the release's installer or one of its pods deleted.
+func (s harmSearch) deleted(victim *index.Object, whose string) *finding.Draft {
+	deleter := describe.Actor(s.rel, victim.Deleted.By)
+	draft := finding.New(s.rel, victim.Ref).Describe("deleted", "%s deleted it, but it %s.", deleter, whose)
+	draft.AddEvent(victim.End(), "%s deleted it; its labels were {%s}",
+		deleter, strings.ReplaceAll(labels.Set(victim.Meta.Labels).String(), ",", ", "))
+
+	pod := s.rel.Objects.Pod(victim.Deleted.By.Pod)
+	if pod == nil {
+		draft.Advise("Put the release's name into the name of the chart's own %s, so that the two are not one object.", victim.Kind)
+		draft.Propose(remedy.ShowObject(s.rel.Manifests.Get(victim.Ref)))
+		return draft
+	}
+	for _, query := range s.rel.HookQueries() {
+		if !slices.Contains(query.Hook.Pods, pod) || !query.Matches(victim) {
+			continue
+		}
+		term, alreadyLabelled := s.termForOwnObjects(query, victim)
+		draft.AddEvent(query.At, "%s searched for %s %s", query.Hook.Ref, query.Resource, cmp.Or(query.Selector, "--all"))
+		draft.Advise("In %s, select only the release's own objects, with %s.", query.Hook.Ref, term)
+		if !alreadyLabelled {
+			draft.AddAdvice("Give them that label.")
+		}
+		draft.Propose(remedy.NarrowSelector(pod.OriginManifest(), query.Labels, term))
+		return draft
+	}
+	draft.Advise("Have %s delete only what the release created.", pod.AuthoredRef()).Propose(remedy.ShowObject(pod.OriginManifest()))
+	return draft
+}
+
+// termForOwnObjects returns a term of a label selector that the release's objects meet
+// and the victim does not. It also reports whether those objects are known to have that label already.
+func (s harmSearch) termForOwnObjects(query *index.HookQuery, victim *index.Object) (term string, alreadyLabelled bool) {
+	for _, o := range s.rel.Objects.OfKind(kube.KindOf(query.Scope)) {
+		if !query.Matches(o) || analysis.WhyNotTheReleases(s.rel, o) != "" {
+			continue
+		}
+		key := remedy.ReleaseLabel(s.rel, o.Meta.Labels)
+		if key != "" && o.Meta.Labels[key] != victim.Meta.Labels[key] {
+			return remedy.TemplatedLabel(s.rel, key, o.Meta.Labels[key]), true
+		}
+	}
+	return remedy.InstanceLabel(s.rel), false
+}
+
+// deletedTogetherWith returns the Namespace, CRD or owner of an object that the uninstall deleted, or nil.
+func (s harmSearch) deletedTogetherWith(o *index.Object) *index.Object {
+	candidates := []*index.Object{namespaceOf(s.rel, o), crdOf(s.rel, o)}
+	if o.Parent == "" || o.Party == record.PartyUser {
+		for _, owner := range o.Meta.OwnerReferences {
+			candidates = append(candidates, s.rel.Objects.ByUID(string(owner.UID)))
+		}
+	}
+	for _, candidate := range candidates {
+		wentInUninstall := candidate != nil && candidate.End().After(s.uninstall.Start)
+		if wentInUninstall && (s.rel.Owns(candidate) || s.rel.IsActor(candidate.Deleted.By)) {
+			return candidate
+		}
+	}
+	return nil
+}
+
+// cascaded returns the draft for an object that the control plane deleted together with another.
+func (s harmSearch) cascaded(victim, cause *index.Object, whose string) *finding.Draft {
+	draft := finding.New(s.rel, victim.Ref)
+	draft.Describe("cascaded", "It went with %s, which %s deleted, but it %s.", cause.Ref, describe.Actor(s.rel, cause.Deleted.By),
+		whose)
+	draft.AddDeletionOf(cause)
+	draft.AddEvent(victim.End(), "it was deleted in turn")
+	if cause.Manifest != nil && cause.Deleted.By.User == record.UserInstaller && s.rel.Environment.Traits.HonoursKeep {
+		draft.Advise("Keep %s on uninstall.", cause.Ref).Propose(remedy.Keep(cause.Manifest))
+	} else {
+		draft.Advise("Do not delete %s while others depend on it.", cause.Ref)
+	}
+	return draft
+}
+
+// changed returns the draft for an object that the uninstall changed, or nil.
+func (s harmSearch) changed(o *index.Object, whose string) *finding.Draft {
+	write, fields := analysis.ChangedByUninstall(s.rel, o, s.uninstall)
+	if len(fields) == 0 {
+		return nil
+	}
+	writer := describe.Actor(s.rel, write.By)
+	draft := finding.New(s.rel, o.Ref).Describe("changed", "%s changed it, but it %s.", writer, whose)
+	draft.AddEvent(write.At, "%s changed its %s", writer, prose.ShortList(fields))
+	draft.Advise("Have %s change only what the release created.", writer)
+	draft.Propose(remedy.ShowObject(analysis.ManifestOfActor(s.rel, write.By)))
+	return draft
+}
+
+// lostUserData returns a draft for each CRD and Namespace that went with the release,
+// unless one of the given drafts already reports the loss of an object under it.
+func (s harmSearch) lostUserData(reported []*finding.Draft) []*finding.Draft {
+	if !s.rel.Environment.Traits.HonoursKeep {
+		return nil
+	}
+	var drafts []*finding.Draft
+	for _, container := range slices.Concat(s.rel.Objects.OfKind(kube.CRD), s.rel.Objects.OfKind(kube.Namespace)) {
+		deletedByUninstall := s.rel.Owns(container) && container.End().After(s.uninstall.Start) && s.rel.IsActor(container.Deleted.By)
+		isDeleteHook := container.IsHook() && container.Created.At.After(s.uninstall.Start)
+		reportsContents := func(draft *finding.Draft) bool {
+			return ownContainerOf(s.rel, s.rel.Objects.ByUID(draft.Where.UID)) == container
+		}
+		if deletedByUninstall && !isDeleteHook && !slices.ContainsFunc(reported, reportsContents) {
+			drafts = append(drafts, takesUserData(s.rel, container))
+		}
+	}
+	return drafts
+}
+
+func takesUserData(rel *index.Release, container *index.Object) *finding.Draft {
+	draft := finding.New(rel, container.Ref)
+	draft.Severity = finding.Warning
+	draft.Where.UID = container.UID
+	contents := "everything that users have put there"
+	kind := "Namespace"
+	if container.Is(kube.CRD) {
+		contents = "every such object that users have made, in every namespace"
+		kind = "CRD"
+	}
+	draft.Describe("takes-user-data", "The uninstall deletes this %s, and with it %s.", kind, contents)
+	draft.AddDeletion(container)
+	for _, lost := range rel.Objects.All {
+		if lost.Party == record.PartyBystander && !lost.End().IsZero() && ownContainerOf(rel, lost) == container {
+			draft.AddEvent(lost.End(), "a user's %s went with it", lost.Ref)
+		}
+	}
+	if pod := rel.Objects.Pod(container.Deleted.By.Pod); pod != nil {
+		draft.Culprit = pod.AuthoredRef()
+		draft.Advise("Have %s delete it only if the values ask for that.", pod.AuthoredRef())
+		draft.Propose(remedy.ShowObject(pod.OriginManifest()))
+	} else {
+		draft.Advise("Give it the keep policy, `%s: keep`.", kube.KeepAnnotation).Propose(remedy.Keep(container.Manifest))
+	}
+	return draft
+}
+
+// deletedForeignNamespaces finds the hooks that try to delete a Namespace which nothing in this run created.
+func deletedForeignNamespaces(rel *index.Release) []*finding.Draft {
+	var drafts []*finding.Draft
+	for _, hook := range rel.Hooks {
+		for _, request := range hook.Requests() {
+			target := rel.Kinds.Target(request)
+			missedNamespace := request.Verb == "delete" && request.Code == http.StatusNotFound && kube.KindOf(target) == kube.Namespace
+			if !missedNamespace || rel.Manifests.Get(target) != nil || len(rel.Objects.AllNamed(target)) > 0 {
+				continue
+			}
+			draft := finding.ForHook(rel, hook)
+			draft.Severity = finding.Warning
+			draft.Describe("foreign-namespace", "It deletes %s, which nothing in the release makes. "+
+				"Wherever that exists it is someone else's, and goes with all that is in it.", target)
+			draft.AddEvent(request.At, "404 %s", describe.Request(request))
+			draft.Advise("Delete only the release's own objects, and leave %s alone.", remedy.TemplatedName(rel, request.Name))
+			draft.Propose(remedy.ShowName(hook.Manifest, request.Name))
+			drafts = append(drafts, draft)
+		}
+	}
+	return drafts
+}

@@ -1,0 +1,62 @@
+package leftovers
+
+import (
+	"slices"
+
+	"k8s.io/apimachinery/pkg/labels"
+
+	"github.com/lifecycle/lifecycle/internal/judge/finding"
+	"github.com/lifecycle/lifecycle/internal/judge/remedy"
+	"github.com/lifecycle/lifecycle/internal/model/index"
+)
+
+// blameSelector reports whether a delete hook searched for a surviving object with a label selector that misses it.
+// If so, it adds the labels that differ and the advice to the draft.
+func blameSelector(rel *index.Release, draft *finding.Draft, o *index.Object) bool {
+	query, unmet := nearestMiss(rel, o)
+	if query == nil {
+		return false
+	}
+	hook := query.Hook
+	draft.AddSentence("The selector of %s misses it.", hook.Ref)
+	draft.AddEvent(query.At, "%s searched for %s", hook.Ref, query.Selector)
+	for _, requirement := range unmet {
+		if value, has := o.Meta.Labels[requirement.Key()]; has {
+			draft.AddFact("it has %s=%s, not %s", requirement.Key(), value, requirement.String())
+		} else {
+			draft.AddFact("it has no label %s; its labels are {%s}", requirement.Key(), labels.Set(o.Meta.Labels))
+		}
+	}
+
+	key := unmet[0].Key()
+	if _, has := o.Meta.Labels[key]; !has {
+		key = remedy.ReleaseLabel(rel, o.Meta.Labels)
+	}
+	// A hook that found other objects with this selector still needs it.
+	if key == "" || len(unmet) > 1 || !rel.FoundNothingToDelete(query) {
+		draft.Advise("Give it the labels that %s selects, or have the hook select its labels too.", hook.Ref)
+		draft.Propose(remedy.ShowSelector(hook.Manifest, unmet[0]))
+		return true
+	}
+	term := remedy.TemplatedLabel(rel, key, o.Meta.Labels[key])
+	draft.Advise("In %s, select %s.", hook.Ref, term).Propose(remedy.ReplaceInSelector(hook.Manifest, unmet[0], term))
+	return true
+}
+
+// nearestMiss returns the query of a delete hook that came nearest to matching an object, and the
+// requirements of its selector that the object does not meet. The query is nil if no hook searched there.
+func nearestMiss(rel *index.Release, o *index.Object) (nearest *index.HookQuery, unmet labels.Requirements) {
+	isMet := func(requirement labels.Requirement) bool { return requirement.Matches(labels.Set(o.Meta.Labels)) }
+	for _, query := range rel.HookQueries() {
+		if !query.InScope(o) || query.Matches(o) || !slices.Contains(rel.HooksAllowedToDelete(o), query.Hook) {
+			continue
+		}
+		requirements, _ := query.Labels.Requirements()
+		requirements = slices.DeleteFunc(slices.Clone(requirements), isMet)
+		if nearest == nil || len(requirements) < len(unmet) {
+			nearest = query
+			unmet = requirements
+		}
+	}
+	return nearest, unmet
+}

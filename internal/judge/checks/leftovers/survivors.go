@@ -1,0 +1,89 @@
+package leftovers
+
+import (
+	"slices"
+
+	"github.com/lifecycle/lifecycle/internal/judge/describe"
+	"github.com/lifecycle/lifecycle/internal/judge/finding"
+	"github.com/lifecycle/lifecycle/internal/judge/remedy"
+	"github.com/lifecycle/lifecycle/internal/model/catalog"
+	"github.com/lifecycle/lifecycle/internal/model/index"
+	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// eachSurvivor returns a check's Run function for the objects that outlived the release for one reason.
+// It starts each draft with the object's origin, and the given function adds the message and the advice.
+func eachSurvivor(
+	reason index.SurvivalReason, explain func(*index.Release, *index.Survivor, *finding.Draft),
+) func(*index.Release) []*finding.Draft {
+	return func(rel *index.Release) []*finding.Draft {
+		var drafts []*finding.Draft
+		for _, survivor := range rel.Survivors()[reason] {
+			draft := newSurvivorDraft(rel, survivor.Object)
+			explain(rel, survivor, draft)
+			if len(survivor.Dependents) > 0 {
+				draft.AddFact("with it: %s", describe.Objects(survivor.Dependents))
+			}
+			drafts = append(drafts, draft)
+		}
+		return drafts
+	}
+}
+
+func newSurvivorDraft(rel *index.Release, o *index.Object) *finding.Draft {
+	draft := finding.New(rel, o.Ref)
+	draft.Survivor = o
+	draft.Where.UID = o.UID
+	if o.Manifest != nil {
+		draft.Object = rel.Manifests.InstalledRef(o.Manifest)
+		draft.About = describe.Hook(o.Manifest)
+	}
+	if origin := o.OriginManifest(); origin != nil {
+		draft.Source = origin.Source
+	}
+	draft.AddEvent(o.Created.At, "created: %s", describe.Origin(o))
+	return draft
+}
+
+// allowItToStay says how to keep the data of an object that the advice would delete.
+const allowItToStay = `To keep what it holds, say that it stays with an "allow" entry.`
+
+// describeNotRendered gives a draft the message for an object that the scenario created, or that was created at run time.
+func describeNotRendered(rel *index.Release, draft *finding.Draft, o *index.Object) {
+	if o.Party == record.PartyUser {
+		draft.Describe("after-install", "The scenario says that the uninstall removes it, but nothing did.")
+	} else {
+		draft.Describe("run-time", "It was made at run time, so %s does not know of it.", describe.Installer(rel))
+	}
+}
+
+// blameDeleteHook reports whether a delete hook was meant to remove a surviving object and was denied or failed.
+// If so, it makes that hook's findings the draft's suspects, and advises fixing the hook.
+func blameDeleteHook(rel *index.Release, draft *finding.Draft, o *index.Object) bool {
+	resource := rel.Kinds.Resource(o.Ref)
+	inOtherNamespace := func(r *record.Request) bool { return r.Resource == resource && r.Namespace != o.Namespace }
+	// A denied watch only keeps kubectl from waiting, and not from deleting.
+	preventsDeletion := func(denial *index.Denial) bool { return denial.Resource == resource && denial.Verb != "watch" }
+	for _, hook := range rel.Hooks {
+		if !hook.RanInUninstall() {
+			continue
+		}
+		if slices.ContainsFunc(hook.Requests(), inOtherNamespace) {
+			draft.Suspect(hook.Ref, catalog.WrongNamespace)
+		}
+		denied := slices.ContainsFunc(rel.Denials().ByWorkload[hook.Ref], preventsDeletion)
+		if denied || hook.FailedItsPhase() && rel.RBAC().May(hook.ServiceAccount(), o.Ref, "delete", "deletecollection") {
+			draft.SuspectPodFailure(hook.Ref)
+			draft.Suspect(hook.Ref, catalog.FailedUninstall)
+			draft.Advise("Fix %s, the hook that should remove it.", hook.Ref).Propose(remedy.ShowObject(hook.Manifest))
+			return true
+		}
+	}
+	return false
+}
+
+func isLeaderElectionLock(o *index.Object) bool {
+	_, annotated := o.Meta.Annotations["control-plane.alpha.kubernetes.io/leader"]
+	return annotated || o.Is(kube.Lease)
+}

@@ -1,0 +1,2 @@
+// Package names holds the checks of the names that a chart gives its objects.
+package names

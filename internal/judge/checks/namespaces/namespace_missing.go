@@ -1,0 +1,80 @@
+package namespaces
+
+import (
+	"github.com/lifecycle/lifecycle/internal/judge/checks"
+	"github.com/lifecycle/lifecycle/internal/judge/finding"
+	"github.com/lifecycle/lifecycle/internal/judge/remedy"
+	"github.com/lifecycle/lifecycle/internal/model/index"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+var _ = checks.Define(checks.Definition{
+	Name:    "namespace-missing",
+	Summary: "A namespaced object renders without metadata.namespace.",
+	Doc: `
+"helm install" puts such an object in the release's namespace. "helm template | kubectl apply" puts it in whichever
+namespace the context has. If other objects do name the release's namespace, the release is split in two: a ServiceAccount
+lands in one namespace while its binding names the other, and its pods have no permissions.
+
+It is an error when the installer is "template", or when that splits the release and the installer is neither Flux nor Argo
+CD. Otherwise it is a warning, as it always is for hooks.
+
+Not a fault: cluster-scoped kinds, custom ones included, and test hooks.
+
+To fix it, set "namespace: {{ .Release.Namespace }}" on every namespaced object, in subcharts too.`,
+	Run: func(rel *index.Release) []*finding.Draft {
+		placed := firstWithReleaseNamespace(rel)
+		var drafts []*finding.Draft
+		for _, m := range rel.Manifests.All {
+			// Whether a stand-in CRD is namespaced is only a guess.
+			if m.Namespaced && m.Namespace == "" && !rel.HasStandInCRD(m.Ref) {
+				drafts = append(drafts, withoutNamespace(rel, m, placed))
+			}
+		}
+		return drafts
+	},
+})
+
+// firstWithReleaseNamespace returns an ordinary object that names the release's namespace, or nil.
+func firstWithReleaseNamespace(rel *index.Release) *record.Manifest {
+	for _, m := range rel.Manifests.All {
+		if m.Namespaced && m.Hook == nil && m.Namespace == rel.Namespace {
+			return m
+		}
+	}
+	return nil
+}
+
+// withoutNamespace returns the draft for an object without a namespace. Placed is an object that has the release's, or nil.
+func withoutNamespace(rel *index.Release, m, placed *record.Manifest) *finding.Draft {
+	draft := finding.ForManifest(rel, m)
+	draft.Source = m.Source
+	splitsRelease := m.Hook == nil && placed != nil
+	if splitsRelease {
+		draft.Describe("splits-release",
+			"It has no metadata.namespace while other objects do, so kubectl apply splits the release over two namespaces.")
+	} else {
+		draft.Describe("unset", "It has no metadata.namespace, so kubectl apply puts it in the context's namespace.")
+	}
+	// Whoever tests with Flux or Argo CD also installs with it, and both give each object the release's namespace.
+	traits := rel.Environment.Traits
+	isError := splitsRelease && !traits.Reconciles || m.Hook == nil && !traits.DefaultsNamespace
+	if !isError {
+		draft.Severity = finding.Warning
+	}
+
+	o := rel.Objects.Latest(draft.Object)
+	if o != nil {
+		draft.Where.UID = o.UID
+	}
+	switch {
+	case o != nil && o.Namespace != rel.Namespace:
+		draft.AddEvent(o.Created.At, "created in namespace %s, not in %s", o.Namespace, rel.Namespace)
+	case placed != nil:
+		draft.AddFact("rendered without a namespace, while %s has %s", placed.Ref, placed.Namespace)
+	default:
+		draft.AddFact("rendered without a namespace")
+	}
+	draft.Advise("Set metadata.namespace to %s.", remedy.ReleaseNamespace(rel)).Propose(remedy.AddNamespace(m))
+	return draft
+}

@@ -1,0 +1,157 @@
+package finding
+
+import (
+	"cmp"
+	"strings"
+
+	"github.com/lifecycle/lifecycle/internal/judge/describe"
+	"github.com/lifecycle/lifecycle/internal/judge/remedy"
+	"github.com/lifecycle/lifecycle/internal/model/catalog"
+	"github.com/lifecycle/lifecycle/internal/model/index"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// Draft is a finding while it is being judged. A check creates it and describes the fault.
+// Later steps relate it to other findings and to gaps, by its Properties and never by its text.
+// The fields that Finding also has mean the same there.
+type Draft struct {
+	// Release is the release whose object and files the finding names.
+	Release *index.Release
+	// JudgedRelease is the release that the check ran on. It differs from Release
+	// only for a fault of an operator under "requires".
+	JudgedRelease *index.Release
+	// Check is the row of the check that reported the fault.
+	Check catalog.Check
+	ID    ID
+
+	Code         string
+	Detail       string
+	Severity     Severity
+	Object       record.Ref
+	About        string
+	Source       record.Source
+	Where        Where
+	DestroysData bool
+	Withheld     string
+	Probe        record.Probe
+	Allowed      string
+	Expected     bool
+
+	Properties
+	// Suspects are the findings that would explain this one if they exist, the likeliest first.
+	Suspects []Suspect
+	// Cause is the first suspect that was found, or nil.
+	Cause *Draft
+
+	sentences []string
+	evidence  []string
+	advice    []string
+	intents   []remedy.Intent
+	// editsWithdrawn is set when the intents only locate the finding, since their edits would do harm.
+	editsWithdrawn bool
+}
+
+// Suspect describes a finding that may exist, by its object and by the role of its check.
+type Suspect struct {
+	Object record.Ref
+	Role   catalog.Role
+}
+
+// New starts a draft of an error about an object, located at the object's template if it has one.
+func New(rel *index.Release, object record.Ref) *Draft {
+	d := &Draft{Release: rel, Severity: Error, Object: object}
+	if m := rel.Manifests.Get(object); m != nil {
+		d.Source = m.Source
+		d.About = describe.Hook(m)
+	}
+	return d
+}
+
+// ForManifest starts a draft of an error that a manifest proves by itself, whatever happened in the run.
+func ForManifest(rel *index.Release, m *record.Manifest) *Draft {
+	d := New(rel, rel.Manifests.InstalledRef(m))
+	d.ProvenByManifests = true
+	return d
+}
+
+// ForHook starts a draft of an error about one run of a hook.
+func ForHook(rel *index.Release, hook *index.HookRun) *Draft {
+	d := New(rel, hook.Ref)
+	d.Hook = hook
+	d.Source = hook.Manifest.Source
+	d.About = describe.Hook(hook.Manifest)
+	if hook.Object != nil {
+		d.Where.UID = hook.Object.UID
+	}
+	return d
+}
+
+// Identify records which check reported the draft and which release it ran on, and gives the draft its ID.
+func (d *Draft) Identify(check catalog.Check, judged *index.Release) {
+	d.Check = check
+	d.JudgedRelease = judged
+	d.ID = ID{Check: check.Name, Release: judged.Portable(d.Release.Name), Object: judged.PortableRef(d.Object)}
+}
+
+// Key returns the key that the finished finding will have.
+func (d *Draft) Key() Key { return Finding{ID: d.ID, Code: d.Code, Detail: d.Detail}.Key() }
+
+// HasRole reports whether the check that reported the draft has any of the given roles.
+func (d *Draft) HasRole(roles catalog.Role) bool { return d.Check.Role.Has(roles) }
+
+// Weight is the rank of the draft's severity, or 0 if the scenario allows or expects it.
+func (d *Draft) Weight() int {
+	if d.Allowed != "" || d.Expected {
+		return 0
+	}
+	return d.Severity.Rank()
+}
+
+// Suspect says that a finding about an object would explain this one. The roles are given with the likeliest first.
+func (d *Draft) Suspect(object record.Ref, roles ...catalog.Role) {
+	for _, role := range roles {
+		d.Suspects = append(d.Suspects, Suspect{Object: object, Role: role})
+	}
+}
+
+// SuspectPodFailure suspects every finding that would have kept a Job or a workload from doing its work.
+func (d *Draft) SuspectPodFailure(workload record.Ref) {
+	d.Suspect(workload, catalog.MissingServiceAccount, catalog.MissingDependency, catalog.DeniedRequest, catalog.FailedHook)
+}
+
+// Finish returns the finding, with the proposed changes turned into edits.
+func (d *Draft) Finish() Finding {
+	fix := remedy.Resolve(d.Release, d.intents)
+	if d.editsWithdrawn {
+		fix = remedy.Fix{Source: fix.Source}
+	}
+	advice := strings.Join(d.advice, " ")
+	found := Finding{
+		ID:           d.ID,
+		Check:        d.Check.Name,
+		Code:         d.Code,
+		Detail:       d.Detail,
+		Severity:     d.Severity,
+		Object:       d.Object,
+		About:        d.About,
+		Message:      d.Message(),
+		Evidence:     append([]string{}, d.evidence...),
+		Fix:          strings.Join(append([]string{advice}, fix.Preview...), "\n"),
+		Advice:       advice,
+		DestroysData: d.DestroysData,
+		Withheld:     cmp.Or(d.Withheld, fix.Withheld),
+		Source:       cmp.Or(fix.Source, d.Source),
+		Probe:        d.Probe,
+		Where:        d.Where,
+		Allowed:      d.Allowed,
+		Expected:     d.Expected,
+	}
+	for _, edit := range fix.Edits {
+		found.Edits = append(found.Edits, Edit(edit))
+	}
+	if d.Cause != nil {
+		found.Cause = d.Cause.ID
+		found.CausedBy = d.Cause.Check.Name + " " + d.Cause.Object.String()
+	}
+	return found
+}

@@ -1,0 +1,76 @@
+package gaps
+
+import (
+	"slices"
+
+	"github.com/lifecycle/lifecycle/internal/judge/describe"
+	"github.com/lifecycle/lifecycle/internal/judge/finding"
+	"github.com/lifecycle/lifecycle/internal/model/catalog"
+	"github.com/lifecycle/lifecycle/internal/model/index"
+	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// clusterLimits returns the gaps that come from what the test cluster lacks or had not yet done.
+func clusterLimits(rel *index.Release) []*Gap {
+	var all []*Gap
+	if !rel.Environment.Audit && len(rel.Phases) > 0 {
+		all = append(all, newGap(catalog.NoAuditLog, noObject, "There is no audit log. Denials were read from the pods' logs, "+
+			"so a silent one was missed, and who created or deleted an object is not always known."))
+	}
+	if request := rel.Denials().Unmapped; request != nil {
+		gap := newGap(catalog.OwnerNotJudged, noObject,
+			"The API server did not yet know a new CRD, and refused a %s that names it as an owner.", describe.Request(request))
+		gap.Blocking = true
+		gap.mayCause = func(draft *finding.Draft) bool { return draft.Phase != nil }
+		all = append(all, gap)
+	}
+	return slices.Concat(all, uncalledWebhooks(rel), missingOperators(rel), unfinishedRemovals(rel))
+}
+
+// uncalledWebhooks returns a gap for each webhook or APIService whose Service the API server cannot reach.
+func uncalledWebhooks(rel *index.Release) []*Gap {
+	if rel.Environment.Capabilities.ServiceNetwork {
+		return nil
+	}
+	var all []*Gap
+	for _, o := range rel.Objects.All {
+		if rel.Owns(o) && len(kube.BackendServices(o.Ref, o.State)) > 0 {
+			all = append(all, newGap(catalog.WebhookNotCalled, o.Ref,
+				"%s names a backend that was never called: the embedded cluster has no Service network.", o))
+		}
+	}
+	return all
+}
+
+// missingOperators returns a gap for each stand-in CRD, whose real operator would have created objects and
+// released finalizers. The harness has recorded the stand-ins already, so these gaps are hidden until they matter.
+func missingOperators(rel *index.Release) []*Gap {
+	var all []*Gap
+	for _, crd := range rel.Objects.OfKind(kube.CRD) {
+		if crd.Party != record.PartyHarness {
+			continue
+		}
+		inUse := slices.ContainsFunc(rel.Instances(crd), func(o *index.Object) bool { return o.Party != record.PartyRequired })
+		gap := newGap(catalog.NoOperatorBehindStandIn, noObject, "Nothing runs behind the stand-in for %s.", crd.Name)
+		gap.hidden = true
+		gap.mayCause = func(draft *finding.Draft) bool {
+			return inUse && draft.Awaited != nil || draft.IsStuckOnFinalizer() && rel.Kinds.CRDOf(draft.Object) == crd.Ref
+		}
+		all = append(all, gap)
+	}
+	return all
+}
+
+// unfinishedRemovals returns a gap for each object that the control plane was still removing at the end.
+func unfinishedRemovals(rel *index.Release) []*Gap {
+	if probe, _ := catalog.ProbeNamed(rel.Probe); !probe.JudgesRole(catalog.SurvivingObject) {
+		return nil
+	}
+	var all []*Gap
+	for _, survivor := range rel.Survivors()[index.StillTerminating] {
+		all = append(all, newGap(catalog.RemovalNotSeen, survivor.Ref,
+			"%s was still being removed by the control plane when the recording ended.", survivor.Ref))
+	}
+	return all
+}

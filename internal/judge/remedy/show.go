@@ -1,0 +1,50 @@
+package remedy
+
+import (
+	"strings"
+
+	"github.com/lifecycle/lifecycle/internal/judge/remedy/edit"
+	"github.com/lifecycle/lifecycle/internal/model/index"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// The intents in this file edit nothing. They point at the place where the chart's author should look.
+
+// noLine stands for a line that was not found. A change at it points at the object as a whole.
+const noLine = -1
+
+// ShowObject points at an object's template.
+func ShowObject(m *record.Manifest) Intent {
+	return inTemplate(m, func(t edit.Template) edit.Change { return t.Place(noLine) })
+}
+
+// ShowField points at a field, which is given as a path from the top of the object.
+func ShowField(m *record.Manifest, path ...string) Intent {
+	return inTemplate(m, func(t edit.Template) edit.Change { return t.Place(t.Path(path...)) })
+}
+
+// ShowAnnotation points at an annotation.
+func ShowAnnotation(m *record.Manifest, key string) Intent {
+	return inTemplate(m, func(t edit.Template) edit.Change { return t.Place(t.Annotation(key)) })
+}
+
+// ShowText points at the first line that holds a text. Of several texts, it takes the one that comes last in the template.
+func ShowText(m *record.Manifest, texts ...string) Intent {
+	return inTemplate(m, func(t edit.Template) edit.Change {
+		line := noLine
+		for _, text := range texts {
+			line = max(line, t.Find(text))
+		}
+		return t.Place(line)
+	})
+}
+
+// ShowName points at the first line that names another object. The template may take the start of that name from the release's.
+func ShowName(m *record.Manifest, name string) Intent {
+	return Intent{func(rel *index.Release) []edit.Change {
+		return ShowText(m, strings.TrimPrefix(name, rel.Name)).changes(rel)
+	}}
+}
+
+// ShowContainer points at a container of a workload.
+func ShowContainer(m *record.Manifest, name string) Intent { return ShowText(m, "name: "+name) }
