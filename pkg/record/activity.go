@@ -2,9 +2,9 @@ package record
 
 import "time"
 
-// Request is an entry of the audit log. A recording holds, in order of time,
-// every resource request of the parties' pods, the installer's writes, and the
-// control plane's refused writes in the lifecycle's namespaces.
+// Request is a request to the API server, as the audit log shows it. A recording holds, in order of time,
+// every resource request of the lifecycle's pods, the installer's writes, and the control plane's
+// refused writes in the lifecycle's namespaces.
 type Request struct {
 	At          time.Time `json:"at"`
 	By          Actor     `json:"by"`
@@ -12,14 +12,15 @@ type Request struct {
 	Group       string    `json:"group,omitempty"`
 	Resource    string    `json:"resource"`
 	Subresource string    `json:"subresource,omitempty"`
-	// Namespace is empty for a request at cluster scope, a Namespace's own included.
+	// Namespace is empty for a request at cluster scope. That includes a request for a Namespace.
 	Namespace string `json:"namespace,omitempty"`
 	Name      string `json:"name,omitempty"`
 	// Selector is the label selector of a list, watch or deletecollection.
 	Selector string `json:"selector,omitempty"`
-	// Fields is its field selector.
+	// Fields is the field selector of such a request.
 	Fields string `json:"fields,omitempty"`
-	Code   int    `json:"code"`
+	// Code is the HTTP status of the response.
+	Code int `json:"code"`
 	// Message is the API server's reason for a refusal.
 	Message string `json:"message,omitempty"`
 	// Admission is set for a 403 that RBAC allowed and admission then refused.
@@ -31,7 +32,7 @@ type Request struct {
 
 // Event is a Kubernetes Event about a recorded object.
 type Event struct {
-	// At and Last are when it was first and last seen.
+	// At and Last are when the recorder first and last saw the Event.
 	At      time.Time `json:"at"`
 	Last    time.Time `json:"last,omitzero"`
 	Count   int       `json:"count,omitempty"`
@@ -45,26 +46,26 @@ type Event struct {
 // Mode says whether a container's own program ran.
 type Mode string
 
-// A container that ran from its own image has no mode.
+// The modes. A container that ran from its own image has the empty mode.
 const (
-	ModeToolbox   Mode = "toolbox"   // its command ran in the toolbox, for want of its image
-	ModeSimulated Mode = "simulated" // nothing ran
+	ModeToolbox   Mode = "toolbox"   // its image was not available, so its command ran in lifecycle's toolbox image
+	ModeSimulated Mode = "simulated" // nothing ran, and only its status was reported
 )
 
-// Container is one attempt of one container that started or failed to start.
-// One that only ever waited shows in its Pod's state alone.
+// Container is one run of a container that started or failed to start. Each restart is another run.
+// A container that never left the waiting state appears only in the state of its Pod.
 type Container struct {
 	// Pod is the UID of its pod.
 	Pod  string `json:"pod"`
 	Name string `json:"name"`
 	// Init is set for init containers, native sidecars included.
 	Init bool `json:"init,omitempty"`
-	// Attempt is the restart count.
+	// Attempt is the number of earlier runs of the container.
 	Attempt int    `json:"attempt,omitempty"`
 	Image   string `json:"image"`
 	Mode    Mode   `json:"mode,omitempty"`
-	// Started and Finished are when its status was first seen to say so, which
-	// is a little after the fact. Finished is zero if it never did.
+	// Started and Finished are when the recorder first saw that in the pod's status, which
+	// is a little after it happened. Finished is zero if the container never finished.
 	Started  time.Time `json:"started,omitzero"`
 	Finished time.Time `json:"finished,omitzero"`
 	ExitCode int       `json:"exitCode,omitempty"`
@@ -81,6 +82,6 @@ type Container struct {
 type Line struct {
 	At   time.Time `json:"at,omitzero"`
 	Text string    `json:"text"`
-	// Cut is set on a marker that stands for this many bytes left out.
+	// Cut is set if the line is only a marker for a part of the log that was left out. It is that part's size in bytes.
 	Cut int64 `json:"cut,omitempty"`
 }

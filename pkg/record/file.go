@@ -19,8 +19,8 @@ func Write(w io.Writer, r *Recording) error {
 	return encoder.Encode(r)
 }
 
-// Read reads what Write wrote, in this or any earlier release. It refuses a
-// newer format, and more than 256 MiB.
+// Read reads a recording that this or any earlier release of lifecycle wrote.
+// It refuses a newer format, and a recording of more than 256 MiB.
 func Read(from io.Reader) (*Recording, error) {
 	data, err := io.ReadAll(io.LimitReader(from, maxSize+1))
 	if err != nil {
@@ -29,17 +29,18 @@ func Read(from io.Reader) (*Recording, error) {
 	if len(data) > maxSize {
 		return nil, fmt.Errorf("the recording is larger than the limit of %d MiB", maxSize>>20)
 	}
-	data = bytes.TrimPrefix(data, []byte("\ufeff"))
+	data = bytes.TrimPrefix(data, []byte("\ufeff")) // a byte order mark, which some editors add
 
-	// A newer format may not fit today's types, so its version is the better
-	// explanation. Unmarshal fills in all that does fit.
+	// A newer format may not fit today's types. Unmarshal still fills in the
+	// version then, and that explains the failure better than its error does.
 	var r Recording
 	err = json.Unmarshal(data, &r)
 	switch {
 	case r.Version > Version:
-		return nil, fmt.Errorf("the recording has format version %d, and this lifecycle reads up to %d: upgrade lifecycle", r.Version, Version)
+		return nil, fmt.Errorf("the recording has format version %d, and this lifecycle reads up to %d: upgrade lifecycle",
+			r.Version, Version)
 	case err != nil:
-		return nil, fmt.Errorf("not a recording: %w", withLine(data, err))
+		return nil, fmt.Errorf("not a recording: %w", withLineNumber(data, err))
 	case r.Version < 1 || r.Scenario == "":
 		return nil, errors.New(`not a recording: it lacks "version" or "scenario"`)
 	case slices.Contains(r.Probes, nil):
@@ -48,7 +49,8 @@ func Read(from io.Reader) (*Recording, error) {
 	return &r, nil
 }
 
-func withLine(data []byte, err error) error {
+// withLineNumber adds the line to a syntax error in JSON.
+func withLineNumber(data []byte, err error) error {
 	var syntax *json.SyntaxError
 	if !errors.As(err, &syntax) {
 		return err

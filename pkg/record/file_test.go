@@ -51,7 +51,8 @@ func TestVersion1OpensWhole(t *testing.T) {
 	for _, f := range result.Findings {
 		found = append(found, fmt.Sprint(f.Severity, " ", f.Check, " ", f.Object))
 	}
-	if diff := cmp.Diff([]string{"error rbac-denied Job/shop-cleanup", "error hook-log Job/shop-cleanup"}, found); diff != "" || !result.Reproduced {
+	wantFindings := []string{"error rbac-denied Job/shop-cleanup", "error hook-log Job/shop-cleanup"}
+	if diff := cmp.Diff(wantFindings, found); diff != "" || !result.Reproduced {
 		t.Errorf("reproduced = %v; findings (-want +got):\n%s", result.Reproduced, diff)
 	}
 }
@@ -78,9 +79,11 @@ func TestReadRefuses(t *testing.T) {
 // Whatever Read accepts can be judged.
 func FuzzRead(f *testing.F) {
 	f.Add(readSample(f))
-	f.Add([]byte(`{"version":1,"scenario":"a","objects":[{"kind":"Pod","uid":"1","parent":"1","link":"owner","party":"release","state":[]}]}`))
+	f.Add([]byte(`{"version":1,"scenario":"a",
+		"objects":[{"kind":"Pod","uid":"1","parent":"1","link":"owner","party":"release","state":[]}]}`))
 	f.Add([]byte(`{"version":1,"scenario":"a","containers":[{"pod":"none","log":[{"text":"error: x"}]}],"probes":[{"probe":"?"}]}`))
-	f.Add([]byte(`{"version":1,"scenario":"a","objects":[{"kind":"Secret","uid":"1","party":"release"}],"containers":[{"pod":"1"}]}`))
+	f.Add([]byte(`{"version":1,"scenario":"a",
+		"objects":[{"kind":"Secret","uid":"1","party":"release"}],"containers":[{"pod":"1"}]}`))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		r, err := record.Read(bytes.NewReader(data))
 		if err == nil && assert.Judge(r, assert.Error).Verdict == "" {

@@ -16,19 +16,20 @@ type Ref struct {
 // String returns "Kind/name".
 func (r Ref) String() string { return r.Kind + "/" + r.Name }
 
-// Party says whose an object or a request is: where its chain of origin ends.
+// Party says who an object or a request belongs to. An object belongs to the party that created
+// it, or that created the first object in its chain of parents: a Deployment's pod is the release's.
 type Party string
 
-// The parties to a lifecycle. A control-plane component's request has none.
+// The parties. A request from a component of the control plane has none.
 const (
 	PartyRelease   Party = "release"   // the release under test, or one of Recording.Stack
 	PartyNeighbour Party = "neighbour" // one of Recording.Neighbours
-	PartyRequired  Party = "required"  // from "requires"
-	PartyUser      Party = "user"      // from "afterInstall", or a test's live step
-	PartyBystander Party = "bystander" // planted by the harness; belongs to nobody
-	PartyPlanted   Party = "planted"   // made up by the harness, for a hook that found nothing
+	PartyRequired  Party = "required"  // from the scenario's "requires"
+	PartyUser      Party = "user"      // from the scenario's "afterInstall", or a Go test's BeforeUninstall
+	PartyBystander Party = "bystander" // created by the harness to see whether the release harms unrelated objects
+	PartyPlanted   Party = "planted"   // created by the harness for a hook that had found nothing to act on
 	PartyHarness   Party = "harness"   // the namespaces, stand-in CRDs and Helm's release Secrets
-	PartyCluster   Party = "cluster"   // there beforehand, or the control plane's own
+	PartyCluster   Party = "cluster"   // there before the lifecycle, or the control plane's own
 )
 
 // Fate is what a scenario says must become of an "afterInstall" object.
@@ -36,51 +37,51 @@ type Fate string
 
 // The fates.
 const (
-	FateRemoved      Fate = "removed"       // by the uninstall
-	FateKept         Fate = "kept"          // must survive the uninstall
-	FateAny          Fate = "any"           // it is a guess, and may stay or go
-	FateDeletedFirst Fate = "deleted-first" // by the user, before the uninstall
+	FateRemoved      Fate = "removed"       // the uninstall must remove it
+	FateKept         Fate = "kept"          // it must survive the uninstall
+	FateAny          Fate = "any"           // it may stay or go, since the harness only guessed at it
+	FateDeletedFirst Fate = "deleted-first" // the user deletes it before the uninstall
 )
 
 // Link says how an object came from its parent.
 type Link string
 
-// The links of a chain of origin.
+// The links between an object and its parent.
 const (
 	LinkOwner         Link = "owner"          // the parent is in its ownerReferences
 	LinkCreator       Link = "creator"        // the parent, a Pod or else a ServiceAccount, created it
-	LinkClaimTemplate Link = "claim-template" // the parent StatefulSet's volumeClaimTemplates
-	LinkController    Link = "controller"     // a controller made it for the parent: a claim's volume, a Service's Endpoints
-	LinkNamespace     Link = "namespace"      // it comes with the parent Namespace
+	LinkClaimTemplate Link = "claim-template" // it is a PVC from the volumeClaimTemplates of the parent StatefulSet
+	LinkController    Link = "controller"     // a controller created it for the parent, as a PV for a PVC
+	LinkNamespace     Link = "namespace"      // Kubernetes creates it in every Namespace, which is its parent
 )
 
-// Object is one object's life under one UID.
+// Object is the history of one Kubernetes object. An object that is created again has a new UID, and so another Object.
 //
-// A recording holds all that was created for any party during the lifecycle,
-// but no Events (see Recording.Events) and nothing of other scenarios. Of what
-// was there beforehand it holds the Namespaces, the contents of the release's
-// namespace, and the roles and accounts that recorded bindings name. It also
-// holds whatever came, went or changed after the install began, whoever did
-// that: anywhere in the cluster, unless there is a gap of the kind GapShared.
+// A recording holds these objects, but no Events (see Recording.Events) and nothing of other scenarios:
+//   - Every object that was created for any party during the lifecycle.
+//   - Of those that existed before: the Namespaces, the objects in the release's namespace,
+//     and the roles and ServiceAccounts that recorded bindings name.
+//   - Every object that came, went or changed after the install began, whoever did that.
+//     This covers the whole cluster, unless the recording has a gap of the kind GapShared.
 type Object struct {
 	Ref
 	UID   string `json:"uid"`
 	Party Party  `json:"party"`
-	// Release is the Key of the release that it came from, where it came from one.
+	// Release is the Key of the release that the object came from, if any.
 	Release string `json:"release,omitempty"`
-	// Fate is set for PartyUser, and is inherited along the chain of origin.
+	// Fate is set for the objects of PartyUser. An object has the fate of its parent.
 	Fate Fate `json:"fate,omitempty"`
-	// Parent is the UID of the next object in the chain of origin. It is empty
-	// for what the installer or the harness created itself.
+	// Parent is the UID of the object that this one came from, and Link says how.
+	// Both are empty for an object that the installer or the harness created itself.
 	Parent string `json:"parent,omitempty"`
 	Link   Link   `json:"link,omitempty"`
 
-	// Created has the zero time for what was there beforehand.
+	// Created is zero for an object that existed before the lifecycle.
 	Created Act `json:"created,omitzero"`
-	// Changes are the writes by a party's installer or pods; not those of the
-	// control plane, nor to status.
+	// Changes are the writes by an installer or a pod of the lifecycle.
+	// Writes by the control plane and writes to the status are left out.
 	Changes []Act `json:"changes,omitempty"`
-	// Deleted is the first request to delete it; Gone is when it ceased to exist.
+	// Deleted is the first request to delete the object, and Gone is when it ceased to exist.
 	Deleted Act       `json:"deleted,omitzero"`
 	Gone    time.Time `json:"gone,omitzero"`
 
@@ -90,30 +91,30 @@ type Object struct {
 	State json.RawMessage `json:"state,omitempty"`
 	// Before is the state when the uninstall began, if it changed afterwards.
 	Before json.RawMessage `json:"before,omitempty"`
-	// Initial is the state before the install, of an object that was there by then
-	// and that ends in another state.
+	// Initial is the state when the install began, if the object existed by then and ends in another state.
 	Initial json.RawMessage `json:"initial,omitempty"`
 	// Unrestored are the differences between Initial and State that a party wrote.
 	Unrestored []Difference `json:"unrestored,omitempty"`
-	// Upgraded are the differences that an upgrade's installer wrote to a Secret's data or over
-	// what a pod had set, and that lasted. Each has the write that set Old.
+	// Upgraded are the lasting changes that the installer made in an upgrade, to a Secret's data or
+	// to a field that a pod had set. The Act of each is the earlier write that had set Old.
 	Upgraded []Difference `json:"upgraded,omitempty"`
 }
 
 // Difference is a field, or an item of a list, in which two states of an object differ.
 type Difference struct {
-	// Field is such as "spec.taints" or "metadata.labels[example.com/tier]".
+	// Field is a path, such as "spec.taints" or "metadata.labels[example.com/tier]".
 	Field string `json:"field"`
-	// Old and New are JSON, and empty for what is absent.
+	// Old and New are the values in JSON. One is empty if the field or the item is absent.
 	Old string `json:"old,omitempty"`
 	New string `json:"new,omitempty"`
+	// Act is the write that caused the difference.
 	Act
 }
 
-// Plant is an object that the harness made up, for a hook that had found none like it.
+// Plant is an object that the harness created for a hook that had looked for such objects and found none.
 type Plant struct {
 	Ref
-	// For is the name of that hook, and Phase the one in which it looked.
+	// For is the name of that hook, and Phase is the phase in which it looked.
 	For   string          `json:"for"`
 	Phase PhaseName       `json:"phase"`
 	Body  json.RawMessage `json:"body"`
@@ -125,14 +126,14 @@ func (o *Object) Decode(into any) error { return json.Unmarshal(o.State, into) }
 // Survived reports whether the object still existed when the recording ended.
 func (o *Object) Survived() bool { return o.Gone.IsZero() }
 
-// Act is something done to an object.
+// Act says when a write to an object happened, and who made it.
 type Act struct {
 	At time.Time `json:"at"`
-	// By is empty where no audit entry tells.
+	// By is empty if the audit log does not say.
 	By Actor `json:"by,omitzero"`
 }
 
-// Users that stand for lifecycle's own clients in Actor.User.
+// These values of Actor.User stand for lifecycle's own clients.
 const (
 	UserInstaller = "installer"
 	UserHarness   = "harness"
@@ -140,12 +141,13 @@ const (
 
 // Actor is who made a request.
 type Actor struct {
-	// User is such as "system:serviceaccount:NS:NAME", UserInstaller or UserHarness.
+	// User is a Kubernetes user such as "system:serviceaccount:NS:NAME", or else UserInstaller or UserHarness.
 	User  string `json:"user,omitempty"`
 	Party Party  `json:"party,omitempty"`
-	// Release is the Key of the release whose installer or pod it is.
+	// Release is the Key of the release whose installer or pod made the request.
 	Release string `json:"release,omitempty"`
 	// Pod is the UID of the pod whose token was used.
-	Pod   string `json:"pod,omitempty"`
+	Pod string `json:"pod,omitempty"`
+	// Agent is the User-Agent of the request.
 	Agent string `json:"agent,omitempty"`
 }

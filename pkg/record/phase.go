@@ -7,15 +7,15 @@ type PhaseName string
 
 // The phases, in the order in which they run.
 const (
-	PhasePrepare      PhaseName = "prepare" // the namespace, "requires" and the bystanders
+	PhasePrepare      PhaseName = "prepare" // the namespace, "requires" and the objects of PartyBystander
 	PhaseInstall      PhaseName = "install"
-	PhaseCronJobs     PhaseName = "cronJobs"  // only where the release has some
+	PhaseCronJobs     PhaseName = "cronJobs"  // only if the release has CronJobs
 	PhaseUpgrade      PhaseName = "upgrade"   // the upgrade and rollback probes only
 	PhaseRollback     PhaseName = "rollback"  // the rollback probe only
 	PhaseNeighbour    PhaseName = "neighbour" // the neighbour probe only, once for each neighbour
 	PhaseAfterInstall PhaseName = "afterInstall"
-	PhaseUninstall    PhaseName = "uninstall" // twice where a probe staged the first one's failure
-	PhaseSettle       PhaseName = "settle"
+	PhaseUninstall    PhaseName = "uninstall" // twice if a probe made the first one fail
+	PhaseSettle       PhaseName = "settle"    // the wait until nothing more is being deleted
 	PhaseReinstall    PhaseName = "reinstall" // the probes that install again, once for each name
 )
 
@@ -29,7 +29,7 @@ type Phase struct {
 	End       time.Time `json:"end"`
 	// Error is what the installer, or the step, said when it failed.
 	Error string `json:"error,omitempty"`
-	// Staged is set when a probe arranged the failure, which is then no fault.
+	// Staged is set if a probe caused the failure on purpose, so that it is not the chart's fault.
 	Staged bool `json:"staged,omitempty"`
 	// Stop is set when the harness ended a wait that could not succeed.
 	Stop *Stop `json:"stop,omitempty"`
@@ -45,7 +45,7 @@ type Stop struct {
 	Cause string `json:"cause"`
 }
 
-// Probe names a further lifecycle that provokes one kind of fault.
+// Probe names an additional lifecycle that is set up to provoke one kind of fault.
 type Probe string
 
 // The probes. docs/checks.md says what each does.
@@ -65,7 +65,7 @@ const (
 	ProbeWrongOrder         Probe = "wrong-order"
 )
 
-// The probes that need no asking: every run has them, where there is something to provoke.
+// These probes are not asked for. Every run has them, if the chart gives them something to provoke.
 const (
 	ProbePlanted    Probe = "planted"
 	ProbeAbsentType Probe = "absent-type"
@@ -74,7 +74,7 @@ const (
 // ProbeRepair is run only by "lifecycle fix", on a chart that it has edited.
 const ProbeRepair Probe = "repair"
 
-// Probes returns every probe that can be asked for, in the order in which they run.
+// Probes returns the probes that a user can ask for, in the order in which they run.
 func Probes() []Probe {
 	return []Probe{
 		ProbeReinstall, ProbeUpgrade, ProbeNeighbour, ProbeFailedInstall,

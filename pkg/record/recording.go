@@ -1,9 +1,10 @@
 // Package record defines the Recording: everything that was seen while one
-// scenario was installed and uninstalled, as plain, versioned data.
+// scenario was installed and uninstalled, as plain, versioned data. One such
+// install and uninstall is called a lifecycle.
 //
 // A recording holds no judgement. Package harness writes it and package assert
 // judges it, so one that is attached to a bug report can be judged again
-// anywhere. It holds no Secret data, token or kubeconfig.
+// anywhere. It holds no Secret data or kubeconfig, and passwords are masked in it.
 //
 // All times are on one clock. They come from the API server's audit log where
 // there is one, so they order events to the microsecond.
@@ -14,11 +15,11 @@ import "time"
 // Version is the format that Write produces and the newest that Read accepts.
 const Version = 1
 
-// Masked stands in a recording for a Secret's value.
+// Masked is what a recording has in the place of a password or another secret value.
 const Masked = "[masked]"
 
-// Recording is one lifecycle of one scenario. It ends when the uninstall has
-// settled, before the harness cleans up: an object that is not gone survived.
+// Recording is one lifecycle of one scenario. It ends when the uninstall has settled and
+// before the harness cleans up, so an object that still exists then has survived the uninstall.
 type Recording struct {
 	Version  int    `json:"version"`
 	Scenario string `json:"scenario"`
@@ -27,7 +28,7 @@ type Recording struct {
 	Report      string `json:"report,omitempty"`
 	// Skipped says why the scenario's "only" ruled this run out.
 	Skipped string `json:"skipped,omitempty"`
-	// Probe names the probe that this lifecycle ran; empty for the ordinary one.
+	// Probe names the probe that this lifecycle ran. It is empty for the ordinary lifecycle.
 	Probe Probe `json:"probe,omitempty"`
 
 	Environment Environment `json:"environment"`
@@ -38,12 +39,12 @@ type Recording struct {
 	Release Release `json:"release"`
 	// Neighbours are the further releases of the neighbour and reinstall probes.
 	Neighbours []Release `json:"neighbours,omitempty"`
-	// Stack are the other releases that are judged: those that "releases" lists before
-	// Release, and those of the HelmReleases that any of them made.
+	// Stack holds the other releases under test: those that "releases" lists before
+	// Release, and those of the HelmReleases that any of them created.
 	Stack []Release `json:"stack,omitempty"`
-	// Required are those from "requires" whose pods were denied something.
+	// Required holds the releases from "requires" whose pods were denied a permission.
 	Required []Release `json:"required,omitempty"`
-	// RandomNamespaces are those whose names were made up for this lifecycle.
+	// RandomNamespaces are the namespaces whose names were generated for this lifecycle.
 	RandomNamespaces []string `json:"randomNamespaces,omitempty"`
 	// Planted are the objects of PartyPlanted, as they were created.
 	Planted []Plant `json:"planted,omitempty"`
@@ -90,22 +91,21 @@ type Environment struct {
 	Helm       string `json:"helm,omitempty"`
 	// Installer is "helm", "flux", "argocd", "template" or "manifests".
 	Installer string `json:"installer,omitempty"`
-	// Audit is set when Requests come from the audit log. Without it they are
-	// only the installer's own.
+	// Audit is set if Requests come from the audit log. Otherwise they are only the installer's own writes.
 	Audit bool `json:"audit,omitempty"`
 	// FellBack is set when workloads were simulated although the user never
-	// chose that: "auto" took embedded and the scenario has no "workloads" key.
+	// chose that: "--cluster auto" picked the embedded cluster, and the scenario has no "workloads" key.
 	FellBack bool `json:"fellBack,omitempty"`
 	// DiskFull is set when a node's disk was seen to be full.
 	DiskFull bool `json:"diskFull,omitempty"`
-	// Capabilities are the cluster's and Traits the installer's. The first release recorded neither.
+	// Capabilities are the cluster's and Traits the installer's. Recordings of lifecycle's first release have neither.
 	Capabilities Capabilities `json:"capabilities,omitzero"`
 	Traits       Traits       `json:"traits,omitzero"`
 }
 
 // Capabilities say what a cluster can do.
 type Capabilities struct {
-	// Known tells a cluster that can do none of this from one that never said.
+	// Known is false in a recording that has no capabilities. The other fields then mean nothing.
 	Known bool `json:"known"`
 	// ServiceNetwork is set when pods and the API server reach Services.
 	ServiceNetwork bool `json:"serviceNetwork,omitempty"`
@@ -129,10 +129,10 @@ type Gap struct {
 	// Object is set when the gap is about one object.
 	Object  Ref    `json:"object,omitzero"`
 	Message string `json:"message"`
-	// Blocking is set when the cluster, the network or the recorder failed, so
-	// that neither a finding nor the lack of one can be trusted.
+	// Blocking is set if the cluster, the network or the recorder failed. Neither a finding
+	// nor the lack of one can then be trusted, so the run is inconclusive.
 	Blocking bool `json:"blocking,omitempty"`
-	// Allowed is, in a judged result, the reason of the "allow" entry that matched.
+	// Allowed is set only in a judged result. It is the reason of the "allow" entry that matched.
 	Allowed string `json:"allowed,omitempty"`
 }
 
@@ -145,15 +145,15 @@ const (
 	GapUnwatched    GapKind = "not-watched"     // some objects or changes could not be seen
 	GapShared       GapKind = "shared-cluster"  // others used the cluster, so not every change in it is recorded
 	GapOrigin       GapKind = "unknown-origin"  // an object stayed, and may be the release's
-	GapStandIn      GapKind = "stand-in"        // a CRD was a stand-in
-	GapClusterPart  GapKind = "stand-in-part"   // a class or a node's label was a stand-in
+	GapStandIn      GapKind = "stand-in"        // a missing CRD was replaced by one with no schema or controller
+	GapClusterPart  GapKind = "stand-in-part"   // a missing class or node label was made up
 	GapIdle         GapKind = "not-exercised"   // a hook found nothing to act on
-	GapNotProvoked  GapKind = "not-provoked"    // a probe or a disturbance was left out
+	GapNotProvoked  GapKind = "not-provoked"    // a probe, or a fault to inject, was left out
 	GapRemains      GapKind = "earlier-remains" // an earlier lifecycle could not be cleaned up
 	GapNotInstalled GapKind = "not-installed"   // a release that is declared was not installed
 )
 
-// Policy is the scenario's say in how its findings are judged.
+// Policy holds the scenario's settings for judging its findings.
 type Policy struct {
 	// Severity overrides a check's severity, by check name.
 	Severity map[string]string `json:"severity,omitempty"`
@@ -172,8 +172,8 @@ type Rule struct {
 	Message string `json:"message,omitempty"`
 	// Reason says why the finding is accepted.
 	Reason string `json:"reason,omitempty"`
-	// Release keeps it to the findings of one release of a stack.
+	// Release limits the rule to the findings of one release of a stack.
 	Release string `json:"release,omitempty"`
-	// Gap, in the place of Check, has an "allow" entry match gaps of that kind.
+	// Gap is set instead of Check in an "allow" entry that matches the gaps of one kind.
 	Gap string `json:"gap,omitempty"`
 }

@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// Release is what was installed, as it was rendered.
+// Release is one installed chart or set of plain manifests, with the objects that it rendered.
 type Release struct {
 	Name      string `json:"name"`
 	Namespace string `json:"namespace"`
@@ -18,10 +18,10 @@ type Release struct {
 	// root of its git repository (or else to the working directory). It is empty
 	// for a packaged or remote chart.
 	Dir string `json:"dir,omitempty"`
-	// Installer and Traits are set where they are not the Environment's.
+	// Installer and Traits are set only if they differ from those of the Environment.
 	Installer string `json:"installer,omitempty"`
 	Traits    Traits `json:"traits,omitzero"`
-	// DeclaredBy is the HelmRelease that it is of, if another release made that.
+	// DeclaredBy is the HelmRelease that declares this release, if another release created that HelmRelease.
 	DeclaredBy Ref `json:"declaredBy,omitzero"`
 	// InstallHooksOff and UninstallHooksOff are set when the scenario or its
 	// installer keeps those hooks from running.
@@ -29,25 +29,24 @@ type Release struct {
 	UninstallHooksOff bool `json:"uninstallHooksOff,omitempty"`
 	// Cascade is "background", "foreground" or "orphan".
 	Cascade string `json:"cascade,omitempty"`
-	// NamespacesInValues are the namespaces that the manifests name and that
-	// also stand as a string in the values.
+	// NamespacesInValues are the namespaces that appear both in the manifests and as a string in the values.
 	NamespacesInValues []string `json:"namespacesInValues,omitempty"`
 
 	Manifests []Manifest `json:"manifests,omitempty"`
-	// Dropped are the objects that Helm rendered and left out, for a hook event that it does not know.
+	// Dropped are the objects that Helm rendered but does not install, because it does not know their hook event.
 	Dropped []Manifest `json:"dropped,omitempty"`
-	// Words are those in the manifests that hold the release's name.
+	// Words are the names and labels in the manifests that contain the release's name.
 	Words []Word `json:"words,omitempty"`
-	// RandomWords are the parts of the manifests' names that the next rendering makes up anew.
+	// RandomWords are the parts of the manifests' names that are different each time the chart is rendered.
 	RandomWords []string `json:"randomWords,omitempty"`
 	// Files holds the text of each Source.File, so that a fix can quote it.
 	Files map[string]string `json:"files,omitempty"`
 }
 
-// Key tells a release from the others on its cluster, as "NAMESPACE/NAME".
+// Key returns "NAMESPACE/NAME", which identifies the release on its cluster.
 func (r *Release) Key() string { return r.Namespace + "/" + r.Name }
 
-// Word is a name, or a label as "key=value", and what it is under another release name.
+// Word is a name, or a label as "key=value", with how it depends on the release's name.
 type Word struct {
 	Text string `json:"text"`
 	// Template is Text with "{{ .Release.Name }}" for the part that came from there. It
@@ -65,31 +64,28 @@ type Manifest struct {
 	Source     Source `json:"source,omitzero"`
 	// FromCRDs is set for the files in a chart's crds/ folder.
 	FromCRDs bool `json:"fromCRDs,omitempty"`
-	// Superseded is set for one that only the version before an upgrade had.
+	// Superseded is set for an object that only the chart's version before an upgrade had.
 	Superseded bool `json:"superseded,omitempty"`
 	// Generated are the keys of a Secret that come out differently in each rendering.
-	// They are known in a lifecycle with an upgrade.
+	// They are known only in a lifecycle with an upgrade.
 	Generated []string `json:"generated,omitempty"`
 	// UsedWithOtherValues is set when a workload that only other values render needs the
 	// object. That is looked for only where a repair would change how long the object lasts.
 	UsedWithOtherValues bool `json:"usedWithOtherValues,omitempty"`
-	// Body is the object as JSON, cut down like Object.State.
+	// Body is the object as JSON, with the same fields left out as in Object.State.
 	Body json.RawMessage `json:"body,omitempty"`
 }
 
-// Decode reads the manifest's body into a typed Kubernetes object.
-func (m *Manifest) Decode(into any) error { return json.Unmarshal(m.Body, into) }
-
-// Hook holds a manifest's hook annotations as its installer reads them, in Helm's words.
+// Hook holds a manifest's hook annotations as its installer reads them, translated into Helm's terms.
 type Hook struct {
 	// Events are such as "pre-delete" and "test".
 	Events []string `json:"events"`
 	Weight int      `json:"weight,omitempty"`
-	// DeletePolicies are as written; with none, Helm takes before-hook-creation.
+	// DeletePolicies are as the chart wrote them. If there are none, Helm uses before-hook-creation.
 	DeletePolicies []string `json:"deletePolicies,omitempty"`
 }
 
-// On reports whether the hook runs at any of the events. A nil Hook never does.
+// On reports whether the hook runs at any of the events. It is false for a nil Hook.
 func (h *Hook) On(events ...string) bool {
 	return h != nil && slices.ContainsFunc(events, func(e string) bool { return slices.Contains(h.Events, e) })
 }
