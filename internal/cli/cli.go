@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/lifecycle/lifecycle/internal/record/redact"
 	"github.com/lifecycle/lifecycle/internal/sys/interrupt"
 	"github.com/lifecycle/lifecycle/internal/text/terminal"
 )
@@ -58,8 +59,8 @@ func say(w io.Writer, format string, args ...any) {
 	_, _ = fmt.Fprintln(w, terminal.Clean(strings.TrimRight(fmt.Sprintf(format, args...), "\n")))
 }
 
-// complain prints an error for the user.
-func complain(w io.Writer, err error) { say(w, "error: %v", err) }
+// complain prints an error for the user, without any password that its own text marks as one, as a URL does.
+func complain(w io.Writer, err error) { say(w, "error: %v", new(redact.Secrets).MaskError(err)) }
 
 func newRoot(streams Streams) *cobra.Command {
 	root := &cobra.Command{

@@ -8,6 +8,8 @@ import (
 
 	"github.com/sirupsen/logrus"
 	"k8s.io/klog/v2"
+
+	"github.com/lifecycle/lifecycle/internal/record/redact"
 )
 
 // connectKlog makes klog write through package log. Unlike klog, that may be redirected while others write to it.
@@ -19,6 +21,7 @@ func routeLibraryLogs(w io.Writer) {
 	if w == nil {
 		w = io.Discard
 	}
+	w = redact.NewWriter(w)
 	connectKlog()
 	log.SetOutput(w)
 	logrus.SetOutput(w)

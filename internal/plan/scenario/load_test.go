@@ -230,6 +230,9 @@ func TestBadArguments(t *testing.T) {
 		`--set replicas: key "replicas" has no value`: {
 			"shop", scenario.Overrides{Set: []string{"replicas"}},
 		},
+		`--set db.password=...: what follows a comma is not KEY=VALUE; write a comma within a value as \,`: {
+			"shop", scenario.Overrides{Set: []string{"db.password=blue,horse"}},
+		},
 		`unknown probe "neighbor"; did you mean "neighbour"?`: {
 			"shop", scenario.Overrides{Probes: []string{"neighbor"}},
 		},

@@ -2,6 +2,7 @@ package scenario
 
 import (
 	"fmt"
+	"strings"
 
 	"helm.sh/helm/v3/pkg/strvals"
 
@@ -22,15 +23,28 @@ func (f *flagLayer) applyValues(values map[string]any) error {
 	scenariofile.MergeValues(values, f.fileValues)
 	for _, set := range f.Set {
 		if err := strvals.ParseInto(set, values); err != nil {
-			return fmt.Errorf("--set %s: %w", set, err)
+			return fmt.Errorf("--set %w", setError(set, err))
 		}
 	}
 	for _, set := range f.SetString {
 		if err := strvals.ParseIntoString(set, values); err != nil {
-			return fmt.Errorf("--set-string %s: %w", set, err)
+			return fmt.Errorf("--set-string %w", setError(set, err))
 		}
 	}
 	return nil
+}
+
+// setError says which KEY=VALUE could not be parsed, and why. It leaves out the value, which may be a password.
+func setError(set string, err error) error {
+	key, value, hasValue := strings.Cut(set, "=")
+	if !hasValue {
+		return fmt.Errorf("%s: %w", set, err)
+	}
+	// Helm takes what follows a comma for the next key, and quotes it in its error.
+	if strings.Contains(value, ",") && strings.Contains(err.Error(), "has no value") {
+		return fmt.Errorf(`%s=...: what follows a comma is not KEY=VALUE; write a comma within a value as \,`, key)
+	}
+	return fmt.Errorf("%s=...: %w", key, err)
 }
 
 // mergeValues returns a copy of base with each layer's "valuesFiles", "values" and "set" applied in turn.
@@ -55,7 +69,7 @@ func (r *resolver) mergeValues(base map[string]any, layers ...scenariofile.Sourc
 		scenariofile.MergeValues(values, layer.Values)
 		for _, set := range layer.Set {
 			if err := strvals.ParseInto(set, values); err != nil {
-				r.noteError(r.wholeFile.Errorf("set %s: %w", set, err))
+				r.noteError(r.wholeFile.Errorf("set %w", setError(set, err)))
 			}
 		}
 	}

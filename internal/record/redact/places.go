@@ -60,6 +60,8 @@ var placePatterns = []placePattern{
 		`\b(?P<value>(?:gh[pos]_|github_pat_|gl(?:pat|rt)-|xox[abps]-|sk_(?:live|test)_|hvs\.)[\w-]{12,})`)),
 	ifRandom(patternOf("hooks.slack.com /api/webhooks/",
 		`(?:hooks\.slack\.com/services/\w+/\w+|/api/webhooks/\d+)/(?P<value>[\w-]+)`)),
+	// What the YAML parser quotes of a value that it cannot read, such as a password that begins with "*".
+	ifRandom(patternOf("anchor !!str", "(?:unknown anchor '|!!str `)(?P<value>[^'`]+)")),
 	// The hash of a password, as in a file of htpasswd.
 	patternOf("$2 $apr1$ $6$ $argon2", `(?P<value>\$(?:2[aby]|apr1|6|argon2id?)\$[\w./$=,+]{20,})`),
 	patternOf("identified", `(?i)\bidentified (?:with \w+ )?by +`+commandArgument),

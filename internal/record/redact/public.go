@@ -20,6 +20,8 @@ var vocabulary = strings.Fields(`
 	service account role node file directory data config local system user users group host port path version value
 	secret secrets password token login auth test retry sleep echo exit then else done while until bash curl
 	admin administrator root guest postgres postgresql mysql mariadb redis mongodb rabbitmq elastic minio
+	violates exceeded quota immutable ownership annotations webhook calling affinity taint tolerate nodes available
+	executable image pull serviceaccount permission permissions attempting grant held bound volume
 	from with that this when been does have into only`)
 
 // publicWords are the words that a recording shows anyway. Masking one would hide nothing, and would garble findings.
@@ -69,9 +71,11 @@ func (p *publicWords) addField(f field, value string) {
 		p.addNames(value)
 	case (f.name == "name" || f.name == "secretName" || f.class == referenceName) && objectName.MatchString(value):
 		p.addNames(value)
+	case strings.Contains(f.name, "helm.sh/") || strings.Contains(f.name, "argoproj.io/"): // such as a hook's delete policies
+		p.addOrdinary(value)
 	case !identifier.MatchString(value):
 	case f.inLabels, f.class == settingName, f.class == referenceName,
-		strings.HasSuffix(f.name, ".key"), f.name == "key", strings.Contains(f.name, "helm.sh/"):
+		strings.HasSuffix(f.name, ".key"), f.name == "key":
 		p.addOrdinary(value)
 	}
 }

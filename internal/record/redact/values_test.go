@@ -41,7 +41,7 @@ func recordingOf(manifest string, log ...string) *record.Recording {
 	return r
 }
 
-func asText(r *record.Recording) string { return string(must(json.Marshal(r))) }
+func asJSON(value any) string { return string(must(json.Marshal(value))) }
 
 // inFile returns a ConfigMap with a file.
 func inFile(text string) string {
@@ -97,7 +97,7 @@ func TestAPasswordInAnObjectIsMaskedEverywhere(t *testing.T) {
 		for _, place := range passwordPlaces {
 			r := recordingOf(strings.ReplaceAll(place, "PW", password), "error: "+password+" was refused")
 			new(Secrets).Mask(r)
-			if text := asText(r); strings.Contains(text, password) {
+			if text := asJSON(r); strings.Contains(text, password) {
 				t.Errorf("%q stays in %s", password, text)
 			}
 		}
@@ -140,7 +140,7 @@ func TestKeysAreKnownByTheirLooks(t *testing.T) {
 	} {
 		r := recordingOf(strings.ReplaceAll(place, "PW", key))
 		new(Secrets).Mask(r)
-		if text := asText(r); strings.Contains(text, key) {
+		if text := asJSON(r); strings.Contains(text, key) {
 			t.Errorf("the key stays in %s", text)
 		}
 	}
@@ -220,7 +220,7 @@ probe: curl --user {{ .Values.user }}:{{ ternary "a" "b" $token }} http://db
 	}
 	got := recording()
 	withValues(values).Mask(got)
-	if diff := cmp.Diff(asText(recording()), asText(got)); diff != "" {
+	if diff := cmp.Diff(asJSON(recording()), asJSON(got)); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 }
@@ -239,10 +239,11 @@ stringData: {code: "4821", port: "5432", config.yaml: "answer: blue-horse\npet: 
 
 func TestAPasswordThatOnlyALogShowsIsMasked(t *testing.T) {
 	for line, want := range map[string]string{
-		"+ PGPASSWORD=Xk29fmQp7 psql":      "+ PGPASSWORD=[masked] psql",
-		"Generated password: Xk29fmQp7":    "Generated password: [masked]",
-		`{"msg":"ok","token":"Xk29fmQp7"}`: `{"msg":"ok","token":"[masked]"}`,
-		"dial amqp://app:sesame@queue":     "dial amqp://app:[masked]@queue",
+		"+ PGPASSWORD=Xk29fmQp7 psql":           "+ PGPASSWORD=[masked] psql",
+		"Generated password: Xk29fmQp7":         "Generated password: [masked]",
+		`{"msg":"ok","token":"Xk29fmQp7"}`:      `{"msg":"ok","token":"[masked]"}`,
+		"unknown anchor 'Xk29fmQp7' referenced": "unknown anchor '[masked]' referenced",
+		"dial amqp://app:sesame@queue":          "dial amqp://app:[masked]@queue",
 	} {
 		if got := maskLine(&Secrets{}, line); got != want {
 			t.Errorf("%q became %q, want %q", line, got, want)
@@ -300,7 +301,7 @@ func TestAnErrorStillNamesTheChart(t *testing.T) {
 func TestAValueOfTheValuesIsNotTakenForTheNameOfASecret(t *testing.T) {
 	r := recordingOf(inFile("authorization:\n  credentials: blue-horse"))
 	withValues("config: {authorization: {credentials: blue-horse}}").Mask(r)
-	if text := asText(r); strings.Contains(text, "blue-horse") {
+	if text := asJSON(r); strings.Contains(text, "blue-horse") {
 		t.Errorf("the password stays in %s", text)
 	}
 }
