@@ -52,11 +52,9 @@ func (l *Locator) addDocument(t *Template, from, to int) {
 	var candidates []*candidate
 	var literals []string
 	for line := from; line < to; line++ {
-		content := t.Content(line)
-		match := matchIfContains(kindLine, content, "kind")
-		if match != nil && (match[2] != "" || match[1] == "" && HasAction(content)) {
-			found := &candidate{line: line, indent: len(match[1])}
-			l.byKind[match[2]] = append(l.byKind[match[2]], found)
+		if kind, indent, isKindLine := t.kindOn(line); isKindLine {
+			found := &candidate{line: line, indent: indent}
+			l.byKind[kind] = append(l.byKind[kind], found)
 			candidates = append(candidates, found)
 		}
 		if len(candidates) > 0 && candidates[0].nameTexts == nil {
@@ -67,6 +65,19 @@ func (l *Locator) addDocument(t *Template, from, to int) {
 	for _, found := range candidates {
 		found.literals = literals
 	}
+}
+
+// kindOn reads a "kind:" line. The kind is "" if actions decide it, which counts only where the line is not indented.
+func (t *Template) kindOn(line int) (kind string, indent int, ok bool) {
+	match := matchIfContains(kindLine, t.Content(line), "kind")
+	if match == nil {
+		return "", 0, false
+	}
+	kind, indent = match[2], len(match[1])
+	if strings.HasPrefix(t.lines[line], "kind:") && HasAction(t.lines[line]) {
+		return "", 0, true
+	}
+	return kind, indent, kind != ""
 }
 
 // readName notes what a line spells out of the candidate's name, if it is a "name:" line.
@@ -186,8 +197,11 @@ func (c *candidate) matchedBytesOfName(name string) int {
 		matched += len(text)
 	}
 	for _, text := range c.nameFormats {
+		if strings.Trim(text, "-.:") == "" { // a separator is in nearly every name
+			continue
+		}
 		found := bytesFoundIn(name, text)
-		if found == 0 && text != "" {
+		if found == 0 {
 			return -1
 		}
 		matched += found

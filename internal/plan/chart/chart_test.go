@@ -68,8 +68,8 @@ func TestLoadRefuses(t *testing.T) {
 	for want, text := range map[string]string{
 		"shop: a library chart cannot be installed":                                      "type: library",
 		"shop: dependency db in Chart.yaml: it has no repository, and charts/db is miss": "dependencies: [{name: db}]",
-		"shop: dependency shop in Chart.yaml: shop depends on itself":                    "dependencies: [{name: shop, repository: 'file://../shop'}]",
-		"shop: dependency db in Chart.yaml: lstat db":                                    "dependencies: [{name: db, repository: 'file://../db'}]",
+		"shop: dependency shop in Chart.yaml: shop depends on itself":                    localDependency("shop"),
+		"shop: dependency db in Chart.yaml: lstat db":                                    localDependency("db"),
 		"shop: cannot load Chart.yaml":                                                   "dependencies: [",
 	} {
 		testfiles.Tree{"shop/Chart.yaml": metadata("shop", text)}.Enter(t)
@@ -81,7 +81,8 @@ func TestLoadRefuses(t *testing.T) {
 
 func TestObjectsComeInHelmsOrderWithTheirLines(t *testing.T) {
 	r := shop(t, testfiles.Tree{
-		"shop/crds/widgets.yaml": "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\nmetadata: {name: widgets.x.io}\n" +
+		"shop/crds/widgets.yaml": "apiVersion: apiextensions.k8s.io/v1\nkind: CustomResourceDefinition\n" +
+			"metadata: {name: widgets.x.io}\n" +
 			"spec: {group: x.io, names: {kind: Widget}, versions: [{name: v1}]}",
 		"shop/templates/NOTES.txt":  "Not YAML: [",
 		"shop/templates/hooks.yaml": hook("c", 0) + "---\n" + hook("a", 10) + "---\n" + hook("b", 0),
@@ -100,7 +101,8 @@ func TestObjectsComeInHelmsOrderWithTheirLines(t *testing.T) {
 
 func TestSubcharts(t *testing.T) {
 	r := shop(t, testfiles.Tree{
-		"shop/Chart.yaml":       metadata("shop", "dependencies: [{name: db, version: 1.0.0, alias: store, condition: store.enabled, repository: 'file://../db'}]"),
+		"shop/Chart.yaml": metadata("shop",
+			"dependencies: [{name: db, version: 1.0.0, alias: store, condition: store.enabled, repository: 'file://../db'}]"),
 		"db/Chart.yaml":         metadata("db", ""),
 		"db/values.yaml":        "name: default",
 		"db/templates/map.yaml": configMap("{{ .Values.name }}"),
@@ -127,16 +129,32 @@ func TestSubcharts(t *testing.T) {
 func TestPrerenderRefusesOnlyWhatNoClusterWouldRender(t *testing.T) {
 	const lookup = `{{ (lookup "v1" "Secret" "here" "db").data.password }}`
 	for name, test := range map[string]struct{ template, other, want string }{
-		"a required value":          {template: "\n" + `{{ required "give a name" .Values.name }}`, want: "shop/templates/a.yaml:2: the chart does not render: give a name"},
-		"a syntax error":            {template: lookup + "{{ nope }}", want: `shop/templates/a.yaml:1: the chart does not render: function "nope" not defined`},
-		"an object with no name":    {template: "apiVersion: v1\nkind: ConfigMap", want: "shop/templates/a.yaml:1: the ConfigMap lacks metadata.name, or it is not a string (the line is that of the rendered object)"},
+		"a required value": {
+			template: "\n" + `{{ required "give a name" .Values.name }}`,
+			want:     "shop/templates/a.yaml:2: the chart does not render: give a name",
+		},
+		"a syntax error": {
+			template: lookup + "{{ nope }}",
+			want:     `shop/templates/a.yaml:1: the chart does not render: function "nope" not defined`,
+		},
+		"an object with no name": {
+			template: "apiVersion: v1\nkind: ConfigMap",
+			want: "shop/templates/a.yaml:1: the ConfigMap lacks metadata.name, or it is not a string " +
+				"(the line is that of the rendered object)",
+		},
 		"a lookup":                  {template: lookup},
 		"a lookup that is included": {template: `{{ include "password" . }}`, other: `{{ define "password" }}` + lookup + "{{ end }}"},
-		"a lookup elsewhere":        {template: `{{ fail "no" }}`, other: `{{ define "password" }}` + lookup + "{{ end }}", want: "shop/templates/a.yaml:1: the chart does not render: no"},
-		"a missing API":             {template: `{{ if not (.Capabilities.APIVersions.Has "x.io/v1") }}{{ fail "install x" }}{{ end }}`},
+		"a lookup elsewhere": {
+			template: `{{ fail "no" }}`, other: `{{ define "password" }}` + lookup + "{{ end }}",
+			want: "shop/templates/a.yaml:1: the chart does not render: no",
+		},
+		"a missing API": {
+			template: `{{ if not (.Capabilities.APIVersions.Has "x.io/v1") }}{{ fail "install x" }}{{ end }}`,
+		},
 	} {
 		t.Run(name, func(t *testing.T) {
-			set, err := shop(t, testfiles.Tree{"shop/templates/a.yaml": test.template, "shop/templates/_other.tpl": test.other}).Prerender("1.34.3")
+			files := testfiles.Tree{"shop/templates/a.yaml": test.template, "shop/templates/_other.tpl": test.other}
+			set, err := shop(t, files).Prerender("1.34.3")
 			if set != nil || (err == nil) != (test.want == "") || err != nil && err.Error() != test.want {
 				t.Errorf("got %v, %v; want the error %q", set, err, test.want)
 			}
@@ -163,7 +181,8 @@ func TestStrings(t *testing.T) {
 }
 
 func TestRandomWords(t *testing.T) {
-	r := shop(t, testfiles.Tree{"shop/templates/maps.yaml": configMap("fixed") + "---\n" + hook("seed-{{ randAlpha 9 | lower }}-job", 0) + "---\n" +
+	r := shop(t, testfiles.Tree{"shop/templates/maps.yaml": configMap("fixed") + "---\n" +
+		hook("seed-{{ randAlpha 9 | lower }}-job", 0) + "---\n" +
 		hook("drop-{{ .Release.Namespace | sha256sum | trunc 9 }}-job", 0)})
 	first, err := r.Prerender("1.34.3")
 	must(t, err)
@@ -174,4 +193,8 @@ func TestRandomWords(t *testing.T) {
 	if got := chart.RandomWords(first, second); !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
+}
+
+func localDependency(name string) string {
+	return "dependencies: [{name: " + name + ", repository: 'file://../" + name + "'}]"
 }

@@ -12,78 +12,82 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Words tells which of the words in a release's objects came from its name, by rendering
-// it under another. It returns nil where that takes a cluster.
+// This file learns about a chart by comparing two renders of it.
+
+// unlikelyName is a release name that no chart contains by chance.
+const unlikelyName = "zq7"
+
+// Words returns the words and labels in a release's objects that contain its name. By rendering the release under another
+// name, it finds out for each whether the name in it came from .Release.Name. It returns nil if rendering takes a cluster.
 func (r Release) Words(rendered *manifest.Set, kubernetes string) []record.Word {
-	// A chart may insist on how a release's name begins.
-	for _, name := range []string{"zq7", r.Release[:min(len(r.Release), kube.MaxReleaseName-3)] + "zq7"} {
+	if rendered == nil {
+		return nil
+	}
+	// The second name is for a chart that insists on how the name of a release begins.
+	prefix := r.Release[:min(len(r.Release), kube.MaxReleaseName-len(unlikelyName))]
+	for _, otherName := range []string{unlikelyName, prefix + unlikelyName} {
 		renamed := r
-		renamed.Release = name
+		renamed.Release = otherName
 		other, err := renamed.Prerender(kubernetes)
-		if err != nil || other == nil || rendered == nil {
+		if err != nil || other == nil {
 			continue
 		}
-		var all []record.Word
-		theirs := wordsIn(other)
+		var words []record.Word
+		otherWords := wordsIn(other)
 		for _, text := range slices.Sorted(maps.Keys(wordsIn(rendered))) {
-			if strings.Contains(text[strings.Index(text, "=")+1:], r.Release) {
-				all = append(all, record.Word{Text: text, Template: templateOf(text, r.Release, name, theirs)})
+			withoutLabelKey := text[strings.Index(text, "=")+1:]
+			if strings.Contains(withoutLabelKey, r.Release) {
+				words = append(words, record.Word{Text: text, Template: templateOf(text, r.Release, otherName, otherWords)})
 			}
 		}
-		return all
+		return words
 	}
 	return nil
 }
 
-func templateOf(text, name, otherName string, otherWords map[string]bool) string {
-	for at := range text {
-		if rest, ok := strings.CutPrefix(text[at:], name); ok && otherWords[text[:at]+otherName+rest] {
-			return text[:at] + "{{ .Release.Name }}" + rest
+// templateOf returns a word as a template would write it, given the words of a render under another release name.
+// It returns "" if that is not known, as for a word that a named template makes.
+func templateOf(word, name, otherName string, otherWords map[string]bool) string {
+	for at := range word {
+		if rest, ok := strings.CutPrefix(word[at:], name); ok && otherWords[word[:at]+otherName+rest] {
+			return word[:at] + "{{ .Release.Name }}" + rest
 		}
 	}
-	// "shop" may be both the chart's name and, by way of a helper, "zq7-shop".
-	key, value, isLabel := strings.Cut(text, "=")
-	if otherWords[text] && !otherWords[otherName+"-"+text] && (!isLabel || !otherWords[key+"="+otherName+"-"+value]) {
-		return text
+	// A word that both renders have is a literal, unless the other render also has it behind its name. The usual fullname
+	// helper does that: for the chart "shop", it gives "shop" in the release "shop", and "zq7-shop" in the release "zq7".
+	key, value, isLabel := strings.Cut(word, "=")
+	alsoPrefixed := otherWords[otherName+"-"+word] || isLabel && otherWords[key+"="+otherName+"-"+value]
+	if otherWords[word] && !alsoPrefixed {
+		return word
 	}
 	return ""
 }
 
-var word = regexp.MustCompile(`[a-z0-9][a-z0-9-]{0,252}`)
+var wordPattern = regexp.MustCompile(`[a-z0-9][a-z0-9-]{0,252}`)
 
+// wordsIn returns the words in a set's objects that could be names, and each label as "key=value". Of a Secret or a CRD,
+// it reads only the metadata.
 func wordsIn(set *manifest.Set) map[string]bool {
 	words := map[string]bool{}
-	var walk func(key string, value any)
-	walk = func(key string, value any) {
-		switch v := value.(type) {
-		case string:
-			for _, found := range word.FindAllString(v, -1) {
-				words[found] = true
-			}
-		case []any:
-			for _, item := range v {
-				walk(key, item)
-			}
-		case map[string]any:
-			for inner, item := range v {
-				if label, ok := item.(string); ok && key == "labels" {
-					words[inner+"="+label] = true
-				}
-				walk(inner, item)
-			}
+	collect := func(mappingKey, entryKey, text string) {
+		for _, word := range wordPattern.FindAllString(text, -1) {
+			words[word] = true
+		}
+		if mappingKey == "labels" {
+			words[entryKey+"="+text] = true
 		}
 	}
 	for _, doc := range set.Docs {
 		if kind := kube.ObjectKind(doc.Unstructured); kind == kube.Secret || kind == kube.CRD {
-			walk("", doc.Object["metadata"])
+			visitStrings("", doc.Object["metadata"], collect)
 		} else {
-			walk("", doc.Object)
+			visitStrings("", doc.Object, collect)
 		}
 	}
 	return words
 }
 
-// Generated returns, by the names of a release's Secrets, the keys that differ from one rendering to the next.
+// Generated returns the keys of a release's Secrets whose values differ from one render to the next, by the Secret's name.
 func (r Release) Generated(rendered *manifest.Set, kubernetes string) map[string][]string {
 	again, err := r.Prerender(kubernetes)
 	if err != nil || again == nil || rendered == nil || len(again.Docs) != len(rendered.Docs) {
@@ -91,10 +95,13 @@ func (r Release) Generated(rendered *manifest.Set, kubernetes string) map[string
 	}
 	keys := map[string][]string{}
 	for i, doc := range rendered.Docs {
+		if kube.ObjectKind(doc.Unstructured) != kube.Secret {
+			continue
+		}
 		for _, field := range []string{"data", "stringData"} {
 			values, _ := doc.Object[field].(map[string]any)
 			for _, key := range slices.Sorted(maps.Keys(values)) {
-				if kube.ObjectKind(doc.Unstructured) == kube.Secret && kube.Field(doc.Unstructured, field, key) != kube.Field(again.Docs[i].Unstructured, field, key) {
+				if kube.Field(doc.Unstructured, field, key) != kube.Field(again.Docs[i].Unstructured, field, key) {
 					keys[doc.GetName()] = append(keys[doc.GetName()], key)
 				}
 			}
@@ -103,26 +110,22 @@ func (r Release) Generated(rendered *manifest.Set, kubernetes string) map[string
 	return keys
 }
 
-// RandomWords returns the parts of the objects' names that differ in another rendering of the release.
-func RandomWords(rendered, other *manifest.Set) (words []string) {
+// RandomWords returns the parts of the objects' names that differ in another render of the same release.
+func RandomWords(rendered, other *manifest.Set) []string {
 	if other == nil {
 		return nil
 	}
-	onlyIn := func(a, b *manifest.Set) []manifest.Doc {
-		names := map[string]bool{}
-		for _, doc := range b.Docs {
-			names[doc.GetKind()+"/"+doc.GetName()] = true
-		}
-		return slices.DeleteFunc(slices.Clone(a.Docs), func(doc manifest.Doc) bool { return names[doc.GetKind()+"/"+doc.GetName()] })
-	}
-	twins := onlyIn(other, rendered)
-	for _, doc := range onlyIn(rendered, other) {
+	var words []string
+	renamed := docsOnlyIn(other, rendered)
+	for _, doc := range docsOnlyIn(rendered, other) {
+		// The same object in the other render is the one whose name differs in the fewest parts.
 		var fewest []string
-		for _, twin := range twins {
-			if twin.GetKind() != doc.GetKind() || twin.Source.File != doc.Source.File {
+		for _, candidate := range renamed {
+			if candidate.GetKind() != doc.GetKind() || candidate.Source.File != doc.Source.File {
 				continue
 			}
-			if differing := differingParts(doc.GetName(), twin.GetName()); differing != nil && (fewest == nil || len(differing) < len(fewest)) {
+			differing := differingParts(doc.GetName(), candidate.GetName())
+			if differing != nil && (fewest == nil || len(differing) < len(fewest)) {
 				fewest = differing
 			}
 		}
@@ -131,15 +134,28 @@ func RandomWords(rendered, other *manifest.Set) (words []string) {
 	return words
 }
 
-// differingParts returns nil unless the names have one form, as they do with random parts.
-func differingParts(name, other string) (differing []string) {
-	const shortest = 3 // below that, it is rather a revision or an index
-	ours, theirs := kube.NamePart.FindAllString(name, -1), kube.NamePart.FindAllString(other, -1)
-	if !slices.EqualFunc(ours, theirs, func(a, b string) bool { return a == b || len(a) == len(b) && len(a) >= shortest }) {
+// docsOnlyIn returns the objects of a set whose kind and name another set lacks.
+func docsOnlyIn(set, other *manifest.Set) []manifest.Doc {
+	id := func(doc manifest.Doc) string { return doc.GetKind() + "/" + doc.GetName() }
+	inOther := map[string]bool{}
+	for _, doc := range other.Docs {
+		inOther[id(doc)] = true
+	}
+	return slices.DeleteFunc(slices.Clone(set.Docs), func(doc manifest.Doc) bool { return inOther[id(doc)] })
+}
+
+// differingParts returns the parts of a name that differ in another. It returns nil unless the parts of both names have
+// the same lengths, as they do if only random parts differ.
+func differingParts(name, other string) []string {
+	const shortestRandomPart = 3 // a shorter one is more likely a revision or an index
+	parts, otherParts := kube.NamePart.FindAllString(name, -1), kube.NamePart.FindAllString(other, -1)
+	sameForm := func(a, b string) bool { return a == b || len(a) == len(b) && len(a) >= shortestRandomPart }
+	if !slices.EqualFunc(parts, otherParts, sameForm) {
 		return nil
 	}
-	for i, part := range ours {
-		if part != theirs[i] {
+	var differing []string
+	for i, part := range parts {
+		if part != otherParts[i] {
 			differing = append(differing, part)
 		}
 	}

@@ -17,7 +17,8 @@ apiVersion: v1
 kind: Secret
 metadata:
   name: shop-{{ .Release.Name }}
-  labels: {app: shop, release: {{ .Release.Name }}, chart: shop-token, full: {{ contains "shop" .Release.Name | ternary "" "zq7-" }}shop-db}
+  labels: {app: shop, release: {{ .Release.Name }}, chart: shop-token,
+    full: {{ contains "shop" .Release.Name | ternary "" "zq7-" }}shop-db}
 stringData: {fixed: shop-secret, password: x{{ randAlphaNum 12 }}}
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: bye, annotations: {helm.sh/hook: "pre-delete,post-uninstall"}}}
@@ -36,7 +37,8 @@ stringData: {fixed: shop-secret, password: x{{ randAlphaNum 12 }}}
 		got[word.Text] = word.Template
 	}
 	if diff := cmp.Diff(map[string]string{
-		"shop": "{{ .Release.Name }}", "shop-shop": "shop-{{ .Release.Name }}", "app=shop": "app=shop", "release=shop": "release={{ .Release.Name }}",
+		"shop": "{{ .Release.Name }}", "shop-shop": "shop-{{ .Release.Name }}",
+		"app=shop": "app=shop", "release=shop": "release={{ .Release.Name }}",
 		"shop-token": "shop-token", "chart=shop-token": "chart=shop-token", "shop-db": "", "full=shop-db": "",
 	}, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)

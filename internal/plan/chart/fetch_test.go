@@ -67,7 +67,8 @@ func serveRepository(t *testing.T, mishaps ...mishap) *httptest.Server {
 	t.Cleanup(server.Close)
 
 	home := t.TempDir()
-	testfiles.Tree{"repositories.yaml": fmt.Sprintf("repositories: [{name: private, url: %q, username: me, password: secret}]", server.URL)}.Write(t, home)
+	repositories := fmt.Sprintf("repositories: [{name: private, url: %q, username: me, password: secret}]", server.URL)
+	testfiles.Tree{"repositories.yaml": repositories}.Write(t, home)
 	t.Setenv("HELM_REPOSITORY_CONFIG", filepath.Join(home, "repositories.yaml"))
 	t.Setenv("HELM_CACHE_HOME", filepath.Join(os.DevNull, "cannot-be-written"))
 	t.Setenv("HELM_PLUGINS", filepath.Join(home, "plugins"))
@@ -124,7 +125,8 @@ func TestOnlyTheNetworksErrorsAreUnreachable(t *testing.T) {
 
 func TestEachAliasGetsItsVersion(t *testing.T) {
 	serveRepository(t)
-	const aliases = "dependencies: [{name: db, alias: old, version: 1.0.0, repository: '@private'}, {name: db, alias: new, version: ^2, repository: '@private'}]"
+	const aliases = "dependencies: [{name: db, alias: old, version: 1.0.0, repository: '@private'}, " +
+		"{name: db, alias: new, version: ^2, repository: '@private'}]"
 	for name, tree := range map[string]testfiles.Tree{
 		"none is there":         {},
 		"one is there":          {"shop/charts/db/Chart.yaml": metadata("db", "")},
@@ -151,7 +153,8 @@ func TestABusyRepositoryIsNotBadInput(t *testing.T) {
 	serveRepository(t, busy("index.yaml", 429, 1), busy("db-2", 502, 1), busy("db-1", 503, 100))
 	_, err := chart.Load(scenario.Chart{Ref: "private/db"})
 	must(t, err)
-	if _, err := chart.Load(scenario.Chart{Ref: "private/db", Version: "^1"}); !chart.Unreachable(err) || !strings.Contains(err.Error(), "503") {
+	_, err = chart.Load(scenario.Chart{Ref: "private/db", Version: "^1"})
+	if !chart.Unreachable(err) || !strings.Contains(err.Error(), "503") {
 		t.Errorf("got %v", err)
 	}
 }

@@ -10,20 +10,24 @@ import (
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 )
 
-// Helm4 returns a copy for the Helm 4 SDK.
+// Helm4 returns a copy of the chart for the Helm 4 SDK.
 func (c *Chart) Helm4() *chart4.Chart { return forHelm4(c.loaded) }
 
 func forHelm4(c *helmchart.Chart) *chart4.Chart {
-	files := func(from []*helmchart.File) (to []*common4.File) {
+	convertFiles := func(from []*helmchart.File) (to []*common4.File) {
 		for _, file := range from {
 			to = append(to, &common4.File{Name: file.Name, Data: file.Data})
 		}
 		return to
 	}
-	metadata, _ := json.Marshal(c.Metadata) // it was read from YAML, and both versions have the same keys
+	// The metadata has the same keys in both versions of Helm. It was read from YAML, so it can be marshalled.
+	metadata, _ := json.Marshal(c.Metadata)
 	converted := &chart4.Chart{
-		Metadata: kube.Decode[chart4.Metadata](metadata), Templates: files(c.Templates), Files: files(c.Files),
-		Values: CopyValues(c.Values), Schema: c.Schema,
+		Metadata:  kube.Decode[chart4.Metadata](metadata),
+		Templates: convertFiles(c.Templates),
+		Files:     convertFiles(c.Files),
+		Values:    CopyValues(c.Values),
+		Schema:    c.Schema,
 	}
 	for _, dependency := range c.Dependencies() {
 		converted.AddDependency(forHelm4(dependency))

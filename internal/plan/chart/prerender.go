@@ -3,57 +3,47 @@ package chart
 import (
 	"errors"
 	"maps"
-	"regexp"
 	"slices"
 	"strings"
 
 	"helm.sh/helm/v3/pkg/chartutil"
 	"helm.sh/helm/v3/pkg/engine"
 
+	"github.com/lifecycle/lifecycle/internal/model/gotemplate"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 )
 
-var (
-	quotedAPI   = regexp.MustCompile(`"([a-z0-9.-]+/v\d[a-z0-9]*(?:/\w+)?|v1/\w+)"`)
-	asksCluster = regexp.MustCompile(`\{\{[^}]*\blookup\s`)
-	callsOthers = regexp.MustCompile(`\{\{[^}]*\b(include|template|tpl)\s`)
-)
-
-// Prerender renders a release with no cluster, for a Kubernetes version. The set
-// is nil, with no error, where a failure may be due to the cluster's absence.
+// Prerender renders a release without a cluster, for a version of Kubernetes. If the chart fails to render for a reason
+// that a cluster might remove, it returns neither a set nor an error.
 func (r Release) Prerender(kubernetes string) (*manifest.Set, error) {
 	set, err := r.render(kubernetes, chartutil.DefaultVersionSet, engine.Render)
-	var failure RenderError
-	if !errors.As(err, &failure) || strings.HasPrefix(failure.original, "parse error") {
+	failure, isRenderError := errors.AsType[RenderError](err)
+	if !isRenderError || strings.HasPrefix(failure.helmMessage, "parse error") {
 		return set, err
 	}
-	files := templates(r.loaded)
-	apis := slices.Clone(chartutil.DefaultVersionSet)
-	for _, text := range files {
-		for _, m := range quotedAPI.FindAllStringSubmatch(text, -1) {
-			apis = append(apis, m[1])
-		}
-	}
-	_, withAllAPIs := r.render(kubernetes, apis, engine.Render)
-	if withAllAPIs == nil || withAllAPIs.Error() != err.Error() || mayNeedLookup(files, failure.original) {
+	texts := templateTexts(r.loaded)
+	_, errWithAllAPIs := r.render(kubernetes, slices.Concat(chartutil.DefaultVersionSet, quotedAPIs(texts)), engine.Render)
+	dependsOnAPIs := errWithAllAPIs == nil || errWithAllAPIs.Error() != err.Error()
+	if dependsOnAPIs || mayDependOnLookup(texts, failure) {
 		return nil, nil
 	}
 	return nil, err
 }
 
-// mayNeedLookup reports whether the templates that an error names call lookup,
-// themselves or perhaps through another.
-func mayNeedLookup(files map[string]string, message string) bool {
-	anywhere := mayLookUp(files)
-	for _, m := range place.FindAllStringSubmatch(message, -1) {
-		text, known := files[m[1]]
-		if anywhere && (!known || asksCluster.MatchString(text) || callsOthers.MatchString(text)) {
+// mayDependOnLookup reports whether one of the templates that an error names may call lookup, itself or through another.
+func mayDependOnLookup(texts map[string]string, failure RenderError) bool {
+	if !anyCallsLookup(texts) {
+		return false
+	}
+	for _, match := range templateInMessage.FindAllStringSubmatch(failure.helmMessage, -1) {
+		text, known := texts[match[1]]
+		if !known || len(gotemplate.FindCalls(text, "lookup", "include", "template", "tpl")) > 0 {
 			return true
 		}
 	}
 	return false
 }
 
-func mayLookUp(files map[string]string) bool {
-	return slices.ContainsFunc(slices.Collect(maps.Values(files)), asksCluster.MatchString)
+func anyCallsLookup(texts map[string]string) bool {
+	return slices.ContainsFunc(slices.Collect(maps.Values(texts)), gotemplate.CallsLookup)
 }

@@ -29,25 +29,30 @@ func pull(settings *cli.EnvSettings, ref, version string) (*helmchart.Chart, err
 	if err != nil {
 		return nil, err
 	}
-	user := &logins{helmFile: settings.RegistryConfig}
-	archive, err := pullFrom(user, address, version)
+	logins := &loginFinder{helmFile: settings.RegistryConfig}
+	archive, err := pullArchive(logins, address, version)
 	// As with Docker, a registry on this machine may do without TLS.
-	local := address.Hostname() == "localhost" || net.ParseIP(address.Hostname()).IsLoopback()
-	if local && errors.Is(err, http.ErrSchemeMismatch) {
-		archive, err = pullFrom(user, address, version, registry.ClientOptPlainHTTP())
+	isLocal := address.Hostname() == "localhost" || net.ParseIP(address.Hostname()).IsLoopback()
+	if isLocal && errors.Is(err, http.ErrSchemeMismatch) {
+		archive, err = pullArchive(logins, address, version, registry.ClientOptPlainHTTP())
 	}
-	if refused(err) && user.unread != nil {
-		return nil, download.UnavailableError{Cause: fmt.Errorf("%w; your login could not be read: %w", err, user.unread)}
-	} else if err != nil {
+	if isAuthError(err) && logins.readErr != nil {
+		return nil, download.UnavailableError{Cause: fmt.Errorf("%w; your login could not be read: %w", err, logins.readErr)}
+	}
+	if err != nil {
 		return nil, err
 	}
 	return loader.LoadArchive(bytes.NewReader(archive))
 }
 
-func pullFrom(user *logins, address *url.URL, version string, options ...registry.ClientOption) ([]byte, error) {
+func pullArchive(logins *loginFinder, address *url.URL, version string, options ...registry.ClientOption) ([]byte, error) {
 	web := &http.Client{Transport: download.NewTransport(nil, loader.MaxDecompressedChartSize)}
-	client, err := registry.NewClient(append(options, registry.ClientOptHTTPClient(web), registry.ClientOptCredentialsFile(os.DevNull),
-		registry.ClientOptAuthorizer(auth.Client{Client: web, Credential: user.find, Cache: auth.NewCache()}))...)
+	options = append(options,
+		registry.ClientOptHTTPClient(web),
+		registry.ClientOptCredentialsFile(os.DevNull),
+		registry.ClientOptAuthorizer(auth.Client{Client: web, Credential: logins.find, Cache: auth.NewCache()}),
+	)
+	client, err := registry.NewClient(options...)
 	if err != nil {
 		return nil, err
 	}
@@ -63,35 +68,40 @@ func pullFrom(user *logins, address *url.URL, version string, options ...registr
 	return result.Chart.Data, nil
 }
 
-func refused(err error) bool {
-	answer, ok := errors.AsType[*errcode.ErrorResponse](err)
-	return ok && (answer.StatusCode == http.StatusUnauthorized || answer.StatusCode == http.StatusForbidden) || errors.Is(err, auth.ErrBasicCredentialNotFound)
+// isAuthError reports whether a registry refused a request for its credentials, or for the lack of them.
+func isAuthError(err error) bool {
+	response, isResponse := errors.AsType[*errcode.ErrorResponse](err)
+	if isResponse && (response.StatusCode == http.StatusUnauthorized || response.StatusCode == http.StatusForbidden) {
+		return true
+	}
+	return errors.Is(err, auth.ErrBasicCredentialNotFound)
 }
 
-// logins are the user's, from Helm and else from Docker. One that cannot be read
-// counts as none, since a public chart needs none.
-type logins struct {
+// loginFinder finds the user's login for a registry, in Helm's configuration or else in Docker's. A login that cannot be
+// read counts as none, since a public chart needs none.
+type loginFinder struct {
 	helmFile string
 	mu       sync.Mutex
-	// unread says why, if so.
-	unread error
+	// readErr says why the last login could not be read, or is nil.
+	readErr error
 }
 
-func (l *logins) find(ctx context.Context, host string) (auth.Credential, error) {
+func (l *loginFinder) find(ctx context.Context, host string) (auth.Credential, error) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	options := credentials.StoreOptions{DetectDefaultNativeStore: true}
 	helm, helmErr := credentials.NewStore(l.helmFile, options)
-	docker, _ := credentials.NewStoreFromDocker(options) // as in Helm, which does without it then
-	l.unread = helmErr
+	docker, _ := credentials.NewStoreFromDocker(options) // like Helm, this ignores a Docker configuration that cannot be read
+	l.readErr = helmErr
 	for _, store := range []*credentials.DynamicStore{helm, docker} {
 		if store == nil {
 			continue
 		}
-		if login, err := credentials.Credential(store)(ctx, host); err != nil {
-			l.unread = fmt.Errorf("%s: %w", store.ConfigPath(), err)
+		login, err := credentials.Credential(store)(ctx, host)
+		if err != nil {
+			l.readErr = fmt.Errorf("%s: %w", store.ConfigPath(), err)
 		} else if login != auth.EmptyCredential {
-			l.unread = nil
+			l.readErr = nil
 			return login, nil
 		}
 	}

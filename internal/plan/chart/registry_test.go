@@ -27,7 +27,8 @@ func serveRegistry(t *testing.T, mishaps ...mishap) string {
 	back, front := httptest.NewServer(charts), httptest.NewServer(after(mishaps, charts))
 	defer back.Close()
 	t.Cleanup(front.Close)
-	file, err := chartutil.Save(&helmchart.Chart{Metadata: &helmchart.Metadata{APIVersion: "v2", Name: "db", Version: "1.0.0"}}, t.TempDir())
+	db := &helmchart.Chart{Metadata: &helmchart.Metadata{APIVersion: "v2", Name: "db", Version: "1.0.0"}}
+	file, err := chartutil.Save(db, t.TempDir())
 	must(t, err)
 	archive, err := os.ReadFile(file)
 	must(t, err)
@@ -70,10 +71,12 @@ func TestLoadFromARegistry(t *testing.T) {
 		want         string
 		unreachable  bool
 	}{
-		"a short outage":               {mishap: busy("/blobs/", 503, 1)},
-		"a rate limit":                 {mishap: busy("/tags/", 429, 100), want: "429 Too Many Requests", unreachable: true},
-		"public, with a stale helper":  {mishap: needsToken(true), helm: stale, docker: stale},
-		"private, with a stale helper": {mishap: needsToken(false), docker: stale, want: "docker-credential-long-gone", unreachable: true},
+		"a short outage":              {mishap: busy("/blobs/", 503, 1)},
+		"a rate limit":                {mishap: busy("/tags/", 429, 100), want: "429 Too Many Requests", unreachable: true},
+		"public, with a stale helper": {mishap: needsToken(true), helm: stale, docker: stale},
+		"private, with a stale helper": {
+			mishap: needsToken(false), docker: stale, want: "docker-credential-long-gone", unreachable: true,
+		},
 		"private, with Docker's login": {mishap: needsToken(false), helm: stale, docker: login},
 		"private, with Helm's login":   {mishap: needsToken(false), helm: login, docker: stale},
 		"public, with a broken file":   {mishap: needsToken(true), helm: "{", docker: "{"},
@@ -87,7 +90,8 @@ func TestLoadFromARegistry(t *testing.T) {
 			fill := strings.NewReplacer("HOST", strings.Split(address, "/")[2]).Replace
 			testfiles.Tree{"helm.json": fill(test.helm), "config.json": fill(test.docker)}.Write(t, home)
 			c, err := chart.Load(scenario.Chart{Ref: address})
-			if test.want == "" && (err != nil || c.Version() != "1.0.0") || !strings.Contains(fmt.Sprint(err), test.want) || chart.Unreachable(err) != test.unreachable {
+			failedUnexpectedly := test.want == "" && (err != nil || c.Version() != "1.0.0")
+			if failedUnexpectedly || !strings.Contains(fmt.Sprint(err), test.want) || chart.Unreachable(err) != test.unreachable {
 				t.Errorf("got %v (unreachable: %v), want %q", err, chart.Unreachable(err), test.want)
 			}
 		})

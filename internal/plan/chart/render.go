@@ -3,7 +3,6 @@ package chart
 import (
 	"fmt"
 	"maps"
-	"path"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -26,53 +25,75 @@ import (
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 )
 
-// Release is a chart with all that it is rendered for.
+// Release is a chart together with the name, the namespace and the values that it is rendered with.
 type Release struct {
 	*Chart
+	// Release is the name of the release.
 	Release   string
 	Namespace string
 	Values    map[string]any
-	// Upgrade renders it as the second revision.
+	// Upgrade renders the release as an upgrade to its second revision.
 	Upgrade bool
 }
 
-// Render renders a release as Helm would on that cluster once crds/ is installed. With no config,
-// lookup finds nothing. Absent are the types that lookup asked for and the cluster lacks, even with an error.
-func (r Release) Render(config *rest.Config, served discovery.DiscoveryInterface) (_ *manifest.Set, absent []schema.GroupVersionKind, _ error) {
-	version, err := served.ServerVersion()
+// Render renders a release as Helm would on a cluster, once the chart's crds/ folder is installed. If config is nil, lookup
+// finds nothing. It also returns the types that lookup asked for and the cluster does not serve, even with an error.
+func (r Release) Render(
+	config *rest.Config, cluster discovery.DiscoveryInterface,
+) (set *manifest.Set, unserved []schema.GroupVersionKind, err error) {
+	version, err := cluster.ServerVersion()
 	if err != nil {
 		return nil, nil, err
 	}
-	apis, err := action.GetVersionSet(served)
+	apis, err := action.GetVersionSet(cluster)
 	if err != nil {
 		return nil, nil, err
 	}
-	run, asked := engine.Render, &lookups{served: served}
-	if config != nil {
-		if asked.client, err = dynamic.NewForConfig(config); err != nil {
-			return nil, nil, err
-		}
-		run = func(c *helmchart.Chart, values chartutil.Values) (map[string]string, error) {
-			return engine.RenderWithClientProvider(c, values, asked)
-		}
+	if config == nil {
+		set, err = r.render(version.GitVersion, apis, engine.Render)
+		return set, nil, err
 	}
-	set, err := r.render(version.GitVersion, apis, run)
-	return set, asked.absent, err
+	client, err := dynamic.NewForConfig(config)
+	if err != nil {
+		return nil, nil, err
+	}
+	clients := &lookupClients{client: client, discovery: cluster}
+	set, err = r.render(version.GitVersion, apis, func(c *helmchart.Chart, values chartutil.Values) (map[string]string, error) {
+		return engine.RenderWithClientProvider(c, values, clients)
+	})
+	return set, clients.unserved, err
 }
 
-// CRDs returns the objects in the crds/ of the chart and its enabled subcharts.
+// CRDs returns the objects in the crds/ folders of the chart and its enabled subcharts.
 func (r Release) CRDs() (*manifest.Set, error) {
-	c, _, err := r.resolve()
+	c, _, err := r.resolveSubcharts()
 	if err != nil {
 		return nil, err
 	}
 	return r.newSet(c)
 }
 
-type renderer func(*helmchart.Chart, chartutil.Values) (map[string]string, error)
+// Stored returns the objects of a release that Helm has installed. They differ from those of another render wherever the
+// chart uses random values or the clock.
+func (r Release) Stored(stored *release.Release) (*manifest.Set, error) {
+	set, err := r.CRDs()
+	if err != nil {
+		return nil, err
+	}
+	var ordinary []releaseutil.Manifest
+	for _, text := range strings.Split("\n"+stored.Manifest, "\n---\n# Source: ")[1:] {
+		name, content, _ := strings.Cut(text, "\n")
+		ordinary = append(ordinary, releaseutil.Manifest{Name: name, Content: content})
+	}
+	return r.addRendered(set, ordinary, stored.Hooks)
+}
 
-func (r Release) render(kubernetes string, apis chartutil.VersionSet, run renderer) (*manifest.Set, error) {
-	c, values, err := r.resolve()
+// renderFunc executes a chart's templates, and returns the output of each by its path.
+type renderFunc func(*helmchart.Chart, chartutil.Values) (map[string]string, error)
+
+// render renders a release for a version of Kubernetes that serves some APIs.
+func (r Release) render(kubernetes string, apis chartutil.VersionSet, execute renderFunc) (*manifest.Set, error) {
+	c, values, err := r.resolveSubcharts()
 	if err != nil {
 		return nil, err
 	}
@@ -86,40 +107,40 @@ func (r Release) render(kubernetes string, apis chartutil.VersionSet, run render
 	}
 	capabilities := chartutil.DefaultCapabilities.Copy()
 	capabilities.KubeVersion = *version
-	capabilities.APIVersions = slices.Concat(apis, definedAPIs(set.Docs))
-	options := chartutil.ReleaseOptions{Name: r.Release, Namespace: r.Namespace, Revision: 1, IsInstall: true}
-	if r.Upgrade {
-		options.Revision, options.IsInstall, options.IsUpgrade = 2, false, true
-	}
-	top, err := chartutil.ToRenderValues(c, values, options, capabilities)
+	capabilities.APIVersions = slices.Concat(apis, apisDefinedBy(set.Docs))
+	root, err := chartutil.ToRenderValues(c, values, r.options(), capabilities)
 	if err != nil {
-		return nil, r.explain(err)
+		return nil, r.renderError(err)
 	}
-	files, err := run(c, top)
+	output, err := execute(c, root)
 	if err != nil {
-		return nil, r.explain(err)
+		return nil, r.renderError(err)
 	}
-	for name := range files {
-		if strings.HasSuffix(name, "NOTES.txt") {
-			delete(files, name)
-		}
-	}
-	hooks, ordinary, err := releaseutil.SortManifests(files, nil, releaseutil.InstallOrder)
+	maps.DeleteFunc(output, func(name, _ string) bool { return strings.HasSuffix(name, "NOTES.txt") })
+	hooks, ordinary, err := releaseutil.SortManifests(output, nil, releaseutil.InstallOrder)
 	if err != nil {
-		return nil, r.explain(err)
+		return nil, r.renderError(err)
 	}
-	set.Dropped = dropped(files, set.Files)
-	return r.fill(set, ordinary, hooks)
+	set.Dropped = hooksWithUnknownEvents(output, set.Files)
+	return r.addRendered(set, ordinary, hooks)
 }
 
-// dropped returns the rendered objects that SortManifests passes over.
-func dropped(rendered, templates map[string]string) []manifest.Doc {
+// options returns what templates see as .Release.
+func (r Release) options() chartutil.ReleaseOptions {
+	if r.Upgrade {
+		return chartutil.ReleaseOptions{Name: r.Release, Namespace: r.Namespace, Revision: 2, IsUpgrade: true}
+	}
+	return chartutil.ReleaseOptions{Name: r.Release, Namespace: r.Namespace, Revision: 1, IsInstall: true}
+}
+
+// hooksWithUnknownEvents returns the rendered objects that Helm drops because it does not know one of their hook events.
+func hooksWithUnknownEvents(output, templates map[string]string) []manifest.Doc {
 	set := manifest.Set{Files: templates}
-	for _, name := range slices.Sorted(maps.Keys(rendered)) {
-		if !strings.Contains(rendered[name], kube.HookAnnotation) {
+	for _, name := range slices.Sorted(maps.Keys(output)) {
+		if !strings.Contains(output[name], kube.HookAnnotation) {
 			continue
 		}
-		docs, _ := manifest.Parse(withinChart(name), rendered[name]) // fill tells what is wrong with it
+		docs, _ := manifest.Parse(pathWithinChart(name), output[name]) // addRendered reports the error
 		set.Docs = append(set.Docs, docs...)
 	}
 	set.Locate()
@@ -129,70 +150,22 @@ func dropped(rendered, templates map[string]string) []manifest.Doc {
 	})
 }
 
-// Stored returns the objects of a release that Helm has installed. They differ
-// from another rendering wherever the chart uses random values or the clock.
-func (r Release) Stored(stored *release.Release) (*manifest.Set, error) {
-	c, _, err := r.resolve()
-	if err != nil {
-		return nil, err
-	}
-	set, err := r.newSet(c)
-	if err != nil {
-		return nil, err
-	}
-	var ordinary []releaseutil.Manifest
-	for _, text := range strings.Split("\n"+stored.Manifest, "\n---\n# Source: ")[1:] {
-		name, content, _ := strings.Cut(text, "\n")
-		ordinary = append(ordinary, releaseutil.Manifest{Name: name, Content: content})
-	}
-	return r.fill(set, ordinary, stored.Hooks)
-}
-
-// Strings returns every string in the values, the chart's defaults included.
-func (r Release) Strings() map[string]bool {
-	found := map[string]bool{}
-	var walk func(value any)
-	walk = func(value any) {
-		switch v := value.(type) {
-		case string:
-			found[v] = true
-		case []any:
-			for _, item := range v {
-				walk(item)
-			}
-		case map[string]any:
-			for _, item := range v {
-				walk(item)
-			}
-		}
-	}
-	walk(r.AllValues())
-	return found
-}
-
-// AllValues returns the release's values on top of the chart's defaults, or nil if the two cannot be merged.
-func (r Release) AllValues() map[string]any {
-	values, err := chartutil.CoalesceValues(r.Helm(), r.Values)
-	if err != nil {
-		return nil
-	}
-	return values.AsMap()
-}
-
-// resolve returns the chart with only its enabled subcharts, under their aliases.
-func (r Release) resolve() (*helmchart.Chart, map[string]any, error) {
-	c, values := r.Helm(), CopyValues(r.Values)
+// resolveSubcharts returns a copy of the chart that has only its enabled subcharts, under their aliases, and a copy of the
+// release's values.
+func (r Release) resolveSubcharts() (*helmchart.Chart, map[string]any, error) {
+	c := r.Helm()
+	values := CopyValues(r.Values)
 	if err := chartutil.ProcessDependenciesWithMerge(c, values); err != nil {
-		return nil, nil, r.explain(err)
+		return nil, nil, r.renderError(err)
 	}
 	return c, values, nil
 }
 
-// newSet starts a set with a chart's crds/ and the text of its templates.
+// newSet returns a set with the objects in a chart's crds/ folders and the text of its templates.
 func (r Release) newSet(c *helmchart.Chart) (*manifest.Set, error) {
-	set := &manifest.Set{Files: templates(c)}
+	set := &manifest.Set{Files: templateTexts(c)}
 	for _, crd := range c.CRDObjects() {
-		docs, err := manifest.Parse(withinChart(filepath.ToSlash(crd.Filename)), string(crd.File.Data))
+		docs, err := manifest.Parse(pathWithinChart(filepath.ToSlash(crd.Filename)), string(crd.File.Data))
 		if err != nil {
 			return nil, fmt.Errorf("%s/%w", r.Origin, err)
 		}
@@ -204,23 +177,22 @@ func (r Release) newSet(c *helmchart.Chart) (*manifest.Set, error) {
 	return set, nil
 }
 
-// fill adds the ordinary objects, then the hooks in the order in which they run.
-func (r Release) fill(set *manifest.Set, ordinary []releaseutil.Manifest, hooks []*release.Hook) (*manifest.Set, error) {
+// addRendered adds the ordinary objects to a set, and then the hooks in the order in which they run.
+func (r Release) addRendered(set *manifest.Set, ordinary []releaseutil.Manifest, hooks []*release.Hook) (*manifest.Set, error) {
 	hooks = slices.Clone(hooks)
-	slices.SortStableFunc(hooks, func(a, b *release.Hook) int {
-		return kube.CompareHooks(a.Weight, a.Name, b.Weight, b.Name)
-	})
+	slices.SortStableFunc(hooks, func(a, b *release.Hook) int { return kube.CompareHooks(a.Weight, a.Name, b.Weight, b.Name) })
 	all := slices.Clone(ordinary)
 	for _, hook := range hooks {
 		all = append(all, releaseutil.Manifest{Name: hook.Path, Content: hook.Manifest})
 	}
 	for i, rendered := range all {
-		docs, err := manifest.Parse(withinChart(rendered.Name), rendered.Content)
+		docs, err := manifest.Parse(pathWithinChart(rendered.Name), rendered.Content)
 		if err != nil {
 			return nil, fmt.Errorf("%s/%w (the line is that of the rendered object)", r.Origin, err)
 		}
+		isHook := i >= len(ordinary)
 		for _, doc := range docs {
-			if i >= len(ordinary) {
+			if isHook {
 				doc.Hook = kube.HookOf(doc.Unstructured)
 			}
 			set.Docs = append(set.Docs, doc)
@@ -230,26 +202,10 @@ func (r Release) fill(set *manifest.Set, ordinary []releaseutil.Manifest, hooks 
 	return set, nil
 }
 
-func templates(c *helmchart.Chart) map[string]string {
-	files := map[string]string{}
-	for _, template := range c.Templates {
-		files[withinChart(path.Join(c.ChartFullPath(), template.Name))] = strings.ReplaceAll(string(template.Data), "\r\n", "\n")
-	}
-	for _, dependency := range c.Dependencies() {
-		maps.Copy(files, templates(dependency))
-	}
-	return files
-}
-
-// withinChart drops the chart's name, with which Helm begins a template's path.
-func withinChart(name string) string {
-	_, rest, _ := strings.Cut(name, "/")
-	return rest
-}
-
-func definedAPIs(docs []manifest.Doc) []string {
+// apisDefinedBy returns the entries that some CRDs add to .Capabilities.APIVersions.
+func apisDefinedBy(crds []manifest.Doc) []string {
 	var apis []string
-	for _, doc := range docs {
+	for _, doc := range crds {
 		crd := kube.As[apiextensionsv1.CustomResourceDefinition](doc.Unstructured)
 		for _, version := range crd.Spec.Versions {
 			api := crd.Spec.Group + "/" + version.Name

@@ -22,56 +22,68 @@ import (
 	"github.com/lifecycle/lifecycle/internal/sys/download"
 )
 
-// maxIndexSize bounds the memory that a repository can make us use.
+// maxIndexSize bounds the memory that the index of a repository can take.
 const maxIndexSize = 256 << 20
 
-// repository returns the user's entry for a chart's repository, or a plain one,
-// and the name to look up there: none for the address of an archive.
-func repository(settings *cli.EnvSettings, where scenario.Chart) (*repo.Entry, string, error) {
+// findRepository returns the repository that a chart is in, and the chart's name there. The name is empty if the source is
+// the URL of an archive. If the user has added the repository to Helm, the entry has their credentials for it.
+func findRepository(settings *cli.EnvSettings, source scenario.Chart) (entry *repo.Entry, name string, err error) {
 	known, err := repo.LoadFile(settings.RepositoryConfig)
-	unread, _ := errors.AsType[*fs.PathError](err)
-	if err != nil && unread == nil {
+	readErr, _ := errors.AsType[*fs.PathError](err)
+	if err != nil && readErr == nil {
 		return nil, "", err
 	}
-	location, name := where.Repo, where.Ref
-	if location == "" && strings.Contains(where.Ref, "://") {
-		location, name = where.Ref, ""
-	} else if location == "" {
-		location, name, _ = strings.Cut(where.Ref, "/")
-	}
-	if !strings.Contains(location, "://") {
-		alias := strings.TrimPrefix(strings.TrimPrefix(location, "@"), "alias:")
-		if unread != nil && !errors.Is(unread, fs.ErrNotExist) {
-			return nil, "", fmt.Errorf("no such file, and Helm's repositories are not known (HELM_REPOSITORY_CONFIG names their file): %w", unread)
+	location, name := splitSource(source)
+	if strings.Contains(location, "://") {
+		for _, entry := range known.Repositories {
+			base := strings.TrimSuffix(entry.URL, "/")
+			isArchiveOfEntry := name == "" && strings.HasPrefix(location, base+"/")
+			if base == strings.TrimSuffix(location, "/") || isArchiveOfEntry {
+				return entry, name, nil
+			}
 		}
-		if !known.Has(alias) || name == "" {
-			return nil, "", fmt.Errorf("no such file, and no Helm repository is named %q", alias)
-		}
-		return known.Get(alias), name, nil
+		return &repo.Entry{URL: location}, name, nil
 	}
-	for _, entry := range known.Repositories {
-		base := strings.TrimSuffix(entry.URL, "/")
-		if base == strings.TrimSuffix(location, "/") || name == "" && strings.HasPrefix(location, base+"/") {
-			return entry, name, nil
-		}
+	if readErr != nil && !errors.Is(readErr, fs.ErrNotExist) {
+		return nil, "", fmt.Errorf(
+			"no such file, and Helm's repositories are not known (HELM_REPOSITORY_CONFIG names their file): %w", readErr)
 	}
-	return &repo.Entry{URL: location}, name, nil
+	alias := strings.TrimPrefix(strings.TrimPrefix(location, "@"), "alias:")
+	if !known.Has(alias) || name == "" {
+		return nil, "", fmt.Errorf("no such file, and no Helm repository is named %q", alias)
+	}
+	return known.Get(alias), name, nil
 }
 
-// lookUp returns the address of a chart's archive. Helm's own look-up would store the index under HOME.
-func lookUp(settings *cli.EnvSettings, entry *repo.Entry, name, version string) (string, error) {
+// splitSource returns the URL or the alias of a chart's repository and the chart's name, or the URL of its archive and "".
+func splitSource(source scenario.Chart) (location, name string) {
+	switch {
+	case source.Repo != "":
+		return source.Repo, source.Ref
+	case strings.Contains(source.Ref, "://"):
+		return source.Ref, ""
+	}
+	location, name, _ = strings.Cut(source.Ref, "/")
+	return location, name
+}
+
+// archiveURL finds a chart in the index of its repository. Helm's own function for that would store the index under HOME.
+func archiveURL(settings *cli.EnvSettings, entry *repo.Entry, name, version string) (string, error) {
 	index, err := readIndex(settings, entry)
 	if err != nil {
 		return "", fmt.Errorf("the index of the repository %s: %w", entry.URL, err)
 	}
-	// Helm passes over invalid entries too.
-	versions := slices.DeleteFunc(index.Entries[name], func(v *repo.ChartVersion) bool { return v == nil || v.Metadata == nil || len(v.URLs) == 0 })
+	// Helm skips invalid entries too.
+	versions := slices.DeleteFunc(index.Entries[name], func(v *repo.ChartVersion) bool {
+		return v == nil || v.Metadata == nil || len(v.URLs) == 0
+	})
 	index.Entries = map[string]repo.ChartVersions{name: versions}
 	index.SortEntries()
 	found, err := index.Get(name, version)
 	if err != nil && version == "" {
 		return "", fmt.Errorf("chart %q not found in %s repository", name, entry.URL)
-	} else if err != nil {
+	}
+	if err != nil {
 		return "", fmt.Errorf("chart %q version %q not found in %s repository", name, version, entry.URL)
 	}
 	return repo.ResolveReferenceURL(entry.URL, found.URLs[0])
@@ -82,7 +94,7 @@ func readIndex(settings *cli.EnvSettings, entry *repo.Entry) (*repo.IndexFile, e
 	if err != nil {
 		return nil, err
 	}
-	file, err := open(settings, entry, address, maxIndexSize)
+	file, err := openURL(settings, entry, address, maxIndexSize)
 	if err != nil {
 		return nil, err
 	}
@@ -98,9 +110,9 @@ func readIndex(settings *cli.EnvSettings, entry *repo.Entry) (*repo.IndexFile, e
 	return &index, nil
 }
 
-// open begins to download a file of a repository. Helm's getter for HTTP would
-// neither try again nor stop at a size, so it serves only the schemes of plugins.
-func open(settings *cli.EnvSettings, entry *repo.Entry, address string, limit int64) (io.ReadCloser, error) {
+// openURL begins to download a file of a repository. Helm's getters are used only for the schemes of plugins, since the one
+// for HTTP neither retries nor limits the size.
+func openURL(settings *cli.EnvSettings, entry *repo.Entry, address string, limit int64) (io.ReadCloser, error) {
 	request, err := http.NewRequest(http.MethodGet, address, nil)
 	if err != nil {
 		return nil, err
@@ -108,20 +120,22 @@ func open(settings *cli.EnvSettings, entry *repo.Entry, address string, limit in
 	if request.URL.Scheme != "http" && request.URL.Scheme != "https" {
 		return openWithPlugin(settings, entry, request.URL.Scheme, address)
 	}
-	home, err := url.Parse(entry.URL)
+	repositoryURL, err := url.Parse(entry.URL)
 	if err != nil {
 		return nil, err
 	}
-	if entry.Username != "" && entry.Password != "" && (entry.PassCredentialsAll || home.Scheme == request.URL.Scheme && home.Host == request.URL.Host) {
+	hasCredentials := entry.Username != "" && entry.Password != ""
+	sameOrigin := repositoryURL.Scheme == request.URL.Scheme && repositoryURL.Host == request.URL.Host
+	if hasCredentials && (sameOrigin || entry.PassCredentialsAll) {
 		request.SetBasicAuth(entry.Username, entry.Password)
 	}
-	// Some repositories serve only Helm.
+	// Some repositories refuse any client but Helm.
 	request.Header.Set("User-Agent", "Helm/"+strings.TrimPrefix(chartutil.DefaultCapabilities.HelmVersion.Version, "v"))
-	files := transport.TLSConfig{CertFile: entry.CertFile, KeyFile: entry.KeyFile, Insecure: entry.InsecureSkipTLSverify}
-	if !files.Insecure {
-		files.CAFile = entry.CAFile
+	tlsFiles := transport.TLSConfig{CertFile: entry.CertFile, KeyFile: entry.KeyFile, Insecure: entry.InsecureSkipTLSverify}
+	if !tlsFiles.Insecure {
+		tlsFiles.CAFile = entry.CAFile
 	}
-	config, err := transport.TLSConfigFor(&transport.Config{TLS: files})
+	config, err := transport.TLSConfigFor(&transport.Config{TLS: tlsFiles})
 	if err != nil {
 		return nil, err
 	}

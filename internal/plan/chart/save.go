@@ -12,22 +12,24 @@ import (
 // Save writes the chart as an archive in dir, and returns its path.
 func (c *Chart) Save(dir string) (string, error) {
 	copied := c.Helm()
-	if err := packNamesakes(copied, dir); err != nil {
+	if err := packDuplicateSubcharts(copied, dir); err != nil {
 		return "", err
 	}
 	return chartutil.Save(copied, dir)
 }
 
-// packNamesakes makes an archive of each further version of a subchart, since Helm would write them all into one folder.
-func packNamesakes(c *helmchart.Chart, dir string) error {
+// packDuplicateSubcharts turns each subchart that has the name of an earlier one into an archive in charts/. Helm would
+// write all versions of a subchart into one folder.
+func packDuplicateSubcharts(c *helmchart.Chart, dir string) error {
 	var kept []*helmchart.Chart
 	taken := map[string]bool{}
 	for _, dependency := range c.Dependencies() {
-		if err := packNamesakes(dependency, dir); err != nil {
+		if err := packDuplicateSubcharts(dependency, dir); err != nil {
 			return err
 		}
 		if !taken[dependency.Name()] {
-			kept, taken[dependency.Name()] = append(kept, dependency), true
+			kept = append(kept, dependency)
+			taken[dependency.Name()] = true
 			continue
 		}
 		file, err := chartutil.Save(dependency, dir)

@@ -13,16 +13,15 @@ import (
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 )
 
-// maxFileSize leaves room for an operator's bundle of CRDs.
+// maxFileSize bounds the size of a manifest. It is large enough for all of an operator's CRDs in one file.
 const maxFileSize = 64 << 20
 
-// Load reads files, folders of files and kustomizations. Source files are
-// named relative to base.
+// Load reads the objects in files, folders of files and kustomizations. The set names its files relative to base.
 func Load(base string, paths []string) (*Set, error) { return LoadEdited(base, paths, nil) }
 
-// LoadEdited is Load with other texts for some files.
-func LoadEdited(base string, paths []string, edited userfile.Overlay) (*Set, error) {
-	l := loader{base: base, edited: edited, set: &Set{Files: map[string]string{}}}
+// LoadEdited is like Load, but the overlay replaces the text of some files.
+func LoadEdited(base string, paths []string, overlay userfile.Overlay) (*Set, error) {
+	l := loader{base: base, overlay: overlay, set: &Set{Files: map[string]string{}}}
 	for _, path := range paths {
 		before := len(l.set.Docs)
 		if err := l.add(path); err != nil {
@@ -36,16 +35,18 @@ func LoadEdited(base string, paths []string, edited userfile.Overlay) (*Set, err
 	return l.set, nil
 }
 
+// loader collects objects and the text of their files into a set.
 type loader struct {
-	base   string
-	edited userfile.Overlay
-	set    *Set
+	base    string
+	overlay userfile.Overlay
+	set     *Set
 }
 
 func isKustomization(path string) bool {
 	return slices.Contains(konfig.RecognizedKustomizationFileNames(), filepath.Base(path))
 }
 
+// add reads a file, a folder or a kustomization.
 func (l *loader) add(path string) error {
 	info, err := os.Stat(path)
 	switch {
@@ -56,6 +57,11 @@ func (l *loader) add(path string) error {
 	case !info.IsDir():
 		return l.addFile(path)
 	}
+	return l.addFolder(path)
+}
+
+// addFolder builds a folder's kustomization. If it has none, it reads the manifests in it and in its subfolders.
+func (l *loader) addFolder(path string) error {
 	entries, err := os.ReadDir(path)
 	if err != nil {
 		return err
@@ -76,24 +82,24 @@ func (l *loader) add(path string) error {
 }
 
 func (l *loader) addFile(path string) error {
-	name, err := l.remember(path)
+	name, err := l.keepText(path)
 	if err != nil {
 		return err
 	}
 	docs, err := Parse(userfile.Display(path), l.set.Files[name])
-	l.append(name, docs)
+	l.addDocs(name, docs)
 	return err
 }
 
-func (l *loader) append(file string, docs []Doc) {
+func (l *loader) addDocs(file string, docs []Doc) {
 	for _, doc := range docs {
 		doc.Source.File = file
 		l.set.Docs = append(l.set.Docs, doc)
 	}
 }
 
-// remember keeps a file's text and returns its name in the set.
-func (l *loader) remember(path string) (string, error) {
+// keepText adds a file's text to the set, and returns the file's name there.
+func (l *loader) keepText(path string) (string, error) {
 	name, err := filepath.Rel(l.base, path)
 	if err != nil {
 		name = filepath.Base(path)
@@ -106,18 +112,18 @@ func (l *loader) remember(path string) (string, error) {
 	if err != nil {
 		return "", err
 	}
-	text, _ := l.edited.Lookup(path)
-	l.set.Files[name] = strings.ReplaceAll(cmp.Or(text, string(data)), "\r\n", "\n")
+	replacement, _ := l.overlay.Lookup(path)
+	l.set.Files[name] = strings.ReplaceAll(cmp.Or(replacement, string(data)), "\r\n", "\n")
 	return name, nil
 }
 
 func (l *loader) addKustomization(file string) error {
-	objects, err := kustomize(file, l.edited)
+	objects, err := kustomize(file, l.overlay)
 	if err != nil {
 		return fmt.Errorf("%s: %w", file, err)
 	}
 	for _, object := range objects {
-		name, err := l.remember(object.Source)
+		name, err := l.keepText(object.Source)
 		if err != nil {
 			return err
 		}
@@ -125,7 +131,7 @@ func (l *loader) addKustomization(file string) error {
 		if err != nil {
 			return err
 		}
-		l.append(name, docs)
+		l.addDocs(name, docs)
 	}
 	return nil
 }

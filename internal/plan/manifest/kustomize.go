@@ -14,6 +14,7 @@ import (
 	"strings"
 
 	"sigs.k8s.io/kustomize/api/krusty"
+	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
 	"sigs.k8s.io/yaml"
@@ -24,45 +25,58 @@ import (
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 )
 
-// builderName is what this program is called when it runs again to build a
-// kustomization. kustomize writes its warnings straight to standard error, and
-// only in a process of its own can that be told from ours.
+// builderName is the program name under which this program runs itself again to build a kustomization.
+//
+// The build needs a process of its own, because kustomize's library uses two globals that no option replaces. It writes
+// warnings about deprecated fields to os.Stderr, and it downloads remote resources through http.DefaultTransport. Swapping
+// either within this process would race with every other goroutine that uses it.
 const builderName = "lifecycle-kustomize"
 
-// built is an object of a kustomization, and the file that it came from.
-type built struct{ Source, Text string }
+// builtObject is one object of a kustomization's output.
+type builtObject struct {
+	// Source is the path of the file that it came from, and Text is its YAML.
+	Source, Text string
+}
 
-// buildReply is what the builder writes.
+// buildReply is what the child process writes to its standard output.
 type buildReply struct {
-	Objects []built
+	Objects []builtObject
 	Error   string
 }
 
+// The child process is entered from init, so that it works in any program that imports this package, a user's test too.
 func init() {
-	if len(os.Args) != 2 || os.Args[0] != builderName {
-		return
+	if len(os.Args) == 2 && os.Args[0] == builderName {
+		runBuilder(os.Args[1])
+		os.Exit(0)
 	}
-	http.DefaultTransport = download.NewTransport(nil, maxFileSize) // for remote resources
+}
+
+// runBuilder is the child process. It reads an overlay from standard input and writes a buildReply.
+func runBuilder(file string) {
+	http.DefaultTransport = download.NewTransport(nil, maxFileSize)
 	var reply buildReply
-	var edited userfile.Overlay
-	err := json.NewDecoder(os.Stdin).Decode(&edited)
+	var overlay userfile.Overlay
+	err := json.NewDecoder(os.Stdin).Decode(&overlay)
 	if err == nil {
-		reply.Objects, err = build(os.Args[1], edited)
+		reply.Objects, err = build(file, overlay)
 	}
 	if err != nil {
 		reply.Error = err.Error()
 	}
-	_ = json.NewEncoder(os.Stdout).Encode(reply) // the parent tells of a reply that is cut short
-	os.Exit(0)
+	_ = json.NewEncoder(os.Stdout).Encode(reply) // the parent reports a reply that is incomplete
 }
 
-// kustomize builds a kustomization, and passes kustomize's warnings to package log.
-func kustomize(file string, edited userfile.Overlay) ([]built, error) {
-	request, _ := json.Marshal(edited) // strings always can be
+// kustomize builds a kustomization in a child process, and passes kustomize's warnings to package log.
+func kustomize(file string, overlay userfile.Overlay) ([]builtObject, error) {
+	request, _ := json.Marshal(overlay) // a map of strings can always be marshalled
 	var stdout, stderr bytes.Buffer
 	self, err := os.Executable()
 	if err == nil {
-		err = child.Run(&exec.Cmd{Path: self, Args: []string{builderName, file}, Stdin: bytes.NewReader(request), Stdout: &stdout, Stderr: &stderr})
+		err = child.Run(&exec.Cmd{
+			Path: self, Args: []string{builderName, file},
+			Stdin: bytes.NewReader(request), Stdout: &stdout, Stderr: &stderr,
+		})
 	}
 	for line := range strings.Lines(stderr.String()) {
 		log.Printf("%s: %s", userfile.Display(file), strings.TrimPrefix(line, "# "))
@@ -73,8 +87,8 @@ func kustomize(file string, edited userfile.Overlay) ([]built, error) {
 	}
 	switch {
 	case err != nil:
-		first, _, _ := strings.Cut(stderr.String(), "\n")
-		return nil, fmt.Errorf("running kustomize: %w: %s", err, first)
+		firstLine, _, _ := strings.Cut(stderr.String(), "\n")
+		return nil, fmt.Errorf("running kustomize: %w: %s", err, firstLine)
 	case logline.Outage(reply.Error):
 		return nil, download.UnavailableError{Cause: errors.New(userfile.WithoutPasswords(reply.Error))}
 	case reply.Error != "":
@@ -83,50 +97,56 @@ func kustomize(file string, edited userfile.Overlay) ([]built, error) {
 	return reply.Objects, nil
 }
 
-func build(file string, edited userfile.Overlay) (objects []built, err error) {
+// build runs kustomize in this process.
+func build(file string, overlay userfile.Overlay) (objects []builtObject, err error) {
 	dir := filepath.Dir(file)
 	options := krusty.MakeDefaultOptions()
 	options.Reorder = krusty.ReorderOptionUnspecified
-	resources, err := krusty.MakeKustomizer(options).Run(withOrigins{filesys.MakeFsOnDisk(), edited}, dir)
+	resources, err := krusty.MakeKustomizer(options).Run(originTrackingFS{filesys.MakeFsOnDisk(), overlay}, dir)
 	if err != nil {
 		return nil, err
 	}
-	for _, resource := range resources.Resources() {
+	for _, object := range resources.Resources() {
 		source := file
-		if origin, err := resource.GetOrigin(); err == nil && origin != nil && origin.Repo == "" && origin.Path != "" && !strings.Contains(origin.Path, ":/") {
+		if origin, err := object.GetOrigin(); err == nil && isLocalFile(origin) {
 			source = filepath.Join(dir, origin.Path)
 		}
-		if err := resource.SetOrigin(nil); err != nil {
+		if err := object.SetOrigin(nil); err != nil {
 			return nil, fmt.Errorf("%s: %w", source, err)
 		}
-		text, err := resource.AsYAML()
+		text, err := object.AsYAML()
 		if err != nil {
 			return nil, fmt.Errorf("%s: %w", source, err)
 		}
-		objects = append(objects, built{source, string(text)})
+		objects = append(objects, builtObject{source, string(text)})
 	}
 	return objects, nil
 }
 
-// withOrigins makes kustomize note the file that each object came from, which
-// only a key in the kustomization can ask for.
-type withOrigins struct {
-	filesys.FileSystem
-	edited userfile.Overlay
+func isLocalFile(origin *resource.Origin) bool {
+	return origin != nil && origin.Repo == "" && origin.Path != "" && !strings.Contains(origin.Path, ":/")
 }
 
-func (fs withOrigins) ReadFile(path string) ([]byte, error) {
-	if text, ok := fs.edited.Lookup(path); ok {
+// originTrackingFS is the disk as kustomize sees it, with an overlay. It adds "buildMetadata: [originAnnotations]" to each
+// kustomization, since that is the only way to make kustomize note the file that each object came from.
+type originTrackingFS struct {
+	filesys.FileSystem
+	overlay userfile.Overlay
+}
+
+func (fs originTrackingFS) ReadFile(path string) ([]byte, error) {
+	if text, ok := fs.overlay.Lookup(path); ok {
 		return []byte(text), nil
 	}
 	data, err := fs.FileSystem.ReadFile(path)
 	if err != nil || !isKustomization(path) {
 		return data, err
 	}
-	var k types.Kustomization
-	if invalid := k.Unmarshal(data); invalid == nil && !slices.Contains(k.BuildMetadata, types.OriginAnnotations) {
-		k.BuildMetadata = append(k.BuildMetadata, types.OriginAnnotations)
-		return yaml.Marshal(k)
+	var kustomization types.Kustomization
+	isValid := kustomization.Unmarshal(data) == nil // otherwise kustomize reports the error
+	if !isValid || slices.Contains(kustomization.BuildMetadata, types.OriginAnnotations) {
+		return data, nil
 	}
-	return data, nil
+	kustomization.BuildMetadata = append(kustomization.BuildMetadata, types.OriginAnnotations)
+	return yaml.Marshal(kustomization)
 }

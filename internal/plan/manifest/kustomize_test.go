@@ -18,14 +18,16 @@ func TestKustomizesWarningsGoToTheLog(t *testing.T) {
 	defer log.SetOutput(log.Writer())
 	log.SetOutput(&logged)
 	dir := write(t, map[string]string{"kustomization.yaml": "commonLabels: {a: b}\nresources: [map.yaml]\n", "map.yaml": settings})
-	if _, err := Load(dir, []string{dir}); err != nil || !strings.Contains(logged.String(), "kustomization.yaml: Warning: 'commonLabels' is deprecated") {
+	_, err := Load(dir, []string{dir})
+	if err != nil || !strings.Contains(logged.String(), "kustomization.yaml: Warning: 'commonLabels' is deprecated") {
 		t.Errorf("got %v, and the log %q", err, &logged)
 	}
 }
 
 func TestARemoteResourceThatIsDownIsNotBadInput(t *testing.T) {
 	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		if w.Header().Set("Retry-After", "3600"); r.URL.Path != "/up.yaml" {
+		w.Header().Set("Retry-After", "3600")
+		if r.URL.Path != "/up.yaml" {
 			w.WriteHeader(http.StatusServiceUnavailable)
 		}
 		_, _ = io.WriteString(w, settings)

@@ -8,21 +8,24 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Set is rendered objects with the text of the files that they came from.
+// Set holds rendered objects and the text of the files that they came from.
 type Set struct {
-	Docs  []Doc
+	Docs []Doc
+	// Files holds the text of each file by the name that a Doc's Source has.
 	Files map[string]string
-	// Dropped are the objects that Helm leaves out, for a hook event that it does not know.
+	// Dropped are the objects that Helm does not install because it does not know one of their hook events.
 	Dropped []Doc
 }
 
 // Doc is one rendered object.
 type Doc struct {
 	*unstructured.Unstructured
-	Source   record.Source
-	Hook     *record.Hook
+	Source record.Source
+	// Hook is nil for an ordinary object.
+	Hook *record.Hook
+	// FromCRDs is set for an object from a chart's crds/ folder.
 	FromCRDs bool
-	// text is the YAML document that held it.
+	// text is the YAML document that the object was read from.
 	text string
 }
 

@@ -58,7 +58,9 @@ func TestLoadReadsFilesAsPeopleSaveThem(t *testing.T) {
 	if err != nil {
 		t.Fatal(err)
 	}
-	for name, text := range map[string]string{"clean": mixed, "CRLF": strings.ReplaceAll(mixed, "\n", "\r\n"), "BOM": "\ufeff" + mixed, "UTF-16": utf16} {
+	for name, text := range map[string]string{
+		"clean": mixed, "CRLF": strings.ReplaceAll(mixed, "\n", "\r\n"), "BOM": "\ufeff" + mixed, "UTF-16": utf16,
+	} {
 		t.Run(name, func(t *testing.T) {
 			dir := write(t, map[string]string{"dé ploy/all.yml": text, "dé ploy/README.md": "# not YAML: ["})
 			set, err := Load(dir, []string{dir})
@@ -131,7 +133,8 @@ kind: ServiceAccount
 metadata:
   name: {{ .Release.Name }}-cleanup
 `
-	docs, err := Parse("t.yaml", "apiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: x-cleanup\n---\napiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: x-web\n")
+	docs, err := Parse("t.yaml", "apiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: x-cleanup\n---\n"+
+		"apiVersion: v1\nkind: ServiceAccount\nmetadata:\n  name: x-web\n")
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -147,9 +150,11 @@ func TestLocateGoesByTheNameBeforeALongScript(t *testing.T) {
 		t.Fatal(err)
 	}
 	set := Set{Docs: docs, Files: map[string]string{
-		"a.yaml": fmt.Sprintf(secret, "{{ .Release.Name }}-login") + "---\n" + fmt.Sprintf(secret, "{{ .Release.Name }}-script") + strings.Repeat("  not rendered\n", 50),
+		"a.yaml": fmt.Sprintf(secret, "{{ .Release.Name }}-login") + "---\n" +
+			fmt.Sprintf(secret, "{{ .Release.Name }}-script") + strings.Repeat("  not rendered\n", 50),
 	}}
-	if set.Locate(); set.Docs[0].Source.Line != 6 {
+	set.Locate()
+	if set.Docs[0].Source.Line != 6 {
 		t.Errorf("got line %d", set.Docs[0].Source.Line)
 	}
 }

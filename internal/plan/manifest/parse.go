@@ -16,8 +16,8 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Parse reads the objects in YAML or JSON text. It skips empty documents and
-// opens lists. An error names the file and the line of the text.
+// Parse reads the objects in YAML or JSON text. It skips empty documents, and returns the items of a List in its place.
+// An error names the file and the line.
 func Parse(file, text string) ([]Doc, error) {
 	text = strings.ReplaceAll(text, "\r\n", "\n")
 	reader := yaml.NewYAMLReader(bufio.NewReader(strings.NewReader(text)))
@@ -54,6 +54,7 @@ func decode(document []byte) ([]*unstructured.Unstructured, error) {
 	return flatten(&unstructured.Unstructured{Object: fields})
 }
 
+// flatten returns the items of a List, or else the object itself. Each must have a kind, an apiVersion and a name.
 func flatten(u *unstructured.Unstructured) ([]*unstructured.Unstructured, error) {
 	if _, hasItems := u.Object["items"]; hasItems && strings.HasSuffix(u.GetKind(), "List") {
 		if u.Object["items"] == nil {
@@ -76,19 +77,19 @@ func flatten(u *unstructured.Unstructured) ([]*unstructured.Unstructured, error)
 	return []*unstructured.Unstructured{u}, nil
 }
 
-// lineError words an error in the document that begins at an offset in a file's text.
+// lineError puts the file and the line before an error in the document that begins at an offset in the file's text.
 func lineError(file, text string, offset int, err error) error {
 	line := 1 + strings.Count(text[:offset], "\n")
 	_, cause, isSyntax := strings.Cut(err.Error(), "yaml: ")
 	if !isSyntax {
 		return fmt.Errorf("%s:%d: %w", file, line, err)
 	}
-	// The parser counts within the document, and gives no number for its first line.
-	within := 1
-	if _, bad := fmt.Sscanf(cause, "line %d:", &within); bad == nil {
+	// The parser counts lines from the start of the document, and gives no number for its first line.
+	lineInDocument := 1
+	if _, err := fmt.Sscanf(cause, "line %d:", &lineInDocument); err == nil {
 		_, cause, _ = strings.Cut(cause, ": ")
 	}
 	lines := strings.Split(text, "\n")
-	line = min(line+max(within, 1)-1, len(lines))
+	line = min(line+max(lineInDocument, 1)-1, len(lines))
 	return cmp.Or(userfile.ExplainYAMLError(file, lines[:line]), fmt.Errorf("%s:%d: %s", file, line, cause))
 }

@@ -20,7 +20,7 @@ func (s *Set) GrantsTo(serviceAccount, defaultNamespace string) []*index.Grant {
 	return index.RenderedBindings(objects, defaultNamespace).ByName[serviceAccount]
 }
 
-// Script reads the script of one of the set's workloads.
+// Script returns the shell commands of a workload's pod, also those that it mounts from one of the set's ConfigMaps.
 func (s *Set) Script(workload *unstructured.Unstructured) *shell.Script {
 	return shell.Of(&kube.PodTemplate(workload).Spec, func(name string) map[string]string {
 		for _, doc := range s.Docs {
@@ -32,7 +32,7 @@ func (s *Set) Script(workload *unstructured.Unstructured) *shell.Script {
 	})
 }
 
-// Recorded returns the set that a recording's manifests stand for.
+// Recorded returns the manifests of a recorded release as a set.
 func Recorded(release *record.Release) *Set {
 	set := &Set{Files: release.Files}
 	for _, m := range release.Manifests {

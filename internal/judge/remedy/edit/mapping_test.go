@@ -285,6 +285,23 @@ func TestAContainersOwnSecurityContextWins(t *testing.T) {
 	}
 }
 
+func TestItemsAtTheColumnOfTheirKeyAreNoEntries(t *testing.T) {
+	const spec = `
+  tolerations:
+  {{- toYaml .Values.tolerations | nindent 2 }}
+  initContainers: {{- toYaml .Values.sidecars | nindent 2 }}
+  containers:
+  - name: a
+  {{- toYaml .Values.sidecars | nindent 2 }}`
+	edited := testChart{objectFile: pod("a", spec), "values.yaml": "{tolerations: [{key: a}], sidecars: [{name: b}]}"}
+	template := edited.open(t, 0)
+	edited.edit(t, template.Nest(template.PodSpec(), "serviceAccountName: hook"))
+	got := kube.PodTemplate(edited.render(t, "")[0].Unstructured).Spec
+	if got.ServiceAccountName != "hook" || len(got.Containers) != 2 || len(got.Tolerations) != 1 {
+		t.Errorf("got\n%s", edited)
+	}
+}
+
 func TestACopiedFieldFollowsTheValues(t *testing.T) {
 	const containers = "  containers: [{name: a}]"
 	for _, model := range []string{

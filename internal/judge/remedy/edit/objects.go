@@ -14,22 +14,23 @@ import (
 //go:embed objects.yaml.tmpl
 var objectsText string
 
+// objects writes the text of Helm templates, so its own actions stand in "<<" and ">>".
 var objects = template.Must(template.New("").Delims("<<", ">>").Funcs(template.FuncMap{
 	"annotations": hookAnnotations,
 	"rules":       func(r Rights) []string { return ruleStyle{itemIndent: -1}.write(r.Rules, strings.Clone) },
 }).Parse(objectsText))
 
-// Object is the metadata of a new object, as a template writes it.
+// Object is the metadata of a new object. Its strings are text for a template, so they may hold actions.
 type Object struct {
 	// Namespace is empty at cluster scope.
 	Name, Namespace string
-	// Serves, if set, makes it a hook that comes before that one.
+	// Serves is the hook that needs the object, or nil. If it is set, the object is a hook too, which Helm creates earlier.
 	Serves *record.Hook
-	// HookCondition, if set, is the template expression without which it is an ordinary object.
+	// HookCondition is an optional template expression. Where it is false, the object is an ordinary one and no hook.
 	HookCondition string
 }
 
-// Rights are a role and its binding to an account.
+// Rights is a new role and its binding to a ServiceAccount. The role is a ClusterRole if it has no namespace.
 type Rights struct {
 	Object
 	Account Object
@@ -54,9 +55,9 @@ type Cleanup struct {
 	Rights     []Rights
 	// Image is the default image. If it is empty, the hook takes the kubectl of the cluster's version.
 	Image string
-	// TakesGlobalRegistry has that kubectl come from the value global.imageRegistry.
+	// TakesGlobalRegistry makes the value global.imageRegistry the registry of that kubectl image.
 	TakesGlobalRegistry bool
-	// TakesPullSecrets has the pod take the pull secrets of the usual values.
+	// TakesPullSecrets gives the pod the image pull secrets from the values that charts usually have for them.
 	TakesPullSecrets bool
 	// Commands are the arguments of each "kubectl delete".
 	Commands [][]string
@@ -67,16 +68,20 @@ func (c Cleanup) HasClusterRole() bool {
 	return slices.ContainsFunc(c.Rights, func(r Rights) bool { return r.Namespace == "" })
 }
 
+// write executes one of the named templates in objects.yaml.tmpl.
 func write[T Object | Rights | Cleanup](name string, data T) string {
 	var text strings.Builder
 	if err := objects.ExecuteTemplate(&text, name, data); err != nil {
-		panic(err) // the template and the types are both ours
+		panic(err) // only a bug in objects.yaml.tmpl can cause this
 	}
 	return text.String()
 }
 
-// AsAccount returns the object as a ServiceAccount.
+// AsAccount returns the text of a ServiceAccount with the object's metadata.
 func (o Object) AsAccount() string { return write("account", o) }
 
-func (r Rights) String() string  { return write("rights", r) }
+// String returns the text of the role and its binding.
+func (r Rights) String() string { return write("rights", r) }
+
+// String returns the text of a template file with the hook and all that it needs.
 func (c Cleanup) String() string { return write("cleanup", c) }

@@ -95,27 +95,35 @@ func (t Template) outputsAt(from, to, column int) []blockOutput {
 	})
 }
 
-// keyOutputsAt is like outputsAt, but it leaves out the actions that write the items of a list. Those may stand at the
-// column of their list's key.
+// keyOutputsAt is like outputsAt, but it leaves out the actions that write the items of a list.
 func (t Template) keyOutputsAt(from, to, column int) []blockOutput {
 	return slices.DeleteFunc(t.outputsAt(from, to, column), func(output blockOutput) bool {
-		above := output.FirstLine - 1
-		for above >= from && (!t.isYAML(above) || t.indent(above) > column) {
-			above--
-		}
-		if above < from || t.indent(above) < column {
-			return false
-		}
-		if t.beginsItem(above) {
-			return true
-		}
-		// Or else it is all that a key has for a value, in some branch.
-		writesDeeper := func(other blockOutput) bool { return other.column > column }
-		inside := t.Block(above)
-		hasChildren := len(inside) > 0 && t.indent(inside[0]) > column
-		hasValue := t.Value(above) != "" || hasChildren || slices.ContainsFunc(t.blockOutputs(above, output.FirstLine), writesDeeper)
-		return !hasValue && t.parsed.BranchOf(above).Contains(output.Branch)
+		return t.writesItems(output, from, column)
 	})
+}
+
+// writesItems reports whether an output at the column of a mapping's keys writes the items of a list, which may stand at
+// the column of their key. That is so if it follows other items, or a key that has no other value. The search for either
+// goes up to the line from.
+func (t Template) writesItems(output blockOutput, from, column int) bool {
+	if t.isYAML(output.FirstLine) && t.keyColumn(output.FirstLine) == column {
+		return true
+	}
+	above := output.FirstLine - 1
+	for above >= from && (!t.isYAML(above) || t.indent(above) > column) {
+		above--
+	}
+	if above < from || t.indent(above) < column {
+		return false
+	}
+	if t.beginsItem(above) {
+		return true
+	}
+	hasChildren := len(t.Block(above)) > 0 && t.indent(t.Block(above)[0]) > column
+	hasDeeperOutput := slices.ContainsFunc(t.blockOutputs(above, output.FirstLine), func(other blockOutput) bool {
+		return other.column > column
+	})
+	return t.Value(above) == "" && !hasChildren && !hasDeeperOutput && t.parsed.BranchOf(above).Contains(output.Branch)
 }
 
 // mayWriteKey reports whether an output may write a key at its outermost column.
