@@ -71,6 +71,13 @@ func TestAWorkloadThatGotNoPod(t *testing.T) {
 			says: lines{"exceeded quota", notRun},
 		},
 		{
+			name: "a DaemonSet that is a hook",
+			tell: func(s *story) {
+				s.install(runner("DaemonSet", "app", "helm.sh/hook: post-install", "default", "serve", ""), 2, 21)
+			},
+			says: lines{"DaemonSet/app got no pod", notRun},
+		},
+		{
 			name: "a DaemonSet with a pod",
 			tell: func(s *story) {
 				installs("DaemonSet", "")(s)

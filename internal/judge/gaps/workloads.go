@@ -15,7 +15,7 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// workloadGaps returns the gaps about workloads, other than hooks, whose own program did not run in full.
+// workloadGaps returns the gaps about workloads, other than Job and Pod hooks, whose own program did not run in full.
 func workloadGaps(rel *index.Release) []*Gap {
 	var all []*Gap
 	for _, pod := range rel.SimulatedPods() {
@@ -24,7 +24,9 @@ func workloadGaps(rel *index.Release) []*Gap {
 	for _, o := range rel.Objects.All {
 		isJudged := rel.Owns(o) || o.Party == record.PartyNeighbour
 		switch {
-		case !isJudged || o.IsHook() || !isOutermostWorkload(o):
+		case !isJudged || !isOutermostWorkload(o):
+		case o.IsHook():
+			all = append(all, lastingHookWithoutPod(rel, o))
 		case o.Is(kube.CronJob):
 			all = append(all, unfinishedCronJob(rel, o))
 		default:
@@ -112,6 +114,15 @@ func notStarted(rel *index.Release, workload *index.Object) *Gap {
 		gap.Blocking = rel.Environment.FellBack
 	}
 	return gap
+}
+
+// lastingHookWithoutPod returns a gap for a hook, such as a DaemonSet, that stays after the install and got no pod, or else nil.
+func lastingHookWithoutPod(rel *index.Release, hook *index.Object) *Gap {
+	runsUntilDeleted := !kube.IsJobOrPod(hook.Ref) && !hook.Is(kube.CronJob)
+	if !runsUntilDeleted || !kube.OutlastsInstall(hook.Manifest.Hook) || len(hook.Pods()) > 0 {
+		return nil
+	}
+	return notStarted(rel, hook)
 }
 
 // whyNotStarted returns the message for a workload of whose pods, if it has any, none started.

@@ -103,7 +103,7 @@ var Gaps = []Gap{
 	WorkloadInToolbox:        {Kind: toolbox, Noun: "workload", State: "run in the toolbox", ClusterLimit: true},
 	SidecarSimulated:         {Kind: workloadNotRun, Noun: "sidecar", State: "simulated", ClusterLimit: true, PodNotRun: true},
 	CronJobNotRun:            {Kind: workloadNotRun, Noun: "CronJob", State: "not run", Priority: 1, PodNotRun: true},
-	PVCNotBound:              {Kind: workloadNotRun, Noun: "claim", State: "not bound", PodNotRun: true},
+	PVCNotBound:              {Kind: workloadNotRun, Noun: "PVC", State: "not bound", PodNotRun: true},
 
 	OwnerNotJudged:   {Kind: "owner-not-judged", Noun: "owner reference", State: "not judged"},
 	WebhookNotCalled: {Kind: "webhook-not-called", Noun: "webhook", State: "not called", ClusterLimit: true},
