@@ -129,6 +129,9 @@ type listCache map[listKey][]unstructured.Unstructured
 
 // checkAdoptions refuses an object that Kubernetes would hand someone else's objects to.
 func (g *Guard) checkAdoptions(ctx context.Context, object *unstructured.Unstructured, lists listCache) error {
+	if len(adoptionsBy(object, "")) == 0 {
+		return nil // most kinds adopt nothing, and cost no request
+	}
 	classes, err := g.cachedList(ctx, lists, listKey{kind: kube.StorageClass})
 	if err != nil {
 		return fmt.Errorf("cannot tell what %s would adopt: %w", kube.RefOf(object), err)
