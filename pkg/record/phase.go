@@ -74,15 +74,6 @@ const (
 // ProbeRepair is run only by "lifecycle fix", on a chart that it has edited.
 const ProbeRepair Probe = "repair"
 
-// Probes returns the probes that a user can ask for, in the order in which they run.
-func Probes() []Probe {
-	return []Probe{
-		ProbeReinstall, ProbeUpgrade, ProbeNeighbour, ProbeFailedInstall,
-		ProbeRetry, ProbeSlowHook, ProbeSlowDelete, ProbeRestricted,
-		ProbeRollback, ProbeLongName, ProbeQuickReinstall, ProbeInterruptedInstall, ProbeWrongOrder,
-	}
-}
-
 // Phase returns the last phase of that name, or nil.
 func (r *Recording) Phase(name PhaseName) *Phase {
 	for i := len(r.Phases) - 1; i >= 0; i-- {

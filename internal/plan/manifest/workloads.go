@@ -7,7 +7,6 @@ import (
 	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/model/shell"
-	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 // GrantsTo returns the set's bindings for the ServiceAccounts of a name, in any namespace.
@@ -30,14 +29,4 @@ func (s *Set) Script(workload *unstructured.Unstructured) *shell.Script {
 		}
 		return nil
 	})
-}
-
-// Recorded returns the manifests of a recorded release as a set.
-func Recorded(release *record.Release) *Set {
-	set := &Set{Files: release.Files}
-	for _, m := range release.Manifests {
-		object := &unstructured.Unstructured{Object: *kube.Decode[map[string]any](m.Body)}
-		set.Docs = append(set.Docs, Doc{Unstructured: object, Source: m.Source, Hook: m.Hook, FromCRDs: m.FromCRDs})
-	}
-	return set
 }
