@@ -24,7 +24,7 @@ func Judge(rec *record.Recording, failOn Severity) Result {
 		result.Reasons = []string{rec.Skipped}
 		return result
 	}
-	if !slices.Contains(index.Random(rec), rec.Release.Namespace) {
+	if !slices.Contains(index.RandomNamespaces(rec), rec.Release.Namespace) {
 		result.Namespace = rec.Release.Namespace
 	}
 	if len(rec.Stack) > 0 {

@@ -76,7 +76,7 @@ func MissingFromEmbeddedCluster(rel *index.Release, workload *index.Object) stri
 			if line := MissingFromImage(container); line != "" && container.Mode == record.ModeToolbox {
 				return line
 			}
-			if i := slices.IndexFunc(container.Log, func(line record.Line) bool { return logline.Network(line.Text) }); i >= 0 {
+			if i := slices.IndexFunc(container.Log, func(line record.Line) bool { return logline.IsNetworkFailure(line.Text) }); i >= 0 {
 				return container.Log[i].Text
 			}
 		}

@@ -2,7 +2,6 @@ package gaps
 
 import (
 	"net/http"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -28,42 +27,12 @@ func clusterFailure(format string, args ...any) *Gap {
 func failedBecauseOfCluster(phase *record.Phase) bool {
 	if phase.Stop != nil {
 		// The cause may quote a pod's own log, in which a network error is no sign of the cluster's failure.
-		return isAPIServerFailure(phase.Stop.Cause)
+		return diagnose.IsAPIServerFailure(phase.Stop.Cause)
 	}
 	text := phase.Error
-	connectionLost := logline.Network(text) ||
+	connectionLost := logline.IsNetworkFailure(text) ||
 		prose.Mentions(text, "cluster unreachable", "client connection lost", "connection reset by peer", "unexpected EOF")
-	return isAPIServerFailure(text) || !blamesWebhook(text) && (connectionLost || isNodeExhausted(text))
-}
-
-// webhookError matches the API server's words for a webhook that refused a request or could not be called.
-var webhookError = regexp.MustCompile(`failed calling (admission )?webhook|admission webhook "|conversion webhook for`)
-
-// blamesWebhook reports whether an error comes from a webhook. That is the chart's fault, whatever else the error says.
-func blamesWebhook(text string) bool { return webhookError.MatchString(text) }
-
-// apiServerFailure matches the answers with which an API server says that it could not handle a
-// request, whatever the request was. Admission plugins word such failures as "forbidden".
-var apiServerFailure = regexp.MustCompile(strings.Join([]string{
-	`(is forbidden|Internal error occurred): context (deadline exceeded|canceled)`,
-	`not yet ready to handle request`,
-	`caches not synchronized`,
-	`resource quota evaluation timed out`,
-	`etcdserver: `,
-	`(is forbidden|Internal error occurred|Error from server[^:]*): rpc error: code = (Unavailable|DeadlineExceeded)`,
-	`storage is \(re\)initializing`,
-	`apiserver is shutting down`,
-	`Too many requests`,
-	`the server has received too many requests`,
-	`the server was unable to return a response in the time allotted`,
-	`Timeout: request did not complete within`,
-	`http: Handler timeout`,
-}, "|"))
-
-// isAPIServerFailure reports whether an answer of the API server is about its own trouble and not about the request.
-func isAPIServerFailure(answer string) bool {
-	objectTooLarge := strings.Contains(answer, "request is too large")
-	return apiServerFailure.MatchString(answer) && !objectTooLarge && !blamesWebhook(answer)
+	return diagnose.IsAPIServerFailure(text) || !diagnose.BlamesWebhook(text) && (connectionLost || isNodeExhausted(text))
 }
 
 // apiServerGaps returns a gap for each workload that the API server failed: it could not create the
@@ -102,12 +71,12 @@ func apiServerGaps(rel *index.Release) []*Gap {
 func unansweredRequest(rel *index.Release, o *index.Object) (answer string, target record.Ref) {
 	for _, event := range o.Events {
 		obstacle, _ := diagnose.Event(event)
-		if obstacle.AboutCreation() && isAPIServerFailure(event.Message) && len(o.Pods()) == 0 {
+		if obstacle.AboutCreation() && diagnose.IsAPIServerFailure(event.Message) && len(o.Pods()) == 0 {
 			return event.Message, noObject
 		}
 	}
 	for i, request := range o.Requests {
-		if request.Code >= http.StatusBadRequest && isAPIServerFailure(request.Message) &&
+		if request.Code >= http.StatusBadRequest && diagnose.IsAPIServerFailure(request.Message) &&
 			!analysis.SucceededLater(request, o.Requests[i+1:]) {
 			return request.Message, rel.Kinds.Target(request)
 		}
@@ -118,7 +87,7 @@ func unansweredRequest(rel *index.Release, o *index.Object) (answer string, targ
 	// Without an audit log, kubectl's report of the answer is the only record of it.
 	for _, container := range o.Containers {
 		for _, line := range container.Log {
-			if strings.HasPrefix(line.Text, "Error from server") && isAPIServerFailure(line.Text) {
+			if strings.HasPrefix(line.Text, "Error from server") && diagnose.IsAPIServerFailure(line.Text) {
 				return line.Text, noObject
 			}
 		}

@@ -110,7 +110,7 @@ func (h hookRun) networkGap() *Gap {
 	}
 	containers := h.Containers()
 	isNetworkError := func(line record.Line) bool {
-		return (h.FailedItsPhase() || logline.Is(line.Text)) && logline.Network(line.Text)
+		return (h.FailedItsPhase() || logline.IsError(line.Text)) && logline.IsNetworkFailure(line.Text)
 	}
 	for _, container := range containers {
 		if slices.ContainsFunc(container.Log, isNetworkError) {

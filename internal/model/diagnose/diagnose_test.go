@@ -22,6 +22,7 @@ func TestKindsOfEvents(t *testing.T) {
 		{"FailedCreate", `pods "a" is forbidden: exceeded quota: small`, PodRefused},
 		{"FailedCreate", `pods "ErrImagePull-test" is invalid: spec.containers: Required value`, PodRefused},
 		{"FailedCreate", `pods "a" is forbidden: context deadline exceeded`, PodCreationFailed},
+		{"FailedCreate", `pods "a" is forbidden: resource quota evaluation timed out`, PodCreationFailed},
 		{"FailedCreate", `failed calling webhook "a.example.com"`, PodCreationFailed},
 		{"FailedScheduling", `0/1 nodes are available: 1 Insufficient cpu`, Unschedulable},
 		{"FailedMount", `MountVolume.SetUp failed: secret "a" not found`, VolumeSourceMissing},

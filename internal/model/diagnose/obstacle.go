@@ -108,8 +108,7 @@ func kindOfCreationFailure(message string) Kind {
 	switch {
 	case strings.Contains(message, "violates PodSecurity"):
 		return PodSecurityViolation
-	case strings.Contains(message, "context deadline exceeded"):
-		// An overloaded API server words its own timeout in admission as "forbidden".
+	case IsAPIServerFailure(message): // It may say "forbidden" too, but the controller's next try can succeed.
 		return PodCreationFailed
 	case prose.Mentions(message, "forbidden", "is invalid"):
 		return PodRefused
@@ -184,7 +183,9 @@ func (o Obstacle) AboutImage() bool { return o.Is(ImageUnusable, ImagePullFailed
 func (o Obstacle) WrongImage() bool { return o.AboutImage() && o.PullFault() == logline.NoSuchImage }
 
 // PullFault says why an image is not available.
-func (o Obstacle) PullFault() logline.PullFault { return logline.Pull(o.Reason + ": " + o.Message) }
+func (o Obstacle) PullFault() logline.PullFault {
+	return logline.PullFaultOf(o.Reason + ": " + o.Message)
+}
 
 // NoNodeFits reports whether the pod is unschedulable only here: a larger or a different cluster would have a node for it.
 func (o Obstacle) NoNodeFits() bool {

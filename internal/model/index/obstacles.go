@@ -12,9 +12,6 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Obstacle is diagnose.Obstacle.
-type Obstacle = diagnose.Obstacle
-
 // Obstacles returns the obstacles of an object, of what it owns and of the PVCs made from its claim templates.
 // It reads Events as well as statuses, because deleting a pod wipes its status.
 func (o *Object) Obstacles() []diagnose.Obstacle {

@@ -46,5 +46,5 @@ func withMissingFacts(older *record.Recording) *record.Recording {
 	return &rec
 }
 
-// Random returns the namespaces whose names the harness generated for a lifecycle.
-func Random(rec *record.Recording) []string { return withMissingFacts(rec).RandomNamespaces }
+// RandomNamespaces returns the namespaces whose names the harness generated for a lifecycle.
+func RandomNamespaces(rec *record.Recording) []string { return withMissingFacts(rec).RandomNamespaces }

@@ -43,7 +43,7 @@ func (c Container) TimeOf(line record.Line) time.Time {
 func (c Container) FailureLine() int {
 	lastWithText := 0
 	for i, line := range slices.Backward(c.Log) {
-		if logline.Is(line.Text) {
+		if logline.IsError(line.Text) {
 			return i + 1
 		}
 		if lastWithText == 0 && line.Cut == 0 && strings.TrimSpace(line.Text) != "" {

@@ -29,8 +29,8 @@ var (
 	noCommand  = regexp.MustCompile(`: command not found$|^(\S*/)?(\S+\.sh|[bd]?a?sh): (line )?(\d+: )?(\S+: )+not found$`)
 )
 
-// Is reports whether a line of a log is an error of any class.
-func Is(line string) bool { return Classify(line) != Fine }
+// IsError reports whether a line of a log is an error of any class.
+func IsError(line string) bool { return Classify(line) != Fine }
 
 // Classify returns the class of one line. It goes by how programs format their errors, and never by the word "error"
 // alone, which also stands in "0 errors" and in names. The frames of a stack trace are Fine.

@@ -87,10 +87,10 @@ func FuzzClassify(f *testing.F) {
 		if got, want := Classify(line+"\r"), Classify(line); got != want {
 			t.Errorf("a carriage return turns class %d into %d", want, got)
 		}
-		if Is("+ " + line) {
+		if IsError("+ " + line) {
 			t.Error("a shell's trace counts as an error")
 		}
-		if !Is("error: x" + line) {
+		if !IsError("error: x" + line) {
 			t.Error("what follows hides an error")
 		}
 	})

@@ -20,13 +20,13 @@ var temporaryServerFailures = []string{
 	"returned error: 429", "returned error: 5", // git
 }
 
-// Network reports whether a message says that a host could not be reached.
-func Network(text string) bool {
+// IsNetworkFailure reports whether a message says that a host could not be reached.
+func IsNetworkFailure(text string) bool {
 	// A Kubernetes client that has no credentials tries localhost:8080. That fails with or without a network.
 	return !strings.Contains(text, "localhost:8080") && containsAny(strings.ToLower(text), networkFailures...)
 }
 
 // Outage reports whether a message is about a failure of a network or a server that another try may not meet.
 func Outage(text string) bool {
-	return Network(text) || containsAny(strings.ToLower(text), temporaryServerFailures...)
+	return IsNetworkFailure(text) || containsAny(strings.ToLower(text), temporaryServerFailures...)
 }

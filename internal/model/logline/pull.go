@@ -7,8 +7,8 @@ type PullFault int
 
 // The reasons. Only NoSuchImage is known to be the chart's fault.
 const (
-	// PullMayPass is a failure that another try may not meet: an outage, or any message that is not understood.
-	PullMayPass PullFault = iota
+	// PullMayRecover is a failure that another try may not meet: an outage, or any message that is not understood.
+	PullMayRecover PullFault = iota
 	// NoSuchImage means that the image's name is invalid, or that the registry has no such image.
 	NoSuchImage
 	// LoginRefused means that the registry wants credentials, or refuses those that it was given.
@@ -30,14 +30,14 @@ var (
 	}
 )
 
-// Pull returns the reason in a kubelet's message about a pull that failed.
-func Pull(message string) PullFault {
+// PullFaultOf returns the reason in a kubelet's message about a pull that failed.
+func PullFaultOf(message string) PullFault {
 	text := strings.ToLower(message)
 	// The order matters. containerd also says "repository does not exist" when a login is refused,
 	// and ends with "not found" when an image index lacks the platform.
 	switch {
 	case Outage(text):
-		return PullMayPass
+		return PullMayRecover
 	case containsAny(text, otherPlatformPhrases...):
 		return OtherPlatform
 	case containsAny(text, loginRefusedPhrases...):
@@ -45,5 +45,5 @@ func Pull(message string) PullFault {
 	case containsAny(text, noSuchImagePhrases...):
 		return NoSuchImage
 	}
-	return PullMayPass
+	return PullMayRecover
 }

@@ -91,7 +91,7 @@ func (p *Pull) readEvents(events []*record.Event) (finished bool) {
 			p.failures += max(event.Count, 1)
 			if !event.Last.Before(lastFailure) {
 				lastFailure = event.Last
-				p.refused = logline.Pull(event.Message) != logline.PullMayPass
+				p.refused = logline.PullFaultOf(event.Message) != logline.PullMayRecover
 			}
 		}
 	}
@@ -101,7 +101,7 @@ func (p *Pull) readEvents(events []*record.Event) (finished bool) {
 
 // pullIsHopeless reports whether one of a pod's images is not going to arrive. The obstacle is from the pod's status.
 func (s *snapshot) pullIsHopeless(pod *observe.Object, obstacle *diagnose.Obstacle) bool {
-	if obstacle.PullFault() != logline.PullMayPass {
+	if obstacle.PullFault() != logline.PullMayRecover {
 		return true
 	}
 	return slices.ContainsFunc(s.unfinishedPulls(pod), func(pull Pull) bool { return !pull.maySucceed(s.Now) })

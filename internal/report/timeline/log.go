@@ -89,7 +89,7 @@ func (t *Timeline) excerpt(container *record.Container, cited []int) []Line {
 			Number: number,
 			At:     t.offset(line.At),
 			Text:   printable(line.Text),
-			Error:  slices.Contains(cited, number) || logline.Is(line.Text),
+			Error:  slices.Contains(cited, number) || logline.IsError(line.Text),
 		})
 	}
 	if container.LogLost != "" {

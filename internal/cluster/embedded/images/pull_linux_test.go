@@ -70,7 +70,7 @@ func imageFor(t *testing.T, architecture string) v1.Image {
 func TestTheCacheServesOnlyWhenTheRegistryGaveNoAnswer(t *testing.T) {
 	for status, fault := range map[int32]logline.PullFault{
 		401: logline.LoginRefused, 403: logline.LoginRefused, 404: logline.NoSuchImage,
-		429: logline.PullMayPass, 503: logline.PullMayPass,
+		429: logline.PullMayRecover, 503: logline.PullMayRecover,
 	} {
 		t.Run(fmt.Sprint(status), func(t *testing.T) {
 			t.Parallel()
@@ -81,10 +81,10 @@ func TestTheCacheServesOnlyWhenTheRegistryGaveNoAnswer(t *testing.T) {
 			}
 			check(t, pull(warm))
 			m.status.Store(status)
-			if err := pull(warm); (err == nil) != (fault == logline.PullMayPass) {
+			if err := pull(warm); (err == nil) != (fault == logline.PullMayRecover) {
 				t.Errorf("with a warm cache: %v", err)
 			}
-			if err := pull(t.TempDir()); err == nil || logline.Pull(err.Error()) != fault {
+			if err := pull(t.TempDir()); err == nil || logline.PullFaultOf(err.Error()) != fault {
 				t.Errorf("with an empty cache: %v", err)
 			}
 		})
@@ -112,7 +112,7 @@ func TestAnotherPlatformIsNamed(t *testing.T) {
 	store := NewStore(t.Context(), t.TempDir(), "")
 	for _, content := range []remote.Taggable{foreign, index} {
 		_, err := store.Pull(t.Context(), serve(t, content).tag.Name(), nil)
-		if fmt.Sprint(err) != want || logline.Pull(want) != logline.OtherPlatform {
+		if fmt.Sprint(err) != want || logline.PullFaultOf(want) != logline.OtherPlatform {
 			t.Errorf("got %v", err)
 		}
 	}
@@ -142,7 +142,7 @@ func TestEachLoginIsTried(t *testing.T) {
 	m.user.Store("right")
 	check(t, pull("wrong", "right", "other"))
 	if err := fmt.Sprint(pull("wrong")); !strings.Contains(err, "docker-credential-long-gone") ||
-		logline.Pull(err) != logline.LoginRefused {
+		logline.PullFaultOf(err) != logline.LoginRefused {
 		t.Errorf("got %v", err)
 	}
 }
