@@ -20,19 +20,16 @@ type savedSession struct {
 	created map[string]record.Link
 	// unanswered says when each request was sent whose response the process did not live to note.
 	unanswered map[objectAddress]time.Time
-	// lastLine is when the last line was written, on the cluster's clock.
-	lastLine time.Time
 }
 
 // Resume continues the session that wrote the ledger at path. The objects that it created count as the lifecycle's,
-// and so does all that has come of them since. lastAlive is the cluster's time of the ledger's last line.
-func (o *Observer) Resume(ctx context.Context, path string) (s *Session, lastAlive time.Time, err error) {
+// and so does all that has come of them since.
+func (o *Observer) Resume(ctx context.Context, path string) (*Session, error) {
 	saved, err := readLedger(path)
 	if err != nil {
-		return nil, time.Time{}, err
+		return nil, err
 	}
-	s, err = o.begin(ctx, saved.scope, nil, saved)
-	return s, saved.lastLine, err
+	return o.begin(ctx, saved.scope, nil, saved)
 }
 
 func readLedger(path string) (*savedSession, error) {
@@ -56,7 +53,6 @@ func readLedger(path string) (*savedSession, error) {
 }
 
 func (s *savedSession) apply(line ledgerLine) {
-	s.lastLine = line.At
 	switch {
 	case line.Scope != nil:
 		s.scope = *line.Scope

@@ -77,7 +77,7 @@ func resumeAll(ctx context.Context, dir string, out io.Writer) error {
 }
 
 func resumeLedger(ctx context.Context, found cluster.Cluster, observer *observe.Observer, ledger string) (*Cleanup, error) {
-	resumed, _, err := observer.Resume(ctx, ledger)
+	resumed, err := observer.Resume(ctx, ledger)
 	if err != nil {
 		return nil, err
 	}
