@@ -51,12 +51,18 @@ func lostPaths(path string, stored, now any) (lost []string) {
 	return lost
 }
 
+// isMigrated reports whether reading turns a key into others. Each such migration has a test of its own.
+func isMigrated(path string) bool {
+	return strings.HasSuffix(path, ".traits.syncs") // see installers_test.go in package catalog
+}
+
 func TestReportsAndRecordingsOpenWhole(t *testing.T) {
 	for _, archive := range archives {
 		dir, loaded := stored(t, archive)
 		compare := func(file, written string) {
 			original := testfiles.Read(t, filepath.Join(dir, file))
-			if lost := lostPaths("", parseJSON(t, original), parseJSON(t, written)); len(lost) > 0 {
+			lost := slices.DeleteFunc(lostPaths("", parseJSON(t, original), parseJSON(t, written)), isMigrated)
+			if len(lost) > 0 {
 				t.Errorf("%s: reading %s loses %q", archive, file, lost)
 			}
 		}
