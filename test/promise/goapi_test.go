@@ -65,7 +65,7 @@ func goAPI(t *testing.T) (lines []string) {
 			}
 			exported = append(exported, object)
 			if _, isType := object.(*types.TypeName); isType {
-				names[types.Unalias(object.Type()).String()] = pkg.Name() + "." + name
+				names.add(object.Type(), pkg.Name()+"."+name)
 			}
 		}
 	}
@@ -77,6 +77,14 @@ func goAPI(t *testing.T) (lines []string) {
 
 // publicNames maps the full name of a type, which may be internal, to its name or its alias in pkg/.
 type publicNames map[string]string
+
+// add gives a public name to a type and, if it is an alias, to each type that it leads to.
+func (n publicNames) add(t types.Type, public string) {
+	n[t.String()] = public
+	if alias, isAlias := t.(*types.Alias); isAlias {
+		n.add(alias.Rhs(), public)
+	}
+}
 
 func (n publicNames) describe(object types.Object) (lines []string) {
 	name := "go " + object.Pkg().Name() + "." + object.Name()
