@@ -69,7 +69,7 @@ func (b *Bundle) NextVersion() *Bundle {
 		return b
 	}
 	next := *b
-	next.Chart, next.RaisedVersions = b.Next()
+	next.Chart, next.RaisedVersions = b.Chart.NextVersion()
 	next.Upgrade = true
 	_ = next.prerenderAgain() // if it does not render, the upgrade itself reports that
 	return &next
@@ -95,7 +95,7 @@ func (p *Plan) readBundle(from scenario.Package, kubernetesVersion string, optio
 		KubernetesVersion: kubernetesVersion,
 		Declared:          *cmp.Or(from.Declared, &scenario.Declaration{}),
 	}
-	b.RecordedWords = sync.OnceValue(func() []record.Word { return b.Words(b.Objects, kubernetesVersion) })
+	b.RecordedWords = sync.OnceValue(func() []record.Word { return b.WordsWithReleaseName(b.Objects, kubernetesVersion) })
 	b.chooseInstaller(from, optionsFrom)
 	load := b.loadChart
 	if len(from.Manifests) > 0 {
@@ -120,7 +120,7 @@ func (p *Plan) readBundle(from scenario.Package, kubernetesVersion string, optio
 		return nil, err
 	}
 	if !p.Scenario.NoStandInCRDs {
-		b.QueriedTypes = b.Wanted(kubernetesVersion, kube.IsCustomGroup)
+		b.QueriedTypes = b.WantedTypes(kubernetesVersion, kube.IsCustomGroup)
 	}
 	return b, nil
 }

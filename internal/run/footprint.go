@@ -44,7 +44,7 @@ func (f footprinter) ofPlan() pool.Footprint {
 		}
 		total = total.With(f.ofObjects(b.Objects, b.Namespace))
 		if b.Chart != nil {
-			queried := slices.DeleteFunc(b.Groups(), func(group string) bool { return !kube.IsCustomGroup(group) })
+			queried := slices.DeleteFunc(b.APIGroups(), func(group string) bool { return !kube.IsCustomGroup(group) })
 			total = total.With(pool.Footprint{Groups: provoke.GroupsOf(b.QueriedTypes), QueriedGroups: queried})
 		}
 	}

@@ -38,7 +38,7 @@ func AddRoles(workload *record.Manifest, serviceAccount record.Ref, roles []NewR
 		var documents []string
 		if serviceAccount.Name == kube.DefaultServiceAccount {
 			subject.Name = name
-			documents = append(documents, subject.AsAccount())
+			documents = append(documents, subject.AsServiceAccount())
 			changes = append(changes, setServiceAccountName(t, name))
 		}
 		nameIsTaken := func(grant *index.Grant) bool {
@@ -68,7 +68,7 @@ func AddServiceAccount(hook *record.Manifest) Intent {
 		if serviceAccount.Name == "" {
 			return nil
 		}
-		return []edit.Change{t.Prepend(serviceAccount.AsAccount())}
+		return []edit.Change{t.Prepend(serviceAccount.AsServiceAccount())}
 	}}
 }
 

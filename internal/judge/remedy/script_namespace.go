@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/judge/remedy/edit"
+	"github.com/lifecycle/lifecycle/internal/model/gotemplate"
 	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -89,5 +90,5 @@ func replaceNamespace(t edit.Template, line int, pattern *regexp.Regexp) edit.Ch
 	replace := func(literal string) string {
 		return pattern.ReplaceAllString(literal, "${1}"+releaseNamespaceAction+"${2}")
 	}
-	return t.Rewrite(line, func(text string) string { return edit.OutsideActions(text, replace) })
+	return t.Rewrite(line, func(text string) string { return gotemplate.ReplaceText(text, replace) })
 }

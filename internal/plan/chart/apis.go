@@ -36,9 +36,9 @@ func anyMentionsAPIVersions(texts map[string]string) bool {
 	})
 }
 
-// Groups returns the API groups that the chart's templates name. It returns nil if no template asks about the cluster,
+// APIGroups returns the API groups that the chart's templates name. It returns nil if no template asks about the cluster,
 // through .Capabilities.APIVersions or lookup.
-func (c *Chart) Groups() []string {
+func (c *Chart) APIGroups() []string {
 	texts := templateTexts(c.loaded)
 	if !anyMentionsAPIVersions(texts) && !anyCallsLookup(texts) {
 		return nil
@@ -51,11 +51,11 @@ func (c *Chart) Groups() []string {
 	return groups
 }
 
-// Wanted returns the types that a release tests for in .Capabilities, and with which it renders more objects or stops
+// WantedTypes returns the types that a release tests for in .Capabilities, and with which it renders more objects or stops
 // failing. A type that only replaces or changes objects is left out, since it belongs to another platform, such as
 // OpenShift. Only API groups for which eligible returns true are tried. If the templates name only a type's group and
 // version, its kind is empty.
-func (r Release) Wanted(kubernetes string, eligible func(group string) bool) []schema.GroupVersionKind {
+func (r Release) WantedTypes(kubernetes string, eligible func(group string) bool) []schema.GroupVersionKind {
 	candidates := candidateAPIs(templateTexts(r.loaded), eligible)
 	if len(candidates) == 0 {
 		return nil

@@ -55,9 +55,9 @@ func CopyValues(values map[string]any) map[string]any {
 
 func deepCopy[T any](value T) T { return copystructure.Must(copystructure.Copy(value)).(T) }
 
-// Next returns a copy of the chart in which it and its subcharts have their next patch versions. It also returns the new
-// version for each old one.
-func (c *Chart) Next() (next *Chart, newVersions map[string]string) {
+// NextVersion returns a copy of the chart in which it and its subcharts have their next patch versions.
+// It also returns the new version for each old one.
+func (c *Chart) NextVersion() (next *Chart, newVersions map[string]string) {
 	next = &Chart{Origin: c.Origin, Dir: c.Dir, loaded: c.Helm()}
 	newVersions = map[string]string{}
 	raiseVersions(next.loaded, newVersions)

@@ -175,7 +175,7 @@ func TestStoredHasWhatHelmRendered(t *testing.T) {
 func TestStrings(t *testing.T) {
 	r := shop(t, testfiles.Tree{"shop/values.yaml": "a: replaced\nb: [{c: nested}, 1, true]"})
 	r.Values = map[string]any{"a": "given"}
-	if got := slices.Sorted(maps.Keys(r.Strings())); !slices.Equal(got, []string{"given", "nested"}) {
+	if got := slices.Sorted(maps.Keys(r.StringValues())); !slices.Equal(got, []string{"given", "nested"}) {
 		t.Errorf("got %q", got)
 	}
 }

@@ -17,9 +17,10 @@ import (
 // unlikelyName is a release name that no chart contains by chance.
 const unlikelyName = "zq7"
 
-// Words returns the words and labels in a release's objects that contain its name. By rendering the release under another
-// name, it finds out for each whether the name in it came from .Release.Name. It returns nil if rendering takes a cluster.
-func (r Release) Words(rendered *manifest.Set, kubernetes string) []record.Word {
+// WordsWithReleaseName returns the words and labels in a release's objects that contain its name. By rendering the
+// release under another name, it finds out for each whether the name in it came from .Release.Name.
+// It returns nil if rendering takes a cluster.
+func (r Release) WordsWithReleaseName(rendered *manifest.Set, kubernetes string) []record.Word {
 	if rendered == nil {
 		return nil
 	}
@@ -87,8 +88,9 @@ func wordsIn(set *manifest.Set) map[string]bool {
 	return words
 }
 
-// Generated returns the keys of a release's Secrets whose values differ from one render to the next, by the Secret's name.
-func (r Release) Generated(rendered *manifest.Set, kubernetes string) map[string][]string {
+// GeneratedSecretKeys returns the keys of a release's Secrets whose values differ from one render to the next,
+// by the Secret's name.
+func (r Release) GeneratedSecretKeys(rendered *manifest.Set, kubernetes string) map[string][]string {
 	again, err := r.Prerender(kubernetes)
 	if err != nil || again == nil || rendered == nil || len(again.Docs) != len(rendered.Docs) {
 		return nil

@@ -33,7 +33,7 @@ stringData: {fixed: shop-secret, password: x{{ randAlphaNum 12 }}}
 		t.Fatal(err)
 	}
 	got := map[string]string{}
-	for _, word := range r.Words(set, "1.34.3") {
+	for _, word := range r.WordsWithReleaseName(set, "1.34.3") {
 		got[word.Text] = word.Template
 	}
 	if diff := cmp.Diff(map[string]string{
@@ -43,10 +43,10 @@ stringData: {fixed: shop-secret, password: x{{ randAlphaNum 12 }}}
 	}, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
-	if keys := r.Generated(set, "1.34.3"); fmt.Sprint(keys) != "map[shop-shop:[password]]" || len(set.Dropped) != 1 {
+	if keys := r.GeneratedSecretKeys(set, "1.34.3"); fmt.Sprint(keys) != "map[shop-shop:[password]]" || len(set.Dropped) != 1 {
 		t.Errorf("generated: %v; dropped: %v", keys, set.Dropped)
 	}
-	if next, _ := c.Next(); next.Version() != "1.2.4" || c.Version() != "1.2.3" {
+	if next, _ := c.NextVersion(); next.Version() != "1.2.4" || c.Version() != "1.2.3" {
 		t.Errorf("%s follows %s", next.Version(), c.Version())
 	}
 }

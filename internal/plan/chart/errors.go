@@ -30,8 +30,9 @@ func (r Release) renderError(err error) error {
 	return RenderError{fmt.Errorf("%s: the chart does not render: %s", location, cause), err.Error()}
 }
 
-// Unserved returns the error for a call of lookup with a type that the cluster does not serve. Helm stops at such a call.
-func (r Release) Unserved(gvk schema.GroupVersionKind) error {
+// UnservedTypeError returns the error for a call of lookup with a type that the cluster does not serve.
+// Helm stops at such a call.
+func (r Release) UnservedTypeError(gvk schema.GroupVersionKind) error {
 	return r.renderError(fmt.Errorf("lookup asks for %s %s, which the cluster does not serve before the install",
 		gvk.GroupVersion(), gvk.Kind))
 }

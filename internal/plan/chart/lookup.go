@@ -45,8 +45,8 @@ func (l *lookupClients) GetClientFor(apiVersion, kind string) (dynamic.Namespace
 	return l.client.Resource(guess), false, nil
 }
 
-// AsksCluster reports whether any template of the chart or its subcharts calls lookup.
-func (c *Chart) AsksCluster() bool { return anyCallsLookup(templateTexts(c.loaded)) }
+// CallsLookup reports whether any template of the chart or its subcharts calls lookup.
+func (c *Chart) CallsLookup() bool { return anyCallsLookup(templateTexts(c.loaded)) }
 
 // LooksUpWithoutNamespace reports whether a template looks up one object of a type by its name and with no namespace.
 // That suggests that the type is cluster-scoped.

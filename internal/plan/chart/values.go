@@ -11,8 +11,8 @@ func (r Release) AllValues() map[string]any {
 	return values.AsMap()
 }
 
-// Strings returns the set of all strings in the release's values and the chart's defaults.
-func (r Release) Strings() map[string]bool {
+// StringValues returns the set of all strings in the release's values and the chart's defaults.
+func (r Release) StringValues() map[string]bool {
 	found := map[string]bool{}
 	visitStrings("", r.AllValues(), func(_, _, text string) { found[text] = true })
 	return found

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+
+	"github.com/lifecycle/lifecycle/internal/model/gotemplate"
 )
 
 // place is a stretch of a text that holds a secret, judging by what stands around it.
@@ -80,16 +82,26 @@ func mayHoldSecret(text string) bool {
 	return containsAny(lower, nameHints) || slices.ContainsFunc(placePatterns, hasHint)
 }
 
-var templateAction = regexp.MustCompile(`(?s)\{\{.*?\}\}`)
+// templateActions returns the actions of a Go template in a text. The text may be anything, such as a log, so it leaves out
+// an action that does not end at its first "}}": stray braces or quotes must not hide the secrets after them.
+func templateActions(text string) []*gotemplate.Action {
+	_, actions := gotemplate.Split(text)
+	return slices.DeleteFunc(actions, func(action *gotemplate.Action) bool {
+		_, rest, isClosed := strings.Cut(action.Text, "}}")
+		return !isClosed || rest != ""
+	})
+}
 
 // blankActions overwrites the inside of each template action, where "$password := include" assigns no password.
 func blankActions(text string) string {
-	if !strings.Contains(text, "{{") {
+	if !gotemplate.HasAction(text) {
 		return text
 	}
-	return templateAction.ReplaceAllStringFunc(text, func(action string) string {
-		return "{{" + strings.Repeat("_", len(action)-len("{{}}")) + "}}"
-	})
+	blanked := []byte(text)
+	for _, action := range templateActions(text) {
+		copy(blanked[action.Start+len("{{"):], strings.Repeat("_", len(action.Text)-len("{{}}")))
+	}
+	return string(blanked)
 }
 
 // findPlaces returns the places in a text that hold a secret. They may overlap.

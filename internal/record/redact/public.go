@@ -89,8 +89,8 @@ func (p *publicWords) addKubectlArguments(script string) {
 
 // addTemplateIdentifiers adds the functions, fields and variables of a template, which must still parse once it is masked.
 func (p *publicWords) addTemplateIdentifiers(template string) {
-	for _, action := range templateAction.FindAllString(template, -1) {
-		for _, token := range templateToken.FindAllString(action, -1) {
+	for _, action := range templateActions(template) {
+		for _, token := range templateToken.FindAllString(action.Text, -1) {
 			if token[0] != '"' {
 				p.addOrdinary(token)
 			}

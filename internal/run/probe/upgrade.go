@@ -28,7 +28,7 @@ func upgradeScripts(p *plan.Plan, ordinary *index.Release) []script.Script {
 
 // renderingMayMatter reports whether an upgrade could render other objects than the install, or has anything else to judge.
 func renderingMayMatter(current, next *plan.Bundle) bool {
-	if current.Objects == nil || next.Objects == nil || current.Chart != nil && current.AsksCluster() {
+	if current.Objects == nil || next.Objects == nil || current.Chart != nil && current.CallsLookup() {
 		return true
 	}
 	// Whether a Service selects a hook's pod is judged in this probe too.

@@ -43,7 +43,7 @@ func (r *Release) Describe(main *plan.Bundle) record.Release {
 	r.describeManifests(&described)
 	if t.Chart != nil {
 		r.describeWords(&described, main)
-		inValues := t.Strings()
+		inValues := t.StringValues()
 		for _, namespace := range plan.NamespacesIn(t.Rendered) {
 			if inValues[namespace] {
 				described.NamespacesInValues = append(described.NamespacesInValues, namespace)
@@ -65,7 +65,7 @@ func (r *Release) describeManifests(described *record.Release) {
 		return
 	}
 	// The rest matters only after an upgrade.
-	generated := r.Bundle.Generated(r.Bundle.Objects, r.Bundle.KubernetesVersion)
+	generated := r.Bundle.GeneratedSecretKeys(r.Bundle.Objects, r.Bundle.KubernetesVersion)
 	for i := range described.Manifests {
 		m := &described.Manifests[i]
 		m.Superseded = i >= len(rendered.Docs)

@@ -101,7 +101,7 @@ func (r *Release) renderOnce(ctx context.Context, provider TypeProvider) (*manif
 			return rendered, err
 		}
 		if i := slices.IndexFunc(absent, func(gvk schema.GroupVersionKind) bool { return slices.Contains(queried, gvk) }); i >= 0 {
-			return nil, r.target.Unserved(absent[i]) // the provider has had its chance
+			return nil, r.target.UnservedTypeError(absent[i]) // the provider has had its chance
 		}
 		queried = absent
 		known = cmp.Or(rendered, known)

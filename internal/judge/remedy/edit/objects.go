@@ -77,8 +77,8 @@ func write[T Object | Rights | Cleanup](name string, data T) string {
 	return text.String()
 }
 
-// AsAccount returns the text of a ServiceAccount with the object's metadata.
-func (o Object) AsAccount() string { return write("account", o) }
+// AsServiceAccount returns the text of a ServiceAccount with the object's metadata.
+func (o Object) AsServiceAccount() string { return write("account", o) }
 
 // String returns the text of the role and its binding.
 func (r Rights) String() string { return write("rights", r) }

@@ -133,8 +133,3 @@ func ReplaceTerm(text, key string, replace func(string) string) string {
 	start, end := match[2], match[3]
 	return text[:start] + replace(text[start:end]) + text[end:]
 }
-
-// OutsideActions changes the parts of a line that are not actions.
-func OutsideActions(text string, replace func(string) string) string {
-	return gotemplate.ReplaceText(text, replace)
-}

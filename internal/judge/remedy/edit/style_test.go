@@ -135,7 +135,7 @@ rules:
 		},
 		func(t Template) Change { return t.Rename("{{ $.Release.Namespace }}-") },
 		func(t Template) Change {
-			return t.Prepend(Object{Name: "{{ .Release.Name }}-b", Namespace: "{{ .Release.Namespace }}"}.AsAccount())
+			return t.Prepend(Object{Name: "{{ .Release.Name }}-b", Namespace: "{{ .Release.Namespace }}"}.AsServiceAccount())
 		},
 	}
 	for seed := range uint64(300) {
