@@ -31,18 +31,19 @@ type Bundle struct {
 	Objects *manifest.Set
 	// SourceDir is the chart's folder or, for plain manifests, the scenario's.
 	SourceDir string
-	// KubernetesVersion is the version that it was pre-rendered for.
+	// KubernetesVersion is the version that the chart was pre-rendered for, that is, rendered without a cluster.
 	KubernetesVersion string
 	// Inline is set for the objects that are written in the scenario file itself.
 	Inline bool
 
 	// RaisedVersions is set by NextVersion. It maps each version in Chart.yaml to the one that replaces it.
 	RaisedVersions map[string]string
-	// Unedited is the same chart without the edits of "lifecycle fix". It is set only while those are being proved.
+	// Unedited is the same chart without the edits of "lifecycle fix". It is set only while that command tests its edits.
 	Unedited *Bundle
 	// QueriedTypes are the custom types that the chart looks for in .Capabilities.
 	QueriedTypes []schema.GroupVersionKind
-	// RecordedWords returns the value for record.Release.Words. It is computed once, when first needed.
+	// RecordedWords returns the words in the release's objects that contain the release's name, for record.Release.Words.
+	// They are computed once, when first needed.
 	RecordedWords func() []record.Word
 
 	// Installer is a key of catalog.Installers.

@@ -14,24 +14,26 @@ import (
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 )
 
-// randomMark stands for a random suffix in a scenario's namespace.
-const randomMark = "{random}"
+// randomPlaceholder stands for a random suffix in a scenario's namespace.
+const randomPlaceholder = "{random}"
 
 func newSuffix() string { return rand.String(6) }
 
 // expand returns the namespace that a scenario's pattern stands for.
 func expand(pattern, suffix string) string {
-	return strings.ReplaceAll(cmp.Or(pattern, "lifecycle-"+randomMark), randomMark, suffix)
+	return strings.ReplaceAll(cmp.Or(pattern, "lifecycle-"+randomPlaceholder), randomPlaceholder, suffix)
 }
 
 // IsRandom reports whether a namespace pattern gives a new name in each lifecycle.
-func IsRandom(pattern string) bool { return pattern == "" || strings.Contains(pattern, randomMark) }
+func IsRandom(pattern string) bool {
+	return pattern == "" || strings.Contains(pattern, randomPlaceholder)
+}
 
 // Namespaces are the namespaces of one lifecycle of a plan.
 type Namespaces struct {
 	// Main is the namespace of the plan's main release.
 	Main string
-	// Spare is a second, random namespace, for whatever must be somewhere else.
+	// Spare is a second, random namespace, for anything that must be outside the release's namespace.
 	Spare string
 
 	plan   *Plan
@@ -40,11 +42,11 @@ type Namespaces struct {
 
 // NewNamespaces chooses the namespaces for a lifecycle.
 func (p *Plan) NewNamespaces() *Namespaces {
-	// The spare one resembles the main one, since a chart may insist on a form of name.
+	// The spare namespace is named like the main one, since a chart may require a certain form of namespace name.
 	spare := p.Main.NamespacePattern
 	if !IsRandom(spare) {
-		room := validation.DNS1123LabelMaxLength - len("-"+randomMark)
-		spare = spare[:min(len(spare), room)] + "-" + randomMark
+		maxPrefixLength := validation.DNS1123LabelMaxLength - len("-"+randomPlaceholder)
+		spare = spare[:min(len(spare), maxPrefixLength)] + "-" + randomPlaceholder
 	}
 	n := &Namespaces{Spare: expand(spare, newSuffix()), plan: p, suffix: newSuffix()}
 	n.Main = n.Of(p.Main)
@@ -58,10 +60,11 @@ func (n *Namespaces) patternOf(b *Bundle) string {
 // Of returns the namespace that a bundle is installed in.
 func (n *Namespaces) Of(b *Bundle) string { return expand(n.patternOf(b), n.suffix) }
 
-// IsNamedByUser reports whether the scenario gives this very name as its namespace.
+// IsNamedByUser reports whether name is exactly the namespace that the scenario asks for.
 func (n *Namespaces) IsNamedByUser(name string) bool { return name == n.plan.Main.NamespacePattern }
 
-// All returns the namespaces that the lifecycle installs in, sorted. With mentioned, it adds those that its objects name.
+// All returns the namespaces that the lifecycle installs in, sorted. If mentioned is true, it adds the namespaces that the
+// rendered objects refer to.
 func (n *Namespaces) All(mentioned bool) []string {
 	names := []string{n.Spare}
 	for _, b := range slices.Concat(n.plan.Requires, n.plan.UnderTest()) {
@@ -75,7 +78,7 @@ func (n *Namespaces) All(mentioned bool) []string {
 	return slices.Compact(names)
 }
 
-// Random returns the namespaces whose names were made up for the lifecycle.
+// Random returns the namespaces whose names were generated for the lifecycle.
 func (n *Namespaces) Random() []string {
 	var names []string
 	for _, b := range slices.Concat([]*Bundle{n.plan.Main}, n.plan.Earlier, n.plan.Requires) {

@@ -183,7 +183,8 @@ func (p *Plan) UnderTest() []*Bundle { return append(slices.Clone(p.Earlier), p.
 // IsStack reports whether several releases are under test.
 func (p *Plan) IsStack() bool { return len(p.Earlier) > 0 }
 
-// FocusedOn returns a plan that tests only the release at an index of UnderTest, and requires the ones before it.
+// FocusedOn returns a plan that tests only the release at an index of UnderTest, and treats the releases before it as
+// entries of "requires".
 func (p *Plan) FocusedOn(i int) *Plan {
 	focused := *p
 	focused.Earlier = nil

@@ -16,7 +16,7 @@ type Check struct {
 	Scope Scope
 	// Role says what the check's findings mean to probes, to gaps and to other checks. It may be zero.
 	Role Role
-	// Probes are those in whose lifecycles the check runs, whatever its scope and role.
+	// Probes lists the probes in whose lifecycles the check always runs, regardless of Scope and Role.
 	Probes []record.Probe
 }
 
@@ -25,9 +25,10 @@ type Scope int
 
 // The scopes.
 const (
-	// AnyLifecycle is the ordinary lifecycle, and that of each probe which judges the check's role.
+	// AnyLifecycle is for a check that runs in the ordinary lifecycle (the install and uninstall without a probe), and in
+	// the lifecycle of each probe that judges the check's role.
 	AnyLifecycle Scope = iota
-	// OrdinaryLifecycle is for a check that would find the same in every probe.
+	// OrdinaryLifecycle is for a check that is not repeated in probes, because it would report the same findings there.
 	OrdinaryLifecycle
 	// OwnProbes is for a check that runs only in the probes that its row lists.
 	OwnProbes
@@ -42,7 +43,7 @@ const (
 	IgnoredHook           Role = 1 << iota // the installer does not treat a hook as its author meant
 	UnsetNamespace                         // an object has no namespace
 	WrongNamespace                         // an object, a reference or a script names the wrong namespace
-	MissingServiceAccount                  // a pod lacked its ServiceAccount, or a role or binding of it
+	MissingServiceAccount                  // a pod lacked its ServiceAccount, or one of that account's roles or bindings
 	MissingDependency                      // a hook's pod lacked a ConfigMap, a Secret or a PVC
 	DeniedRequest                          // the API server denied a pod's request
 	FailedHook                             // a hook's pod failed, could not start or never ended
@@ -59,7 +60,8 @@ const (
 // Has reports whether the set includes any of the given roles.
 func (r Role) Has(roles Role) bool { return r&roles != 0 }
 
-// Checks lists causes before their usual consequences, which is the order of reports.
+// Checks is the table of checks. Reports list findings in this order, so a check for a cause comes before the checks for its
+// usual consequences.
 var Checks = []Check{
 	{
 		Name: "hook-annotation", Scope: OrdinaryLifecycle, Role: IgnoredHook,

@@ -48,22 +48,24 @@ const (
 // Gap is a row of the table of gaps.
 type Gap struct {
 	Kind record.GapKind
-	// Noun and State sum such gaps up in a headline, as in "2 controllers not run". Without a Noun
-	// they are not counted. Without a State they count among the "things unchecked".
+	// Noun and State summarize the gaps of this type in a report's headline, as in "2 controllers not run". If Noun is
+	// empty, the headline gives no number. If State is empty, the gaps are counted among the "things unchecked".
 	Noun, State string
-	// Priority decides which gaps a headline names when there is no room for all. The highest comes first.
+	// Priority decides which gaps a headline names when it cannot name them all. The highest priority comes first.
 	Priority int
-	// Recorded is set on the row that describes the gaps of this kind which the harness records.
+	// Recorded is set if the harness writes gaps of this type into the recording. Gaps of the other types are found later,
+	// by judging the recording.
 	Recorded bool
 	// ClusterLimit is set when the gap comes from what the cluster cannot run, so that every probe would repeat it.
 	ClusterLimit bool
-	// PodNotRun is set when the gap says that the program of its object did not run.
+	// PodNotRun is set when the gap says that the containers of the object that it names did not really run.
 	PodNotRun bool
 	// NeverAllowed is set when no "allow" entry may accept the gap.
 	NeverAllowed bool
 }
 
-// The kinds that several rows share and that only judging finds.
+// These kinds of gap are shared by several rows. They are found by judging and never recorded, so pkg/record does not define
+// them.
 const (
 	workloadNotRun record.GapKind = "workload-not-run"
 	logIncomplete  record.GapKind = "log-incomplete"

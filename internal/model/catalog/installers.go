@@ -12,7 +12,7 @@ const (
 	Apply = "manifests"
 )
 
-// Installers says how each installer behaves.
+// Installers maps each installer's name to its traits, which say how that installer behaves.
 var Installers = map[string]record.Traits{
 	Helm: {Title: "Helm", RunsHooks: true, HonoursKeep: true, StoresRelease: true, RendersTemplates: true, DefaultsNamespace: true},
 	Flux: {

@@ -9,25 +9,26 @@ import (
 // Probe is a row of the table of probes. The probe's steps are in one file under internal/run.
 type Probe struct {
 	Name record.Probe
-	// Does and Catches are the probe's line in the manual.
+	// Does and Catches are the two columns that describe the probe in the manual: what it does, and which faults it finds.
 	Does, Catches string
-	// Examples are folders of scenarios/.
+	// Examples names the folders under scenarios/ that demonstrate the probe.
 	Examples []string
-	// Always is set on a probe that every run has.
+	// Always is set on a probe that is enabled in every test run, and that neither a scenario nor a flag can select.
 	Always bool
 	Needs  Needs
 	// Judges are the roles of the checks that run in the probe's lifecycle, beside the checks whose rows list
 	// the probe. A probe breaks things on purpose, and what it broke must not be blamed on the chart.
 	Judges Role
-	// JudgesAll is set in the place of Judges when the probe breaks nothing, so that every check of the scope AnyLifecycle runs.
+	// JudgesAll is set instead of Judges when the probe breaks nothing, so that every check of the scope AnyLifecycle runs.
 	JudgesAll bool
 	// From is the first phase that is judged. Earlier phases are only the probe's set-up.
 	From record.PhaseName
-	// Tests is the phase that the probe exists for. If an earlier phase fails, the probe has not tested what it should.
+	// Tests is the phase that the probe is meant to exercise. If an earlier phase fails, the probe is incomplete.
 	Tests record.PhaseName
-	// StagesFailure is set on a probe that works by making a phase fail.
+	// StagesFailure is set on a probe that makes a phase fail on purpose.
 	StagesFailure bool
-	// Unjudged is set on a probe whose lifecycles give no findings and no gaps, since another step reads them.
+	// Unjudged is set on a probe whose recordings give no findings and no gaps, because they are input for another command,
+	// such as "lifecycle fix".
 	Unjudged bool
 	// OfStack is set on a probe that tests a stack of releases as a whole. Any other probe runs for each
 	// release in turn, with the earlier releases installed as if they were under "requires".
@@ -36,7 +37,7 @@ type Probe struct {
 
 // Needs lists what a probe cannot run without.
 type Needs struct {
-	// Install and Uninstall say that this phase must have succeeded in the ordinary lifecycle.
+	// Install and Uninstall require that the phase of that name succeeded in the ordinary lifecycle.
 	Install, Uninstall bool
 	// Disposable asks for a cluster that may be damaged.
 	Disposable bool
@@ -56,7 +57,7 @@ const (
 	deleteHookFaults = missingPrerequisites | deleteHookErrors | HarmToOthers
 )
 
-// Probes are listed in the order in which they run.
+// Probes is the table of probes, in the order in which they run.
 var Probes = []Probe{
 	{
 		Name:     record.ProbePlanted,

@@ -8,7 +8,8 @@ import (
 // webhookError matches the API server's words for a webhook that refused a request or could not be called.
 var webhookError = regexp.MustCompile(`failed calling (admission )?webhook|admission webhook "|conversion webhook for`)
 
-// BlamesWebhook reports whether an error comes from a webhook. That is the chart's fault, whatever else the error says.
+// BlamesWebhook reports whether an error comes from a webhook. Such an error is the chart's fault, even if it also reads
+// like a failure of the API server.
 func BlamesWebhook(text string) bool { return webhookError.MatchString(text) }
 
 // apiServerFailure matches the answers with which an API server says that it could not handle a
@@ -29,7 +30,8 @@ var apiServerFailure = regexp.MustCompile(strings.Join([]string{
 	`http: Handler timeout`,
 }, "|"))
 
-// IsAPIServerFailure reports whether an answer of the API server is about its own trouble and not about the request.
+// IsAPIServerFailure reports whether an error message from the API server means that the server itself is overloaded or
+// unavailable, and not that the request was wrong.
 func IsAPIServerFailure(answer string) bool {
 	objectTooLarge := strings.Contains(answer, "request is too large")
 	return apiServerFailure.MatchString(answer) && !objectTooLarge && !BlamesWebhook(answer)

@@ -23,7 +23,8 @@ const (
 	CannotSetOwner
 	// Escalation means that a role or a binding would grant permissions that the requester does not have.
 	Escalation
-	// OwnerKindUnmapped means that admission does not know the CRD of the object's owner yet. That passes by itself.
+	// OwnerKindUnmapped means that admission does not know the CRD of the object's owner yet. The denial stops once
+	// admission has refreshed its list of kinds.
 	OwnerKindUnmapped
 	// OtherAdmission means that admission refused the request for a reason other than permissions, such as a quota.
 	OtherAdmission
@@ -60,18 +61,20 @@ type Denial struct {
 	AllowedLater bool
 }
 
-// Attempt identifies who asked for what.
+// Attempt identifies a requester together with the verb and the object of its request. Retries have the same Attempt.
 type Attempt struct {
 	requester, user                    string
 	verb, group, resource, subresource string
 	namespace, name                    string
 }
 
-// namespaceLookupWindow is how soon after a NotFound kubectl looks up the namespace, on a busy machine.
+// namespaceLookupWindow is the longest that kubectl takes, on a busy machine, from receiving a NotFound to getting the
+// namespace. See isOptionalLookup.
 const namespaceLookupWindow = 10 * time.Second
 
-// Denials returns the denials among requests, which must be in order of time. It leaves out those that clients expect
-// and ignore. requesterOf names the pod or workload behind a request: one's success does not clear another's denial.
+// Denials returns the denials among requests, which must be in order of time. It leaves out the denials that clients expect
+// and ignore. requesterOf names the pod or workload behind a request, so that a denial counts as AllowedLater only if the
+// same requester succeeds.
 func Denials(requests []record.Request, requesterOf func(*record.Request) string) []Denial {
 	if !slices.ContainsFunc(requests, func(r record.Request) bool { return r.Code == http.StatusForbidden }) {
 		return nil
@@ -105,14 +108,16 @@ func Denials(requests []record.Request, requesterOf func(*record.Request) string
 	return denials
 }
 
-// isOptionalLookup reports whether a client works just as well without the answer. A client may review its own
-// permissions, and kubectl looks whether the namespace exists only to word the NotFound that it has just received.
+// isOptionalLookup reports whether r is a request whose denial does the client no harm. There are two: a review of the
+// client's own permissions, and the "get" of a namespace that kubectl makes after a NotFound, only to improve its error
+// message.
 func isOptionalLookup(r *record.Request, lastNotFound time.Time) bool {
 	getsNamespace := r.Verb == "get" && r.Resource == "namespaces" && r.Group == ""
 	return strings.HasPrefix(r.Resource, "selfsubject") || getsNamespace && r.At.Sub(lastNotFound) < namespaceLookupWindow
 }
 
-// streamOpenedByFallback reports whether kubectl, when denied a "get" for a stream to a pod, got it with a "create".
+// streamOpenedByFallback reports whether r is a denied "get" for an exec, an attach or a port-forward, which kubectl then
+// retried successfully with the verb "create".
 func streamOpenedByFallback(r *record.Request, attempt Attempt, lastAllowed map[Attempt]time.Time) bool {
 	attempt.verb = "create"
 	return r.Verb == "get" && kube.OpensPodStream(*r) && !lastAllowed[attempt].Before(r.At)

@@ -1,7 +1,8 @@
-// Package diagnose says why a pod, a PVC or a request does not get through, from what Kubernetes reports about it.
+// Package diagnose explains why a pod does not run, a PVC is not bound or a request is denied, from the Events, statuses and
+// error messages of Kubernetes.
 //
-// It is the one reader of those reports. The stall package uses it during a run and adds how long to wait,
-// and the checks use it on a recording, so the two always agree.
+// No other package interprets those messages. Package stall uses the diagnosis during a run, to decide how long to wait, and
+// the checks use it on a recording, so the two always agree.
 package diagnose
 
 import (
@@ -22,7 +23,8 @@ import (
 // Kind is the kind of an obstacle.
 type Kind int
 
-// The kinds of obstacles for a pod, in the order of a pod's start, and then those for a PVC.
+// The kinds of obstacles. Those for a pod come first, in the order in which a starting pod can meet them, and then those for
+// a PVC.
 const (
 	// OtherWarning is any warning that has no kind of its own.
 	OtherWarning Kind = iota
@@ -118,7 +120,7 @@ func kindOfCreationFailure(message string) Kind {
 
 // Event returns the obstacle that an Event on a pod or a workload reports, or false if it reports none.
 func Event(event *record.Event) (Obstacle, bool) {
-	// "BackOff" follows a failure that is reported by itself. "UnexpectedJob" is about a Job that was started by hand.
+	// "BackOff" only repeats a failure that is reported separately. "UnexpectedJob" is about a Job that was started by hand.
 	if !event.Warning || event.Reason == "BackOff" || event.Reason == "UnexpectedJob" {
 		return Obstacle{}, false
 	}
@@ -130,7 +132,8 @@ func RefusedCreation(request *record.Request) Obstacle {
 	return newObstacle(request.At, reasonFailedCreate, request.Message)
 }
 
-// PodStatus returns the obstacles that a pod's status shows. A status has no time, so each is given the time at.
+// PodStatus returns the obstacles that a pod's status shows. A status has no timestamp, so each obstacle's At is set to the
+// argument at.
 func PodStatus(status *corev1.PodStatus, at time.Time) []Obstacle {
 	notObstacles := []string{"", "ContainerCreating", "PodInitializing", "CrashLoopBackOff"}
 	var obstacles []Obstacle
@@ -187,7 +190,8 @@ func (o Obstacle) PullFault() logline.PullFault {
 	return logline.PullFaultOf(o.Reason + ": " + o.Message)
 }
 
-// NoNodeFits reports whether the pod is unschedulable only here: a larger or a different cluster would have a node for it.
+// NoNodeFits reports whether the pod is unschedulable only in the test cluster: a larger or a different cluster would have a
+// node for it.
 func (o Obstacle) NoNodeFits() bool {
 	return o.Is(Unschedulable) && prose.Mentions(o.Message,
 		"Insufficient ", "Too many pods", "anti-affinity", "topology spread", "free ports", "node affinity/selector")

@@ -29,7 +29,8 @@ func PVC(events []*record.Event, hasConsumer bool) []Obstacle {
 	return obstacles
 }
 
-// kindOfProvisioningFailure tells lasting failures from the rest. A provisioner tries again after both.
+// kindOfProvisioningFailure classifies a ProvisioningFailed Event as permanent or as possibly transient. A provisioner
+// retries in both cases.
 func kindOfProvisioningFailure(event *record.Event) Kind {
 	switch {
 	case strings.Contains(event.Message, "not found"):

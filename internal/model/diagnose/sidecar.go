@@ -14,12 +14,12 @@ import (
 type Sidecar struct {
 	// Done is a container that has succeeded.
 	Done *record.Container
-	// LastSuccess is when the last of the containers that have succeeded did so.
+	// LastSuccess is the latest time at which one of the pod's containers succeeded.
 	LastSuccess time.Time
 	// Running is a container that has not ended.
 	Running *record.Container
-	// Endless is set if the spec shows that none of the remaining containers will ever end.
-	// Otherwise they may only be slow, and nothing but a timeout tells.
+	// Endless is set if the spec shows that none of the remaining containers will ever end. If it is not set, they may just
+	// be slow, and only a timeout can decide.
 	Endless bool
 }
 
@@ -54,8 +54,9 @@ func FindSidecar(spec *corev1.PodSpec, attempts []*record.Container, ended func(
 	return sidecar, true
 }
 
-// neverEnds reports whether a container is plainly meant to run until it is killed. Its name and its image are no
-// evidence of that: a container that configures a proxy, or is pulled through one, ends like any other.
+// neverEnds reports whether a container is plainly meant to run until it is killed. Its name and its image are no evidence
+// of that: a container that configures a proxy, or whose image is pulled through a registry proxy, may well have "proxy" in
+// either and still exit.
 func neverEnds(container corev1.Container) bool {
 	lifetime := shell.LifetimeOf(slices.Concat(container.Command, container.Args))
 	isServer := len(container.Ports) > 0 || container.ReadinessProbe != nil

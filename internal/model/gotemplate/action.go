@@ -125,11 +125,12 @@ func functionName(command *parse.CommandNode) string {
 
 // Call is one call of a function.
 type Call struct {
-	// Arguments are as written, so a string literal has its quotes. One that a pipeline passes is not among them.
+	// Arguments holds the source text of each argument, so a string literal keeps its quotes. An argument that is piped in
+	// with "|" is not included.
 	Arguments []string
 }
 
-// Calls returns the action's calls of any of some functions. The template action counts as a call of "template".
+// Calls returns the action's calls of any of the given functions. A {{ template }} action counts as a call of "template".
 func (a *Action) Calls(functions ...string) []Call {
 	var calls []Call
 	if _, isTemplate := a.node.(*parse.TemplateNode); isTemplate && slices.Contains(functions, "template") {
@@ -148,11 +149,11 @@ func (a *Action) Calls(functions ...string) []Call {
 	return calls
 }
 
-// FindCalls returns the calls of any of some functions in the text of a template. That includes calls in a string
+// FindCalls returns the calls of any of the given functions in the text of a template. That includes calls in a string
 // literal that is itself a template, since tpl may render it.
 func FindCalls(text string, functions ...string) []Call {
 	if !slices.ContainsFunc(functions, func(function string) bool { return strings.Contains(text, function) }) {
-		return nil // this spares most files the parser
+		return nil // this avoids parsing most files
 	}
 	var calls []Call
 	for _, action := range Read(text).actions {
@@ -218,7 +219,8 @@ func (a *Action) Assigns(variable string) bool {
 	return a.pipe != nil && slices.ContainsFunc(a.pipe.Decl, func(v *parse.VariableNode) bool { return v.Ident[0] == variable })
 }
 
-// ValuePaths returns the keys of each value that the action spells out from ".Values" on.
+// ValuePaths returns the keys below .Values of each value that the action names directly, such as ["image", "tag"] for
+// .Values.image.tag.
 func (a *Action) ValuePaths() [][]string {
 	var paths [][]string
 	for _, input := range a.Inputs() {

@@ -84,7 +84,8 @@ func (b *Branch) Contains(other *Branch) bool {
 	return b == nil || b == other || b.Toward(other) != nil
 }
 
-// Toward returns the branch directly within this one that contains another branch. It returns nil if there is none.
+// Toward returns the direct child branch of b that is inner or contains inner. It returns nil if inner does not lie within
+// b.
 func (b *Branch) Toward(inner *Branch) *Branch {
 	for inner != nil && inner.Parent != b {
 		inner = inner.Parent
@@ -100,8 +101,8 @@ func (b *Branch) Shared(other *Branch) *Branch {
 	return b
 }
 
-// DotScope returns the innermost branch, this one included, that gives the dot a new value. It returns nil where the dot
-// is what the file or the named template was called with.
+// DotScope returns the innermost branch, this one included, that rebinds the dot, as with and range do. It returns nil where
+// the dot is what the file or the named template was called with.
 func (b *Branch) DotScope() *Branch {
 	for ; b != nil && b.Opener.Kind != Define; b = b.Parent {
 		word, rest := cutWord(b.Opener.Source())

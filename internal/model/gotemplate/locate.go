@@ -15,7 +15,7 @@ var (
 
 // Locator finds the lines of one file that rendered objects came from.
 type Locator struct {
-	// byKind holds under "" the candidates whose kind is written by an action.
+	// byKind holds the candidates by the kind that they name. Those whose kind comes from an action are under the key "".
 	byKind map[string][]*candidate
 }
 
@@ -25,11 +25,11 @@ type candidate struct {
 	indent int
 	// literals are the pieces of text between the actions of its YAML document.
 	literals []string
-	// nameTexts are the pieces of text between the actions of the first name after it.
+	// nameTexts are the literal pieces of the value on the first "name:" line after the "kind:" line, without its actions.
 	nameTexts []string
-	// nameFormats are the pieces of text between the verbs of the printf that makes that name.
+	// nameFormats are the literal pieces of the format of a printf on that "name:" line, without its verbs such as %s.
 	nameFormats []string
-	// taken is set once an object was found to have come from it.
+	// taken is set once Locate has returned this line for an object.
 	taken bool
 }
 
@@ -47,7 +47,7 @@ func NewLocator(t *Template) *Locator {
 	return locator
 }
 
-// addDocument adds the candidates of the YAML document on the lines from one up to another.
+// addDocument adds the candidates of one YAML document, which spans the lines in the half-open range [from, to).
 func (l *Locator) addDocument(t *Template, from, to int) {
 	var candidates []*candidate
 	var literals []string
@@ -67,7 +67,8 @@ func (l *Locator) addDocument(t *Template, from, to int) {
 	}
 }
 
-// kindOn reads a "kind:" line. The kind is "" if actions decide it, which counts only where the line is not indented.
+// kindOn returns the kind that a "kind:" line names, and the line's indentation. If the kind comes from an action, it is "",
+// and ok is true only for a line that is not indented. For any other line ok is false.
 func (t *Template) kindOn(line int) (kind string, indent int, ok bool) {
 	match := matchIfContains(kindLine, t.Content(line), "kind")
 	if match == nil {
@@ -80,7 +81,7 @@ func (t *Template) kindOn(line int) (kind string, indent int, ok bool) {
 	return kind, indent, kind != ""
 }
 
-// readName notes what a line spells out of the candidate's name, if it is a "name:" line.
+// readName sets the candidate's nameTexts and nameFormats from a line, if that is a "name:" line.
 func (c *candidate) readName(t *Template, line int) {
 	match := matchIfContains(nameLine, t.lines[line], "name:")
 	if match == nil {
@@ -96,7 +97,8 @@ func (c *candidate) readName(t *Template, line int) {
 	}
 }
 
-// matchIfContains spares most lines the slower regular expression.
+// matchIfContains returns the submatches of pattern in text. It first tests for the substring required, which avoids running
+// the slower regular expression on most lines.
 func matchIfContains(pattern *regexp.Regexp, text, required string) []string {
 	if !strings.Contains(text, required) {
 		return nil
@@ -120,9 +122,9 @@ func (t *Template) appendLiterals(literals []string, line int) []string {
 	return literals
 }
 
-// Locate returns the "kind:" line that an object came from, given the YAML document that it was rendered to. It returns
-// -1 if no such line of the file can give that kind. Among several documents of one kind, it takes the one whose text the
-// rendered object repeats best, and in a tie one that no earlier object came from.
+// Locate returns the "kind:" line that an object came from, given the YAML document that it was rendered to. It returns -1
+// if no such line of the file can give that kind. Among several documents of one kind, it takes the one whose literal text
+// best matches the rendered object, and in a tie prefers one that no earlier object came from.
 func (l *Locator) Locate(kind, name, rendered string) int {
 	// An indented "kind:" is more likely that of a subject or a roleRef than the object's own.
 	var leastIndented []*candidate
@@ -160,11 +162,11 @@ func bestCandidate(candidates []*candidate, name, rendered string) *candidate {
 // The parts of a candidate's score.
 const (
 	// The name outweighs all other literals, since a long script with branches has many that were not rendered.
-	scorePerByteOfName  = 1000
-	scoreOfExactName    = 20
-	scoreOfFoundLiteral = 2
-	scoreOfLostLiteral  = -4
-	scoreOfTaken        = -1
+	scorePerByteOfName    = 1000
+	scoreOfExactName      = 20
+	scoreOfFoundLiteral   = 2
+	scoreOfMissingLiteral = -4
+	scoreOfTaken          = -1
 )
 
 func (c *candidate) score(name, rendered string) int {
@@ -177,7 +179,7 @@ func (c *candidate) score(name, rendered string) int {
 		case strings.Contains(rendered, literal):
 			score += scoreOfFoundLiteral
 		default:
-			score += scoreOfLostLiteral
+			score += scoreOfMissingLiteral
 		}
 	}
 	if c.taken {
@@ -186,8 +188,9 @@ func (c *candidate) score(name, rendered string) int {
 	return score
 }
 
-// matchedBytesOfName returns how much of a name the candidate spells out. It returns 0 if the name lacks a text, which
-// may stand under a condition, and -1 if the name lacks a part of the format.
+// matchedBytesOfName returns how many bytes of an object's name the candidate's "name:" line has as literal text. It returns
+// 0 if the name lacks one of nameTexts, since an "if" may have skipped that text. It returns -1 if the name lacks one of
+// nameFormats, which printf always writes.
 func (c *candidate) matchedBytesOfName(name string) int {
 	matched := 0
 	for _, text := range c.nameTexts {

@@ -37,8 +37,8 @@ func (a *Action) Indentation() (spaces int, ok bool) {
 	return spaces, index >= 0
 }
 
-// WithNindent returns the action with a call of nindent in place of its call of indent or nindent. The result trims
-// the whitespace before it, so its output does not depend on where it stands.
+// WithNindent returns the action with a call of nindent in place of its call of indent or nindent. The result trims the
+// whitespace before it, so its output does not depend on the action's own indentation.
 func (a *Action) WithNindent(spaces int) string {
 	index, _ := a.indentCall()
 	if index < 0 {
@@ -72,8 +72,8 @@ func argumentSource(node parse.Node) string {
 // whitespaceFunctions change nothing but the whitespace around a block of YAML, the way that charts use them.
 var whitespaceFunctions = []string{"indent", "nindent", "trim", "trimSuffix"}
 
-// unindented returns the pipeline without the commands at its end that only handle whitespace.
-func (a *Action) unindented() []*parse.CommandNode {
+// commandsBeforeWhitespace returns the pipeline without the commands at its end that only handle whitespace.
+func (a *Action) commandsBeforeWhitespace() []*parse.CommandNode {
 	commands := a.commands()
 	for len(commands) > 1 && slices.Contains(whitespaceFunctions, functionName(commands[len(commands)-1])) {
 		commands = commands[:len(commands)-1]
@@ -85,7 +85,7 @@ func (a *Action) unindented() []*parse.CommandNode {
 // That is the argument of toYaml, or else the action's output passed through decoder, which is "fromYaml" for a mapping
 // and "fromYamlArray" for a list. It returns "" if the pipeline does not end in indent or nindent.
 func (a *Action) Data(decoder string) string {
-	commands := a.unindented()
+	commands := a.commandsBeforeWhitespace()
 	if index, _ := a.indentCall(); index < len(commands) {
 		return ""
 	}
@@ -99,12 +99,13 @@ func (a *Action) Data(decoder string) string {
 	return pipelineAsArgument(commands[:len(commands)-1])
 }
 
-// OnlyIncludes returns the named template whose text is all that the action writes, or "".
+// OnlyIncludes returns the name of the named template that the action renders, if the action does nothing else but adjust
+// whitespace. Otherwise it returns "".
 func (a *Action) OnlyIncludes() string {
 	if node, isTemplate := a.node.(*parse.TemplateNode); isTemplate {
 		return node.Name
 	}
-	commands := a.unindented()
+	commands := a.commandsBeforeWhitespace()
 	if len(commands) != 1 || functionName(commands[0]) != "include" || len(commands[0].Args) < 2 {
 		return ""
 	}
@@ -116,8 +117,8 @@ func (a *Action) OnlyIncludes() string {
 
 var quoteFunctions = []string{"quote", "squote"}
 
-// Pipeline returns the source of a pipeline that gives what an output action writes, less the quotes that quote or squote
-// put around it at the end. More commands can be appended to it. It returns "" for any other action.
+// Pipeline returns the source of a pipeline that evaluates to what an output action writes, without a final quote or squote.
+// The caller can append more commands to the result. It returns "" for any other kind of action.
 func (a *Action) Pipeline() string {
 	if node, isTemplate := a.node.(*parse.TemplateNode); isTemplate && a.Kind == Output {
 		if node.Pipe == nil {

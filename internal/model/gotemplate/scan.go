@@ -11,8 +11,8 @@ const (
 	rightDelimiter = "}}"
 )
 
-// scan finds the actions of a text and nests them. The parser cannot do that for us: its nodes have no end, and it keeps
-// none for else, end and define. Unlike the parser, scan also takes a piece that was cut out of a template.
+// scan finds the actions of a text and nests them. The standard parser is not enough: its nodes have no end offset, and it
+// has no nodes for else, end and define. Unlike the parser, scan also accepts a fragment that was cut out of a template.
 func scan(text string) *Template {
 	t := splitLines(text)
 	var open *Branch
@@ -28,7 +28,8 @@ func scan(text string) *Template {
 	return t
 }
 
-// findActions returns the actions of a text with their kinds and offsets. One that is not closed reaches to the end.
+// findActions returns the actions of a text with their kinds and offsets. An action without closing braces extends to the
+// end of the text.
 func findActions(text string) []*Action {
 	var actions []*Action
 	for at := 0; ; {
@@ -69,7 +70,8 @@ var kindOfKeyword = map[string]Kind{
 	"break": Statement, "continue": Statement,
 }
 
-// kindOf tells an action's kind by its first word. Only the parser tells an assignment from an output.
+// kindOf returns an action's kind, judging by its first word. An assignment counts as Output here, until setNode corrects
+// that from the parser's node.
 func kindOf(source string) Kind {
 	if strings.HasPrefix(source, "/*") {
 		return Comment

@@ -25,7 +25,8 @@ func Split(snippet string) (texts []string, actions []*Action) {
 	return append(texts, snippet[at:]), actions
 }
 
-// ReplaceText changes each part of a snippet that is not an action.
+// ReplaceText returns a snippet with replace applied to each piece of text between its actions. The actions stay as they
+// are.
 func ReplaceText(snippet string, replace func(string) string) string {
 	texts, actions := Split(snippet)
 	var replaced strings.Builder
@@ -68,19 +69,20 @@ func MayRender(snippet, rendered string) bool {
 	return regexp.MustCompile(`(?m)^\s*` + outputPattern(snippet) + `\s*$`).MatchString(rendered)
 }
 
-// SourceOfWord returns the part of a line of a template that gave a word in a rendered line. It returns "" if the one line
-// did not render the other, or if an action wrote more than a part of the word.
+// SourceOfWord returns the part of a template line (snippet) that produced a word in a rendered line, such as "{{
+// .Release.Name }}-db" for "shop-db". It returns "" if snippet cannot have produced the rendered line, or if the output of
+// an action extends beyond the word.
 func SourceOfWord(snippet, rendered, word string) string {
 	texts, actions := Split(snippet)
 	if len(actions) == 0 || strings.TrimSpace(strings.Join(texts, "")) == "" {
 		return "" // an action by itself could have rendered any line
 	}
 	outputs := regexp.MustCompile("^" + outputPattern(snippet) + "$").FindStringSubmatchIndex(rendered)
-	place := regexp.MustCompile(`(?:^|[^\w.-])(` + outputPattern(word) + `)(?:$|[^\w.-])`).FindStringSubmatchIndex(rendered)
-	if outputs == nil || place == nil {
+	wordAt := regexp.MustCompile(`(?:^|[^\w.-])(` + outputPattern(word) + `)(?:$|[^\w.-])`).FindStringSubmatchIndex(rendered)
+	if outputs == nil || wordAt == nil {
 		return ""
 	}
-	start, end := place[2], place[3]
+	start, end := wordAt[2], wordAt[3]
 	source, next := "", start
 	for i, action := range actions {
 		from, to := outputs[2*i+2], outputs[2*i+3]
@@ -96,7 +98,8 @@ func SourceOfWord(snippet, rendered, word string) string {
 	return source + rendered[next:end]
 }
 
-// WithoutQuote takes the call of quote off each action of a snippet, so that the snippet can be a part of a longer scalar.
+// WithoutQuote removes a final call of quote or squote from each action of a snippet, so that the snippet can be a part of a
+// longer scalar.
 func WithoutQuote(snippet string) string {
 	texts, actions := Split(snippet)
 	unquoted := texts[0]
@@ -110,8 +113,8 @@ func WithoutQuote(snippet string) string {
 	return unquoted
 }
 
-// parseAlone parses one action of a snippet without the text around it. The offsets of the result are of no use, except
-// relative to its Start.
+// parseAlone parses one action of a snippet without the text around it. The positions in the result refer to a padded text,
+// so the caller must subtract the result's Start from them.
 func parseAlone(action *Action) *Action {
 	// The parser refuses a variable that is not declared, and a block that is not complete.
 	var before, after string
@@ -157,7 +160,7 @@ func Expression(snippet string) string {
 	return `(printf "` + strings.Repeat("%v", len(parts)) + `" ` + strings.Join(parts, " ") + ")"
 }
 
-// FromRoot rewrites a snippet that was written for a place where the dot is the chart's root, so that it also works
+// FromRoot rewrites a snippet that was written for a scope where the dot is the top-level context, so that it also works
 // within a with or a range: ".Values" becomes "$.Values". It leaves the actions alone for which keep returns true.
 func FromRoot(snippet string, keep func(*Action) bool) string {
 	var rewritten strings.Builder
@@ -179,7 +182,7 @@ func FromRoot(snippet string, keep func(*Action) bool) string {
 	return rewritten.String() + snippet[at:]
 }
 
-// rootFields are the fields of the chart's root.
+// rootFields are the fields of Helm's top-level context, "$".
 var rootFields = []string{"Values", "Release", "Chart", "Capabilities", "Files", "Template"}
 
 // actionFromRoot does the work of FromRoot for one action.

@@ -146,7 +146,8 @@ func (t *Template) actionAt(offset int) *Action {
 	return nil
 }
 
-// Content returns the part of a line that can reach the output: its text, and the output actions that begin on it.
+// Content returns a line without the actions that write nothing. What remains is its literal text and the output actions
+// that begin on it.
 func (t *Template) Content(line int) string {
 	actions := t.ActionsOn(line)
 	if len(actions) == 0 {

@@ -33,7 +33,7 @@ func (t *Template) ValuesUsed() []ValueUse {
 
 // operand is what is known about the result of an expression without executing it.
 type operand struct {
-	// paths are the values that the result may be, as keys below .Values.
+	// paths lists the chart values that the expression may evaluate to, each as its keys below .Values.
 	paths [][]string
 	// inputs are further values that the result was computed from.
 	inputs [][]string
@@ -56,8 +56,8 @@ func union(a, b [][]string) [][]string {
 	return all[:min(len(all), maxPaths)]
 }
 
-// field returns the operand that some keys select from this one. The key "Values" of anything that is not itself a value
-// is taken for the chart's values, since named templates get the chart's context under many names, such as ".context".
+// field returns the operand that the given keys select from o. The key "Values" of anything that is not itself a value is
+// taken for the chart's values, since named templates get the chart's context under many names, such as ".context".
 func (o operand) field(keys ...string) operand {
 	if len(o.paths) == 0 {
 		if at := slices.Index(keys, "Values"); at >= 0 {
@@ -96,7 +96,7 @@ type valueFinder struct {
 	uses map[string]*ValueUse
 }
 
-// use notes that some values are used, and returns the entry of each.
+// use records that the values at the given paths are used, and returns the ValueUse of each.
 func (f valueFinder) use(paths [][]string) []*ValueUse {
 	var uses []*ValueUse
 	for _, path := range paths {
@@ -197,7 +197,7 @@ func (f valueFinder) evaluate(node parse.Node, s scope) operand {
 	return operand{}
 }
 
-// passThrough lists the functions that return one of their arguments, or much the same.
+// passThrough lists the functions that return one of their arguments, unchanged or nearly so.
 var passThrough = []string{
 	"default", "coalesce", "required", "ternary", "or", "and", "deepCopy", "merge", "mergeOverwrite",
 	"toString", "lower", "upper", "trim",
@@ -223,7 +223,7 @@ func (f valueFinder) call(function string, arguments []operand) operand {
 	return f.computed(arguments)
 }
 
-// computed returns the result of a function that makes something new of its arguments.
+// computed returns the operand for a function call whose result is derived from its arguments, but is not one of them.
 func (f valueFinder) computed(arguments []operand) operand {
 	var result operand
 	for _, argument := range arguments {
@@ -233,7 +233,8 @@ func (f valueFinder) computed(arguments []operand) operand {
 	return result
 }
 
-// lookUp follows keys into a map. At the first key that is not a literal, all that lies below counts as used.
+// lookUp returns the operand that keys select from a map. If a key is not a literal, it could select any entry, so the whole
+// map at that level counts as used.
 func (f valueFinder) lookUp(container operand, keys []operand) operand {
 	for i, key := range keys {
 		if key.literal == nil {

@@ -41,13 +41,15 @@ type Denials struct {
 	// Workloads are the keys of ByWorkload, in the order of their first denial.
 	Workloads  []record.Ref
 	ByWorkload map[record.Ref][]*Denial
-	// ClearedPods holds the UIDs of the pods that had a denial which went away by itself.
+	// ClearedPods holds the UIDs of the pods that had a transient denial: the request was allowed later, or its binding had
+	// only just been created.
 	ClearedPods map[string]bool
-	// Unmapped is a write that never got a real answer, because admission did not know its owner's CRD yet.
+	// Unmapped is a write that admission refused because it did not know the CRD of the object's owner yet, so that it is
+	// not known whether the write would have been allowed. It is nil if there is none.
 	Unmapped *record.Request
 }
 
-// denialKey is equal for the denials that repeat each other.
+// denialKey identifies a denial. Denials with the same key count as repeats of the first.
 type denialKey struct {
 	workload       record.Ref
 	permission     Permission
@@ -110,14 +112,14 @@ func (c *denialCollector) consider(refused diagnose.Denial, logLine LogLine) {
 		c.Unmapped = refused.Request
 		c.unmappedAttempt = refused.Attempt
 	} else if refused.Attempt == c.unmappedAttempt {
-		c.Unmapped = nil // The write got a real answer after all.
+		c.Unmapped = nil // A retry of the write was denied for another reason, so its outcome is known.
 	}
 	if unmapped || refused.Kind == diagnose.OtherAdmission {
 		return
 	}
 	pod := c.rel.Objects.Pod(refused.By.Pod)
 	if pod != nil && !pod.BelongsToHook() && c.rel.isAboutFixture(refused.Request) {
-		return // An operator is at work on an object that the harness made up.
+		return // An operator is reconciling an object that exists only because the harness created it.
 	}
 	c.add(&Denial{
 		Request: refused.Request, Kind: refused.Kind, Repeats: 1, ServiceAccount: serviceAccount, Pod: pod, InLog: logLine,
@@ -187,8 +189,8 @@ func (rel *Release) wasShuttingDown(d *Denial, workload record.Ref) bool {
 	})
 }
 
-// hookWasAbandoned reports whether Helm had given up on a hook before its pod was denied.
-// The check on a hook's ServiceAccount reports what follows from that.
+// hookWasAbandoned reports whether Helm had given up on a hook before its pod was denied. Such denials are reported by the
+// check on a hook's ServiceAccount.
 func (rel *Release) hookWasAbandoned(d *Denial) bool {
 	phase := rel.PhaseAt(d.At)
 	if rel.PhaseAt(d.Pod.TopOwner().Created.At) != phase {
@@ -201,7 +203,8 @@ func (rel *Release) hookWasAbandoned(d *Denial) bool {
 
 // bindingWasTooNew reports whether every missing permission was granted within bindingDelay of the denial.
 func (rel *Release) bindingWasTooNew(d *Denial, workload record.Ref) bool {
-	// A workload may start a moment before its bindings are created. A hook may not: Helm waits for it before it goes on.
+	// A workload may start a moment before its bindings are created. A hook's bindings must exist first, because Helm
+	// creates nothing further until the hook has ended.
 	createdBy := d.At
 	if !rel.rendersHook(workload) || !rel.Environment.Traits.RunsHooks {
 		createdBy = d.At.Add(bindingDelay)
@@ -245,7 +248,8 @@ func missingFinalizerPermissions(rel *Release, d *Denial) []Permission {
 		if kind, known := rel.Kinds.Served(owner.Group, resource); !known || kind.Namespaced {
 			p.Namespace = d.Namespace
 		}
-		// The refusal does not say which of several owners it is about, so those that are covered are left out.
+		// The refusal does not say which of several owners it is about, so an owner for which the ServiceAccount has the
+		// permission is left out.
 		if len(d.Owners) < 2 || rel.RBAC().Granting(d.ServiceAccount, p) == nil {
 			missing = append(missing, p)
 		}

@@ -58,7 +58,8 @@ func isQuery(r *record.Request) bool {
 	return listedByName || r.Code == http.StatusNotFound && r.Verb != "create"
 }
 
-// HookQueries returns the queries that name no object, once for each hook, scope and label selector.
+// HookQueries returns the hooks' list and deletecollection queries, without the queries by name that AllHookQueries also
+// has. Queries with the same hook, scope and label selector are returned once.
 func (rel *Release) HookQueries() []*HookQuery {
 	var lists []*HookQuery
 	for _, q := range rel.AllHookQueries() {
@@ -91,25 +92,26 @@ func (rel *Release) MatchesOf(q *HookQuery) []*Object {
 
 // FoundNothingToDelete reports whether a hook looked for something to delete with a label selector that matched nothing.
 func (rel *Release) FoundNothingToDelete(q *HookQuery) bool {
-	// The script counts too, since a hook without the permission to delete is never refused while it finds nothing.
+	// The script is searched for "delete" as well. A hook that lacks the permission to delete is never denied as long as it
+	// finds nothing, so neither RBAC nor its requests show what it meant to do.
 	mayDelete := rel.RBAC().May(q.Hook.ServiceAccount(), q.Scope, "delete", "deletecollection")
 	deletes := mayDelete || strings.Contains(kube.CommandText(q.Hook.Spec), "delete")
 	return q.Selector != "" && deletes && len(rel.MatchesOf(q)) == 0
 }
 
-// QueryOutcome is what a query found, and what its hook did with that.
+// QueryOutcome lists the objects that a query found, and says what the hook did with them.
 type QueryOutcome struct {
-	// Found are the objects that met the query's field selector too.
+	// Found are the objects that matched the query's scope, label selector and field selector.
 	Found []*Object
-	// WrittenTo are those of them that the hook wrote to by name.
+	// WrittenTo are the objects in Found that the hook changed or deleted by name.
 	WrittenTo []*Object
-	// DeletedCollection is set if it found something, and the hook made a deletecollection request for the resource.
+	// DeletedCollection is set if the query found something, and the hook made a deletecollection request for the resource.
 	DeletedCollection bool
 	// CreatedIt is set if the hook asked for a name and created an object of that name.
 	CreatedIt bool
 }
 
-// OutcomeOf works out what came of a query.
+// OutcomeOf returns the objects that a query found, and what the hook did with them.
 func (rel *Release) OutcomeOf(q *HookQuery) QueryOutcome {
 	var outcome QueryOutcome
 	latest := map[string]*Object{}

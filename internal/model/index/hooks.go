@@ -12,7 +12,7 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// HookRun is one time that the installer ran a hook's Job or Pod, or tried to create it.
+// HookRun is one execution of a hook's Job or Pod, or one attempt of the installer to create it that the API server refused.
 type HookRun struct {
 	Ref      record.Ref
 	Manifest *record.Manifest
@@ -29,7 +29,8 @@ type HookRun struct {
 	Succeeded bool
 }
 
-// hookRuns returns the runs of the release's hooks that may be judged, in order of time.
+// hookRuns returns the executions of the release's hooks, in order of time. It leaves out those before Lifecycle.Since, and
+// those in a phase that acts on another release.
 func hookRuns(rel *Release) []*HookRun {
 	all := slices.Concat(createdHooks(rel), refusedHooks(rel))
 	slices.SortStableFunc(all, func(a, b *HookRun) int { return a.Start.Compare(b.Start) })
@@ -47,7 +48,7 @@ func hookRuns(rel *Release) []*HookRun {
 		}
 		h.Ref = rel.Manifests.InstalledRef(h.Manifest)
 		h.Spec = kube.PodSpec(h.Manifest.Ref, h.Manifest.Body)
-		// A hook that was given up on has not succeeded, even if its pod exits 0 when it is deleted.
+		// A hook that the harness stopped waiting for has not succeeded, even if its pod exits 0 when it is deleted.
 		if h.Succeeded && h.Phase.Stop != nil && h.Phase.Stop.Object == h.Object.Ref {
 			h.Succeeded = false
 		}
@@ -92,8 +93,8 @@ func refusedHooks(rel *Release) []*HookRun {
 // RanInUninstall reports whether the hook ran as a pre-delete or post-delete hook.
 func (h *HookRun) RanInUninstall() bool { return h.Phase.Name == record.PhaseUninstall }
 
-// FailedItsPhase reports whether the hook is why its phase failed. A hook that nobody waited for,
-// and that was removed before it could end, has not succeeded either, but has failed nothing.
+// FailedItsPhase reports whether the hook is the reason why its phase failed. That is not the same as !Succeeded: a hook
+// that the installer did not wait for may be deleted before it ends, without failing the phase.
 func (h *HookRun) FailedItsPhase() bool { return !h.Succeeded && PhaseFailed(h.Phase) }
 
 // ServiceAccount returns the ServiceAccount that the hook's pods run as.
@@ -108,7 +109,8 @@ func (h *HookRun) Containers() []Container {
 	return containers
 }
 
-// Crashes returns the attempts of the hook's containers that failed by themselves, in order of time.
+// Crashes returns the attempts of the hook's containers that failed rather than being killed with their pod, in order of
+// time.
 func (h *HookRun) Crashes() []Container {
 	var crashes []Container
 	for _, pod := range h.Pods {

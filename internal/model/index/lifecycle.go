@@ -15,7 +15,8 @@ import (
 // Lifecycle is a recording together with its indexes.
 type Lifecycle struct {
 	*record.Recording
-	// Since is when the part that may be judged begins. What a probe does before that is only its setup.
+	// Since is the time from which the checks judge the recording. What a probe does earlier is only its setup. Since is
+	// zero if the whole recording is judged.
 	Since   time.Time
 	Objects *Objects
 	Kinds   *Kinds
@@ -50,7 +51,8 @@ func PhaseFailed(p *record.Phase) bool {
 	return p != nil && !p.Staged && (p.Error != "" || p.Stop != nil)
 }
 
-// HasStandInCRD reports whether an object's CRD is a stand-in that the harness created. Its scope is then a guess.
+// HasStandInCRD reports whether an object's CRD is a stand-in that the harness created. Whether the kind is namespaced is
+// then only a guess.
 func (l *Lifecycle) HasStandInCRD(ref record.Ref) bool {
 	crd := l.Objects.Latest(l.Kinds.CRDOf(ref))
 	return crd != nil && crd.Party == record.PartyHarness

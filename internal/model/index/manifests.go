@@ -97,5 +97,5 @@ func (x *Manifests) Template(file string) *gotemplate.Template {
 	return x.parsed[file]
 }
 
-// Names returns the names of the chart's recorded files, sorted.
+// Names returns the paths of the chart's recorded files, sorted.
 func (x *Manifests) Names() []string { return slices.Sorted(maps.Keys(x.release.Files)) }

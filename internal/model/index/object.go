@@ -13,7 +13,8 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Object is a recorded object, linked to the object that it came from and to those that came from it.
+// Object is a recorded object, linked to its parent and its children in the chain of origin. A parent is what caused the
+// object to exist, such as its owner or the pod that created it.
 type Object struct {
 	*record.Object
 	// Meta is the metadata of the object's last state.
@@ -92,7 +93,7 @@ func (o *Object) Pods() []*Object {
 	return pods
 }
 
-// InstalledState returns the object's state before the uninstall, or its last state if none was kept from then.
+// InstalledState returns the object's state before the uninstall, or its last state if the earlier one was not recorded.
 func (o *Object) InstalledState() json.RawMessage {
 	if o.Before != nil {
 		return o.Before
@@ -108,7 +109,7 @@ func (o *Object) End() time.Time {
 	return o.Gone
 }
 
-// EndedBy reports whether the object had been deleted by a time.
+// EndedBy reports whether the object's deletion had been requested, or the object was gone, at or before a time.
 func (o *Object) EndedBy(at time.Time) bool { return !o.End().IsZero() && !o.End().After(at) }
 
 // IsHook reports whether the object was created from a hook's manifest.

@@ -65,7 +65,8 @@ func (x *Objects) ByUID(uid string) *Object { return x.byUID[uid] }
 // OfKind returns the objects of a kind.
 func (x *Objects) OfKind(kind schema.GroupKind) []*Object { return x.byKind[kind] }
 
-// AllNamed returns the objects that had a reference. There are several if one was deleted and created again.
+// AllNamed returns all objects with the kind, namespace and name in ref. There are several if one was deleted and created
+// again.
 func (x *Objects) AllNamed(ref record.Ref) []*Object { return x.byRef[ref] }
 
 // Pod returns the pod with a UID, or nil. It checks the kind, since a damaged recording may give another object's UID.
@@ -76,7 +77,7 @@ func (x *Objects) Pod(uid string) *Object {
 	return nil
 }
 
-// Latest returns the object that was created last under a reference, or nil.
+// Latest returns the most recently created object with the kind, namespace and name in ref, or nil.
 func (x *Objects) Latest(ref record.Ref) *Object {
 	var latest *Object
 	for _, o := range x.byRef[ref] {

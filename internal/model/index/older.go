@@ -10,7 +10,7 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// withMissingFacts returns a copy of a recording, with the facts filled in that the first release of this tool did not
+// withMissingFacts returns a copy of a recording, with the facts filled in that the first version of this tool did not
 // record. It is the only code that infers those facts from names or from messages.
 func withMissingFacts(older *record.Recording) *record.Recording {
 	rec := *older

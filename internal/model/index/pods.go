@@ -19,7 +19,8 @@ const (
 	exitSIGTERM = 143
 )
 
-// Container is one attempt of one container. A container that restarts has several.
+// Container is one attempt of a container: the time from one start to its exit. A container that restarts has several
+// attempts.
 type Container struct {
 	*record.Container
 	// Number is its position in Recording.Containers, counted from 1.
@@ -92,7 +93,7 @@ func (o *Object) Succeeded() bool {
 	return kube.JobCondition(job, batchv1.JobFailed) == nil && slices.ContainsFunc(o.Pods(), (*Object).Succeeded)
 }
 
-// DeletionBegunBy reports whether the object, or one of its owners, had been deleted by a time.
+// DeletionBegunBy reports whether the object, or one of its owners, had been deleted at or before a time.
 func (o *Object) DeletionBegunBy(at time.Time) bool {
 	if o == nil {
 		return false
@@ -102,8 +103,8 @@ func (o *Object) DeletionBegunBy(at time.Time) bool {
 
 // AliveAt reports whether a pod certainly still had work to do at a time.
 //
-// It does not use Container.Finished, which is when the end was first seen. On a busy machine that is late enough
-// to put a pod's end after the cleanup that waited for it.
+// It does not use Container.Finished, which is when the recorder first saw that the container had exited. On a busy machine
+// that can be so late that the pod seems to outlive a cleanup which in fact waited for it.
 func (o *Object) AliveAt(at time.Time) bool {
 	if o.Created.At.After(at) || o.DeletionBegunBy(at) {
 		return false
@@ -141,7 +142,8 @@ func (o *Object) killedByDeletion(c Container) bool {
 	if c.Finished.IsZero() || !o.DeletionBegunBy(c.Finished) {
 		return false
 	}
-	// Helm deletes a Job because it failed, and the failure may be seen only after that. There the exit code must tell.
+	// Helm deletes a Job because it failed, and the recorder may see the failure only after the deletion. So for a Job or a
+	// bare Pod, only the exit code shows whether the container was killed.
 	endedBySignal := (c.ExitCode == exitSIGKILL || c.ExitCode == exitSIGTERM) && c.Reason != "OOMKilled"
 	return endedBySignal || !kube.IsJobOrPod(o.TopOwner().Ref)
 }

@@ -101,8 +101,8 @@ func RenderedBindings(objects []*unstructured.Unstructured, defaultNamespace str
 	return bindings
 }
 
-// renderedRules returns the most that a role may allow once objects are installed. It ignores namespaces, which
-// may not be chosen yet, and assumes that the built-in roles with write access allow everything.
+// renderedRules returns an upper bound on the rules that a role will have once the given objects are installed. It ignores
+// namespaces, which may not be chosen yet, and assumes that the built-in roles with write access allow everything.
 func renderedRules(objects []*unstructured.Unstructured, role record.Ref) []rbacv1.PolicyRule {
 	var rules []rbacv1.PolicyRule
 	if slices.Contains([]string{"cluster-admin", "admin", "edit"}, role.Name) {
@@ -156,7 +156,8 @@ func indexRBAC(rel *Release) *RBAC {
 }
 
 // recordedRules returns the rules of a role. It prefers the live role to its manifest, because only the live one has
-// aggregated rules. It takes the state from before the uninstall, which deletes the roles that they are aggregated from.
+// aggregated rules. It takes the role's state from before the uninstall, because the uninstall deletes the roles from which
+// those rules are aggregated.
 func recordedRules(rel *Release, role record.Ref) []rbacv1.PolicyRule {
 	if o := rel.Objects.Latest(role); o != nil {
 		return kube.Decode[rbacv1.Role](o.InstalledState()).Rules

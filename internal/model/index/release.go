@@ -8,23 +8,23 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Release is a lifecycle from the point of view of one of its releases.
+// Release is an indexed lifecycle, seen from the point of view of one of the Helm releases in it.
 type Release struct {
 	*Lifecycle
 	*record.Release
 	Manifests *Manifests
-	// Hooks are the runs of the release's hooks that may be judged, in order of time.
+	// Hooks are the executions of the release's hooks from Lifecycle.Since on, in order of time.
 	Hooks []*HookRun
 
 	// Each of the following is computed on its first call.
 
 	RBAC    func() *RBAC
 	Denials func() *Denials
-	// Survivors returns the objects that the uninstall should have removed and did not, by the reason for that.
+	// Survivors returns the objects that the uninstall should have removed and did not, grouped by why they survived.
 	Survivors func() map[SurvivalReason][]*Survivor
 	// UsedBy maps each ServiceAccount, role, binding, ConfigMap, Secret and PVC to the release's workloads that use it.
 	UsedBy func() map[record.Ref][]*record.Manifest
-	// AllHookQueries returns the requests with which the hooks looked for objects, those by name too.
+	// AllHookQueries returns the requests with which the hooks looked for objects, including requests by name.
 	AllHookQueries func() []*HookQuery
 	mountingPods   func() map[record.Ref]*Object
 

@@ -25,7 +25,8 @@ const (
 	StillTerminating SurvivalReason = iota
 	// StuckOnFinalizer means that the object is terminating, and nothing will remove the finalizer that it waits for.
 	StuckOnFinalizer
-	// CallsDeletedService means that the object has the API server call a Service that is gone, as a webhook does.
+	// CallsDeletedService means that the object, such as a webhook configuration, makes the API server call a Service that
+	// no longer exists.
 	CallsDeletedService
 	// UntrackedHook means that the object is a hook, which the installer does not count as part of the release.
 	UntrackedHook
@@ -33,7 +34,7 @@ const (
 	KeptByPolicy
 	// RetainedStorage means that the object is a PVC or a PV.
 	RetainedStorage
-	// NeverDeleted means that nothing was told to remove the object.
+	// NeverDeleted means that nobody requested the object's deletion.
 	NeverDeleted
 )
 
@@ -41,7 +42,8 @@ const (
 // because a Namespace can be the child of an object that is in it.
 const maxContainmentDepth = 32
 
-// groupSurvivors groups the leftovers of a release under those that keep them, and gives each group one reason.
+// groupSurvivors returns a release's leftovers, grouped by why they survived. A leftover that remains only because its
+// parent or its Namespace does is not listed separately, but among the Dependents of that object.
 func groupSurvivors(rel *Release) map[SurvivalReason][]*Survivor {
 	blocked := rel.UninstallBlocked()
 	var all []*Survivor
@@ -55,11 +57,11 @@ func groupSurvivors(rel *Release) map[SurvivalReason][]*Survivor {
 	}
 	var outermost []*Survivor
 	for _, survivor := range all {
-		keeper := leftovers[outermostKeeper(rel, survivor.Object, leftovers)]
-		if keeper == survivor {
+		enclosing := leftovers[outermostEnclosingLeftover(rel, survivor.Object, leftovers)]
+		if enclosing == survivor {
 			outermost = append(outermost, survivor)
 		} else {
-			keeper.Dependents = append(keeper.Dependents, survivor.Object)
+			enclosing.Dependents = append(enclosing.Dependents, survivor.Object)
 		}
 	}
 	byReason := map[SurvivalReason][]*Survivor{}
@@ -70,28 +72,29 @@ func groupSurvivors(rel *Release) map[SurvivalReason][]*Survivor {
 	return byReason
 }
 
-// outermostKeeper follows keeperOf from a leftover as far as it goes. It may return the leftover itself.
-func outermostKeeper(rel *Release, o *Object, leftovers map[*Object]*Survivor) *Object {
+// outermostEnclosingLeftover applies enclosingLeftover repeatedly, and returns the last object that it reaches. It returns o
+// itself if no leftover encloses o.
+func outermostEnclosingLeftover(rel *Release, o *Object, leftovers map[*Object]*Survivor) *Object {
 	outermost := o
 	for range maxContainmentDepth {
-		keeper := keeperOf(rel, outermost, leftovers)
-		if keeper == nil || keeper == o {
+		enclosing := enclosingLeftover(rel, outermost, leftovers)
+		if enclosing == nil || enclosing == o {
 			break
 		}
-		outermost = keeper
+		outermost = enclosing
 	}
 	return outermost
 }
 
-// keeperOf returns the leftover whose removal would also remove an object: its parent or its Namespace. It may be nil.
-func keeperOf(rel *Release, o *Object, leftovers map[*Object]*Survivor) *Object {
+// enclosingLeftover returns the leftover whose removal would also remove an object: its parent or its Namespace. It may be nil.
+func enclosingLeftover(rel *Release, o *Object, leftovers map[*Object]*Survivor) *Object {
 	// An object that is stuck in termination by itself would stay even if its parent were deleted.
-	keeps := func(other *Object) bool { return leftovers[other] != nil && (other.Terminating() || !o.Terminating()) }
-	if o.Link != record.LinkCreator && keeps(o.ParentObject) {
+	encloses := func(other *Object) bool { return leftovers[other] != nil && (other.Terminating() || !o.Terminating()) }
+	if o.Link != record.LinkCreator && encloses(o.ParentObject) {
 		return o.ParentObject
 	}
-	// A Namespace that is kept on purpose is no excuse for what is left in it.
-	if namespace := rel.Objects.Latest(kube.RefTo(kube.Namespace, "", o.Namespace)); keeps(namespace) && !namespace.Kept() {
+	// The leftovers in a Namespace that is kept on purpose are each reported separately.
+	if namespace := rel.Objects.Latest(kube.RefTo(kube.Namespace, "", o.Namespace)); encloses(namespace) && !namespace.Kept() {
 		return namespace
 	}
 	return nil
@@ -157,8 +160,8 @@ func (rel *Release) DeadBackends(o *Object) []record.Ref {
 	})
 }
 
-// StuckOn returns the object whose finalizer keeps a survivor from going: the survivor itself, or an object
-// that it waits for. It returns nil if the control plane is only slow.
+// StuckOn returns the object whose finalizer blocks a survivor's deletion: the survivor itself, or an object that it waits
+// for. It returns nil if the control plane is only slow.
 func (rel *Release) StuckOn(s *Survivor) *Object {
 	candidates := append([]*Object{s.Object}, s.Dependents...)
 	if s.Is(kube.CRD) {

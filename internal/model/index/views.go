@@ -10,7 +10,7 @@ import (
 // sharedPhases are the phases that concern every release of a recording.
 var sharedPhases = []record.PhaseName{record.PhasePrepare, record.PhaseCronJobs, record.PhaseAfterInstall}
 
-// ReleaseViews returns a ReleaseView for each release whose install was begun. That of Recording.Release comes last.
+// ReleaseViews returns a ReleaseView for each release whose install was begun. The view of Recording.Release comes last.
 func ReleaseViews(r *record.Recording) []*record.Recording {
 	var views []*record.Recording
 	for i := range r.Stack {
@@ -57,7 +57,8 @@ func ReleaseView(r *record.Recording, release *record.Release) *record.Recording
 	return &view
 }
 
-// phasesOf returns the phases that concern a release. Its own name no release, as those of a single release do not.
+// phasesOf returns the phases that concern a release. In the phases that act on that release, Release and Namespace are
+// cleared, as they are in the recording of a single release.
 func phasesOf(r *record.Recording, release *record.Release) []record.Phase {
 	var phases []record.Phase
 	for _, phase := range r.Phases {
@@ -77,7 +78,8 @@ func phasesOf(r *record.Recording, release *record.Release) []record.Phase {
 	return phases
 }
 
-// partySeenFrom turns the other releases under test into required ones. releaseKey is that of the party's release.
+// partySeenFrom returns the party of an object or a request in the view of one release: PartyRequired if it belongs to
+// another release under test, and otherwise party unchanged. releaseKey identifies the release that it belongs to.
 func partySeenFrom(release *record.Release, party record.Party, releaseKey string) record.Party {
 	if party == record.PartyRelease && releaseKey != "" && releaseKey != release.Key() {
 		return record.PartyRequired

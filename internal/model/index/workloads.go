@@ -74,8 +74,8 @@ func (rel *Release) Script(m *record.Manifest) *shell.Script {
 	})
 }
 
-// MadeUpObjectsQueriedBy returns the objects that the harness made up, and whose resource a hook or a workload
-// made a request for while they existed.
+// MadeUpObjectsQueriedBy returns the objects that the harness planted or that the scenario created with "fate: any", if a
+// pod of the given hook or workload made a request for the same resource type after they were created.
 func (rel *Release) MadeUpObjectsQueriedBy(workload record.Ref) []*Object {
 	var queried []*Object
 	for _, o := range rel.Objects.All {

@@ -45,7 +45,8 @@ func SyncWave(annotations map[string]string) int {
 	return wave
 }
 
-// argoHook returns the hook that Argo CD makes of its own and Helm's annotations, in Helm's terms. It is nil for no hook.
+// argoHook reads Argo CD's and Helm's hook annotations as Argo CD does, and returns the result with Helm's names for events
+// and delete policies. It returns nil if Argo CD does not treat the object as a hook.
 func argoHook(annotations map[string]string) *record.Hook {
 	helmEvents := SplitAnnotation(annotations[HookAnnotation])
 	isHelmHook := annotations[HookAnnotation] != "" && !slices.Equal(helmEvents, []string{"crd-install"})

@@ -11,11 +11,12 @@ import (
 // CleanupValuesKey is the key of the values that configure the hook which "lifecycle fix" adds to a chart.
 const CleanupValuesKey = "removeLeftovers"
 
-// DataKinds are the built-in kinds whose objects hold data, or take data with them when they go.
+// DataKinds are the built-in kinds whose objects hold data, or whose deletion also deletes objects that hold data.
 var DataKinds = []schema.GroupKind{PVC, PV, CRD, Namespace, StatefulSet}
 
-// HoldsData reports whether deleting an object of a kind may destroy what cannot be made again.
-// Any custom resource may, be it a database or a VolumeSnapshot. Whether a Secret does depends on what else stays.
+// HoldsData reports whether deleting an object of a kind may destroy data that cannot be recreated. That is true of any
+// custom resource, which may be a database or a VolumeSnapshot. It returns false for a Secret, since the answer depends on
+// whether a PVC survives: see index.Release.HoldsData.
 func HoldsData(kind schema.GroupKind) bool {
 	return slices.Contains(DataKinds, kind) || IsCustomGroup(kind.Group)
 }

@@ -22,8 +22,8 @@ var ignoredFields = []string{
 	"spec.template.metadata.annotations[kubectl.kubernetes.io/restartedAt]",
 }
 
-// Differences returns the fields in which two states of an object differ.
-// The order of a list does not matter, and items that have a "name" are compared with their namesakes.
+// Differences returns the fields in which two states of an object differ. The order of a list does not matter, and items
+// that have a "name" are compared with the item of the same name.
 func Differences(before, after json.RawMessage) []record.Difference {
 	return compareValues("", *Decode[map[string]any](before), *Decode[map[string]any](after))
 }

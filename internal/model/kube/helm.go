@@ -114,7 +114,8 @@ func IsHook(annotations map[string]string) bool {
 	return annotations[HookAnnotation] != "" || TrackedByArgoCD(annotations) && argoHook(annotations) != nil
 }
 
-// Kept reports whether annotations ask the installer not to delete an object.
+// Kept reports whether annotations ask the installer not to delete an object: Helm's resource policy "keep", or Argo CD's
+// sync option Delete=false.
 func Kept(annotations map[string]string) bool {
 	policy := strings.ToLower(strings.TrimSpace(annotations[KeepAnnotation]))
 	return policy == "keep" || HasSyncOption(annotations, "Delete=false")

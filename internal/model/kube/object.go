@@ -50,5 +50,5 @@ func Metadata(raw json.RawMessage) metav1.ObjectMeta {
 	return Decode[metav1.PartialObjectMetadata](raw).ObjectMeta
 }
 
-// NamePart matches what stands between the hyphens and dots of an object's name.
+// NamePart matches one alphanumeric segment of an object's name, such as "web" or "0" in "web-0".
 var NamePart = regexp.MustCompile(`[A-Za-z0-9]+`)

@@ -7,7 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// QuotaLimits reports whether a ResourceQuota limits the number of a resource's objects, or what they request.
+// QuotaLimits reports whether a ResourceQuota applies to a resource, by limiting either the number of its objects or the
+// CPU, memory or storage that they request.
 func QuotaLimits(quota *corev1.ResourceQuota, resource schema.GroupResource) bool {
 	for key := range quota.Spec.Hard {
 		name := strings.TrimPrefix(string(key), "count/")

@@ -14,8 +14,8 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// PodPath returns the path to the pod template in a built-in workload. For a Pod the path is empty,
-// and for any other kind ok is false.
+// PodPath returns the field path of the pod template in a built-in workload, such as spec.template. For a Pod the path is
+// empty. For a kind that is neither, ok is false.
 func PodPath(kind schema.GroupKind) (path []string, ok bool) {
 	switch kind.String() {
 	case "Pod":
@@ -34,7 +34,8 @@ func IsWorkload(ref record.Ref) bool {
 	return ok
 }
 
-// PodTemplate returns the metadata and spec of a pod or of a built-in workload's pods. It returns nil for other kinds.
+// PodTemplate takes an unstructured object and returns its pod template: the metadata and spec of a built-in workload's
+// pods, or a Pod's own metadata and spec. It returns nil for other kinds. PodOf does the same for JSON.
 func PodTemplate(u *unstructured.Unstructured) *corev1.PodTemplateSpec {
 	path, ok := PodPath(ObjectKind(u))
 	if !ok {
@@ -44,7 +45,8 @@ func PodTemplate(u *unstructured.Unstructured) *corev1.PodTemplateSpec {
 	return As[corev1.PodTemplateSpec](&unstructured.Unstructured{Object: fields})
 }
 
-// PodSpec returns the spec of a pod or of a built-in workload's pods, given as JSON. It returns nil for other kinds.
+// PodSpec takes an object as JSON and returns the spec of the pod template that PodOf finds in it. It returns nil if the
+// kind in ref is neither a Pod nor a built-in workload.
 func PodSpec(ref record.Ref, raw json.RawMessage) *corev1.PodSpec {
 	if pod := PodOf(ref, raw); pod != nil {
 		return &pod.Spec
@@ -52,7 +54,8 @@ func PodSpec(ref record.Ref, raw json.RawMessage) *corev1.PodSpec {
 	return nil
 }
 
-// PodOf is like PodTemplate, for an object that is given as JSON.
+// PodOf takes an object as JSON and returns its pod template, not a Pod. For a Pod, the template holds the Pod's own
+// metadata and spec. It returns nil if the kind in ref is neither a Pod nor a built-in workload.
 func PodOf(ref record.Ref, raw json.RawMessage) *corev1.PodTemplateSpec {
 	path, ok := PodPath(KindOf(ref))
 	if !ok {
@@ -69,7 +72,8 @@ func ServiceAccountOf(namespace string, spec *corev1.PodSpec) record.Ref {
 	return RefTo(ServiceAccount, namespace, cmp.Or(spec.ServiceAccountName, spec.DeprecatedServiceAccount, DefaultServiceAccount))
 }
 
-// CommandText returns the commands and arguments of all of a pod's containers, each on a line of its own.
+// CommandText joins the "command" and "args" lists of all of a pod's containers, init containers first, with a newline
+// between every two list items.
 func CommandText(spec *corev1.PodSpec) string {
 	var words []string
 	for _, c := range slices.Concat(spec.InitContainers, spec.Containers) {
@@ -78,8 +82,8 @@ func CommandText(spec *corev1.PodSpec) string {
 	return strings.Join(words, "\n")
 }
 
-// IsNativeSidecar reports whether the named container is an init container with restartPolicy Always.
-// Such a container is killed when the pod's work is done, so its exit code means nothing.
+// IsNativeSidecar reports whether the named container is an init container with restartPolicy Always. The kubelet kills such
+// a container once the main containers have exited, so a non-zero exit code from it is not a failure.
 func IsNativeSidecar(spec *corev1.PodSpec, name string) bool {
 	return slices.ContainsFunc(spec.InitContainers, func(c corev1.Container) bool {
 		return c.Name == name && c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways

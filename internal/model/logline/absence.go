@@ -5,12 +5,13 @@ import (
 	"strings"
 )
 
-// notAnAbsenceMark is what Mark appends to keep a line an Error when masking has left it looking like a NotFound.
+// notAnAbsenceMark is the suffix with which Mark keeps a line in the class Error, if masking its secrets has made the line
+// look like a NotFound.
 const notAnAbsenceMark = "(Failure)"
 
 var (
-	// absentObject matches an error about an object that was to be looked at or removed, and is not there.
-	// An absent object that was to be used, such as a file to copy or a table to query, is a plain error.
+	// absentObject matches an error that says that an object to be inspected or deleted does not exist. If the missing
+	// object was to be used, such as a file to copy or a table to query, the line is a plain Error.
 	absentObject = regexp.MustCompile(strings.Join([]string{
 		// kubectl and Helm
 		`\(NotFound\)|" not found|no matching resources found|doesn't have a resource type|release: not found`,
@@ -27,7 +28,8 @@ var (
 		// Files
 		`^(?:\S*/)?(?:rm|rmdir|unlink|ls|stat): .*No such file or directory$`,
 	}, "|"))
-	// absenceHints are parts of everything that absentObject matches. They spare most lines the regular expression.
+	// absenceHints are substrings, of which every match of absentObject contains at least one. Testing for them first avoids
+	// running the regular expression on most lines.
 	absenceHints = []string{"ound", "OUND", "exist", "NoSuch", "No such", "404", "No URLs", "resource type"}
 	// missingPrerequisite matches the absence of something that no script expects to be missing.
 	missingPrerequisite = regexp.MustCompile(

@@ -1,7 +1,7 @@
-// Package logline tells the errors in a container's log from its other lines.
+// Package logline classifies the lines of a container's log as errors or as ordinary output.
 //
-// A line that states a level, in its header or in a field, is an error exactly if that level is severe.
-// Any other line is an error only if its message has the shape of one.
+// A line that has a log level, in its prefix or in a JSON or logfmt field, is an error if that level is "error" or worse,
+// and otherwise not. A line without a level is an error only if its message is worded like one.
 package logline
 
 import (
@@ -32,8 +32,8 @@ var (
 // IsError reports whether a line of a log is an error of any class.
 func IsError(line string) bool { return Classify(line) != Fine }
 
-// Classify returns the class of one line. It goes by how programs format their errors, and never by the word "error"
-// alone, which also stands in "0 errors" and in names. The frames of a stack trace are Fine.
+// Classify returns the class of one line. It recognizes the formats in which programs print errors, and never relies on the
+// word "error" alone, which also occurs in "0 errors" and in names. The frames of a stack trace are Fine.
 func Classify(line string) Class {
 	line = stripFormatting(line)
 	switch {
@@ -52,8 +52,8 @@ func Classify(line string) Class {
 	return Error
 }
 
-// Mark returns a line with the least text added that makes it of a class.
-// It restores the class of a line after secrets in it have been masked.
+// Mark adds a short prefix or suffix to a line, if that is needed to make Classify return the given class. It is used to
+// restore the class of a line after secrets in the line have been masked.
 func Mark(line string, class Class) string {
 	if Classify(line) == class {
 		return line
@@ -82,7 +82,8 @@ func stripFormatting(line string) string {
 	return strings.TrimRight(line, " \t\r")
 }
 
-// levelOrMessage returns the level that a line states. If it states none, it also returns the message.
+// levelOrMessage returns the log level of a line. If the line has none, it returns unstated and the line's message, without
+// leading timestamps and brackets.
 func levelOrMessage(line string) (level, string) {
 	if strings.HasPrefix(line, `{"`) || strings.HasPrefix(line, `{ "`) {
 		return jsonLevel(line), ""

@@ -14,7 +14,8 @@ func isProgramName(word string) bool {
 	return word != "" && !isUpper(word[0]) && !strings.ContainsAny(word, " \t\"=")
 }
 
-// A complaint has one of these at its start, at its end, or anywhere.
+// The text after a program's name reports a failure if it begins with one of complaintPrefixes, ends with one of
+// complaintSuffixes, or contains one of complaintParts.
 var (
 	complaintPrefixes = []string{
 		"cannot ", "can't ", "couldn't ", "could not ", "unable to ", "failed to ",

@@ -7,12 +7,14 @@ import (
 )
 
 var (
-	// levelKeys are the keys under which JSON loggers write the level. The first one that an entry has counts.
+	// levelKeys are the keys under which JSON loggers write the level. If an entry has several, the earliest in this list is
+	// used.
 	levelKeys = []string{
 		"level", "lvl", "severity", "levelname", "level_name", "loglevel", "log_level", "log.level", "@level", "@l",
 		"severitytext", "s",
 	}
-	// jsonErrorHints are parts of every JSON entry that is an error. Most lines have none, and are not worth parsing.
+	// jsonErrorHints are substrings, of which every JSON error entry contains at least one. Most lines contain none, and
+	// need not be parsed.
 	jsonErrorHints = []string{
 		"err", "fatal", "panic", "crit", "severe", "emerg", "alert", "fail", ":50", ":60", ": 50", ": 60", `"e"`, `"f"`,
 	}

@@ -12,14 +12,15 @@ const (
 	maxHeaderWords = 2
 )
 
-// header reads the start of a line, in search of its level.
+// header is a scanner for the prefix that a logger writes before a line's message. It searches that prefix for the log
+// level.
 //
 // Around the level, loggers write times, numbers, names in brackets and labels that end in a colon, in any order.
 // Ordinary words mean that the header is over and the message has begun.
 type header struct {
 	// rest is what has not been read yet.
 	rest string
-	// message is the line from the first word that is neither a time nor in brackets.
+	// message is the rest of the line, beginning with the first word that is neither a timestamp nor in brackets.
 	message string
 	// nested is set for an indented line or a list item. That is most often YAML, a stack frame or quoted source code.
 	nested bool
@@ -56,7 +57,8 @@ func headerLevel(line string) (level, string) {
 	return unstated, h.message
 }
 
-// readPart reads the next word or bracket. It returns the level that it states, and whether the header may go on.
+// readPart consumes the next word or bracketed text. It returns the log level found there, if any, and whether the header
+// may continue.
 func (h *header) readPart() (stated level, more bool) {
 	h.rest = strings.TrimLeftFunc(h.rest, isDecoration)
 	if h.rest == "" {
@@ -84,7 +86,8 @@ func (h *header) readPart() (stated level, more bool) {
 	return h.readWord(word), true
 }
 
-// abbreviatedLevel reads the headers that abbreviate the level: those of klog, Ruby, Tornado, apt and .NET.
+// abbreviatedLevel returns the level of a line whose logger abbreviates it, as in "E0105". It knows these formats: klog,
+// Ruby, Tornado, apt and .NET.
 func abbreviatedLevel(line string) level {
 	if hasPrefixFold(line, "fail: ", "crit: ") && strings.HasSuffix(line, "]") { // .NET ends the line with an event ID.
 		return severe
@@ -116,11 +119,11 @@ func isDecoration(r rune) bool {
 // cutBracket splits a text that begins with a bracket of any sort into the bracket's contents and what follows it.
 func cutBracket(text string) (inside, after string, ok bool) {
 	const opening, closing = "[(<{", "])>}"
-	sort := strings.IndexByte(opening, text[0])
-	if sort < 0 {
+	bracket := strings.IndexByte(opening, text[0])
+	if bracket < 0 {
 		return "", "", false
 	}
-	end := strings.IndexByte(text[:min(len(text), maxHeaderBytes)], closing[sort])
+	end := strings.IndexByte(text[:min(len(text), maxHeaderBytes)], closing[bracket])
 	if end < 0 {
 		return "", "", false
 	}
@@ -214,13 +217,14 @@ func upperCaseLevelIn(text string) level {
 	return unstated
 }
 
-// readWord returns the level that the word before h.rest states. A word that states none is counted.
+// readWord returns the log level that the word just before h.rest names, or unstated. An ordinary word is added to the count
+// in h.words.
 func (h *header) readWord(word string) level {
 	isLabel := strings.HasPrefix(h.rest, ":")
 	if name := word[strings.LastIndexByte(word, '.')+1:]; isLabel && hasNoLowerCase(name) { // production.ERROR:
 		word = name
 	}
-	if stated := levelNamed(word); stated != unstated && h.isPlaceOfLevel(stated, word) {
+	if stated := levelNamed(word); stated != unstated && h.isInLevelPosition(stated, word) {
 		return stated
 	}
 	h.afterProcessID = false
@@ -233,8 +237,8 @@ func (h *header) readWord(word string) level {
 	return unstated
 }
 
-// isPlaceOfLevel reports whether a word such as "error" stands where a logger puts the level, and not in a sentence.
-func (h *header) isPlaceOfLevel(stated level, word string) bool {
+// isInLevelPosition reports whether a word such as "error" stands where a logger puts the level, and not in a sentence.
+func (h *header) isInLevelPosition(stated level, word string) bool {
 	if hasPrefixFold(h.rest, " count:", " count ", " rate:", " threshold") {
 		return false
 	}
@@ -268,7 +272,8 @@ func (h *header) lastWordIsName(levelIsLabel bool) bool {
 	return !h.nested && (hasPrefixFold(h.rest, " - ", " | ") || isDottedName && messageFollows)
 }
 
-// isIdentifier reports whether a word is one that no sentence has, such as shop.cleanup, node-1 or MainThread.
+// isIdentifier reports whether a word looks like an identifier and not like English, such as shop.cleanup, node-1 or
+// MainThread.
 func isIdentifier(word string) bool {
 	inner := strings.TrimRight(word[1:], ".")
 	isCamelCase := !hasNoLowerCase(word) && strings.ToLower(inner) != inner

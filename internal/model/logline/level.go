@@ -2,14 +2,14 @@ package logline
 
 import "strings"
 
-// level is the severity that a line states for itself.
+// level is the log level that is written in a line, reduced to whether it means an error.
 type level int
 
 const (
 	unstated level = iota
 	harmless
-	// ambiguous is the level of a word such as "critical", which is also a common key in settings.
-	// It counts as severe only in a place where nothing but a level can stand.
+	// ambiguous is the level of a word such as "critical", which is also a common key in settings. It counts as severe only
+	// in a position where it can be nothing but a log level, such as a "level" field.
 	ambiguous
 	severe
 )

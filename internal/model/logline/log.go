@@ -9,18 +9,18 @@ const pythonTrace = "traceback (most recent call last)"
 
 // ClassifyLog returns the class of each line of a log. Unlike Classify, it reads the lines in their context.
 //
-// A stack trace counts once: at its exception, or at the entry that a Java logger attached it to.
-// A server that could not be reached while the script waited for it does not count.
+// Only one line of a stack trace is an error: the line with the exception, or the log entry that a Java logger attached the
+// trace to. A failure to connect is not an error if the script retried and then went on.
 func ClassifyLog(lines []string) []Class {
 	classes := classifyTraces(lines)
 	clearRetriedConnections(lines, classes)
 	return classes
 }
 
-// clearRetriedConnections makes each failure to connect Fine if its next line announces another try,
-// and the last of those tries is followed by harmless output.
+// clearRetriedConnections changes the class of a failure to connect to Fine if the next line announces a retry, and the last
+// retry is followed by output that is not an error.
 func clearRetriedConnections(lines []string, classes []Class) {
-	// The log is read backwards. recovered says that harmless output comes before any further error that counts.
+	// The log is read backwards. recovered is true if, after line i, ordinary output comes before the next real error.
 	recovered := false
 	for i := len(lines) - 1; i >= 0; i-- {
 		switch {

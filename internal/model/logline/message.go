@@ -15,7 +15,7 @@ func looksLikeError(message string) bool {
 		return true
 	}
 	if hasPrefixFold(message, "timed out") {
-		// In "timed out waiting for", the word "waiting" announces no further try.
+		// In "timed out waiting for", the word "waiting" does not announce a retry.
 		return !expectedFailure.MatchString(strings.Replace(message, " waiting ", " ", 1))
 	}
 	if program, complaint, ok := strings.Cut(message, ": "); ok && isProgramName(program) {
@@ -42,7 +42,8 @@ var errorPrefixes = []string{
 	"parse error near line ", "runtime error near line ",
 }
 
-// headlines are errors when they stand alone or introduce a message. They may also begin a harmless sentence.
+// headlines are phrases that mean an error if they are the whole line or are followed by its cause. Since they may also
+// begin a harmless sentence, mayFollowHeadline checks the rest of the line.
 var headlines = []string{
 	"an error occurred", "an error has occurred", "an unexpected error occurred", "unhandled exception", "uncaught exception",
 	"fatal error", "segmentation fault", "killed", "permission denied", "access denied", "connection refused",
@@ -117,7 +118,7 @@ var (
 		`InvalidRequest: `,           // Cassandra
 		`The \w+ "[^"]*" is invalid`, // kubectl
 	}, "|") + `)`)
-	// errorCodePrefixes spare most lines the regular expression.
+	// errorCodePrefixes are tested first, to avoid running the regular expression errorCode on most lines.
 	errorCodePrefixes = []string{
 		"ora-", "msg ", "code: ", "sqlstate", "noauth", "noperm", "wrong", "misconf", "clusterdown",
 		"readonly", "invalidrequest", "the ",

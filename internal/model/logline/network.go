@@ -26,7 +26,8 @@ func IsNetworkFailure(text string) bool {
 	return !strings.Contains(text, "localhost:8080") && containsAny(strings.ToLower(text), networkFailures...)
 }
 
-// Outage reports whether a message is about a failure of a network or a server that another try may not meet.
+// Outage reports whether a message describes a network or server failure that may be temporary, so that a retry could
+// succeed.
 func Outage(text string) bool {
 	return IsNetworkFailure(text) || containsAny(strings.ToLower(text), temporaryServerFailures...)
 }

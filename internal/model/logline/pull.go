@@ -7,7 +7,7 @@ type PullFault int
 
 // The reasons. Only NoSuchImage is known to be the chart's fault.
 const (
-	// PullMayRecover is a failure that another try may not meet: an outage, or any message that is not understood.
+	// PullMayRecover means that a retry may succeed. It covers an outage, and any message that is not recognized.
 	PullMayRecover PullFault = iota
 	// NoSuchImage means that the image's name is invalid, or that the registry has no such image.
 	NoSuchImage

@@ -26,8 +26,8 @@ var (
 		`(?:may|might) not|already|expected|optional|non-fatal|nothing to|ok$)\b`)
 )
 
-// statesFailure recognizes a sentence whose point is a failure, such as "Failed to connect",
-// "Error deleting a: timeout", "upload failed" or "rpc error: timeout".
+// statesFailure recognizes a sentence that reports a failure, such as "Failed to connect", "Error deleting a: timeout",
+// "upload failed" or "rpc error: timeout".
 func statesFailure(message string) bool {
 	if saysSomethingFailed(message) || namesKindOfError(message) {
 		return true
@@ -77,7 +77,8 @@ func isReason(text string) bool {
 	return !isNonMessage(text) && (!isNumber || isHTTPError)
 }
 
-// qualifiers turn "failed" or "error" into a condition, a state or a count, as in "if the job failed".
+// qualifiers are words that show that "failed" or "error" is part of a condition, a status or a count, and does not report a
+// failure, as "if" does in "if the job failed".
 var qualifiers = strings.Fields(`no not none nothing never zero if whether when unless on that which is are as
 	marked status state phase last previous standard total removed deleted`)
 

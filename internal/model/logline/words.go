@@ -41,8 +41,8 @@ func hasNoLowerCase(word string) bool {
 
 func isIndented(line string) bool { return line != "" && (line[0] == ' ' || line[0] == '\t') }
 
-// isNonMessage reports whether the text after a word such as "error" is no message:
-// it is empty, a count of zero, an assignment, or a value such as "none".
+// isNonMessage reports whether the text after a word such as "error" shows that there was no error. That is so if the text
+// is empty, a count of zero, an assignment, or a value such as "none".
 func isNonMessage(text string) bool {
 	text = strings.TrimLeft(text, " \t:|")
 	isAssignment := strings.HasPrefix(text, "=") && !hasPrefixFold(text, "=>", "==>")

@@ -28,7 +28,7 @@ var (
 	}, "|"))
 )
 
-// Facts is what a run knows about the random parts of its names. Each field may be empty.
+// Facts is what is known about the random parts of object names in one test run. Each field may be empty.
 type Facts struct {
 	// Namespaces are those whose names were generated for the run.
 	Namespaces []string
@@ -36,8 +36,8 @@ type Facts struct {
 	Words []string
 	// GenerateName is the object's metadata.generateName.
 	GenerateName string
-	// Release turns guessing on. A word that only looks random is then masked too, unless the release's chart contains it.
-	// A release whose manifests were not recorded cannot rule anything out, so nothing is guessed for it.
+	// Release, if set, makes Mask also replace a word that merely looks random, unless the release's chart contains the
+	// word. If the release's manifests were not recorded, that exception cannot be checked, so no such word is replaced.
 	Release *record.Release
 }
 
@@ -55,7 +55,8 @@ func Mask(name string, facts Facts) string {
 		case !mayGuess, !looksRandom(word), isWrittenIn(facts.Release, word):
 			return word
 		case isRenderedBy(facts.Release, word):
-			// The word comes from the values or from a template function. Of those, only the time is sure to change.
+			// The word comes from the values or from a template function. Only a timestamp in it is certain to differ in the
+			// next run.
 			return timestamp.ReplaceAllString(word, Wildcard)
 		default:
 			return Wildcard
@@ -78,8 +79,8 @@ func MaskNamespaces(text string, namespaces []string) string {
 // Alike reports whether two names from different runs differ only in words that look random. The names may be masked.
 // It covers what Mask cannot know from one run, such as a hash of the values that changes with the next commit.
 //
-// sameTemplateLine says that one line of a template gave both names. Their last words may then differ
-// in any way if they have the same length, because randAlphaNum can give a word that looks chosen.
+// sameTemplateLine says that one line of a template gave both names. Their last words may then differ in any way if they
+// have the same length, because randAlphaNum can give a word that does not look random.
 func Alike(a, b string, sameTemplateLine bool) bool {
 	isSeparator := func(r rune) bool { return strings.ContainsRune("-._:", r) }
 	wordsOfA := strings.FieldsFunc(a, isSeparator)

@@ -38,7 +38,7 @@ func filterPatterns(command []string) []string {
 	return nil
 }
 
-// grepPatterns returns the patterns among grep's arguments. An inverted match selects by none.
+// grepPatterns returns the patterns among grep's arguments. It returns nil for "grep -v", whose patterns exclude lines.
 func grepPatterns(args []string) []string {
 	var patterns []string
 	for _, arg := range args {

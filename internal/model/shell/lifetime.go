@@ -9,16 +9,16 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// Lifetime is what a container's command shows about whether it ends by itself.
+// Lifetime says whether a container exits by itself, as far as its command shows.
 type Lifetime int
 
 // The lifetimes.
 const (
-	// LifetimeUnknown is that of a program or script file whose behavior cannot be read from the command.
+	// LifetimeUnknown means that the command runs a program or a script file whose behavior is not visible in the command.
 	LifetimeUnknown Lifetime = iota
-	// MayEnd is that of an inline script that is not plainly endless, and of a command with a timeout.
+	// MayEnd means that the command has a timeout, is a short sleep, or is an inline script that is not plainly endless.
 	MayEnd
-	// Endless is that of a command that runs until it is killed, such as "sleep infinity".
+	// Endless means that the command runs until it is killed, as "sleep infinity" does.
 	Endless
 )
 
@@ -31,7 +31,8 @@ var (
 	proxyPrograms = []string{"cloud-sql-proxy", "cloud_sql_proxy", "alloydb-auth-proxy"}
 )
 
-// LifetimeOf reads a container's command and arguments. Signal handlers do not count, since they end nothing unprompted.
+// LifetimeOf returns whether a container with the given command and arguments exits by itself. It ignores signal handlers
+// ("trap"), since they run only when a signal arrives.
 func LifetimeOf(command []string) Lifetime { return lifetimeOfCommand(command, 0) }
 
 func lifetimeOfCommand(command []string, depth int) Lifetime {
@@ -78,17 +79,18 @@ func lifetimeOfScript(script string, depth int) Lifetime {
 	mayExit := slices.ContainsFunc(calls(file), func(call *syntax.CallExpr) bool {
 		return slices.Contains(exitCommands, path.Base(call.Args[0].Lit()))
 	})
-	if !mayExit && blockForever(file.Stmts, depth) {
+	if !mayExit && statementsNeverEnd(file.Stmts, depth) {
 		return Endless
 	}
 	return MayEnd
 }
 
-// blockForever reports whether statements never finish. One in the background counts only if a "wait" follows it.
-func blockForever(statements []*syntax.Stmt, depth int) bool {
+// statementsNeverEnd reports whether statements never finish. An endless statement in the background counts only if a "wait"
+// follows it.
+func statementsNeverEnd(statements []*syntax.Stmt, depth int) bool {
 	endlessInBackground := false
 	for _, statement := range statements {
-		endless := blocksForever(statement.Cmd, depth)
+		endless := commandNeverEnds(statement.Cmd, depth)
 		if statement.Background {
 			endlessInBackground = endless
 		} else if endless || endlessInBackground && waitsForLastJob(statement.Cmd) {
@@ -98,18 +100,18 @@ func blockForever(statements []*syntax.Stmt, depth int) bool {
 	return false
 }
 
-func blocksForever(command syntax.Command, depth int) bool {
+func commandNeverEnds(command syntax.Command, depth int) bool {
 	switch command := command.(type) {
 	case *syntax.CallExpr:
 		return lifetimeOfCommand(variables{}.arguments(command.Args), depth) == Endless
 	case *syntax.WhileClause:
 		return !command.Until && isAlwaysTrue(command.Cond)
 	case *syntax.BinaryCmd:
-		return command.Op == syntax.AndStmt && blockForever([]*syntax.Stmt{command.X, command.Y}, depth)
+		return command.Op == syntax.AndStmt && statementsNeverEnd([]*syntax.Stmt{command.X, command.Y}, depth)
 	case *syntax.Block:
-		return blockForever(command.Stmts, depth)
+		return statementsNeverEnd(command.Stmts, depth)
 	case *syntax.Subshell:
-		return blockForever(command.Stmts, depth)
+		return statementsNeverEnd(command.Stmts, depth)
 	}
 	return false
 }

@@ -80,13 +80,13 @@ func (c *programChecker) canRunShell(args []string) bool {
 	return c.canRunFile(input.operand)
 }
 
-// canRunFile checks a file that a shell reads as a script.
+// canRunFile reports whether all programs are installed that a script file calls, when a shell reads that file.
 func (c *programChecker) canRunFile(name string) bool {
 	script, ok := c.Read(name)
 	return ok && c.canRunScript(script)
 }
 
-// canExecuteFile checks a file that is called as a program, so that its "#!" line chooses the interpreter.
+// canExecuteFile is like canRunFile for a file that is executed directly, so that its "#!" line chooses the interpreter.
 func (c *programChecker) canExecuteFile(name string) bool {
 	script, ok := c.Read(name)
 	if !ok || !strings.Contains(name, "/") {
@@ -100,7 +100,7 @@ func (c *programChecker) canExecuteFile(name string) bool {
 	return c.nested(func() bool { return c.canRunCommand(append(strings.Fields(interpreter), name)) })
 }
 
-// nested runs a check one level deeper, and fails it beyond maxDepth.
+// nested calls check with the nesting depth raised by one. At maxDepth it returns false without calling check.
 func (c *programChecker) nested(check func() bool) bool {
 	if c.depth >= maxDepth {
 		return false
@@ -125,7 +125,8 @@ func (c *programChecker) canRunScript(script string) bool {
 	return c.nested(func() bool { return c.canRunBody(file, "") })
 }
 
-// canRunBody checks the body of the named function, or a whole script if the name is empty.
+// canRunBody reports whether all programs are installed that the body of the named function calls. If the name is empty,
+// body is a whole script.
 func (c *programChecker) canRunBody(body syntax.Node, function string) bool {
 	ok := true
 	syntax.Walk(body, func(node syntax.Node) bool {

@@ -13,11 +13,12 @@ import (
 type Retry struct {
 	// Commands are the commands whose success ends the loop.
 	Commands [][]string
-	// Tries is the most times that the loop runs them. It is 0 if the loop never gives up.
+	// Tries is the maximum number of attempts. It is 0 if the loop never gives up.
 	Tries int
 }
 
-// retryOf returns the retry that a loop is, or false if it is some other loop.
+// retryOf returns the commands that a loop retries and the limit on its attempts. It returns false if the loop is not a
+// retry loop, or has a limit that cannot be determined.
 func (s *Script) retryOf(loop syntax.Node) (Retry, bool) {
 	var retry Retry
 	limited := false
@@ -78,7 +79,8 @@ func endsLoopAsSuccess(statement *syntax.Stmt) bool {
 	})
 }
 
-// limitOnTries reports whether a part of a loop limits the number of tries, and to how many: 0 if that is not known.
+// limitOnTries returns the number of attempts to which a part of a loop limits the loop, or 0 if the number is not known.
+// isLimit is false if that part sets no limit.
 func (s *Script) limitOnTries(node syntax.Node) (tries int, isLimit bool) {
 	if iteration, ok := node.(*syntax.WordIter); ok {
 		return countItems(iteration.Items), true

@@ -115,7 +115,7 @@ func (s *Script) readComparison(test *syntax.BinaryTest) {
 	}
 }
 
-// knownText returns the text of a word, without the parts that only running the script would tell.
+// knownText returns the text of a word, without the parts whose value is known only at run time.
 func (s *Script) knownText(word *syntax.Word) string {
 	return removePlaceholders.Replace(s.variables.expand(word))
 }

@@ -12,7 +12,8 @@ import (
 	"mvdan.cc/sh/v3/syntax"
 )
 
-// The placeholders for what only running a script would tell. Each is a valid shell word, and the name of no program.
+// These placeholders stand for values that are known only at run time. Each is a valid shell word, and no program has such a
+// name.
 const (
 	unknownValue = "__unknown__"
 	// allArguments stands for "$@" and "$*".

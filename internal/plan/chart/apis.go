@@ -19,7 +19,7 @@ import (
 
 var quotedAPI = regexp.MustCompile(`"([a-z0-9.-]+/v\d[a-z0-9]*(?:/\w+)?|v1/\w+)"`)
 
-// quotedAPIs returns each API that stands in double quotes in some templates, within an action or not.
+// quotedAPIs returns each API that appears in double quotes in the given templates, inside or outside {{ }}.
 func quotedAPIs(texts map[string]string) []string {
 	var apis []string
 	for _, name := range slices.Sorted(maps.Keys(texts)) {
@@ -51,10 +51,10 @@ func (c *Chart) APIGroups() []string {
 	return groups
 }
 
-// WantedTypes returns the types that a release tests for in .Capabilities, and with which it renders more objects or stops
-// failing. A type that only replaces or changes objects is left out, since it belongs to another platform, such as
-// OpenShift. Only API groups for which eligible returns true are tried. If the templates name only a type's group and
-// version, its kind is empty.
+// WantedTypes returns the resource types that a chart tests for in .Capabilities.APIVersions, and whose presence makes the
+// release render more objects or get past a render error. A type whose presence only replaces or changes objects is left
+// out, since it belongs to another platform, such as OpenShift. Only API groups for which eligible returns true are tried.
+// If the templates name only a type's group and version, its kind is empty. kubernetes is the version to render for.
 func (r Release) WantedTypes(kubernetes string, eligible func(group string) bool) []schema.GroupVersionKind {
 	candidates := candidateAPIs(templateTexts(r.loaded), eligible)
 	if len(candidates) == 0 {
@@ -87,7 +87,7 @@ func (r Release) WantedTypes(kubernetes string, eligible func(group string) bool
 	return wanted
 }
 
-// candidateAPIs returns the APIs of eligible groups that some templates may test for, by their group and version.
+// candidateAPIs returns the APIs of eligible groups that the given templates may test for, by their group and version.
 func candidateAPIs(texts map[string]string, eligible func(group string) bool) map[schema.GroupVersion][]string {
 	if !anyMentionsAPIVersions(texts) {
 		return nil
@@ -102,7 +102,7 @@ func candidateAPIs(texts map[string]string, eligible func(group string) bool) ma
 	return candidates
 }
 
-// trialRender is the outcome of rendering a release with some APIs.
+// trialRender is the outcome of rendering a release as if the cluster served additional APIs.
 type trialRender struct {
 	// objects leaves out the chart's tests.
 	objects map[record.Ref]bool
@@ -110,7 +110,7 @@ type trialRender struct {
 	failure string
 }
 
-// renderWithAPIs renders a release without a cluster, as if some APIs were served beside those of Kubernetes.
+// renderWithAPIs renders a release without a cluster, as if the given APIs were served in addition to the built-in ones.
 func (r Release) renderWithAPIs(kubernetes string, apis []string) trialRender {
 	set, err := r.render(kubernetes, slices.Concat(apis, chartutil.DefaultVersionSet), engine.Render)
 	if err != nil {
@@ -125,7 +125,8 @@ func (r Release) renderWithAPIs(kubernetes string, apis []string) trialRender {
 	return trialRender{objects: objects}
 }
 
-// improvesOn reports whether a render has more objects than an earlier one or gets past its error, and loses nothing.
+// improvesOn reports whether t has more objects than an earlier render, or gets past that render's error. It returns false
+// if t lacks one of the earlier objects, or fails where the earlier render did not.
 func (t trialRender) improvesOn(earlier trialRender) bool {
 	getsFurther := t.failure != earlier.failure || len(t.objects) > len(earlier.objects)
 	startsFailing := t.failure != "" && earlier.failure == ""
@@ -138,8 +139,8 @@ func (t trialRender) objectsNotIn(other trialRender) []record.Ref {
 	return slices.DeleteFunc(refs, func(ref record.Ref) bool { return other.objects[ref] })
 }
 
-// typesOf returns the types of a group and version: those that its APIs name, and those of the objects that it adds to
-// the render. If there are none, it returns one type without a kind.
+// typesOf returns the resource types of gv: the kinds that are named in apis, and the kinds of the added objects that are in
+// gv's group. If there are none, it returns one type without a kind.
 func typesOf(gv schema.GroupVersion, apis []string, added []record.Ref) []schema.GroupVersionKind {
 	var types []schema.GroupVersionKind
 	for _, api := range apis {

@@ -55,8 +55,8 @@ func CopyValues(values map[string]any) map[string]any {
 
 func deepCopy[T any](value T) T { return copystructure.Must(copystructure.Copy(value)).(T) }
 
-// NextVersion returns a copy of the chart in which it and its subcharts have their next patch versions.
-// It also returns the new version for each old one.
+// NextVersion returns a copy of the chart in which the patch version of the chart and of each subchart is raised by one.
+// newVersions maps each old version to the new one.
 func (c *Chart) NextVersion() (next *Chart, newVersions map[string]string) {
 	next = &Chart{Origin: c.Origin, Dir: c.Dir, loaded: c.Helm()}
 	newVersions = map[string]string{}

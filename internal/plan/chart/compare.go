@@ -17,14 +17,14 @@ import (
 // unlikelyName is a release name that no chart contains by chance.
 const unlikelyName = "zq7"
 
-// WordsWithReleaseName returns the words and labels in a release's objects that contain its name. By rendering the
-// release under another name, it finds out for each whether the name in it came from .Release.Name.
-// It returns nil if rendering takes a cluster.
+// WordsWithReleaseName returns the words and labels in a release's objects that contain its name. By rendering the release
+// under another name, it finds out for each whether the name in it came from .Release.Name. It returns nil if the chart
+// cannot be rendered without a cluster.
 func (r Release) WordsWithReleaseName(rendered *manifest.Set, kubernetes string) []record.Word {
 	if rendered == nil {
 		return nil
 	}
-	// The second name is for a chart that insists on how the name of a release begins.
+	// The second name is for a chart that renders only if the release's name has a certain prefix.
 	prefix := r.Release[:min(len(r.Release), kube.MaxReleaseName-len(unlikelyName))]
 	for _, otherName := range []string{unlikelyName, prefix + unlikelyName} {
 		renamed := r
@@ -46,16 +46,18 @@ func (r Release) WordsWithReleaseName(rendered *manifest.Set, kubernetes string)
 	return nil
 }
 
-// templateOf returns a word as a template would write it, given the words of a render under another release name.
-// It returns "" if that is not known, as for a word that a named template makes.
+// templateOf returns the template text that produces a word, such as "{{ .Release.Name }}-db" for "shop-db". name is the
+// release's name, and otherWords are the words of a render under otherName. It returns "" if the text is not known, as for a
+// word that a named template produces.
 func templateOf(word, name, otherName string, otherWords map[string]bool) string {
 	for at := range word {
 		if rest, ok := strings.CutPrefix(word[at:], name); ok && otherWords[word[:at]+otherName+rest] {
 			return word[:at] + "{{ .Release.Name }}" + rest
 		}
 	}
-	// A word that both renders have is a literal, unless the other render also has it behind its name. The usual fullname
-	// helper does that: for the chart "shop", it gives "shop" in the release "shop", and "zq7-shop" in the release "zq7".
+	// A word that both renders have is a literal, unless the other render also has the word with the other release name as a
+	// prefix. The usual fullname helper does that: for the chart "shop", it gives "shop" in the release "shop", and
+	// "zq7-shop" in the release "zq7".
 	key, value, isLabel := strings.Cut(word, "=")
 	alsoPrefixed := otherWords[otherName+"-"+word] || isLabel && otherWords[key+"="+otherName+"-"+value]
 	if otherWords[word] && !alsoPrefixed {

@@ -7,8 +7,8 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 )
 
-// templateInMessage matches where an error of Helm names a template. Its groups are the path within the chart and, if the
-// message has one, a colon and the line.
+// templateInMessage matches where an error of Helm names a template. Its capture groups are the path within the chart and,
+// if the message has one, a colon and the line.
 var templateInMessage = regexp.MustCompile(`[^\s"(/]+/((?:charts/[^/]+/)*templates/[^:"()]+)(:\d+)?`)
 
 // messagePrefix matches the start of an error of Helm, which says only where the error happened.

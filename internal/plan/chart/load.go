@@ -64,7 +64,7 @@ func loadLocal(path string, parents []string, overlay userfile.Overlay) (*helmch
 	return c, addMissingDependencies(c, path, append(parents, path))
 }
 
-// withOverlay loads a chart again from its files, with those of an overlay in their place or added to them.
+// withOverlay loads a chart again from its files, after replacing or adding the files that the overlay has.
 func withOverlay(c *helmchart.Chart, dir string, overlay userfile.Overlay) (*helmchart.Chart, error) {
 	var files []*loader.BufferedFile
 	for _, file := range c.Raw {
@@ -92,7 +92,7 @@ func addMissingDependencies(c *helmchart.Chart, dir string, parents []string) er
 			continue
 		}
 		dependency, err := loadDependency(c, entry, dir, parents)
-		if err == nil && entry.Alias != "" && !satisfies(dependency, entry) { // Helm would drop the alias without a word
+		if err == nil && entry.Alias != "" && !satisfies(dependency, entry) { // Helm would drop the alias silently
 			err = fmt.Errorf("its alias %s wants version %s, but it is %s %s",
 				entry.Alias, entry.Version, dependency.Name(), dependency.Metadata.Version)
 		}
@@ -108,8 +108,8 @@ func addMissingDependencies(c *helmchart.Chart, dir string, parents []string) er
 	return nil
 }
 
-// satisfies reports whether a chart is what an entry of Chart.yaml asks for. If the entry has no repository, any version
-// does, since no other can be fetched.
+// satisfies reports whether a chart is what an entry of Chart.yaml asks for. If the entry has no repository, any version is
+// accepted, since no other can be fetched.
 func satisfies(c *helmchart.Chart, entry *helmchart.Dependency) bool {
 	if c.Name() != entry.Name {
 		return false

@@ -13,8 +13,8 @@ import (
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 )
 
-// Prerender renders a release without a cluster, for a version of Kubernetes. If the chart fails to render for a reason
-// that a cluster might remove, it returns neither a set nor an error.
+// Prerender renders a release without a cluster, for a version of Kubernetes. It returns nil, nil if rendering fails but
+// might succeed on a cluster, because the failure depends on .Capabilities.APIVersions or on lookup.
 func (r Release) Prerender(kubernetes string) (*manifest.Set, error) {
 	set, err := r.render(kubernetes, chartutil.DefaultVersionSet, engine.Render)
 	failure, isRenderError := errors.AsType[RenderError](err)
@@ -30,7 +30,8 @@ func (r Release) Prerender(kubernetes string) (*manifest.Set, error) {
 	return nil, err
 }
 
-// mayDependOnLookup reports whether one of the templates that an error names may call lookup, itself or through another.
+// mayDependOnLookup reports whether one of the templates that an error names may call lookup, directly or through another
+// template.
 func mayDependOnLookup(texts map[string]string, failure RenderError) bool {
 	if !anyCallsLookup(texts) {
 		return false

@@ -77,8 +77,8 @@ func isAuthError(err error) bool {
 	return errors.Is(err, auth.ErrBasicCredentialNotFound)
 }
 
-// loginFinder finds the user's login for a registry, in Helm's configuration or else in Docker's. A login that cannot be
-// read counts as none, since a public chart needs none.
+// loginFinder finds the user's login for a registry, in Helm's configuration or else in Docker's. If the credentials cannot
+// be read, the pull is anonymous, which is enough for a public chart.
 type loginFinder struct {
 	helmFile string
 	mu       sync.Mutex

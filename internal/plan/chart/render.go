@@ -37,7 +37,8 @@ type Release struct {
 }
 
 // Render renders a release as Helm would on a cluster, once the chart's crds/ folder is installed. If config is nil, lookup
-// finds nothing. It also returns the types that lookup asked for and the cluster does not serve, even with an error.
+// finds nothing. unserved lists the types that lookup asked for and the cluster does not serve, and is set even if rendering
+// fails.
 func (r Release) Render(
 	config *rest.Config, cluster discovery.DiscoveryInterface,
 ) (set *manifest.Set, unserved []schema.GroupVersionKind, err error) {
@@ -91,7 +92,7 @@ func (r Release) Stored(stored *release.Release) (*manifest.Set, error) {
 // renderFunc executes a chart's templates, and returns the output of each by its path.
 type renderFunc func(*helmchart.Chart, chartutil.Values) (map[string]string, error)
 
-// render renders a release for a version of Kubernetes that serves some APIs.
+// render renders a release with the given Kubernetes version and APIs as its .Capabilities.
 func (r Release) render(kubernetes string, apis chartutil.VersionSet, execute renderFunc) (*manifest.Set, error) {
 	c, values, err := r.resolveSubcharts()
 	if err != nil {
@@ -202,7 +203,7 @@ func (r Release) addRendered(set *manifest.Set, ordinary []releaseutil.Manifest,
 	return set, nil
 }
 
-// apisDefinedBy returns the entries that some CRDs add to .Capabilities.APIVersions.
+// apisDefinedBy returns the entries that the given CRDs add to .Capabilities.APIVersions.
 func apisDefinedBy(crds []manifest.Doc) []string {
 	var apis []string
 	for _, doc := range crds {

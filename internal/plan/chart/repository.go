@@ -67,7 +67,8 @@ func splitSource(source scenario.Chart) (location, name string) {
 	return location, name
 }
 
-// archiveURL finds a chart in the index of its repository. Helm's own function for that would store the index under HOME.
+// archiveURL finds a chart in the index of its repository. It returns the URL of the chart's archive. Helm's own function
+// for this would store the index under HOME.
 func archiveURL(settings *cli.EnvSettings, entry *repo.Entry, name, version string) (string, error) {
 	index, err := readIndex(settings, entry)
 	if err != nil {
@@ -110,8 +111,8 @@ func readIndex(settings *cli.EnvSettings, entry *repo.Entry) (*repo.IndexFile, e
 	return &index, nil
 }
 
-// openURL begins to download a file of a repository. Helm's getters are used only for the schemes of plugins, since the one
-// for HTTP neither retries nor limits the size.
+// openURL begins to download a file of a repository. Helm's getters are used only for URL schemes that a plugin provides,
+// since Helm's HTTP getter neither retries nor limits the size.
 func openURL(settings *cli.EnvSettings, entry *repo.Entry, address string, limit int64) (io.ReadCloser, error) {
 	request, err := http.NewRequest(http.MethodGet, address, nil)
 	if err != nil {

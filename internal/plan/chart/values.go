@@ -18,8 +18,9 @@ func (r Release) StringValues() map[string]bool {
 	return found
 }
 
-// visitStrings calls visit for each string in decoded YAML that stands under a key. If the string is the value of an entry
-// of a mapping, visit gets the key that the mapping stands under and the entry's key. Otherwise both are empty.
+// visitStrings calls visit for each string in value, which is decoded YAML that was found under key. For a string that is
+// the value of a mapping's entry, visit also gets the mapping's own key and the entry's key, such as "labels" and "app". For
+// any other string, such as a list item, both are empty.
 func visitStrings(key string, value any, visit func(mappingKey, entryKey, text string)) {
 	switch value := value.(type) {
 	case string:

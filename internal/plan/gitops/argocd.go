@@ -51,7 +51,7 @@ type ApplicationSource struct {
 	}
 }
 
-// backgroundFinalizer has Argo CD delete an Application's objects in the background, not in the foreground.
+// backgroundFinalizer makes Argo CD delete an Application's objects in the background, not in the foreground.
 const backgroundFinalizer = "resources-finalizer.argocd.argoproj.io/background"
 
 // hasRemoteChart reports whether the source is a chart in a Helm repository or an OCI registry.
@@ -62,8 +62,8 @@ func (s ApplicationSource) hasRemoteChart() bool {
 // isSet reports whether a JSON field is present and not null.
 func isSet(field json.RawMessage) bool { return len(field) > 0 && string(field) != "null" }
 
-// fromApplication returns a release for each source of an Application. For a source that is a
-// folder of further Applications, it returns their releases. parentDirs is as for read.
+// fromApplication returns a release for each source of an Application. For a source that is a folder of further
+// Applications, it returns their releases. parentDirs lists the folders of the enclosing Applications, to detect a cycle.
 func fromApplication(u *unstructured.Unstructured, finder Finder, parentDirs []string) ([]Release, error) {
 	app, _, err := decode[Application](u)
 	if err != nil {
@@ -106,7 +106,7 @@ type applicationReader struct {
 	parentDirs []string
 }
 
-// atSourceKey marks an error as being about a key of a source.
+// atSourceKey wraps an error with the path of a key within a source, so that the message can give that key's line.
 func (a applicationReader) atSourceKey(err error, path ...string) error {
 	return atKey(err, append([]string{"spec", a.sourcesKey}, path...)...)
 }
@@ -139,7 +139,7 @@ func (a applicationReader) newRelease(source ApplicationSource, earlier int) (Re
 	return r, err
 }
 
-// readSource completes a source's release with its chart and values. A folder that is no chart may give several releases.
+// readSource completes a source's release with its chart and values. A folder that is not a chart may give several releases.
 func (a applicationReader) readSource(r Release, source ApplicationSource) ([]Release, error) {
 	dir := a.finder.findPath(source.RepoURL, source.Path)
 	switch {
@@ -168,8 +168,8 @@ func (a applicationReader) readSource(r Release, source ApplicationSource) ([]Re
 	return []Release{r}, nil
 }
 
-// readFolder returns the releases of the Applications in a folder, as in an app of apps.
-// If the folder has plain objects too, r comes first, as the release of those.
+// readFolder returns the releases of the Applications in a folder, as in an app of apps. If the folder has plain objects
+// too, r becomes the release that installs them, and comes first in the result.
 func (a applicationReader) readFolder(r Release, source ApplicationSource, dir string) ([]Release, error) {
 	set, err := manifest.Load(dir, []string{dir})
 	if err != nil {

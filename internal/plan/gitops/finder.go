@@ -29,7 +29,7 @@ type Finder struct {
 	// StartDir is the folder in which the search of files begins. It then widens, one parent at a
 	// time, to the root of the git repository. If StartDir is empty, no files are searched.
 	StartDir string
-	// TopDir takes the place of the root if StartDir is below it and in no git repository.
+	// TopDir is where the search ends if StartDir is not in a git repository. It applies only if StartDir is below it.
 	TopDir string
 	// ValuesFromObjectsOnly keeps a HelmRelease's valuesFrom from searching files.
 	ValuesFromObjectsOnly bool

@@ -106,8 +106,9 @@ func (r *Release) mergeValuesFrom(ref helmv2.ValuesReference, namespace string, 
 		return r.mergeValuesText(name+", key "+key, []byte(text))
 	}
 
-	// A targetPath wins over spec.values, unless an earlier entry has set the same top-level key. Flux gets
-	// there by writing into the very mappings of spec.values, so they are shared here too, and not copied.
+	// A targetPath wins over spec.values, unless an earlier entry has set the same top-level key. In Flux that happens
+	// because the targetPath is written into the maps of spec.values themselves. To get the same result, those maps are
+	// shared here too, and not copied.
 	for topKey, value := range inline {
 		if _, isSet := r.Values[topKey]; !isSet {
 			r.Values[topKey] = value

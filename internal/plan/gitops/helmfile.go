@@ -140,7 +140,7 @@ func runHelmfile(path string, args ...string) (string, error) {
 
 // releases returns the releases that the state of one file installs.
 func (s helmfileState) releases(file, valuesDir string) ([]Release, error) {
-	text, _ := userfile.Read(file) // without it, an error only lacks its line
+	text, _ := userfile.Read(file) // the text is needed only for line numbers in errors
 	var all []Release
 	for _, declared := range s.Releases {
 		if declared.Installed != nil && !*declared.Installed {

@@ -96,8 +96,8 @@ func checkKustomizationKeys(file string, root *yaml.Node) error {
 	return nil
 }
 
-// checkListedPath checks a file or a folder that a kustomization lists. It must exist and pass check.
-// An address or an inline patch is skipped.
+// checkListedPath checks a file or a folder that a kustomization lists. The path must exist, and the function check must
+// accept it. A URL or an inline patch is skipped.
 func checkListedPath(kustomization string, entry *yaml.Node, check func(path string) error) error {
 	if entry.Kind != yaml.ScalarNode || strings.ContainsAny(entry.Value, ":?\n") || filepath.IsAbs(entry.Value) {
 		return nil

@@ -34,7 +34,7 @@ var (
 type Inspection struct {
 	// DeclaresReleases is true if the file has a HelmRelease or an Application, or is evidently meant to.
 	DeclaresReleases bool
-	// Mistake is the first one in such a file, with its line. References to other files are not checked.
+	// Mistake is the first error in a file that declares releases, with its line. References to other files are not checked.
 	Mistake error
 }
 
@@ -67,8 +67,9 @@ func IsTemplate(path string) bool {
 	return filepath.Ext(path) == ".gotmpl" || templateAction.Match(readHead(path))
 }
 
-// readHead returns the start of a regular file for a search by pattern, whatever its encoding. It returns
-// nil for what cannot be read, and for a pipe, which could not be read a second time.
+// readHead returns the first maxManifestSize bytes of a regular file, without NUL bytes, so that a pattern can be searched
+// in it even if it is UTF-16. It returns nil for a file that cannot be read, and for a pipe, which could not be read a
+// second time.
 func readHead(path string) []byte {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return nil
@@ -82,7 +83,7 @@ func readHead(path string) []byte {
 	return bytes.ReplaceAll(head, []byte{0}, nil)                // which makes the ASCII in UTF-16 searchable
 }
 
-// IsManifestName reports whether a file has a name under which a folder's manifests are read.
+// IsManifestName reports whether a path ends in .yaml, .yml or .json, and so would be read as a manifest in a folder.
 func IsManifestName(path string) bool {
 	return slices.Contains([]string{".yaml", ".yml", ".json"}, strings.ToLower(filepath.Ext(path)))
 }
@@ -159,8 +160,8 @@ func (s mistakeSearch) inFolder(dir string) error {
 	return nil
 }
 
-// checkDuplicateKeys returns an error if a key stands twice in a HelmRelease or an Application of a file.
-// The YAML reader would keep only the last. So where the "---" between two objects is missing, it would drop the first.
+// checkDuplicateKeys returns an error if a key occurs twice in a HelmRelease or an Application of a file. The YAML reader
+// would keep only the last. So where the "---" between two objects is missing, it would drop the first.
 func checkDuplicateKeys(path string, text []byte) error {
 	if !declarationLine.Match(text) {
 		return nil
@@ -191,8 +192,8 @@ func hasDeclarationKind(document *yaml.Node) bool {
 	return false
 }
 
-// checkUniqueKeys returns an error for the first key that stands twice in a mapping at or below node.
-// It does not look into the values of skippedKeys.
+// checkUniqueKeys returns an error for the first key that occurs twice in a mapping at or below node. It does not look into
+// the values of skippedKeys.
 func checkUniqueKeys(path string, node *yaml.Node, skippedKeys ...string) error {
 	children := node.Content
 	if node.Kind == yaml.MappingNode {

@@ -23,7 +23,7 @@ type keyError struct {
 
 func (e keyError) Unwrap() error { return e.error }
 
-// atKey marks an error as being about the key at a path.
+// atKey wraps an error with the path of the key that it is about, so that errorInObject can give that key's line.
 func atKey(err error, path ...string) error { return keyError{err, path} }
 
 // errorInObject puts the file, the line and the object's name in front of an error. text is the file's content.
@@ -46,7 +46,8 @@ func errorInObject(file string, text []byte, doc manifest.Doc, err error) error 
 func findObject(nodes []*yaml.Node, doc manifest.Doc) *yaml.Node {
 	for _, node := range nodes {
 		kind := valueOf(node, "kind")
-		// Where the line is known it decides, since kustomize may have renamed the object.
+		// The object is matched by its line if that is known, and not by its name, since kustomize may have renamed the
+		// object.
 		isSame := kind.Line == doc.Source.Line
 		if doc.Source.Line == 0 {
 			isSame = valueOf(valueOf(node, "metadata"), "name").Value == doc.GetName()

@@ -16,9 +16,9 @@ import (
 	"github.com/lifecycle/lifecycle/internal/text/suggest"
 )
 
-// validate finds the mistakes that leave an object valid YAML, but would have a run skip its release or
-// a part of it: a misspelt apiVersion or kind, and a misspelt or wrongly indented key.
-// It returns the other unknown keys as ignored, since another version of Flux or Argo CD may have them.
+// validate returns an error for a mistake that leaves an object valid YAML, but would cause its release or some of its
+// settings to be skipped silently: a misspelt apiVersion or kind, or a misspelt or wrongly indented key. Any other unknown
+// key is returned in ignored, since another version of Flux or Argo CD may have it.
 func validate(u *unstructured.Unstructured) (ignored []string, err error) {
 	switch kube.ObjectKind(u) {
 	case kube.HelmRelease:
@@ -29,7 +29,7 @@ func validate(u *unstructured.Unstructured) (ignored []string, err error) {
 	return nil, checkSpelling(u)
 }
 
-// toolKinds lists, for each API group whose objects bring in releases, all kinds that could be mistaken for each other.
+// toolKinds lists, for each API group whose objects can lead to releases, all kinds that could be mistaken for each other.
 var toolKinds = map[string][]string{
 	kube.HelmRelease.Group:        {kube.HelmRelease.Kind},
 	kube.Application.Group:        {kube.Application.Kind, "ApplicationSet", "AppProject"},
@@ -170,7 +170,7 @@ func (table keyTable) checkKey(parent []string, key string, value any) (ignored 
 	if slices.Contains(table.unsupported, dotted(path)) {
 		return []string{dotted(path)}, nil
 	}
-	if meant := table.atOtherDepth(parent, key); meant != "" {
+	if meant := table.pathAtOtherIndentation(parent, key); meant != "" {
 		return nil, atKey(fmt.Errorf("unknown key %.80q; did you mean %q? Check its indentation", dotted(path), meant), path...)
 	}
 	if meant := suggest.Nearest(key, known); meant != "" {
@@ -179,9 +179,9 @@ func (table keyTable) checkKey(parent []string, key string, value any) (ignored 
 	return []string{dotted(path)}, nil
 }
 
-// atOtherDepth returns the dotted path at which a key would be valid if it were indented
+// pathAtOtherIndentation returns the dotted path at which a key would be valid if it were indented
 // less, or one level more. It returns "" if there is none.
-func (table keyTable) atOtherDepth(parent []string, key string) string {
+func (table keyTable) pathAtOtherIndentation(parent []string, key string) string {
 	var candidates [][]string
 	for depth := len(parent) - 1; depth >= 0; depth-- {
 		candidates = append(candidates, parent[:depth])

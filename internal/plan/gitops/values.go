@@ -17,7 +17,7 @@ func (r *Release) mergeValuesFile(path string) error {
 	return r.mergeValuesText(path, text)
 }
 
-// mergeValuesText merges YAML text into the release's values. An error calls the text by the given name.
+// mergeValuesText merges YAML text into the release's values. name identifies the text in an error.
 func (r *Release) mergeValuesText(name string, text []byte) error {
 	values, err := scenariofile.ParseValues(name, text)
 	scenariofile.MergeValues(r.Values, values)

@@ -44,7 +44,8 @@ type buildReply struct {
 	Error   string
 }
 
-// The child process is entered from init, so that it works in any program that imports this package, a user's test too.
+// init turns the process into the kustomize builder if it was started under builderName. Doing this in init and not in main
+// makes it work in any program that imports this package, including a user's Go test.
 func init() {
 	if len(os.Args) == 2 && os.Args[0] == builderName {
 		runBuilder(os.Args[1])

@@ -16,8 +16,8 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Parse reads the objects in YAML or JSON text. It skips empty documents, and returns the items of a List in its place.
-// An error names the file and the line.
+// Parse reads the objects in YAML or JSON text. It skips empty documents, and replaces a List by its items. An error names
+// the file and the line.
 func Parse(file, text string) ([]Doc, error) {
 	text = strings.ReplaceAll(text, "\r\n", "\n")
 	reader := yaml.NewYAMLReader(bufio.NewReader(strings.NewReader(text)))
@@ -77,7 +77,8 @@ func flatten(u *unstructured.Unstructured) ([]*unstructured.Unstructured, error)
 	return []*unstructured.Unstructured{u}, nil
 }
 
-// lineError puts the file and the line before an error in the document that begins at an offset in the file's text.
+// lineError prefixes err with the file and the line. err is about the YAML document that begins at offset in the file's
+// text.
 func lineError(file, text string, offset int, err error) error {
 	line := 1 + strings.Count(text[:offset], "\n")
 	_, cause, isSyntax := strings.Cut(err.Error(), "yaml: ")

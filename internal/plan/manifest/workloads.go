@@ -19,7 +19,8 @@ func (s *Set) GrantsTo(serviceAccount, defaultNamespace string) []*index.Grant {
 	return index.RenderedBindings(objects, defaultNamespace).ByName[serviceAccount]
 }
 
-// Script returns the shell commands of a workload's pod, also those that it mounts from one of the set's ConfigMaps.
+// Script returns the shell commands of a workload's pod, including scripts that the pod mounts from one of the set's
+// ConfigMaps.
 func (s *Set) Script(workload *unstructured.Unstructured) *shell.Script {
 	return shell.Of(&kube.PodTemplate(workload).Spec, func(name string) map[string]string {
 		for _, doc := range s.Docs {

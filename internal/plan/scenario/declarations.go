@@ -17,8 +17,9 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// expandDeclarations returns the releases that the HelmReleases, Applications and helmfiles among a package's
-// manifests declare. If there are none, the package itself is the one release. installer, if set, replaces their tools.
+// expandDeclarations returns the releases that the HelmReleases, Applications and helmfiles among a package's manifests
+// declare. If there are none, the package itself is the one release. installer, if set, overrides the installer that each
+// declaration implies.
 //
 // The manifests may hold plain objects too. Workloads and custom resources may need the releases, so they become
 // one more release at the end. The others, such as Namespaces and Secrets, are prerequisites, which are applied first.
@@ -74,8 +75,9 @@ func (r *resolver) readHelmfiles(paths []string) []gitops.Release {
 
 // loadManifests returns the objects at the paths, or an empty set if they cannot be read.
 //
-// A mistake at a known line makes the scenario invalid. Any other error does so only if mustLoad is true. Otherwise
-// it comes again when the run reads the manifests, where a failure of the network is told apart from bad input.
+// An error that can be traced to a line makes the scenario invalid. Any other error does so only if mustLoad is true.
+// Otherwise the error is dropped here, and occurs again when package plan reads the manifests, which distinguishes a network
+// failure from bad input.
 func (r *resolver) loadManifests(baseDir string, paths []string, mustLoad bool) *manifest.Set {
 	set, err := manifest.Load(baseDir, paths)
 	if err == nil {

@@ -11,8 +11,8 @@ import (
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 )
 
-// defaultsFolders returns the folders whose .lifecycle.yaml applies to a target, weakest first: those
-// that enclose its chart or its manifests, and then those that enclose the target. file is the target's own.
+// defaultsFolders returns the folders whose .lifecycle.yaml applies to a target, lowest precedence first: those that enclose
+// its chart or its manifests, and then those that enclose the target. file is the target's own scenario file.
 func (t target) defaultsFolders(file *scenariofile.File) []string {
 	if t.kind == remoteChart {
 		return nil

@@ -101,7 +101,7 @@ func discoverInFolder(argument, dir string) ([]target, error) {
 		helmfile := userfile.Position{File: search.helmfiles[0]}
 		return nil, helmfile.Errorf("a helmfile can run commands, so it is read only if it is named itself")
 	}
-	// A mistake may be all that keeps a file from being recognised.
+	// A file may have gone unrecognized only because of a syntax error, so such an error is reported first.
 	for _, file := range search.looseManifests {
 		if err := gitops.CheckSyntax(file); err != nil && !gitops.IsTemplate(file) {
 			return nil, err
@@ -111,7 +111,8 @@ func discoverInFolder(argument, dir string) ([]target, error) {
 	return nil, fmt.Errorf("%s: there is no %s in this folder or below it, and no HelmRelease or Application", argument, wanted)
 }
 
-// folderTargets returns the targets that a folder is by itself: its scenario files, or else its chart or its kustomization.
+// folderTargets returns the targets directly in a folder, ignoring subfolders: its scenario files, or else its chart or its
+// kustomization.
 func folderTargets(dir string) []target {
 	var targets []target
 	for _, file := range existingFiles(dir, scenarioNames...) {
@@ -130,8 +131,8 @@ func folderTargets(dir string) []target {
 
 // folderSearch collects what a tree of folders holds. It follows symbolic links.
 type folderSearch struct {
-	// ancestors holds the folders that are being walked, without links, so that a cycle ends.
-	// A folder that two links lead to is walked twice, and Load drops the duplicates.
+	// ancestors holds the folders that are being walked, with symbolic links resolved, to detect a cycle. A folder that two
+	// links lead to is walked twice, and Load drops the duplicates.
 	ancestors map[string]bool
 
 	targets []target
@@ -207,8 +208,8 @@ func (s *folderSearch) addLooseFile(path string) {
 	}
 }
 
-// brokenDeclarations returns an invalid target for each loose file of HelmReleases or Applications, and each helmfile,
-// that has a mistake. Beside other targets such files are not run, but a mistake in one must not go unnoticed.
+// brokenDeclarations returns an invalid target for each loose file of HelmReleases or Applications, and each helmfile, that
+// has a mistake. If the folder has other targets, such files are not run, but a mistake in one must not go unnoticed.
 func (s *folderSearch) brokenDeclarations() []target {
 	var broken []target
 	add := func(path string, mistake error) {

@@ -1,9 +1,9 @@
 // Package scenario finds, reads and validates scenarios. They come from scenario.yaml files, and from
 // charts, kustomizations and the files of Flux, Argo CD and helmfile, which need no such file.
 //
-// A scenario's settings come in layers, of which later ones win: each .lifecycle.yaml, the scenario
-// file or a chart's ci/*-values.yaml, the case, and the caller's [Overrides]. [Load] merges
-// them into a [Scenario] that package harness can run. docs/scenarios.md describes the files.
+// A scenario's settings come in layers, of which later ones win: each .lifecycle.yaml, the scenario file or a chart's
+// ci/*-values.yaml, the case, and the caller's [Overrides]. [Load] merges them into a [Scenario] that package harness can
+// run. docs/scenarios.md describes the files.
 package scenario
 
 import (
@@ -117,7 +117,8 @@ func (t target) ciVariants(flags *flagLayer) []ciVariant {
 	var variants []ciVariant
 	for _, file := range files {
 		variant := ciVariant{name: strings.TrimSuffix(stem(file), "-values")}
-		// As "values", the file adds to the valuesFiles of the defaults. As "valuesFiles", it would replace them.
+		// The file's content goes into Values, so that it adds to the "valuesFiles" of the defaults. Listing the file in
+		// ValuesFiles would replace those.
 		variant.layer.Values, variant.err = readValuesFile(file)
 		variants = append(variants, variant)
 	}

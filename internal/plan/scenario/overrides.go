@@ -22,7 +22,7 @@ type Overrides struct {
 	// Set and SetString are like Helm's --set and --set-string.
 	Set       []string
 	SetString []string
-	// Stdin is read for the values file "-". If it is nil, os.Stdin is.
+	// Stdin is read for the values file "-". It defaults to os.Stdin.
 	Stdin io.Reader
 
 	// Release and Namespace are the release's name and namespace.
@@ -70,7 +70,7 @@ func (o Overrides) toLayer() (*flagLayer, error) {
 		}
 		scenariofile.MergeValues(flags.fileValues, values)
 	}
-	// A trial on empty values reports a bad --set once, and not for each scenario.
+	// Applying the flags to empty values reports a bad --set once, and not once for each scenario.
 	return flags, flags.applyValues(map[string]any{})
 }
 

@@ -216,7 +216,7 @@ func selectProbes(names []string, flags *flagLayer) []record.Probe {
 	return probes
 }
 
-// imageReplacements returns those of the key "images", and on top of them those of each --image OLD=NEW.
+// imageReplacements merges the replacements under the key "images" with those of each --image OLD=NEW. The flags win.
 func imageReplacements(fromFiles map[string]string, fromFlags []string) map[string]string {
 	images := maps.Clone(fromFiles)
 	for _, flag := range fromFlags {

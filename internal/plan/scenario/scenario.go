@@ -75,9 +75,10 @@ type Package struct {
 	// Edited maps files to texts that are read in their place, so that a repair can be tested without
 	// writing it. For a chart it may also add files. Its keys are absolute paths without symbolic links.
 	Edited map[string]string
-	// ProveRepair has the repair probe run: it upgrades from the files on disk to those of Edited.
+	// ProveRepair turns on the repair probe, which installs the files on disk and then upgrades to the texts in Edited.
 	ProveRepair bool
-	// Declared is set if the package comes from a HelmRelease, an Application or a helmfile, or from the objects beside one.
+	// Declared is set if the package comes from a HelmRelease, an Application or a helmfile, or from the plain objects in
+	// the same manifests.
 	Declared *Declaration
 }
 

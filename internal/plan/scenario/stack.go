@@ -44,7 +44,7 @@ func (r *resolver) addReleases(s *Scenario, entries []scenariofile.Requirement, 
 	if r.flags.Release != "" {
 		r.noteError(r.wholeFile.Errorf("--release cannot name the %d releases of a stack", len(all)))
 	}
-	// An empty namespace would give each release a fresh one. Those of a stack share theirs.
+	// An empty namespace would give each release a random namespace of its own, but the releases of a stack must share one.
 	for i := range all {
 		all[i].Namespace = cmp.Or(all[i].Namespace, "lifecycle-{random}")
 	}
@@ -53,8 +53,8 @@ func (r *resolver) addReleases(s *Scenario, entries []scenariofile.Requirement, 
 	s.Package = all[last]
 }
 
-// stackPackages returns a package for each entry of "releases". An entry's values win over the top-level values
-// of its own layer and of earlier ones. Those of later layers, such as a case, and of the flags win over the entry's.
+// stackPackages returns a package for each entry of "releases". An entry's values win over the top-level values of its own
+// layer and of earlier ones. The values of later layers, such as a case, and of the flags win over the entry's.
 func (r *resolver) stackPackages(entries []scenariofile.Requirement, layers []scenariofile.Settings, namespace string) []Package {
 	firstLater := len(layers)
 	for layers[firstLater-1].Releases == nil {

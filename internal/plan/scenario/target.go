@@ -34,7 +34,7 @@ type target struct {
 	path string
 	// repo is the value of --repo, for a remote chart.
 	repo string
-	// name is the start of the names of the target's scenarios.
+	// name is the prefix of the names of the target's scenarios.
 	name string
 	// err is a mistake that discovery has already found. It makes the target's scenario invalid.
 	err error
@@ -48,7 +48,7 @@ func newTarget(kind targetKind, path string) target {
 	return t
 }
 
-// defaultName returns the target's name as it is when no other target has the same.
+// defaultName returns the name that the target has unless another target has the same name.
 func (t target) defaultName() string {
 	name := filepath.Base(t.namePath())
 	switch t.kind {
@@ -99,7 +99,8 @@ func (t target) inputs() []string {
 	return []string{t.path}
 }
 
-// read returns the target's scenario file. For any other target it makes up a file that installs the target.
+// read returns the target's scenario file. For any other target it returns a generated scenario file that just installs the
+// target.
 func (t target) read() (*scenariofile.File, error) {
 	if t.err != nil {
 		return nil, t.err
@@ -132,7 +133,8 @@ func (t target) ciValuesFiles() []string {
 	return files
 }
 
-// isInstallable returns false for a library chart and a kustomize Component, which only others include.
+// isInstallable returns false for a library chart and a kustomize Component, which can only be included in another chart or
+// kustomization.
 func (t target) isInstallable() bool {
 	switch t.kind {
 	case chartFolder:

@@ -67,7 +67,7 @@ func (d decoder) at(node *yaml.Node) userfile.Position {
 	return userfile.Position{File: d.file, Line: node.Line}
 }
 
-// wrongType returns the error for a node that is not what a key takes. want is such as "a list".
+// wrongType returns the error for a node that is not what a key takes. want describes the expected type, such as "a list".
 func (d decoder) wrongType(node *yaml.Node, key, want string) error {
 	got := map[yaml.Kind]string{yaml.MappingNode: "a mapping", yaml.SequenceNode: "a list"}[node.Kind]
 	if got == "" {
@@ -76,7 +76,7 @@ func (d decoder) wrongType(node *yaml.Node, key, want string) error {
 	return d.at(node).Errorf("%s must be %s, not %s", key, want, got)
 }
 
-// notText returns the error for a mapping or a list in the place of text.
+// notText returns the error for a mapping or a list that stands where a string is expected.
 func (d decoder) notText(node *yaml.Node, key string) error {
 	err := d.wrongType(node, key, "text")
 	if node.Style&yaml.FlowStyle != 0 {
@@ -85,8 +85,8 @@ func (d decoder) notText(node *yaml.Node, key string) error {
 	return err
 }
 
-// checkKindAndVersion refuses a Kubernetes manifest, and a file of a newer version of the format.
-// It comes first, because "unknown key" would be a misleading error for either.
+// checkKindAndVersion refuses a Kubernetes manifest, and a file of a newer version of the format. It is called before
+// decoding, because "unknown key" would be a misleading error for either.
 func (d decoder) checkKindAndVersion(root *yaml.Node) error {
 	if root.Kind != yaml.MappingNode {
 		return d.wrongType(root, "the file", "a mapping")
@@ -111,7 +111,7 @@ func (d decoder) checkKindAndVersion(root *yaml.Node) error {
 	return nil
 }
 
-// decode validates a node, which is the value of the key k, and stores the result in its second argument.
+// decode validates node, which is the value of the key k, and stores the decoded value in the Go value "into".
 func (d decoder) decode(node *yaml.Node, into reflect.Value, k key) (err error) {
 	switch target := into.Addr().Interface().(type) {
 	case *string:
@@ -135,7 +135,7 @@ func (d decoder) decode(node *yaml.Node, into reflect.Value, k key) (err error) 
 			return d.wrongType(node, k.name, "true or false")
 		}
 		return nil
-	case *Chart: // its short form is the name alone
+	case *Chart: // a chart may be written as just its name, in place of a mapping
 		if node.Kind != yaml.MappingNode {
 			return d.decode(node, reflect.ValueOf(&target.Name).Elem(), k)
 		}

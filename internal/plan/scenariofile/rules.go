@@ -20,10 +20,10 @@ import (
 // AllProbes stands for every probe, in a file and on the command line.
 const AllProbes = "all"
 
-// nameRules are the values of the tag "rule" that allow a fixed set of names.
+// nameRules maps a value of the struct tag "rule" to a function that lists all the names which the rule accepts.
 var nameRules = map[string]func() []string{"check": CheckNames, "probe": ProbeNames, "gap": catalog.AllowedGaps}
 
-// formatRules are the values of the tag "rule" that allow text of a certain form.
+// formatRules maps a value of the struct tag "rule" to a function that validates the syntax of a string.
 var formatRules = map[string]func(string) error{
 	"case":      checkCaseName,
 	"delay":     checkDelay,
@@ -108,7 +108,8 @@ func checkRange(text string) error {
 	return nil
 }
 
-// LongestDelay is the limit of "releaseAfter". It lies within the time for which a run waits for a deleted object to go.
+// LongestDelay is the maximum of "releaseAfter". It is shorter than the time for which a run waits for a deleted object to
+// disappear.
 const LongestDelay = time.Minute
 
 func checkDelay(text string) error {

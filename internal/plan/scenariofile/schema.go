@@ -116,7 +116,8 @@ var formatSource string
 
 // fieldComments maps "Type.Field" to the comment of that field in file.go, as one line.
 var fieldComments = sync.OnceValue(func() map[string]string {
-	file, _ := parser.ParseFile(token.NewFileSet(), "", formatSource, parser.ParseComments) // it has compiled
+	// Parsing cannot fail, since the same source was compiled.
+	file, _ := parser.ParseFile(token.NewFileSet(), "", formatSource, parser.ParseComments)
 	comments := map[string]string{}
 	typeName := ""
 	for node := range ast.Preorder(file) {

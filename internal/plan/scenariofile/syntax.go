@@ -17,8 +17,9 @@ import (
 // Document returns the root node of the one YAML document in text, or nil if there is none.
 // name is the file's name, for errors.
 func Document(name string, text []byte) (*yaml.Node, error) {
-	const enoughToRefuse = 2
-	documents, err := parseDocuments(text, enoughToRefuse)
+	// A second document is already an error, so there is no need to parse a third.
+	const maxDocuments = 2
+	documents, err := parseDocuments(text, maxDocuments)
 	switch {
 	case err != nil:
 		return nil, syntaxError(name, text, err)
@@ -31,8 +32,8 @@ func Document(name string, text []byte) (*yaml.Node, error) {
 	return documents[0].Content[0], nil
 }
 
-// Documents returns the root node of each YAML document in text that is not empty.
-// A syntax error gives the file's name, the line and the cause.
+// Documents returns the root node of each non-empty YAML document in text. name is the file's name. The error for invalid
+// YAML gives that name, the line and the cause.
 func Documents(name string, text []byte) ([]*yaml.Node, error) {
 	documents, err := parseDocuments(text, math.MaxInt)
 	if err != nil {
@@ -45,11 +46,12 @@ func Documents(name string, text []byte) ([]*yaml.Node, error) {
 	return roots, nil
 }
 
-// parseDocuments returns the first documents of text that are not empty, up to a limit.
-func parseDocuments(text []byte, limit int) ([]*yaml.Node, error) {
+// parseDocuments parses the YAML documents in text, in order, and skips the empty ones. It stops as soon as it has collected
+// maxDocuments of them.
+func parseDocuments(text []byte, maxDocuments int) ([]*yaml.Node, error) {
 	var documents []*yaml.Node
 	decoder := yaml.NewDecoder(bytes.NewReader(text))
-	for len(documents) < limit {
+	for len(documents) < maxDocuments {
 		var document yaml.Node
 		err := decoder.Decode(&document)
 		if errors.Is(err, io.EOF) {
@@ -67,11 +69,13 @@ func parseDocuments(text []byte, limit int) ([]*yaml.Node, error) {
 
 func isNull(node *yaml.Node) bool { return node.Kind == yaml.ScalarNode && node.ShortTag() == "!!null" }
 
-// parserPrefix matches the start of the YAML library's errors, which have no fields to read.
+// parserPrefix matches the "yaml: line 3: " with which the YAML library's syntax errors begin. Those errors are plain
+// strings, so cutting off this prefix is the only way to get the cause.
 var parserPrefix = regexp.MustCompile(`^yaml: (line \d+: )?`)
 
-// syntaxError gives a parser's error its right line, and explains the usual causes. The parser often names the
-// line of the enclosing block. So this searches for the shortest start of the text that gives the same error.
+// syntaxError rewrites an error of the YAML parser so that it names the faulty line and explains the usual causes. The
+// parser itself often names the line of the enclosing block. To find the faulty line, syntaxError searches for the smallest
+// n for which parsing only the first n lines gives the same error.
 func syntaxError(name string, text []byte, parserErr error) error {
 	lines := strings.SplitAfter(string(text), "\n")
 	line := 1 + sort.Search(len(lines)-1, func(i int) bool {
@@ -82,6 +86,8 @@ func syntaxError(name string, text []byte, parserErr error) error {
 		return explained
 	}
 	cause := parserPrefix.ReplaceAllString(parserErr.Error(), "")
+	// YAML reads an unquoted value that begins with * or & as an alias or an anchor. The parser then reports "unknown anchor",
+	// or "did not find expected alphabetic or numeric character" if no valid name follows, as in *.example.com.
 	if strings.Contains(cause, "unknown anchor") || strings.Contains(cause, "alphabetic or numeric") {
 		cause += "; put text that begins with * or & in quotes"
 	}

@@ -20,8 +20,8 @@ func ParseValues(name string, text []byte) (Values, error) {
 	return decoder{name}.values(root, "a values file")
 }
 
-// values hands a mapping to Helm's own YAML reader, for which every number is
-// a float64 and an unquoted "yes" or "off" is a boolean.
+// values decodes a mapping with the YAML library that Helm uses, in which every number is a float64 and an unquoted "yes" or
+// "off" is a boolean.
 func (d decoder) values(node *yaml.Node, key string) (Values, error) {
 	if node.Kind != yaml.MappingNode {
 		return nil, d.wrongType(node, key, "a mapping")
@@ -57,32 +57,32 @@ func withoutLayout(node *yaml.Node) *yaml.Node {
 	return out
 }
 
-// IntegerSets returns a KEY=VALUE for each integer in values. Only --set gives integers, and a saved scenario
-// must keep them under "set": read from a file they would be floats, which a template prints as 1e+06.
-func IntegerSets(values map[string]any) []string { return integers("", values) }
+// IntegerSets returns a --set argument, KEY=VALUE, for each integer in values. Helm gets integers only from --set, so a
+// saved scenario must keep them under "set". Read from a values file they would be floats, which a template prints as 1e+06.
+func IntegerSets(values map[string]any) []string { return integerSetsAt("", values) }
 
 var escapeKey = strings.NewReplacer(`\`, `\\`, ".", `\.`, ",", `\,`, "=", `\=`, "[", `\[`)
 
-// integers does the work of IntegerSets for the value at a path. The path begins with a dot.
-func integers(path string, value any) []string {
+// integerSetsAt does the work of IntegerSets for the value at a path. The path begins with a dot.
+func integerSetsAt(path string, value any) []string {
 	var sets []string
 	switch value := value.(type) {
 	case int64:
 		sets = append(sets, fmt.Sprintf("%s=%d", path[1:], value))
 	case map[string]any:
 		for _, key := range slices.Sorted(maps.Keys(value)) {
-			sets = append(sets, integers(path+"."+escapeKey.Replace(key), value[key])...)
+			sets = append(sets, integerSetsAt(path+"."+escapeKey.Replace(key), value[key])...)
 		}
 	case []any:
 		for i, item := range value {
-			sets = append(sets, integers(fmt.Sprintf("%s[%d]", path, i), item)...)
+			sets = append(sets, integerSetsAt(fmt.Sprintf("%s[%d]", path, i), item)...)
 		}
 	}
 	return sets
 }
 
-// MergeValues merges its second argument into the first, as Helm merges values files: mappings deeply, and
-// all else by replacing. A null is kept, so that Helm deletes the chart's default. The values are copied.
+// MergeValues merges a deep copy of "from" into "into", as Helm merges values files: mappings are merged recursively, and
+// any other value replaces the old one. A null is kept, so that Helm deletes the chart's default.
 func MergeValues(into, from map[string]any) {
 	for key, value := range from {
 		if mapping, ok := value.(map[string]any); ok {

@@ -1,5 +1,5 @@
-// Package standin makes up what a chart expects a cluster to have and a test cluster lacks: permissive
-// CRDs for custom resources that nothing defines, classes such as a StorageClass, and node labels.
+// Package standin generates substitutes for what a chart expects of a cluster and a test cluster lacks: permissive CRDs for
+// custom resources that nothing defines, classes such as a StorageClass, and node labels.
 package standin
 
 import (
