@@ -35,7 +35,7 @@ import (
 type user struct {
 	lifecycle *lifecycle
 	session   *session.Session
-	// fates holds what the scenario says should become of each object that the user created, by UID.
+	// fates holds, by UID, whether the scenario expects each object that the user created to be removed or kept.
 	fates map[string]record.Fate
 	// done is set once all steps have succeeded.
 	done bool
@@ -192,7 +192,8 @@ func (u *user) awaitObject(ctx context.Context, name string) (*observe.Object, e
 	return found, nil
 }
 
-// find returns an object that is cluster-scoped or in the release's namespace, or else one of the lifecycle's anywhere, or nil.
+// find returns the existing object named as "Kind/name", or nil. It prefers one that is cluster-scoped or in the release's
+// namespace. In other namespaces it considers only the objects that the lifecycle created.
 func (u *user) find(view *observe.View, name string) (found *observe.Object) {
 	for _, o := range view.Objects {
 		if !o.Survived() || !strings.EqualFold(o.String(), name) {
@@ -206,7 +207,8 @@ func (u *user) find(view *observe.View, name string) (found *observe.Object) {
 	return found
 }
 
-// await waits until missing, which says what it is waiting for, returns "". If that never happens, await says why it gave up.
+// await waits until the function missing returns "". Until then, missing describes what is awaited. await returns "" on
+// success, and otherwise the reason why it gave up.
 func (u *user) await(ctx context.Context, missing func(*observe.View) string) (whyGivenUp string) {
 	waitingFor := u.session.Log.WaitReporter()
 	ended := u.session.Await(ctx, u.session.Timeout, func(view *observe.View) bool {
@@ -215,7 +217,7 @@ func (u *user) await(ctx context.Context, missing func(*observe.View) string) (w
 			return true
 		}
 		waitingFor(what)
-		whyGivenUp = stall.IdleReason(view, guard.IsExisting(u.session.Cluster))
+		whyGivenUp = stall.IdleReason(view, guard.IsUserOwned(u.session.Cluster))
 		return whyGivenUp != ""
 	})
 	if !ended {
@@ -265,7 +267,8 @@ func hasCondition(object *unstructured.Unstructured, wanted string) bool {
 	})
 }
 
-// hasField reports whether the JSONPath of a step's "field" finds something, and that equals the value if one is given.
+// hasField reports whether an object matches a step's "field": the JSONPath finds a value, which equals the expected value
+// if the step gives one.
 func hasField(object *unstructured.Unstructured, field string) bool {
 	path, wanted, err := scenariofile.ParseField(field)
 	var value strings.Builder
@@ -300,7 +303,7 @@ func (u *user) deleteObjects(ctx context.Context) error {
 	return errors.Join(append(errs, u.session.Settle(ctx))...)
 }
 
-// assignFates gives each recorded object of the user's the fate of the object that it came from.
+// assignFates sets the Fate of each object of PartyUser to the fate of the first object in its chain of parents.
 func (u *user) assignFates(objects []record.Object) {
 	parents := map[string]string{}
 	for _, o := range objects {

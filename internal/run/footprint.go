@@ -24,13 +24,14 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// footprinter works out what a plan's objects use of a cluster, and so which other lifecycles may share that.
+// footprinter works out footprints: the cluster-scoped objects and API groups that a plan uses, or that it needs the whole
+// cluster. Two lifecycles may share a cluster if their footprints do not clash.
 type footprinter struct {
 	plan    *plan.Plan
 	cluster *testCluster
 }
 
-// ofPlan returns what the plan is known to need before it is rendered on a cluster.
+// ofPlan returns the footprint that a plan is known to have before it is rendered on a cluster.
 func (f footprinter) ofPlan() pool.Footprint {
 	p := f.plan
 	if p.BeforeUninstall != nil || !plan.IsRandom(p.Main.NamespacePattern) {
@@ -54,7 +55,8 @@ func (f footprinter) ofPlan() pool.Footprint {
 	return total
 }
 
-// ofObjects returns what a release's objects need. Namespace is the lifecycle's own one that they were rendered for.
+// ofObjects returns the footprint of a release's objects. namespace is the lifecycle's namespace that they were rendered
+// for.
 func (f footprinter) ofObjects(set *manifest.Set, namespace string) pool.Footprint {
 	served := f.cluster.observer.Resources()
 	docs := slices.DeleteFunc(slices.Clone(set.Docs), func(doc manifest.Doc) bool { return doc.Hook.On("test") })
@@ -75,12 +77,12 @@ func (f footprinter) ofObjects(set *manifest.Set, namespace string) pool.Footpri
 	return total
 }
 
-// footprintOfObject returns what one object needs. Resource is nil if the cluster does not serve its kind.
+// footprintOfObject returns the footprint of one object. resource is nil if the cluster does not serve its kind.
 func footprintOfObject(u *unstructured.Unstructured, resource *observe.Resource, namespace string) pool.Footprint {
 	kind := kube.ObjectKind(u)
 	isNamespaced := resource != nil && resource.Namespaced
 	switch {
-	case kind == kube.HelmRelease: // there is no telling what its chart has
+	case kind == kube.HelmRelease: // the objects of its chart are not known yet
 		return pool.WholeCluster
 	case kind == kube.CRD:
 		return pool.Footprint{
@@ -99,7 +101,8 @@ func footprintOfObject(u *unstructured.Unstructured, resource *observe.Resource,
 	return pool.Footprint{Groups: []string{kind.Group}}
 }
 
-// footprintOfClusterRBAC includes what a ClusterRole or a ClusterRoleBinding does to other ServiceAccounts than the lifecycle's.
+// footprintOfClusterRBAC returns the footprint of a ClusterRole or a ClusterRoleBinding. That includes its effect on the
+// permissions of anyone besides the lifecycle's own ServiceAccounts.
 func footprintOfClusterRBAC(u *unstructured.Unstructured, namespace string) pool.Footprint {
 	for _, subject := range kube.As[rbacv1.ClusterRoleBinding](u).Subjects {
 		if subject.Kind != rbacv1.ServiceAccountKind || subject.Namespace != namespace {
@@ -123,7 +126,8 @@ func footprintOfClusterRBAC(u *unstructured.Unstructured, namespace string) pool
 	return footprint
 }
 
-// ofPods returns what the pods of a workload could reach, if they really run. OwnGroups are the lifecycle's own API groups.
+// ofPods returns the footprint of a workload's pods, which is what their permissions let them reach. It is empty for
+// simulated pods. ownGroups are the API groups that are already in the lifecycle's footprint.
 func (f footprinter) ofPods(workload *unstructured.Unstructured, set *manifest.Set, ownGroups []string) pool.Footprint {
 	runsToEnd := kube.IsJobOrPod(kube.RefOf(workload)) || kube.ObjectKind(workload) == kube.CronJob
 	given := f.plan.Scenario
@@ -158,7 +162,8 @@ func (f footprinter) ofPods(workload *unstructured.Unstructured, set *manifest.S
 // scarcity matches the scheduler's and the API server's messages about resources that another lifecycle may be using.
 var scarcity = regexp.MustCompile(`Insufficient |Too many pods|free ports|is already allocated`)
 
-// lackedSharedResources reports whether a phase failed for want of room on a node, or of a port.
+// lackedSharedResources reports whether a phase failed because no node had enough allocatable resources, or a port was
+// taken.
 func lackedSharedResources(r *record.Recording) bool {
 	return slices.ContainsFunc(r.Phases, func(phase record.Phase) bool {
 		return scarcity.MatchString(phase.Error) || phase.Stop != nil && scarcity.MatchString(phase.Stop.Cause)
@@ -180,7 +185,7 @@ func (l *lifecycle) mayHaveSeenOthers(r *record.Recording) bool {
 			return false
 		case request.Resource == "namespaces":
 			return !slices.Contains(namespaces, request.Name)
-		case request.Resource == "nodes" || request.Resource == "storageclasses": // whoever changes one has the cluster to itself
+		case request.Resource == "nodes" || request.Resource == "storageclasses": // a lifecycle that changes one runs alone
 			return false
 		}
 		return !slices.Contains(namespaces, request.Namespace)

@@ -36,7 +36,8 @@ type helmController struct {
 	states map[string]*helmReleaseState
 }
 
-// helmReleaseState is what has been done for one HelmRelease. While it is busy, only the goroutine at work changes the rest.
+// helmReleaseState is what has been done for one HelmRelease. While busy is set, a goroutine is installing or uninstalling
+// its release, and only that goroutine changes the other fields.
 type helmReleaseState struct {
 	ref  record.Ref
 	busy bool
@@ -53,8 +54,8 @@ func newHelmController(l *lifecycle) *helmController {
 	return &helmController{lifecycle: l, session: l.session, states: map[string]*helmReleaseState{}}
 }
 
-// startIfNeeded starts the controller if a release has a HelmRelease. It records a gap for each declared release that it will
-// not install.
+// startIfNeeded starts the controller if the rendered objects include a HelmRelease. It records a gap for each Argo CD
+// Application, and for each HelmRelease that it may not install.
 func (h *helmController) startIfNeeded(ctx context.Context, rendered *manifest.Set) {
 	for _, doc := range rendered.Docs {
 		ref := kube.RefOf(doc.Unstructured)
@@ -98,13 +99,13 @@ func (h *helmController) stop() {
 
 // awaitIdle waits until there is nothing more to install or uninstall.
 func (h *helmController) awaitIdle(ctx context.Context) {
-	if !h.isStarted() || h.session.Sync(ctx) != nil { // the last Sync before the recording reports an error
+	if !h.isStarted() || h.session.Sync(ctx) != nil { // the Sync at the end of the lifecycle reports an error
 		return
 	}
 	h.session.Await(ctx, session.Forever, func(*observe.View) bool { return h.reconcile() })
 }
 
-// reconcile starts whatever work is due, and reports whether none is under way.
+// reconcile starts each install, upgrade or uninstall that is due. It returns true if none is in progress.
 func (h *helmController) reconcile() (idle bool) {
 	h.mu.Lock()
 	defer h.mu.Unlock()
@@ -151,16 +152,17 @@ func (h *helmController) startWorkIfDue(view *observe.View, o *observe.Object, s
 	state.busy = true
 	h.working.Go(func() {
 		work()
-		_ = h.session.Sync(h.ctx) // the last Sync before the recording reports an error
+		_ = h.session.Sync(h.ctx) // the Sync at the end of the lifecycle reports an error
 		h.mu.Lock()
 		defer h.mu.Unlock()
 		state.busy = false
 	})
 }
 
-// inputsOf returns a text that changes whenever a HelmRelease is worth another attempt.
+// inputsOf returns a text made of a HelmRelease's spec and, until its install has begun, the state of its valuesFrom and
+// dependsOn. A change of that text triggers another attempt to deploy.
 func inputsOf(view *observe.View, o *observe.Object, state *helmReleaseState) string {
-	// The generation would not do: under a stand-in CRD it counts changes of the status too.
+	// metadata.generation cannot be used, because under a stand-in CRD a change of the status increments it too.
 	spec, _ := json.Marshal(o.Live.Object["spec"]) // it was decoded from JSON
 	inputs := string(spec)
 	if state.release != nil {
@@ -215,7 +217,7 @@ func (h *helmController) deploy(ctx context.Context, view *observe.View, o *obse
 	h.session.Log.Debugf("setting the status of %s: %v", o, session.SetStatus(ctx, h.session.ClientFor(o), o.Name, status))
 }
 
-// openOrRender gets a HelmRelease's release ready for its install or, if it has had one, for an upgrade.
+// openOrRender opens a HelmRelease's release for its first install, or renders it again for an upgrade.
 func (h *helmController) openOrRender(ctx context.Context, view *observe.View, o *observe.Object, state *helmReleaseState) error {
 	b, err := h.readBundle(view, o)
 	if err != nil {

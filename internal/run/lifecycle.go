@@ -28,7 +28,7 @@ type lifecycle struct {
 	lease      *pool.Lease[*testCluster]
 	session    *session.Session
 	cleanup    *cleanup.Cleanup
-	// failedCleanups are those of all the runner's lifecycles.
+	// failedCleanups is the Runner's list, which all its lifecycles share.
 	failedCleanups *errorList
 
 	releases    release.List
@@ -65,7 +65,7 @@ func (run *planRun) beginLifecycle(
 		Progress: options.Progress,
 		Waiting:  options.Waiting,
 	}
-	scope := observe.Scope{Namespaces: l.namespaces.All(l.isAlone()), Random: l.namespaces.Random(), Everything: l.isAlone()}
+	scope := observe.Scope{Namespaces: l.namespaces.All(l.runsAlone()), Random: l.namespaces.Random(), Everything: l.runsAlone()}
 	var err error
 	if l.session, l.cleanup, err = l.cluster.beginSession(ctx, scope, log); err != nil {
 		return nil, err
@@ -112,11 +112,11 @@ func (l *lifecycle) run(ctx context.Context, step script.Step) error {
 	return err
 }
 
-// isAlone reports whether the lifecycle has the cluster to itself.
-func (l *lifecycle) isAlone() bool { return l.lease.Footprint().Exclusive }
+// runsAlone reports whether the lifecycle has the cluster to itself.
+func (l *lifecycle) runsAlone() bool { return l.lease.Footprint().Exclusive }
 
 func (l *lifecycle) Reserve(ctx context.Context, more pool.Footprint) error {
-	if l.isAlone() {
+	if l.runsAlone() {
 		return nil
 	}
 	if err := l.lease.Extend(ctx, more); err != nil {
@@ -133,9 +133,9 @@ func (l *lifecycle) Reserve(ctx context.Context, more pool.Footprint) error {
 func (l *lifecycle) end(ctx context.Context) {
 	l.helmReleases.stop()
 	l.session.Undo()
-	isExisting := guard.IsExisting(l.cluster)
+	isExisting := guard.IsUserOwned(l.cluster)
 	switch {
-	case l.options.Keep && (isExisting || !l.isAlone()):
+	case l.options.Keep && (isExisting || !l.runsAlone()):
 		l.session.End()
 	case isExisting:
 		l.cleanUpNow(ctx)

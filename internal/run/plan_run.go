@@ -17,13 +17,15 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// planRun is one run of a plan: what its lifecycles have in common. They may be under way at once.
+// planRun holds what all lifecycles of one plan share: the ordinary lifecycle and those of the probes. Several of them may
+// be running at once.
 type planRun struct {
 	runner *Runner
 	plan   *plan.Plan
 	// secrets are gathered from all lifecycles, since the logs of one may show what only another put into a Secret.
 	secrets *redact.Secrets
-	// needsWholeCluster is set once the ordinary lifecycle has turned out to, so that the probes ask for that at once.
+	// needsWholeCluster is set once the ordinary lifecycle has turned out to need a cluster to itself, so that the probes
+	// ask for one from the start.
 	needsWholeCluster *atomic.Bool
 }
 
@@ -73,7 +75,8 @@ func (run *planRun) recordLifecycle(ctx context.Context, name record.Probe, step
 	return r, nil
 }
 
-// attemptUntilNoClash runs a lifecycle again with a larger footprint each time that it turns out to need one.
+// attemptUntilNoClash runs a lifecycle, and repeats it with a larger footprint each time that it turns out to need more of
+// the cluster than it had reserved.
 func (run *planRun) attemptUntilNoClash(ctx context.Context, name record.Probe, steps script.Script) (*record.Recording, error) {
 	footprint := footprinter{run.plan, run.runner.pool.First()}.ofPlan()
 	footprint.Exclusive = footprint.Exclusive || run.needsWholeCluster.Load()
@@ -84,7 +87,7 @@ func (run *planRun) attemptUntilNoClash(ctx context.Context, name record.Probe, 
 			return r, err
 		}
 		footprint = footprint.With(clash.Needs)
-		if attempts > 1 { // a name that each rendering makes up anew cannot be reserved ahead
+		if attempts > 1 { // a name that is random in each rendering cannot be reserved in advance
 			footprint = pool.WholeCluster
 		}
 		if clash.Needs.Exclusive && name == "" {
@@ -143,7 +146,7 @@ func (run *planRun) runAndRecord(ctx context.Context, l *lifecycle, step script.
 	}
 	r := run.newRecording(l.cluster, l.session.Log.Probe)
 	recorderErr := l.fill(ctx, r)
-	// A failure of the cluster comes first, since it can make sound input look bad.
+	// A failure of the cluster takes precedence, since it can make valid input look invalid.
 	return r, cmp.Or(context.Cause(ctx), recorderErr, err)
 }
 

@@ -54,10 +54,11 @@ func (l *lifecycle) prepareCluster(ctx context.Context) error {
 	return nil
 }
 
-// runWorkloads has the lifecycle's long-running pods really run: those with one of the images, or all if none is given.
+// runWorkloads makes the cluster run the lifecycle's long-running pods instead of simulating them. It applies to the pods
+// with one of the given images, or to all pods if no image is given.
 func (l *lifecycle) runWorkloads(withImages ...string) {
 	namespaces := []string{metav1.NamespaceAll}
-	if !l.isAlone() {
+	if !l.runsAlone() {
 		namespaces = l.session.Scope().Namespaces
 	}
 	for _, namespace := range namespaces {
@@ -65,7 +66,8 @@ func (l *lifecycle) runWorkloads(withImages ...string) {
 	}
 }
 
-// installRequires returns the failure of a required release's install, or an error that kept it from being tried.
+// installRequires installs the scenario's "requires". failure is set if an install failed, and err if one could not be
+// attempted.
 func (l *lifecycle) installRequires(ctx context.Context, phase *record.Phase) (failure, err error) {
 	for i, b := range l.plan.Requires {
 		r, err := l.Open(ctx, release.Spec{

@@ -65,7 +65,8 @@ type probeRun struct {
 	*planRun
 	// whole is the recording that the results are added to.
 	whole *record.Recording
-	// ordinary is whole as the plan's main release saw it, with the probes that have run so far.
+	// ordinary is the view of whole for the plan's main release (see index.ReleaseView), with the probes that have run so
+	// far.
 	ordinary record.Recording
 	// inStack is set if the release is one of a stack.
 	inStack bool
@@ -89,7 +90,7 @@ func (p *probeRun) runAll(ctx context.Context) error {
 			chosen = append(chosen, row.Name)
 		}
 	}
-	// Those that every run has come first, since others build on what they planted.
+	// The probes that always run come first, since the chosen ones reuse the objects that those planted.
 	for _, names := range [][]record.Probe{always, chosen} {
 		if err := p.runInParallel(ctx, names); err != nil {
 			return err
@@ -161,7 +162,7 @@ func (p *probeRun) runOne(ctx context.Context, which probe.Probe) (lifecycles []
 		}
 		further, err := p.recordInParallel(ctx, which.Name, scripts)
 		lifecycles = append(lifecycles, further...)
-		if err != nil { // bad input, which must not cost the findings so far
+		if err != nil { // the input is bad, but the findings so far must still be reported
 			message := fmt.Sprintf("the %s probe could not run: %v", which.Name, err)
 			return lifecycles, []record.Gap{{Kind: record.GapNotProvoked, Message: message}}
 		}

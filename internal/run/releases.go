@@ -22,7 +22,7 @@ func (l *lifecycle) Open(ctx context.Context, spec release.Spec) (*release.Relea
 	return r, nil
 }
 
-// openUnlisted is like Open, but does not add the release to those that the recording describes.
+// openUnlisted is like Open, but does not add the release to l.releases, so the recording does not describe it.
 func (l *lifecycle) openUnlisted(ctx context.Context, spec release.Spec) (*release.Release, error) {
 	r, err := release.Open(ctx, l.environment, spec)
 	if err != nil {

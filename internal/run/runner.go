@@ -110,7 +110,8 @@ func (r *Runner) Config() *rest.Config {
 	return c.Config()
 }
 
-// Close ends the runs under way, and gives up the clusters. Its error includes the cleanups that failed.
+// Close cancels the runs in progress, and removes the clusters or disconnects from them. Its error includes the cleanups
+// that failed.
 func (r *Runner) Close() error {
 	defer r.imageUsage.ReportUnused(r.options.Cluster.Notices)
 	err := r.pool.Close()

@@ -64,8 +64,8 @@ type Container struct {
 	Attempt int    `json:"attempt,omitempty"`
 	Image   string `json:"image"`
 	Mode    Mode   `json:"mode,omitempty"`
-	// Started and Finished are when the recorder first saw that in the pod's status, which
-	// is a little after it happened. Finished is zero if the container never finished.
+	// Started and Finished are when the recorder first saw the start and the end in the pod's status, which is a little
+	// after they happened. Finished is zero if the container never finished.
 	Started  time.Time `json:"started,omitzero"`
 	Finished time.Time `json:"finished,omitzero"`
 	ExitCode int       `json:"exitCode,omitempty"`

@@ -19,8 +19,8 @@ func Write(w io.Writer, r *Recording) error {
 	return encoder.Encode(r)
 }
 
-// Read reads a recording that this or any earlier release of lifecycle wrote.
-// It refuses a newer format, and a recording of more than 256 MiB.
+// Read reads a recording that this or any earlier version of lifecycle wrote. It refuses a newer format, and a recording of
+// more than 256 MiB.
 func Read(from io.Reader) (*Recording, error) {
 	data, err := io.ReadAll(io.LimitReader(from, maxSize+1))
 	if err != nil {

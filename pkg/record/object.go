@@ -29,7 +29,7 @@ const (
 	PartyBystander Party = "bystander" // created by the harness to see whether the release harms unrelated objects
 	PartyPlanted   Party = "planted"   // created by the harness for a hook that had found nothing to act on
 	PartyHarness   Party = "harness"   // the namespaces, stand-in CRDs and Helm's release Secrets
-	PartyCluster   Party = "cluster"   // there before the lifecycle, or the control plane's own
+	PartyCluster   Party = "cluster"   // existed before the lifecycle, or belongs to the control plane
 )
 
 // Fate is what a scenario says must become of an "afterInstall" object.
@@ -39,7 +39,7 @@ type Fate string
 const (
 	FateRemoved      Fate = "removed"       // the uninstall must remove it
 	FateKept         Fate = "kept"          // it must survive the uninstall
-	FateAny          Fate = "any"           // it may stay or go, since the harness only guessed at it
+	FateAny          Fate = "any"           // it may stay or go, since the harness only guessed at the object
 	FateDeletedFirst Fate = "deleted-first" // the user deletes it before the uninstall
 )
 
@@ -51,7 +51,7 @@ const (
 	LinkOwner         Link = "owner"          // the parent is in its ownerReferences
 	LinkCreator       Link = "creator"        // the parent, a Pod or else a ServiceAccount, created it
 	LinkClaimTemplate Link = "claim-template" // it is a PVC from the volumeClaimTemplates of the parent StatefulSet
-	LinkController    Link = "controller"     // a controller created it for the parent, as a PV for a PVC
+	LinkController    Link = "controller"     // a built-in controller created it for the parent, as a PV for a PVC
 	LinkNamespace     Link = "namespace"      // Kubernetes creates it in every Namespace, which is its parent
 )
 
@@ -93,7 +93,7 @@ type Object struct {
 	Before json.RawMessage `json:"before,omitempty"`
 	// Initial is the state when the install began, if the object existed by then and ends in another state.
 	Initial json.RawMessage `json:"initial,omitempty"`
-	// Unrestored are the differences between Initial and State that a party wrote.
+	// Unrestored are the differences between Initial and State that an installer or a pod of the lifecycle caused.
 	Unrestored []Difference `json:"unrestored,omitempty"`
 	// Upgraded are the lasting changes that the installer made in an upgrade, to a Secret's data or
 	// to a field that a pod had set. The Act of each is the earlier write that had set Old.

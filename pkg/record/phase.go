@@ -65,7 +65,7 @@ const (
 	ProbeWrongOrder         Probe = "wrong-order"
 )
 
-// These probes are not asked for. Every run has them, if the chart gives them something to provoke.
+// These probes need not be requested. They always run if the chart gives them something to provoke.
 const (
 	ProbePlanted    Probe = "planted"
 	ProbeAbsentType Probe = "absent-type"

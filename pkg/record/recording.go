@@ -1,13 +1,12 @@
-// Package record defines the Recording: everything that was seen while one
-// scenario was installed and uninstalled, as plain, versioned data. One such
-// install and uninstall is called a lifecycle.
+// Package record defines the Recording: everything that was seen while one scenario was installed and uninstalled, as plain,
+// versioned data. One such install and uninstall is called a lifecycle. "The harness" is this program, in what it does on
+// the cluster besides installing and uninstalling.
 //
-// A recording holds no judgement. Package harness writes it and package assert
-// judges it, so one that is attached to a bug report can be judged again
-// anywhere. It holds no Secret data or kubeconfig, and passwords are masked in it.
+// A recording holds no judgement. Package harness writes it and package assert judges it, so one that is attached to a bug
+// report can be judged again anywhere. It holds no Secret data or kubeconfig, and passwords are masked in it.
 //
-// All times are on one clock. They come from the API server's audit log where
-// there is one, so they order events to the microsecond.
+// All times are on one clock. They come from the API server's audit log where there is one, so they order events to the
+// microsecond.
 package record
 
 import "time"
@@ -23,7 +22,7 @@ const Masked = "[masked]"
 type Recording struct {
 	Version  int    `json:"version"`
 	Scenario string `json:"scenario"`
-	// Description and Report are the scenario file's keys of those names.
+	// Description and Report are the values of "description" and "report" in the scenario file.
 	Description string `json:"description,omitempty"`
 	Report      string `json:"report,omitempty"`
 	// Skipped says why the scenario's "only" ruled this run out.
@@ -58,8 +57,8 @@ type Recording struct {
 	Requests   []Request   `json:"requests,omitempty"`
 	Gaps       []Gap       `json:"gaps,omitempty"`
 
-	// UnsafeEdits are what rendering the chart with the findings' edits has shown.
-	// They are stored because that takes the chart, which a recording lacks.
+	// UnsafeEdits lists the findings whose suggested edits proved harmful when the chart was rendered with them. They are
+	// stored because rendering needs the chart, which a recording lacks.
 	UnsafeEdits []UnsafeEdit `json:"unsafeEdits,omitempty"`
 
 	// Probes are the further lifecycles, each a whole recording without a Policy.
@@ -75,7 +74,7 @@ type UnsafeEdit struct {
 	Object  Ref    `json:"object"`
 	Code    string `json:"code,omitempty"`
 	Detail  string `json:"detail,omitempty"`
-	// Harm says what would happen, and Migration, if there is one, what it takes to avoid that.
+	// Harm says what would happen. Migration says what the chart's users must do to avoid the harm, if anything can.
 	Harm      string `json:"harm"`
 	Migration string `json:"migration,omitempty"`
 	// DestroysData is set when the only harm is that an uninstall would remove data, which the user may want.
@@ -98,7 +97,8 @@ type Environment struct {
 	FellBack bool `json:"fellBack,omitempty"`
 	// DiskFull is set when a node's disk was seen to be full.
 	DiskFull bool `json:"diskFull,omitempty"`
-	// Capabilities are the cluster's and Traits the installer's. Recordings of lifecycle's first release have neither.
+	// Capabilities are the cluster's and Traits the installer's. Recordings from the first version of lifecycle have
+	// neither.
 	Capabilities Capabilities `json:"capabilities,omitzero"`
 	Traits       Traits       `json:"traits,omitzero"`
 }
@@ -109,7 +109,7 @@ type Capabilities struct {
 	Known bool `json:"known"`
 	// ServiceNetwork is set when pods and the API server reach Services.
 	ServiceNetwork bool `json:"serviceNetwork,omitempty"`
-	// RoomyNodes is set when the nodes have room for any reasonable pod.
+	// RoomyNodes is set when the nodes have enough allocatable resources for any reasonable pod.
 	RoomyNodes bool `json:"roomyNodes,omitempty"`
 	// Disposable is set when the cluster was started for the run, and may be damaged.
 	Disposable bool `json:"disposable,omitempty"`

@@ -28,8 +28,9 @@ type AuditEvent struct {
 	Annotations map[string]string         `json:"annotations"`
 }
 
-// Counts reports whether the event is the one that stands for a request to a resource. A watch is logged when
-// it starts and again when it ends, and counts when it starts. Any other request counts when it ends.
+// Counts reports whether the event should be counted as a request to a resource, so that each request is counted once. A
+// watch is logged when it starts and again when it ends, and is counted when it starts. Any other request is counted when it
+// ends.
 func (event *AuditEvent) Counts() bool {
 	isWatch := event.Verb == "watch"
 	isStart := event.Stage == auditv1.StageResponseStarted

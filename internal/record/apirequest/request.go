@@ -19,7 +19,7 @@ type Request struct {
 	record.Request
 	// UID is that of the object. It is empty if the response is not known, as for a Secret in the audit log.
 	UID types.UID
-	// ResourceVersion is the object's after a write. It is empty whenever the response is not known.
+	// ResourceVersion is the object's resourceVersion after a write. It is empty whenever the response is not known.
 	ResourceVersion string
 	// SessionID is set if one of our own clients made the request.
 	SessionID string
@@ -67,7 +67,7 @@ type Body struct {
 	DryRun []string `json:"dryRun"`
 }
 
-// UnmarshalJSON takes the fields that fit and never fails, because a valid body may be a list, as a JSON patch is.
+// UnmarshalJSON decodes the fields that match and never fails, because a valid body may be a list, as a JSON patch is.
 func (b *Body) UnmarshalJSON(data []byte) error {
 	type withoutMethods Body
 	_ = json.Unmarshal(data, (*withoutMethods)(b))

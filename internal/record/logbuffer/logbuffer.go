@@ -63,10 +63,11 @@ func (b *Buffer) Write(data []byte) (int, error) {
 	return len(data), nil
 }
 
-// cutMark begins a stored line that gives the number of bytes dropped at its place. No real line begins with it.
+// cutMark is the prefix of a stored line that stands for dropped bytes and gives their number. No real line begins with it.
 const cutMark = "\n"
 
-// partialLines returns the line that is being written. If its middle was dropped, it returns its start, a cut and its end.
+// partialLines returns the line that is being written. If its middle was dropped, it returns three lines: the start, a line
+// with cutMark, and the end.
 func (b *Buffer) partialLines() []string {
 	switch {
 	case len(b.partial) == 0:

@@ -45,7 +45,7 @@ func (w *writeRecorder) RoundTrip(r *http.Request) (*http.Response, error) {
 	}
 	response, err := w.next.RoundTrip(r)
 	if err == nil {
-		w.session.ledger.setClock(response)
+		w.session.ledger.updateClockSkew(response)
 	}
 	return response, err
 }

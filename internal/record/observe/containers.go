@@ -36,7 +36,7 @@ func (s *Session) handlePod(tracked *trackedObject) {
 			run.Pod = string(pod.UID)
 			run.Init = i < len(pod.Status.InitContainerStatuses)
 			run.Image = imageOf(containers, status.Name)
-			run.noteEnd(state.Terminated)
+			run.recordTermination(state.Terminated)
 
 			crashed := run.ExitCode != 0 && tracked.deletionSeen.IsZero()
 			hasLog := run.Mode != record.ModeSimulated && run.Reason != "StartError"
@@ -54,7 +54,7 @@ type runState struct {
 	containerID string
 }
 
-// startedStates returns the previous and the current run of a container, as far as they really started.
+// startedStates returns the states of the previous and the current run of a container, leaving out one that never started.
 func startedStates(status corev1.ContainerStatus) []runState {
 	var states []runState
 	if previous := status.LastTerminationState; previous.Terminated != nil {
@@ -76,8 +76,9 @@ func imageOf(containers []corev1.Container, name string) string {
 	return ""
 }
 
-// noteEnd records how the run ended, the first time that a status shows it. end is nil while it runs.
-func (r *containerRun) noteEnd(end *corev1.ContainerStateTerminated) {
+// recordTermination records how the container ended, the first time that a status shows it. end is nil while the container
+// runs.
+func (r *containerRun) recordTermination(end *corev1.ContainerStateTerminated) {
 	if end == nil || !r.Finished.IsZero() {
 		return
 	}
@@ -87,7 +88,7 @@ func (r *containerRun) noteEnd(end *corev1.ContainerStateTerminated) {
 	r.Message = end.Message
 }
 
-// runOf returns the run of a pod's container that has an ID, and adds it if it is new.
+// runOf returns the containerRun with a container name and a container ID, and adds one if the pod has none yet.
 func (t *trackedObject) runOf(name, containerID string) *containerRun {
 	earlierRuns := 0
 	for _, run := range t.runs {

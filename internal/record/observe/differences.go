@@ -17,7 +17,8 @@ type objectVersion struct {
 	seen   time.Time
 }
 
-// unrestoredFields returns the fields of an object from before the install that the lifecycle changed and did not change back.
+// unrestoredFields returns the fields that the lifecycle changed and did not change back, in an object that existed before
+// the install.
 func (s *Session) unrestoredFields(v *View, o *Object) []record.Difference {
 	original := o.atInstall
 	if o.Party == record.PartyBystander && len(o.versions) > 0 {
@@ -86,7 +87,7 @@ func (v *View) writeThatProduced(o *Object, version objectVersion) record.Act {
 	return record.Act{}
 }
 
-// lastWriteOf returns the last write in a history that gave a field a value, or the zero Act.
+// lastWriteOf returns the last write in a history that set a field to the given value, or the zero Act.
 func lastWriteOf(history []record.Difference, field, value string) record.Act {
 	for _, d := range slices.Backward(history) {
 		if d.Field == field && d.New == value {

@@ -63,7 +63,7 @@ func (o *Observer) watchResourceList(list *metav1.APIResourceList, aggregated bo
 }
 
 // handleCRD keeps a watcher on a custom resource from the moment that it is served until its CRD is gone.
-func (o *Observer) handleCRD(watched *watchedObject, isBaseline bool) {
+func (o *Observer) handleCRD(watched *watchedObject, isPreexisting bool) {
 	crd := kube.As[apiextensionsv1.CustomResourceDefinition](watched.object)
 	resource := &Resource{Kind: record.Kind{
 		Group:      crd.Spec.Group,
@@ -75,7 +75,7 @@ func (o *Observer) handleCRD(watched *watchedObject, isBaseline bool) {
 		o.stopWatcher(resource.GroupResource())
 		return
 	}
-	if !isBaseline {
+	if !isPreexisting {
 		resource.CRDCreated = watched.firstSeen
 	}
 	for _, version := range crd.Spec.Versions {
@@ -96,7 +96,7 @@ func (o *Observer) handleCRD(watched *watchedObject, isBaseline bool) {
 // handleAPIService keeps watchers on the resources of an aggregated API while its APIService exists.
 func (o *Observer) handleAPIService(watched *watchedObject) {
 	if kube.Field(watched.object, "spec", "service", "name") == "" {
-		return // the API server serves it itself
+		return // the API is not aggregated: the API server serves it itself
 	}
 	version := schema.GroupVersion{
 		Group:   kube.Field(watched.object, "spec", "group"),

@@ -62,7 +62,7 @@ func (s *Session) unknownOriginGaps(v *View, r *record.Recording) []record.Gap {
 	}
 	var withoutCreator, fromRequired []*Object
 	for _, o := range v.Objects {
-		isNew := !o.Baseline && !o.Created.At.Before(install.Start)
+		isNew := !o.Preexisting && !o.Created.At.Before(install.Start)
 		if !isNew || !o.Survived() || !s.usesNamespace(o.Namespace) {
 			continue
 		}

@@ -57,8 +57,8 @@ func (o *Object) addWrite(request *apirequest.Request) {
 	}
 }
 
-// targetsOf returns the objects that a write acted on. The audit log gives no UID for a Secret or
-// a whole collection, so those are picked by time from the candidates: all that ever had the request's address.
+// targetsOf returns the objects that a write acted on. The audit log gives no UID for a Secret or for a whole collection.
+// Those targets are picked by time from the candidates, which are all objects that ever had the request's address.
 func (v *View) targetsOf(request *apirequest.Request, candidates []*Object) []*Object {
 	if request.UID != "" {
 		if o := v.byUID[string(request.UID)]; o != nil {
@@ -70,7 +70,7 @@ func (v *View) targetsOf(request *apirequest.Request, candidates []*Object) []*O
 		return deletedByCollection(request, candidates)
 	}
 	for i, o := range candidates {
-		if isTarget(request, o, i == len(candidates)-1) {
+		if couldBeTargetOf(request, o, i == len(candidates)-1) {
 			return []*Object{o}
 		}
 	}
@@ -93,9 +93,10 @@ func deletedByCollection(request *apirequest.Request, candidates []*Object) []*O
 	return deleted
 }
 
-// isTarget reports whether a write without a UID can have been for an object, given the writes assigned so far.
-func isTarget(request *apirequest.Request, o *Object, isNewest bool) bool {
-	notYetCreated := !o.Baseline && o.Created.At.IsZero()
+// couldBeTargetOf reports whether o can be the target of a write that has no UID, given the writes assigned so far. isNewest
+// says that no later object had o's name.
+func couldBeTargetOf(request *apirequest.Request, o *Object, isNewest bool) bool {
+	notYetCreated := !o.Preexisting && o.Created.At.IsZero()
 	if request.Code == http.StatusCreated && request.Subresource == "" {
 		return notYetCreated && (request.Name != "" || o.Live.GetGenerateName() != "")
 	}
@@ -107,9 +108,10 @@ func isTarget(request *apirequest.Request, o *Object, isNewest bool) bool {
 	return o.Survived() || o.Gone.After(request.At) && !wasReplaced
 }
 
-// completeHistory fills in from the watch the times that no request gave, and attributes each act to a party.
+// completeHistory takes from the watch the times of creation and deletion that no request gave, and sets the party of each
+// write to the object.
 func (v *View) completeHistory(o *Object) {
-	if !o.Baseline && o.Created.At.IsZero() {
+	if !o.Preexisting && o.Created.At.IsZero() {
 		o.Created.At = o.watched.firstSeen
 	}
 	if !o.Survived() && !o.Deleted.At.IsZero() {
@@ -141,7 +143,7 @@ func (v *View) Unaudited(from, to time.Time) []*Object {
 	for _, o := range v.Objects {
 		// The audit policy leaves out Leases, and the API server does not decode what it forwards to an aggregated API.
 		isNeverLogged := o.Is(kube.Lease) || o.Resource.aggregated
-		appeared := !o.Baseline && !o.Created.At.Before(from) && !o.Created.At.After(to)
+		appeared := !o.Preexisting && !o.Created.At.Before(from) && !o.Created.At.After(to)
 		if appeared && !isNeverLogged && o.Created.By.User == "" {
 			missing = append(missing, o)
 		}

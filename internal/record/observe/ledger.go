@@ -38,8 +38,9 @@ type ledgerLine struct {
 	Scope    *Scope      `json:",omitempty"`
 	Baseline []types.UID `json:",omitempty"`
 
-	// Sent notes a request that may create an object, and Answered notes that its response has come.
-	Sent     *objectAddress `json:"Asked,omitempty"`
+	// Sent is set for a request that may create an object, and Answered once the response to that request has come.
+	Sent *objectAddress `json:"Asked,omitempty"`
+	// CreatedUID is the UID of an object that the lifecycle created, and Link says how that object came from its parent.
 	Answered *objectAddress `json:",omitempty"`
 
 	// CreatedUID notes an object that the lifecycle created, and Link says how it came from its parent.
@@ -89,8 +90,8 @@ func (l *ledger) close() {
 	}
 }
 
-// setClock reads the cluster's time from a response.
-func (l *ledger) setClock(response *http.Response) {
+// updateClockSkew compares our clock with the Date header of a response from the API server.
+func (l *ledger) updateClockSkew(response *http.Response) {
 	if l == nil {
 		return
 	}
@@ -101,7 +102,8 @@ func (l *ledger) setClock(response *http.Response) {
 	}
 }
 
-// noteRequest notes a write that is about to be sent. The caller calls noteResponse once request holds the outcome.
+// noteRequest adds a line for a write that is about to be sent. The caller calls noteResponse once request holds the
+// outcome.
 func (l *ledger) noteRequest(r *http.Request, request *apirequest.Request) (noteResponse func(), err error) {
 	if l == nil || request.Subresource != "" || r.Method == http.MethodDelete {
 		return func() {}, nil
@@ -144,8 +146,8 @@ func objectNameIn(data []byte) string {
 	return metadata.GetName()
 }
 
-// noteObjects notes the lifecycle's objects in a view. That adds those that controllers created,
-// which a resumed session could not trace once their parents are gone.
+// noteObjects adds a line for each of the lifecycle's objects in a view that has none yet. This covers the objects that
+// controllers created, which a resumed session could not trace once their parents are gone.
 func (l *ledger) noteObjects(v *View) {
 	if l == nil {
 		return

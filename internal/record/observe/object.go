@@ -13,17 +13,18 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Object is a Kubernetes object in a View. Its state is in Live: the states of the embedded record.Object are not set.
+// Object is a Kubernetes object in a View. Its content is in Live; State, Before and Initial of the embedded record.Object
+// are not set.
 type Object struct {
 	record.Object
 	Resource *Resource
 	// Live is the last state that the watch showed. It must not be changed.
 	Live *unstructured.Unstructured
-	// Baseline is set if the object existed when the session began.
-	Baseline bool
+	// Preexisting is set if the object already existed when the session began.
+	Preexisting bool
 	// Changed is when the watch last showed a change of the object.
 	Changed time.Time
-	// Attempts are the runs of a pod's containers.
+	// Attempts has, for a pod, one entry for each start or restart of each container.
 	Attempts []Attempt
 
 	watched watchedObject
@@ -43,7 +44,8 @@ func (o *Object) Terminating() bool { return o.Survived() && !o.watched.deletion
 // FromLifecycle reports whether the lifecycle created the object, directly or through controllers and pods.
 func (o *Object) FromLifecycle() bool { return o.Party != record.PartyCluster }
 
-// ChangedByLifecycle reports whether one of the lifecycle's parties changed or deleted the object.
+// ChangedByLifecycle reports whether an installer or a pod of the lifecycle changed the object, or whether one of them or
+// the harness deleted it.
 func (o *Object) ChangedByLifecycle() bool { return len(o.Changes) > 0 || o.Deleted.By.Party != "" }
 
 // IsFixture reports whether the harness created the object only to see what the release does to it.

@@ -1,8 +1,11 @@
-// Package observe records what happens on a cluster.
+// Package observe records what happens on a cluster. Other packages call it the recorder.
 //
-// One Observer watches every resource of a cluster and follows its audit log. A Session collects the part
-// of that which belongs to one lifecycle, that is, to one install and uninstall of a scenario. A session
-// offers a View of the current moment, for code that waits, and fills in the Recording that is judged.
+// One Observer watches every resource of a cluster and follows its audit log. A Session collects the objects, requests and
+// logs that belong to one lifecycle, that is, to one install and uninstall of a scenario. A session offers a View of the
+// current moment, for code that waits, and fills in the Recording that is judged.
+//
+// The harness is this program, in what it does besides installing and uninstalling. A party (record.Party) says on whose
+// behalf an object exists or a request was made.
 package observe
 
 import (
@@ -46,7 +49,7 @@ type Observer struct {
 	// undiscovered holds the error for each API version that discovery failed for.
 	undiscovered map[schema.GroupVersion]error
 	sessions     map[*Session]bool
-	// markers holds, by name, when the audit log says that each marker request arrived.
+	// markers holds the arrival time of each marker request that the audit log has shown, by name. See markerNamespace.
 	markers map[string]time.Time
 	// clockSkew is what must be added to the cluster's times to get ours.
 	clockSkew time.Duration
@@ -122,7 +125,7 @@ func (o *Observer) Audited() bool { return o.audited }
 // Context returns a context that ends when the recorder fails or is closed. Its cause says why.
 func (o *Observer) Context() context.Context { return o.ctx }
 
-// changeNotifier wakes the goroutines that wait for a change. Its user holds the Observer's lock.
+// changeNotifier wakes the goroutines that wait for a change. Callers of its methods hold the Observer's lock.
 type changeNotifier struct{ channel chan struct{} }
 
 // next returns a channel that is closed at the next change.

@@ -1,8 +1,8 @@
 package observe
 
 import (
-	"iter"
 	"regexp"
+	"time"
 
 	appsv1 "k8s.io/api/apps/v1"
 	corev1 "k8s.io/api/core/v1"
@@ -11,8 +11,11 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// traceOrigin finds out which party and release an object belongs to. An object that one of our own
-// clients created belongs to that client's party. Any other belongs to the party of the object that it came from.
+// traceOrigin sets an object's Party, Release, Parent and Link. The party says on whose behalf the object exists: for
+// example the release under test, a required release, the scenario's user, or the cluster itself.
+//
+// An object that an installer or the harness created gets the party of that client. Any other object gets the party of its
+// parent, which is the first of possibleParents that the lifecycle created. Without such a parent it is the cluster's.
 func (v *View) traceOrigin(o *Object) {
 	if o.originKnown {
 		return
@@ -20,18 +23,21 @@ func (v *View) traceOrigin(o *Object) {
 	// Setting these first also ends the recursion if owner references form a cycle.
 	o.originKnown = true
 	o.Party = record.PartyCluster
-	if o.Baseline {
+	if o.Preexisting {
 		return
 	}
 	if creator := o.Created.By; creator.Party != "" {
 		o.Party = creator.Party
 		o.Release = creator.Release
+		// The installer creates the Secret in which Helm stores a release, but that Secret is not one of the chart's
+		// objects, so it counts as the harness's. One that the harness itself created, as a fixture, keeps its party.
 		if isHelmReleaseSecret(o.Live) && creator.User != record.UserHarness {
 			o.Party = record.PartyHarness
 		}
 		return
 	}
-	for link, parent := range v.possibleParents(o) {
+	for _, candidate := range v.possibleParents(o) {
+		parent := candidate.object
 		if parent == nil {
 			continue
 		}
@@ -40,44 +46,52 @@ func (v *View) traceOrigin(o *Object) {
 			o.Party = parent.Party
 			o.Release = parent.Release
 			o.Parent = parent.UID
-			o.Link = link
+			o.Link = candidate.link
 			return
 		}
 	}
 }
 
-// possibleParents yields the objects that an object may have come from, best evidence first. Some are nil.
-func (v *View) possibleParents(o *Object) iter.Seq2[record.Link, *Object] {
-	return func(yield func(record.Link, *Object) bool) {
-		creator := v.podOrServiceAccountOf(o.Created.By)
-		if creator == nil && o.Is(kube.PVC) && !yield(record.LinkClaimTemplate, v.statefulSetOf(o)) {
-			return
-		}
-		for _, uid := range o.Owners() {
-			if !yield(record.LinkOwner, v.byUID[string(uid)]) {
-				return
-			}
-		}
-		if yield(record.LinkController, v.implicitOwnerOf(o)) && yield(record.LinkCreator, creator) {
-			yield(record.LinkNamespace, v.namespaceIfDefaultObject(o))
-		}
-	}
+// possibleParent is an object that another object may have come from. The link says how.
+type possibleParent struct {
+	link record.Link
+	// object is nil if the view has no parent with this link.
+	object *Object
 }
 
-// podOrServiceAccountOf returns the pod that an actor is, or else its ServiceAccount.
-// It returns nil if the actor is neither, or was there before the session began.
+// possibleParents returns the objects that o may have come from, with the strongest evidence first.
+func (v *View) possibleParents(o *Object) []possibleParent {
+	var parents []possibleParent
+	creator := v.podOrServiceAccountOf(o.Created.By)
+	if creator == nil && o.Is(kube.PVC) {
+		parents = append(parents, possibleParent{record.LinkClaimTemplate, v.statefulSetOf(o)})
+	}
+	for _, uid := range o.Owners() {
+		parents = append(parents, possibleParent{record.LinkOwner, v.byUID[string(uid)]})
+	}
+	return append(parents,
+		// LinkController means that a built-in controller created o for the parent, and set no owner reference.
+		possibleParent{record.LinkController, v.implicitOwnerOf(o)},
+		possibleParent{record.LinkCreator, creator},
+		possibleParent{record.LinkNamespace, v.namespaceThatCameWith(o)},
+	)
+}
+
+// podOrServiceAccountOf returns the pod whose token an actor used or, if that pod is not known, the actor's ServiceAccount.
+// It returns nil if the view has neither, or if the object that it finds existed before the session began.
 func (v *View) podOrServiceAccountOf(actor record.Actor) *Object {
 	found := v.byUID[actor.Pod]
 	if serviceAccount, ok := kube.ServiceAccountOfUser(actor.User); ok && found == nil {
 		found = v.Last(serviceAccount)
 	}
-	if found == nil || found.Baseline {
+	if found == nil || found.Preexisting {
 		return nil
 	}
 	return found
 }
 
-// withParty returns an actor with the party and the release of its pod or ServiceAccount.
+// withParty returns a copy of an actor that has the party and the release of its pod or ServiceAccount, if the lifecycle
+// created that pod or ServiceAccount.
 func (v *View) withParty(actor record.Actor) record.Actor {
 	if object := v.podOrServiceAccountOf(actor); object != nil && object.FromLifecycle() {
 		actor.Party = object.Party
@@ -89,15 +103,21 @@ func (v *View) withParty(actor record.Actor) record.Actor {
 var ordinalSuffix = regexp.MustCompile(`-\d+$`)
 
 // statefulSetOf returns the StatefulSet that a PVC is named after, as TEMPLATE-STATEFULSET-ORDINAL, or nil.
+//
+// A StatefulSet that was seen only after the PVC matches too. The two kinds have separate watches, so the recorder may see a
+// new PVC before the StatefulSet that it was created for.
 func (v *View) statefulSetOf(pvc *Object) *Object {
+	if !ordinalSuffix.MatchString(pvc.Name) {
+		return nil
+	}
 	name := ordinalSuffix.ReplaceAllString(pvc.Name, "")
-	// Both parts may contain dashes, so each dash is tried as the one between them.
+	// The names of the template and of the StatefulSet may both contain dashes, so each dash is tried as the separator.
 	for i, c := range name {
 		if c != '-' {
 			continue
 		}
 		for _, set := range v.byName[kube.RefTo(kube.StatefulSet, pvc.Namespace, name[i+1:])] {
-			if set.outlivesCreationOf(pvc) && hasClaimTemplate(set, name[:i]) {
+			if !set.wasGoneBy(pvc.watched.firstSeen) && hasClaimTemplate(set, name[:i]) {
 				return set
 			}
 		}
@@ -114,9 +134,9 @@ func hasClaimTemplate(statefulSet *Object, name string) bool {
 	return false
 }
 
-// outlivesCreationOf reports whether o was not yet gone when another object appeared.
-func (o *Object) outlivesCreationOf(other *Object) bool {
-	return o.Survived() || o.Gone.After(other.watched.firstSeen)
+// wasGoneBy reports whether the object had ceased to exist by a given time.
+func (o *Object) wasGoneBy(t time.Time) bool {
+	return !o.Survived() && !o.Gone.After(t)
 }
 
 // implicitOwnerOf returns the object that a controller created o for without setting an owner reference, or nil.
@@ -126,7 +146,7 @@ func (v *View) implicitOwnerOf(o *Object) *Object {
 	case "PersistentVolume":
 		return v.byUID[kube.Field(o.Live, "spec", "claimRef", "uid")]
 	case "Endpoints":
-		return v.namedAtCreationOf(o, kube.RefTo(kube.Service, o.Namespace, o.Name))
+		return v.findAtCreationOf(o, kube.RefTo(kube.Service, o.Namespace, o.Name))
 	case "Secret":
 		if v.podOrServiceAccountOf(o.Created.By) == nil {
 			return v.byUID[kube.Field(o.Live, "metadata", "annotations", corev1.ServiceAccountUIDKey)]
@@ -135,20 +155,23 @@ func (v *View) implicitOwnerOf(o *Object) *Object {
 	return nil
 }
 
-// namedAtCreationOf returns the object that had a name when o appeared, or else the last that had it, or nil.
-func (v *View) namedAtCreationOf(o *Object, ref record.Ref) *Object {
+// findAtCreationOf returns the object that ref referred to when o was created. Objects that are deleted and created again
+// share a ref, so it picks the oldest that was not yet gone. That one may have been seen after o, since each resource has
+// its own watch. If all were gone it returns the newest, and if there never was one, nil.
+func (v *View) findAtCreationOf(o *Object, ref record.Ref) *Object {
 	for _, candidate := range v.byName[ref] {
-		if candidate.outlivesCreationOf(o) {
+		if !candidate.wasGoneBy(o.watched.firstSeen) {
 			return candidate
 		}
 	}
 	return v.Last(ref)
 }
 
-// namespaceIfDefaultObject returns the Namespace of an object that Kubernetes creates in every namespace, or nil.
-func (v *View) namespaceIfDefaultObject(o *Object) *Object {
+// namespaceThatCameWith returns o's Namespace if o is one of the objects that Kubernetes creates in every new namespace,
+// such as the ServiceAccount "default". For any other object it returns nil.
+func (v *View) namespaceThatCameWith(o *Object) *Object {
 	if !kube.InEveryNamespace(o.Ref) {
 		return nil
 	}
-	return v.namedAtCreationOf(o, kube.RefTo(kube.Namespace, "", o.Namespace))
+	return v.findAtCreationOf(o, kube.RefTo(kube.Namespace, "", o.Namespace))
 }

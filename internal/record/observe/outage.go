@@ -8,9 +8,9 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// outageDetector is a transport that notices when the API server is unreachable, however briefly. The watches
-// would resume, but a hook's requests may have failed meanwhile, and those under way never reach the audit log.
-// It has to be a transport because client-go retries without telling its caller.
+// outageDetector is a transport that notices when the API server is unreachable, however briefly. The watches would resume,
+// but a hook's requests may have failed meanwhile, and requests in flight never reach the audit log. It has to be a
+// transport because client-go retries without telling its caller.
 type outageDetector struct {
 	observer *Observer
 	next     http.RoundTripper
@@ -18,7 +18,8 @@ type outageDetector struct {
 
 func (d outageDetector) RoundTrip(r *http.Request) (*http.Response, error) {
 	response, err := d.next.RoundTrip(r)
-	// One resource is enough. Other paths may be forwarded to a chart's own API server, whose failures are the chart's.
+	// The requests for pods are enough to notice an outage. Other paths may be forwarded to a chart's own aggregated API
+	// server, whose failures are the chart's fault.
 	isForPods := strings.HasPrefix(r.URL.Path, "/api/v1/") && strings.HasSuffix(r.URL.Path, "/pods")
 	if !isForPods || r.Context().Err() != nil {
 		return response, err
@@ -31,8 +32,8 @@ func (d outageDetector) RoundTrip(r *http.Request) (*http.Response, error) {
 	return response, err
 }
 
-// handleOutage stops the recorder of a cluster that we started, which is then replaced. On an existing
-// cluster, which has no audit log, the cleanup still needs the recorder, so each session only notes the outage.
+// handleOutage stops the recorder if we started the cluster, and the cluster is then replaced. On the user's own cluster,
+// which has no audit log, the cleanup still needs the recorder, so each session only records the outage.
 func (o *Observer) handleOutage(cause error) {
 	cause = fmt.Errorf("the API server stopped answering: %w", cause)
 	o.mu.Lock()

@@ -51,7 +51,7 @@ func concernsLifecycle(o *Object, r *record.Recording) bool {
 		return true
 	}
 	sharesNamespace := func(release record.Release) bool { return release.Namespace == o.Namespace }
-	return o.Baseline && (sharesNamespace(r.Release) || slices.ContainsFunc(r.Stack, sharesNamespace))
+	return o.Preexisting && (sharesNamespace(r.Release) || slices.ContainsFunc(r.Stack, sharesNamespace))
 }
 
 // recordOf returns an object with its states and the differences between them.
@@ -87,7 +87,7 @@ func containersWithLogs(pod *Object) []record.Container {
 // without an audit log is a user's own, and its other objects must stay out of a recording.
 func (s *Session) recordsWholeCluster() bool { return s.scope.Everything && s.observer.audited }
 
-// differsSinceInstall reports whether an object came, went or changed between the start of the install and now.
+// differsSinceInstall reports whether an object was created, removed or changed between the start of the install and now.
 func (s *Session) differsSinceInstall(v *View, o *Object) bool {
 	if !s.recordsWholeCluster() && !s.usesNamespace(o.Namespace) {
 		return false
@@ -98,7 +98,7 @@ func (s *Session) differsSinceInstall(v *View, o *Object) bool {
 	}
 	existedAtInstall := o.atInstall != nil
 	if existedAtInstall != o.Survived() {
-		return existedAtInstall || !o.Baseline
+		return existedAtInstall || !o.Preexisting
 	}
 	return !o.Is(kube.Lease) && s.editedSinceInstall(o) // a Lease is renewed all the time
 }

@@ -14,16 +14,17 @@ import (
 
 // savedSession is what a ledger says about the session that wrote it.
 type savedSession struct {
-	scope    Scope
-	baseline map[types.UID]bool
+	scope Scope
+	// preexisting holds the UIDs of the objects that existed when the session began.
+	preexisting map[types.UID]bool
 	// created holds the objects that the lifecycle created, by UID.
 	created map[string]record.Link
-	// unanswered says when each request was sent whose response the process did not live to note.
+	// unanswered holds the time of each request that was sent, but whose response was not noted before the process ended.
 	unanswered map[objectAddress]time.Time
 }
 
-// Resume continues the session that wrote the ledger at path. The objects that it created count as the lifecycle's,
-// and so does all that has come of them since.
+// Resume continues the session that wrote the ledger at path. The objects that the ledger lists as created count as the
+// lifecycle's, and so do the objects that controllers and pods have since created for them.
 func (o *Observer) Resume(ctx context.Context, path string) (*Session, error) {
 	saved, err := readLedger(path)
 	if err != nil {
@@ -38,9 +39,9 @@ func readLedger(path string) (*savedSession, error) {
 		return nil, err
 	}
 	saved := &savedSession{
-		baseline:   map[types.UID]bool{},
-		created:    map[string]record.Link{},
-		unanswered: map[objectAddress]time.Time{},
+		preexisting: map[types.UID]bool{},
+		created:     map[string]record.Link{},
+		unanswered:  map[objectAddress]time.Time{},
 	}
 	for data := range bytes.Lines(text) {
 		var line ledgerLine
@@ -62,7 +63,7 @@ func (s *savedSession) apply(line ledgerLine) {
 		delete(s.unanswered, *line.Answered)
 	}
 	for _, uid := range line.Baseline {
-		s.baseline[uid] = true
+		s.preexisting[uid] = true
 	}
 	if line.CreatedUID != "" {
 		s.created[line.CreatedUID] = line.Link
@@ -71,7 +72,7 @@ func (s *savedSession) apply(line ledgerLine) {
 
 // setOrigin marks an object as the release's if the saved session created it. It does nothing if s is nil.
 func (s *savedSession) setOrigin(o *Object) {
-	if s == nil || o.Baseline {
+	if s == nil || o.Preexisting {
 		return
 	}
 	link, isNoted := s.created[o.UID]

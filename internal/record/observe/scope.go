@@ -22,7 +22,7 @@ type Scope struct {
 	Everything bool
 }
 
-// reservation holds what a session has to itself outside its namespaces.
+// reservation holds the cluster-scoped objects and the API groups that no other session uses at the same time.
 type reservation struct {
 	// objects are cluster-scoped.
 	objects []record.Ref
@@ -68,21 +68,22 @@ func (s *Session) ExtendScope(objects []record.Ref, groups []string) (alreadyInU
 
 func (s *Session) usesNamespace(name string) bool { return slices.Contains(s.scope.Namespaces, name) }
 
-// inScope is the one rule for both objects and requests. The caller holds the Observer's lock.
+// inScope reports whether an object is in the session's scope. It is used both for watched objects and for the targets of
+// requests. The caller holds the Observer's lock.
 func (s *Session) inScope(object record.Ref) bool {
 	isOwnNamespace := kube.KindOf(object) == kube.Namespace && s.usesNamespace(object.Name)
 	return s.scope.Everything || s.usesNamespace(object.Namespace) || isOwnNamespace || s.reserved.includes(object)
 }
 
 // objectInScope reports whether the session tracks an object.
-func (s *Session) objectInScope(watched *watchedObject, isBaseline bool) bool {
+func (s *Session) objectInScope(watched *watchedObject, isPreexisting bool) bool {
 	switch {
 	case s.inScope(watched.ref()):
 		return true
 	case watched.resource.GroupResource() == persistentVolumes:
 		return s.usesNamespace(kube.Field(watched.object, "spec", "claimRef", "namespace"))
 	}
-	return isBaseline && watched.resource.GroupKind() == kube.ClusterRole // a RoleBinding of the release may name it
+	return isPreexisting && watched.resource.GroupKind() == kube.ClusterRole // a RoleBinding of the release may name it
 }
 
 // targetInScope reports whether a request may be for an object that the session tracks.

@@ -38,9 +38,9 @@ type Session struct {
 	byUID    map[types.UID]*trackedObject
 	events   []*watchedObject
 	requests []*apirequest.Request
-	// writeCount numbers the successful writes in the session's scope.
+	// writeCount counts the successful writes in the session's scope. Its value serves as each write's sequence number.
 	writeCount int
-	// unsyncedWrites holds, for each resource whose watch may still lag behind, the number of its last write.
+	// unsyncedWrites holds, for each resource whose watch may still lag behind, the sequence number of its last write.
 	unsyncedWrites map[schema.GroupResource]int
 	// expiredWatches holds the resources that had to be listed again, and so may have missed a change.
 	expiredWatches map[schema.GroupResource]bool
@@ -58,10 +58,10 @@ type Session struct {
 // trackedObject is a watched object with what one session knows about it.
 type trackedObject struct {
 	*watchedObject
-	// isBaseline is set if the object existed when the session began.
-	isBaseline bool
+	// isPreexisting is set if the object existed when the session began.
+	isPreexisting bool
 	earlierStates
-	// runs are those of a pod's containers.
+	// runs has, for a pod, one entry for each start or restart of each container.
 	runs []*containerRun
 }
 
@@ -76,8 +76,8 @@ type earlierStates struct {
 // maxVersions bounds how many earlier versions are kept of one object.
 const maxVersions = 200
 
-// Begin starts a session. The objects that exist by then are its baseline.
-// The session adds the values of the Secrets that it sees to secrets, which may be nil.
+// Begin starts a session. The objects that exist at that moment count as preexisting. The session adds the values of the
+// Secrets that it sees to secrets, which may be nil.
 func (o *Observer) Begin(ctx context.Context, scope Scope, secrets *redact.Secrets) (*Session, error) {
 	return o.begin(ctx, scope, secrets, nil)
 }
@@ -166,10 +166,10 @@ func (s *Session) updateEachObject(update func(*trackedObject)) {
 }
 
 // handleObject takes in a new state of an object. The caller holds the Observer's lock.
-func (s *Session) handleObject(watched *watchedObject, isBaseline bool) {
+func (s *Session) handleObject(watched *watchedObject, isPreexisting bool) {
 	tracked := s.byUID[watched.object.GetUID()]
 	if tracked == nil {
-		tracked = s.startTracking(watched, isBaseline)
+		tracked = s.startTracking(watched, isPreexisting)
 	}
 	if tracked == nil {
 		return
@@ -188,16 +188,17 @@ func (s *Session) handleObject(watched *watchedObject, isBaseline bool) {
 	s.changed.notify()
 }
 
-// startTracking adds an object to the session. It returns nil if the object is none of the session's concern.
-func (s *Session) startTracking(watched *watchedObject, isBaseline bool) *trackedObject {
+// startTracking adds an object to the session. It returns nil for an object outside the session's scope, and for a
+// preexisting Event.
+func (s *Session) startTracking(watched *watchedObject, isPreexisting bool) *trackedObject {
 	isEvent := watched.resource.GroupResource() == events
 	if s.resumedFrom != nil {
-		isBaseline = isEvent || s.resumedFrom.baseline[watched.object.GetUID()]
+		isPreexisting = isEvent || s.resumedFrom.preexisting[watched.object.GetUID()]
 	}
-	if isEvent && isBaseline || !s.objectInScope(watched, isBaseline) {
+	if isEvent && isPreexisting || !s.objectInScope(watched, isPreexisting) {
 		return nil
 	}
-	tracked := &trackedObject{watchedObject: watched, isBaseline: isBaseline}
+	tracked := &trackedObject{watchedObject: watched, isPreexisting: isPreexisting}
 	s.byUID[watched.object.GetUID()] = tracked
 	if isEvent {
 		s.events = append(s.events, watched)
@@ -211,7 +212,7 @@ func (s *Session) startTracking(watched *watchedObject, isBaseline bool) *tracke
 // only cleans up, and on a user's own cluster the logs in other namespaces are not ours to read.
 func (s *Session) recordsContainersOf(pod *trackedObject) bool {
 	mayRead := s.observer.audited || s.usesNamespace(pod.object.GetNamespace())
-	return mayRead && !pod.isBaseline && s.resumedFrom == nil
+	return mayRead && !pod.isPreexisting && s.resumedFrom == nil
 }
 
 // handleRequest takes in a request to the API server. The caller holds the Observer's lock.

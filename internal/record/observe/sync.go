@@ -81,7 +81,7 @@ func (s *Session) catchUp(ctx context.Context, resource schema.GroupResource) er
 	return nil
 }
 
-// namespacesToList returns the namespaces of the session in which a watcher works. "" stands for all of them.
+// namespacesToList returns the session's namespaces in which a watcher's watch is working. "" stands for all namespaces.
 func (s *Session) namespacesToList(w *watcher) []string {
 	if w == nil {
 		return nil

@@ -26,7 +26,7 @@ type View struct {
 	Events   []record.Event
 
 	byUID map[string]*Object
-	// byName lists all objects that ever had a name, oldest first.
+	// byName lists, for each kind, namespace and name, all objects that ever had them, oldest first.
 	byName map[record.Ref][]*Object
 }
 
@@ -43,7 +43,7 @@ func (v *View) add(o *Object) {
 // ByUID returns the object with a UID, or nil.
 func (v *View) ByUID(uid string) *Object { return v.byUID[uid] }
 
-// Last returns the newest object of a name, even if it is gone, or nil.
+// Last returns the newest object that ref refers to, even if that object is gone. It returns nil if there never was one.
 func (v *View) Last(ref record.Ref) *Object {
 	if objects := v.byName[ref]; len(objects) > 0 {
 		return objects[len(objects)-1]
@@ -51,7 +51,7 @@ func (v *View) Last(ref record.Ref) *Object {
 	return nil
 }
 
-// Exists reports whether an object of a name exists now.
+// Exists reports whether the object that ref refers to exists now.
 func (v *View) Exists(ref record.Ref) bool {
 	o := v.Last(ref)
 	return o != nil && o.Survived()
@@ -137,7 +137,7 @@ func (t *trackedObject) snapshot() *Object {
 		Object:        record.Object{Ref: kube.RefOf(t.object), UID: string(t.object.GetUID()), Gone: t.goneSeen},
 		Resource:      t.resource,
 		Live:          t.object,
-		Baseline:      t.isBaseline,
+		Preexisting:   t.isPreexisting,
 		Changed:       t.lastChanged,
 		watched:       *t.watchedObject,
 		earlierStates: t.earlierStates,
@@ -180,12 +180,12 @@ func ViewOf(r *record.Recording) *View {
 	for _, o := range r.Objects {
 		guessedKind := record.Kind{Group: o.Group, Kind: o.Kind, Namespaced: o.Namespace != ""}
 		v.add(&Object{
-			Object:   o,
-			Resource: &Resource{Kind: cmp.Or(kinds[kube.KindOf(o.Ref)], guessedKind)},
-			Live:     kube.Decode[unstructured.Unstructured](o.State),
-			Baseline: o.Created.At.IsZero(),
-			Changed:  cmp.Or(o.Gone, o.Deleted.At, o.Created.At),
-			watched:  watchedObject{deletionSeen: o.Deleted.At},
+			Object:      o,
+			Resource:    &Resource{Kind: cmp.Or(kinds[kube.KindOf(o.Ref)], guessedKind)},
+			Live:        kube.Decode[unstructured.Unstructured](o.State),
+			Preexisting: o.Created.At.IsZero(),
+			Changed:     cmp.Or(o.Gone, o.Deleted.At, o.Created.At),
+			watched:     watchedObject{deletionSeen: o.Deleted.At},
 		})
 	}
 	for _, container := range r.Containers {

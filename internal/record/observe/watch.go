@@ -52,9 +52,10 @@ type watchedObject struct {
 	resource *Resource
 	// object is replaced but never changed, so what it points to can be read without the lock.
 	object *unstructured.Unstructured
-	// owners are all the owners that it ever had. Orphaning removes them from the object itself.
+	// owners are the UIDs of all owners that the object ever had. Orphaning removes them from its ownerReferences.
 	owners []types.UID
-	// These say when the watch showed the object first, last, with a deletionTimestamp, and as removed.
+	// These say when the watch first showed the object, last showed a change, first showed it as deleted, and showed it as
+	// removed.
 	firstSeen, lastChanged, deletionSeen, goneSeen time.Time
 }
 
@@ -117,7 +118,7 @@ func (o *Observer) startStream(w *watcher, namespace string) {
 				return
 			}
 			o.setStreamError(w, s, err)
-			if isRefusal(err) {
+			if isPermanentError(err) {
 				return
 			}
 			select {
@@ -128,8 +129,8 @@ func (o *Observer) startStream(w *watcher, namespace string) {
 	})
 }
 
-// isRefusal reports whether trying a list or a watch again would not help.
-func isRefusal(err error) bool {
+// isPermanentError reports whether a list or a watch that failed with err would fail again if it were retried.
+func isPermanentError(err error) bool {
 	return apierrors.IsForbidden(err) || apierrors.IsMethodNotSupported(err)
 }
 
@@ -143,7 +144,7 @@ func (o *Observer) setStreamError(w *watcher, s *stream, err error) {
 	s.tried = true
 	s.err = err
 	o.changed.notify()
-	if err != nil && !isRefusal(err) && w.GroupResource() == pods && time.Since(s.failingSince) > maxOutage {
+	if err != nil && !isPermanentError(err) && w.GroupResource() == pods && time.Since(s.failingSince) > maxOutage {
 		o.cancel(fmt.Errorf("the API server stopped answering: %w", err))
 	}
 }
@@ -184,8 +185,8 @@ func (o *Observer) listAndWatch(ctx context.Context, w *watcher, namespace, from
 	return from, nil
 }
 
-// resumePoint returns the resource version to resume a failed watch from, and the error if it still counts as one.
-// A watch that has expired needs a new list, and each session notes that it may have missed a change.
+// resumePoint returns the resource version from which to resume a failed watch, and passes on the error. If the watch has
+// expired, it returns "" and no error, which causes a new list, and each session records that it may have missed a change.
 func (o *Observer) resumePoint(w *watcher, from string, err error) (string, error) {
 	if !apierrors.IsResourceExpired(err) && !apierrors.IsGone(err) {
 		return from, err
@@ -204,7 +205,7 @@ type sighting int
 const (
 	objectChanged sighting = iota
 	objectRemoved
-	// objectPreexisting is for an object that is older than its watch, and so belongs to the baseline.
+	// objectPreexisting is for an object that existed before its watch began.
 	objectPreexisting
 )
 
@@ -269,15 +270,15 @@ func (o *Observer) handleObject(w *watcher, object *unstructured.Unstructured, h
 		watched.goneSeen = now
 		delete(w.objects, object.GetUID())
 	}
-	isBaseline := how == objectPreexisting
+	isPreexisting := how == objectPreexisting
 	switch w.GroupResource() {
 	case crds:
-		o.handleCRD(watched, isBaseline)
+		o.handleCRD(watched, isPreexisting)
 	case apiServices:
 		o.handleAPIService(watched)
 	}
 	for s := range o.sessions {
-		s.handleObject(watched, isBaseline)
+		s.handleObject(watched, isPreexisting)
 	}
 	o.changed.notify()
 }

@@ -8,7 +8,7 @@ import (
 var (
 	// separator matches what stands between a name and its value in YAML, JSON, INI, XML, a query, a shell or code.
 	separator = regexp.MustCompile(`^\\*["']?\]?(?:[ \t]*(?:=>|:=|:-|[=:])[ \t]*|>|[ \t]+)`)
-	// valueKey matches the same where the value has a key of its own, as that of an environment variable does.
+	// valueKey matches what stands between a name and a value that has a key of its own, as in "name: X, value: Y".
 	valueKey = regexp.MustCompile(`^\\*["']?(?:</name>|[,:])?\s*\\*["'<]?value\\*["']?[ \t]*[:=>][ \t]*`)
 	// nextItem matches what stands between a flag and its value in a list of YAML or JSON.
 	nextItem = regexp.MustCompile(`^\\*["']?(?:,\s*|[ \t\r]*\n[ \t]*- +)`)
@@ -20,12 +20,12 @@ var (
 	nextSetting = regexp.MustCompile(`,(?:[\w.\[\]-]+[=:]|$)`)
 	// moreThanAValue matches the rest of a line that goes on with a command, a comment or another setting.
 	moreThanAValue = regexp.MustCompile(`; |&&|\|\|| \| | #|[;,\\{]$|[ ;&,][\w.-]+=| --?\w`)
-	// expression matches a value that a program works out, such as os.getenv("X") or $dir/file.
+	// expression matches a value that a program computes, such as os.getenv("X") or $dir/file.
 	expression = regexp.MustCompile(`\$[{(]|\{\{|\{%|^\\?\$([A-Z_][A-Z0-9_]*|[a-z_]+)\b|^[a-zA-Z_.]+[(\[]($|["'$]|.*[)\]]$)|` +
 		`^(self|this|os|process|env|args|config|var)\.[a-zA-Z_.]+$`)
 )
 
-// isComputed reports whether a value in a script or a template is put together from others.
+// isComputed reports whether a value in a script or a template is an expression, and not a literal.
 func isComputed(value string) bool { return expression.MatchString(value) }
 
 // takesValue reports whether a flag is followed by a value. One such as "--no-password" is a switch.
@@ -36,9 +36,10 @@ func takesValue(flag string) bool {
 
 var switchVerbs = setOf("no ask use skip allow enable disable prompt show generate print with without create delete reset rotate")
 
-// findAssignments returns the values in a text that are given to names such as "password".
-func findAssignments(text string, from source, leastClass nameClass) []place {
-	var places []place
+// findAssignments finds the values in a text that are assigned to names such as "password". It skips the names whose class
+// is below leastClass.
+func findAssignments(text string, from source, leastClass nameClass) []candidate {
+	var candidates []candidate
 	isInName := func(i int) bool { return isAlphanumeric(text, i) || isOneOf(text, i, "_.-") }
 	for start := 0; start < len(text); start++ {
 		end := start
@@ -48,28 +49,29 @@ func findAssignments(text string, from source, leastClass nameClass) []place {
 		name := text[start:end]
 		if isOneOf(text, end, "=:>\"'\\]<, \t\r\n") && containsAny(strings.ToLower(name), nameHints) {
 			if f := namedField(name, from); f.class >= leastClass {
-				places = append(places, assignedValues(f, text, start)...)
+				candidates = append(candidates, assignedValues(f, text, start)...)
 			}
 		}
 		start = end
 	}
-	return places
+	return candidates
 }
 
-// assignment is a name in a text that a value follows.
+// assignment is a name in a text that is followed by a value.
 type assignment struct {
 	field
-	// separator is what stands between the two, without spaces. It is empty if the value is just the next word or item.
+	// separator is the text between the name and the value, without spaces. It is empty if the value is just the next word
+	// or list item.
 	separator string
 	// beginsLine is set if the name is the first word on its line.
 	beginsLine bool
-	// hasValueKey is set if the value has a key of its own.
+	// hasValueKey is set if the value has a key of its own, as in "name: X, value: Y".
 	hasValueKey bool
 }
 
-// assignedValues returns the places of the value of the name that begins at text[start]. There are two
-// where it is not clear whether the value ends with its first word or with the line.
-func assignedValues(f field, text string, start int) []place {
+// assignedValues finds the value that is assigned to the name at text[start]. It returns two candidates if it is not clear
+// whether the value ends after its first word or at the end of the line.
+func assignedValues(f field, text string, start int) []candidate {
 	const lookAround = 200 // bounds the work for each name in a very long line
 	a := assignment{field: f}
 	end := start + len(f.name)
@@ -83,12 +85,12 @@ func assignedValues(f field, text string, start int) []place {
 
 	valueStart := end + len(between)
 	rest, _, _ := strings.Cut(text[valueStart:min(len(text), valueStart+longestSetting)], "\n")
-	places := a.valuesIn(strings.TrimRight(rest, " \t\r"))
-	for i := range places {
-		places[i].start += valueStart
-		places[i].end += valueStart
+	candidates := a.valuesIn(strings.TrimRight(rest, " \t\r"))
+	for i := range candidates {
+		candidates[i].start += valueStart
+		candidates[i].end += valueStart
 	}
-	return places
+	return candidates
 }
 
 // readSeparator returns what stands between the name and its value, or "" if no value follows.
@@ -108,29 +110,29 @@ func (a *assignment) readSeparator(following string) string {
 
 func (a *assignment) isFlag() bool { return strings.HasPrefix(a.name, "-") }
 
-// valuesIn returns the places of the value in the rest of the line.
-func (a *assignment) valuesIn(rest string) []place {
+// valuesIn returns the candidates for the value in rest, which is the part of the line after the separator.
+func (a *assignment) valuesIn(rest string) []candidate {
 	if match := quotedValue.FindStringSubmatchIndex(rest); match != nil {
 		start := max(match[2], match[4], match[6])
 		end := max(match[3], match[5], match[7])
-		return a.placeOf(rest, start, end, a.marksQuotedValue())
+		return a.candidateAt(rest, start, end, a.clearlyAssignsQuotedValue())
 	}
 	isStructure := isOneOf(rest, 0, "|>{[<*&(`=\"'\\") || a.separator == "" && isOneOf(rest, 0, "-#")
 	if rest == "" || isStructure || strings.HasPrefix(rest, "//") {
 		return nil
 	}
 	word := a.firstWord(rest)
-	places := a.placeOf(rest, 0, len(word), a.marksBareValue(word == rest))
-	if word != rest && a.takesRestOfLine(rest) && len(places) > 0 {
+	candidates := a.candidateAt(rest, 0, len(word), a.clearlyAssignsBareValue(word == rest))
+	if word != rest && a.takesRestOfLine(rest) && len(candidates) > 0 {
 		if !looksRandom(word) {
-			places[0].level = notSecret // only the first word of a phrase
+			candidates[0].level = notSecret // only the first word of a phrase
 		}
-		places = append(places, a.placeOf(rest, 0, len(rest), true)...)
+		candidates = append(candidates, a.candidateAt(rest, 0, len(rest), true)...)
 	}
-	return places
+	return candidates
 }
 
-// firstWord returns the start of a line up to where a value without quotes ends.
+// firstWord returns the unquoted value with which rest begins.
 func (a *assignment) firstWord(rest string) string {
 	word := rest
 	if end := strings.IndexAny(word, " \t;&<\"'`"); end >= 0 {
@@ -156,16 +158,17 @@ func (a *assignment) takesRestOfLine(rest string) bool {
 	return !isShellWord || !strings.ContainsAny(rest, " \t;\"'")
 }
 
-// marksQuotedValue reports whether the form leaves no doubt that a value in quotes belongs to the name.
-func (a *assignment) marksQuotedValue() bool {
+// clearlyAssignsQuotedValue reports whether the syntax leaves no doubt that a quoted value is assigned to the name.
+func (a *assignment) clearlyAssignsQuotedValue() bool {
 	if a.separator == "" && !a.isFlag() {
 		return a.beginsLine && a.class == passwordName || a.name == "PASSWORD" || a.name == "password" // as in SQL
 	}
 	return a.separator != "" || takesValue(a.name)
 }
 
-// marksBareValue reports the same for a value without quotes. A sentence can have a colon or a space after "password" too.
-func (a *assignment) marksBareValue(endsLine bool) bool {
+// clearlyAssignsBareValue reports whether the syntax leaves no doubt that an unquoted value is assigned to the name. That is
+// harder to tell, since a sentence can also have a colon or a space after "password".
+func (a *assignment) clearlyAssignsBareValue(endsLine bool) bool {
 	switch {
 	case a.hasValueKey:
 		return true
@@ -179,18 +182,19 @@ func (a *assignment) marksBareValue(endsLine bool) bool {
 	return true
 }
 
-// placeOf returns the place of a value, or nothing if the value is no secret.
-func (a *assignment) placeOf(rest string, start, end int, isMarked bool) []place {
+// candidateAt returns rest[start:end] as a candidate, or nothing if that value is no secret. isClearlyAssigned says that the
+// syntax leaves no doubt that the value belongs to the name.
+func (a *assignment) candidateAt(rest string, start, end int, isClearlyAssigned bool) []candidate {
 	value := rest[start:end]
-	if !isMarked && a.separator == "" && !looksRandom(value) {
+	if !isClearlyAssigned && a.separator == "" && !looksRandom(value) {
 		return nil // it is the next word of a sentence
 	}
 	l := a.levelOf(value)
 	if l == notSecret || isComputed(value) {
 		return nil
 	}
-	if !isMarked && (l != password || !looksRandom(value)) {
+	if !isClearlyAssigned && (l != password || !looksRandom(value)) {
 		l = notSecret
 	}
-	return []place{{start: start, end: end, level: l}}
+	return []candidate{{start: start, end: end, level: l}}
 }

@@ -23,7 +23,8 @@ type collector struct {
 	public *publicWords
 	// additions counts the changes to found.
 	additions int
-	// searched holds the least depth at which each text was searched. Most texts are reached many times.
+	// searched holds the lowest nesting depth at which each text was searched. It saves work, since most texts occur many
+	// times.
 	searched map[searchedText]int
 }
 
@@ -36,7 +37,7 @@ func newCollector() *collector {
 	return &collector{found: map[string]level{}, public: newPublicWords(), searched: map[searchedText]int{}}
 }
 
-// revision grows whenever the collector finds something new.
+// revision returns a number that grows whenever the collector finds something new.
 func (c *collector) revision() int { return c.additions + c.public.count() }
 
 func (c *collector) add(value string, l level) {
@@ -65,11 +66,11 @@ func (c *collector) walk(value any, f field, depth int) {
 			c.add(argument.value, argument.level)
 		}
 	case float64:
-		c.takeField(f, fmt.Sprint(v), depth) // as a template prints it: 1.234567e+06
-		c.takeField(f, strconv.FormatFloat(v, 'f', -1, 64), depth)
+		c.collectField(f, fmt.Sprint(v), depth) // as a template prints it: 1.234567e+06
+		c.collectField(f, strconv.FormatFloat(v, 'f', -1, 64), depth)
 	default:
 		if text, isScalar := scalarText(v); isScalar {
-			c.takeField(f, text, depth)
+			c.collectField(f, text, depth)
 		}
 	}
 }
@@ -78,7 +79,7 @@ func (c *collector) walkMap(fields map[string]any, f field, depth int) {
 	isSecret := isSecretObject(fields)
 	if isSecret {
 		for key, value := range Values(&unstructured.Unstructured{Object: fields}) {
-			c.takeSecretValue(key, value, depth)
+			c.collectSecretValue(key, value, depth)
 			c.public.addOrdinary(key)
 		}
 	}
@@ -103,17 +104,17 @@ func scalarText(value any) (string, bool) {
 	return "", false
 }
 
-// takeSecretValue adds a whole value of a Secret. It is secret whatever its key, unless it is a number such as a port.
-func (c *collector) takeSecretValue(key, value string, depth int) {
+// collectSecretValue adds a whole value of a Secret. It is secret whatever its key, unless it is a number such as a port.
+func (c *collector) collectSecretValue(key, value string, depth int) {
 	f := namedField(key, fromSecret)
 	if !shortNumber.MatchString(strings.TrimSpace(value)) {
 		c.add(value, secret)
 	}
-	c.takeField(f, value, depth)
+	c.collectField(f, value, depth)
 }
 
-// takeField adds a value if its field calls for that, and searches it for secret parts.
-func (c *collector) takeField(f field, value string, depth int) {
+// collectField adds a value if the name of its field shows it to be secret, and searches it for secret parts.
+func (c *collector) collectField(f field, value string, depth int) {
 	value = strings.TrimSpace(value)
 	l := f.levelOf(value)
 	if f.source == fromSecret {
@@ -128,13 +129,13 @@ func (c *collector) takeField(f field, value string, depth int) {
 	}
 	mayHoldKey := f.source == fromValues && f.class != settingName && f.class != referenceName || f.class >= suspectName
 	if mayHoldKey && !f.inLabels {
-		c.takeKeys(value)
+		c.collectKeyLikeWords(value)
 	}
 	c.searchText(value, f.source, depth+1)
 }
 
-// takeKeys adds the words of a short value that look like keys, such as the end of a webhook's URL.
-func (c *collector) takeKeys(value string) {
+// collectKeyLikeWords adds the words of a short value that look like generated keys, such as the end of a webhook's URL.
+func (c *collector) collectKeyLikeWords(value string) {
 	const longestValue = 512 // a longer one is a file or a certificate
 	if len(value) > longestValue || strings.Contains(value, "\n") {
 		return
@@ -149,19 +150,19 @@ func (c *collector) takeKeys(value string) {
 // pemBlock matches a key or a certificate.
 var pemBlock = regexp.MustCompile(`(?s)-----BEGIN ([A-Z0-9 ]*)-----(.*?)-----END [^\n]*`)
 
-// searchText reads a text in every way that it may be meant. A wrong reading finds little, and hides
-// nothing that the right one finds.
+// searchText searches a text in each format that it might have: PEM, base64, YAML, JSON, settings and commands. Trying a
+// wrong format finds little, and does not keep the right format from finding its secrets.
 func (c *collector) searchText(text string, from source, depth int) {
-	if depth > maxDepth+1 || len(text) < shortest || !c.markSearched(text, from, depth) || !utf8.ValidString(text) {
+	if depth > maxDepth+1 || len(text) < minSecretLength || !c.markSearched(text, from, depth) || !utf8.ValidString(text) {
 		return
 	}
-	text = c.takePrivateKeys(text)
+	text = c.collectPrivateKeys(text)
 	if decoded, isText := fromBase64(text); isText {
 		c.searchDecoded(decoded, from, depth)
 		return
 	}
 	if from == fromSecret {
-		c.takeUnusualWords(text)
+		c.collectUnusualWords(text)
 	} else if from == fromObject {
 		c.public.addKubectlArguments(text)
 	}
@@ -169,17 +170,18 @@ func (c *collector) searchText(text string, from source, depth int) {
 		return
 	}
 	if c.searchYAML(text, from, depth) && json.Valid([]byte(text)) {
-		return // it has no other reading
+		return // JSON needs no search in other formats
 	}
-	for _, p := range findPlaces(text, from, suspectName) {
-		c.takePlace(p, text[p.start:p.end], from, depth)
+	for _, p := range findCandidates(text, from, suspectName) {
+		c.collectCandidate(p, text[p.start:p.end], from, depth)
 	}
 	if from == fromSecret {
 		c.searchSecretLines(text, depth)
 	}
 }
 
-// markSearched notes that a text is being searched, and reports whether that may find something new.
+// markSearched records that a text is being searched. It returns false if the text was already searched at this depth or a
+// lower one, so that another search would find nothing new.
 func (c *collector) markSearched(text string, from source, depth int) bool {
 	key := searchedText{text, from}
 	if earlier, wasSearched := c.searched[key]; wasSearched && earlier <= depth {
@@ -189,8 +191,8 @@ func (c *collector) markSearched(text string, from source, depth int) bool {
 	return true
 }
 
-// takePrivateKeys adds the lines of each private key in a text, and returns the text without any PEM block.
-func (c *collector) takePrivateKeys(text string) string {
+// collectPrivateKeys adds the lines of each private key in a text, and returns the text without any PEM block.
+func (c *collector) collectPrivateKeys(text string) string {
 	if !strings.Contains(text, "-----BEGIN ") {
 		return text
 	}
@@ -210,17 +212,17 @@ func (c *collector) searchDecoded(decoded string, from source, depth int) {
 	// Docker and HTTP hold a login as "user:password".
 	user, pass, hasColon := strings.Cut(decoded, ":")
 	if hasColon && !strings.ContainsAny(user, " \n\"{") && !isOneOf(pass, 0, " \n/") {
-		c.takeLogin(user, strings.TrimSpace(pass), from, depth)
+		c.collectLogin(user, strings.TrimSpace(pass), from, depth)
 	}
-	c.takeField(field{source: from}, decoded, depth)
+	c.collectField(field{source: from}, decoded, depth)
 }
 
-func (c *collector) takePlace(p place, value string, from source, depth int) {
+func (c *collector) collectCandidate(p candidate, value string, from source, depth int) {
 	if p.level == notSecret {
 		return
 	}
 	if p.isLogin {
-		c.takeLogin(p.user, value, from, depth)
+		c.collectLogin(p.user, value, from, depth)
 		return
 	}
 	c.add(value, p.level)
@@ -228,11 +230,11 @@ func (c *collector) takePlace(p place, value string, from source, depth int) {
 	c.searchText(value, from, depth+1)
 }
 
-func (c *collector) takeLogin(user, pass string, from source, depth int) {
+func (c *collector) collectLogin(user, pass string, from source, depth int) {
 	if cannotBeSecret(pass) {
 		return
 	}
-	c.takeField(namedField("password", from), pass, depth)
+	c.collectField(namedField("password", from), pass, depth)
 	pass = unescapeURL(pass)
 	c.add(pass, password)
 	// A short password shows in base64 only together with its user.

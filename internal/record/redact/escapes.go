@@ -10,15 +10,15 @@ import (
 	"unicode/utf16"
 )
 
-// Programs escape a value in more ways than can be listed, and apply one escape on top of another.
-// So values and texts are also compared with all their escapes undone.
+// Programs escape a value in more ways than can be listed, and apply one escape on top of another. So secrets are also
+// searched for after all escapes have been undone, both in the secret and in the text.
 
-// escapeMarks are the characters that begin an escape or a quote. A text without them has none.
-const escapeMarks = `%&\'"+`
+// escapeCharacters are the characters that begin an escape or a quote. A text without them needs no unescaping.
+const escapeCharacters = `%&\'"+`
 
 // escapeKind is one way to escape characters.
 type escapeKind struct {
-	// mark is part of every escape of this kind.
+	// mark is a substring of every escape of this kind. It serves as a quick test before the pattern is tried.
 	mark    string
 	pattern *regexp.Regexp
 	undo    func(escape string) string
@@ -70,8 +70,8 @@ func undoBackslash(escape string) string {
 	}
 }
 
-// withoutEscapes returns a text without its escapes and quotes, and for each byte of that the stretch
-// of the text that it came from. A space becomes "+", as it does in a query.
+// withoutEscapes returns a text with its escapes undone and its quotes removed. For each byte of the result, origins has the
+// span of the original text that it came from. A space becomes "+", as it does in a URL's query.
 func withoutEscapes(text string) (plain string, origins []span) {
 	origins = make([]span, len(text))
 	for i := range origins {
@@ -113,7 +113,7 @@ func (k escapeKind) undoAll(text string, origins []span) (string, []span) {
 
 var propertiesEscape = regexp.MustCompile(`\\(u[[:xdigit:]]{4}|.)`)
 
-// unescape undoes what a properties file or a query does to a value.
+// unescape undoes the escapes of a Java properties file or of a URL's query.
 func unescape(value string) string {
 	if plain, err := url.QueryUnescape(value); err == nil && strings.Contains(value, "%") {
 		return plain
@@ -123,7 +123,7 @@ func unescape(value string) string {
 	})
 }
 
-// unescapeURL undoes what a URL does to the password of its login.
+// unescapeURL undoes the percent-encoding of a password in a URL.
 func unescapeURL(value string) string {
 	if plain, err := url.PathUnescape(value); err == nil {
 		return plain

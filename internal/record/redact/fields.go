@@ -18,7 +18,7 @@ const (
 	fromSecret
 )
 
-// level says where a value is masked. Each level includes the ones before it.
+// level says how secret a value is, and so where it is masked. A value is also masked wherever the lower levels are.
 type level int
 
 const (
@@ -27,11 +27,12 @@ const (
 	secretInOutput
 	// secret is masked everywhere, unless it is a public word.
 	secret
-	// password is also masked where a name or a place marks it as a password, even if it is public or very short.
+	// password is also masked where a field's name or the surrounding text shows it to be a password, even if it is a public
+	// word or very short.
 	password
 )
 
-// field describes the place of a value in an object, in a release's values or in a file within them.
+// field describes where a value stands in an object, in a release's values or in a file within them.
 type field struct {
 	// name is the key of the field, or what stands for it: the "value" of an environment variable has the variable's name.
 	name   string
@@ -42,7 +43,8 @@ type field struct {
 }
 
 var (
-	// valueKeys hold the value of what their parent or their sibling "name" names.
+	// valueKeys are keys such as "value" that say nothing themselves. The sibling "name", or else the parent, names their
+	// value.
 	valueKeys = setOf("value default plain plaintext literal")
 	// bareNouns are keys that need their parent's name to be understood, as in "api: {key: ...}".
 	bareNouns = setOf("key secret")

@@ -10,8 +10,8 @@ var (
 	// wordsOnly matches words in any of the usual cases, such as "ReadWriteOnce", "clusterIP" and "DEBUG".
 	wordsOnly = regexp.MustCompile(`^([a-z]+|[A-Z]+|[a-z]{2,}[A-Z]{2,4}s?|` +
 		`([a-z]{2,}|[A-Z]{2,5})?([A-Z][a-z]{2,}|If|To|On|Of|In|Is|By)+([A-Z]{2,4}s?)?)$`)
-	// figure matches a number, a size, a duration or a version.
-	figure = regexp.MustCompile(`^(\d{1,10}|\d{1,5}(ms|[smhd]|[kKMGT]i?[bB]?)|v\d{1,3}((alpha|beta)\d)?|k8s)$`)
+	// numeric matches a number, a size, a duration or a version.
+	numeric = regexp.MustCompile(`^(\d{1,10}|\d{1,5}(ms|[smhd]|[kKMGT]i?[bB]?)|v\d{1,3}((alpha|beta)\d)?|k8s)$`)
 	// numberedWord matches a word with a number at its end, such as "sha256" and "Postgres16".
 	numberedWord = regexp.MustCompile(`^([A-Z]?[a-z]+|[A-Z]+)\d{1,3}$`)
 	// camelCase matches whole words that are run together with numbers, such as "Route53Resolver".
@@ -35,33 +35,33 @@ var (
 // switchValues turn something on or off, as in "usePassword: true".
 var switchValues = setOf("true false yes no on off none null nil enabled disabled required optional auto")
 
-// looksOrdinary reports whether a text is made of words and figures, as names, hosts and settings are.
+// looksOrdinary reports whether a text is made of words and numbers, as names, hosts and settings are.
 func looksOrdinary(text string) bool {
 	isSeparator := func(r rune) bool { return strings.ContainsRune("-_./:,=*$ \t", r) }
 	numberedWords := 0
 	for piece := range strings.FieldsFuncSeq(text, isSeparator) {
 		switch {
-		case figure.MatchString(piece):
+		case numeric.MatchString(piece):
 		case len(piece) <= 10 && numberedWord.MatchString(piece):
 			numberedWords++
-		case !wordsOnly.MatchString(piece), len(piece) >= distinctive && unpronounceable.MatchString(piece):
+		case !wordsOnly.MatchString(piece), len(piece) >= distinctiveLength && unpronounceable.MatchString(piece):
 			return false
 		}
 	}
 	return numberedWords < 2
 }
 
-// looksRandom reports whether a text is a single word that could be a generated key.
-// It is stricter than the opposite of looksOrdinary, which also holds for a name such as "s3-eu2".
+// looksRandom reports whether a text is a single word that could be a generated key. It is stricter than !looksOrdinary,
+// which is also true of a name such as "s3-eu2".
 func looksRandom(text string) bool {
-	if len(text) < distinctive || strings.ContainsAny(text, " \t\n") || strings.Contains(text, "://") {
+	if len(text) < distinctiveLength || strings.ContainsAny(text, " \t\n") || strings.Contains(text, "://") {
 		return false
 	}
 	if uuid.MatchString(text) {
 		return true
 	}
 	for piece := range strings.FieldsFuncSeq(text, func(r rune) bool { return strings.ContainsRune("-_./:,=", r) }) {
-		if len(piece) >= distinctive && !looksOrdinary(piece) {
+		if len(piece) >= distinctiveLength && !looksOrdinary(piece) {
 			return true
 		}
 	}

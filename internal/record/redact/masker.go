@@ -22,7 +22,7 @@ var encodedCredential = regexp.MustCompile(`eyJ[\w-]{8,}\.[\w-]{8,}\.[\w-]{8,}|`
 type masker struct {
 	found  map[string]level
 	public publicIndex
-	// inData is what to look for in objects and templates, and inOutput in logs and messages.
+	// inData holds the strings to mask in objects and templates, and inOutput those to mask in logs and messages.
 	inData, inOutput *needleSet
 	// maskedData holds the result for each string of an object, since most come up many times.
 	maskedData map[string]string
@@ -64,13 +64,13 @@ func (m *masker) mask(text string, needles *needleSet) string {
 		text = encodedCredential.ReplaceAllString(text, maskedBase64)
 	}
 	found := needles.find(text)
-	if len(needles.byStart) > 0 && strings.ContainsAny(text, escapeMarks) {
+	if len(needles.byStart) > 0 && strings.ContainsAny(text, escapeCharacters) {
 		plain, origins := withoutEscapes(text)
 		for _, match := range needles.find(plain) {
 			found = append(found, span{start: origins[match.start].start, end: origins[match.end-1].end, isBase64: match.isBase64})
 		}
 	}
-	for _, p := range findPlaces(text, fromObject, passwordName) {
+	for _, p := range findCandidates(text, fromObject, passwordName) {
 		if m.holdsPassword(p, text[p.start:p.end]) {
 			found = append(found, span{start: p.start, end: p.end})
 		}
@@ -78,9 +78,9 @@ func (m *masker) mask(text string, needles *needleSet) string {
 	return replaceSpans(text, mergeSpans(text, found))
 }
 
-// holdsPassword reports whether a place must be masked although its value may be no needle: because
-// it is a public word or very short, or because a program made it up or fetched it while it ran.
-func (m *masker) holdsPassword(p place, value string) bool {
+// holdsPassword reports whether a candidate must be masked even if the search for known secrets misses it. That search
+// misses a password that is a public word or very short, and one that a program generated or fetched while it ran.
+func (m *masker) holdsPassword(p candidate, value string) bool {
 	if m.found[value] == password || p.isLogin {
 		return true
 	}

@@ -74,7 +74,7 @@ func containsAny(text string, parts []string) bool {
 	return slices.ContainsFunc(parts, func(part string) bool { return strings.Contains(text, part) })
 }
 
-// classifyName reads a name from its end, since that is where English puts the noun.
+// classifyName returns the class of a name. Its last word counts most, since that is where English puts the noun.
 func classifyName(name string) nameClass {
 	words := wordsOf(name)
 	for len(words) > 1 && encodingWords[words[len(words)-1]] {

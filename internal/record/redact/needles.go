@@ -8,29 +8,29 @@ import (
 )
 
 const (
-	// shortest is the length below which a value matches too much to be masked on its own.
-	shortest = 4
-	// distinctive is the length from which a value is masked inside other words too.
-	distinctive = 8
-	// shortestLine is the length from which a line of a longer value is masked on its own.
+	// minSecretLength is the least length of a value that is masked wherever it appears. A shorter one would match too much.
+	minSecretLength = 4
+	// distinctiveLength is the least length of a value that is also masked inside other words.
+	distinctiveLength = 8
+	// shortestLine is the least length at which one line of a multi-line value is masked by itself.
 	shortestLine = 12
 	// longestOverlap is how far back in a match another match is looked for.
 	// Without a bound, a large value that repeats itself takes minutes.
 	longestOverlap = 1 << 10
 )
 
-// needle is one spelling of a secret value.
+// needle is a string to search for: a secret value, either plain or in one of its encodings.
 type needle struct {
 	text     string
 	isBase64 bool
-	// wholeOnly is set for a number or a word that is no match within a date, a path or a name such as "a-word".
+	// wholeOnly is set for a number or a word that must not match inside a date, a path or a name such as "a-word".
 	wholeOnly bool
 }
 
-// span is a stretch of a text.
+// span is a range of bytes in a text.
 type span struct {
 	start, end int
-	// isBase64 is set if the stretch is part of a run of base64.
+	// isBase64 is set if the range is part of a longer text in base64.
 	isBase64 bool
 }
 
@@ -38,7 +38,7 @@ type span struct {
 type needleSet struct {
 	// byStart holds the needles under their first bytes, sorted.
 	byStart map[string][]needle
-	// firstPairs says which two bytes begin a needle. It spares most positions the lookup in byStart.
+	// firstPairs is true for each pair of bytes that begins a needle. It avoids the lookup in byStart at most positions.
 	firstPairs [1 << 16]bool
 }
 
@@ -46,7 +46,7 @@ func newNeedleSet(needles []needle) *needleSet {
 	set := &needleSet{byStart: map[string][]needle{}}
 	slices.SortFunc(needles, func(a, b needle) int { return strings.Compare(a.text, b.text) })
 	for _, n := range slices.Compact(needles) {
-		start := n.text[:shortest]
+		start := n.text[:minSecretLength]
 		set.byStart[start] = append(set.byStart[start], n)
 		set.firstPairs[pairAt(n.text, 0)] = true
 	}
@@ -58,7 +58,7 @@ func pairAt(text string, i int) int { return int(text[i])<<8 | int(text[i+1]) }
 // find returns the longest match that begins at each position of a text.
 func (s *needleSet) find(text string) []span {
 	var found []span
-	for i := 0; i+shortest <= len(text); i++ {
+	for i := 0; i+minSecretLength <= len(text); i++ {
 		if !s.firstPairs[pairAt(text, i)] {
 			continue
 		}
@@ -72,10 +72,10 @@ func (s *needleSet) find(text string) []span {
 }
 
 func (s *needleSet) longestAt(text string, start int) (needle, bool) {
-	needles := s.byStart[text[start:start+shortest]]
+	needles := s.byStart[text[start:start+minSecretLength]]
 	rest := text[start:]
-	// Only the last needle that sorts up to the rest can be its longest prefix.
-	// If that one is no match, the rest is cut to what the two have in common.
+	// The needles are sorted, so only the last one that is not greater than rest can be the longest prefix of rest. If that
+	// needle does not match, rest is cut to their common prefix, and the search is repeated.
 	for len(needles) > 0 && needles[0].text <= rest {
 		n := needles[sort.Search(len(needles), func(i int) bool { return needles[i].text > rest })-1]
 		if strings.HasPrefix(rest, n.text) && n.standsApart(text, start) {
@@ -93,7 +93,7 @@ func (s *needleSet) longestAt(text string, start int) (needle, bool) {
 // standsApart reports whether the needle at a position is the secret itself, and not by chance a part of something else.
 func (n needle) standsApart(text string, start int) bool {
 	end := start + len(n.text)
-	if len(n.text) >= distinctive && !n.wholeOnly {
+	if len(n.text) >= distinctiveLength && !n.wholeOnly {
 		return true
 	}
 	isOptionValue := strings.HasSuffix(text[:start], " -p") // mysql takes a password without a space
@@ -106,10 +106,10 @@ func (n needle) standsApart(text string, start int) bool {
 	return !n.wholeOnly || !joinedBefore && !joinedAfter
 }
 
-// needlesFor returns the spellings of a secret value, but for those that are too short or public.
+// needlesFor returns the plain, unescaped and base64 forms of a secret value, except those that are too short or public.
 func needlesFor(whole string, l level, public publicIndex) []needle {
 	isMaskable := func(text string) bool {
-		return len(text) >= shortest && !quantity.MatchString(text) && !public.contains(text)
+		return len(text) >= minSecretLength && !quantity.MatchString(text) && !public.contains(text)
 	}
 	value := strings.TrimSpace(whole)
 	if !isMaskable(value) {
@@ -122,7 +122,7 @@ func needlesFor(whole string, l level, public publicIndex) []needle {
 			continue
 		}
 		needles = append(needles, needle{text: text, wholeOnly: wholeOnly})
-		if !strings.ContainsAny(text, escapeMarks+" ") {
+		if !strings.ContainsAny(text, escapeCharacters+" ") {
 			continue
 		}
 		if plain, _ := withoutEscapes(text); isMaskable(plain) {
@@ -135,7 +135,8 @@ func needlesFor(whole string, l level, public publicIndex) []needle {
 	return needles
 }
 
-// withLongLines returns a value and its long lines. A log has a file's lines apart, and YAML has them indented.
+// withLongLines returns a value and each of its long lines. The lines must be found singly, because a log splits a file into
+// lines and YAML indents them.
 func withLongLines(value string) []string {
 	forms := []string{value}
 	for line := range strings.Lines(value) {
@@ -151,7 +152,7 @@ func isBoilerplate(line string) bool {
 	return strings.HasPrefix(line, "-----") || strings.HasPrefix(line, "kind: ") || strings.HasPrefix(line, "apiVersion: ")
 }
 
-// base64Forms returns the pieces of base64 that give a value away.
+// base64Forms returns the base64 strings from which a value, or a part of it, could be decoded.
 func base64Forms(whole string) []string {
 	// Output that is broken into lines of 64 characters or more has a whole piece in each full line.
 	const lineLength, pieceLength = 64, 32
@@ -163,7 +164,7 @@ func base64Forms(whole string) []string {
 		base64.RawURLEncoding.EncodeToString([]byte(value)),
 	}
 	// Inside longer base64, such as that of "user:password", a value may start at any of three offsets.
-	for skip := 0; skip < 3 && len(value) >= distinctive; skip++ {
+	for skip := 0; skip < 3 && len(value) >= distinctiveLength; skip++ {
 		rest := []byte(value[skip:])
 		rest = rest[:len(rest)/3*3]
 		inside := base64.StdEncoding.EncodeToString(rest)
@@ -173,7 +174,7 @@ func base64Forms(whole string) []string {
 		}
 	}
 	if len(encoded) > lineLength {
-		forms = append(forms, encoded[len(encoded)-distinctive:]) // for the last line, which is not full
+		forms = append(forms, encoded[len(encoded)-distinctiveLength:]) // for the last line, which is not full
 	}
 	return forms
 }

@@ -34,7 +34,7 @@ type objectMasker struct {
 	changed bool
 }
 
-// position is a field of an object, with what the masker needs to know about the way to it.
+// position is a field of an object, with its path and what the fields above it imply.
 type position struct {
 	field
 	path string
@@ -96,7 +96,7 @@ func (m *objectMasker) maskMap(fields map[string]any, at position) map[string]an
 			isBase64: at.isBase64 || key == "binaryData" || key == "caBundle",
 		}
 		holdsFingerprints := at.path == "" && key == "data" && isSecretObject(fields)
-		if !holdsFingerprints && (at.freeForm || !isFixedByAPI(key, item)) {
+		if !holdsFingerprints && (at.freeForm || !isDefinedByAPI(key, item)) {
 			item = m.maskValue(item, child)
 		}
 		if at.freeForm && !strings.Contains(key, "/") { // with a prefix, the key is Helm's or a controller's
@@ -115,7 +115,8 @@ func (m *objectMasker) maskList(items []any, at position) []any {
 		itemAt.path += "/" + strconv.Itoa(i)
 		result[i] = m.maskValue(item, itemAt)
 	}
-	// What is left are the passwords that only the item before shows to be one, and that are public words or very short.
+	// This masks the remaining passwords: public words and very short values, which only the preceding flag shows to be
+	// passwords.
 	for _, a := range arguments {
 		text, _ := result[a.index].(string)
 		if start, isAtEnd := strings.CutSuffix(text, a.value); isAtEnd && a.level == password {
@@ -125,7 +126,8 @@ func (m *objectMasker) maskList(items []any, at position) []any {
 	return result
 }
 
-// replace notes that a string is replaced by its masked form, and returns what to write in its place.
+// replace returns the text to write in place of a string: its masked form, with a numbered mask if a different string has
+// already been masked to the same form at this path.
 func (m *objectMasker) replace(original, replacement string, at position) string {
 	if replacement == original {
 		return original
@@ -148,13 +150,14 @@ func (m *objectMasker) replace(original, replacement string, at position) string
 	return strings.NewReplacer(masked, mask, maskedBase64, encodedMask).Replace(replacement)
 }
 
-// isFixedByAPI reports whether a value could be one that the API prescribes for its key. The checks must decode those.
-func isFixedByAPI(key string, value any) bool {
+// isDefinedByAPI reports whether a value could be one that the Kubernetes API prescribes for its key, such as a kind or a
+// policy. Those are not masked, because the checks must decode them.
+func isDefinedByAPI(key string, value any) bool {
 	switch v := value.(type) {
 	case string:
 		return structuralKey.MatchString(key) && singleWord.MatchString(v) || enumKey.MatchString(key) && enumValue.MatchString(v)
 	case []any:
-		return !slices.ContainsFunc(v, func(item any) bool { return !isFixedByAPI(key, item) })
+		return !slices.ContainsFunc(v, func(item any) bool { return !isDefinedByAPI(key, item) })
 	}
 	return false
 }

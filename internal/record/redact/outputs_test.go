@@ -84,7 +84,7 @@ func spellings(password string) (escaped, encoded []string) {
 		encode(password), encode(password + "\n"),
 		base64.RawURLEncoding.EncodeToString([]byte(password)), url.QueryEscape(encode(password)),
 	}
-	if len(password) >= distinctive {
+	if len(password) >= distinctiveLength {
 		encoded = append(encoded, encode("u:"+password), encode("us:"+password), encode("use:"+password))
 	}
 	return escaped, encoded

@@ -28,8 +28,8 @@ var vocabulary = strings.Fields(`
 type publicWords struct {
 	// names are those of objects, kinds and images. No part of one is masked.
 	names wordSet
-	// ordinary are keys, labels, user names and the like. They shield only values that look like words, since a
-	// random password that ends up in a label is still a secret.
+	// ordinary are keys, labels, user names and the like. They keep a value from being masked only if it looks like words,
+	// since a random password that ends up in a label is still a secret.
 	ordinary wordSet
 }
 
@@ -64,7 +64,7 @@ var (
 	templateToken = regexp.MustCompile(`(?:include|template|define) "[^"]*"|"(?:[^"\\]|\\.)*"|[A-Za-z_][\w.]*`)
 )
 
-// addField adds a value that is no secret, if its field names or selects something.
+// addField adds a value that is not secret to the public words, if its field names or selects something.
 func (p *publicWords) addField(f field, value string) {
 	switch {
 	case f.name == "image" && imageReference.MatchString(value):
@@ -121,6 +121,6 @@ func wouldMatchIn(words *suffixarray.Index, value string) bool {
 	return slices.ContainsFunc(words.Lookup([]byte(value), -1), func(start int) bool {
 		before := string(text[max(0, start-1):start])
 		after := string(text[start+len(value) : min(len(text), start+len(value)+1)])
-		return len(value) >= distinctive || !isAlphanumeric(before, 0) && !isAlphanumeric(after, 0)
+		return len(value) >= distinctiveLength || !isAlphanumeric(before, 0) && !isAlphanumeric(after, 0)
 	})
 }

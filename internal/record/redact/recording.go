@@ -90,9 +90,9 @@ func (c *collector) searchFile(text string) {
 		if !strings.Contains(document, "{{") {
 			c.searchYAML(document, fromObject, 0)
 		}
-		document = c.takePrivateKeys(document)
-		for _, p := range findPlaces(document, fromObject, suspectName) {
-			c.takePlace(p, document[p.start:p.end], fromObject, 0)
+		document = c.collectPrivateKeys(document)
+		for _, p := range findCandidates(document, fromObject, suspectName) {
+			c.collectCandidate(p, document[p.start:p.end], fromObject, 0)
 		}
 	}
 }
@@ -161,8 +161,8 @@ func (m *masker) maskLifecycle(r *record.Recording) {
 	}
 }
 
-// maskRules returns a masked copy, since the rules belong to the scenario.
-// What a rule matches is left alone, or the verdict could change.
+// maskRules returns a masked copy, since the rules belong to the scenario. Only their reasons are masked: masking the fields
+// that match findings could change the verdict.
 func (m *masker) maskRules(rules []record.Rule) []record.Rule {
 	rules = slices.Clone(rules)
 	for i := range rules {

@@ -26,7 +26,7 @@ var (
 // levelInSecret says how secret a field within a Secret's value is, beyond what its name would say anywhere.
 func levelInSecret(f field, value string) level {
 	switch {
-	case len(value) >= distinctive && !looksOrdinary(value):
+	case len(value) >= distinctiveLength && !looksOrdinary(value):
 		return secret
 	case f.class == settingName || f.class == referenceName || f.name == "":
 		return notSecret
@@ -36,13 +36,13 @@ func levelInSecret(f field, value string) level {
 	return notSecret
 }
 
-// takeUnusualWords adds the words that do not look ordinary. A key may stand anywhere in a text of unknown form.
-func (c *collector) takeUnusualWords(text string) {
+// collectUnusualWords adds the words that do not look ordinary. A key may stand anywhere in a text of unknown form.
+func (c *collector) collectUnusualWords(text string) {
 	isSeparator := func(r rune) bool {
 		return !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_~+-", r)
 	}
 	for word := range strings.FieldsFuncSeq(text, isSeparator) {
-		if len(word) >= distinctive && c.found[word] < secret && !looksOrdinary(word) {
+		if len(word) >= distinctiveLength && c.found[word] < secret && !looksOrdinary(word) {
 			c.add(word, secret)
 		}
 	}
@@ -66,10 +66,10 @@ func (c *collector) searchLogins(line string, depth int) {
 		user, pass, digest := match[1], match[2], match[3]
 		// A later "@" may be that of another address, or of a query.
 		if first, rest, _ := strings.Cut(pass, "@"); strings.Contains(rest, "/") {
-			c.takeLogin(user, first, fromSecret, depth)
+			c.collectLogin(user, first, fromSecret, depth)
 		}
 		if digest == "" { // with a digest, it is an image and its tag
-			c.takeLogin(user, pass, fromSecret, depth)
+			c.collectLogin(user, pass, fromSecret, depth)
 		}
 	}
 }
@@ -84,12 +84,12 @@ func (c *collector) searchSettings(line string, depth int) {
 			name = "" // the first word is a command or a host
 		}
 		if isSecretName || isOneWord || separator != "" && phrase.MatchString(unquote(value)) {
-			c.takeSetting(name, value, depth)
+			c.collectSetting(name, value, depth)
 		}
 	}
 	for _, match := range inlineSetting.FindAllStringSubmatch(line, -1) {
 		if !isHostAndPort(match[0]) {
-			c.takeSetting(match[1], match[2], depth)
+			c.collectSetting(match[1], match[2], depth)
 		}
 	}
 }
@@ -99,13 +99,13 @@ func isHostAndPort(text string) bool {
 	return shortNumber.MatchString(port) && objectName.MatchString(host)
 }
 
-func (c *collector) takeSetting(name, value string, depth int) {
+func (c *collector) collectSetting(name, value string, depth int) {
 	if _, isEncoded := fromBase64(value); len(value) > longestSetting && !isEncoded {
 		depth = maxDepth + 1
 	}
 	f := namedField(name, fromSecret)
 	value = unquote(value)
-	c.takeField(f, value, depth)
+	c.collectField(f, value, depth)
 	c.add(unescape(value), f.levelOf(value))
 }
 

@@ -1,11 +1,11 @@
 // Package redact keeps passwords, tokens and keys out of recordings, errors and verbose output.
 //
-// It works in two steps. A Secrets collects secret values from Helm values and Kubernetes objects,
-// by the name of their field (names.go), their place in a text (places.go) and their looks (looks.go).
-// Its Mask methods then replace those values wherever they appear, also when escaped or encoded.
+// It works in two steps. A Secrets collects secret values from Helm values and Kubernetes objects. It recognises them by the
+// name of their field (names.go), by the text around them (candidates.go) and by their appearance (looks.go). Its Mask
+// methods then replace those values wherever they appear, also when escaped or encoded.
 //
-// A password can be an ordinary word, such as "postgres", that also names an image or a user. Such a
-// public word (public.go) is masked only where it stands as a password, so that findings do not change.
+// A password can be an ordinary word, such as "postgres", that also names an image or a user. Such a public word (public.go)
+// is masked only where it is used as a password, so that findings do not change.
 package redact
 
 import (
@@ -17,15 +17,15 @@ import (
 // Secrets collects the secret values of one scenario. The zero value is empty, and a nil Secrets
 // learns nothing. It is safe for concurrent use.
 type Secrets struct {
-	// pending is what has been handed over but not searched yet. Searching is put off until something is
-	// masked, because the recorder calls Learn while it holds its own lock. pendingMu guards it.
+	// pending holds the documents that have been added but not searched yet. Searching is put off until something is masked,
+	// because the recorder calls Learn while it holds its own lock. pendingMu guards pending.
 	pendingMu sync.Mutex
 	pending   []document
 
 	// mu guards the fields below.
 	mu        sync.Mutex
 	collector *collector
-	// masker is kept until the collector finds something new. It was built when the collector had that revision.
+	// masker is reused until the collector finds something new. revision is the collector's revision when masker was built.
 	masker   *masker
 	revision int
 }
@@ -46,7 +46,7 @@ func (s *Secrets) LearnValues(values map[string]any) {
 	s.enqueue(document{fields: values, source: fromValues})
 }
 
-// AddPublic adds words that must stay readable even if a password spells them too, such as the path of a chart.
+// AddPublic adds words that must stay readable even if a password is equal to one, such as the path of a chart.
 func (s *Secrets) AddPublic(words ...string) {
 	s.mu.Lock()
 	defer s.mu.Unlock()

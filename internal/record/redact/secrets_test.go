@@ -99,7 +99,7 @@ func TestMaskFindsBase64InLines(t *testing.T) {
 			}
 			knowing(value).Mask(&record.Recording{Containers: []record.Container{{Log: log}}})
 			for i, line := range log {
-				if line.Text != maskedBase64 && len(strings.TrimRight(line.Text, "=")) >= distinctive {
+				if line.Text != maskedBase64 && len(strings.TrimRight(line.Text, "=")) >= distinctiveLength {
 					t.Errorf("%d bytes in lines of %d: line %d is %q", size, width, i+1, line.Text)
 				}
 			}

@@ -94,8 +94,8 @@ var passwordPlaces = []string{
 
 func TestAPasswordInAnObjectIsMaskedEverywhere(t *testing.T) {
 	for _, password := range []string{"Xk29fmQp7", "blue-horse", "sesame", "48213"} {
-		for _, place := range passwordPlaces {
-			r := recordingOf(strings.ReplaceAll(place, "PW", password), "error: "+password+" was refused")
+		for _, candidate := range passwordPlaces {
+			r := recordingOf(strings.ReplaceAll(candidate, "PW", password), "error: "+password+" was refused")
 			new(Secrets).Mask(r)
 			if text := asJSON(r); strings.Contains(text, password) {
 				t.Errorf("%q stays in %s", password, text)
@@ -107,18 +107,18 @@ func TestAPasswordInAnObjectIsMaskedEverywhere(t *testing.T) {
 func TestACommonPasswordIsMaskedOnlyWhereItIsOne(t *testing.T) {
 	const line = `error: role "postgres" of admin cannot reach postgres-0 or x1`
 	for _, password := range []string{"postgres", "admin", "x1"} {
-		for _, place := range passwordPlaces {
-			r := recordingOf(strings.ReplaceAll(place, "PW", password), line, "tried db://app:"+password+"@db")
+		for _, candidate := range passwordPlaces {
+			r := recordingOf(strings.ReplaceAll(candidate, "PW", password), line, "tried db://app:"+password+"@db")
 			new(Secrets).Mask(r)
-			want := strings.ReplaceAll(place, "PW", masked)
+			want := strings.ReplaceAll(candidate, "PW", masked)
 			if got := r.Release.Files["app.yaml"]; got != want {
 				t.Errorf("the file became %q, want %q", got, want)
 			}
 			if got := string(r.Objects[0].State); strings.Count(got, masked) != 1 {
-				t.Errorf("%q with %q became %s", place, password, got)
+				t.Errorf("%q with %q became %s", candidate, password, got)
 			}
 			if log := r.Containers[0].Log; log[0].Text != line || log[1].Text != "tried db://app:[masked]@db" {
-				t.Errorf("%q with %q: the log became %v", place, password, log)
+				t.Errorf("%q with %q: the log became %v", candidate, password, log)
 			}
 		}
 	}
@@ -126,7 +126,7 @@ func TestACommonPasswordIsMaskedOnlyWhereItIsOne(t *testing.T) {
 
 func TestKeysAreKnownByTheirLooks(t *testing.T) {
 	const key = "Xk29fmQp7LzR4tWb"
-	for _, place := range []string{
+	for _, candidate := range []string{
 		"env: [{name: SECRET_KEY_BASE, value: PW}]",
 		"env: [{name: BASIC_AUTH_USER_INFO, value: 'app:PW'}]",
 		"env: [{name: SENTRY, value: 'https://PW@sentry.example.com/1'}]",
@@ -138,7 +138,7 @@ func TestKeysAreKnownByTheirLooks(t *testing.T) {
 		"spec: {extraObjects: [{kind: Secret, stringData: {answer: PW}}]}",
 		inFile("-----BEGIN RSA PRIVATE KEY-----\nPW\n-----END RSA PRIVATE KEY-----"),
 	} {
-		r := recordingOf(strings.ReplaceAll(place, "PW", key))
+		r := recordingOf(strings.ReplaceAll(candidate, "PW", key))
 		new(Secrets).Mask(r)
 		if text := asJSON(r); strings.Contains(text, key) {
 			t.Errorf("the key stays in %s", text)
@@ -320,8 +320,8 @@ func TestWriterMasksWhatIsLearnedLaterAndSplitBetweenWrites(t *testing.T) {
 }
 
 func FuzzMask(f *testing.F) {
-	for _, place := range passwordPlaces {
-		f.Add(place)
+	for _, candidate := range passwordPlaces {
+		f.Add(candidate)
 	}
 	f.Fuzz(func(t *testing.T, text string) {
 		secrets := knowing(text)

@@ -11,7 +11,7 @@ type Writer struct {
 	out io.Writer
 
 	mu sync.Mutex
-	// hidden counts the calls of Hide that are in effect for each set.
+	// hidden counts, for each Secrets, the calls of Hide that are in effect.
 	hidden map[*Secrets]int
 	// partial is the start of a line whose end has not been written yet.
 	partial []byte

@@ -13,7 +13,7 @@ import (
 )
 
 const (
-	// quietPeriod is how long pods must make no new kind of request to count as settled.
+	// quietPeriod is how long the pods must make no new kind of request before their start-up counts as finished.
 	quietPeriod = 2 * time.Second
 	// maxWarmUp bounds the wait for a pod's start, for a controller's first request, and for a Job's end.
 	maxWarmUp = 10 * time.Second
@@ -21,17 +21,17 @@ const (
 	maxActivityWait = 30 * time.Second
 )
 
-// AwaitedActivity describes what to wait for until the pods that may use the API have made their first requests.
-// It returns "" when there is nothing more to wait for. since is when the wait began.
+// AwaitedActivity describes the start-up activity that is still expected of the lifecycle's pods, as in "Job/x to get a
+// pod". It returns "" once the pods that may use the API have made their first requests. since is when the wait began.
 //
-// A pod is Ready long before it has made those requests. An uninstall at that moment would see the pod's denials,
-// and the objects that it creates, only by chance.
+// A pod is Ready long before it has made those requests. An uninstall at that moment would see the pod's denials, and the
+// objects that it creates, only by chance.
 func AwaitedActivity(v *observe.View, since time.Time) string {
 	s := newSnapshot(v)
 	if slices.ContainsFunc(s.activePods, s.awaitsOwnerKind) {
 		return "the API server to admit a new CRD's objects as owners, which it does within 30 s"
 	}
-	// The wait for a new CRD must not use up the time for what follows it.
+	// The time limit does not apply if a pod had to wait for a new CRD, since that wait alone could use it up.
 	if v.Now.Sub(since) > maxActivityWait && !slices.ContainsFunc(v.Requests, kube.OwnerKindUnmapped) {
 		return ""
 	}
@@ -57,7 +57,7 @@ func AwaitedActivity(v *observe.View, since time.Time) string {
 	return ""
 }
 
-// isWarmingUp reports whether a pod changed recently and has yet to start, to make its first request, or to end its Job.
+// isWarmingUp reports whether a pod changed recently and has yet to start, to make its first request, or to finish its Job.
 func (s *snapshot) isWarmingUp(pod *observe.Object, mayUseAPI bool) bool {
 	starting := len(pod.Attempts) == 0 && isPending(pod)
 	silent := mayUseAPI && len(s.requestsByPod[pod.UID]) == 0
@@ -74,7 +74,8 @@ func (s *snapshot) isAboutToGetPod(o *observe.Object) bool {
 	return !hasReplicas || replicas > 0
 }
 
-// awaitsOwnerKind reports whether a pod's last try at some write was refused only because its owner's CRD is new.
+// awaitsOwnerKind reports whether a pod's latest attempt at some write was refused only because the object has an owner
+// reference to a kind whose CRD is too new for the API server's admission to know.
 func (s *snapshot) awaitsOwnerKind(pod *observe.Object) bool {
 	refused := map[string]bool{}
 	for _, r := range s.requestsByPod[pod.UID] {
@@ -88,7 +89,7 @@ func (s *snapshot) awaitsOwnerKind(pod *observe.Object) bool {
 	return len(refused) > 0
 }
 
-// IdleReason says why no more objects are going to be created. It returns "" if some still may be.
+// IdleReason says why the lifecycle's pods are not expected to create any more objects. It returns "" if they still may.
 func IdleReason(v *observe.View, existingCluster bool) string {
 	s := newSnapshot(v)
 	if slices.ContainsFunc(s.activePods, s.hasWorkAhead) {

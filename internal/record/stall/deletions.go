@@ -19,11 +19,12 @@ const StuckAfter = 10 * time.Second
 // maxAwaitedTTL is the longest ttlSecondsAfterFinished of a Job whose removal is waited for.
 const maxAwaitedTTL = 5
 
-// Deletions are the objects that are due to go after an uninstall, and still exist.
+// Deletions are the objects that are terminating or due to be garbage-collected after an uninstall, and still exist.
 type Deletions struct {
 	// Blocked are the objects that the control plane cannot remove by itself, as when they have a third party's finalizer.
 	Blocked []*observe.Object
-	// WaitingForContents are terminating objects, such as a Namespace or a CRD, that go once their contents or dependents have.
+	// WaitingForContents are terminating objects, such as a Namespace or a CRD, that are removed once their contents or
+	// dependents are gone.
 	WaitingForContents []*observe.Object
 	// InProgress are the objects that the control plane will remove, however slow it is.
 	InProgress []*observe.Object
@@ -31,12 +32,13 @@ type Deletions struct {
 	LastProgress time.Time
 }
 
-// All returns all objects that are due to go.
+// All returns the objects of all three lists.
 func (d Deletions) All() []*observe.Object {
 	return slices.Concat(d.Blocked, d.WaitingForContents, d.InProgress)
 }
 
-// PendingDeletions returns the objects that the lifecycle created or changed, and that are due to go.
+// PendingDeletions returns the objects that the lifecycle created or changed, and that are terminating or due to be
+// garbage-collected.
 func PendingDeletions(v *observe.View) Deletions {
 	var deletions Deletions
 	mounted := mountedPVCs(v)
@@ -74,7 +76,8 @@ func (d *Deletions) addUncollected(v *observe.View, o *observe.Object) {
 	}
 }
 
-// lastProgress returns when an object was deleted or removed, or when its grace period ends. It is zero for none of those.
+// lastProgress returns when an object's grace period ends or, without one, when it was deleted or removed. It returns zero
+// for an object that has not been deleted.
 func lastProgress(o *observe.Object) time.Time {
 	if grace := o.Live.GetDeletionGracePeriodSeconds(); grace != nil && o.Survived() {
 		return o.Deleted.At.Add(time.Duration(*grace) * time.Second)
@@ -115,7 +118,7 @@ func awaitsCollection(v *observe.View, o *observe.Object) bool {
 	if len(owners) > 0 && !hasOwnerLeft {
 		return true
 	}
-	// What a controller made for a PVC or a Service goes with it, unless it is a PV that is retained.
+	// An object that a controller created for a PVC or a Service is deleted with that parent, unless it is a retained PV.
 	if o.Link == record.LinkController && !mayExist(o.Parent) {
 		reclaimPolicy := kube.Field(o.Live, "spec", "persistentVolumeReclaimPolicy")
 		return !o.Is(kube.PV) || reclaimPolicy == string(corev1.PersistentVolumeReclaimDelete)

@@ -92,8 +92,9 @@ func (s *snapshot) endlessSidecar(pod *observe.Object) string {
 	return sidecar.Running.Name
 }
 
-// repeatedFailures returns the identical failures with which a container's attempts end, for the container that has
-// the most of them. It leaves out a container that is running again, since that may be about to succeed.
+// repeatedFailures returns the longest series of identical failures among the containers of some pods. Only a series that
+// includes the container's latest attempt counts. A container that is running again is left out, since it may be about to
+// succeed.
 func repeatedFailures(pods []*observe.Object) []observe.Attempt {
 	failuresByContainer := map[string][]observe.Attempt{}
 	running := map[string]bool{}
@@ -115,8 +116,8 @@ func repeatedFailures(pods []*observe.Object) []observe.Attempt {
 	return longest
 }
 
-// extendFailures adds an attempt to a series of identical failures.
-// A success ends the series, and another failure starts a new one.
+// extendFailures adds an attempt to a series of identical failures. A success empties the series, and a different failure
+// starts a new one.
 func extendFailures(series []observe.Attempt, attempt observe.Attempt) []observe.Attempt {
 	switch {
 	case attempt.ExitCode == 0:

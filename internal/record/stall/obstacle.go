@@ -47,7 +47,8 @@ func describeObstacle(obstacle *diagnose.Obstacle) string {
 func (s *snapshot) podObstacle(o *observe.Object) *diagnose.Obstacle {
 	pod := kube.As[corev1.Pod](o.Live)
 	for _, obstacle := range diagnose.PodStatus(&pod.Status, s.Now) {
-		// A PVC that is still being provisioned has its own obstacle, if it has any.
+		// A pod is unschedulable while its PVC is being provisioned. If the provisioning is stuck, the PVC reports the
+		// obstacle.
 		unschedulable := obstacle.Is(diagnose.Unschedulable) && pod.Spec.NodeName == "" && !s.awaitsProvisioning(pod)
 		if unschedulable || obstacle.AboutImage() || obstacle.Is(diagnose.ContainerNotCreated) {
 			return &obstacle

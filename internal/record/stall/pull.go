@@ -15,9 +15,9 @@ import (
 
 // A pull that fails for a temporary reason is given up only when it has exceeded both of these limits.
 const (
-	// maxPullFailures is reached by a kubelet after about 70 s.
+	// maxPullFailures is the number of failed attempts. A kubelet reaches it after about 70 s.
 	maxPullFailures = 4
-	// maxPullOutage matters on a node that retries faster than a kubelet does.
+	// maxPullOutage is the time since the first attempt. It matters on a node that retries faster than a kubelet does.
 	maxPullOutage = 30 * time.Second
 )
 

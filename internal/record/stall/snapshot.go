@@ -18,7 +18,7 @@ type snapshot struct {
 	eventsByUID map[string][]*record.Event
 	// requestsByPod is keyed by the UID of the pod that made a request.
 	requestsByPod map[string][]record.Request
-	// podsByRoot has the lifecycle's pods, deleted ones included, under the workload at the top of their owners.
+	// podsByRoot holds the lifecycle's pods, deleted ones included, by their topmost owner.
 	podsByRoot map[*observe.Object][]*observe.Object
 	// activePods are the lifecycle's pods that run a real program, or have no obstacle to starting one.
 	activePods []*observe.Object
@@ -56,7 +56,7 @@ func newSnapshot(v *observe.View) *snapshot {
 	return s
 }
 
-// activePodsBesides returns the active pods that do not belong to a workload.
+// activePodsBesides returns all active pods except those of the given workload.
 func (s *snapshot) activePodsBesides(workload *observe.Object) []*observe.Object {
 	return slices.DeleteFunc(slices.Clone(s.activePods), func(pod *observe.Object) bool { return s.Root(pod) == workload })
 }

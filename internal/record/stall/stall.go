@@ -28,13 +28,13 @@ const (
 	longWait = time.Minute
 )
 
-// Detector watches one call of an installer, such as an install or an uninstall, for a stall.
+// Detector watches one operation of an installer, such as an install or an uninstall, for a stall.
 type Detector struct {
-	// Party is whose objects the installer waits for.
+	// Party selects the objects that the installer waits for.
 	Party record.Party
 	// Release, if set, narrows the party to the release with this key.
 	Release string
-	// Since is when the call began.
+	// Since is when the operation began.
 	Since time.Time
 	// WaitsForReadiness is set if the installer waits for workloads and PVCs to be ready. It always waits for hooks.
 	WaitsForReadiness bool
@@ -47,7 +47,7 @@ type Detector struct {
 	// ExistingCluster is set on a cluster that the harness did not start.
 	ExistingCluster bool
 
-	// blockedSince maps the UID of each object that has an obstacle to when that was first seen.
+	// blockedSince maps the UID of each object that has an obstacle to the time when the obstacle was first seen.
 	blockedSince map[string]time.Time
 }
 
@@ -114,8 +114,8 @@ func (d *Detector) stallWithoutWorkloads(v *observe.View) *Stall {
 	return &Stall{Object: stuck, Cause: cause}
 }
 
-// deletedByControlPlane reports whether this call created an object, and none of the lifecycle's parties deleted it,
-// yet it is gone. Jobs and hooks do not count, since they are expected to go.
+// deletedByControlPlane reports whether an object that this operation created is gone, although no installer, pod or user of
+// the lifecycle deleted it. Jobs and hooks do not count, since their removal is expected.
 func (d *Detector) deletedByControlPlane(o *observe.Object) bool {
 	createdByCall := o.Party == d.Party && o.Release == d.Release && o.Parent == "" && o.Created.At.After(d.Since)
 	deletedByOutsider := !o.Survived() && o.Deleted.By.Party == "" && o.Deleted.By.User != ""
@@ -224,7 +224,7 @@ func Ended(o *observe.Object) bool {
 	return kube.JobCondition(kube.As[batchv1.Job](o.Live), batchv1.JobComplete, batchv1.JobFailed) != nil
 }
 
-// JobIsOver reports whether there is no point in waiting for a Job: it has ended, is gone, or has an obstacle.
+// JobIsOver reports whether there is no point in waiting for a Job: it has ended, is gone, or cannot start its pod.
 func JobIsOver(v *observe.View, job *observe.Object) bool {
 	if !job.Survived() || Ended(job) {
 		return true

@@ -51,7 +51,8 @@ type Cleanup struct {
 	spared map[string]string
 }
 
-// requestKey tells the request that deletes an object from the one that then removes its finalizers.
+// requestKey identifies a request of the cleanup. The field terminating distinguishes the deletion of an object from the
+// later removal of its finalizers.
 type requestKey struct {
 	uid         string
 	terminating bool
@@ -60,7 +61,7 @@ type requestKey struct {
 // New returns the cleanup for a session that has made no request yet.
 // On an existing cluster it has the session keep a ledger in the run's folder, from which Resume can clean up.
 func New(s *session.Session, runDir string) (*Cleanup, error) {
-	if !guard.IsExisting(s.Cluster) {
+	if !guard.IsUserOwned(s.Cluster) {
 		return newCleanup(s, ""), nil
 	}
 	ledger := filepath.Join(runDir, rand.String(6)+ledgerSuffix)
@@ -71,7 +72,7 @@ func newCleanup(s *session.Session, ledger string) *Cleanup {
 	return &Cleanup{
 		session:     s,
 		ledger:      ledger,
-		existing:    guard.IsExisting(s.Cluster),
+		existing:    guard.IsUserOwned(s.Cluster),
 		nudger:      s.NewCRDNudger(),
 		lastRequest: map[requestKey]time.Time{},
 		spared:      map[string]string{},
@@ -113,12 +114,13 @@ func (c *Cleanup) removeUntilClean(ctx context.Context) error {
 	}
 }
 
-// checkRemaining names what is left once the time is up. On an existing cluster it leaves out what Kubernetes
-// will finish without us: a cloud may take minutes to delete a disk, and a signal leaves no time to wait for a pod.
+// checkRemaining returns an error that names the objects that are left when the time is up. On an existing cluster it leaves
+// out those that Kubernetes will remove without us: a cloud may take minutes to delete a disk, and a signal leaves no time
+// to wait for a pod.
 func (c *Cleanup) checkRemaining(ctx context.Context) error {
 	interrupted := ctx.Err() != nil
 	left := slices.DeleteFunc(c.remaining(c.session.View()), func(o *observe.Object) bool {
-		return c.existing && (goesWithItsPVC(o) || interrupted && c.isLeaving(o))
+		return c.existing && (isDeletedWithItsPVC(o) || interrupted && c.needsOnlyControlPlane(o))
 	})
 	if len(left) > 0 {
 		return fmt.Errorf("could not remove %s", observe.Names(left))
@@ -126,14 +128,14 @@ func (c *Cleanup) checkRemaining(ctx context.Context) error {
 	return nil
 }
 
-// isLeaving reports whether an object has been deleted, and only the control plane still holds it.
-func (c *Cleanup) isLeaving(o *observe.Object) bool {
+// needsOnlyControlPlane reports whether an object has been deleted, and has no finalizers but the control plane's.
+func (c *Cleanup) needsOnlyControlPlane(o *observe.Object) bool {
 	_, deleted := c.deleted.Load(o.UID)
 	held := slices.ContainsFunc(o.Live.GetFinalizers(), func(name string) bool { return !kube.IsControlPlaneFinalizer(name) })
 	return (deleted || o.Terminating()) && !held
 }
 
-// removeNext sends the requests that are due, and reports whether nothing was left to remove.
+// removeNext sends the next delete and finalizer requests. It returns true if no object was left to remove.
 func (c *Cleanup) removeNext(ctx context.Context, view *observe.View) bool {
 	remaining := c.remaining(view)
 	late := view.Now.Sub(c.began) > finalizerGrace
@@ -156,7 +158,8 @@ func (c *Cleanup) removeNext(ctx context.Context, view *observe.View) bool {
 	return len(remaining) == 0
 }
 
-// mayDelete asks the guard, at the last moment, whether others' objects would be deleted along with this one.
+// mayDelete reports whether an object can be deleted without deleting other people's objects along with it. It asks the
+// guard just before the deletion, and stores the reason of a refusal in spared.
 func (c *Cleanup) mayDelete(ctx context.Context, o *observe.Object) bool {
 	reason, err := c.session.Guard.ReasonToSpare(ctx, o.Live)
 	if err != nil {
@@ -208,11 +211,11 @@ func (c *Cleanup) CheckClusterUnchanged() error {
 	return nil
 }
 
-// remaining returns what is still to be removed.
+// remaining returns the objects that are still to be removed.
 //
-// A namespace takes 5 s to go, so it is enough that it is terminating and that no finalizer could hold it back.
-// The next lifecycle waits for the namespaces that it names. It cannot know which ones its pods will create, so a
-// namespace that a pod created must be gone.
+// Removing a namespace takes 5 s, so one counts as removed once it is terminating and no finalizer could block it. The next
+// lifecycle waits for the namespaces whose names it knows. It cannot know which ones its pods will create, so a namespace
+// that a pod created must really be gone.
 func (c *Cleanup) remaining(view *observe.View) []*observe.Object {
 	holdsFinalizers := map[string]bool{}
 	for _, o := range view.Objects {
@@ -239,8 +242,8 @@ const (
 	// stageInterceptors removes the webhooks and APIServices, which could block other requests.
 	stageInterceptors = iota
 	stageOrdinary
-	// stageContainers removes the Namespaces and CRDs.
-	stageContainers
+	// stageNamespacesAndCRDs removes the Namespaces and CRDs, whose deletion also deletes their contents.
+	stageNamespacesAndCRDs
 )
 
 func stageOf(o *observe.Object) int {
@@ -248,27 +251,27 @@ func stageOf(o *observe.Object) int {
 	case o.Group == kube.AdmissionGroup || o.Is(kube.APIService):
 		return stageInterceptors
 	case o.Is(kube.Namespace) || o.Is(kube.CRD):
-		return stageContainers
+		return stageNamespacesAndCRDs
 	}
 	return stageOrdinary
 }
 
-// nextToRemove returns the objects up to the first stage that has one yet to be deleted. Once the cleanup is
-// late, an object that cannot be deleted no longer holds up the later stages.
+// nextToRemove returns the objects of the earliest stage that still has an undeleted object, and those of the stages before
+// it. If late is set it returns those of all stages, so that an object that cannot be deleted does not hold up the rest.
 func nextToRemove(remaining []*observe.Object, late bool) []*observe.Object {
-	current := stageContainers
+	current := stageNamespacesAndCRDs
 	for _, o := range remaining {
-		if !o.Terminating() && !goesWithItsPVC(o) && !late {
+		if !o.Terminating() && !isDeletedWithItsPVC(o) && !late {
 			current = min(current, stageOf(o))
 		}
 	}
-	notYet := func(o *observe.Object) bool { return stageOf(o) > current || goesWithItsPVC(o) }
+	notYet := func(o *observe.Object) bool { return stageOf(o) > current || isDeletedWithItsPVC(o) }
 	return slices.DeleteFunc(slices.Clone(remaining), notYet)
 }
 
-// goesWithItsPVC reports whether an object is a PV that its provisioner deletes once the PVC is gone.
+// isDeletedWithItsPVC reports whether an object is a PV that its provisioner deletes once the PVC is gone.
 // Deleting the PV first would leave its storage behind.
-func goesWithItsPVC(o *observe.Object) bool {
+func isDeletedWithItsPVC(o *observe.Object) bool {
 	if !o.Is(kube.PV) || o.Link != record.LinkController {
 		return false
 	}

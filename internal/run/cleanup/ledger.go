@@ -21,12 +21,14 @@ import (
 // removed when the lifecycle has been cleaned up.
 const ledgerSuffix = ".ledger"
 
-// PrepareDir makes a run's folder fit to clean up an existing cluster from. It does nothing for another cluster.
+// PrepareDir stores in a run's folder what "lifecycle clean" needs to reconnect to an existing cluster. It does nothing for
+// a disposable cluster.
 func PrepareDir(c cluster.Cluster, dir *rundir.Dir, options cluster.Options) error {
-	if !guard.IsExisting(c) {
+	if !guard.IsUserOwned(c) {
 		return nil
 	}
-	// A kept folder is left to "lifecycle clean". No later run may act on the user's cluster unasked.
+	// Keep stops later runs from cleaning up after this one, since they must not act on the user's cluster unasked. That is
+	// left to "lifecycle clean".
 	return errors.Join(existing.SaveBookmark(dir.Path, options), dir.Keep())
 }
 
@@ -44,7 +46,8 @@ func ledgersIn(dir string) []string {
 	return files
 }
 
-// Resume cleans up an existing cluster after the run that had a folder, and lists on out what it removed and spared.
+// Resume cleans up an existing cluster from the ledgers in an earlier run's folder. It prints to out which objects it
+// removed, and which it left on purpose.
 func Resume(ctx context.Context, dir string, out io.Writer) error {
 	if !IsPending(dir) {
 		return nil
@@ -97,7 +100,7 @@ func (c *Cleanup) runAndList(ctx context.Context, contextName string, out io.Wri
 		_, _ = fmt.Fprintf(out, "Left %s on context %q, since %s\n", o, contextName, reason)
 	}
 	for _, o := range found {
-		if o.Parent != "" || c.spared[o.UID] != "" { // what came of another object is not worth a line
+		if o.Parent != "" || c.spared[o.UID] != "" { // an object that came from another one is not listed
 			continue
 		}
 		name := o.String()

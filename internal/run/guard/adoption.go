@@ -22,15 +22,15 @@ var (
 	endpoints             = schema.GroupKind{Kind: "Endpoints"}
 )
 
-// adoption describes objects that Kubernetes would hand to a new object, if they existed.
-// Namespaced ones are looked for in the new object's namespace.
+// adoption describes the existing objects of one kind that a new object would take over, by owning, mounting or binding
+// them. Namespaced ones are looked for in the new object's namespace.
 type adoption struct {
 	kind    schema.GroupKind
 	matches func(*unstructured.Unstructured) bool
 }
 
-// adoptionsBy returns all that an object could take over once it is created.
-// DefaultClass is the StorageClass of a PVC that names none.
+// adoptionsBy describes all existing objects that an object could take over once it is created. defaultClass is the
+// StorageClass of a PVC that names none.
 func adoptionsBy(object *unstructured.Unstructured, defaultClass string) []adoption {
 	name := regexp.QuoteMeta(object.GetName())
 	switch kube.ObjectKind(object) {
@@ -38,7 +38,7 @@ func adoptionsBy(object *unstructured.Unstructured, defaultClass string) []adopt
 		return adoptionsByStatefulSet(kube.As[appsv1.StatefulSet](object), defaultClass)
 	case deployment:
 		return []adoption{{replicaSet, orphansSelectedBy(kube.As[appsv1.Deployment](object).Spec.Selector)}}
-	case replicaSet, kube.DaemonSet, kube.Job: // the selector has the same place in all three
+	case replicaSet, kube.DaemonSet, kube.Job: // all three kinds have their selector in spec.selector
 		return []adoption{{kube.Pod, orphansSelectedBy(kube.As[appsv1.ReplicaSet](object).Spec.Selector)}}
 	case replicationController:
 		spec := kube.As[corev1.ReplicationController](object).Spec
@@ -48,7 +48,7 @@ func adoptionsBy(object *unstructured.Unstructured, defaultClass string) []adopt
 		return []adoption{{kube.Pod, orphansSelectedBy(&metav1.LabelSelector{MatchLabels: spec.Selector})}}
 	case kube.Pod:
 		return ephemeralPVCs(name, &kube.As[corev1.Pod](object).Spec)
-	case kube.Service: // the Endpoints of its name are deleted with it
+	case kube.Service: // deleting a Service also deletes the Endpoints of the same name
 		return []adoption{{endpoints, nameMatches(name)}}
 	case kube.PVC:
 		return []adoption{{kube.PV, bindableBy(kube.As[corev1.PersistentVolumeClaim](object), name, defaultClass)}}
@@ -56,7 +56,8 @@ func adoptionsBy(object *unstructured.Unstructured, defaultClass string) []adopt
 	return nil
 }
 
-// adoptionsByStatefulSet covers every ordinal, since the StatefulSet may be scaled and its PVCs cleaned up by name.
+// adoptionsByStatefulSet describes the pods, PVCs and PVs that a StatefulSet could take over. It covers every ordinal, since
+// the StatefulSet may be scaled and its PVCs cleaned up by name.
 func adoptionsByStatefulSet(set *appsv1.StatefulSet, defaultClass string) []adoption {
 	podName := regexp.QuoteMeta(set.Name) + `-\d+`
 	all := append(ephemeralPVCs(podName, &set.Spec.Template.Spec), adoption{kube.Pod, nameMatches(podName)})
@@ -68,8 +69,8 @@ func adoptionsByStatefulSet(set *appsv1.StatefulSet, defaultClass string) []adop
 	return all
 }
 
-// ephemeralPVCs covers the PVCs of generic ephemeral volumes, which are named after the pod and the volume.
-// PodName is a regular expression.
+// ephemeralPVCs describes the PVCs of a pod's generic ephemeral volumes, which are named after the pod and the volume.
+// podName is a regular expression.
 func ephemeralPVCs(podName string, spec *corev1.PodSpec) []adoption {
 	var all []adoption
 	for _, v := range spec.Volumes {
@@ -87,7 +88,7 @@ func nameMatches(expression string) func(*unstructured.Unstructured) bool {
 	return func(u *unstructured.Unstructured) bool { return pattern.MatchString(u.GetName()) }
 }
 
-// orphansSelectedBy matches what a controller with that selector becomes the owner of.
+// orphansSelectedBy matches the objects that have no controller, and that a workload with the selector would adopt.
 func orphansSelectedBy(labelSelector *metav1.LabelSelector) func(*unstructured.Unstructured) bool {
 	selector, err := metav1.LabelSelectorAsSelector(labelSelector)
 	return func(u *unstructured.Unstructured) bool {
@@ -99,7 +100,7 @@ func orphansSelectedBy(labelSelector *metav1.LabelSelector) func(*unstructured.U
 	}
 }
 
-// bindableBy matches the PVs that a new PVC could be bound to. PVCName is a regular expression.
+// bindableBy matches the PVs that a new PVC could be bound to. pvcName is a regular expression.
 func bindableBy(pvc *corev1.PersistentVolumeClaim, pvcName, defaultClass string) func(*unstructured.Unstructured) bool {
 	names := wholeName(pvcName)
 	if pvc.Spec.StorageClassName == nil {
@@ -117,7 +118,7 @@ func bindableBy(pvc *corev1.PersistentVolumeClaim, pvcName, defaultClass string)
 		if isSpareDisk(pv) || !volume.CheckAccessModes(pvc, pv) {
 			return false
 		}
-		pv.Status.Phase = corev1.VolumeAvailable // a PV without a PVC soon will be
+		pv.Status.Phase = corev1.VolumeAvailable // a PV without a claimRef is about to become Available
 		found, _ := volume.FindMatchingVolume(pvc, []*corev1.PersistentVolume{pv}, nil, nil, false, true)
 		return found != nil
 	}
@@ -130,8 +131,8 @@ func isSpareDisk(pv *corev1.PersistentVolume) bool {
 	return provisioned && pv.Spec.PersistentVolumeReclaimPolicy == corev1.PersistentVolumeReclaimDelete
 }
 
-// isMarkedFor reports whether an object's annotations tell Helm or Argo CD that it belongs to a release.
-func isMarkedFor(u *unstructured.Unstructured, r Release) bool {
+// hasOwnershipAnnotations reports whether an object's annotations tell Helm or Argo CD that it belongs to a release.
+func hasOwnershipAnnotations(u *unstructured.Unstructured, r Release) bool {
 	annotations := u.GetAnnotations()
 	if annotations["meta.helm.sh/release-name"] == r.Name && annotations["meta.helm.sh/release-namespace"] == r.Namespace {
 		return true

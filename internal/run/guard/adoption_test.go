@@ -79,3 +79,17 @@ func TestAdoptions(t *testing.T) {
 		}
 	}
 }
+
+func TestDefaultClassAnnotations(t *testing.T) {
+	for annotation, want := range map[string]string{
+		`storageclass.kubernetes.io/is-default-class: "true"`:       "standard",
+		`storageclass.beta.kubernetes.io/is-default-class: "true"`:  "standard",
+		`storageclass.beta.kubernetes.io/is-default-class: "false"`: "",
+	} {
+		class := parse(t, `{apiVersion: storage.k8s.io/v1, kind: StorageClass,
+			metadata: {name: standard, annotations: {`+annotation+`}}}`)
+		if got := defaultClassAmong([]unstructured.Unstructured{*class}); got != want {
+			t.Errorf("%s: the default class is %q, want %q", annotation, got, want)
+		}
+	}
+}

@@ -1,5 +1,6 @@
-// Package guard is the one place that decides what a run may do to an existing cluster. The rule is that the
-// run changes and deletes only what it created. On a disposable cluster, everything is allowed.
+// Package guard alone decides what may be done to an existing cluster, that is, to a cluster that the user supplied. The
+// rule is that a lifecycle (one install and uninstall of a scenario) changes and deletes only the objects that it created.
+// On a disposable cluster, which this program started, everything is allowed.
 package guard
 
 import (
@@ -17,10 +18,11 @@ import (
 type Need int
 
 const (
-	// DisposableCluster is needed by an action that could affect what is not the run's, or that would leave harm
-	// behind if the run were killed. It is the zero value, so an action that states no need is refused.
+	// DisposableCluster is needed by an action that could affect objects which the lifecycle did not create, or that would
+	// leave harm behind if the process were killed. It is the zero value, so an action that states no need is refused on the
+	// user's cluster.
 	DisposableCluster Need = iota
-	// AnyCluster is enough for an action that only reads, or only creates objects in the run's own namespaces.
+	// AnyCluster is enough for an action that only reads, or only creates objects in the lifecycle's own namespaces.
 	AnyCluster
 )
 
@@ -29,12 +31,13 @@ func Allows(capabilities record.Capabilities, need Need) bool {
 	return capabilities.Disposable || need == AnyCluster
 }
 
-// IsExisting reports whether a cluster is the user's own, and so outlives the run.
-func IsExisting(c cluster.Cluster) bool {
+// IsUserOwned reports whether the user supplied the cluster ("--cluster existing"), so that it outlives this process and
+// must not be damaged.
+func IsUserOwned(c cluster.Cluster) bool {
 	return !Allows(c.Info().Capabilities, DisposableCluster)
 }
 
-// Guard applies the rule to one lifecycle.
+// Guard keeps one lifecycle from changing or deleting objects that it did not create.
 type Guard struct {
 	Cluster  cluster.Cluster
 	Observer *observe.Observer
@@ -46,8 +49,8 @@ type Guard struct {
 	RecordGap func(record.Gap)
 }
 
-// Permit reports whether an action may go ahead. If it may not, Permit records the given gaps, which say what
-// the run therefore does not check.
+// Permit reports whether the cluster meets an action's need. If it does not, Permit records the given gaps, which say what
+// is left unchecked without the action.
 func (g *Guard) Permit(need Need, ifRefused ...record.Gap) bool {
 	if Allows(g.Cluster.Info().Capabilities, need) {
 		return true
@@ -60,16 +63,16 @@ func (g *Guard) Permit(need Need, ifRefused ...record.Gap) bool {
 
 // CheckChange returns an error if the harness may not change an object.
 func (g *Guard) CheckChange(o *observe.Object) error {
-	if IsExisting(g.Cluster) && !o.FromLifecycle() {
+	if IsUserOwned(g.Cluster) && !o.FromLifecycle() {
 		return fmt.Errorf("%s was not created by this run, so it is left alone", o)
 	}
 	return nil
 }
 
-// isOurs reports whether the lifecycle created the object with a UID. The recorder lags behind the cluster, so
-// isOurs lets it catch up before it answers no.
-func (g *Guard) isOurs(ctx context.Context, uid string) (bool, error) {
-	if o := g.Session.View().ByUID(uid); o != nil && (o.FromLifecycle() || o.Baseline) {
+// createdByLifecycle reports whether the lifecycle created the object with a UID. The session's watches lag behind the
+// cluster, so it waits for them to catch up before it answers no.
+func (g *Guard) createdByLifecycle(ctx context.Context, uid string) (bool, error) {
+	if o := g.Session.View().ByUID(uid); o != nil && (o.FromLifecycle() || o.Preexisting) {
 		return o.FromLifecycle(), nil
 	}
 	if err := g.Session.Sync(ctx); err != nil {

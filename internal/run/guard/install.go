@@ -28,7 +28,7 @@ type Release struct {
 	Objects []*unstructured.Unstructured
 }
 
-// ConflictError says that a release would take over something that the run did not create.
+// ConflictError says that a release would take over an object or a release that the lifecycle did not create.
 type ConflictError struct {
 	// What names that object or release, and Why, if set, says how it would be taken over.
 	What, Why string
@@ -42,9 +42,10 @@ func (e ConflictError) Error() string {
 	return message
 }
 
-// CheckInstall returns a ConflictError if a release could overwrite, adopt or delete what the run did not create.
+// CheckInstall returns a ConflictError if a release could overwrite, adopt or delete an object that the lifecycle did not
+// create. On a disposable cluster it checks nothing.
 func (g *Guard) CheckInstall(ctx context.Context, r Release) error {
-	if !IsExisting(g.Cluster) {
+	if !IsUserOwned(g.Cluster) {
 		return nil
 	}
 	if err := g.Session.Sync(ctx); err != nil {
@@ -65,17 +66,18 @@ func (g *Guard) CheckInstall(ctx context.Context, r Release) error {
 		} else {
 			object.SetNamespace("")
 		}
-		if _, err := g.checkName(ctx, resource.GVR(), object.GetNamespace(), object.GetName()); err != nil {
+		if _, err := g.getOwnObject(ctx, resource.GVR(), object.GetNamespace(), object.GetName()); err != nil {
 			return err
 		}
 		if err := g.checkAdoptions(ctx, object, lists); err != nil {
 			return err
 		}
 	}
-	return g.checkMarks(r)
+	return g.checkOwnershipAnnotations(r)
 }
 
-// checkHelmRecords refuses a release that Helm already knows under that name.
+// checkHelmRecords returns a ConflictError if Helm already stores a release of the same name, unless this lifecycle
+// installed that release, as it has before an upgrade or a reinstall.
 func (g *Guard) checkHelmRecords(ctx context.Context, r Release) error {
 	if r.StorageNamespace == "" {
 		return nil
@@ -86,15 +88,16 @@ func (g *Guard) checkHelmRecords(ctx context.Context, r Release) error {
 		return fmt.Errorf("cannot tell whether %s is already there: %w", what, err)
 	}
 	for _, stored := range records {
-		if err := g.checkOurs(ctx, &stored, ConflictError{What: what}); err != nil {
+		if err := g.checkCreatedByLifecycle(ctx, &stored, ConflictError{What: what}); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// checkName refuses a name that someone else's object has. It returns the run's own object of that name, or nil.
-func (g *Guard) checkName(
+// getOwnObject fetches the object with a name, and returns nil if there is none. It returns a ConflictError if the object
+// exists and the lifecycle did not create it.
+func (g *Guard) getOwnObject(
 	ctx context.Context, resource schema.GroupVersionResource, namespace, name string,
 ) (*unstructured.Unstructured, error) {
 	if name == "" {
@@ -107,12 +110,12 @@ func (g *Guard) checkName(
 	if err != nil {
 		return nil, fmt.Errorf("cannot tell whether %s/%s is already there: %w", resource.GroupResource(), name, err)
 	}
-	return found, g.checkOurs(ctx, found, ConflictError{What: kube.RefOf(found).String()})
+	return found, g.checkCreatedByLifecycle(ctx, found, ConflictError{What: kube.RefOf(found).String()})
 }
 
-// checkOurs returns the conflict unless the lifecycle created the object.
-func (g *Guard) checkOurs(ctx context.Context, found *unstructured.Unstructured, conflict ConflictError) error {
-	ours, err := g.isOurs(ctx, string(found.GetUID()))
+// checkCreatedByLifecycle returns the given conflict as an error, unless the lifecycle created the object.
+func (g *Guard) checkCreatedByLifecycle(ctx context.Context, found *unstructured.Unstructured, conflict ConflictError) error {
+	ours, err := g.createdByLifecycle(ctx, string(found.GetUID()))
 	if ours || err != nil {
 		return err
 	}
@@ -124,10 +127,12 @@ type listKey struct {
 	namespace string
 }
 
-// listCache keeps one check from listing a kind once for each of a release's objects.
+// listCache holds the results of list requests during one check. Many of a release's objects need the same list, which is
+// then requested only once.
 type listCache map[listKey][]unstructured.Unstructured
 
-// checkAdoptions refuses an object that Kubernetes would hand someone else's objects to.
+// checkAdoptions returns a ConflictError if creating an object could make it take over an existing one that the lifecycle
+// did not create. For example, a Deployment adopts ownerless ReplicaSets, and a PVC binds a free PV.
 func (g *Guard) checkAdoptions(ctx context.Context, object *unstructured.Unstructured, lists listCache) error {
 	if len(adoptionsBy(object, "")) == 0 {
 		return nil // most kinds adopt nothing, and cost no request
@@ -146,7 +151,7 @@ func (g *Guard) checkAdoptions(ctx context.Context, object *unstructured.Unstruc
 				continue
 			}
 			conflict := ConflictError{What: kube.RefOf(&found).String(), Why: kube.RefOf(object).String() + " could adopt it"}
-			if err := g.checkOurs(ctx, &found, conflict); err != nil {
+			if err := g.checkCreatedByLifecycle(ctx, &found, conflict); err != nil {
 				return err
 			}
 		}
@@ -154,17 +159,19 @@ func (g *Guard) checkAdoptions(ctx context.Context, object *unstructured.Unstruc
 	return nil
 }
 
-// checkMarks refuses a release that an object is marked for. Helm adopts such an object, and Argo CD prunes it.
-func (g *Guard) checkMarks(r Release) error {
+// checkOwnershipAnnotations returns a ConflictError if the annotations of an object that the lifecycle did not create say
+// that it belongs to the release. Helm would adopt such an object, and Argo CD would prune it.
+func (g *Guard) checkOwnershipAnnotations(r Release) error {
 	for _, o := range g.Session.View().Objects {
-		if !o.FromLifecycle() && o.Survived() && !o.Terminating() && r.Name != "" && isMarkedFor(o.Live, r) {
+		if !o.FromLifecycle() && o.Survived() && !o.Terminating() && r.Name != "" && hasOwnershipAnnotations(o.Live, r) {
 			return ConflictError{What: o.String(), Why: "its annotations say that it belongs to the release " + r.Name}
 		}
 	}
 	return nil
 }
 
-// list asks the API server, because the recorder is silent about a kind that it has no permission to watch.
+// list returns the objects of a kind that have the given labels. It asks the API server and not the session, whose view
+// simply lacks the objects of a kind that the credentials may not watch.
 func (g *Guard) list(
 	ctx context.Context, kind schema.GroupKind, namespace string, with labels.Set,
 ) ([]unstructured.Unstructured, error) {
@@ -190,7 +197,7 @@ func (g *Guard) cachedList(ctx context.Context, lists listCache, key listKey) ([
 		return items, nil
 	}
 	items, err := g.list(ctx, key.kind, key.namespace, nil)
-	// Someone who was given only a namespace cannot list these, and must still be able to run.
+	// A user with access to only one namespace cannot list PVs or StorageClasses, and must still be able to test a chart.
 	optional := key.kind == kube.PV || key.kind == kube.StorageClass
 	if err != nil && (!optional || !apierrors.IsForbidden(err)) {
 		return nil, err
@@ -199,10 +206,13 @@ func (g *Guard) cachedList(ctx context.Context, lists listCache, key listKey) ([
 	return items, nil
 }
 
-// defaultClassAmong returns the name of the default StorageClass, or "". Of several, Kubernetes takes the newest.
+// defaultClassAmong returns the name of the default StorageClass, or "". Like Kubernetes, it accepts the beta annotation
+// too, and takes the newest of several defaults.
 func defaultClassAmong(classes []unstructured.Unstructured) string {
 	defaults := slices.DeleteFunc(slices.Clone(classes), func(class unstructured.Unstructured) bool {
-		return class.GetAnnotations()["storageclass.kubernetes.io/is-default-class"] != "true"
+		annotations := class.GetAnnotations()
+		return annotations["storageclass.kubernetes.io/is-default-class"] != "true" &&
+			annotations["storageclass.beta.kubernetes.io/is-default-class"] != "true"
 	})
 	if len(defaults) == 0 {
 		return ""

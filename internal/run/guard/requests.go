@@ -11,11 +11,11 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Intercept refuses an installer's request if that would harm what the run did not create. It catches what
-// CheckInstall cannot foresee: an object that someone makes meanwhile, or a name that a post-renderer changes.
-// A refusal is not the chart's fault, so it makes the run inconclusive.
+// Intercept refuses an installer's request if it would harm an object that the lifecycle did not create. It catches what
+// CheckInstall cannot foresee: an object that someone creates meanwhile, or a name that a post-renderer changes. A refusal
+// is not the chart's fault, so it makes the result inconclusive.
 func (g *Guard) Intercept(ctx context.Context, call proxy.Call) error {
-	if !IsExisting(g.Cluster) || !call.IsWrite() {
+	if !IsUserOwned(g.Cluster) || !call.IsWrite() {
 		return nil
 	}
 	err := g.checkWrite(ctx, call)
@@ -40,9 +40,9 @@ func (g *Guard) checkWrite(ctx context.Context, call proxy.Call) error {
 	resource := schema.GroupVersionResource{Group: call.APIGroup, Version: call.APIVersion, Resource: call.Resource}
 	namespace := call.Namespace
 	if call.APIGroup == "" && call.Resource == "namespaces" {
-		namespace = "" // a request for a Namespace counts as being in it
+		namespace = "" // the call gives a Namespace's own name as its namespace
 	}
-	target, err := g.checkName(ctx, resource, namespace, call.Name)
+	target, err := g.getOwnObject(ctx, resource, namespace, call.Name)
 	if err != nil || target == nil || call.Verb != "delete" {
 		return err
 	}

@@ -14,22 +14,22 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// ReasonToSpare says why one of the run's own objects must not be deleted, or returns "". Deleting a CRD or a
-// Namespace deletes all that is in it, and that may include what others have made since the run created it.
+// ReasonToSpare says why an object that the lifecycle created must not be deleted, or returns "". Deleting a CRD deletes its
+// custom resources, and deleting a Namespace its contents. Those may include objects that others have created since.
 //
-// Without an audit log, an object that a pod created with no owner looks like someone else's. So all in a
-// namespace with a random name counts as the run's: nobody else is expected to use such a namespace.
+// Without an audit log, an ownerless object that one of the lifecycle's pods created looks like someone else's. So every
+// object in a namespace with a random name counts as the lifecycle's: nobody else is expected to use such a namespace.
 func (g *Guard) ReasonToSpare(ctx context.Context, object *unstructured.Unstructured) (string, error) {
-	if !IsExisting(g.Cluster) {
+	if !IsUserOwned(g.Cluster) {
 		return "", nil
 	}
 	var others []*observe.Object
 	var err error
 	switch kube.ObjectKind(object) {
 	case kube.CRD:
-		others, err = g.othersOfCRD(ctx, object)
+		others, err = g.foreignCustomResources(ctx, object)
 	case kube.Namespace:
-		others, err = g.othersInNamespace(ctx, object.GetName())
+		others, err = g.foreignObjectsIn(ctx, object.GetName())
 	}
 	switch {
 	case apierrors.IsForbidden(err):
@@ -40,14 +40,14 @@ func (g *Guard) ReasonToSpare(ctx context.Context, object *unstructured.Unstruct
 	return "others have come to use it: " + observe.Names(others), nil
 }
 
-func (g *Guard) isRandom(namespace string) bool {
+func (g *Guard) hasRandomName(namespace string) bool {
 	return slices.Contains(g.Session.Scope().Random, namespace)
 }
 
-// othersOfCRD returns the custom resources of a CRD that the run did not create, in all namespaces.
-func (g *Guard) othersOfCRD(ctx context.Context, crd *unstructured.Unstructured) ([]*observe.Object, error) {
+// foreignCustomResources returns the custom resources of a CRD that the lifecycle did not create, in all namespaces.
+func (g *Guard) foreignCustomResources(ctx context.Context, crd *unstructured.Unstructured) ([]*observe.Object, error) {
 	kind := schema.GroupKind{Group: kube.Field(crd, "spec", "group"), Kind: kube.Field(crd, "spec", "names", "kind")}
-	if g.Observer.Resource(kind) == nil { // the CRD may be newer than what the recorder has seen
+	if g.Observer.Resource(kind) == nil { // the watch of CRDs may not have shown this one yet
 		if err := g.Session.Sync(ctx); err != nil {
 			return nil, err
 		}
@@ -58,10 +58,10 @@ func (g *Guard) othersOfCRD(ctx context.Context, crd *unstructured.Unstructured)
 	}
 	var others []*observe.Object
 	for _, item := range items {
-		if g.isRandom(item.GetNamespace()) || item.GetDeletionTimestamp() != nil {
+		if g.hasRandomName(item.GetNamespace()) || item.GetDeletionTimestamp() != nil {
 			continue
 		}
-		ours, err := g.isOurs(ctx, string(item.GetUID()))
+		ours, err := g.createdByLifecycle(ctx, string(item.GetUID()))
 		if err != nil {
 			return nil, err
 		}
@@ -72,9 +72,9 @@ func (g *Guard) othersOfCRD(ctx context.Context, crd *unstructured.Unstructured)
 	return others, nil
 }
 
-// othersInNamespace returns the objects in a namespace that the run did not create, and that would be missed.
-func (g *Guard) othersInNamespace(ctx context.Context, namespace string) ([]*observe.Object, error) {
-	if g.isRandom(namespace) {
+// foreignObjectsIn returns the objects in a namespace that the lifecycle did not create, and whose deletion would be a loss.
+func (g *Guard) foreignObjectsIn(ctx context.Context, namespace string) ([]*observe.Object, error) {
+	if g.hasRandomName(namespace) {
 		return nil, nil
 	}
 	if err := g.Session.Sync(ctx); err != nil {
@@ -86,7 +86,7 @@ func (g *Guard) othersInNamespace(ctx context.Context, namespace string) ([]*obs
 		if o.Namespace != namespace || o.FromLifecycle() || !o.Survived() || o.Terminating() {
 			continue
 		}
-		// What has an owner is made again by that owner, and a Lease holds no data.
+		// An object with an owner is created again by that owner, and a Lease holds no data.
 		if len(o.Owners()) == 0 && !o.Is(kube.Lease) && !isInEveryNamespace(view, o.Ref) {
 			others = append(others, o)
 		}
@@ -107,6 +107,6 @@ func isInEveryNamespace(view *observe.View, ref record.Ref) bool {
 		}
 		seen++
 	}
-	const builtInNamespaces = 4 // with no more than these, the recorder sees only part of the cluster
+	const builtInNamespaces = 4 // a view with no more Namespaces than that shows only part of the cluster
 	return seen > builtInNamespaces
 }

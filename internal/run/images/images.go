@@ -27,13 +27,13 @@ type Replacer struct {
 	rules []rule
 	// onNode holds the canonical names of the images that need no pull.
 	onNode map[string]bool
-	// realImages maps each image that exists only because a chart's version was raised to the real one.
+	// realImages maps each image name that results from a made-up chart version to the image that really exists.
 	realImages map[string]string
 	pullNever  bool
 	usage      *Usage
 }
 
-// rule is one entry of "images". Its key may contain "*".
+// rule is one entry of the scenario's "images". Its key may contain "*".
 type rule struct{ key, replacement string }
 
 // NewReplacer returns a replacer for a scenario's "images". It notes in usage which keys match.
@@ -57,8 +57,8 @@ func (r *Replacer) AddLoaded(names ...string) {
 	}
 }
 
-// KeepTags keeps the installed images through an upgrade to a made-up chart version, where their tags follow that version.
-// RaisedVersions maps each real version to the made-up one.
+// KeepTags prepares for an upgrade to a made-up chart version. An image whose tag follows the chart's version would not
+// exist, so it is replaced by the installed image. raisedVersions maps each real version to the made-up one.
 func (r *Replacer) KeepTags(installed *manifest.Set, raisedVersions map[string]string) {
 	var real []string
 	for _, doc := range installed.Docs {
@@ -80,7 +80,7 @@ func (r *Replacer) KeepTags(installed *manifest.Set, raisedVersions map[string]s
 
 // Intercept replaces the images in the object that an installer sends.
 func (r *Replacer) Intercept(_ context.Context, call proxy.Call) error {
-	// In these, a key named "image" is data or schema.
+	// In objects of these resources, a key named "image" is data or part of a schema.
 	exempt := []string{"secrets", "configmaps", "customresourcedefinitions"}
 	if call.Object != nil && !slices.Contains(exempt, call.Resource) {
 		r.replaceIn(call.Object.Object)
@@ -117,7 +117,8 @@ func (r *Replacer) replaceInList(items []any, areContainers bool) {
 	}
 }
 
-// substitute returns an image's replacement. An image without one that pins a loaded image by digest loses the digest.
+// substitute returns the replacement that a rule gives for an image. If no rule matches, it returns the image itself,
+// without its digest if the node has the image only under its tag.
 func (r *Replacer) substitute(image string) string {
 	names := spellings(image)
 	for _, rule := range r.rules {
@@ -150,14 +151,14 @@ func spellings(image string) []string {
 func (r *Replacer) setPullPolicy(container map[string]any) {
 	const key = "imagePullPolicy"
 	image, hasImage := container["image"].(string)
-	changesPolicies := r.pullNever || len(r.onNode) > 1 // one is the toolbox
+	changesPolicies := r.pullNever || len(r.onNode) > 1 // onNode always holds the toolbox image
 	switch {
 	case hasImage && r.onNode[cluster.CanonicalImage(image)]:
 		container[key] = string(corev1.PullIfNotPresent)
 	case hasImage && r.pullNever:
 		container[key] = string(corev1.PullNever)
 	case !hasImage && changesPolicies:
-		delete(container, key) // this is an upgrade's patch, which would undo our change
+		delete(container, key) // the container is part of an upgrade's patch, which would undo our change of the policy
 	}
 }
 

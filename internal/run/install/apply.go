@@ -48,7 +48,8 @@ func (a *Apply) Install(ctx context.Context, t Target) (*manifest.Set, error) {
 	prerequisites := slices.DeleteFunc(slices.Clone(docs), func(doc manifest.Doc) bool { return !isPrerequisite(doc) })
 	docs = append(prerequisites, slices.DeleteFunc(docs, isPrerequisite)...)
 
-	// What an earlier call applied must still be deleted if docs name it, even if this call fails before it gets there.
+	// Objects from an earlier call stay in a.applied if docs still name them, so that Uninstall deletes them even if this
+	// call fails before it applies them again.
 	var earlier helmkube.ResourceList
 	for _, doc := range docs {
 		earlier = append(earlier, a.applied.Filter(namedBy(doc, t.ContextNamespace))...)
@@ -95,7 +96,8 @@ func isPrerequisite(doc manifest.Doc) bool {
 // discoveryLag bounds the time from a CRD's creation until it is served.
 const discoveryLag = 20 * time.Second
 
-// build returns an object in the form that the client takes. If a CRD has been applied earlier, it waits for an unknown kind.
+// build returns an object in the form that the client takes. If the object's kind is unknown and earlier includes a CRD, it
+// waits for the kind to be served.
 func build(ctx context.Context, client pollingClient, body []byte, earlier helmkube.ResourceList) (_ *resource.Info, err error) {
 	isCRD := func(info *resource.Info) bool { return info.Mapping.GroupVersionKind.GroupKind() == kube.CRD }
 	var infos helmkube.ResourceList

@@ -24,11 +24,11 @@ import (
 
 // ArgoCD syncs and deletes a release as Argo CD does an Application. It applies Target.Rendered, which Track must have prepared.
 type ArgoCD struct {
-	// Application is the Application's name. Every object is marked with it.
+	// Application is the Application's name. It goes into each object's tracking annotation.
 	Application string
 	// SkipCRDs leaves out the chart's crds/ folder.
 	SkipCRDs bool
-	// NoPrune leaves the objects that a new version no longer has.
+	// NoPrune keeps a sync from deleting the objects that the new version no longer has.
 	NoPrune bool
 	// Options are the Application's syncOptions.
 	Options []string
@@ -85,7 +85,7 @@ type operation struct {
 	*ArgoCD
 	client pollingClient
 	target Target
-	// applied holds all objects that it has sent so far, and appliedHooks the hooks among them.
+	// applied holds all objects that the operation has sent so far, and appliedHooks the hooks among them.
 	applied      helmkube.ResourceList
 	appliedHooks []appliedHook
 }
@@ -141,7 +141,7 @@ func (op *operation) deleteAndWait(objects helmkube.ResourceList, how metav1.Del
 	return op.client.WaitForDelete(objects, op.target.Timeout)
 }
 
-// deleteHooksWithPolicy deletes the applied hooks that have a delete policy. It does not wait for them.
+// deleteHooksWithPolicy deletes the applied hooks that have the given delete policy. It does not wait for them to be gone.
 func (op *operation) deleteHooksWithPolicy(policy string) error {
 	var errs []error
 	for _, hook := range op.appliedHooks {
@@ -152,7 +152,7 @@ func (op *operation) deleteHooksWithPolicy(policy string) error {
 	return errors.Join(errs...)
 }
 
-// trackedObjects returns the live objects that are marked as the Application's and have no owner.
+// trackedObjects returns the live objects that have the Application's tracking annotation and no owner.
 func (op *operation) trackedObjects(ctx context.Context) ([]*unstructured.Unstructured, error) {
 	live, err := op.target.Live(ctx)
 	return slices.DeleteFunc(live, func(u *unstructured.Unstructured) bool {

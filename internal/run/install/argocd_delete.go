@@ -33,8 +33,8 @@ func (a *ArgoCD) Uninstall(ctx context.Context, t Target) error {
 	return op.deleteHooksWithPolicy(kube.HookSucceeded)
 }
 
-// runDeleteHooks creates the hooks of an event all at once. Argo CD keeps no order among them. To give the same result
-// in each run, this creates first what the Jobs need, and then the Jobs in the reverse order of their weights.
+// runDeleteHooks creates the hooks of an event all at once. Argo CD keeps no order among them. To give the same result each
+// time, this function first creates the objects that the Jobs need, and then the Jobs in the reverse order of their weights.
 func (op *operation) runDeleteHooks(ctx context.Context, event string) error {
 	hooks := op.hooks(event)
 	slices.SortStableFunc(hooks, func(a, b manifest.Doc) int {
@@ -46,8 +46,8 @@ func (op *operation) runDeleteHooks(ctx context.Context, event string) error {
 	return op.applyAll(ctx, hooks)
 }
 
-// deleteTracked deletes the Application's objects, the highest wave first. Argo CD deletes the objects of a wave all at
-// once. This takes the order that is hardest on a custom resource, in which its operator is deleted before it.
+// deleteTracked deletes the Application's objects, the highest sync wave first. Argo CD deletes the objects of a wave all at
+// once. This function uses the worst order for a custom resource: its operator is deleted first.
 func (op *operation) deleteTracked(ctx context.Context) error {
 	if op.target.Uninstall.Cascade == "orphan" {
 		return nil // as with --cascade=false

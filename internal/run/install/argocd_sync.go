@@ -22,7 +22,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 )
 
-// sync runs the phases PreSync, Sync and PostSync, and prunes before the second.
+// sync runs the phases PreSync, Sync and PostSync, and prunes between PreSync and Sync.
 func (op *operation) sync(ctx context.Context) error {
 	preSync := op.hooks("pre-install")
 	ordinary := slices.DeleteFunc(slices.Clone(op.target.Rendered.Docs), func(doc manifest.Doc) bool { return doc.Hook != nil })
@@ -44,7 +44,7 @@ func (op *operation) sync(ctx context.Context) error {
 	return op.applyInWaves(ctx, op.hooks("post-install"))
 }
 
-// needs reports whether the prerequisite is an object's Namespace or CRD.
+// needs reports whether prerequisite is the Namespace that doc is in, or the CRD that defines doc's kind.
 func (op *operation) needs(doc, prerequisite manifest.Doc) bool {
 	kind := kube.ObjectKind(doc.Unstructured)
 	switch kube.ObjectKind(prerequisite.Unstructured) {
@@ -93,7 +93,7 @@ func (op *operation) waveOf(doc manifest.Doc, phase []manifest.Doc) int {
 	return wave
 }
 
-// deleteEarlierHooks applies the policy before-hook-creation.
+// deleteEarlierHooks deletes the existing copies of the hooks that have the delete policy before-hook-creation.
 func (op *operation) deleteEarlierHooks(docs []manifest.Doc) error {
 	for _, doc := range docs {
 		if doc.Hook == nil || !slices.Contains(kube.DeletePolicies(doc.Hook), "before-hook-creation") {
@@ -190,8 +190,9 @@ func (op *operation) applyOnClient(ctx context.Context, doc manifest.Doc) (*reso
 	return info, err
 }
 
-// withLastAppliedAnnotation returns an object as JSON, with the copy of itself that kubectl keeps in an annotation.
-// That matters twice: the copy can be too large, and a hook's own "kubectl apply" uses it to drop the tracking annotation.
+// withLastAppliedAnnotation returns an object as JSON, with the copy of itself that kubectl keeps in an annotation. The copy
+// matters for two reasons: it can exceed the size limit of annotations, and a hook's own "kubectl apply" uses it to drop the
+// tracking annotation.
 func withLastAppliedAnnotation(object *unstructured.Unstructured) ([]byte, error) {
 	body, err := object.MarshalJSON()
 	if err != nil {

@@ -77,7 +77,7 @@ func (m refreshingMapper) RESTMapping(kind schema.GroupKind, versions ...string)
 	return m.DeferredDiscoveryRESTMapper.RESTMapping(kind, versions...)
 }
 
-// pollInterval replaces Helm's 2 s, which would be most of a short scenario.
+// pollInterval replaces Helm's interval of 2 s, which would take up most of the time of a short scenario.
 const pollInterval = 100 * time.Millisecond
 
 // pollingClient is Helm's client with waits that poll often and that end with a context. It must embed the
@@ -88,7 +88,7 @@ type pollingClient struct {
 }
 
 func newPollingClient(ctx context.Context, helm *kube.Client, c *clientGetter) pollingClient {
-	helm.Factory = newQuickFactory(helm.Factory, c.discovery)
+	helm.Factory = newNoOpenAPIFactory(helm.Factory, c.discovery)
 	return pollingClient{helm, ctx}
 }
 

@@ -12,7 +12,7 @@ func Factories(ctx context.Context, t Target) (usual, quick kube.Factory, err er
 	if err != nil {
 		return nil, nil, err
 	}
-	return c.Factory.(quickFactory).Factory, c.Factory, nil
+	return c.Factory.(noOpenAPIFactory).Factory, c.Factory, nil
 }
 
 var IsStored = isStored

@@ -58,7 +58,8 @@ func (f *Flux) configureUpgrade(a *action.Upgrade, c *chart4.Chart) {
 	a.CleanupOnFail = spec.CleanupOnFail
 	a.DisableOpenAPIValidation = spec.DisableOpenAPIValidation
 	a.SkipSchemaValidation = spec.DisableSchemaValidation
-	// The Target has no hooks if either the scenario or the HelmRelease's install says so. Only the first holds for an upgrade.
+	// DisableHooks is set if the scenario or the HelmRelease's spec.install turns hooks off. Only the scenario's setting
+	// applies to an upgrade.
 	disabledByScenario := a.DisableHooks && !f.release.GetInstall().DisableHooks
 	a.DisableHooks = disabledByScenario || spec.DisableHooks
 	onServer := f.installsOnServer()
@@ -80,8 +81,8 @@ func (f *Flux) installsOnServer() bool {
 	return setting == nil || *setting
 }
 
-// addDigestToVersion appends a digest to the version of a chart from an OCIRepository, as Flux does.
-// Any digits will do to show what the "+" breaks.
+// addDigestToVersion appends a digest to the version of a chart from an OCIRepository, as Flux does. The digest is made up,
+// since it is the "+" that breaks charts.
 func (f *Flux) addDigestToVersion(c *chart4.Chart) {
 	if ref := f.release.Spec.ChartRef; ref != nil && ref.Kind == "OCIRepository" {
 		version, _, _ := strings.Cut(c.Metadata.Version, "+")

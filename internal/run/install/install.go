@@ -26,18 +26,18 @@ type Installer interface {
 	Uninstall(context.Context, Target) error
 }
 
-// Rollbacker is an installer that stores its releases, and so can go back to the one before.
+// Rollbacker is an installer that stores a release's history, and so can roll back to the previous revision.
 type Rollbacker interface {
 	Rollback(context.Context, Target) error
 }
 
-// Tracker is an installer that marks its objects, and reads their hooks by rules of its own.
+// Tracker is an installer that adds a tracking annotation to its objects, and reads their hook annotations by its own rules.
 type Tracker interface {
 	Track(rendered *manifest.Set, namespace string) *manifest.Set
 }
 
-// OverwritesCRDs reports whether an installer may overwrite a CRD that the cluster already has with the one in a
-// chart's crds/ folder. Helm 3 leaves such a CRD alone; Helm 4 applies it on the server's side.
+// OverwritesCRDs reports whether an installer may overwrite a CRD that the cluster already has with the one in a chart's
+// crds/ folder. Helm 3 leaves such a CRD alone; Helm 4 updates it with server-side apply.
 func OverwritesCRDs(installer Installer) bool {
 	switch installer := installer.(type) {
 	case SDK:
@@ -50,7 +50,8 @@ func OverwritesCRDs(installer Installer) bool {
 	return true
 }
 
-// Target is a release on a cluster.
+// Target is the release that an installer acts on, with the cluster's address and the options of the install and the
+// uninstall.
 type Target struct {
 	// Release has no Chart for plain manifests.
 	chart.Release

@@ -116,7 +116,8 @@ func (SDK) Uninstall(ctx context.Context, t Target) error {
 	return err
 }
 
-// readBack returns the objects of the revision that Helm stored last. It passes on outcome, the error of Helm's action.
+// readBack returns the objects of the revision that Helm stored last. outcome is the error of Helm's action, and is included
+// in the returned error.
 func readBack(ctx context.Context, t Target, outcome error) (*manifest.Set, error) {
 	config, err := configure(ctx, t)
 	if err != nil {

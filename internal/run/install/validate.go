@@ -13,15 +13,15 @@ import (
 	"sigs.k8s.io/yaml"
 )
 
-// quickFactory keeps Helm from downloading the OpenAPI documents of the built-in kinds, which would take a quarter of a
+// noOpenAPIFactory keeps Helm from downloading the OpenAPI documents of the built-in kinds, which would take a quarter of a
 // run's processor time. Helm reads them only to learn that the API server validates those kinds, as it does from 1.27 on.
-type quickFactory struct {
+type noOpenAPIFactory struct {
 	kube.Factory
 	serverValidates func() bool
 }
 
-func newQuickFactory(usual kube.Factory, server discovery.ServerVersionInterface) quickFactory {
-	return quickFactory{usual, sync.OnceValue(func() bool {
+func newNoOpenAPIFactory(usual kube.Factory, server discovery.ServerVersionInterface) noOpenAPIFactory {
+	return noOpenAPIFactory{usual, sync.OnceValue(func() bool {
 		info, err := server.ServerVersion()
 		if err != nil {
 			return false
@@ -31,18 +31,18 @@ func newQuickFactory(usual kube.Factory, server discovery.ServerVersionInterface
 	})}
 }
 
-func (f quickFactory) Validator(directive string) (validation.Schema, error) {
+func (f noOpenAPIFactory) Validator(directive string) (validation.Schema, error) {
 	usual, err := f.Factory.Validator(directive)
 	if directive != metav1.FieldValidationStrict || err != nil || !f.serverValidates() {
 		return usual, err
 	}
-	return quickSchema{usual}, nil
+	return customKindsSchema{usual}, nil
 }
 
-// quickSchema leaves the built-in kinds to the API server, and validates other kinds as Helm does.
-type quickSchema struct{ usual validation.Schema }
+// customKindsSchema leaves the built-in kinds to the API server, and validates other kinds as Helm does.
+type customKindsSchema struct{ usual validation.Schema }
 
-func (s quickSchema) ValidateBytes(data []byte) error {
+func (s customKindsSchema) ValidateBytes(data []byte) error {
 	var t metav1.TypeMeta
 	if yaml.Unmarshal(data, &t) == nil && scheme.Scheme.Recognizes(t.GroupVersionKind()) && !strings.HasSuffix(t.Kind, "List") {
 		return nil

@@ -49,7 +49,8 @@ func hasObjectOfGroup(docs []manifest.Doc, group string) bool {
 	return slices.ContainsFunc(docs, func(doc manifest.Doc) bool { return doc.GroupVersionKind().Group == group })
 }
 
-// disableHookRetries saves the wait for a hook's further attempts, which would all meet the same cluster.
+// disableHookRetries makes a hook Job fail with its first pod. That saves waiting for retries, which would fail in the same
+// way.
 func disableHookRetries(_ *release.Release, call proxy.Call) error {
 	if call.Object == nil || !kube.IsAwaitedHook(call.Object) || kube.ObjectKind(call.Object) != kube.Job {
 		return nil

@@ -8,7 +8,8 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// interruptedInstall cuts the install off in a hook, so that the release stays pending. It then uninstalls and installs again.
+// interruptedInstall interrupts the install during a hook, so that the release stays pending. It then uninstalls and
+// installs again.
 var interruptedInstall = Probe{Name: record.ProbeInterruptedInstall, Scripts: interruptedInstallScripts}
 
 // interruptedInstallScripts returns one lifecycle for the first pre-install hook, and one for the first post-install hook.

@@ -27,17 +27,18 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// planted creates what a hook looked for in vain, so that the rest of the hook's script runs too.
-// One planted object may lead the hook to look for another, so it takes several rounds.
+// planted creates the objects that a hook looked for and did not find, so that the rest of the hook's script runs too.
+// Creating such an object is called planting it. One planted object may lead the hook to look for another, so the probe
+// takes several rounds.
 var planted = Probe{Name: record.ProbePlanted, Scripts: plantedScripts, Rounds: 3, Gaps: unexercisedQueries}
 
-// namespaceMark stands for the release's random namespace, which differs from one lifecycle to the next.
-const namespaceMark = "{namespace}"
+// namespacePlaceholder stands for the release's random namespace, which differs from one lifecycle to the next.
+const namespacePlaceholder = "{namespace}"
 
 // kubectlWrites are the kubectl commands by which a script shows that it acts on what it finds.
 var kubectlWrites = []string{"delete", "patch", "annotate", "label", "scale", "apply", "replace", "create", "taint", "rollout"}
 
-// queryKey identifies a hook's query in any lifecycle. Its texts contain namespaceMark.
+// queryKey identifies a hook's query across lifecycles. In its strings, namespacePlaceholder replaces the random namespace.
 type queryKey struct {
 	// hook has no namespace.
 	hook  record.Ref
@@ -62,9 +63,10 @@ func (k queryKey) String() string {
 type fruitlessQuery struct {
 	queryKey
 	script *shell.Script
-	// foundPlanted is set if it named or selected a planted object.
+	// foundPlanted is set if the query named or selected a planted object.
 	foundPlanted bool
-	// mayWrite is set if the hook has the permission to write to the resource, and wrote if it did so to what it found.
+	// mayWrite is set if the hook has the permission to write to the resource. wrote is set if it wrote to an object that it
+	// found.
 	mayWrite, wrote bool
 }
 
@@ -112,10 +114,10 @@ func queriesToPlantFor(lifecycles []*index.Release) []fruitlessQuery {
 // unexercisedQueries returns a gap for each query on which the hook did not act even in the last round.
 func unexercisedQueries(ordinary *index.Release) []record.Gap {
 	lifecycles := ordinaryAndPlanted(ordinary)
-	inOrdinary := strings.NewReplacer(namespaceMark, ordinary.Namespace).Replace
+	inOrdinary := strings.NewReplacer(namespacePlaceholder, ordinary.Namespace).Replace
 	var gaps []record.Gap
 	for _, q := range fruitlessQueries(lifecycles[len(lifecycles)-1]) {
-		// If nothing was planted for a label selector, the judge has better advice.
+		// If nothing was planted for a label selector, package judge reports the query with better advice.
 		leftToJudge := len(lifecycles) == 1 && q.selector != ""
 		if q.wrote || !q.mayWrite || leftToJudge {
 			continue
@@ -129,7 +131,8 @@ func unexercisedQueries(ordinary *index.Release) []record.Gap {
 	return gaps
 }
 
-// fruitlessQueries returns those of a lifecycle's hooks that would act on what they find.
+// fruitlessQueries returns the queries of a lifecycle's hooks that found none of the release's objects. It includes only the
+// hooks that would act on what they find.
 func fruitlessQueries(rel *index.Release) []fruitlessQuery {
 	var fruitless []fruitlessQuery
 	scripts := map[*record.Manifest]*shell.Script{}
@@ -169,7 +172,7 @@ func (q fruitlessQuery) isFruitless(query *index.HookQuery, outcome index.QueryO
 	switch {
 	case outcome.CreatedIt: // the hook only checked whether it had to create the object
 		return false
-	case listsEverything(query): // what the hook wants of a whole list shows only in what it does next
+	case listsEverything(query): // only its later writes show which items of a whole list the hook wants
 		wroteToReal := slices.ContainsFunc(outcome.WrittenTo, func(o *index.Object) bool { return !isPlanted(o) })
 		filters := len(q.script.Patterns) > 0 || len(q.script.Conditions()) > 0
 		return !wroteToReal && (q.mayWrite || filters)
@@ -203,7 +206,7 @@ func keyOf(rel *index.Release, q *index.HookQuery) queryKey {
 		if !slices.Contains(rel.RandomNamespaces, rel.Namespace) {
 			return text
 		}
-		return strings.ReplaceAll(text, rel.Namespace, namespaceMark)
+		return strings.ReplaceAll(text, rel.Namespace, namespacePlaceholder)
 	}
 	hook := q.Hook.Object
 	key := queryKey{
@@ -221,8 +224,8 @@ func keyOf(rel *index.Release, q *index.HookQuery) queryKey {
 	return key
 }
 
-// planting returns the provocation that creates objects for each query, just before its hook is created.
-// Planted objects of the lingering kinds stay for a while after they are deleted.
+// planting returns the provocation that creates objects for each query, just before its hook is created. Planted objects of
+// the kinds in lingering get a finalizer, so that they stay for a while after they are deleted.
 func planting(wanted []fruitlessQuery, lingering []schema.GroupKind) provoke.Provocation {
 	return provoke.Provocation{
 		Name:  "planting",
@@ -251,9 +254,9 @@ type planter struct {
 	lingering []schema.GroupKind
 }
 
-// resolve puts this lifecycle's namespace in the place of namespaceMark.
+// resolve puts this lifecycle's namespace in the place of namespacePlaceholder.
 func (p planter) resolve(text string) string {
-	return strings.ReplaceAll(text, namespaceMark, p.lifecycle.Namespaces().Main)
+	return strings.ReplaceAll(text, namespacePlaceholder, p.lifecycle.Namespaces().Main)
 }
 
 func (p planter) plantAll(ctx context.Context, wanted []fruitlessQuery) error {
@@ -279,7 +282,7 @@ func (p planter) plantAll(ctx context.Context, wanted []fruitlessQuery) error {
 	return p.lifecycle.Session().Sync(ctx) // the watch of a new CRD could otherwise miss an object's whole life
 }
 
-// plant creates one object that meets a query, and reports whether it did.
+// plant creates one object that matches a query, and reports whether it did.
 func (p planter) plant(ctx context.Context, q fruitlessQuery, ref record.Ref) bool {
 	if p.action != "delete" && p.lifecycle.Releases().Get(release.Main).Renders(ref) {
 		return false // Helm would find the name taken
@@ -303,7 +306,8 @@ func (p planter) plant(ctx context.Context, q fruitlessQuery, ref record.Ref) bo
 	return true
 }
 
-// makeMatch changes an object so that it meets a query's selectors, and the conditions that the hook's script puts on fields.
+// makeMatch changes an object so that it matches a query's selectors, and the conditions that the hook's script puts on
+// fields.
 func (p planter) makeMatch(u *unstructured.Unstructured, q fruitlessQuery, conditions []shell.Condition) {
 	if selector, err := labels.Parse(p.resolve(q.selector)); err == nil && !selector.Empty() {
 		u.SetLabels(plant.Labels(selector))

@@ -22,11 +22,11 @@ type Probe struct {
 	Name record.Probe
 	// Scripts returns a script for each of its lifecycles, or none if the ordinary lifecycle shows nothing for it to test.
 	Scripts func(p *plan.Plan, ordinary *index.Release) []script.Script
-	// Rounds, if set, is how often Scripts is called at most. Each call sees the lifecycles so far in ordinary.Probes.
+	// Rounds, if set, is the maximum number of calls of Scripts. Each call sees the lifecycles so far in ordinary.Probes.
 	Rounds int
 	// Gaps, if set, is called after the last round, and says what the probe could not test.
 	Gaps func(ordinary *index.Release) []record.Gap
-	// Continuation goes on where the ordinary lifecycle ended, before that is cleaned up.
+	// Continuation is a step that continues the ordinary lifecycle after its uninstall, before its cleanup.
 	Continuation script.Step
 }
 

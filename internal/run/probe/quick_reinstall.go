@@ -30,13 +30,13 @@ func quickReinstallScripts(p *plan.Plan, ordinary *index.Release) []script.Scrip
 		return nil
 	}
 	s := script.Base(p)
-	s.BeforeUninstall = nil // the uninstall step itself holds the PVCs back
+	s.BeforeUninstall = nil // uninstallAndReinstall puts the finalizers on the PVCs itself
 	s.Uninstall = uninstallAndReinstall
 	return []script.Script{s}
 }
 
-// couldMeetOldObjects reports whether the uninstall removed something that takes its time in production, and that a new
-// install could run into.
+// couldMeetOldObjects reports whether the uninstall removed an object that is slow to terminate in production, and that a
+// new install could run into.
 func couldMeetOldObjects(ordinary *index.Release) bool {
 	hasInstallHooks := len(hooksAt(ordinary, "pre-install", "post-install")) > 0
 	removed := func(o *index.Object) bool {
@@ -72,8 +72,8 @@ func mountedPVCs(namespace string, spec *corev1.PodSpec) []record.Ref {
 	return refs
 }
 
-// slowToTerminate returns the release's objects that take their time in production: its Namespaces, the pods of its
-// long-running workloads, and the PVCs that those mount.
+// slowToTerminate returns the release's objects that are slow to terminate in production: its Namespaces, the pods of its
+// long-running workloads, and the PVCs that those pods mount.
 func slowToTerminate(view *observe.View) []*observe.Object {
 	var slow []*observe.Object
 	for _, o := range view.Objects {
@@ -94,7 +94,8 @@ func slowToTerminate(view *observe.View) []*observe.Object {
 	return slow
 }
 
-// uninstallAndReinstall keeps the slow objects terminating until the next install has sent its objects, or a hook waits for them.
+// uninstallAndReinstall uninstalls and at once installs again. A finalizer keeps the objects of slowToTerminate terminating
+// until the second install has sent its objects, or a hook waits for them.
 func uninstallAndReinstall(ctx context.Context, l script.Lifecycle) error {
 	s := l.Session()
 	held := slowToTerminate(s.View())
@@ -103,24 +104,27 @@ func uninstallAndReinstall(ctx context.Context, l script.Lifecycle) error {
 			return err
 		}
 	}
-	releaseAll := sync.OnceFunc(func() {
+	removeFinalizers := sync.OnceFunc(func() {
 		for _, o := range held {
 			s.Log.Debugf("releasing %s: %v", o, s.RemoveFinalizer(ctx, o))
 		}
 	})
-	defer releaseAll()
+	defer removeFinalizers()
 	began := time.Now()
 	stopWatching := session.Background(ctx, func(ctx context.Context) {
-		blocked := func(view *observe.View) bool { return hookWatchesAnyOf(view, held) || hasComeToAStop(view, began) }
+		blocked := func(view *observe.View) bool {
+			return hookWatchesAnyOf(view, held) || hasStoppedProgressing(view, began)
+		}
 		if s.Await(ctx, session.Forever, blocked) {
-			releaseAll()
+			removeFinalizers()
 		}
 	})
 	defer stopWatching()
 	return script.InOrder(script.Uninstall(release.Main, nil), awaitAllButHeldObjects, script.Reinstall)(ctx, l)
 }
 
-// awaitAllButHeldObjects waits for the objects that go in an instant, so that the install never meets those by chance.
+// awaitAllButHeldObjects waits until all deleted objects are gone, except those that our finalizer holds. The others are
+// removed quickly, and the second install would run into them only by chance.
 func awaitAllButHeldObjects(ctx context.Context, l script.Lifecycle) error {
 	if err := l.Session().Sync(ctx); err != nil {
 		return err
@@ -146,9 +150,9 @@ func hookWatchesAnyOf(view *observe.View, objects []*observe.Object) bool {
 	return false
 }
 
-// hasComeToAStop reports whether a hook that began after a time has been running for long or, if none is running,
-// whether the second install has stopped writing.
-func hasComeToAStop(view *observe.View, since time.Time) bool {
+// hasStoppedProgressing reports whether a hook that was created after since has been running for more than 5 s or, if no
+// such hook is running, whether the second install has stopped writing.
+func hasStoppedProgressing(view *observe.View, since time.Time) bool {
 	const hookPatience = 5 * time.Second
 	for _, o := range view.Objects {
 		if kube.IsAwaitedHook(o.Live) && o.Created.At.After(since) && o.Survived() && !stall.Ended(o) {

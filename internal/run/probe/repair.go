@@ -29,7 +29,7 @@ func repairScripts(p *plan.Plan, _ *index.Release) []script.Script {
 	return scripts
 }
 
-// underAnotherName returns a chart's bundle with another release name, or nil if the chart takes none.
+// underAnotherName returns a chart's bundle with another release name, or nil if the chart accepts none of the names tried.
 func underAnotherName(b *plan.Bundle) *plan.Bundle {
 	if b.Chart == nil {
 		return nil

@@ -25,7 +25,7 @@ func rollbackScripts(p *plan.Plan, ordinary *index.Release) []script.Script {
 	return scripts
 }
 
-// rollBack also follows an upgrade that failed, since that is when people roll back.
+// rollBack rolls the main release back. It runs even after a failed upgrade, since that is when people roll back.
 func rollBack(ctx context.Context, l script.Lifecycle) error {
 	r := l.Releases().Get(release.Main)
 	r.DeployInPhase(ctx, r.NewPhase(record.PhaseRollback), r.Rollback)

@@ -12,7 +12,8 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// slowDelete makes objects of every kind that the release's pods delete linger, as only PVCs do in other lifecycles.
+// slowDelete delays the deletion of objects of every kind that the release's pods delete. Other lifecycles do that only for
+// PVCs.
 var slowDelete = Probe{Name: record.ProbeSlowDelete, Scripts: slowDeleteScripts}
 
 func slowDeleteScripts(p *plan.Plan, ordinary *index.Release) []script.Script {

@@ -83,9 +83,10 @@ func gateHookAt(position int) release.Fault {
 	}
 }
 
-// letHookRun removes the scheduling gates, and waits until it is clear how the hook fares after Helm has given up on it.
+// letHookRun removes the scheduling gates, and waits until it is clear whether the hook can still work after Helm has given
+// up on it.
 func letHookRun(ctx context.Context, s *session.Session, held *observe.Object, uninstallBegan time.Time) {
-	// The pod's first attempt shows that, so there is no need to see it retry.
+	// The pod's first attempt shows the outcome, so the limit leaves no time for retries.
 	const limit = 15 * time.Second
 	detector := stall.Detector{Party: record.PartyRelease, Since: uninstallBegan}
 	s.Await(ctx, limit, func(view *observe.View) bool {

@@ -26,7 +26,8 @@ func upgradeScripts(p *plan.Plan, ordinary *index.Release) []script.Script {
 	return []script.Script{script.WithUpgrade(p, p.Main, next, nil)}
 }
 
-// renderingMayMatter reports whether an upgrade could render other objects than the install, or has anything else to judge.
+// renderingMayMatter reports whether an upgrade could render different objects from the install, or whether the chart has an
+// upgrade hook, or both a Service and a hook Job or Pod.
 func renderingMayMatter(current, next *plan.Bundle) bool {
 	if current.Objects == nil || next.Objects == nil || current.Chart != nil && current.CallsLookup() {
 		return true

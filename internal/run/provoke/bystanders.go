@@ -31,7 +31,8 @@ import (
 // bystanderName is the name of every bystander: an object that is not the release's, and that the release must leave alone.
 const bystanderName = "lifecycle-bystander"
 
-// UsualBystanders puts a Secret, a ConfigMap and a PVC of another release beside the release under test that was opened last.
+// UsualBystanders creates a Secret, a ConfigMap and a PVC that seem to belong to another release. They go into the namespace
+// of the release under test that was opened last.
 var UsualBystanders = Provocation{
 	Name:  "usual bystanders",
 	Needs: guard.AnyCluster,
@@ -45,7 +46,7 @@ var BystandersForHooks = Provocation{
 	Intercept: createBystandersForHook,
 }
 
-// UserData puts a user's object under each CRD and in each Namespace that the uninstall would delete.
+// UserData creates a user's object for each CRD and in each Namespace that the uninstall would delete.
 var UserData = Provocation{
 	Name:  "user data",
 	Needs: guard.DisposableCluster,
@@ -123,15 +124,16 @@ func createBystandersForHook(ctx context.Context, l Lifecycle, r *release.Releas
 	}
 	named, wildcard := bystandersFor(l, r, call.Object)
 	createdNamed := createNeededBystanders(ctx, l, named)
-	createdWildcard, _ := createBystanders(ctx, l, wildcard) // a wildcard covers much that no hook means, so a failure is no gap
+	// A wildcard covers many kinds that the hook never touches, so a failure is no gap.
+	createdWildcard, _ := createBystanders(ctx, l, wildcard)
 	if !createdNamed && !createdWildcard {
 		return nil
 	}
 	return l.Session().Sync(ctx) // the watch of a new CRD could otherwise miss a bystander's whole life
 }
 
-// bystandersFor returns the bystanders that a hook could delete: of the resources that its rules name, and of
-// those that only a wildcard covers.
+// bystandersFor returns the bystanders that a hook has the permission to delete. named are those of the resources that its
+// RBAC rules name, and wildcard those that only a "*" covers.
 func bystandersFor(l Lifecycle, r *release.Release, hook *unstructured.Unstructured) (named, wildcard []record.Ref) {
 	view, set := l.Session().View(), r.Rendered()
 	hookScript := sync.OnceValue(func() *shell.Script { return set.Script(hook) })
@@ -154,8 +156,8 @@ func bystandersFor(l Lifecycle, r *release.Release, hook *unstructured.Unstructu
 	return named, wildcard
 }
 
-// bystanderDeletableBy returns where a bystander of a resource would be within a grant's reach, if anywhere.
-// A rule with resourceNames does not count, since it cannot hit a bystander.
+// bystanderDeletableBy returns the reference for a bystander of a resource, and reports whether the grant allows deleting
+// it. A rule with resourceNames does not count, since it cannot apply to a bystander.
 func bystanderDeletableBy(l Lifecycle, grant *index.Grant, resource *observe.Resource, namespace string) (record.Ref, bool) {
 	if !grant.AllowsOnAll(resource.GroupResource(), "delete", "deletecollection") {
 		return record.Ref{}, false
@@ -200,7 +202,8 @@ func mentions(hookScript *shell.Script, resource *observe.Resource) bool {
 	return hookScript.Says(append(words, shortNames[resource.GroupKind()]...)...)
 }
 
-// createUserData only demonstrates what Kubernetes is sure to do, so an object that cannot be created is no gap.
+// createUserData is the step of UserData. It only demonstrates a deletion that Kubernetes is sure to make, so an object that
+// cannot be created is not recorded as a gap.
 func createUserData(ctx context.Context, l Lifecycle) error {
 	if !l.Releases().Get(release.Main).Traits.HonoursKeep {
 		return nil
@@ -229,12 +232,13 @@ func isRemovedByInstaller(o *observe.Object) bool {
 		return false
 	}
 	annotations := o.Live.GetAnnotations()
-	marks := []string{"meta.helm.sh/release-name", kube.HookAnnotation, kube.TrackingAnnotation}
-	managed := slices.ContainsFunc(marks, func(key string) bool { return annotations[key] != "" })
+	ownershipKeys := []string{"meta.helm.sh/release-name", kube.HookAnnotation, kube.TrackingAnnotation}
+	managed := slices.ContainsFunc(ownershipKeys, func(key string) bool { return annotations[key] != "" })
 	return managed && !kube.Kept(annotations)
 }
 
-// userResourceOf names a custom resource for a CRD, unless an operator or a conversion webhook might act on one.
+// userResourceOf returns the reference for a user's custom resource of a CRD. It returns false if an operator or a
+// conversion webhook might act on such an object.
 func userResourceOf(l Lifecycle, view *observe.View, crd *observe.Object) (record.Ref, bool) {
 	kind := schema.GroupKind{Group: kube.Field(crd.Live, "spec", "group"), Kind: kube.Field(crd.Live, "spec", "names", "kind")}
 	resource := l.Session().Observer.Resource(kind)

@@ -26,7 +26,7 @@ const cronJobTimeout = 30 * time.Second
 // CronJobs starts each of the release's CronJobs once, as "kubectl create job --from" does.
 var CronJobs = Provocation{
 	Name:      "CronJobs",
-	Needs:     guard.DisposableCluster, // a CronJob's work may reach what is not the run's
+	Needs:     guard.DisposableCluster, // a CronJob may act on objects that the lifecycle did not create
 	IfRefused: cronJobsNotStarted,
 	Step:      runCronJobs,
 }
@@ -52,7 +52,7 @@ func runCronJobs(ctx context.Context, l Lifecycle) error {
 	if len(cronJobs) == 0 {
 		return nil
 	}
-	// The client has no party, so each Job takes that of its CronJob.
+	// The client has no party, so each Job gets the party of the CronJob that owns it.
 	client, err := s.ClientAs(record.Actor{User: record.UserHarness})
 	if err != nil {
 		return err

@@ -33,8 +33,9 @@ import (
 // CRDResource is the resource of CustomResourceDefinitions.
 var CRDResource = apiextensionsv1.SchemeGroupVersion.WithResource("customresourcedefinitions")
 
-// CreateFixture makes up an object that does nothing and is only there to be found, and creates it as a party's.
-// Mutate gives it its labels and fields. CreateFixture returns what it sent, or nil and no error if the name is taken.
+// CreateFixture creates a fixture: a made-up object that does nothing, and exists only for a hook to find. It belongs to the
+// given party, and mutate sets its labels and fields. CreateFixture returns the object that it sent, or nil and no error if
+// the name is taken.
 func CreateFixture(
 	ctx context.Context, l Lifecycle, party record.Party, ref record.Ref, mutate func(*unstructured.Unstructured),
 ) (*unstructured.Unstructured, error) {
@@ -116,7 +117,8 @@ func countsAgainstQuota(l Lifecycle, resource *observe.Resource, namespace strin
 	return slices.ContainsFunc(objectsToCome(l), func(doc manifest.Doc) bool { return limits(doc.Unstructured) })
 }
 
-// objectsToCome returns the objects of the releases under test that have not been uninstalled, installed or not.
+// objectsToCome returns the rendered objects of the releases under test, whether or not they are installed yet. It leaves
+// out a release whose uninstall has begun to delete its objects.
 func objectsToCome(l Lifecycle) []manifest.Doc {
 	var docs []manifest.Doc
 	if l.Releases().Get(release.Main) == nil { // some releases of the stack are not rendered yet
@@ -136,26 +138,28 @@ func objectsToCome(l Lifecycle) []manifest.Doc {
 }
 
 const (
-	// fixturePatience is how long a fixture may hold up a hook, or be held by a finalizer.
+	// fixturePatience is how long a hook may wait for a fixture, and how long another controller's finalizer may block a
+	// fixture's deletion.
 	fixturePatience = 2 * time.Second
-	// pollsThatMeanWaiting is the number of equal requests from which on a hook is taken to wait for an object.
+	// pollsThatMeanWaiting is the least number of equal requests at which a hook counts as waiting for an object.
 	pollsThatMeanWaiting = 4
 )
 
-// ReleaseBlockedFixtures keeps fixtures from holding up a hook, from when it is run until the script ends. In production,
-// some controller would remove what a hook waits for; a fixture has none. It is run after a release under test is opened.
-var ReleaseBlockedFixtures = Provocation{
+// UnblockFixtures deletes each fixture that a hook is waiting for, and removes the finalizers that block a fixture's
+// deletion. In production some controller would do that, but a fixture has none. Run it after a release under test is
+// opened; it then acts until the script ends.
+var UnblockFixtures = Provocation{
 	Name:  "release blocked fixtures",
 	Needs: guard.AnyCluster,
 	Step: func(ctx context.Context, l Lifecycle) error {
-		// It starts with the first release that may run a hook.
+		// The background task starts only once: when the first release that may run a hook is opened.
 		opened := l.Releases().UnderTest()
 		if slices.IndexFunc(opened, mayRunHooks) != len(opened)-1 {
 			return nil
 		}
 		s := l.Session()
 		l.Defer(session.Background(ctx, func(ctx context.Context) {
-			s.Follow(ctx, func(view *observe.View) { releaseBlockedFixtures(ctx, s, view) })
+			s.Follow(ctx, func(view *observe.View) { unblockFixtures(ctx, s, view) })
 		}))
 		return nil
 	},
@@ -167,7 +171,7 @@ func mayRunHooks(r *release.Release) bool {
 	})
 }
 
-func releaseBlockedFixtures(ctx context.Context, s *session.Session, view *observe.View) {
+func unblockFixtures(ctx context.Context, s *session.Session, view *observe.View) {
 	reads := readsOfRunningHooks(view)
 	for _, o := range view.Objects {
 		if !o.IsFixture() || !o.Survived() || o.Parent != "" {
@@ -212,7 +216,7 @@ func isAwaited(o *observe.Object, reads []record.Request, now time.Time) bool {
 	type poll struct{ pod, verb, name, selector string }
 	times := map[poll][]time.Time{}
 	for _, r := range reads {
-		if !finds(r, o) {
+		if !wouldReturn(r, o) {
 			continue
 		}
 		key := poll{r.By.Pod, r.Verb, r.Name, r.Selector}
@@ -226,8 +230,8 @@ func isAwaited(o *observe.Object, reads []record.Request, now time.Time) bool {
 	return false
 }
 
-// finds reports whether the answer to a read would include an object.
-func finds(r record.Request, o *observe.Object) bool {
+// wouldReturn reports whether the response to a get, list or watch would include an object.
+func wouldReturn(r record.Request, o *observe.Object) bool {
 	if r.Group != o.Group || r.Resource != o.Resource.Resource {
 		return false
 	}

@@ -21,15 +21,16 @@ import (
 const (
 	// LingerTime is how long a deleted object stays after the last request of the pod that deleted it.
 	LingerTime = 2 * time.Second
-	// lingerLimit bounds the stay if that pod keeps polling.
+	// lingerLimit bounds how long the object stays if that pod keeps polling.
 	lingerLimit = 6 * time.Second
 )
 
-// AlwaysLingering returns the kinds that linger in every lifecycle.
+// AlwaysLingering returns the kinds whose deletion is delayed in every lifecycle. See Linger.
 func AlwaysLingering() []schema.GroupKind { return []schema.GroupKind{kube.PVC} }
 
-// Linger returns a provocation that makes deleted objects of some kinds stay until the pod that deleted them waits
-// for them, as PVCs do in production. Otherwise a hook's missing permission to watch would show only by chance.
+// Linger returns a provocation that uses a finalizer to keep deleted objects of some kinds terminating, as PVCs are in
+// production, until the pod that deleted them waits for them. Otherwise a hook's missing permission to watch would show only
+// by chance.
 func Linger(kinds []schema.GroupKind) Provocation {
 	return Provocation{
 		Name:  "linger",
@@ -68,7 +69,8 @@ func objectsToLinger(l Lifecycle, kinds []schema.GroupKind) []*observe.Object {
 	return objects
 }
 
-// linger puts our finalizer on the objects, and takes it off each that has lingered enough. Stop takes it off the rest.
+// linger puts our finalizer on the objects, and removes it from each deleted one that has stayed long enough. The returned
+// function removes it from the rest.
 func linger(ctx context.Context, s *session.Session, objects []*observe.Object) (stop func()) {
 	var held []*observe.Object
 	for _, o := range objects {
@@ -81,13 +83,14 @@ func linger(ctx context.Context, s *session.Session, objects []*observe.Object) 
 	}
 	stopWatching := session.Background(ctx, func(ctx context.Context) {
 		s.Await(ctx, session.Forever, func(view *observe.View) bool {
-			held = slices.DeleteFunc(held, func(o *observe.Object) bool { return releaseIfDue(ctx, s, view, view.ByUID(o.UID)) })
+			held = slices.DeleteFunc(held, func(o *observe.Object) bool { return removeFinalizerIfDue(ctx, s, view, view.ByUID(o.UID)) })
 			return len(held) == 0
 		})
 	})
 	return func() {
 		stopWatching()
-		// These were never deleted, but a later release may do that, or a person on a kept cluster, even after a signal.
+		// These objects were never deleted, but a later release or a person on a kept cluster may delete them. So their
+		// finalizers are removed even after a signal.
 		ctx, cancel := session.WithGracePeriod(ctx, time.Second)
 		defer cancel()
 		for _, o := range held {
@@ -98,8 +101,9 @@ func linger(ctx context.Context, s *session.Session, objects []*observe.Object) 
 	}
 }
 
-// releaseIfDue takes our finalizer off an object that has lingered enough, and reports whether the object is no longer held.
-func releaseIfDue(ctx context.Context, s *session.Session, view *observe.View, o *observe.Object) bool {
+// removeFinalizerIfDue removes our finalizer from an object that has stayed long enough. It returns true if the object is
+// gone, or no longer has the finalizer.
+func removeFinalizerIfDue(ctx context.Context, s *session.Session, view *observe.View, o *observe.Object) bool {
 	if !o.Survived() {
 		return true
 	}
@@ -127,8 +131,9 @@ func hasLingeredEnough(view *observe.View, o *observe.Object) bool {
 	return timeIsUp || hasTriedToWatch(later, o.Resource.Resource)
 }
 
-// hasTriedToWatch reports whether a pod's requests include a watch of a resource that either worked or will be in its log.
-// From 1.35 on, kubectl begins with a watch whose denial it does not log. It then lists, and logs only the next denial.
+// hasTriedToWatch reports whether a pod's requests include a watch of a resource that either succeeded, or was denied in a
+// way that the pod's log will show. From 1.35 on, kubectl begins with a watch whose denial it does not log. It then lists,
+// and logs only the next denial.
 func hasTriedToWatch(requests []record.Request, resource string) bool {
 	var denied, listedAfterDenial bool
 	for _, r := range requests {

@@ -1,7 +1,8 @@
-// Package provoke makes a test cluster behave like one that has been in use for a long time, so that a chart's faults
-// show. It adds other people's objects, lets deleted objects linger, runs CronJobs, and stands in for missing operators.
+// Package provoke makes a test cluster behave like one that has been in use for a long time, so that a chart's faults show.
+// It adds other people's objects, delays deletions, runs CronJobs, and stands in for missing operators.
 //
-// Each of those is a Provocation: a row that says what it needs of the cluster. Its methods ask the guard before they act.
+// Each of those is a Provocation, which states what it needs of the cluster. The functions that run a provocation first ask
+// the guard whether the cluster meets that need.
 package provoke
 
 import (
@@ -23,7 +24,8 @@ type Lifecycle interface {
 	Namespaces() *plan.Namespaces
 	Releases() *release.List
 	StandInCRDs() *StandInCRDs
-	// Reserve adds to what the lifecycle has of its cluster. Its error ends the lifecycle, which is then run again with more.
+	// Reserve adds to the part of the cluster that is reserved for the lifecycle. If it returns an error, the lifecycle ends
+	// and is run again with the larger reservation.
 	Reserve(context.Context, pool.Footprint) error
 	// Defer registers a function to call when the lifecycle's script ends.
 	Defer(func())
@@ -31,9 +33,9 @@ type Lifecycle interface {
 
 // Provocation is one thing that the harness does to a cluster. It acts through whichever of its functions are set.
 type Provocation struct {
-	// Name tells it from the others in a script.
+	// Name distinguishes the provocation from the others in a script.
 	Name string
-	// Needs is what it requires of the cluster. If that is left out, it is never done on an existing cluster.
+	// Needs is what the provocation requires of the cluster. With the zero value, it never runs on an existing cluster.
 	Needs guard.Need
 	// IfRefused, if set, returns the gaps to record when the guard refuses Step.
 	IfRefused func(Lifecycle) []record.Gap
@@ -71,7 +73,7 @@ func AfterRender(ctx context.Context, l Lifecycle, provocations []Provocation, r
 	return nil
 }
 
-// Interceptors returns those of the permitted provocations, for a release's proxy.
+// Interceptors returns the Intercept functions of the permitted provocations, for a release's proxy.
 func Interceptors(l Lifecycle, provocations []Provocation, r *release.Release) []proxy.Interceptor {
 	var all []proxy.Interceptor
 	for _, p := range provocations {

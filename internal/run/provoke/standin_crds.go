@@ -33,7 +33,8 @@ import (
 // StandInCRDs creates the CRDs that a lifecycle needs and its cluster lacks. A stand-in has no schema and no controller.
 // Each is created at the last possible moment, so that it never takes the place of one that a hook or an operator creates.
 //
-// As a release.TypeProvider it serves what a rendering needs. Two provocations serve what hooks need.
+// As a release.TypeProvider it creates the CRDs that rendering needs. StandInCRDsForHookObjects and StandInCRDsForHookRoles
+// use it to create those that hooks need.
 type StandInCRDs struct {
 	lifecycle Lifecycle
 	// enabled is unset if the scenario has turned stand-ins off, or the guard refuses them.
@@ -102,8 +103,8 @@ func GroupsOf(gvks []schema.GroupVersionKind) []string {
 	return groups
 }
 
-// ProvideRenderedTypes implements release.TypeProvider. It serves the kinds that an installer must know before it
-// creates anything. Those of hooks can wait, if the installer runs hooks.
+// ProvideRenderedTypes implements release.TypeProvider. It creates stand-ins for the kinds that an installer must know
+// before it creates anything. The kinds of hooks are left until later, if the installer runs hooks.
 func (s *StandInCRDs) ProvideRenderedTypes(ctx context.Context, r *release.Release) (added bool, err error) {
 	set := r.Rendered()
 	docs := slices.DeleteFunc(slices.Clone(set.Docs), func(doc manifest.Doc) bool { return doc.Hook != nil && r.Traits.RunsHooks })
@@ -203,7 +204,7 @@ func (s *StandInCRDs) createOrExtend(ctx context.Context, crd *standin.CRD) (boo
 	return true, nil
 }
 
-// addVersions has the stored CRD of the same name serve a CRD's versions too.
+// addVersions adds the versions of crd to the CRD of the same name on the cluster.
 func addVersions(ctx context.Context, client dynamic.ResourceInterface, crd *standin.CRD) error {
 	stored, err := client.Get(ctx, crd.Name, metav1.GetOptions{})
 	if err != nil {

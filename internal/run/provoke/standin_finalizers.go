@@ -27,7 +27,8 @@ var StandInFinalizers = Provocation{
 	Step: startStandInFinalizers,
 }
 
-// CatchUpStandInFinalizers returns once every object that StandInFinalizers is for has its finalizer. It precedes each deletion.
+// CatchUpStandInFinalizers adds the finalizer to each object that StandInFinalizers has not reached yet. It is run before
+// the uninstall, and before the user deletes objects.
 var CatchUpStandInFinalizers = Provocation{
 	Name:  "catch up stand-in finalizers",
 	Needs: guard.DisposableCluster,

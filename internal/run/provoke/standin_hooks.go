@@ -14,16 +14,16 @@ import (
 	"github.com/lifecycle/lifecycle/internal/run/release"
 )
 
-// StandInCRDsForHookObjects serves the kinds of hooks that are custom resources, when it is their turn to be created.
-// It acts when Helm asks for discovery, as Helm does on meeting a kind that it does not know.
+// StandInCRDsForHookObjects creates stand-in CRDs for the hooks that are custom resources, when it is their turn to be
+// created. It acts when Helm asks for discovery, as Helm does on meeting a kind that it does not know.
 var StandInCRDsForHookObjects = Provocation{
 	Name:      "stand-in CRDs for hook objects",
 	Needs:     guard.DisposableCluster,
 	Intercept: provideHookObjectTypes,
 }
 
-// StandInCRDsForHookRoles returns a provocation that serves the custom resources which a hook's roles name, just before
-// the hook is created. If withhold is not nil, the API groups for which it returns true get no stand-in.
+// StandInCRDsForHookRoles returns a provocation that creates stand-in CRDs for the custom resources which a hook's roles
+// name, just before the hook is created. If withhold is not nil, the API groups for which it returns true get no stand-in.
 func StandInCRDsForHookRoles(withhold func(r *release.Release, group string) bool) Provocation {
 	return Provocation{
 		Name:  "stand-in CRDs for hook roles",
@@ -60,7 +60,8 @@ func provideHookObjectTypes(ctx context.Context, l Lifecycle, r *release.Release
 	return crds.create(ctx, crds.missingCRDs(due, set))
 }
 
-// hooksDue returns the hooks of the current action that the installer has come to: it has started all Jobs and Pods before them.
+// hooksDue returns the hooks of the current action that the installer has reached, which means that it has created all hook
+// Jobs and Pods that come before them.
 func hooksDue(set *manifest.Set, progress release.Progress) []manifest.Doc {
 	hasOrdinaryObjects := slices.ContainsFunc(set.Docs, func(doc manifest.Doc) bool { return doc.Hook == nil && !doc.FromCRDs })
 	events := []string{"pre-" + progress.Action}
@@ -88,7 +89,7 @@ func provideResources(ctx context.Context, l Lifecycle, resources []schema.Group
 	if err := l.Session().Sync(ctx); err != nil {
 		return err
 	}
-	// A CRD that the lifecycle has had is not replaced when it is gone, since its absence is the chart's doing.
+	// A CRD that the lifecycle created is not replaced once it is gone, since the chart caused its absence.
 	taken := map[string]bool{}
 	for _, o := range l.Session().View().Objects {
 		if o.Is(kube.CRD) && (o.FromLifecycle() || o.Survived()) {

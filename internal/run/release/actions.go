@@ -16,7 +16,7 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Install installs the release. It notes in the phase why it was stopped, if it was.
+// Install installs the release. If the wait for it is ended early, Install records the cause in phase.Stop.
 func (r *Release) Install(ctx context.Context, phase *record.Phase) error {
 	return r.deploy(ctx, phase, "install", r.Installer.Install)
 }
@@ -26,7 +26,7 @@ func (r *Release) Upgrade(ctx context.Context, phase *record.Phase) error {
 	return r.deploy(ctx, phase, "upgrade", r.Installer.Upgrade)
 }
 
-// Rollback goes back to the revision before. The installer must be one that stores its releases.
+// Rollback rolls back to the previous revision. The installer must be an install.Rollbacker.
 func (r *Release) Rollback(ctx context.Context, phase *record.Phase) error {
 	return r.supervise(ctx, phase, "rollback", func(ctx context.Context) error {
 		return r.Installer.(install.Rollbacker).Rollback(ctx, r.target)
@@ -41,8 +41,8 @@ func (r *Release) Uninstall(ctx context.Context, phase *record.Phase) error {
 // Action is one of a release's methods Install, Upgrade, Rollback and Uninstall.
 type Action func(context.Context, *record.Phase) error
 
-// DeployInPhase runs an install, an upgrade or a rollback as a recorded phase, and sets Deployed.
-// The phase lasts until the pods have got going.
+// DeployInPhase runs an install, an upgrade or a rollback as a recorded phase, and sets Deployed. The phase lasts until the
+// pods have started and made their first requests.
 func (r *Release) DeployInPhase(ctx context.Context, phase record.Phase, action Action) {
 	r.Deployed = r.session.Log.RunPhase(phase, func(phase *record.Phase) error {
 		err := action(ctx, phase)
@@ -53,7 +53,7 @@ func (r *Release) DeployInPhase(ctx context.Context, phase record.Phase, action 
 	})
 }
 
-// deploy installs or upgrades, and then takes the installer's own rendering in place of ours.
+// deploy installs or upgrades, and then replaces our rendering of the release with the installer's own.
 func (r *Release) deploy(
 	ctx context.Context, phase *record.Phase, action string, call func(context.Context, install.Target) (*manifest.Set, error),
 ) error {
@@ -70,8 +70,8 @@ func (r *Release) deploy(
 	})
 }
 
-// supervise makes a call of the installer, and stops it early once what it waits for can no longer happen.
-// Action is as in Progress.
+// supervise runs one operation of the installer, and cancels it once what it waits for can no longer happen. action has the
+// values of Progress.Action.
 func (r *Release) supervise(parent context.Context, phase *record.Phase, action string, call func(context.Context) error) error {
 	r.mu.Lock()
 	r.progress = Progress{Action: action}
@@ -84,7 +84,7 @@ func (r *Release) supervise(parent context.Context, phase *record.Phase, action 
 		WaitsForDeletion:   action == "delete" && r.target.Uninstall.Wait,
 		WaitsForJobs:       r.Traits.Reconciles,
 		WaitsForAllObjects: r.Traits.Reconciles && !r.Traits.WaitsForHealth,
-		ExistingCluster:    guard.IsExisting(r.session.Cluster),
+		ExistingCluster:    guard.IsUserOwned(r.session.Cluster),
 	}
 	ctx, cancel := context.WithCancelCause(parent)
 	defer cancel(nil)
@@ -100,8 +100,8 @@ func (r *Release) supervise(parent context.Context, phase *record.Phase, action 
 	return r.session.WatchImagePulls(parent, detector, func() error { return call(ctx) })
 }
 
-// watchForStall returns an error once the installer waits in vain, and notes the cause in the phase.
-// It returns nil when ctx ends.
+// watchForStall returns an error once the installer's wait can no longer succeed, and records the cause in the phase. It
+// returns nil when ctx ends.
 func (r *Release) watchForStall(ctx context.Context, detector *stall.Detector, phase *record.Phase) error {
 	var found *stall.Stall
 	waitingFor := r.session.Log.WaitReporter()
@@ -115,7 +115,8 @@ func (r *Release) watchForStall(ctx context.Context, detector *stall.Detector, p
 	}
 	phase.Stop = &record.Stop{Object: found.Object.Ref, Cause: found.Cause}
 	if r.Traits.RunsHooks && !r.Traits.AppliesWithoutHelm && kube.IsAwaitedHook(found.Object.Live) {
-		// Helm gets some time to apply the hook's delete policy. Its watch may not be open yet, so it is told again and again.
+		// Helm gets some time to apply the hook's delete policy. Its watch on the hook may not be open yet, so the failure
+		// is reported to it repeatedly.
 		const timeForHelm = 10 * time.Second
 		r.session.Await(ctx, timeForHelm, func(*observe.View) bool {
 			r.FailHook(found.Object, "lifecycle stopped waiting for it")
@@ -125,5 +126,5 @@ func (r *Release) watchForStall(ctx context.Context, detector *stall.Detector, p
 	return fmt.Errorf("stopped waiting for %s: %s", found.Object, found.Cause)
 }
 
-// FailHook tells Helm, and nobody else, that the hook that it is waiting for has failed.
+// FailHook makes Helm's watch report that a hook has failed. The hook itself is not changed on the cluster.
 func (r *Release) FailHook(hook *observe.Object, reason string) { r.proxy.Fail(hook.Live, reason) }

@@ -16,7 +16,7 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Describe returns the release as a recording holds it. Main is the plan's main bundle.
+// Describe returns the release as a recording holds it. main is the plan's main bundle.
 func (r *Release) Describe(main *plan.Bundle) record.Release {
 	t := r.target
 	described := record.Release{
@@ -75,7 +75,8 @@ func (r *Release) describeManifests(described *record.Release) {
 	}
 }
 
-// describeWords records where the words in object names come from. That is known only for a release under its planned name.
+// describeWords records which parts of the objects' names and labels come from the release's name, and which are random.
+// That is known only for a release that has the name which the plan gave it.
 func (r *Release) describeWords(described *record.Release, main *plan.Bundle) {
 	switch {
 	case r.ID == Main && r.Name == main.ReleaseName():
@@ -112,7 +113,7 @@ func (r *Release) currentAndSuperseded() *manifest.Set {
 	return set
 }
 
-// rememberNamespacedKinds notes which kinds are namespaced, while their CRDs are there to ask.
+// rememberNamespacedKinds stores which kinds are namespaced, since their CRDs may be gone when the release is described.
 func (r *Release) rememberNamespacedKinds() {
 	r.namespacedKinds = standin.DefinedKinds(r.Rendered().Docs)
 	for kind, resource := range r.session.Observer.Resources() {

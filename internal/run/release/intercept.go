@@ -12,13 +12,13 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Progress is how far the current call of the installer has come.
+// Progress says how far the installer's current operation has come.
 type Progress struct {
 	// Action is "install", "upgrade", "rollback" or "delete", as in the names of hook events. It is "" before the first call.
 	Action string
-	// HooksCreated counts the hook Jobs and Pods that it has created.
+	// HooksCreated counts the hook Jobs and Pods that the operation has created.
 	HooksCreated int
-	// PastPreHooks is set once it has written an object that is neither a hook nor a CRD.
+	// PastPreHooks is set once the operation has written an object that is neither a hook nor a CRD.
 	PastPreHooks bool
 }
 
@@ -33,12 +33,12 @@ func (r *Release) trackProgress(_ context.Context, call proxy.Call) error {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	isHook := call.Object != nil && kube.HookOf(call.Object) != nil
-	// Outside an uninstall, a delete request only makes room for a hook.
-	makesRoom := call.Verb == "delete" && r.progress.Action != "delete"
+	// Outside an uninstall, a delete request only removes the earlier copy of a hook (before-hook-creation).
+	deletesOldHook := call.Verb == "delete" && r.progress.Action != "delete"
 	switch {
 	case CreatesHook(call):
 		r.progress.HooksCreated++
-	case call.IsWrite() && !isHook && !makesRoom && !IsHelmRecord(call) && call.Resource != "customresourcedefinitions":
+	case call.IsWrite() && !isHook && !deletesOldHook && !IsHelmRecord(call) && call.Resource != "customresourcedefinitions":
 		r.progress.PastPreHooks = true
 	}
 	return nil
@@ -69,7 +69,7 @@ func IsHelmRecord(call proxy.Call) bool {
 	return strings.HasPrefix(call.Object.GetName(), prefix)
 }
 
-// Fault makes something go wrong on purpose. It may change a request of a release's installer, or refuse it with an error.
+// Fault injects a failure on purpose. It may change a request of a release's installer, or refuse the request with an error.
 type Fault func(*Release, proxy.Call) error
 
 // WithFault returns an action during which a fault, if it is not nil, sees each request.
@@ -110,7 +110,8 @@ func (r *Release) applyFault(ctx context.Context, call proxy.Call) error {
 	return fault(ctx, call)
 }
 
-// InterruptAfterHooks returns a fault that lets a number of hooks start, and then refuses all writes, as if Helm had been killed.
+// InterruptAfterHooks returns a fault that lets count hooks be created, and then refuses all writes, as if Helm had been
+// killed.
 func InterruptAfterHooks(count int) Fault {
 	return func(r *Release, call proxy.Call) error {
 		if call.IsWrite() && r.Progress().HooksCreated >= count {

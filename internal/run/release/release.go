@@ -1,4 +1,5 @@
-// Package release is one release on a cluster: its installer, the proxy that the installer goes through, and its rendering.
+// Package release manages one release on a cluster: its installer, the proxy that the installer goes through, and its
+// rendered objects.
 package release
 
 import (
@@ -22,7 +23,7 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// ID is what the steps of a lifecycle call a release. Its name would not do, since a reinstall uses that again.
+// ID identifies a release within a lifecycle. The release's name cannot do that, since a reinstall uses the same name again.
 type ID string
 
 // Main is the ID of the release that the scenario is about.
@@ -36,7 +37,7 @@ type Spec struct {
 	// Name is "" for the objects of an "afterInstall" entry, which are not a release to the user.
 	Name      string
 	Namespace string
-	// DeclaredBy is the HelmRelease that it is installed for, if another release created one.
+	// DeclaredBy is the HelmRelease that declares this release, if another release created that HelmRelease.
 	DeclaredBy record.Ref
 }
 
@@ -47,11 +48,12 @@ type Environment struct {
 	Helm       Helm
 	// TempDir is where a Helm program keeps its files.
 	TempDir string
-	// Interceptors returns those that see each request of a release's installer, after the guard and any fault.
+	// Interceptors returns further interceptors for a release's proxy. They see each request after the guard and any fault.
 	Interceptors func(*Release) []proxy.Interceptor
 }
 
-// Release is a bundle on a cluster. Its Bundle is the one that was rendered last.
+// Release is a chart or a set of manifests that is being installed on a cluster. Its Bundle is the one that was rendered
+// last.
 type Release struct {
 	Spec
 	// SourceDir is the folder of the bundle that it was opened with. Unlike Bundle, it may be read from any goroutine.
@@ -77,7 +79,8 @@ type Release struct {
 	fault    proxy.Interceptor
 }
 
-// Open starts a release's proxy, chooses its installer and creates its namespaces. It must be rendered before it is installed.
+// Open starts a release's proxy, chooses its installer and creates its namespaces. Call Render before installing the
+// release.
 func Open(ctx context.Context, env Environment, spec Spec) (*Release, error) {
 	s, b := env.Session, spec.Bundle
 	r := &Release{Spec: spec, SourceDir: b.SourceDir, Traits: catalog.Installers[b.Installer], session: s}
@@ -147,7 +150,8 @@ func (r *Release) NewPhase(name record.PhaseName) record.Phase {
 	return record.Phase{Name: name, Release: r.Name, Namespace: r.Namespace}
 }
 
-// CheckExistingCluster returns a guard.ConflictError if the release could take over what the run did not create.
+// CheckExistingCluster returns a guard.ConflictError if the release could take over an object that the lifecycle did not
+// create.
 func (r *Release) CheckExistingCluster(ctx context.Context) error {
 	checked := guard.Release{Name: r.Name, Namespace: r.Namespace, DefaultNamespace: r.target.ContextNamespace}
 	if r.Traits.StoresRelease {

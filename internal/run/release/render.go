@@ -21,8 +21,8 @@ import (
 
 // TypeProvider gives the cluster the custom types that a release needs and that nothing defines.
 type TypeProvider interface {
-	// ProvideQueriedTypes is called before a chart is rendered, with the types that it asks the cluster about.
-	// Known are the release's objects, as far as they are known by then.
+	// ProvideQueriedTypes is called before a chart is rendered, with the types that the chart asks the cluster about. known
+	// holds the release's objects, as far as they are known by then.
 	ProvideQueriedTypes(ctx context.Context, queried []schema.GroupVersionKind, known *manifest.Set) error
 	// ProvideRenderedTypes is called after each rendering, and reports whether the cluster now serves more types.
 	ProvideRenderedTypes(context.Context, *Release) (added bool, err error)
@@ -68,7 +68,8 @@ func (r *Release) Render(ctx context.Context, b *plan.Bundle, provider TypeProvi
 	return nil
 }
 
-// renderOnce returns the bundle's objects. A chart's lookups show one missing type at a time, so it may take several tries.
+// renderOnce returns the bundle's objects. A chart's lookups reveal one missing type at a time, so it may render the chart
+// repeatedly, and has the provider add each type.
 func (r *Release) renderOnce(ctx context.Context, provider TypeProvider) (*manifest.Set, error) {
 	if r.Bundle.Chart == nil {
 		return r.Bundle.Objects, nil
@@ -101,7 +102,7 @@ func (r *Release) renderOnce(ctx context.Context, provider TypeProvider) (*manif
 			return rendered, err
 		}
 		if i := slices.IndexFunc(absent, func(gvk schema.GroupVersionKind) bool { return slices.Contains(queried, gvk) }); i >= 0 {
-			return nil, r.target.UnservedTypeError(absent[i]) // the provider has had its chance
+			return nil, r.target.UnservedTypeError(absent[i]) // the provider was already asked for this type
 		}
 		queried = absent
 		known = cmp.Or(rendered, known)
@@ -123,7 +124,7 @@ func (r *Release) learnSecrets(rendered *manifest.Set) {
 func (r *Release) AwaitNamespaces(ctx context.Context) error {
 	for _, namespace := range plan.NamespacesIn(r.Rendered()) {
 		if r.Party == record.PartyNeighbour && plan.CreatesNamespace(r.Rendered(), namespace) {
-			continue // a second release is meant to meet what the first one left
+			continue // a second release is meant to run into the first one's leftovers
 		}
 		if err := r.session.AwaitNamespaceNotTerminating(ctx, namespace); err != nil {
 			return err

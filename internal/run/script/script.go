@@ -1,4 +1,5 @@
-// Package script says which steps a lifecycle takes, and in which order. A probe takes the base script and changes some steps.
+// Package script says which steps a lifecycle takes, and in which order. A probe takes the base script and changes some
+// steps.
 package script
 
 import (
@@ -15,7 +16,8 @@ import (
 // Lifecycle is what a step sees of the lifecycle that it is part of.
 type Lifecycle interface {
 	provoke.Lifecycle
-	// Open opens and renders a release, checks that it is safe to install, and adds it to the lifecycle's releases.
+	// Open prepares a release's installer, renders the release, checks that it is safe to install, and adds it to the
+	// lifecycle's releases.
 	Open(context.Context, release.Spec) (*release.Release, error)
 	// RenderUpgrade renders another bundle for an installed release, and checks that it is safe to upgrade to.
 	RenderUpgrade(context.Context, *release.Release, *plan.Bundle) error
@@ -27,12 +29,12 @@ type Lifecycle interface {
 	DeleteUserObjects(context.Context) error
 }
 
-// Step is one thing that a lifecycle does. Its error is never the chart's fault, which is recorded in a phase instead.
-// A script may be run twice, so a step keeps no state between runs.
+// Step is one thing that a lifecycle does. A failure that is the chart's fault is recorded in a phase, and is never returned
+// as the step's error. A script may be run twice, so a step must keep no state between calls.
 type Step func(context.Context, Lifecycle) error
 
-// Script is what a lifecycle does once "requires" is installed. Its steps are those of the main release; any may be nil,
-// except Open. The earlier releases of a stack are installed and uninstalled without any variation.
+// Script is what a lifecycle does once the scenario's "requires" is installed. Its steps act on the main release, and any
+// but Open may be nil. The earlier releases of a stack are always installed and uninstalled in the standard way.
 type Script struct {
 	Open            Step
 	Install         Step

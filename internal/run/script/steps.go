@@ -47,14 +47,14 @@ func Provoke(p provoke.Provocation) Step {
 	return func(ctx context.Context, l Lifecycle) error { return p.Run(ctx, l) }
 }
 
-// OpenUnderTest opens a release under test, and creates the bystanders beside it.
+// OpenUnderTest opens a release under test, and creates the bystanders: unrelated objects that the release must not harm.
 func OpenUnderTest(id release.ID, b *plan.Bundle) Step {
 	open := func(ctx context.Context, l Lifecycle) error {
 		spec := release.Spec{ID: id, Bundle: b, Party: record.PartyRelease, Name: b.ReleaseName(), Namespace: l.Namespaces().Of(b)}
 		_, err := l.Open(ctx, spec)
 		return err
 	}
-	return InOrder(open, Provoke(provoke.UsualBystanders), Provoke(provoke.ReleaseBlockedFixtures))
+	return InOrder(open, Provoke(provoke.UsualBystanders), Provoke(provoke.UnblockFixtures))
 }
 
 // Install installs a release that is open. The fault may be nil.
@@ -87,8 +87,8 @@ func Upgrade(to *plan.Bundle) Step {
 	}
 }
 
-// WithUpgrade returns the base script, except that it installs one bundle, uses it, and upgrades it to another.
-// AfterUpgrade may be nil. It is taken even if the upgrade failed.
+// WithUpgrade returns the base script, except that it installs one bundle, takes the steps of "afterInstall", and upgrades
+// to another bundle. afterUpgrade may be nil. It runs even if the upgrade failed.
 func WithUpgrade(p *plan.Plan, from, to *plan.Bundle, afterUpgrade Step) Script {
 	s := Base(p)
 	s.Open = OpenUnderTest(release.Main, from)
@@ -123,7 +123,7 @@ type SecondRelease struct {
 	ID    release.ID
 	Phase record.PhaseName
 	Name  string
-	// InSpareNamespace puts it in another namespace than the main release.
+	// InSpareNamespace installs the release in a different namespace from the main release.
 	InSpareNamespace bool
 }
 

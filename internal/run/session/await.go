@@ -48,7 +48,7 @@ func (s *Session) Await(ctx context.Context, limit time.Duration, condition func
 	return false
 }
 
-// Follow calls react with each new view, and as time passes, until ctx ends.
+// Follow calls react after each change of the session's view, and also at regular intervals, until ctx ends.
 func (s *Session) Follow(ctx context.Context, react func(*observe.View)) {
 	s.Await(ctx, Forever, func(view *observe.View) bool {
 		react(view)

@@ -15,7 +15,7 @@ import (
 // WaitForIdle waits until the pods have their images, and have made the requests that they make when they start.
 func (s *Session) WaitForIdle(ctx context.Context) {
 	if s.Sync(ctx) != nil {
-		return // the last Sync before the recording reports that
+		return // the Sync at the end of the lifecycle reports the error
 	}
 	since := time.Now()
 	waitingFor := s.Log.WaitReporter()
@@ -32,7 +32,7 @@ func (s *Session) WaitForIdle(ctx context.Context) {
 	})
 	view := s.View()
 	for _, pull := range stall.Pulls(view) {
-		// A pull that has failed is reported by the checks, and a CronJob's run never blocks a verdict.
+		// A pull that has failed is reported by the checks, and a slow pull for a CronJob never makes the run inconclusive.
 		workload := view.Root(pull.Pod)
 		if pull.Active && view.Now.Sub(pull.Began) >= s.Timeout && !workload.Is(kube.CronJob) {
 			s.recordSlowPull(workload.Ref, pull.Image)

@@ -94,8 +94,8 @@ func (l *Log) Fill(r *record.Recording) {
 	r.Planted = slices.Clone(l.plants)
 }
 
-// WaitReporter returns a function that one wait calls at each poll with what it is waiting for.
-// Once that has stayed the same for LongWait, the user is told.
+// WaitReporter returns a function for a wait loop to call at each poll, with a description of what it waits for. Once the
+// description has stayed the same for LongWait, the user is told.
 func (l *Log) WaitReporter() (waitingFor func(what string)) {
 	var (
 		current  string

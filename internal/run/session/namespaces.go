@@ -12,15 +12,15 @@ import (
 	"github.com/lifecycle/lifecycle/internal/record/observe"
 )
 
-// EnsureNamespace creates a namespace unless it exists, and waits until pods can run in it.
-// NamedByUser says that the scenario gives this very name.
+// EnsureNamespace creates a namespace unless it exists, and waits until pods can run in it. namedByUser says that the name
+// is from the scenario, and was not generated.
 func (s *Session) EnsureNamespace(ctx context.Context, name string, namedByUser bool) error {
 	if err := s.AwaitNamespaceNotTerminating(ctx, name); err != nil {
 		return err
 	}
 	namespaces := s.Typed.CoreV1().Namespaces()
 	_, err := namespaces.Get(ctx, name, metav1.GetOptions{})
-	// A user who may not read their own namespace was given it by an administrator.
+	// If the user named the namespace and may not read it, an administrator is assumed to have created it for them.
 	if err == nil || apierrors.IsForbidden(err) && namedByUser {
 		return nil
 	}

@@ -83,7 +83,7 @@ func (s *Session) Undo() {
 	}
 }
 
-// BeginInstall marks the state before the first install under test. Later calls do nothing.
+// BeginInstall saves the state of all objects before the first install of a release under test. Later calls do nothing.
 func (s *Session) BeginInstall(ctx context.Context) error {
 	if !s.installBegan.IsZero() {
 		return nil

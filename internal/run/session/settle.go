@@ -16,8 +16,9 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// AwaitGarbageCollector waits until the garbage collector knows each new custom resource that owns or is owned.
-// Before that, it would leave their dependents behind. For a deletion in the foreground it must know all of the release's.
+// AwaitGarbageCollector waits until the garbage collector watches each new type of custom resource whose objects own or are
+// owned. Before that, it would leave their dependents behind. If foreground is set, it must watch the types of all the
+// release's objects, as foreground deletion requires.
 func (s *Session) AwaitGarbageCollector(ctx context.Context, foreground bool) {
 	var unknown *observe.Resource
 	waitingFor := s.Log.WaitReporter()
@@ -88,7 +89,7 @@ type settling struct {
 	began      time.Time
 	nudger     *CRDNudger
 	waitingFor func(string)
-	// overdue is what the control plane should have removed by the last view, and had not.
+	// overdue are the objects that the control plane had not removed within ControlPlaneTimeout, as of the last view.
 	overdue []*observe.Object
 }
 

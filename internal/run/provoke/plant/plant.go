@@ -1,5 +1,5 @@
-// Package plant makes up objects of any kind that are valid and do nothing:
-// bystanders, and what a hook looked for in vain.
+// Package plant makes up valid objects of any kind that do nothing. They serve as bystanders, and as the objects that a hook
+// looked for and did not find.
 package plant
 
 import (

@@ -8,23 +8,23 @@ import (
 	"github.com/lifecycle/lifecycle/internal/model/gotemplate"
 )
 
-// place is a stretch of a text that holds a secret, judging by what stands around it.
-type place struct {
+// candidate is a range of a text that seems to hold a secret, judging by the text around it.
+type candidate struct {
 	start, end int
-	// level is notSecret where the name calls for a secret but the value reads as prose, as in "bad token: expired".
-	// Such a place is masked only if its value is known from elsewhere to be a password.
+	// level is notSecret where the name suggests a secret but the value reads as prose, as in "bad token: expired". Such a
+	// candidate is masked only if its value is known from elsewhere to be a password.
 	level level
-	// isLogin is set for the password of a login, and user is then its user.
+	// isLogin is set for the password in "user:password", and user is then the user's name.
 	isLogin bool
 	user    string
 }
 
-// placePattern finds secrets in the texts that contain one of its hints, in lower case.
-// Its expression has the group "value", and the group "user" if it is for a login.
-type placePattern struct {
+// contextPattern finds secrets by the text around them. It is tried only on a text that contains one of its hints, which are
+// in lower case. Its expression has the group "value" and, if it is for a login, the group "user".
+type contextPattern struct {
 	hints      []string
 	expression *regexp.Regexp
-	// needsRandom is set if the same place also holds harmless words.
+	// needsRandom is set if the expression also matches harmless words, so that only a value that looks random counts.
 	needsRandom bool
 }
 
@@ -32,28 +32,28 @@ type placePattern struct {
 const commandArgument = `(?P<value>"[^"\n]+"|'[^'\n]+'|[^\s"';&|-][^\s"';&|]*)`
 
 // optionOf returns the pattern for an option that takes a password in some programs only.
-func optionOf(programs, option string) placePattern {
+func optionOf(programs, option string) contextPattern {
 	names := strings.Fields(programs)
 	expression := `\b(?:` + strings.Join(names, "|") + `)\w*(?:[ \t,](?:[^\n;&|]|\\\n)*?)?[ \t]` + option + commandArgument
-	return placePattern{hints: names, expression: regexp.MustCompile(expression)}
+	return contextPattern{hints: names, expression: regexp.MustCompile(expression)}
 }
 
-func patternOf(hints, expression string) placePattern {
-	return placePattern{hints: strings.Fields(hints), expression: regexp.MustCompile(expression)}
+func patternOf(hints, expression string) contextPattern {
+	return contextPattern{hints: strings.Fields(hints), expression: regexp.MustCompile(expression)}
 }
 
-func ifRandom(p placePattern) placePattern {
+func ifRandom(p contextPattern) contextPattern {
 	p.needsRandom = true
 	return p
 }
 
-var placePatterns = []placePattern{
+var contextPatterns = []contextPattern{
 	// The login in a URL. A password may hold a "@" or a "/" that nobody escaped.
 	patternOf("@", `://(?P<user>[^\s:/"']*):(?P<value>[^\s"'@]+(?:@[^\s"'/@?,]+)*)@`),
 	// The login in an address without a scheme, such as a DSN of Go's MySQL driver.
 	patternOf("@", `(?:^|[\s"'=])(?P<user>[\w.-]+):(?P<value>[^\s/"'][^\s"']*)@(?:tcp\(|unix\(|\(|[\w.-]+(?::\d+\b|/))`),
 	patternOf("jdbc:oracle", `jdbc:oracle:\w+:(?P<user>\w+)/(?P<value>[^\s@]+)@`),
-	// A token in the place of a URL's user.
+	// A token instead of a URL's user name.
 	ifRandom(patternOf("@", `://(?P<value>[^\s:/"'@]+):?@`)),
 	ifRandom(patternOf("bearer basic authorization",
 		`(?i)\b(?:bearer|basic|authorization["']?: *["']?\w+) +(?P<value>[\w.~+/=-]+)`)),
@@ -75,11 +75,11 @@ var placePatterns = []placePattern{
 	optionOf("ldap", `-w,? +`),
 }
 
-// mayHoldSecret is a quick test that spares most texts the search.
+// mayHoldSecret reports whether a text has any hint of a secret. It is a quick test that saves searching most texts.
 func mayHoldSecret(text string) bool {
 	lower := strings.ToLower(text)
-	hasHint := func(p placePattern) bool { return containsAny(lower, p.hints) }
-	return containsAny(lower, nameHints) || slices.ContainsFunc(placePatterns, hasHint)
+	hasHint := func(p contextPattern) bool { return containsAny(lower, p.hints) }
+	return containsAny(lower, nameHints) || slices.ContainsFunc(contextPatterns, hasHint)
 }
 
 // templateActions returns the actions of a Go template in a text. The text may be anything, such as a log, so it leaves out
@@ -104,32 +104,32 @@ func blankActions(text string) string {
 	return string(blanked)
 }
 
-// findPlaces returns the places in a text that hold a secret. They may overlap.
-// It passes over the names whose class is less than leastClass.
-func findPlaces(text string, from source, leastClass nameClass) []place {
-	var places []place
+// findCandidates returns the ranges of a text that seem to hold a secret. They may overlap. It skips the names whose class
+// is below leastClass.
+func findCandidates(text string, from source, leastClass nameClass) []candidate {
+	var candidates []candidate
 	text = blankActions(text)
 	lower := strings.ToLower(text)
-	for _, p := range placePatterns {
+	for _, p := range contextPatterns {
 		if containsAny(lower, p.hints) {
-			places = append(places, p.find(text)...)
+			candidates = append(candidates, p.find(text)...)
 		}
 	}
 	if containsAny(lower, nameHints) {
-		places = append(places, findAssignments(text, from, leastClass)...)
+		candidates = append(candidates, findAssignments(text, from, leastClass)...)
 	}
-	return places
+	return candidates
 }
 
 // portAndPath matches what follows the host of a URL, which can look like a password when a "@" comes later.
 var portAndPath = regexp.MustCompile(`^\d+[/?#,]`)
 
-func (p placePattern) find(text string) []place {
-	var places []place
+func (p contextPattern) find(text string) []candidate {
+	var candidates []candidate
 	valueGroup := 2 * p.expression.SubexpIndex("value")
 	userGroup := 2 * p.expression.SubexpIndex("user")
 	for _, match := range p.expression.FindAllStringSubmatchIndex(text, -1) {
-		found := place{start: match[valueGroup], end: match[valueGroup+1], level: password, isLogin: userGroup > 0}
+		found := candidate{start: match[valueGroup], end: match[valueGroup+1], level: password, isLogin: userGroup > 0}
 		if isOneOf(text, found.start, `"'`) {
 			found.start++
 			found.end--
@@ -144,10 +144,10 @@ func (p placePattern) find(text string) []place {
 			continue
 		}
 		if !p.needsRandom || looksRandom(value) {
-			places = append(places, found)
+			candidates = append(candidates, found)
 		}
 	}
-	return places
+	return candidates
 }
 
 // argument is an item of a list of arguments that holds a secret.
@@ -158,8 +158,8 @@ type argument struct {
 	level level
 }
 
-// secretArguments returns the secrets in a command line that is a list. It finds those that
-// the items do not show one by one, as in ["--password", "x"].
+// secretArguments returns the secrets in a command line that is given as a list. It finds those that no single item reveals,
+// as in ["--password", "x"].
 func secretArguments(items []any, from source) []argument {
 	var found []argument
 	words := make([]string, len(items))
@@ -191,7 +191,7 @@ func secretOptions(words []string) []argument {
 	var found []argument
 	line := strings.Join(words, " ")
 	lower := strings.ToLower(line)
-	for _, pattern := range placePatterns {
+	for _, pattern := range contextPatterns {
 		if !containsAny(lower, pattern.hints) {
 			continue
 		}
