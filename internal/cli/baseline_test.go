@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"path/filepath"
 	"testing"
 
 	"github.com/lifecycle/lifecycle/internal/judge"
@@ -41,6 +42,26 @@ func TestFailOnNew(t *testing.T) {
 	// The baseline is read before the output takes its place.
 	contains(t, lifecycle(t, 1, "report wednesday --baseline tuesday --fail-on-new --output tuesday").out, "ConfigMap/fresh  (new)")
 	lifecycle(t, 0, "report wednesday --baseline tuesday --fail-on-new")
+}
+
+func TestReportLeavesOutItsOutputAndBaselineHoweverTheyAreSpelt(t *testing.T) {
+	dir := enter(t, tree{})
+	writeReport(t, "artifacts/shard", leaking("shop", "shop", "current"))
+	writeReport(t, "artifacts/merged", leaking("redis", "redis", "stale"))
+	writeReport(t, "artifacts/earlier", leaking("mysql", "mysql", "stale"))
+	t.Setenv("LIFECYCLE_OUTPUT", filepath.Join(dir, "artifacts", "merged"))
+	t.Setenv("LIFECYCLE_BASELINE", filepath.Join(dir, "artifacts", "earlier"))
+
+	lifecycle(t, 1, "report artifacts")
+	merged, err := report.Load("artifacts/merged")
+	if err != nil {
+		t.Fatal(err)
+	}
+	var names []string
+	for _, s := range merged.Scenarios {
+		names = append(names, s.Name)
+	}
+	equal(t, names, []string{"shop"})
 }
 
 func TestAcceptTakesAReport(t *testing.T) {

@@ -85,7 +85,7 @@ Every flag can also be set in the environment: --fail-on is LIFECYCLE_FAIL_ON.`,
 	root.SetFlagErrorFunc(flagError)
 	root.AddCommand(
 		newRun(streams), newFix(streams), newCheck(streams), newExplain(streams), newInit(streams), newList(streams),
-		newReport(streams), newDoctor(streams), newClean(streams), newSchema(streams), newVersion(streams),
+		newReportCommand(streams), newDoctor(streams), newClean(streams), newSchema(streams), newVersion(streams),
 	)
 	return root
 }

@@ -15,7 +15,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/report/compare"
 )
 
-func newReport(streams Streams) *cobra.Command {
+func newReportCommand(streams Streams) *cobra.Command {
 	var c config.Config
 	command := &cobra.Command{
 		Use:   "report OUTPUT...",
@@ -42,12 +42,12 @@ An OUTPUT is a folder that --output wrote, its report.json, or a folder of such 
 	return command
 }
 
-// readReports loads and merges the reports at the paths. Where a path is a folder of
-// --output folders, the excluded ones are left out, such as the one that this command writes.
+// readReports loads the reports at the paths and merges them into one. If a path is a folder of --output folders, its
+// subfolders that are in excluded are skipped, so that a command does not read its own output or its --baseline as an input.
 func readReports(load func(string) (*report.Report, error), paths []string, excluded ...string) (*report.Report, error) {
 	var reports []*report.Report
 	for _, path := range paths {
-		for _, name := range outputFolders(path, excluded) {
+		for _, name := range reportPathsIn(path, excluded) {
 			r, err := load(name)
 			if err != nil {
 				return nil, err
@@ -58,12 +58,13 @@ func readReports(load func(string) (*report.Report, error), paths []string, excl
 	return compare.Merge(reports...), nil
 }
 
-// readBaseline loads the report of --baseline into c. Call it before --output is written, which may be the same folder.
+// readBaseline loads the earlier report that --baseline names into c. Call it before --output is written, because
+// both flags may name the same folder.
 func readBaseline(c *config.Config) (err error) {
 	b := &c.Baseline
 	if b.Path == "" {
 		if b.FailOnNew {
-			return errors.New("--fail-on-new needs --baseline, the report that tells new from known")
+			return errors.New("--fail-on-new needs --baseline, an earlier report to compare the findings with")
 		}
 		return nil
 	}
@@ -73,23 +74,32 @@ func readBaseline(c *config.Config) (err error) {
 	return nil
 }
 
-// outputFolders returns path if it is an --output folder, and otherwise the folders in it. It keeps a folder
-// without a report, so that loading it fails: the CI job that should have written the report has died.
-func outputFolders(path string, excluded []string) []string {
+// reportPathsIn returns the paths from which to load reports for one argument. For a folder of --output folders, those
+// are its subfolders that are neither hidden nor excluded. For anything else, such as one --output folder or a
+// report.json, the result is the path itself. A subfolder without a report is returned too, so that loading it fails:
+// the CI job that should have written that report has died.
+func reportPathsIn(path string, excluded []string) []string {
 	if _, err := os.Stat(filepath.Join(path, "report.json")); err == nil {
 		return []string{path}
 	}
 	entries, _ := os.ReadDir(path)
-	var folders []string
+	var subfolders []string
 	for _, entry := range entries {
 		folder := filepath.Join(path, entry.Name())
-		isExcluded := slices.ContainsFunc(excluded, func(other string) bool { return folder == filepath.Clean(other) })
+		isExcluded := slices.ContainsFunc(excluded, func(other string) bool { return isSameFile(folder, other) })
 		if isFolder(folder) && !strings.HasPrefix(entry.Name(), ".") && !isExcluded {
-			folders = append(folders, folder)
+			subfolders = append(subfolders, folder)
 		}
 	}
-	if folders == nil {
+	if subfolders == nil {
 		return []string{path}
 	}
-	return folders
+	return subfolders
+}
+
+// isSameFile reports whether two paths lead to the same existing file or folder, however they are spelt.
+func isSameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
 }

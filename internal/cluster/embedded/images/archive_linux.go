@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"slices"
+	"syscall"
 
 	v1 "github.com/google/go-containerregistry/pkg/v1"
 	"github.com/google/go-containerregistry/pkg/v1/tarball"
@@ -18,20 +19,19 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/sandbox"
 )
 
-// Load makes the images in a Docker or OCI archive available to pods, and returns their names. An alias that is not
-// empty becomes an additional name of each image. The archive is unpacked temporarily in the folder scratch.
-func (s *Store) Load(ctx context.Context, file, alias, scratch string) ([]string, error) {
-	dir, err := os.MkdirTemp(scratch, "archive-")
+// Load makes the images in a Docker or OCI archive available to pods, and returns their names. If alias is given, each image
+// also gets that name. Load extracts the archive into a new subfolder of tempDir, and removes that subfolder before it returns.
+func (s *Store) Load(ctx context.Context, archivePath, alias, tempDir string) ([]string, error) {
+	dir, err := os.MkdirTemp(tempDir, "archive-")
 	if err != nil {
 		return nil, err
 	}
 	defer func() { _ = os.RemoveAll(dir) }()
-	// An archive is an untrusted tar stream, as a layer is, so it is unpacked in the same way.
-	if _, err := applyLayer(ctx, dir, func() (io.ReadCloser, error) { return os.Open(file) }); err != nil {
-		return nil, fmt.Errorf("it is not an image archive: %w", err)
+	archive, err := extractArchive(ctx, dir, func() (io.ReadCloser, error) { return os.Open(archivePath) })
+	if err != nil {
+		return nil, err
 	}
-	unpacked := unpackedArchive{sandbox.Tree(dir)}
-	entries, err := unpacked.listImages()
+	entries, err := archive.listImages()
 	if err != nil {
 		return nil, fmt.Errorf("it is not an image archive for this machine: %w", err)
 	}
@@ -41,7 +41,10 @@ func (s *Store) Load(ctx context.Context, file, alias, scratch string) ([]string
 		if alias != "" && !slices.Contains(entry.RepoTags, alias) {
 			entry.RepoTags = append(entry.RepoTags, alias)
 		}
-		image, err := s.unpackFromArchive(ctx, unpacked, entry)
+		if len(entry.RepoTags) == 0 {
+			continue // No pod could refer to this image.
+		}
+		image, err := s.addToCache(ctx, archive, entry)
 		if err != nil {
 			return nil, err
 		}
@@ -50,7 +53,7 @@ func (s *Store) Load(ctx context.Context, file, alias, scratch string) ([]string
 			if err != nil {
 				return nil, fmt.Errorf("%q: %w", tag, err)
 			}
-			s.present.Store(ref.Name(), image)
+			s.imagesByName.Store(ref.Name(), image)
 			names = append(names, tag)
 		}
 	}
@@ -60,8 +63,8 @@ func (s *Store) Load(ctx context.Context, file, alias, scratch string) ([]string
 	return names, nil
 }
 
-// unpackFromArchive unpacks one image of an archive into the cache.
-func (s *Store) unpackFromArchive(ctx context.Context, archive unpackedArchive, entry tarball.Descriptor) (*Image, error) {
+// addToCache unpacks the layers of one image of an extracted archive into the cache, unless that image is already cached.
+func (s *Store) addToCache(ctx context.Context, archive extractedArchive, entry tarball.Descriptor) (*Image, error) {
 	config, err := archive.Read(entry.Config, maxJSONSize)
 	if err != nil {
 		return nil, err
@@ -73,13 +76,25 @@ func (s *Store) unpackFromArchive(ctx context.Context, archive unpackedArchive, 
 	return s.unpackLayers(ctx, config, layers)
 }
 
-// unpackedArchive is the folder into which an image archive has been unpacked.
-type unpackedArchive struct{ sandbox.Tree }
+// extractedArchive is a folder with the files of an image archive: its manifests, configurations and still packed layers.
+type extractedArchive struct{ sandbox.Tree }
 
-// maxJSONSize is the most that is read of an archive's manifests and configurations, in bytes.
+// extractArchive writes the files of an image archive into dir. Its error blames the archive's content only if
+// neither the operating system nor a cancellation caused the failure.
+func extractArchive(ctx context.Context, dir string, open layerOpener) (extractedArchive, error) {
+	// An archive is an untrusted tar stream, as a layer is, so the code that applies layers can extract it safely.
+	_, err := applyLayer(ctx, dir, open)
+	_, isSystemError := errors.AsType[syscall.Errno](err)
+	if err != nil && !isSystemError && ctx.Err() == nil {
+		err = fmt.Errorf("it is not an image archive: %w", err)
+	}
+	return extractedArchive{sandbox.Tree(dir)}, err
+}
+
+// maxJSONSize limits how many bytes are read of each manifest and configuration in an archive.
 const maxJSONSize = 16 << 20
 
-func (a unpackedArchive) readJSON(name string, into any) error {
+func (a extractedArchive) readJSON(name string, into any) error {
 	content, err := a.Read(name, maxJSONSize)
 	if err != nil {
 		return err
@@ -87,8 +102,9 @@ func (a unpackedArchive) readJSON(name string, into any) error {
 	return json.Unmarshal(content, into)
 }
 
-// listImages returns the archive's images in the form of Docker's manifest.json, also for an OCI archive.
-func (a unpackedArchive) listImages() (tarball.Manifest, error) {
+// listImages returns an entry for each image in the archive, with the image's names and the paths of its configuration and
+// layers. That is the content of a Docker archive's manifest.json. For an OCI archive, the entries are built from index.json.
+func (a extractedArchive) listImages() (tarball.Manifest, error) {
 	var entries tarball.Manifest
 	if err := a.readJSON("manifest.json", &entries); !errors.Is(err, fs.ErrNotExist) {
 		return entries, err
@@ -98,21 +114,32 @@ func (a unpackedArchive) listImages() (tarball.Manifest, error) {
 		return nil, err
 	}
 	for _, descriptor := range index.Manifests {
-		entry, err := a.describeOCIImage(descriptor)
+		name := cluster.NameInArchive(descriptor.Annotations)
+		if name == "" {
+			continue
+		}
+		entry, err := a.blobPathsOf(descriptor)
 		if err != nil {
 			return nil, err
 		}
-		if name := cluster.NameInArchive(descriptor.Annotations); name != "" {
-			entry.RepoTags = []string{name}
-			entries = append(entries, entry)
-		}
+		entry.RepoTags = []string{name}
+		entries = append(entries, entry)
 	}
-	return entries, nil
+	if len(entries) > 0 || len(index.Manifests) == 0 {
+		return entries, nil
+	}
+	// No entry of the index has a name. Only one is returned, because the others may be attestations or other platforms.
+	descriptor, err := chooseForHost(&index)
+	if err != nil {
+		return nil, err
+	}
+	entry, err := a.blobPathsOf(descriptor)
+	return tarball.Manifest{entry}, err
 }
 
-// describeOCIImage returns the files of the image that an entry of an OCI index points to. Of a multi-platform image, it
-// takes this machine's platform.
-func (a unpackedArchive) describeOCIImage(descriptor v1.Descriptor) (tarball.Descriptor, error) {
+// blobPathsOf returns the paths in the archive of the configuration and the layers of the image that an entry of an OCI index
+// points to. If the entry is a multi-platform image, the paths are those for this machine's platform.
+func (a extractedArchive) blobPathsOf(descriptor v1.Descriptor) (tarball.Descriptor, error) {
 	blobPath := func(d v1.Descriptor) string { return path.Join("blobs", d.Digest.Algorithm, d.Digest.Hex) }
 	if descriptor.MediaType.IsIndex() {
 		var index v1.IndexManifest

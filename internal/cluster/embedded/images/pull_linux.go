@@ -36,7 +36,7 @@ func (s *Store) Pull(ctx context.Context, image string, logins []Login) (*Image,
 		if pulled == nil {
 			return nil, err
 		}
-		s.present.Store(ref.Name(), pulled)
+		s.imagesByName.Store(ref.Name(), pulled)
 		return pulled, nil
 	})
 	if err != nil {

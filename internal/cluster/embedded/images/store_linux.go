@@ -43,9 +43,9 @@ type Store struct {
 	ReadOnlyDir string
 	// Toolbox returns cluster.ToolboxImage. The first call builds it, unless it is cached.
 	Toolbox func() (*Image, error)
-	// present maps the full name of each image that this cluster has pulled or loaded to its *Image.
-	present sync.Map
-	pulls   singleflight.Group
+	// imagesByName maps the full name of each image that this cluster has pulled or loaded to its *Image.
+	imagesByName sync.Map
+	pulls        singleflight.Group
 }
 
 // NewStore returns a Store that caches images in dir. kubectl is the path of the program to put into the toolbox image.
@@ -90,7 +90,7 @@ func (s *Store) Present(image string) (*Image, error) {
 	if err != nil {
 		return nil, err
 	}
-	if found, ok := s.present.Load(ref.Name()); ok {
+	if found, ok := s.imagesByName.Load(ref.Name()); ok {
 		return found.(*Image), nil
 	}
 	return nil, nil

@@ -4,6 +4,7 @@ import (
 	"archive/tar"
 	"bytes"
 	"compress/gzip"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -16,6 +17,7 @@ import (
 	"strings"
 	"syscall"
 	"testing"
+	"testing/iotest"
 
 	"github.com/google/go-containerregistry/pkg/name"
 	"github.com/google/go-containerregistry/pkg/registry"
@@ -24,6 +26,8 @@ import (
 	"github.com/google/go-containerregistry/pkg/v1/layout"
 	"github.com/google/go-containerregistry/pkg/v1/random"
 	"github.com/google/go-containerregistry/pkg/v1/remote"
+
+	"github.com/lifecycle/lifecycle/internal/cluster"
 )
 
 func check(t *testing.T, err error) {
@@ -188,5 +192,43 @@ func TestLoadCompressedOCIArchive(t *testing.T) {
 	}
 	if left := files(t, scratch); len(left) > 0 {
 		t.Errorf("left behind: %q", left)
+	}
+}
+
+func TestLoadNamesAnUnnamedOCIImageByItsAlias(t *testing.T) {
+	image, err := random.Image(16, 2)
+	check(t, err)
+	dir, err := layout.Write(t.TempDir(), empty.Index)
+	check(t, err)
+	check(t, dir.AppendImage(image))
+	var packed bytes.Buffer
+	archive := tar.NewWriter(&packed)
+	check(t, errors.Join(archive.AddFS(os.DirFS(string(dir))), archive.Close()))
+	store, file := NewStore(t.Context(), t.TempDir(), ""), filepath.Join(t.TempDir(), "app.tar")
+	check(t, os.WriteFile(file, packed.Bytes(), 0o600))
+
+	if _, err := store.Load(t.Context(), file, "", t.TempDir()); !errors.Is(err, cluster.ErrUnnamedImage) {
+		t.Errorf("without an alias: %v", err)
+	}
+	_, err = store.Load(t.Context(), file, "app:1", t.TempDir())
+	check(t, err)
+	if loaded, err := store.Present("app:1"); err != nil || loaded == nil || len(files(t, loaded.Root)) != 2 {
+		t.Errorf("app:1 is %v, %v", loaded, err)
+	}
+}
+
+func TestArchiveIsNotBlamedForOtherFailures(t *testing.T) {
+	cancelled, cancel := context.WithCancel(t.Context())
+	cancel()
+	fullDisk := func() (io.ReadCloser, error) {
+		return io.NopCloser(iotest.ErrReader(&fs.PathError{Op: "write", Path: "blob", Err: syscall.ENOSPC})), nil
+	}
+	_, missingErr := NewStore(t.Context(), t.TempDir(), "").Load(t.Context(), filepath.Join(t.TempDir(), "none"), "", t.TempDir())
+	_, fullErr := extractArchive(t.Context(), t.TempDir(), fullDisk)
+	_, cancelErr := extractArchive(cancelled, t.TempDir(), layerOf(t, "file"))
+	for want, got := range map[error]error{fs.ErrNotExist: missingErr, syscall.ENOSPC: fullErr, context.Canceled: cancelErr} {
+		if !errors.Is(got, want) || strings.Contains(got.Error(), "not an image archive") {
+			t.Errorf("got %v, want %v", got, want)
+		}
 	}
 }
