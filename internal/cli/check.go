@@ -18,7 +18,7 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-func newCheck(streams Streams) *cobra.Command {
+func newCheckCommand(streams Streams) *cobra.Command {
 	var c config.Config
 	command := &cobra.Command{
 		Use:   "check RECORDING...",
@@ -28,7 +28,7 @@ func newCheck(streams Streams) *cobra.Command {
 A RECORDING is a file from the recordings/ of --output, a folder of them, the
 --output folder itself, or - for standard input.`,
 		Example: "  lifecycle check reports/recordings/shop.json\n  lifecycle check reports --fail-on warning",
-		Args:    needs("a recording, or a folder that --output wrote"),
+		Args:    requireArgument("a recording, or a folder that --output wrote"),
 		RunE: func(command *cobra.Command, args []string) error {
 			return checkRecordings(command.Context(), streams, &c, args)
 		},

@@ -7,7 +7,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/run/cleanup"
 )
 
-func newClean(streams Streams) *cobra.Command {
+func newCleanCommand(streams Streams) *cobra.Command {
 	return &cobra.Command{
 		Use:   "clean",
 		Short: "Remove the clusters and files of runs that have ended",
@@ -16,7 +16,7 @@ func newClean(streams Streams) *cobra.Command {
 		Args: cobra.NoArgs,
 		RunE: func(command *cobra.Command, _ []string) error {
 			if err := provide.Clean(command.Context(), streams.Out, cleanup.Resume); err != nil {
-				complain(streams.Err, err)
+				printError(streams.Err, err)
 				return statusFailed
 			}
 			return nil

@@ -22,7 +22,8 @@ type Streams struct {
 	Out, Err io.Writer
 }
 
-// status is an exit status. A command returns one as its error when it has already printed all there is to say.
+// status is an exit status. A command returns one as its error when it has already printed its
+// messages, so that Run prints nothing more.
 type status int
 
 const (
@@ -38,7 +39,7 @@ func Run(ctx context.Context, streams Streams, args []string) int {
 	ctx, stop := interrupt.Context(ctx)
 	defer stop()
 
-	root := newRoot(streams)
+	root := newRootCommand(streams)
 	root.SetArgs(append([]string{}, args...)) // given nil, cobra would read os.Args
 	err := root.ExecuteContext(ctx)
 
@@ -46,7 +47,7 @@ func Run(ctx context.Context, streams Streams, args []string) int {
 	isInterruption := errors.Is(err, context.Canceled) || errors.Is(err, context.Cause(ctx))
 	if err != nil && !isStatus && !isInterruption {
 		code = statusBadInput
-		complain(streams.Err, err)
+		printError(streams.Err, err)
 	}
 	if ctx.Err() != nil {
 		return interrupt.ExitStatus(ctx)
@@ -59,10 +60,11 @@ func say(w io.Writer, format string, args ...any) {
 	_, _ = fmt.Fprintln(w, terminal.Clean(strings.TrimRight(fmt.Sprintf(format, args...), "\n")))
 }
 
-// complain prints an error for the user, without any password that its own text marks as one, as a URL does.
-func complain(w io.Writer, err error) { say(w, "error: %v", new(redact.Secrets).MaskError(err)) }
+// printError prints an error for the user. It masks the passwords that can be recognised from the
+// message alone, such as one in a URL.
+func printError(w io.Writer, err error) { say(w, "error: %v", new(redact.Secrets).MaskError(err)) }
 
-func newRoot(streams Streams) *cobra.Command {
+func newRootCommand(streams Streams) *cobra.Command {
 	root := &cobra.Command{
 		Use:   "lifecycle",
 		Short: "Find out what goes wrong when a Helm chart is uninstalled",
@@ -78,14 +80,15 @@ Every flag can also be set in the environment: --fail-on is LIFECYCLE_FAIL_ON.`,
 	if plugin := os.Getenv("HELM_PLUGIN_NAME"); plugin != "" {
 		root.Annotations = map[string]string{cobra.CommandDisplayNameAnnotation: "helm " + plugin}
 	}
-	root.Flags().Bool("version", false, "print the version") // the flag that cobra would add takes -v, which is --verbose here
+	root.Flags().Bool("version", false, "print the version") // cobra's own flag would take -v, which means --verbose here
 	root.SetIn(streams.In)
 	root.SetOut(streams.Out)
 	root.SetErr(streams.Err)
 	root.SetFlagErrorFunc(flagError)
 	root.AddCommand(
-		newRun(streams), newFix(streams), newCheck(streams), newExplain(streams), newInit(streams), newList(streams),
-		newReportCommand(streams), newDoctor(streams), newClean(streams), newSchema(streams), newVersion(streams),
+		newRunCommand(streams), newFixCommand(streams), newCheckCommand(streams), newExplainCommand(streams),
+		newInitCommand(streams), newListCommand(streams), newReportCommand(streams), newDoctorCommand(streams),
+		newCleanCommand(streams), newSchemaCommand(streams), newVersionCommand(streams),
 	)
 	return root
 }

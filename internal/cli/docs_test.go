@@ -19,7 +19,7 @@ func TestReferenceIsCurrent(t *testing.T) {
 	)
 	head, _, _ := strings.Cut(testfiles.Read(t, path), marker)
 	text := head + marker
-	for _, command := range newRoot(Streams{}).Commands() {
+	for _, command := range newRootCommand(Streams{}).Commands() {
 		help := lifecycle(t, 0, command.Name()+" --help").out
 		text += fmt.Sprintf("\n## %s\n\n```text\n%s```\n", command.CommandPath(), help)
 	}

@@ -6,7 +6,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cli/doctor"
 )
 
-func newDoctor(streams Streams) *cobra.Command {
+func newDoctorCommand(streams Streams) *cobra.Command {
 	return &cobra.Command{
 		Use:   "doctor",
 		Short: "Say which clusters can run here, and what is missing",

@@ -17,8 +17,8 @@ import (
 	"github.com/lifecycle/lifecycle/internal/report/progress"
 )
 
-// execute runs the scenarios, and writes and returns their report, which has them in the same order.
-// With a report, the error is nil or an exit status. Without one, it says why nothing could run.
+// execute runs the scenarios, writes their report and returns it. The report lists the scenarios in the order given. If a
+// report is returned, the error is nil or an exit status. Otherwise the error says why nothing could run.
 func execute(ctx context.Context, streams Streams, c *config.Config, scenarios []*scenario.Scenario) (*report.Report, error) {
 	display := progress.New(streams.Err, len(scenarios))
 	defer display.Close()
@@ -32,7 +32,7 @@ func execute(ctx context.Context, streams Streams, c *config.Config, scenarios [
 
 	jobs := plan(ctx, s, scenarios)
 	printer := errorPrinter{w: display}
-	// The user learns of bad input before the wait for a cluster.
+	// Invalid scenarios are reported now, so that the user sees those errors without waiting for a cluster to start.
 	for _, job := range jobs {
 		if job.Err != nil && ctx.Err() == nil {
 			printer.printOnce(job.Err.Error())
@@ -63,7 +63,7 @@ func execute(ctx context.Context, streams Streams, c *config.Config, scenarios [
 	closeErr := s.Close()
 	display.Close()
 
-	return r, afterCleanUp(streams, out.finish(r), closeErr)
+	return r, statusAfterCleanUp(streams, out.finish(r), closeErr)
 }
 
 // errorPrinter prints errors without repeats, since one mistake in a shared file can make many scenarios invalid.
@@ -88,17 +88,17 @@ func newSuite(c *config.Config, display *progress.Display) (*suite.Suite, error)
 	return suite.New(c)
 }
 
-// afterCleanUp returns a run's exit status, given that of its verdict and the error of
-// removing its cluster. It prints that error, which turns a pass into inconclusive.
-func afterCleanUp(streams Streams, verdict, closeErr error) error {
+// statusAfterCleanUp returns the command's final exit status. verdict is the status that the report calls for, and closeErr is
+// the error from removing the cluster. If closeErr is set, it is printed, and a pass becomes inconclusive.
+func statusAfterCleanUp(streams Streams, verdict, closeErr error) error {
 	if closeErr != nil {
-		complain(streams.Err, fmt.Errorf("the clean-up failed: %w", closeErr))
+		printError(streams.Err, fmt.Errorf("the clean-up failed: %w", closeErr))
 		return cmp.Or[error](verdict, statusInconclusive)
 	}
 	return verdict
 }
 
-// plan reads and pre-renders the scenarios in parallel. It returns their jobs in the same order.
+// plan reads and renders the scenarios in parallel, without a cluster. It returns their jobs in the same order.
 func plan(ctx context.Context, s *suite.Suite, scenarios []*scenario.Scenario) []suite.Job {
 	jobs := make([]suite.Job, len(scenarios))
 	var group errgroup.Group

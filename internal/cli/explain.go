@@ -14,7 +14,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/text/suggest"
 )
 
-func newExplain(streams Streams) *cobra.Command {
+func newExplainCommand(streams Streams) *cobra.Command {
 	return &cobra.Command{
 		Use:       "explain [CHECK]",
 		Short:     "Say what a check means, why it matters, and how to fix or allow it",

@@ -20,7 +20,7 @@ import (
 
 type fixFlags struct{ write, destroyData bool }
 
-func newFix(streams Streams) *cobra.Command {
+func newFixCommand(streams Streams) *cobra.Command {
 	var (
 		c     config.Config
 		flags fixFlags
@@ -36,9 +36,9 @@ The diff goes to standard output, for git apply at the root of the repository. A
 goes to standard error. The exit status is that of a run on the repaired chart.`,
 		Example: `  lifecycle fix ./charts/shop
   lifecycle fix ./charts --probes all --write`,
-		Args: needs("a chart, a scenario file or a folder of them"),
+		Args: requireArgument("a chart, a scenario file or a folder of them"),
 		RunE: func(command *cobra.Command, paths []string) error {
-			return repair(command.Context(), streams, &c, paths, flags)
+			return runFix(command.Context(), streams, &c, paths, flags)
 		},
 	}
 	command.Flags().BoolVar(&flags.write, "write", false, "change the files too: all of them or none")
@@ -48,7 +48,8 @@ goes to standard error. The exit status is that of a run on the repaired chart.`
 	return command
 }
 
-func repair(ctx context.Context, streams Streams, c *config.Config, paths []string, flags fixFlags) error {
+// runFix is the body of "lifecycle fix": it repairs the charts at the paths, and prints the report and the diff.
+func runFix(ctx context.Context, streams Streams, c *config.Config, paths []string, flags fixFlags) error {
 	scenarios, err := suite.Select(ctx, c, paths)
 	if err = cmp.Or(err, prepareOutput(c)); err != nil {
 		return err
@@ -65,7 +66,7 @@ func repair(ctx context.Context, streams Streams, c *config.Config, paths []stri
 		Run: func(ctx context.Context, scenarios []*scenario.Scenario) (outcomes []report.Scenario) {
 			for finished := range launch(ctx, s, plan(ctx, s, scenarios), func(o report.Scenario) { display.Done(o.Name, o.Verdict) }) {
 				outcome := <-finished
-				outcome.SetRepairs(nil) // the closing lines say more
+				outcome.SetRepairs(nil) // printAndApplyRepairs reports on the repairs in more detail
 				outcomes = append(outcomes, outcome)
 			}
 			return outcomes
@@ -76,17 +77,18 @@ func repair(ctx context.Context, streams Streams, c *config.Config, paths []stri
 	display.Close()
 	if ctx.Err() != nil {
 		say(streams.Err, "Interrupted. No file was changed.")
-		return afterCleanUp(streams, nil, closeErr)
+		return statusAfterCleanUp(streams, nil, closeErr)
 	}
 	verdict := publish(Streams{Out: streams.Err, Err: streams.Err}, c, r)
-	if err := deliver(streams, result, flags.write); err != nil {
+	if err := printAndApplyRepairs(streams, result, flags.write); err != nil {
 		verdict = err
 	}
-	return afterCleanUp(streams, verdict, closeErr)
+	return statusAfterCleanUp(streams, verdict, closeErr)
 }
 
-// deliver prints the diff and what became of each finding, and writes the files if write is set.
-func deliver(streams Streams, result fix.Result, write bool) error {
+// printAndApplyRepairs prints which findings were repaired and which remain, and then the diff. If write is
+// set, it also changes the chart's files.
+func printAndApplyRepairs(streams Streams, result fix.Result, write bool) error {
 	for _, line := range result.Repaired {
 		say(streams.Err, "repaired: %s", line)
 	}
@@ -94,7 +96,8 @@ func deliver(streams Streams, result fix.Result, write bool) error {
 		say(streams.Err, "left: %s", line)
 	}
 	diff := fix.Diff(result.Patches)
-	// A terminal would act on the control characters of a template, whereas git apply needs every byte.
+	// On a terminal, the control characters in a template are escaped, because the terminal would interpret them. Any other
+	// output gets the exact bytes, which git apply needs.
 	if terminal.Detect(streams.Out).Width > 0 {
 		diff = terminal.Clean(diff)
 	}

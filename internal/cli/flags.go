@@ -15,8 +15,8 @@ import (
 	"github.com/lifecycle/lifecycle/internal/text/suggest"
 )
 
-// configure adds groups of flags to a command, after its own flags, and binds them to c. It sets up their
-// help and shell completion. Before the command runs, it reads the environment and routes the libraries' logs.
+// configure adds groups of flags to a command, after its own flags, and binds them to c. It sets up their help and shell
+// completion. It also adds a PreRunE that reads the LIFECYCLE_* environment variables and redirects the libraries' logs.
 func configure(command *cobra.Command, c *config.Config, groups ...config.Group) {
 	var usage strings.Builder
 	if own := command.Flags(); own.HasFlags() {
@@ -46,7 +46,8 @@ func configure(command *cobra.Command, c *config.Config, groups ...config.Group)
 			return err
 		}
 		takeKubeContextFromHelm(c)
-		// This cannot wait for the harness: loading a scenario may already build a kustomization, which logs.
+		// The logs are redirected now, before the harness exists, because loading a scenario may build a
+		// kustomization, and kustomize writes logs.
 		c.SendMessagesTo(command.ErrOrStderr())
 		routeLibraryLogs(c.Harness.Debug)
 		return nil
@@ -69,15 +70,15 @@ func completionsOf(flag *pflag.Flag) []string {
 	}[flag.Name]
 }
 
-// takeKubeContextFromHelm recovers --kube-context, which Helm removes from the arguments
-// when it runs a plugin. Without this, a run would go to the current context instead.
+// takeKubeContextFromHelm recovers --kube-context, which Helm removes from the arguments when it runs a plugin. Without this,
+// the chart would be installed in the kubeconfig's current context instead.
 func takeKubeContextFromHelm(c *config.Config) {
 	if os.Getenv("HELM_PLUGIN_NAME") != "" && c.Harness.Cluster == "existing" && c.Harness.KubeContext == "" {
 		c.Harness.KubeContext = os.Getenv("HELM_KUBECONTEXT")
 	}
 }
 
-// flagError adds to an error in the flags the flag that was probably meant, or else where to find help.
+// flagError extends an error from parsing the flags. It suggests the flag that was probably meant, or else points to --help.
 func flagError(command *cobra.Command, err error) error {
 	if unknown, ok := errors.AsType[*pflag.NotExistError](err); ok && unknown.GetSpecifiedShortnames() == "" {
 		var names []string
@@ -94,8 +95,9 @@ func usageError(command *cobra.Command, err error) error {
 	return fmt.Errorf("%w\n%s", err, advice)
 }
 
-// needs returns a check that a command has at least one argument. what describes the argument, for the error.
-func needs(what string) cobra.PositionalArgs {
+// requireArgument returns a cobra validator that fails unless the command has at least one argument. what
+// describes that argument in the error.
+func requireArgument(what string) cobra.PositionalArgs {
 	return func(command *cobra.Command, args []string) error {
 		if len(args) == 0 {
 			return usageError(command, errors.New("name "+what))

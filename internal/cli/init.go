@@ -17,7 +17,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/text/prose"
 )
 
-func newInit(streams Streams) *cobra.Command {
+func newInitCommand(streams Streams) *cobra.Command {
 	var (
 		c      = config.Config{Format: "text"}
 		accept bool
@@ -34,7 +34,7 @@ other than --accept are those of run; they apply to that run and are not written
 Given a REPORT, an --output folder or its report.json, --accept runs nothing and takes
 the findings of CHART's scenarios from there.`,
 		Example: "  lifecycle init ./charts/shop\n  lifecycle init ./charts --accept\n  lifecycle init ./charts --accept reports",
-		Args:    cobra.MatchAll(needs("a chart's folder"), cobra.MaximumNArgs(2)),
+		Args:    cobra.MatchAll(requireArgument("a chart's folder"), cobra.MaximumNArgs(2)),
 		RunE: func(command *cobra.Command, args []string) error {
 			dir := args[0]
 			info, err := os.Stat(dir)
@@ -64,7 +64,7 @@ the findings of CHART's scenarios from there.`,
 	return command
 }
 
-// acceptRun runs the scenarios in dir, and accepts their findings.
+// acceptRun runs the scenarios in dir, and adds "allow" entries for their findings to the .lifecycle.yaml there.
 func acceptRun(ctx context.Context, streams Streams, c *config.Config, dir string) error {
 	c.FailOn = judge.Error
 	scenarios, err := suite.Select(ctx, c, []string{dir})
@@ -78,7 +78,7 @@ func acceptRun(ctx context.Context, streams Streams, c *config.Config, dir strin
 	return acceptOutcomes(streams, dir, r.Scenarios)
 }
 
-// acceptReport accepts the findings that the report at path has for the scenarios in dir.
+// acceptReport is like acceptRun, but runs nothing. It takes the findings of the scenarios in dir from the report at path.
 func acceptReport(ctx context.Context, streams Streams, c *config.Config, dir, path string) error {
 	r, err := readReports(report.LoadFindings, []string{path})
 	if err != nil {
@@ -100,8 +100,8 @@ func acceptReport(ctx context.Context, streams Streams, c *config.Config, dir, p
 	return err
 }
 
-// acceptOutcomes adds "allow" entries for the outcomes' findings to the .lifecycle.yaml in dir.
-// It returns statusInconclusive if a scenario will not pass even so.
+// acceptOutcomes adds "allow" entries for the outcomes' findings to the .lifecycle.yaml in dir. It returns statusInconclusive
+// if a scenario will not pass even with those entries.
 func acceptOutcomes(streams Streams, dir string, outcomes []report.Scenario) error {
 	file, added, err := adopt.Accept(dir, outcomes)
 	if err != nil {

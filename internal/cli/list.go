@@ -18,7 +18,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/text/terminal"
 )
 
-func newList(streams Streams) *cobra.Command {
+func newListCommand(streams Streams) *cobra.Command {
 	var (
 		c      config.Config
 		shards uint
@@ -69,7 +69,7 @@ func list(streams Streams, scenarios []*scenario.Scenario, format string, shards
 		entry := listEntry{Name: s.Name, Path: filepath.ToSlash(userfile.Display(s.File)), Description: s.Description}
 		if s.Err != nil {
 			entry.Error = s.Err.Error()
-			complain(streams.Err, s.Err)
+			printError(streams.Err, s.Err)
 		}
 		entries = append(entries, entry)
 	}
@@ -100,7 +100,8 @@ func list(streams Streams, scenarios []*scenario.Scenario, format string, shards
 	if _, err := out.WriteTo(streams.Out); err != nil {
 		return err
 	}
-	// The step that makes a matrix must succeed, or the jobs of the valid scenarios would not run either.
+	// With --format github, an invalid scenario does not fail the command. The CI step that builds the matrix must succeed, or
+	// the jobs of the valid scenarios would not run either.
 	if format != "github" && slices.ContainsFunc(entries, func(e listEntry) bool { return e.Error != "" }) {
 		return statusBadInput
 	}

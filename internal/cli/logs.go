@@ -12,7 +12,8 @@ import (
 	"github.com/lifecycle/lifecycle/internal/record/redact"
 )
 
-// connectKlog makes klog write through package log. Unlike klog, that may be redirected while others write to it.
+// connectKlog makes klog write through the standard package log. The output of package log can be changed safely while other
+// goroutines are logging, and klog's own cannot.
 var connectKlog = sync.OnceFunc(func() { klog.SetSlogLogger(slog.Default()) })
 
 // routeLibraryLogs points the process-wide loggers of Helm, kustomize and the Kubernetes client at w.

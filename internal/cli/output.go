@@ -36,8 +36,9 @@ type output struct {
 	stdoutErr error
 }
 
-// printEarly prints an outcome at once, so that the user need not wait for the cluster to be removed.
-// It does so only if the text is final, which it is not with several scenarios or with a baseline.
+// printEarly prints a scenario's outcome as soon as the scenario ends, so that the user need not wait for the
+// cluster to be removed. It prints nothing if there are several scenarios or a --baseline report, because the
+// text then depends on the whole report.
 func (o *output) printEarly(outcome report.Scenario) {
 	if o.config.Format == "text" && !o.skipText && o.singleScenario && o.config.Baseline.Report == nil {
 		o.printedEarly = true
@@ -68,7 +69,7 @@ func (o *output) finish(r *report.Report) error {
 	written := true
 	for _, err := range []error{folderErr, o.stdoutErr, format.WriteGitHub(o.streams.Err, r, os.Getenv)} {
 		if err != nil {
-			complain(o.streams.Err, err)
+			printError(o.streams.Err, err)
 			written = false
 		}
 	}

@@ -26,7 +26,7 @@ versions. It exits as one run of them all would. A missing shard makes it inconc
 An OUTPUT is a folder that --output wrote, its report.json, or a folder of such folders.`,
 		Example: "  lifecycle report shard-1 shard-2 --output merged\n  lifecycle report artifacts --format markdown\n" +
 			"  lifecycle report tonight --baseline last-night --expand new",
-		Args: needs("the folders that --output wrote"),
+		Args: requireArgument("the folders that --output wrote"),
 		RunE: func(_ *cobra.Command, args []string) error {
 			if err := readBaseline(&c); err != nil {
 				return err

@@ -10,7 +10,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/fix/adopt"
 )
 
-func newRun(streams Streams) *cobra.Command {
+func newRunCommand(streams Streams) *cobra.Command {
 	var (
 		c       config.Config
 		saveDir string
@@ -27,7 +27,7 @@ ci/*-values.yaml of a chart is one scenario, unless -f is given.`,
   lifecycle run ./charts --changed --output reports
   lifecycle run ./charts --baseline last-night --fail-on-new --output tonight
   lifecycle run oci://registry.example/shop --version 1.2.3 -f theirs.yaml --save-scenario tests/bug`,
-		Args: needs("a chart, a scenario file or a folder of them"),
+		Args: requireArgument("a chart, a scenario file or a folder of them"),
 		RunE: func(command *cobra.Command, paths []string) error {
 			return run(command.Context(), streams, &c, paths, saveDir)
 		},
@@ -48,7 +48,7 @@ func run(ctx context.Context, streams Streams, c *config.Config, paths []string,
 	if err := prepareOutput(c); err != nil {
 		return err
 	}
-	// The files are chosen first, so that a bad --save-scenario is refused before the run.
+	// The paths for --save-scenario are chosen first, so that an unusable folder is refused before any scenario runs.
 	var saveFiles []string
 	if saveDir != "" {
 		if saveFiles, err = adopt.ScenarioFiles(saveDir, scenarios); err != nil {

@@ -29,7 +29,8 @@ func saveScenarios(streams Streams, c *config.Config, files []string, scenarios 
 	return nil
 }
 
-// warnIfIncomplete prints the gaps that will keep a scenario from passing even when its findings are accepted.
+// warnIfIncomplete prints the reasons why a scenario will not pass even when all its findings are allowed, such as something
+// that could not be observed. It reports whether there were any.
 func warnIfIncomplete(streams Streams, outcome report.Scenario) (warned bool) {
 	doubts := adopt.Doubts(outcome)
 	if len(doubts) > 0 {
@@ -39,7 +40,7 @@ func warnIfIncomplete(streams Streams, outcome report.Scenario) (warned bool) {
 	return len(doubts) > 0
 }
 
-// describeRun returns what a saved scenario needs to know of the flags, to be run again in the same way.
+// describeRun returns the command-line options that a saved scenario must record so that it can be run again in the same way.
 func describeRun(c *config.Config) adopt.Run {
 	o := c.Harness
 	run := adopt.Run{

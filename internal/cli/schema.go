@@ -6,7 +6,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
 )
 
-func newSchema(streams Streams) *cobra.Command {
+func newSchemaCommand(streams Streams) *cobra.Command {
 	return &cobra.Command{
 		Use:     "schema",
 		Short:   "Print the JSON Schema of scenario.yaml and .lifecycle.yaml",

@@ -23,7 +23,7 @@ func buildVersion() string {
 	return version
 }
 
-func newVersion(streams Streams) *cobra.Command {
+func newVersionCommand(streams Streams) *cobra.Command {
 	return &cobra.Command{
 		Use:   "version",
 		Short: "Print the version of lifecycle and of what it has built in",

@@ -26,7 +26,7 @@ const ToolboxImage = "localhost/lifecycle-toolbox:1"
 // When the embedded cluster does not run a container from its own image, the containerID
 // in the pod's status starts with one of these prefixes.
 const (
-	// SimulatedIDPrefix marks a container for which nothing was run. Its status only says that it works.
+	// SimulatedIDPrefix marks a container for which nothing was run. Its status reports success without any process behind it.
 	SimulatedIDPrefix = "simulated://"
 	// ToolboxIDPrefix marks a container whose command was run in ToolboxImage.
 	ToolboxIDPrefix = "toolbox://"
@@ -52,9 +52,9 @@ type Cluster interface {
 	// LoadImage makes images available to pods, and returns their names. The argument is
 	// the path of an image archive, or the name of an image in the local container engine.
 	LoadImage(ctx context.Context, image string) ([]string, error)
-	// RunWorkloads makes the embedded cluster really run the long-running pods that start from now until
-	// undo is called, instead of simulating them. It applies to one namespace, or to all if that is empty.
-	// If images are given, it applies only to pods that use one of them. Other clusters always run every pod.
+	// RunWorkloads makes the embedded cluster run the containers of long-running pods, which it otherwise only simulates. That
+	// holds for the pods that start before undo is called. It applies to one namespace, or to all if that is empty. If images
+	// are given, it applies only to pods that use one of them. Other clusters always run every pod.
 	RunWorkloads(namespace string, images ...string) (undo func())
 	// DiskFull reports whether a node's disk is known to be full.
 	DiskFull(ctx context.Context) bool

@@ -8,8 +8,8 @@ import (
 // DefaultVersion is the Kubernetes version that kind and the embedded cluster run unless another is asked for.
 const DefaultVersion = "1.34.3"
 
-// KnownVersions lists, oldest first, the patch release that each minor version such as 1.33 stands for. These are fixed,
-// because kind does not publish a node image for every patch release.
+// KnownVersions lists, oldest first, the patch release that is used when the user gives only a minor version such as 1.33. The
+// list is hard-coded, because kind does not publish a node image for every patch release.
 var KnownVersions = []string{"1.29.4", "1.30.3", "1.31.4", "1.32.3", "1.33.4", DefaultVersion, "1.35.8", "1.36.4", "1.37.0"}
 
 // Minor returns a version without its patch number, such as 1.34 for 1.34.3.

@@ -38,13 +38,13 @@ type Live struct {
 	Scenario  string
 	Release   string
 	Namespace string
-	// Client has an administrator's permissions. What it creates must be gone after
-	// the uninstall, like an object from "afterInstall".
+	// Client has an administrator's permissions. An object that it creates must be gone after the uninstall, like one that the
+	// scenario's "afterInstall" steps create.
 	Client klient.Client
 }
 
-// BeforeUninstall calls step while the release is installed, after
-// "afterInstall". An error fails the test; the uninstall runs all the same.
+// BeforeUninstall calls step while the release is installed, after the scenario's "afterInstall" steps. An error from step
+// fails the test, but the release is still uninstalled.
 func BeforeUninstall(step func(ctx context.Context, live Live) error) Option {
 	return func(s *steps) { s.beforeUninstall = append(s.beforeUninstall, step) }
 }
@@ -54,8 +54,8 @@ func Assess(name string, assess func(t *testing.T, recording *record.Recording, 
 	return func(s *steps) { s.assessments = append(s.assessments, assessment{name, assess}) }
 }
 
-// Features returns a Feature for each scenario at path, for an Environment of
-// your own. It ends the test if path or the suite's flags are bad.
+// Features returns a Feature for each scenario at path, for an Environment of your own. It calls t.Fatal if
+// path or the suite's flags are invalid.
 func (s *Suite) Features(t *testing.T, path string, options ...Option) []features.Feature {
 	t.Helper()
 	if s.err != nil {
@@ -76,8 +76,9 @@ func (s *Suite) Features(t *testing.T, path string, options ...Option) []feature
 	return all
 }
 
-// feature returns the Feature of one scenario. The scenario runs in the Feature's Setup, because that is called whichever
-// assessments "go test -run" selects. A run cleans up after itself, so there is no Teardown, which a failed Setup would skip.
+// feature returns the Feature of one scenario. The scenario runs in the Feature's Setup, because Setup is called no
+// matter which assessments "go test -run" selects. There is no Teardown, since a failed Setup would skip it. The
+// harness removes what the scenario created instead.
 func (s *Suite) feature(sc *scenario.Scenario, extra steps) features.Feature {
 	var outcome report.Scenario
 	builder := features.New(sc.Name).Setup(func(ctx context.Context, t *testing.T, _ *envconf.Config) context.Context {

@@ -47,8 +47,8 @@ type Suite struct {
 	finishErr error
 }
 
-// New returns a suite and starts nothing. The flags are those of "lifecycle
-// run", such as "--cluster=kind". They are defaults: LIFECYCLE_<FLAG> overrides each.
+// New returns a suite. It does not start a cluster. The flags are those of "lifecycle run", such as "--cluster=kind". They are
+// defaults: the environment variable LIFECYCLE_<FLAG> overrides each.
 func New(flags ...string) *Suite {
 	s := &Suite{env: env.NewParallel()}
 	if s.config, s.err = config.Parse(flags); s.err != nil {
@@ -98,9 +98,9 @@ func (s *Suite) Setup(ctx context.Context, cfg *envconf.Config) (context.Context
 	return ctx, err
 }
 
-// Finish is an env.Func that removes the cluster and writes the reports of
-// --output. It returns an error if either fails, or if every scenario was skipped.
-// An Environment ignores that error, so each further call returns it again.
+// Finish is an env.Func that removes the cluster and writes the reports of --output. It returns an error if either
+// fails, or if every scenario was skipped. An Environment ignores that error, so call Finish again to get it: every
+// further call returns the result of the first.
 func (s *Suite) Finish(ctx context.Context, _ *envconf.Config) (context.Context, error) {
 	s.finish.Do(func() {
 		s.finishErr = s.err

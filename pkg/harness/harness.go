@@ -33,28 +33,29 @@ type Options struct {
 	Keep bool
 	// HelmBinary is a Helm 3 or 4 program to use in place of the SDK.
 	HelmBinary string
-	// HelmVersion is "3" or "4", for the SDK that is built in. Empty means 3.
+	// HelmVersion is "3" or "4", and selects the built-in Helm SDK. Empty means 3.
 	HelmVersion string
 	// Timeout bounds each wait of the installer, as in Helm. Zero means 5 minutes.
 	Timeout time.Duration
-	// Parallel bounds the lifecycles that run at once, those of probes too.
-	// Zero means what the cluster and the machine can bear.
+	// Parallel limits how many lifecycles (one install and uninstall each) run at once, including those of probes. With zero,
+	// the limit is chosen from the type of cluster and the machine's CPUs.
 	Parallel int
 
-	// Notices takes lines for the user, and Debug takes the details. Either may be nil.
+	// Notices receives messages for the user, and Debug receives the logs that --verbose shows. Either may be nil.
 	Notices io.Writer
 	Debug   io.Writer
 	// Progress, if set, is called as each phase begins, from any goroutine.
 	Progress func(scenario string, probe record.Probe, phase record.PhaseName)
-	// Waiting, if set, is called with what a wait of more than a few seconds is for, from any goroutine.
+	// Waiting, if set, is called when a scenario has waited for more than a few seconds, with a description of what it is
+	// waiting for. It may be called from any goroutine.
 	Waiting func(scenario, what string)
 }
 
-// Harness runs scenarios on a cluster, and on further embedded ones where they would otherwise wait.
-// It is safe for concurrent use.
+// Harness runs scenarios on a cluster. With the embedded cluster, it starts additional clusters when scenarios would otherwise
+// wait for each other. It is safe for concurrent use.
 type Harness struct{ runner *run.Runner }
 
-// New returns a harness. It starts nothing; an error means bad options.
+// New returns a harness. It does not start a cluster. It returns an error only if the options are invalid.
 func New(o Options) (*Harness, error) {
 	runner, err := run.New(run.Options{
 		HelmBinary:  o.HelmBinary,
@@ -84,9 +85,9 @@ func New(o Options) (*Harness, error) {
 
 // Plan is a scenario whose charts and manifests have been read.
 type Plan struct {
-	// BeforeUninstall, if set, is called after "afterInstall" in the ordinary
-	// lifecycle. What it creates through the config must be gone after the
-	// uninstall, like an "afterInstall" object. An error makes the run inconclusive.
+	// BeforeUninstall, if set, is called after the scenario's "afterInstall" steps, but not in the additional lifecycles of
+	// probes. An object that it creates through live.Config must be gone after the uninstall, like one that "afterInstall"
+	// creates. An error makes the verdict inconclusive.
 	BeforeUninstall func(ctx context.Context, live Live) error
 
 	plan *plan.Plan
@@ -99,11 +100,11 @@ type Live struct {
 	Namespace string
 }
 
-// ErrUnreachable marks an error of Plan that is caused by the network, and not by the input.
+// ErrUnreachable is wrapped by an error of Plan that the network caused, and not the input.
 var ErrUnreachable = plan.ErrUnreachable
 
-// Plan reads and pre-renders all that a scenario installs, with no cluster.
-// Its error names the file, the line and the cause.
+// Plan reads and renders the charts and manifests that a scenario installs, without a cluster. Its error
+// names the file, the line and the cause.
 func (h *Harness) Plan(ctx context.Context, s *scenario.Scenario) (*Plan, error) {
 	p, err := h.runner.Plan(ctx, s)
 	if err != nil {
@@ -115,15 +116,15 @@ func (h *Harness) Plan(ctx context.Context, s *scenario.Scenario) (*Plan, error)
 // Start starts the cluster and the recorder.
 func (h *Harness) Start(ctx context.Context) error { return h.runner.Start(ctx) }
 
-// Config returns an administrator's credentials for the started cluster, or nil.
-// A cluster that a scenario has damaged is replaced, so ask again after each Run.
-// From the first call on, all scenarios run on that cluster.
+// Config returns an administrator's credentials for the started cluster, or nil. A cluster that a scenario has
+// damaged is replaced, so call Config again after each Run. Once Config has been called, all scenarios run on that
+// one cluster, and none on an additional one.
 func (h *Harness) Config() *rest.Config { return h.runner.Config() }
 
-// Run records a plan's lifecycles on the started cluster. Calls may overlap: a
-// scenario that needs the cluster to itself waits for its turn. A failure of
-// the cluster is a blocking gap in the recording. An error means that ctx ended,
-// that the harness was closed, or that the input turned out to be bad.
+// Run installs and uninstalls a plan on the started cluster, runs its probes, and returns the recording. Calls may overlap:
+// a scenario that needs the cluster to itself waits for its turn. A failure of the cluster is not returned as an error: the
+// recording gets a gap that makes the verdict inconclusive. An error means that ctx ended, that the harness was closed, or
+// that the input turned out to be bad.
 func (h *Harness) Run(ctx context.Context, p *Plan) (*record.Recording, error) {
 	copied := *p.plan // one plan may be run several times at once
 	if p.BeforeUninstall != nil {
@@ -132,6 +133,6 @@ func (h *Harness) Run(ctx context.Context, p *Plan) (*record.Recording, error) {
 	return h.runner.Run(ctx, &copied)
 }
 
-// Close ends the runs under way. It removes a throwaway cluster. On an existing
-// one each run has cleaned up after itself, and the error says what could not be removed.
+// Close cancels the calls of Run that are in progress, and removes a kind or embedded cluster. On an existing cluster, each Run
+// has already deleted its objects, and Close returns an error that names any that could not be deleted.
 func (h *Harness) Close() error { return h.runner.Close() }

@@ -1,5 +1,5 @@
-// Package config defines the flags of a run, for the command line and for
-// package e2e alike. Each can also be set as LIFECYCLE_<FLAG>.
+// Package config defines the flags of "lifecycle run", which the command line and package e2e share. Each flag can also be set
+// through the environment variable LIFECYCLE_<FLAG>.
 package config
 
 import (
@@ -40,16 +40,16 @@ type Config struct {
 	Baseline Baseline
 }
 
-// Baseline is an earlier report to compare with.
+// Baseline holds the flags --baseline and --fail-on-new, which compare the findings with those of an earlier report.
 type Baseline struct {
 	Path string
-	// FailOnNew lets only the findings that the baseline lacks fail a scenario.
+	// FailOnNew makes a scenario fail only for findings that are not in the earlier report.
 	FailOnNew bool
 	// Report is the report at Path. It is nil until the command has read it.
 	Report *report.Report
 }
 
-// Selection narrows a run to some of the scenarios at its paths.
+// Selection holds the flags that choose which of the scenarios at the given paths are run.
 type Selection struct {
 	// Names are globs on a scenario's name.
 	Names          []string
@@ -164,8 +164,8 @@ func Variable(flag string) string {
 	return "LIFECYCLE_" + strings.ToUpper(strings.ReplaceAll(flag, "-", "_"))
 }
 
-// ApplyEnvironment gives each flag that is not yet set the value of its environment variable.
-// An empty one counts as unset, since CI systems pass an absent input as empty.
+// ApplyEnvironment gives each flag that is not yet set the value of its environment variable. An empty variable counts as
+// unset, since CI systems pass an absent input as empty.
 func ApplyEnvironment(flags *pflag.FlagSet) error {
 	var errs []error
 	flags.VisitAll(func(flag *pflag.Flag) {
@@ -179,8 +179,8 @@ func ApplyEnvironment(flags *pflag.FlagSet) error {
 	return errors.Join(errs...)
 }
 
-// Parse returns the configuration of a Go test. defaults are flags of "lifecycle run".
-// Unlike on the command line, a flag's environment variable wins over the flag.
+// Parse returns the configuration for package e2e. defaults holds flags in the syntax of "lifecycle run". Unlike on the command
+// line, an environment variable overrides the flag that it stands for.
 func Parse(defaults []string) (*Config, error) {
 	c := &Config{}
 	flags := pflag.NewFlagSet("lifecycle", pflag.ContinueOnError)

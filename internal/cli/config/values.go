@@ -92,7 +92,7 @@ func (c *count) Set(text string) error {
 func (c *count) String() string { return strconv.Itoa(int(*c)) }
 func (c *count) Type() string   { return "N" }
 
-// Shard is the value of --shard: part number Index, counted from 1, of Count parts. The zero Shard is the whole run.
+// Shard is the value of --shard: part number Index, counted from 1, of Count parts. The zero Shard selects all scenarios.
 type Shard struct{ Index, Count int }
 
 // Set implements pflag.Value.

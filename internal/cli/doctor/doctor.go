@@ -25,8 +25,8 @@ func Run(ctx context.Context, out io.Writer) (ok bool) {
 	hasNodeImage := examineKind(ctx, &kindSection)
 	examineEmbedded(&embeddedSection)
 	if err := checkTempDir(); err != nil {
-		kindSection.missing(err, "Set TMPDIR to a folder that you can write to.")
-		embeddedSection.missing(err, "Set TMPDIR to a folder that you can write to.")
+		kindSection.addFailure(err, "Set TMPDIR to a folder that you can write to.")
+		embeddedSection.addFailure(err, "Set TMPDIR to a folder that you can write to.")
 	}
 
 	var conclusion string
@@ -48,7 +48,7 @@ func Run(ctx context.Context, out io.Writer) (ok bool) {
 func examineKind(ctx context.Context, s *section) (hasNodeImage bool) {
 	engine, err := kind.FindEngine(ctx)
 	if err != nil {
-		s.missing(err, "Install and start Docker or Podman.")
+		s.addFailure(err, "Install and start Docker or Podman.")
 		return false
 	}
 	s.add("ok", "%s answers", engine)
@@ -70,13 +70,13 @@ var tryToolbox = sync.OnceValue(func() error { return embedded.TryToolbox(toolbo
 
 func examineEmbedded(s *section) {
 	if err := embedded.Available(); err != nil {
-		s.missing(err, "")
+		s.addFailure(err, "")
 		return
 	}
 	s.add("ok", "the sandbox's namespaces work")
 
 	if err := tryToolbox(); err != nil {
-		s.missing(err, "The toolbox image is made from this machine's bash, coreutils, grep, sed, awk and xargs.")
+		s.addFailure(err, "The toolbox image is made from this machine's bash, coreutils, grep, sed, awk and xargs.")
 	} else {
 		s.add("ok", "the toolbox image can be made from this machine's programs, and they run in it")
 	}
@@ -115,8 +115,9 @@ func (s *section) add(status, format string, args ...any) {
 	fmt.Fprintf(&s.lines, "  %-8s %s\n", status, fmt.Sprintf(format, args...))
 }
 
-// missing adds something that keeps the cluster from running, and what to do about it if that is known.
-func (s *section) missing(err error, remedy string) {
+// addFailure records an error that keeps this type of cluster from running. remedy says what to
+// do about the error, and may be empty.
+func (s *section) addFailure(err error, remedy string) {
 	s.failed = true
 	s.add("missing", "%v", err)
 	if remedy != "" {

@@ -18,7 +18,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/text/suggest"
 )
 
-// Select returns the scenarios at the paths that the selection flags let through.
+// Select returns the scenarios at the paths, without those that --scenario, --excluded-charts, --changed or --shard leave out.
 func Select(ctx context.Context, c *config.Config, paths []string) ([]*scenario.Scenario, error) {
 	// Loading may block on standard input or the network, and Ctrl-C must still end the program.
 	scenarios, err := interrupt.Await(ctx, func() ([]*scenario.Scenario, error) { return scenario.Load(paths, c.Overrides) })
@@ -74,7 +74,7 @@ func chartFolder(s *scenario.Scenario) string {
 	return path.Base(filepath.ToSlash(s.Chart.Ref))
 }
 
-// filterChanged keeps the scenarios with an input that differs from the target branch.
+// filterChanged keeps the scenarios that use a file which differs from the target branch.
 func filterChanged(ctx context.Context, scenarios []*scenario.Scenario, flags config.Selection) ([]*scenario.Scenario, error) {
 	var kept []*scenario.Scenario
 	byRepository := map[string]repository.Changes{}

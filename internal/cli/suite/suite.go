@@ -1,6 +1,5 @@
-// Package suite takes scenarios from their paths to their outcomes: select,
-// plan, run, judge. The command line and package e2e share it, so that they
-// always give the same verdict.
+// Package suite selects, plans, runs and judges scenarios. The command line and package e2e both use it, so
+// that they always give the same verdict.
 package suite
 
 import (
@@ -25,19 +24,20 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/harness"
 )
 
-// Suite runs scenarios on one cluster, which it starts when the first needs it.
+// Suite runs scenarios on one cluster, which it starts when the first scenario needs it.
 type Suite struct {
 	config  *config.Config
 	harness *harness.Harness
-	// slots limits the concurrent runs to --parallel, first come first served. Without that flag it lets in
-	// more runs than the harness can take at once, so that the harness can choose those that can share a cluster.
+	// slots limits how many scenario runs are in progress to --parallel, first come first served. Without that
+	// flag, the limit is higher than what the harness runs at once, so that the harness can pick among the waiting
+	// scenarios those that can share a cluster.
 	slots *semaphore.Weighted
 
 	start    sync.Once
 	startErr error
 }
 
-// New returns a suite. It starts nothing; an error means bad options.
+// New returns a suite. It does not start a cluster. It returns an error only if the options are invalid.
 func New(c *config.Config) (*Suite, error) {
 	options := c.Harness
 	options.Parallel = c.Parallel
@@ -49,7 +49,7 @@ func New(c *config.Config) (*Suite, error) {
 	return &Suite{config: c, harness: h, slots: semaphore.NewWeighted(int64(limit))}, nil
 }
 
-// Job is a scenario that is ready to run, or the reason why it is not.
+// Job is a scenario together with its plan, or with the error that kept it from being planned.
 type Job struct {
 	Scenario *scenario.Scenario
 	// Plan is nil if Err is set.
@@ -60,7 +60,7 @@ type Job struct {
 // Invalid reports whether the job cannot run because of bad input, and not because of the network.
 func (j Job) Invalid() bool { return j.Err != nil && !errors.Is(j.Err, harness.ErrUnreachable) }
 
-// Plan reads and pre-renders a scenario. It needs no cluster.
+// Plan reads a scenario's charts and manifests and renders them, without a cluster.
 func (s *Suite) Plan(ctx context.Context, sc *scenario.Scenario) Job {
 	job := Job{Scenario: sc, Err: sc.Err}
 	if job.Err == nil {
@@ -81,8 +81,9 @@ func (s *Suite) Config() *rest.Config { return s.harness.Config() }
 // Close removes the cluster.
 func (s *Suite) Close() error { return s.harness.Close() }
 
-// Launch starts a job's runs, as many as --repeat says, each as soon as a slot is free. It returns once the last has started.
-// wait blocks until all have ended, and returns their outcome. If ctx ended before any run did, that is inconclusive.
+// Launch runs a job's scenario in the background, as many times as --repeat says. It blocks until the --parallel limit has let
+// the last repetition start. The returned function waits for all repetitions, and returns their combined outcome. That outcome
+// is inconclusive if ctx was cancelled before any repetition finished.
 func (s *Suite) Launch(ctx context.Context, job Job) (wait func() report.Scenario) {
 	var (
 		group errgroup.Group
@@ -103,7 +104,7 @@ func (s *Suite) Launch(ctx context.Context, job Job) (wait func() report.Scenari
 			job.Err = err
 		}
 		outcome := combineRuns(job, runs)
-		// Whatever failed while ctx was ending says nothing about the scenario.
+		// An error that occurred while ctx was being cancelled says nothing about the scenario, so it is not reported.
 		if ctx.Err() != nil && outcome.Recording == nil && job.Scenario.Err == nil {
 			outcome = report.NotRun(job.Scenario.Name, "The run was interrupted.")
 		}
@@ -116,7 +117,7 @@ func (s *Suite) Launch(ctx context.Context, job Job) (wait func() report.Scenari
 	}
 }
 
-// run records and judges a job once. It returns nil and no error if ctx ended first.
+// run installs and uninstalls a job's scenario once, and judges the recording. It returns nil and no error if ctx ended first.
 func (s *Suite) run(ctx context.Context, job Job) (*report.Scenario, error) {
 	if err := s.Start(ctx); err != nil {
 		return new(report.NotRun(job.Scenario.Name, fmt.Sprintf("No cluster is available: %v", err))), nil
@@ -132,7 +133,7 @@ func (s *Suite) run(ctx context.Context, job Job) (*report.Scenario, error) {
 	return nil, err
 }
 
-// combineRuns returns a job's outcome, given its runs. An entry of runs is nil if that run did not finish.
+// combineRuns merges the repetitions of a job into one outcome. An entry of runs is nil if that repetition did not finish.
 func combineRuns(job Job, runs []*report.Scenario) report.Scenario {
 	var finished []report.Scenario
 	for _, run := range runs {
@@ -151,7 +152,7 @@ func combineRuns(job Job, runs []*report.Scenario) report.Scenario {
 	return compare.Repeated(finished)
 }
 
-// Report returns the report of a run that had these outcomes.
+// Report returns a report of the outcomes. The report also names the shard, and says whether ctx was cancelled.
 func (s *Suite) Report(ctx context.Context, outcomes []report.Scenario) *report.Report {
 	r := report.New(outcomes...)
 	r.Interrupted = ctx.Err() != nil

@@ -23,7 +23,7 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// dirPrefix starts the name of the cluster's folder inside Options.Dir.
+// dirPrefix is the prefix of the name of the cluster's folder inside Options.Dir.
 const dirPrefix = "embedded-"
 
 var available = sync.OnceValue(sandbox.Available)
@@ -42,14 +42,14 @@ type embeddedCluster struct {
 	rpcClient  *rpc.Client
 	// ended is closed when the supervisor and all its descendants have exited.
 	ended chan struct{}
-	// stopReason is the supervisor's own account of why it exited, if it gave one. It is valid once ended is closed.
+	// stopReason is the message in which the supervisor said why it exited, if it sent one. It is valid once ended is closed.
 	stopReason []byte
-	// close calls destroy once or, if the cluster is to stay, keep.
+	// close calls destroy, or keep if Options.Keep is set. Only its first call has an effect.
 	close func() error
 }
 
-// Start starts an embedded cluster. ctx limits only the start. The cluster ends when
-// it is closed or this process ends, unless opts.Keep is set and it has been closed.
+// Start starts an embedded cluster. ctx applies only to the startup. The cluster stops when Close is called or this process
+// exits. With opts.Keep, Close instead detaches the cluster, which then outlives this process.
 func Start(ctx context.Context, opts cluster.Options) (cluster.Cluster, error) {
 	if err := Available(); err != nil {
 		return nil, err

@@ -34,8 +34,8 @@ func (c *embeddedCluster) keep() error {
 	return c.rpcClient.Close()
 }
 
-// Keep makes the supervisor outlive its parent. It creates a named pipe at path, and stops when something is written to
-// that.
+// Keep makes the supervisor outlive its parent. It creates a named pipe at path, and the supervisor exits
+// when anything is written to that pipe.
 func (s *supervisor) Keep(path string, _ *struct{}) error {
 	if err := unix.Mkfifo(path, 0o600); err != nil {
 		return err

@@ -34,7 +34,8 @@ func init() {
 	if len(os.Args) != 2 || os.Args[0] != supervisorName {
 		return
 	}
-	// The reason for stopping goes to the parent through a pipe and not a file, because it may be a full disk.
+	// The reason for stopping goes to the parent through a pipe and not a file, because the
+	// reason may be that the disk is full.
 	reason := os.NewFile(3, "reason")
 	_ = debug.SetCrashOutput(reason, debug.CrashOptions{}) // If this fails, a crash still shows on standard error.
 	_, _ = fmt.Fprint(reason, supervise())
@@ -58,7 +59,7 @@ func supervise() error {
 	if err := server.RegisterName("Supervisor", s); err != nil {
 		return err
 	}
-	// Standard input is relayed so that its end is noticed at once. ServeConn would first wait for the calls in progress.
+	// Standard input is relayed so that end-of-file is noticed at once. ServeConn would first wait for the calls in progress.
 	requests, relay := io.Pipe()
 	go server.ServeConn(pipeConn{requests, os.Stdout})
 	go func() {
@@ -106,7 +107,7 @@ type BootReply struct {
 	TLS           rest.TLSClientConfig
 }
 
-// WorkloadsRequest adds or withdraws a call of cluster.Cluster's RunWorkloads.
+// WorkloadsRequest carries a call of cluster.Cluster's RunWorkloads, or of its undo function, to the supervisor.
 type WorkloadsRequest struct {
 	Namespace string
 	Images    []string

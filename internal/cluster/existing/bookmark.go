@@ -15,14 +15,14 @@ import (
 
 const bookmarkFile = "existing.json"
 
-// bookmark says which cluster a run used, so that a process in another folder and environment finds it.
-// It holds no credentials.
+// bookmark records which kubeconfig files and context a run used, so that "lifecycle clean" can find the same cluster from
+// another working directory and environment. It holds no credentials.
 type bookmark struct {
 	Kubeconfigs   []string
 	Context, Host string
 }
 
-// SaveBookmark notes in a folder which cluster the options select.
+// SaveBookmark writes a file into dir that records which kubeconfig files, context and API server the options select.
 func SaveBookmark(dir string, opts cluster.Options) error {
 	rules := rulesFor(opts)
 	config, name, err := load(rules, opts.KubeContext)
@@ -40,7 +40,7 @@ func SaveBookmark(dir string, opts cluster.Options) error {
 	return os.WriteFile(filepath.Join(dir, bookmarkFile), text, 0o600)
 }
 
-// Reconnect connects to the cluster that SaveBookmark noted in a folder, and returns the name of its context.
+// Reconnect connects to the cluster that SaveBookmark recorded in dir. It also returns the name of the kubeconfig context.
 func Reconnect(ctx context.Context, dir string) (cluster.Cluster, string, error) {
 	var b bookmark
 	text, err := os.ReadFile(filepath.Join(dir, bookmarkFile))

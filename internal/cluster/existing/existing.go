@@ -38,7 +38,7 @@ func Validate(opts cluster.Options) error {
 	return err
 }
 
-// Start names the context on opts.Notices, and then connects to it.
+// Start writes the name of the kubeconfig context to opts.Notices, and then connects to that context's cluster.
 func Start(ctx context.Context, opts cluster.Options) (cluster.Cluster, error) {
 	config, name, err := load(rulesFor(opts), opts.KubeContext)
 	if err != nil {
@@ -63,11 +63,12 @@ func connect(ctx context.Context, config *rest.Config, contextName string) (clus
 func rulesFor(opts cluster.Options) *clientcmd.ClientConfigLoadingRules {
 	rules := clientcmd.NewDefaultClientConfigLoadingRules()
 	rules.ExplicitPath = opts.Kubeconfig
-	rules.MigrationRules = nil // they write to the user's home
+	rules.MigrationRules = nil // These rules would write to the user's home folder.
 	return rules
 }
 
-// load returns the credentials of the wanted context, or of the current one if that is "".
+// load returns the client configuration and the name of the wanted kubeconfig context, or of
+// the current context if wanted is "".
 func load(rules *clientcmd.ClientConfigLoadingRules, wanted string) (config *rest.Config, contextName string, err error) {
 	kubeconfig, err := rules.Load()
 	if err != nil {
@@ -106,7 +107,7 @@ func serverVersion(ctx context.Context, config *rest.Config) (string, error) {
 	if err := json.Unmarshal(body, &info); err != nil {
 		return "", fmt.Errorf("reading its version: %w", err)
 	}
-	// This drops a vendor's suffix, such as -eks-1a2b, which a version range would take for a pre-release.
+	// This drops a vendor's suffix, such as -eks-1a2b, which a version range would treat as a pre-release.
 	parsed, err := utilversion.ParseGeneric(info.GitVersion)
 	if err != nil {
 		return "", err

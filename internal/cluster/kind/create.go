@@ -42,9 +42,9 @@ func (n node) create(ctx context.Context, image string, opts cluster.Options) er
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)
 
-	// kind has no hook between starting the container and running kubeadm, but it
-	// logs each step before taking it. So every log call tries to write the audit policy
-	// into the node. The first that succeeds has found the node running, and configures it.
+	// kind has no hook between starting the container and running kubeadm, but it logs each step before taking it. So every log
+	// call tries to write the audit policy into the node. The first write that succeeds shows that the node is running, and
+	// that log call then configures the node.
 	configured := false
 	logger := &stepLogger{out: opts.Debug, onStep: func() {
 		if configured {

@@ -71,7 +71,7 @@ func (e Engine) ping(ctx context.Context) error {
 // NeedsCgroupV2 is the first Kubernetes version whose kubelet does not start on cgroup v1.
 const NeedsCgroupV2 = "1.35"
 
-// HasCgroupV1 reports whether the engine's containers run on cgroup v1. It asks the engine, because that may run in a
+// HasCgroupV1 reports whether the engine's containers run on cgroup v1. It asks the engine, because the engine may run in a
 // virtual machine with a kernel of its own.
 func (e Engine) HasCgroupV1(ctx context.Context) bool {
 	ctx, cancel := context.WithTimeout(ctx, engineTimeout)

@@ -80,7 +80,7 @@ func (n node) writeFile(ctx context.Context, path string, content io.Reader) err
 	return n.exec(ctx, content, nil, "sh", "-c", `mkdir -p "${1%/*}" && cat >"$1"`, "write", path)
 }
 
-// remove deletes the container and its volume. Once they are gone, it deletes the record too.
+// remove deletes the container and its volume. Once they are gone, it deletes recordFile too.
 func (n node) remove(ctx context.Context) error {
 	err := n.removeContainer(ctx)
 	// The removal is retried, because a second Ctrl-C also reaches the engine's client and kills it.

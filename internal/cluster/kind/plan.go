@@ -17,7 +17,7 @@ const (
 	offlineRepository = "localhost/lifecycle-node"
 )
 
-// Plan says how a kind cluster can be started: with an engine that answers, and a node image that the engine has.
+// Plan says how a kind cluster can be started: with a container engine that is running, and a node image that the engine has.
 type Plan struct {
 	Engine Engine
 	Image  string

@@ -7,16 +7,17 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Footprint is what a lifecycle uses of a cluster, beyond its own random namespaces.
-// Two lifecycles share a cluster only if their footprints do not clash.
+// Footprint lists what a lifecycle (one install and uninstall of a scenario) uses in a cluster outside its own randomly named
+// namespaces. Two lifecycles run on the same cluster at once only if their footprints do not clash.
 type Footprint struct {
-	// Exclusive is set if the lifecycle could affect any other, or be affected by any other.
+	// Exclusive is set if the lifecycle could affect any other lifecycle, or be affected by
+	// one, and so needs a cluster to itself.
 	Exclusive bool
-	// Objects are the ClusterRoles and ClusterRoleBindings that it creates.
+	// Objects are the ClusterRoles and ClusterRoleBindings that the lifecycle creates.
 	Objects []record.Ref
-	// Groups are the custom API groups that it defines or has objects of.
+	// Groups are the custom API groups in which the lifecycle creates CRDs or custom resources.
 	Groups []string
-	// QueriedGroups are the custom API groups whose presence it may notice.
+	// QueriedGroups are the custom API groups whose presence or absence could change what the lifecycle does.
 	QueriedGroups []string
 }
 
@@ -33,7 +34,7 @@ func (f Footprint) With(other Footprint) Footprint {
 	}
 }
 
-// Clashes reports whether two lifecycles could affect each other. Two that only query the same group cannot.
+// Clashes reports whether two lifecycles could affect each other. Having an API group in both QueriedGroups is not a clash.
 func (f Footprint) Clashes(other Footprint) bool {
 	if f.Exclusive || other.Exclusive {
 		return true
@@ -48,8 +49,8 @@ func (f Footprint) size() int { return len(f.Objects) + len(f.Groups) + len(f.Qu
 
 func overlap[T comparable](a, b []T) bool { return len(ordered.Without(a, b)) < len(a) }
 
-// ClashError ends a lifecycle that turns out to need more of its cluster than it can have now.
-// The lifecycle is then run again with the larger footprint.
+// ClashError aborts a lifecycle that turns out to need a larger footprint than its current cluster can grant. The lifecycle is
+// then run again with Needs added to its footprint.
 type ClashError struct{ Needs Footprint }
 
 func (ClashError) Error() string { return "the scenario cannot share this cluster" }

@@ -6,33 +6,35 @@ import (
 	"time"
 )
 
-// growAfter is how long a lifecycle waits before another cluster is started, which takes about as long.
-const growAfter = time.Second
+// addClusterAfter is how long a lifecycle waits in the queue before the pool starts another cluster.
+// Starting a cluster takes about that long.
+const addClusterAfter = time.Second
 
-// Lease is one lifecycle's place on a cluster.
+// Lease is one lifecycle's right to use a cluster, within the limits of its footprint.
 type Lease[C Cluster] struct {
 	pool *Pool[C]
 	// granted is closed once slot is set.
 	granted chan struct{}
 
-	// The pool's lock guards these.
+	// pool.mu guards the fields below.
 	footprint Footprint
 	slot      *slot[C]
 }
 
-// Acquire waits for a place on a cluster that has been cleaned of earlier lifecycles. The caller must release it.
+// Acquire waits until a cluster can take a lifecycle with the footprint, and deletes what finished lifecycles left on that
+// cluster. If that cleanup fails, Acquire replaces the cluster. The caller must call Release on the lease.
 func (p *Pool[C]) Acquire(ctx context.Context, footprint Footprint) (*Lease[C], error) {
-	lease, damage, err := p.acquireAndCleanUp(ctx, footprint)
-	if damage != nil && !footprint.Exclusive {
-		// A cluster can be replaced only while nobody else is on it.
+	lease, cleanUpErr, err := p.acquireAndCleanUp(ctx, footprint)
+	if cleanUpErr != nil && !footprint.Exclusive {
+		// A cluster can be replaced only while no other lifecycle is using it.
 		lease.Release()
-		lease, damage, err = p.acquireAndCleanUp(ctx, WholeCluster)
+		lease, cleanUpErr, err = p.acquireAndCleanUp(ctx, WholeCluster)
 	}
 	if err != nil {
 		return nil, err
 	}
-	if damage != nil {
-		if err := p.replace(ctx, lease.slot, damage); err != nil {
+	if cleanUpErr != nil {
+		if err := p.replace(ctx, lease.slot, cleanUpErr); err != nil {
 			lease.Release()
 			return nil, err
 		}
@@ -44,17 +46,18 @@ func (p *Pool[C]) Acquire(ctx context.Context, footprint Footprint) (*Lease[C], 
 	return lease, nil
 }
 
-// acquireAndCleanUp returns either an error, or a lease and what makes its cluster unfit, if anything.
-func (p *Pool[C]) acquireAndCleanUp(ctx context.Context, footprint Footprint) (lease *Lease[C], damage, err error) {
+// acquireAndCleanUp waits for a lease, and then calls CleanUp on the leased cluster. cleanUpErr is the result of that call, and
+// comes with a valid lease. err is set, and the lease is nil, only if ctx ended.
+func (p *Pool[C]) acquireAndCleanUp(ctx context.Context, footprint Footprint) (lease *Lease[C], cleanUpErr, err error) {
 	lease = p.enqueue(footprint)
 	if lease.awaitGrant(ctx) {
-		damage = lease.Cluster().CleanUp(ctx)
+		cleanUpErr = lease.Cluster().CleanUp(ctx)
 	}
 	if ctx.Err() != nil {
 		lease.Release()
 		return nil, nil, context.Cause(ctx)
 	}
-	return lease, damage, nil
+	return lease, cleanUpErr, nil
 }
 
 func (p *Pool[C]) enqueue(footprint Footprint) *Lease[C] {
@@ -66,7 +69,8 @@ func (p *Pool[C]) enqueue(footprint Footprint) *Lease[C] {
 	return lease
 }
 
-// awaitGrant reports whether the lease was granted before ctx ended.
+// awaitGrant waits until the lease is granted, and returns false if ctx ends first. While it waits,
+// it asks the pool for another cluster.
 func (l *Lease[C]) awaitGrant(ctx context.Context) bool {
 	for {
 		select {
@@ -74,14 +78,14 @@ func (l *Lease[C]) awaitGrant(ctx context.Context) bool {
 			return true
 		case <-ctx.Done():
 			return false
-		case <-time.After(growAfter):
-			l.pool.grow()
+		case <-time.After(addClusterAfter):
+			l.pool.addClusterIfNeeded()
 		}
 	}
 }
 
-// grantLeases grants each queued lease that fits, and reports whether one must wait for lack of a cluster.
-// The caller must hold the lock.
+// grantLeases assigns a cluster to each queued lease that one can take. It reports whether a lease stays queued because it
+// clashes on every cluster, and not because of the limit on parallel lifecycles. The caller must hold p.mu.
 func (p *Pool[C]) grantLeases() (lacksCluster bool) {
 	running := 0
 	for _, s := range p.slots {
@@ -94,12 +98,13 @@ func (p *Pool[C]) grantLeases() (lacksCluster bool) {
 			stillQueued = append(stillQueued, lease)
 			continue
 		}
-		// Lifecycles that can share gather on the fullest cluster, which leaves the others for those that cannot.
+		// The cluster with the most leases is tried first, so that the others stay free for
+		// lifecycles that need a whole cluster.
 		slices.SortStableFunc(usable, func(a, b *slot[C]) int { return len(b.leases) - len(a.leases) })
-		at := slices.IndexFunc(usable, func(s *slot[C]) bool { return s.admits(lease, lease.footprint) })
-		if at >= 0 {
+		index := slices.IndexFunc(usable, func(s *slot[C]) bool { return s.admits(lease, lease.footprint) })
+		if index >= 0 {
 			running++
-			lease.slot = usable[at]
+			lease.slot = usable[index]
 			lease.slot.leases = append(lease.slot.leases, lease)
 			close(lease.granted)
 			continue
@@ -107,21 +112,23 @@ func (p *Pool[C]) grantLeases() (lacksCluster bool) {
 		lacksCluster = true
 		stillQueued = append(stillQueued, lease)
 		if lease.footprint.Exclusive && len(usable) > 0 && p.mustDrainACluster() {
-			usable = usable[:len(usable)-1] // later leases stay off the emptiest cluster, so that this one's turn comes
+			// Later leases in the queue may not use the cluster with the fewest leases, so that it becomes free for this lease.
+			usable = usable[:len(usable)-1]
 		}
 	}
 	p.queue = stillQueued
 	return lacksCluster
 }
 
-// mustDrainACluster reports whether a lease that needs a whole cluster would otherwise wait without end.
-// It would not if one of several clusters is already in exclusive use, since it can have that one next.
+// mustDrainACluster reports whether the pool must stop granting leases on one cluster, so that a lease which needs a whole
+// cluster does not wait for ever. That is unnecessary if one of several clusters already has an exclusive lease, because the
+// waiting lease can have that cluster next.
 func (p *Pool[C]) mustDrainACluster() bool {
 	inExclusiveUse := func(s *slot[C]) bool { return len(s.leases) == 1 && s.leases[0].footprint.Exclusive }
 	return len(p.slots) == 1 || !slices.ContainsFunc(p.slots, inExclusiveUse)
 }
 
-// admits reports whether a lease could have a footprint without a clash with the slot's other leases.
+// admits reports whether the footprint clashes with none of the leases on the slot's cluster, apart from the given lease.
 func (s *slot[C]) admits(lease *Lease[C], footprint Footprint) bool {
 	return !slices.ContainsFunc(s.leases, func(other *Lease[C]) bool { return other != lease && other.footprint.Clashes(footprint) })
 }
@@ -133,24 +140,26 @@ func (l *Lease[C]) Cluster() C {
 	return l.slot.cluster
 }
 
-// Footprint returns what the lease covers by now.
+// Footprint returns the lease's current footprint, including what Extend has added.
 func (l *Lease[C]) Footprint() Footprint {
 	l.pool.mu.Lock()
 	defer l.pool.mu.Unlock()
 	return l.footprint
 }
 
-// Extend adds to the lease's footprint. It returns a ClashError if the lifecycle cannot have that on this cluster.
+// Extend adds to the lease's footprint. It returns a ClashError if the addition clashes with another lease on the cluster,
+// needs the whole cluster, or requires a cleanup that fails.
 func (l *Lease[C]) Extend(ctx context.Context, more Footprint) error {
-	grown, err := l.add(more)
-	// A lifecycle that has finished may have used what was added, and may not be cleaned up yet.
+	grown, err := l.addToFootprint(more)
+	// A finished lifecycle may have used the objects or API groups that were just added, and its
+	// leftovers may still be on the cluster.
 	if grown && l.Cluster().CleanUp(ctx) != nil {
 		return ErrNeedsExclusiveCluster
 	}
 	return err
 }
 
-func (l *Lease[C]) add(more Footprint) (grown bool, err error) {
+func (l *Lease[C]) addToFootprint(more Footprint) (grown bool, err error) {
 	l.pool.mu.Lock()
 	defer l.pool.mu.Unlock()
 	if more.Exclusive || !l.slot.admits(l, more) {
@@ -161,7 +170,7 @@ func (l *Lease[C]) add(more Footprint) (grown bool, err error) {
 	return l.footprint.size() > before, nil
 }
 
-// Release gives up the place on the cluster, or in the queue.
+// Release ends the lease, or removes it from the queue if it was not granted yet.
 func (l *Lease[C]) Release() {
 	p := l.pool
 	p.mu.Lock()

@@ -11,13 +11,14 @@ import (
 )
 
 const (
-	// clusterMemory is the most that an embedded cluster and its lifecycles were measured to take.
+	// clusterMemory is the peak memory, in bytes, that was measured for an embedded cluster and its lifecycles.
 	clusterMemory = 1 << 30
-	// lifecyclesPerCore is how many lifecycles keep a core busy where pods are simulated. A lifecycle mostly waits.
+	// lifecyclesPerCore is how many lifecycles it takes to keep one CPU core busy on a cluster that simulates pods. A
+	// lifecycle spends most of its time waiting.
 	lifecyclesPerCore = 6
 )
 
-// DefaultParallel is the most lifecycles that run at once unless the user says otherwise.
+// DefaultParallel returns the highest number of lifecycles that run at once if --parallel is not given.
 func DefaultParallel() int { return lifecyclesPerCore * runtime.GOMAXPROCS(0) }
 
 // limits bound how many lifecycles run at once, and how many clusters there may be.
@@ -33,13 +34,13 @@ func limitsFor(info cluster.Info, options Options, cores int, freeBytes int64) l
 		}
 		fitInMemory := int(freeBytes / 2 / clusterMemory)
 		return limits{lifecycles, max(1, min(lifecycles, cores+1, fitInMemory))}
-	case info.Type == cluster.Existing: // other people depend on it
+	case info.Type == cluster.Existing: // Other people use this cluster, so the load on it is kept low.
 		return limits{cmp.Or(options.Parallel, 1), 1}
 	}
 	return limits{cmp.Or(options.Parallel, cores), 1}
 }
 
-// freeMemory returns how many bytes the machine, or the container that we run in, can still give.
+// freeMemory returns the machine's available memory in bytes, or the memory limit of this process's container if that is lower.
 // It returns 0 on other systems than Linux, which have no embedded cluster anyway.
 func freeMemory() int64 {
 	kilobytes, _ := numberIn("/proc/meminfo", "MemAvailable:")

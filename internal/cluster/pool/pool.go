@@ -1,5 +1,6 @@
-// Package pool lends clusters to lifecycles. Lifecycles whose footprints do not clash share a cluster. The pool starts
-// further clusters where they are cheap and lifecycles wait for each other, and replaces one that has been damaged.
+// Package pool assigns clusters to lifecycles. A lifecycle is one install and uninstall of a scenario. Lifecycles whose
+// footprints do not clash share a cluster. When lifecycles are queued and clusters are cheap to start, as embedded ones are,
+// the pool starts more. It replaces a cluster that cannot be cleaned up.
 package pool
 
 import (
@@ -15,27 +16,29 @@ import (
 // Cluster is what the pool needs of the clusters that it lends.
 type Cluster interface {
 	Info() cluster.Info
-	// CleanUp removes what finished lifecycles left. An error means that the cluster is unfit for another one.
+	// CleanUp deletes the objects that finished lifecycles left behind. An error means that no
+	// further lifecycle may use the cluster.
 	CleanUp(context.Context) error
-	// Remove gives the cluster up.
+	// Remove closes the cluster. The pool does not use it afterwards.
 	Remove() error
 }
 
 // Options configure a pool.
 type Options struct {
 	Cluster cluster.Options
-	// Parallel bounds the lifecycles that run at once. With zero, the pool chooses by the cluster and the machine.
+	// Parallel bounds the lifecycles that run at once. With zero, the pool chooses a limit from the
+	// type of cluster and the number of CPUs.
 	Parallel int
 }
 
-// ErrNotStarted is the error for a run on a pool that has no cluster.
+// ErrNotStarted is returned by BeginRun before Start and after Close.
 var ErrNotStarted = errors.New("the harness is not started, or was closed")
 
-// Pool lends clusters. It is safe for concurrent use.
+// Pool hands out leases on its clusters. It is safe for concurrent use.
 type Pool[C Cluster] struct {
 	options      Options
 	startCluster func(context.Context, cluster.Options) (C, error)
-	// active counts the runs under way, and the clusters that are starting.
+	// active counts the calls of BeginRun that have not ended, and the clusters that are starting.
 	active sync.WaitGroup
 
 	mu     sync.Mutex
@@ -45,9 +48,9 @@ type Pool[C Cluster] struct {
 	queue []*Lease[C]
 	// growing is set while a further cluster starts.
 	growing bool
-	// fellBack is set if "auto" had to take the embedded cluster.
+	// fellBack is set if --cluster auto chose the embedded cluster because kind cannot run.
 	fellBack bool
-	// lifetime lasts from Start until Close calls stop.
+	// lifetime is a context that Start creates, and that Close cancels by calling stop.
 	lifetime context.Context
 	stop     context.CancelFunc
 }
@@ -58,7 +61,7 @@ type slot[C Cluster] struct {
 	leases  []*Lease[C]
 }
 
-// New returns a pool that gets its clusters from start. It starts none yet.
+// New returns a pool that calls start to create each cluster. New itself starts no cluster.
 func New[C Cluster](options Options, start func(context.Context, cluster.Options) (C, error)) *Pool[C] {
 	return &Pool[C]{options: options, startCluster: start}
 }
@@ -92,21 +95,23 @@ func (p *Pool[C]) First() (first C) {
 	return p.slots[0].cluster
 }
 
-// FellBack reports whether the clusters are embedded only because "auto" could not have kind.
+// FellBack reports whether --cluster auto chose the embedded cluster because kind cannot run.
 func (p *Pool[C]) FellBack() bool {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	return p.fellBack
 }
 
-// SetMaxClusters bounds the clusters that a started pool uses from now on. With 1, all further lifecycles are on the first.
+// SetMaxClusters limits how many clusters a started pool uses from now on. With 1, all later
+// lifecycles run on the first cluster.
 func (p *Pool[C]) SetMaxClusters(count int) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	p.limits.clusters = count
 }
 
-// BeginRun registers a run. Close cancels the returned context, and waits until the run has called end.
+// BeginRun tells the pool that a scenario is about to run. Close cancels the returned context, and
+// waits until the caller has called end.
 func (p *Pool[C]) BeginRun(parent context.Context) (ctx context.Context, end func(), err error) {
 	p.mu.Lock()
 	defer p.mu.Unlock()
@@ -123,7 +128,7 @@ func (p *Pool[C]) BeginRun(parent context.Context) (ctx context.Context, end fun
 	}, nil
 }
 
-// Close ends the runs under way, and then removes the clusters.
+// Close cancels the contexts that BeginRun returned, waits for those scenarios to end, and then removes the clusters.
 func (p *Pool[C]) Close() error {
 	p.mu.Lock()
 	if p.slots != nil {
@@ -144,8 +149,9 @@ func (p *Pool[C]) Close() error {
 	return errors.Join(errs...)
 }
 
-// grow starts a further cluster if a lifecycle is waiting for one. If that fails, the pool stays as large as it is.
-func (p *Pool[C]) grow() {
+// addClusterIfNeeded starts another cluster in the background if a lifecycle is waiting for one. If that cluster fails to
+// start, the pool does not try again.
+func (p *Pool[C]) addClusterIfNeeded() {
 	p.mu.Lock()
 	defer p.mu.Unlock()
 	lacksCluster := p.grantLeases()
@@ -175,13 +181,14 @@ func (p *Pool[C]) startAnotherLike(ctx context.Context, other C) (C, error) {
 	return p.startCluster(ctx, options)
 }
 
-// replace puts a fresh cluster in the place of a damaged one. The caller must hold its only lease.
-func (p *Pool[C]) replace(ctx context.Context, s *slot[C], damage error) error {
-	_, _ = fmt.Fprintf(p.options.Cluster.Notices, "starting afresh: %v\n", damage)
+// replace starts a new cluster for a slot whose cluster could not be cleaned up, and removes the old one. The
+// caller must hold the slot's only lease.
+func (p *Pool[C]) replace(ctx context.Context, s *slot[C], cleanUpErr error) error {
+	_, _ = fmt.Fprintf(p.options.Cluster.Notices, "starting afresh: %v\n", cleanUpErr)
 	old := s.cluster
 	fresh, err := p.startAnotherLike(ctx, old)
 	if err != nil {
-		return fmt.Errorf("%w, and no other cluster is available: %w", damage, err)
+		return fmt.Errorf("%w, and no other cluster is available: %w", cleanUpErr, err)
 	}
 	p.mu.Lock()
 	s.cluster = fresh

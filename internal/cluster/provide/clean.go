@@ -31,8 +31,8 @@ func Clean(ctx context.Context, out io.Writer, cleanExisting CleanExistingFunc) 
 	return err
 }
 
-// removeEndedRuns removes what ended runs have left, and returns the number of folders that it tried to remove.
-// If cleanExisting is nil, it skips the runs whose folders are marked as kept.
+// removeEndedRuns removes what ended runs have left, and returns the number of folders that it tried to remove. If
+// cleanExisting is nil, it skips the runs whose folders rundir.Dir.Keep has marked, as it does for --keep.
 func removeEndedRuns(ctx context.Context, out io.Writer, cleanExisting CleanExistingFunc) (removed int, err error) {
 	includeKept := cleanExisting != nil
 	dirs, err := rundir.LockAbandoned()

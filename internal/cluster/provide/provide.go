@@ -18,8 +18,8 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cluster/rundir"
 )
 
-// Start returns a cluster that is ready for use. It sets opts.Dir itself, and accepts nil for the two writers. ctx
-// limits only the start: the cluster runs until it is closed.
+// Start returns a cluster that is ready for use. It sets opts.Dir itself, and accepts nil for opts.Notices and opts.Debug. ctx
+// applies only to the startup: the cluster runs until it is closed.
 func Start(ctx context.Context, opts cluster.Options) (cluster.Cluster, error) {
 	if err := Validate(opts); err != nil {
 		return nil, err
@@ -118,8 +118,8 @@ func (c *temporaryCluster) shutDown() error {
 	return nil
 }
 
-// removeRunDir removes the run's folder. If a kind cluster could not be removed, it only unlocks the folder, because a
-// later run needs the record in it to find that cluster.
+// removeRunDir removes the run's folder. If a kind cluster could not be removed, it only unlocks the folder, because a later
+// run needs the file kind.json in that folder to find that cluster.
 func removeRunDir(dir *rundir.Dir) error {
 	if kind.HasLeftover(dir.Path) {
 		return dir.Release()

@@ -1,5 +1,5 @@
-// Package proxy stands between an installer and the API server. It is the one place where the harness
-// can delay, change or refuse an installer's requests, whichever installer that is.
+// Package proxy is a reverse proxy between an installer, such as Helm, and the API server. It is the one place where the
+// harness can delay, change or refuse an installer's requests, whichever installer that is.
 package proxy
 
 import (
@@ -36,7 +36,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 )
 
-// Call is a request on its way to the API server.
+// Call is a request that the proxy has received and not yet forwarded to the API server.
 type Call struct {
 	*request.RequestInfo
 	// Object is the body of a write, or nil. For a patch it may be partial.
@@ -47,7 +47,8 @@ type Call struct {
 // IsWrite reports whether the call creates, changes or deletes objects.
 func (c Call) IsWrite() bool { return c.IsResourceRequest && kube.IsWriteVerb(c.Verb) }
 
-// Interceptor sees a call before the API server does, and may delay or change it. An error refuses the call.
+// Interceptor is run for each call before the call is forwarded, and may delay or change it. If it returns an error, the client
+// gets that error and the call is not forwarded.
 type Interceptor func(context.Context, Call) error
 
 // Proxy is a loopback server that only the holder of its token can use.
@@ -58,7 +59,7 @@ type Proxy struct {
 	watches watches
 	// interceptors see each call in this order, until one refuses it.
 	interceptors []Interceptor
-	// writes bounds the writes under way, since Helm sends all objects of a kind at once.
+	// writes limits the number of concurrent write requests, since Helm sends all objects of a kind at once.
 	writes *semaphore.Weighted
 }
 
@@ -67,18 +68,18 @@ var requestInfos = request.RequestInfoFactory{
 	GrouplessAPIPrefixes: sets.NewString("api"),
 }
 
-// Describe says what a request to an API server asks for.
+// Describe returns the verb, resource, namespace and name of a request to an API server.
 func Describe(r *http.Request) (*request.RequestInfo, error) {
 	// A gateway, such as Rancher's, puts a prefix of its own before the API's paths.
-	at := max(0, strings.Index(r.URL.Path, "/api/"), strings.Index(r.URL.Path, "/apis/"))
-	if at > 0 && !strings.HasPrefix(r.URL.Path, "/api") {
+	apiStart := max(0, strings.Index(r.URL.Path, "/api/"), strings.Index(r.URL.Path, "/apis/"))
+	if apiStart > 0 && !strings.HasPrefix(r.URL.Path, "/api") {
 		r = r.Clone(r.Context())
-		r.URL.Path = r.URL.Path[at:]
+		r.URL.Path = r.URL.Path[apiStart:]
 	}
 	return requestInfos.NewRequestInfo(r)
 }
 
-// Start starts a proxy to the API server of upstream, with its credentials.
+// Start starts a proxy that forwards requests to the API server in upstream, using the credentials in upstream.
 func Start(upstream *rest.Config, interceptors ...Interceptor) (*Proxy, error) {
 	target, _, err := rest.DefaultServerUrlFor(upstream)
 	if err != nil {
@@ -88,7 +89,7 @@ func Start(upstream *rest.Config, interceptors ...Interceptor) (*Proxy, error) {
 	if err != nil {
 		return nil, err
 	}
-	pair, err := certificate()
+	pair, err := sharedCertificate()
 	if err != nil {
 		return nil, err
 	}
@@ -115,7 +116,7 @@ func Start(upstream *rest.Config, interceptors ...Interceptor) (*Proxy, error) {
 		},
 		ModifyResponse: p.watches.register,
 		ErrorHandler: func(w http.ResponseWriter, _ *http.Request, err error) {
-			refuse(w, apierrors.NewServiceUnavailable("the API server cannot be reached: "+err.Error()))
+			writeStatusError(w, apierrors.NewServiceUnavailable("the API server cannot be reached: "+err.Error()))
 		},
 	}
 	p.server = &http.Server{
@@ -128,9 +129,9 @@ func Start(upstream *rest.Config, interceptors ...Interceptor) (*Proxy, error) {
 	return p, nil
 }
 
-// certificate returns the certificate that all proxies share. They need one because clients send a token only over TLS.
+// sharedCertificate returns the serving certificate of all proxies. They need one because clients send a token only over TLS.
 // It is made once, since an RSA key takes a while to generate.
-var certificate = sync.OnceValues(func() (tls.Certificate, error) {
+var sharedCertificate = sync.OnceValues(func() (tls.Certificate, error) {
 	certPEM, keyPEM, err := cert.GenerateSelfSignedCertKey("127.0.0.1", nil, nil)
 	if err != nil {
 		return tls.Certificate{}, err
@@ -138,8 +139,8 @@ var certificate = sync.OnceValues(func() (tls.Certificate, error) {
 	return tls.X509KeyPair(certPEM, keyPEM)
 })
 
-// PrepareCertificate does the slow part of the first Start ahead of time.
-func PrepareCertificate() { _, _ = certificate() } // Start reports the error
+// PrepareCertificate generates the proxies' certificate ahead of time, so that the first call of Start is fast.
+func PrepareCertificate() { _, _ = sharedCertificate() } // Start reports the error
 
 // Config returns the credentials for reaching the API server through the proxy.
 func (p *Proxy) Config() *rest.Config { return rest.CopyConfig(p.config) }
@@ -149,31 +150,31 @@ func (p *Proxy) Close() { _ = p.server.Close() }
 
 func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 	if subtle.ConstantTimeCompare([]byte(r.Header.Get("Authorization")), []byte("Bearer "+p.config.BearerToken)) != 1 {
-		refuse(w, apierrors.NewUnauthorized("Unauthorized"))
+		writeStatusError(w, apierrors.NewUnauthorized("Unauthorized"))
 		return
 	}
 	info, err := Describe(r)
 	if err != nil {
-		refuse(w, apierrors.NewBadRequest(err.Error()))
+		writeStatusError(w, apierrors.NewBadRequest(err.Error()))
 		return
 	}
 	body, err := io.ReadAll(r.Body)
 	if err != nil {
-		refuse(w, apierrors.NewBadRequest(err.Error()))
+		writeStatusError(w, apierrors.NewBadRequest(err.Error()))
 		return
 	}
-	call := Call{RequestInfo: info, Object: objectIn(r, body)}
+	call := Call{RequestInfo: info, Object: decodeBody(r, body)}
 	if err := p.intercept(r.Context(), call); err != nil {
 		var status *apierrors.StatusError
 		if !errors.As(err, &status) {
 			status = apierrors.NewForbidden(schema.GroupResource{Group: info.APIGroup, Resource: info.Resource}, info.Name, err)
 		}
-		refuse(w, status)
+		writeStatusError(w, status)
 		return
 	}
 	if call.Object != nil {
 		if body, err = json.Marshal(call.Object.Object); err != nil {
-			refuse(w, apierrors.NewBadRequest(err.Error()))
+			writeStatusError(w, apierrors.NewBadRequest(err.Error()))
 			return
 		}
 	}
@@ -196,8 +197,9 @@ func (p *Proxy) intercept(ctx context.Context, call Call) error {
 	return nil
 }
 
-// objectIn decodes the body of a write, unless that is protobuf or a JSON patch.
-func objectIn(r *http.Request, body []byte) *unstructured.Unstructured {
+// decodeBody returns the object in the body of a create, update or patch request. It returns nil for other
+// requests, for protobuf and for a JSON patch.
+func decodeBody(r *http.Request, body []byte) *unstructured.Unstructured {
 	mediaType, _, _ := mime.ParseMediaType(r.Header.Get("Content-Type"))
 	readable := strings.HasSuffix(mediaType, "json") || strings.HasSuffix(mediaType, "yaml")
 	var fields map[string]any
@@ -211,7 +213,7 @@ func objectIn(r *http.Request, body []byte) *unstructured.Unstructured {
 	return &unstructured.Unstructured{Object: fields}
 }
 
-func refuse(w http.ResponseWriter, err *apierrors.StatusError) {
+func writeStatusError(w http.ResponseWriter, err *apierrors.StatusError) {
 	status := err.Status()
 	status.TypeMeta = metav1.TypeMeta{Kind: "Status", APIVersion: "v1"}
 	w.Header().Set("Content-Type", "application/json")

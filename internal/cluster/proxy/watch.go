@@ -41,7 +41,7 @@ func (stream *watchStream) send(event []byte) error {
 	return err
 }
 
-// register replaces the body of a response with a watchStream, if it is that of a watch on Jobs or Pods.
+// register replaces the body of a response with a watchStream, if the response belongs to a watch on Jobs or Pods.
 func (w *watches) register(response *http.Response) error {
 	info, err := Describe(response.Request)
 	if err != nil {
@@ -77,9 +77,9 @@ func (w *watches) register(response *http.Response) error {
 	return nil
 }
 
-// Fail tells the installer, and nobody else, that the hook it is watching has
-// failed. Helm then does just what it does when its timeout ends, delete
-// policies included, while the hook lives on in the cluster.
+// Fail injects an event into the installer's open watches which says that a hook's Job or Pod has failed. The object in
+// the cluster is not changed, and keeps running. Helm then does exactly what it does after a timeout, which includes
+// applying the hook's delete policies.
 func (p *Proxy) Fail(hook *unstructured.Unstructured, reason string) {
 	var failed runtime.Object
 	resource := "pods"

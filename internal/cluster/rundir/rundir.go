@@ -47,7 +47,7 @@ func New() (*Dir, error) {
 			_ = os.RemoveAll(path)
 			return nil, fmt.Errorf("locking a temporary folder: %w", err)
 		}
-		// Another run found the folder before it was locked, took it for abandoned, and removes it. Try again.
+		// Another run found the folder before it was locked, considered it abandoned, and is removing it. Try again.
 	}
 }
 
@@ -94,7 +94,7 @@ func LockAbandoned() ([]*Dir, error) {
 	return dirs, nil
 }
 
-// Keep marks the folder to stay after the run. Only "lifecycle clean" then removes it.
+// Keep writes a marker file that stops later runs from removing the folder. Only "lifecycle clean" then removes it.
 func (d *Dir) Keep() error {
 	return os.WriteFile(filepath.Join(d.Path, keepName), nil, 0o600)
 }

@@ -64,7 +64,7 @@ func canonicalSettings(path string, text []byte, extraAllow []scenariofile.Rule)
 	return yaml.Marshal(file)
 }
 
-// oneLineEntries returns rules as a YAML list in which each takes one line.
+// oneLineEntries returns rules as a YAML list in which each rule takes one line.
 func oneLineEntries(rules []scenariofile.Rule) (*yaml.Node, error) {
 	list := &yaml.Node{}
 	if err := list.Encode(rules); err != nil {

@@ -37,7 +37,8 @@ func isOutcomeOf(outcome report.Scenario, s *scenario.Scenario) bool {
 	pathMatches := slices.ContainsFunc([]string{s.File, s.Dir(), s.Chart.Ref}, func(ownPath string) bool {
 		return hasPathSuffix(filepath.ToSlash(ownPath), reportedPath)
 	})
-	// A name is prefixed with folders in a run that has another scenario of the same name.
+	// When two scenarios that run together have the same name, each name is prefixed with its folders.
+	// So either name may be the longer one.
 	nameMatches := hasPathSuffix(outcome.Name, s.Name) || hasPathSuffix(s.Name, outcome.Name)
 	return pathMatches && nameMatches
 }

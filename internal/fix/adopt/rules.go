@@ -31,13 +31,15 @@ func rulesFor(findings []judge.Finding, minSeverity judge.Severity, reason strin
 	return rules
 }
 
-// ruleFor returns a rule that matches a finding in later runs too. The "*" for each random part of its key serves as a glob.
+// ruleFor returns a rule that matches a finding in later runs too. The finding's key has a "*" in place of each random part of
+// a name, and the rule uses that as a glob.
 func ruleFor(finding judge.Finding) scenariofile.Rule {
 	key := finding.Key()
 	// A slash in the name would make the glob look like a name with a namespace.
 	name := strings.ReplaceAll(key.ID.Object.Name, "/", "*")
 	rule := scenariofile.Rule{Check: key.ID.Check, Code: key.Code, Object: key.ID.Object.Kind + "/" + name}
-	// A rule's release is not a glob. It is left out if the name is random, or if a probe has replaced it with a long one.
+	// The release field of a rule takes no glob. It is therefore left out if the release's name is random, or if the
+	// long-name probe has replaced that name.
 	if !strings.Contains(finding.Release, randomname.Wildcard) && finding.Probe != record.ProbeLongName {
 		rule.Release = finding.Release
 	}

@@ -68,16 +68,17 @@ func checkWritable(dir string) error {
 	return os.Remove(temp)
 }
 
-// Run holds the options of a run that are not part of its scenario.
+// Run holds the command-line options that a scenario was run with and that a scenario file cannot express.
 type Run struct {
 	FailOn judge.Severity
-	// ChoseKubernetes and ChoseHelm are set if the user asked for that version. Only then is a saved scenario limited to it.
+	// ChoseKubernetes and ChoseHelm are set if the user chose the version of Kubernetes or of Helm. Only then is the
+	// saved scenario limited to that version.
 	ChoseKubernetes, ChoseHelm bool
 	// Flags lists the other command-line flags that are needed to repeat the run.
 	Flags []string
 }
 
-// SaveScenario writes a scenario file that runs as s did, and that expects the findings which failed it.
+// SaveScenario writes a scenario file with the settings of s, and with an "expect" entry for each finding that made s fail.
 func SaveScenario(path string, s *scenario.Scenario, outcome report.Scenario, run Run) error {
 	dir := filepath.Dir(path)
 	settings := regressionSettings(s, outcome, run, dir)
@@ -112,7 +113,8 @@ func SaveScenario(path string, s *scenario.Scenario, outcome report.Scenario, ru
 // regressionSettings returns a scenario's settings, limited to the versions that ran and expecting the outcome's findings.
 func regressionSettings(s *scenario.Scenario, outcome report.Scenario, run Run, dir string) scenariofile.Settings {
 	settings := settingsOf(s, dir)
-	// With a range of versions, or with none, a remote chart would move on to a release that no longer has the fault.
+	// With a range of versions, or with none, a remote chart would later resolve to a newer
+	// version that no longer has the fault.
 	isUnpinnedRemote := settings.Chart != nil && s.Declared == nil && !filepath.IsAbs(s.Chart.Ref) && !namesOneVersion(s.Chart.Ref)
 	if isUnpinnedRemote {
 		settings.Chart.Version = cmp.Or(outcome.Recording.Release.ChartVersion, settings.Chart.Version)

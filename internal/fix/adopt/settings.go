@@ -9,7 +9,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
 )
 
-// settingsOf is the inverse of loading a scenario file. It returns the settings that give s when they are saved in dir.
+// settingsOf is the inverse of loading a scenario file. It returns the settings that, saved in a file in dir, would load as s.
 // It leaves out "only", "allow" and "expect".
 func settingsOf(s *scenario.Scenario, dir string) scenariofile.Settings {
 	settings := scenariofile.Settings{

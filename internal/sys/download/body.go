@@ -77,7 +77,7 @@ func (b *resumingBody) resume(cause error) error {
 		}
 		return nil
 	}
-	// The cause is not wrapped, because archive readers would take an io.ErrUnexpectedEOF for a corrupt archive.
+	// The cause is not wrapped, because archive readers would mistake an io.ErrUnexpectedEOF for a sign of a corrupt archive.
 	return UnavailableError{fmt.Errorf("the download from %s broke off: %v", b.request.URL.Host, cause)}
 }
 

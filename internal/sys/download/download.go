@@ -1,6 +1,5 @@
-// Package download provides an HTTP transport that retries after network
-// errors and temporary server errors. Its errors tell an outage from a
-// server's real answer, such as "not found".
+// Package download provides an HTTP transport that retries after network errors and temporary server errors. Its errors
+// distinguish an outage from a server's real answer, such as "not found".
 package download
 
 import (

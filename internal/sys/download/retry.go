@@ -60,7 +60,7 @@ func (t *Transport) sendWithRetries(r *http.Request) (*http.Response, error) {
 			// Registry clients recognise by this error that a server speaks plain HTTP.
 			return nil, err
 		}
-		if hasBody || attempt >= retriesAfter(err) {
+		if hasBody || attempt >= maxRetriesFor(err) {
 			return nil, UnavailableError{err}
 		}
 	}
@@ -70,8 +70,8 @@ func isTemporaryStatus(status int) bool {
 	return status == http.StatusRequestTimeout || status == http.StatusTooManyRequests || status >= http.StatusInternalServerError
 }
 
-// retriesAfter returns how many retries a request gets that failed with err.
-func retriesAfter(err error) int {
+// maxRetriesFor returns how many times a request that failed with err may be repeated.
+func maxRetriesFor(err error) int {
 	if _, untrusted := errors.AsType[*tls.CertificateVerificationError](err); untrusted {
 		return 0
 	}

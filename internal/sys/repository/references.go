@@ -31,8 +31,8 @@ func referencedPaths(root string) []string {
 	return paths
 }
 
-// outsidePathsIn returns the paths outside a YAML file's folder that its strings name. Only strings that start
-// with the prefix count. It looks at every string, whatever its key, because kustomize has many keys that take a path.
+// outsidePathsIn returns the paths that a YAML file mentions and that lie outside the file's own folder. Only strings that
+// start with the prefix count. It looks at every string, whatever its key, because kustomize has many keys that take a path.
 func outsidePathsIn(file, prefix string) []string {
 	text, err := userfile.Read(file)
 	if err != nil {

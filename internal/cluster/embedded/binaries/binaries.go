@@ -95,7 +95,7 @@ func (c Cache) Get(ctx context.Context, version string) (string, error) {
 	return dir, nil
 }
 
-// fetchAdvice follows the cause when the programs of a version cannot be fetched.
+// fetchAdvice is appended to the error when the programs of a version cannot be fetched.
 const fetchAdvice = "Check the network, choose another --kubernetes-version, " +
 	"or name a folder with the programs with --kubernetes-binaries."
 

@@ -18,8 +18,9 @@ import (
 	"k8s.io/utils/ptr"
 )
 
-// admit answers an AdmissionReview in place of the chart's webhook. It allows the request if a real call would
-// have reached a pod, and fails otherwise. The API server applies the webhook's rules and failure policy itself.
+// admit answers an AdmissionReview in place of the chart's webhook. It allows the request if the webhook's Service has a
+// ready endpoint. Otherwise it answers with an error, as if the webhook were unreachable. The API server applies the
+// webhook's rules and failure policy itself.
 func (p *Plane) admit(w http.ResponseWriter, r *http.Request, reviewType metav1.TypeMeta, uid types.UID) {
 	if service, ok := serviceOfHost((&url.URL{Host: r.Host}).Hostname()); ok {
 		if err := p.checkReachable(r.Context(), service); err != nil {

@@ -16,8 +16,8 @@ import (
 	"k8s.io/client-go/kubernetes/scheme"
 )
 
-// maxInjections limits how often the CA is added to the same bundle of the same webhook. An operator that keeps
-// restoring its own bundle would otherwise never stop.
+// maxInjections limits how often the CA is added to the same bundle of the same webhook. An operator that keeps restoring its
+// own bundle would otherwise rewrite the webhook configuration for ever.
 const maxInjections = 10
 
 // caBundleInjector appends the cluster's CA to the caBundle of each fail-closed admission webhook, so that the API

@@ -11,9 +11,9 @@ import (
 	"k8s.io/client-go/tools/cache"
 )
 
-// finalizeEmptyNamespaces watches for terminating namespaces that are empty, and that the namespace controller
-// keeps only because an APIService is unavailable, and finishes their deletion. On the embedded cluster
-// such an API can hold no objects, and its server will never start. It returns when ctx ends.
+// finalizeEmptyNamespaces completes the deletion of each terminating namespace that is empty, and that the namespace controller
+// keeps only because an APIService is unavailable. That is safe on the embedded cluster, where an aggregated API holds no
+// objects and its server will never start. The function returns when ctx ends.
 func (p *Plane) finalizeEmptyNamespaces(ctx context.Context) {
 	onChange := func(object any) {
 		if namespace, ok := object.(*corev1.Namespace); ok && waitsOnlyForDiscovery(namespace) {

@@ -20,7 +20,7 @@ type component struct {
 	// name is the program's file name.
 	name  string
 	flags []string
-	// files are placed in the program's working directory, by name.
+	// files maps file names to contents. The files are written into the program's working directory.
 	files  map[string][]byte
 	mounts []sandbox.Mount
 	stdout io.Writer
@@ -45,7 +45,8 @@ func (p *Plane) startAsAPIClient(c component) error {
 	return p.startComponent(c)
 }
 
-// startComponent starts a component in a sandbox. It needs one as a pod does, because it acts on objects from the chart.
+// startComponent starts a component in a sandbox. A component is confined like a pod, because it acts
+// on untrusted objects from the chart.
 func (p *Plane) startComponent(c component) error {
 	root, err := p.newComponentRoot(c)
 	if err != nil {

@@ -23,7 +23,7 @@ import (
 )
 
 const (
-	// whiteoutPrefix starts the name of an entry that deletes a file of an earlier layer.
+	// whiteoutPrefix is the prefix of the name of a tar entry that deletes a file of an earlier layer.
 	whiteoutPrefix = ".wh."
 	// opaqueWhiteout is the name of an entry that deletes all that earlier layers put into its folder.
 	opaqueWhiteout = ".wh..wh..opq"
@@ -92,7 +92,8 @@ func decompress(r io.Reader) (io.ReadCloser, error) {
 // layerWriter applies the entries of one layer to the folder root. The entries are untrusted.
 type layerWriter struct {
 	root string
-	// written is the set of paths that this layer has written, with their parent folders. An opaque whiteout spares them.
+	// written is the set of paths that this layer has written, with their parent folders. An
+	// opaque whiteout does not delete them.
 	written map[string]bool
 }
 
@@ -112,7 +113,7 @@ func (w layerWriter) apply(header *tar.Header, content io.Reader) error {
 	}
 	parent, base := filepath.Dir(target), filepath.Base(target)
 	if base == opaqueWhiteout {
-		return w.removeOlder(parent)
+		return w.removeEarlierLayersFiles(parent)
 	}
 	if deleted, ok := strings.CutPrefix(base, whiteoutPrefix); ok {
 		if deleted == "" || deleted == "." || deleted == ".." {
@@ -134,9 +135,10 @@ func (w layerWriter) apply(header *tar.Header, content io.Reader) error {
 	return w.create(target, header, content)
 }
 
-// create creates the file, folder or link of an entry at target, and gives it to the sandbox's owner.
+// create creates the file, folder or link of an entry at target, and makes sandbox.Owner its owner.
 func (w layerWriter) create(target string, header *tar.Header, content io.Reader) error {
-	// Perm drops the setuid bits. Below, the owner always gets the permissions that it takes to read and to delete the cache.
+	// Perm drops the setuid bits. Below, the owner always gets the permissions that are needed to
+	// read and to delete the cached files.
 	mode := header.FileInfo().Mode().Perm()
 	var err error
 	switch header.Typeflag {
@@ -184,8 +186,8 @@ func (w layerWriter) makeParents(dir string) error {
 	return sandbox.MakeDir(dir)
 }
 
-// removeOlder deletes everything below dir that this layer has not written.
-func (w layerWriter) removeOlder(dir string) error {
+// removeEarlierLayersFiles deletes everything below dir that this layer has not written.
+func (w layerWriter) removeEarlierLayersFiles(dir string) error {
 	entries, err := os.ReadDir(dir)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil
@@ -195,7 +197,7 @@ func (w layerWriter) removeOlder(dir string) error {
 		if !w.written[name] {
 			err = errors.Join(err, os.RemoveAll(name))
 		} else if entry.IsDir() {
-			err = errors.Join(err, w.removeOlder(name))
+			err = errors.Join(err, w.removeEarlierLayersFiles(name))
 		}
 	}
 	return err

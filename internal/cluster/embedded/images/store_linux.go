@@ -56,7 +56,8 @@ func NewStore(ctx context.Context, dir, kubectl string) *Store {
 		if err != nil {
 			return nil, err
 		}
-		// The cache identifies an image by its configuration, so a hash of the content is put into that.
+		// The cache identifies an image by its configuration, so a hash of the content is put
+		// into the configuration's Author field.
 		contentID := filepath.Base(filepath.Dir(archive))
 		config, err := json.Marshal(v1.ConfigFile{Author: contentID, Config: toolbox.Config()})
 		if err != nil {
@@ -139,8 +140,8 @@ func (s *Store) unpackLayers(ctx context.Context, config []byte, layers []layerO
 // fillFunc writes an image's files into the folder root.
 type fillFunc func(root string, file *v1.ConfigFile) error
 
-// unpack returns the cached image that has the given configuration, and calls fill to create it if it is missing. Each
-// sandbox owner has a copy of their own, since the files must belong to that user.
+// unpack returns the cached image that has the given configuration, and calls fill to create it if it is missing. The cache has
+// a separate copy for each user ID that sandbox.Owner returns, since the files must belong to that user.
 func (s *Store) unpack(ctx context.Context, config []byte, fill fillFunc) (*Image, error) {
 	uid, _ := sandbox.Owner()
 	dir := filepath.Join(s.dir, fmt.Sprintf("%x-%d", sha256.Sum256(config), uid))

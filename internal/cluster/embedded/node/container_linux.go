@@ -13,7 +13,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
-// container runs one container of a pod, including its restarts. Each start of it is called an attempt.
+// container runs one container of a pod, including its restarts. Each time that the container is started counts as one attempt.
 type container struct {
 	*corev1.Container
 	pod *pod
@@ -75,8 +75,8 @@ func (c *container) run(ctx context.Context) bool {
 		}
 		exitCode := c.runAttempt(ctx, spec, attempt)
 		if ctx.Err() != nil || !c.restartsAfter(exitCode) {
-			// This saves requests: the end of a simulated container, or of a pod's
-			// only one, is published with the pod's next status, which follows at once.
+			// To save requests, the status is not published here for a simulated container or for a pod's only container. In
+			// those cases the pod publishes its status right afterwards.
 			if !spec.isSimulated() && len(c.pod.containers()) > 1 {
 				c.pod.publishStatus()
 			}
@@ -216,8 +216,8 @@ func (c *container) setRunning(current containerAttempt, log *logFile) {
 	})
 }
 
-// simulate stands in for running the container. One that is meant to finish
-// succeeds at once. Any other becomes ready, and stays so until ctx ends.
+// simulate stands in for running the container. A container that would not be restarted after exit code 0, such as a Job's,
+// succeeds at once. Any other container becomes ready, and stays ready until ctx ends.
 func (c *container) simulate(ctx context.Context) {
 	if !c.restartsAfter(0) {
 		return

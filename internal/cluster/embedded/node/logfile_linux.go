@@ -16,7 +16,7 @@ const (
 	maxLogBytes = 1 << 30
 	// keptTailBytes is how much of the end of a longer log is added to the file when the container exits.
 	keptTailBytes = 64 << 10
-	// truncationMark stands in a log file where output was left out.
+	// truncationMark is written into a log file at the point where output was left out.
 	truncationMark = "\n[the embedded cluster left out part of this log]\n"
 	// maxLogMessageBytes is how much of the end of a log can become a termination message, as on a kubelet.
 	maxLogMessageBytes = 2048

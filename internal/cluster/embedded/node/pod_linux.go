@@ -25,8 +25,8 @@ import (
 // minimumGrace is the grace period that a kubelet gives even to a pod that is deleted by force.
 const minimumGrace = 2 * time.Second
 
-// silentAttempts is how often a missing volume source or variable source is retried before it is reported.
-// A real kubelet is slower, and so never notices that a ConfigMap is created a moment after its pod.
+// silentAttempts is how many times a missing ConfigMap, Secret or other source of a volume or a variable is looked up before
+// the failure is reported. A real kubelet is slower, and so never notices that a ConfigMap is created a moment after its pod.
 const silentAttempts = 3
 
 // pod runs one pod on a node, from its scheduling until its object is removed.
@@ -41,13 +41,13 @@ type pod struct {
 	dir    string
 	logDir string
 
-	// untilStop ends when the containers are asked to stop, which stop does.
+	// untilStop is cancelled, by calling stop, when the containers are asked to stop.
 	untilStop context.Context
 	stop      context.CancelFunc
-	// untilKill ends when the grace period is over and the containers are killed, which kill does.
+	// untilKill is cancelled, by calling kill, when the grace period is over and the containers must be killed.
 	untilKill context.Context
 	kill      context.CancelFunc
-	// untilDeletion ends when the pod gets a deletion timestamp. That also ends untilStop.
+	// untilDeletion is cancelled, by calling markDeleted, when the pod gets a deletion timestamp. That also cancels untilStop.
 	untilDeletion context.Context
 	markDeleted   context.CancelFunc
 	// removed is closed when the pod's object is gone from the API server.
@@ -134,7 +134,7 @@ func (p *pod) run() {
 			Preconditions:      metav1.NewUIDPreconditions(string(p.UID)),
 		})
 	})
-	// A finalizer may keep the object, and its logs must stay readable for as long.
+	// A finalizer may keep the object, and its logs must stay readable until the object is gone.
 	<-p.removed
 	_ = os.RemoveAll(p.logDir) // If this fails, the folder is removed with the cluster.
 }

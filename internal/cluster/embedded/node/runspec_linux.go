@@ -18,7 +18,7 @@ import (
 )
 
 const (
-	// sandboxIDPrefix starts the containerID of a container that runs from its own image.
+	// sandboxIDPrefix is the prefix of the containerID of a container that runs from its own image.
 	sandboxIDPrefix = "sandbox://"
 	// defaultPath is the PATH of a container whose image sets none.
 	defaultPath = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
@@ -28,7 +28,7 @@ const (
 
 // runSpec says how to run one attempt of a container: from its own image, in the toolbox image, or simulated.
 type runSpec struct {
-	// idPrefix starts the containerID, and shows which of the three ways is taken.
+	// idPrefix is the prefix of the containerID: sandboxIDPrefix, cluster.ToolboxIDPrefix or cluster.SimulatedIDPrefix.
 	idPrefix string
 	// image is nil if the container is simulated.
 	image   *images.Image
@@ -112,8 +112,8 @@ func commandLine(image *images.Image, command, args []string) []string {
 }
 
 // runAsUser returns "user:group" for the container, from its security contexts and the image's USER. Either part may be empty.
-// It enforces runAsNonRoot with a kubelet's messages. If the image is a substitute for the container's
-// own, its USER says nothing about the real one, so only an explicit runAsUser of 0 is an error.
+// It enforces runAsNonRoot with a kubelet's messages. If the container does not run from its own image, the USER of its own
+// image is not known, so only an explicit runAsUser of 0 is an error.
 func (c *container) runAsUser(imageUser string, isOwnImage bool) (string, error) {
 	podContext := cmp.Or(c.pod.Spec.SecurityContext, &corev1.PodSecurityContext{})
 	containerContext := cmp.Or(c.SecurityContext, &corev1.SecurityContext{})

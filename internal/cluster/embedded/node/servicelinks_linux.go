@@ -12,8 +12,8 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/controlplane"
 )
 
-// serviceLinks returns the environment variables that describe Services, such as KUBERNETES_SERVICE_HOST.
-// They always cover the API server. For a pod that really runs and has enableServiceLinks, they also cover its namespace.
+// serviceLinks returns the environment variables that describe Services, such as KUBERNETES_SERVICE_HOST. They always cover the
+// API server. For a pod that really runs and has enableServiceLinks, they also cover the Services in the pod's namespace.
 func (p *pod) serviceLinks(ctx context.Context) (map[string]string, error) {
 	env := map[string]string{}
 	if !p.simulated && ptr.Deref(p.Spec.EnableServiceLinks, false) {

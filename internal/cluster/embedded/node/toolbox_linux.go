@@ -64,7 +64,8 @@ func guessCommandLine(image string, command, args []string) []string {
 	if len(command) > 0 {
 		return line
 	}
-	// With only args, the entrypoint is unknown. An image that is named after kubectl is assumed to have that.
+	// With only args, the entrypoint is unknown. An image that is named after kubectl is
+	// assumed to have kubectl as its entrypoint.
 	if repository, _, _ := strings.Cut(path.Base(image), ":"); strings.Contains(repository, "kubectl") {
 		return append([]string{"/bin/kubectl"}, args...)
 	}

@@ -58,8 +58,8 @@ func selfTest() error {
 	if err != nil {
 		return err
 	}
-	// The image is empty, so the start must fail. If it fails only at looking up
-	// the program, the kernel has allowed all the setup that comes before.
+	// The image is empty, so Start must fail. If it fails only at looking up the program, the kernel has
+	// allowed all the setup that comes before.
 	_, err = Start(Spec{Command: Command{Args: []string{"no-such-program"}}, Root: root, ReadOnly: true, Network: network})
 	if failure, ok := errors.AsType[*StartError](err); ok && failure.ProgramNotFound {
 		return nil

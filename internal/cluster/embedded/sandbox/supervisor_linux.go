@@ -31,8 +31,8 @@ const (
 	nobodyID    = 65534
 )
 
-// setupCapabilities are what it takes to set up a container. They have an effect only inside the namespaces that we
-// create. They are passed on as ambient capabilities, because a user other than root would otherwise lose them at exec.
+// setupCapabilities are the capabilities that are needed to set up a container. They have an effect only inside the namespaces
+// that we create. They are passed on as ambient capabilities, because a user other than root would otherwise lose them at exec.
 var setupCapabilities = slices.Concat(containerCapabilities, []uintptr{
 	unix.CAP_SYS_ADMIN, unix.CAP_NET_ADMIN, unix.CAP_NET_BIND_SERVICE, unix.CAP_DAC_READ_SEARCH,
 	unix.CAP_SETPCAP, unix.CAP_SETFCAP, unix.CAP_MKNOD,
@@ -50,7 +50,8 @@ func Supervisor(name string, args ...string) *exec.Cmd {
 			GidMappings:                identityMappings("gid_map", os.Getegid()),
 			GidMappingsEnableSetgroups: maySetGroups(),
 			AmbientCaps:                setupCapabilities,
-			// A session of its own keeps Ctrl-C from the supervisor. The parent still needs the cluster while it cleans up.
+			// In a session of its own, the supervisor does not get the terminal's SIGINT on Ctrl-C. The parent still
+			// needs the cluster while it cleans up.
 			Setsid: true,
 		},
 	}
