@@ -18,7 +18,7 @@ import (
 	_ "github.com/lifecycle/lifecycle/internal/judge/checks/upgrade"
 )
 
-// Check finds one sort of fault. It is a pure function of a recording, with its manual.
+// Check finds one sort of fault. It consists of a pure function of a recording, and the documentation for users.
 type Check struct {
 	Name string
 	// Summary is one sentence.

@@ -1,6 +1,7 @@
 // Package judge turns a recording into findings and a verdict. It needs no cluster.
 //
-// [Judge] takes each lifecycle of a recording through these packages, in this order:
+// A lifecycle is one install and uninstall. A recording holds the ordinary lifecycle, and one for each probe.
+// [Judge] takes each lifecycle through these packages, in this order:
 //
 //   - checks: each check looks for one sort of fault and returns drafts of findings (package finding).
 //   - causes: relates a finding to the finding, the installer or the probe that caused it.

@@ -91,8 +91,8 @@ type judgement struct {
 	gaps     gaps.List
 }
 
-// addLifecycle judges a lifecycle for each of its releases. The number is 0 for the ordinary lifecycle.
-// A probe tests only one release, unless it tests the stack as a whole.
+// addLifecycle judges a lifecycle for each of its releases. The number is 0 for the ordinary lifecycle. In a scenario of
+// several releases, a probe's lifecycle is judged for only one of them, unless the probe tests them together.
 func (j *judgement) addLifecycle(number int, rec *record.Recording) {
 	probe, _ := catalog.ProbeNamed(rec.Probe)
 	if probe.Unjudged {
@@ -113,7 +113,8 @@ func (j *judgement) addLifecycle(number int, rec *record.Recording) {
 	}
 }
 
-// addRelease weighs what the checks found for one release in one lifecycle, and keeps what is new.
+// addRelease takes what the checks found for one release in one lifecycle. It links the drafts to their causes, applies the
+// gaps and the scenario's policy, and keeps the findings and gaps that no earlier lifecycle had.
 func (j *judgement) addRelease(lifecycle int, rel *index.Release, drafts []*finding.Draft) {
 	for i, draft := range drafts {
 		drafts[i] = j.findings.withoutReportedParts(draft)

@@ -103,6 +103,42 @@ func TestNamespaces(t *testing.T) {
 			codes: "system",
 		},
 		{
+			name: "only OpenShift's own namespaces are system namespaces",
+			tell: func(s *story) {
+				s.render(in("openshifter", settings))
+				s.render(in("openshift", account))
+				s.render(in("openshift-monitoring", core("Service", "metrics", "", "")))
+			},
+			want: lines{
+				"error namespace-wrong ConfigMap/settings",
+				"note namespace-wrong Service/metrics",
+				"note namespace-wrong ServiceAccount/shop",
+			},
+			codes: "fixed system system",
+		},
+		{
+			name: "a cluster-scoped object refers to the context's namespace",
+			tell: func(s *story) {
+				s.Environment.Installer, s.Release.ContextNamespace = "template", "context"
+				s.render(core("Service", "webhook", "", ""))
+				s.render(webhook("", "context", "Fail"))
+			},
+			want:  lines{"error namespace-wrong ValidatingWebhookConfiguration/shop"},
+			says:  lines{"- namespace: context\n+ namespace: {{ .Release.Namespace }}"},
+			omits: lines{"metadata.namespace"},
+		},
+		{
+			name: "a reference to an object in a third namespace",
+			tell: func(s *story) {
+				s.render(core("Namespace", "jobs", "", ""))
+				s.render(in("jobs", account))
+				s.render(binding("shop", "", "default"))
+			},
+			want:  lines{"error namespace-wrong RoleBinding/shop"},
+			says:  lines{"the same namespace as ServiceAccount/shop, which is in jobs."},
+			omits: lines{".Release.Namespace"},
+		},
+		{
 			name: "one from the values",
 			tell: func(s *story) {
 				s.Release.NamespacesInValues = lines{"monitoring"}

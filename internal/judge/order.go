@@ -11,7 +11,7 @@ import (
 
 // readingOrder sorts findings for a report: the most severe cause first, and each cause's consequences right after it.
 func readingOrder(drafts []*finding.Draft) []*finding.Draft {
-	// The findings without a cause are the consequences of nil.
+	// consequences maps a finding to those that it caused. The key nil holds the findings that have no cause.
 	consequences := map[*finding.Draft][]*finding.Draft{}
 	for _, draft := range drafts {
 		consequences[draft.Cause] = append(consequences[draft.Cause], draft)

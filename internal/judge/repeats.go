@@ -33,14 +33,14 @@ func (l *findingList) add(drafts []*finding.Draft) {
 	}
 }
 
-// originalOf returns the earlier finding that a draft repeats, or nil. A fault that
-// matters more than it did before is not a repeat, unless the scenario expects it.
+// originalOf returns the earlier finding that a draft repeats, or nil. A draft is not a repeat if it is more severe than the
+// earlier finding, or if only the earlier one is allowed. But if the scenario expects the earlier finding, it always is.
 func (l *findingList) originalOf(draft *finding.Draft) *finding.Draft {
 	for _, earlier := range slices.Backward(l.byID[draft.ID]) {
 		if earlier.Key() != draft.Key() {
 			continue
 		}
-		countsMore := draft.Weight() > earlier.Weight()
+		countsMore := draft.EffectiveRank() > earlier.EffectiveRank()
 		moreSevere := draft.Allowed == "" && draft.Severity.Rank() > earlier.Severity.Rank()
 		if earlier.Expected || !countsMore && !moreSevere {
 			return earlier

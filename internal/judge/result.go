@@ -15,7 +15,7 @@ type (
 	Key = finding.Key
 	// Edit replaces whole lines of a file of the chart.
 	Edit = finding.Edit
-	// Where is the place in a recording that proves a finding.
+	// Where locates the proof of a finding in a recording.
 	Where = finding.Where
 	// Severity says how much a finding matters.
 	Severity = finding.Severity
@@ -65,7 +65,7 @@ type Result struct {
 	Unchecked []string `json:"unchecked"`
 	// Caveat sums Unchecked up for a headline, as in "2 controllers not run".
 	Caveat string `json:"caveat,omitempty"`
-	// Gaps has each line of Unchecked with its kind and its object.
+	// Gaps has one element for each line of Unchecked, which adds the gap's kind and object.
 	Gaps []record.Gap `json:"gaps,omitempty"`
 	// UnusedAllow are the "allow" entries that matched nothing in this scenario.
 	UnusedAllow []record.Rule `json:"unusedAllow,omitempty"`

@@ -12,8 +12,8 @@ type Change struct {
 	New []int `json:"new,omitempty"`
 	// Gone lists the baseline's findings that this run would have shown, and did not.
 	Gone []judge.Finding `json:"gone,omitempty"`
-	// Unconfirmed lists the baseline's findings that this run could not have shown.
-	// They still count as known when this report is used as the next baseline.
+	// Unconfirmed lists the baseline's findings that this run could not have shown, for example because it did not run their
+	// probe. They still count as known when this report is used as the next baseline.
 	Unconfirmed []judge.Finding `json:"unconfirmed,omitempty"`
 	// Excused is set if --fail-on-new kept the scenario from failing, because the baseline has all its failing findings.
 	Excused bool `json:"excused,omitempty"`
@@ -25,8 +25,9 @@ type Absent struct {
 	Findings []judge.Finding `json:"findings"`
 }
 
-// IsExcused reports whether --fail-on-new kept the scenario from failing.
-func (s *Scenario) IsExcused() bool { return s.Change != nil && s.Change.Excused }
+// IsExcusedByBaseline reports whether the scenario would have failed, but --fail-on-new was given and the baseline already has
+// every finding that fails it.
+func (s *Scenario) IsExcusedByBaseline() bool { return s.Change != nil && s.Change.Excused }
 
 // IsNew reports whether the scenario's i-th finding is new since the baseline. It is false if there is no baseline.
 func (s *Scenario) IsNew(i int) bool { return s.Change != nil && slices.Contains(s.Change.New, i) }

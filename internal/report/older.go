@@ -11,10 +11,10 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// This file fills in the fields that reports of earlier releases lack.
+// This file fills in the fields that reports from older versions of this program lack.
 // It is the only code in the report packages that takes facts from the text of a finding or a gap.
 
-// migrate completes a report that was read from a file. It changes nothing in a report that today's release wrote.
+// migrate completes a report that was read from a file. It changes nothing in a report that this version wrote.
 func (r *Report) migrate() {
 	for i := range r.Scenarios {
 		s := &r.Scenarios[i]
@@ -45,7 +45,7 @@ func addAdvice(findings []judge.Finding) {
 	}
 }
 
-// lacksIDs reports whether the scenario's findings were stored by the first release, which gave them no IDs.
+// lacksIDs reports whether the scenario's findings were stored by the program's first version, which gave them no IDs.
 func (s *Scenario) lacksIDs() bool {
 	return slices.ContainsFunc(s.Findings, func(f judge.Finding) bool { return f.ID.Check == "" })
 }
@@ -71,17 +71,18 @@ func (s *Scenario) addIDs() {
 	}
 }
 
-// The first release ended each namespace that it generated with six random characters.
-const firstReleaseSuffix = `-[bcdfghjklmnpqrstvwxz2456789]{6}`
+// The program's first version ended each namespace that it generated with six random characters.
+const firstVersionSuffix = `-[bcdfghjklmnpqrstvwxz2456789]{6}`
 
 var (
-	// generatedNamespace matches a whole namespace that the first release generated from any pattern.
-	generatedNamespace = regexp.MustCompile(firstReleaseSuffix + `$`)
-	// defaultNamespace matches, within a name, a namespace that the first release generated from its default pattern.
-	defaultNamespace = regexp.MustCompile(`lifecycle` + firstReleaseSuffix)
+	// generatedNamespace matches a whole namespace that the first version generated from any pattern.
+	generatedNamespace = regexp.MustCompile(firstVersionSuffix + `$`)
+	// defaultNamespace matches, within a name, a namespace that the first version generated from its default pattern.
+	defaultNamespace = regexp.MustCompile(`lifecycle` + firstVersionSuffix)
 )
 
-// guessRecording replaces a recording that was not kept. It holds only the random namespaces that the findings show.
+// guessRecording returns a substitute for a recording that was not kept. It holds only the random namespaces that the findings
+// show.
 func (s *Scenario) guessRecording() *record.Recording {
 	var namespaces []string
 	for _, f := range s.Findings {
@@ -99,7 +100,7 @@ func (s *Scenario) guessRecording() *record.Recording {
 // leadingObject matches the "Kind/name" at the start of a gap's message.
 var leadingObject = regexp.MustCompile(`^([A-Z]\w*)/([^\s,]+),? `)
 
-// addGaps adds a gap for each line of Unchecked that has none. The first release stored only those lines.
+// addGaps adds a gap for each line of Unchecked that has none. The program's first version stored only those lines.
 func (s *Scenario) addGaps() {
 	for _, line := range s.Unchecked[min(len(s.Gaps), len(s.Unchecked)):] {
 		gap := record.Gap{Message: line, Blocking: slices.Contains(s.Reasons, line)}

@@ -50,8 +50,8 @@ func (p Platform) Compare(other Platform) int {
 	)
 }
 
-// Covers reports whether other equals p in each field that other knows. For example,
-// a scenario of plain manifests has no Helm version, and an invalid scenario has no versions at all.
+// Covers reports whether other equals p in each field that is not empty in other. Fields can be empty because a scenario of
+// plain manifests has no Helm version, and an invalid scenario has no versions at all.
 func (p Platform) Covers(other Platform) bool {
 	matches := func(own, others string) bool { return others == "" || others == own }
 	return matches(p.Cluster, other.Cluster) && matches(p.Kubernetes, other.Kubernetes) && matches(p.Helm, other.Helm)

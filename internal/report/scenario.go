@@ -11,8 +11,8 @@ import (
 // Scenario is the outcome of one scenario.
 type Scenario struct {
 	judge.Result
-	// File is the scenario file, relative to the root of its repository.
-	// Reports point at it for a finding that has no place in a local chart.
+	// File is the scenario file, relative to the root of its repository. Reports point at this file for a finding that has no
+	// template in a local chart.
 	File string `json:"file,omitempty"`
 	// Error says what is wrong with the scenario's input. It is empty for a valid scenario.
 	Error   string  `json:"error,omitempty"`

@@ -32,7 +32,7 @@ func deleteCommand(rel *index.Release, o *index.Object) string {
 		kind += "." + o.Group
 	}
 	target := remedy.TemplatedObjectName(rel, o)
-	// A random name is another in the next install, so only a label finds the object.
+	// A generated name differs in the next install, so only a label selector can find the object.
 	if rel.HasRandomName(o.Ref) {
 		target = "-l " + remedy.InstanceLabel(rel)
 		if key := remedy.ReleaseLabel(rel, o.Meta.Labels); key != "" {
@@ -45,7 +45,8 @@ func deleteCommand(rel *index.Release, o *index.Object) string {
 	return "kubectl delete " + kind + " " + target + " --ignore-not-found"
 }
 
-// HookThatDeletedTooLate returns the post-delete hook that deleted an object which a finalizer then held, or nil.
+// HookThatDeletedTooLate returns the post-delete hook that deleted an object which then stayed terminating, or nil. At
+// post-delete the controller that would remove the object's finalizer has already been uninstalled.
 func HookThatDeletedTooLate(rel *index.Release, o *index.Object) *index.HookRun {
 	if !o.Survived() || !remedy.NeedsControllerToGo(o) {
 		return nil
@@ -58,11 +59,11 @@ func HookThatDeletedTooLate(rel *index.Release, o *index.Object) *index.HookRun 
 	return nil
 }
 
-// AdviseMoveToPreDelete advises that a post-delete hook, and the hooks that only it uses, run at pre-delete.
-// The controller that releases the finalizer of the held object still runs then.
-func AdviseMoveToPreDelete(rel *index.Release, draft *finding.Draft, hook *index.HookRun, held *index.Object) {
+// AdviseMoveToPreDelete advises that a post-delete hook, and the hook objects that only it uses, run at pre-delete instead.
+// The controller that removes the finalizer of the terminating object is still running then.
+func AdviseMoveToPreDelete(rel *index.Release, draft *finding.Draft, hook *index.HookRun, terminating *index.Object) {
 	draft.Advise("Make %s a `pre-delete` hook, with what it needs: only then does the controller of the finalizer of %s still run.",
-		hook.Ref, held.Kind)
+		hook.Ref, terminating.Kind)
 	for _, m := range rel.Manifests.All {
 		servesOnlyThisHook := slices.Equal(rel.UsedBy()[rel.Manifests.InstalledRef(m)], []*record.Manifest{hook.Manifest})
 		movesWithIt := servesOnlyThisHook && m.Hook.On("post-delete") && !m.Hook.On("pre-delete")

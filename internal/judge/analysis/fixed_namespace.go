@@ -11,8 +11,8 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// NamesFixedNamespace reports whether a workload's script or environment names a namespace in which the release has nothing.
-// The workload may be nil.
+// NamesFixedNamespace reports whether a workload's script or environment hard-codes a namespace in which the release has no
+// objects. The workload may be nil.
 func NamesFixedNamespace(rel *index.Release, workload *record.Manifest, namespace string) bool {
 	if workload == nil || !kube.IsWorkload(workload.Ref) || !rel.Environment.Traits.RendersTemplates {
 		return false
@@ -31,7 +31,7 @@ func HasWord(script, name string) bool {
 	return regexp.MustCompile(`(?m)(^|[\s="',:\[]|namespaces/|-n)` + regexp.QuoteMeta(name) + `($|[\s"',;/)\]])`).MatchString(script)
 }
 
-// AdviseReleaseNamespace advises that a workload name the release's namespace where it names a fixed one.
+// AdviseReleaseNamespace advises replacing a hard-coded namespace in a workload with the release's namespace.
 func AdviseReleaseNamespace(draft *finding.Draft, workload *record.Manifest, namespace string) {
 	draft.Advise("In %s, write {{ .Release.Namespace }} in the place of %s, "+
 		"or let that be the value's default. Grant nothing there.", workload.Ref, namespace)

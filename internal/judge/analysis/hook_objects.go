@@ -20,7 +20,7 @@ func OnlyServesHooks(rel *index.Release, m *record.Manifest) bool {
 	}
 	users := rel.UsedBy()[rel.Manifests.InstalledRef(m)]
 	if len(users) == 0 {
-		// No pod names a policy, so one is taken to serve the Jobs that have the same events.
+		// No pod refers to such a policy by name, so it is assumed to serve the Jobs that have the same hook events.
 		isPodPolicy := prose.Mentions(m.Kind, "NetworkPolicy", "PodSecurityPolicy", "SecurityContextConstraints")
 		hasSameEvents := func(hook *index.HookRun) bool { return slices.Equal(hook.Manifest.Hook.Events, m.Hook.Events) }
 		return isPodPolicy && slices.ContainsFunc(rel.Hooks, hasSameEvents)
@@ -36,8 +36,8 @@ const AdoptionMigration = "Helm refuses an upgrade in which it has become an ord
 	"app.kubernetes.io/managed-by=Helm and the annotations meta.helm.sh/release-name and meta.helm.sh/release-namespace: " +
 	"have users add those, or a pre-upgrade hook in a version before."
 
-// ProposeOrdinaryObject proposes to remove an object's hook annotations.
-// That is only advice if installed releases still have the object.
+// ProposeOrdinaryObject proposes to remove an object's hook annotations. If the hook's object remains after an install, Helm
+// would refuse to upgrade existing releases, so "lifecycle fix" does not write the edit.
 func ProposeOrdinaryObject(draft *finding.Draft, hook *record.Manifest) {
 	draft.Propose(remedy.MakeOrdinary(hook))
 	if kube.OutlastsInstall(hook.Hook) {
@@ -52,8 +52,9 @@ func MayHoldData(ref record.Ref) bool {
 	return kube.HoldsData(kind) || kind == kube.Secret || kind == kube.ConfigMap
 }
 
-// AdviseOnLeftoverFromLastRun says how a hook can be created when its object from the last run is still there.
-// That object is usually deleted first, but not if it is a PVC, or has the keep policy and may hold data.
+// AdviseOnLeftoverFromLastRun advises on a hook that cannot be created because the object from its previous execution still
+// exists. The usual advice is to delete that object first. That would lose data if the object is a PVC, or has the keep policy
+// and may hold data, so the advice is then to render the hook only if the object is absent.
 func AdviseOnLeftoverFromLastRun(draft *finding.Draft, hook *record.Manifest) {
 	kept := kube.Kept(kube.Metadata(hook.Body).Annotations)
 	if kube.KindOf(hook.Ref) == kube.PVC || kept && MayHoldData(hook.Ref) {

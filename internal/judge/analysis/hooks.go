@@ -10,7 +10,7 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// PVCAwaitedBy returns a PVC that a hook deleted and that never went, or nil.
+// PVCAwaitedBy returns a PVC that a hook deleted and that was still terminating at the end, or nil.
 func PVCAwaitedBy(rel *index.Release, hook *index.HookRun) *index.Object {
 	for _, pvc := range rel.Objects.OfKind(kube.PVC) {
 		if pvc.Survived() && slices.Contains(hook.Pods, rel.Objects.Pod(pvc.Deleted.By.Pod)) {

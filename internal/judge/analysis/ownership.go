@@ -11,17 +11,17 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// WhyNotTheReleases says why the uninstall has no business with an object, in words that follow "but it".
-// It returns "" for an object that the release may delete or change.
+// WhyNotTheReleases says why the release's uninstall must not delete or change an object, in words that follow "but it". It
+// returns "" for an object that the release may delete or change.
 func WhyNotTheReleases(rel *index.Release, o *index.Object) string {
-	comesAndGoes := o.Kind == "Event" || o.Is(kube.Lease) && o.Party != record.PartyBystander || o.Link == record.LinkNamespace
+	isEphemeral := o.Kind == "Event" || o.Is(kube.Lease) && o.Party != record.PartyBystander || o.Link == record.LinkNamespace
 	install := rel.Phase(record.PhaseInstall)
 	// What a required operator creates after the install began is probably for the release.
 	precedesInstall := install != nil && o.Created.At.Before(install.Start)
 	wasThereBefore := o.Party == record.PartyCluster && o.Created.At.IsZero() ||
 		o.Party == record.PartyHarness && o.Is(kube.Namespace)
 	switch {
-	case comesAndGoes:
+	case isEphemeral:
 		return ""
 	case o.Party == record.PartyBystander && o.Parent == "":
 		return "is not the release's"

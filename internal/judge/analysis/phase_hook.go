@@ -19,7 +19,8 @@ func hookThatFailed(rel *index.Release, phase *record.Phase) *index.HookRun {
 	traits := rel.Environment.Traits
 	hooks := slices.DeleteFunc(slices.Clone(rel.Hooks), func(hook *index.HookRun) bool { return hook.Phase != phase })
 	stoppedOn := func(hook *index.HookRun) bool { return phase.Stop != nil && phase.Stop.Object.Name == hook.Ref.Name }
-	// Where hooks run side by side, all are unfinished when one fails, so the cause must be known.
+	// If the installer runs hooks concurrently, all are unfinished when one fails. So a hook is blamed only if the test
+	// stopped waiting because of it, or if it crashed.
 	for _, hook := range hooks {
 		crashed := phase.Stop == nil && len(hook.Crashes()) > 0
 		if traits.StartsHooksTogether && !hook.Succeeded && (stoppedOn(hook) || crashed) {
@@ -53,9 +54,9 @@ func succeededTooLate(hook *index.HookRun, hooksOfPhase []*index.HookRun) bool {
 	return false
 }
 
-// failedOnHook returns the draft for a phase that failed on a hook, and whether its message gives the
-// harness's reason for stopping.
-func failedOnHook(rel *index.Release, phase *record.Phase, hook *index.HookRun) (draft *finding.Draft, quotesStop bool) {
+// hookFailureDraft returns the draft for a phase that failed because of a hook. quotesStop is true if the draft's message already
+// says why the test stopped waiting early.
+func hookFailureDraft(rel *index.Release, phase *record.Phase, hook *index.HookRun) (draft *finding.Draft, quotesStop bool) {
 	crashes := hook.Crashes()
 	obstacles := hook.Obstacles()
 	_, hasSidecar := hook.Sidecar()
@@ -90,7 +91,8 @@ func explainEndlessWait(rel *index.Release, draft *finding.Draft, hook *index.Ho
 			draft.AddEvent(container.TimeOf(line), "container %s said: %s", container.Name, prose.Brief(line.Text))
 		}
 	}
-	// The usual deadlock: a PVC cannot go while a pod mounts it, and the pods are deleted only after this hook.
+	// This is the usual deadlock: a PVC stays terminating while a pod mounts it, and Helm deletes the pods only after this
+	// hook.
 	if pvc := PVCAwaitedBy(rel, hook); pvc != nil && hook.Event == "pre-delete" {
 		draft.AddEvent(pvc.Deleted.At, "it deleted %s, which cannot go while the release's pods mount it", pvc.Ref)
 		draft.Advise("Make it a post-delete hook, or pass `--wait=false` to kubectl delete.")

@@ -16,8 +16,8 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// objectNotReady returns the draft for the workload or PVC that a phase waited for in vain, or nil if there is none.
-func objectNotReady(rel *index.Release, phase *record.Phase) *finding.Draft {
+// notReadyDraft returns the draft for the workload or PVC that a phase waited for in vain, or nil if there is none.
+func notReadyDraft(rel *index.Release, phase *record.Phase) *finding.Draft {
 	candidates := slices.DeleteFunc(slices.Clone(rel.Objects.All), func(o *index.Object) bool { return !wasAwaited(rel, phase, o) })
 	if len(candidates) == 0 {
 		return nil
@@ -29,7 +29,7 @@ func objectNotReady(rel *index.Release, phase *record.Phase) *finding.Draft {
 	draft.NotReady = true
 	draft.SuspectPodFailure(draft.Object)
 
-	// Each sign adds its evidence, and a later one gives a more exact cause than an earlier one.
+	// Each symptom below adds its evidence. A later one is more specific, and so replaces the cause and the advice.
 	cause := "it never became ready"
 	draft.Advise(adviceForSlowObject)
 	if o.EndedBy(phase.End) && !rel.IsActor(o.Deleted.By) {
@@ -74,7 +74,8 @@ func wasAwaited(rel *index.Release, phase *record.Phase, o *index.Object) bool {
 	return namedInError && rel.Owns(o) || o.Manifest != nil && !o.IsHook() && NeverReady(o)
 }
 
-// polledObject returns an object that a Job asked for and that only an absent operator would have provided, or nil.
+// polledObject returns an object that a Job asked the API server for and that only an operator, which is not running, would
+// have provided. It returns nil if there is none.
 func polledObject(rel *index.Release, job *index.Object) *record.Ref {
 	for _, pod := range slices.Backward(job.Pods()) {
 		for _, request := range pod.Requests {

@@ -31,8 +31,8 @@ func refusalInError(rel *index.Release, phase *record.Phase) *record.Request {
 	return nil
 }
 
-// refusedObject returns the draft for a phase that failed because the API server refused an object.
-func refusedObject(rel *index.Release, phase *record.Phase, request *record.Request) *finding.Draft {
+// refusedObjectDraft returns the draft for a phase that failed because the API server refused an object.
+func refusedObjectDraft(rel *index.Release, phase *record.Phase, request *record.Request) *finding.Draft {
 	object := rel.Kinds.Target(request)
 	m := rel.Manifests.Get(object)
 	if m == nil {
@@ -71,8 +71,8 @@ func specHoldsChartVersion(rel *index.Release, m *record.Manifest) bool {
 
 var duplicateKeyError = regexp.MustCompile(`mapping key "(.*?)" already defined`)
 
-// unreadableObject returns the draft for an object that Flux's post-renderer could not read.
-func unreadableObject(rel *index.Release, phase *record.Phase) *finding.Draft {
+// unreadableObjectDraft returns the draft for an object that Flux's post-renderer could not read.
+func unreadableObjectDraft(rel *index.Release, phase *record.Phase) *finding.Draft {
 	object := phase.Unreadable
 	for _, m := range rel.Manifests.OfKind(kube.KindOf(object)) {
 		if m.Name == object.Name {

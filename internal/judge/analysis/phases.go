@@ -14,8 +14,8 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// FailedPhases returns a draft for each failed phase with one of the given names.
-// It is about the object that the phase failed on.
+// FailedPhases returns a draft for each failed phase with one of the given names. Each draft is about the object that made the
+// phase fail, or about the release if no single object did.
 func FailedPhases(rel *index.Release, names ...record.PhaseName) []*finding.Draft {
 	var drafts []*finding.Draft
 	for i := range rel.Phases {
@@ -46,21 +46,21 @@ func hadNothingToUninstall(rel *index.Release, phase *record.Phase) bool {
 		prose.Mentions(phase.Error, "release: not found", "Release not loaded")
 }
 
-// explainPhase finds what a phase failed on.
-// It also reports whether the message gives the reason why the harness stopped waiting.
+// explainPhase returns a draft that says why a phase failed. quotesStop is true if the draft's message already says why the
+// test stopped waiting early.
 func explainPhase(rel *index.Release, phase *record.Phase) (draft *finding.Draft, quotesStop bool) {
 	if phase.Unreadable.Kind != "" {
-		return unreadableObject(rel, phase), false
+		return unreadableObjectDraft(rel, phase), false
 	}
 	if hook := hookThatFailed(rel, phase); hook != nil {
-		return failedOnHook(rel, phase, hook)
+		return hookFailureDraft(rel, phase, hook)
 	}
 	if request := refusalInError(rel, phase); request != nil {
-		return refusedObject(rel, phase, request), false
+		return refusedObjectDraft(rel, phase, request), false
 	}
 	timedOut := phase.Stop != nil || prose.Mentions(phase.Error, "deadline", "timed out", "not ready") || givesNoReason(phase)
 	if timedOut && phase.Name != record.PhaseUninstall {
-		if draft := objectNotReady(rel, phase); draft != nil {
+		if draft := notReadyDraft(rel, phase); draft != nil {
 			return draft, false
 		}
 	}

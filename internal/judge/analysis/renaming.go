@@ -18,8 +18,9 @@ func NameIsFixedByAPI(ref record.Ref) bool {
 	return slices.Contains([]schema.GroupKind{kube.CRD, kube.APIService, csiDriver}, kube.KindOf(ref))
 }
 
-// ProposeRename proposes to put a prefix before an object's name and before the references to it. An upgrade
-// replaces a renamed object, so the edits are withheld for a kind that holds anything, or that others may know by name.
+// ProposeRename proposes to put a prefix before an object's name and before the references to it. An upgrade deletes and
+// recreates a renamed object. So "lifecycle fix" does not write the edits if the object's kind holds data, or if something
+// outside the chart may refer to the object by name.
 func ProposeRename(rel *index.Release, draft *finding.Draft, m *record.Manifest, prefix string) {
 	ref := rel.Manifests.InstalledRef(m)
 	draft.Propose(remedy.PrefixName(m, prefix))
@@ -48,8 +49,8 @@ func ProposeRename(rel *index.Release, draft *finding.Draft, m *record.Manifest,
 	}
 }
 
-// proposeRenamedBindings follows a role's new name in its bindings.
-// A binding's roleRef cannot change, so for an installed release each binding needs a new name too.
+// proposeRenamedBindings proposes to update the bindings of a role that is renamed. A binding's roleRef is immutable, so each
+// binding needs a new name too, or the upgrade of an installed release would fail.
 func proposeRenamedBindings(rel *index.Release, draft *finding.Draft, role record.Ref, prefix string) {
 	for _, grant := range rel.RBAC().Grants {
 		binding := rel.Manifests.Get(grant.Binding)

@@ -32,7 +32,7 @@ func LeavesPVCsByDefault(statefulSet *index.Object) bool {
 	return statefulSet != nil && statefulSet.Manifest != nil && WrittenPVCRetention(statefulSet.Manifest) == ""
 }
 
-// AdviseDeletingPVCs advises that one of the chart's StatefulSets take its PVCs with it.
+// AdviseDeletingPVCs advises a retention policy under which the PVCs of a StatefulSet are deleted together with it.
 func AdviseDeletingPVCs(rel *index.Release, draft *finding.Draft, statefulSet *index.Object) {
 	draft.Advise("Set `whenDeleted: Delete` in the %s of %s, so that the PVCs go with it.", remedy.PVCRetentionField,
 		statefulSet.Ref)

@@ -54,8 +54,9 @@ func UnavailableImage(workload *index.Object) (obstacle diagnose.Obstacle, found
 	return obstacle, found && !obstacle.WrongImage()
 }
 
-// HinderedByCluster says what the test cluster lacked for a workload: its image, a node or a network. It returns "" if nothing.
-func HinderedByCluster(rel *index.Release, workload *index.Object) string {
+// WhatClusterLacked returns the message which shows that the test cluster lacked something for a workload: its image, a
+// suitable node or a network. It returns "" if the cluster lacked nothing.
+func WhatClusterLacked(rel *index.Release, workload *index.Object) string {
 	if obstacle, found := UnavailableImage(workload); found {
 		return cmp.Or(obstacle.Message, obstacle.Reason)
 	}
@@ -119,7 +120,7 @@ func AddObstacle(draft *finding.Draft, obstacle diagnose.Obstacle) {
 	draft.AddEvent(obstacle.At, "%s: %s", obstacle.Reason, prose.Brief(obstacle.Message))
 }
 
-// SucceededLater reports whether one of the later requests asked for the same as a failed one, and went through.
+// SucceededLater reports whether a failed request was repeated successfully by one of the later requests.
 func SucceededLater(failed *record.Request, later []*record.Request) bool {
 	return slices.ContainsFunc(later, func(r *record.Request) bool {
 		return r.Code < http.StatusMultipleChoices && r.Name == failed.Name && index.PermissionFor(r) == index.PermissionFor(failed)

@@ -1,5 +1,5 @@
-// Package causes says what a finding follows from: another finding, an object
-// that the harness made up, the installer, or the order of the uninstalls.
+// Package causes says what a finding follows from: another finding, an object that the test created for a hook to find, the
+// installer, or the order of the uninstalls.
 package causes
 
 import (
@@ -11,8 +11,8 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Explain links the findings of one release in one lifecycle to their causes, and adds to
-// them what the installer and the probe contributed. Earlier are the findings of earlier lifecycles.
+// Explain links the findings of one release in one lifecycle to their causes, and adds to them what the installer and the
+// probe contributed. The parameter earlier holds the findings of the scenario's earlier lifecycles.
 func Explain(rel *index.Release, drafts, earlier []*finding.Draft) {
 	suspectRequiredOperators(rel, drafts)
 	link(rel, drafts, earlier)
@@ -21,7 +21,7 @@ func Explain(rel *index.Release, drafts, earlier []*finding.Draft) {
 	explainWrongOrder(rel, drafts)
 }
 
-// link gives each finding the first of its suspects that was found as its cause.
+// link sets the Cause of each draft to the finding that matches the first of its Suspects for which there is one.
 func link(rel *index.Release, drafts, earlier []*finding.Draft) {
 	byObject := map[record.Ref][]*finding.Draft{}
 	for _, draft := range drafts {

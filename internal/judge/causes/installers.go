@@ -37,7 +37,7 @@ func explainInstaller(rel *index.Release, drafts []*finding.Draft) {
 	}
 }
 
-// afterFailedUninstall says what a controller does next. The text follows the controller's name.
+// afterFailedUninstall says what Flux or Argo CD does after a failed uninstall, in words that follow the installer's name.
 func afterFailedUninstall(traits record.Traits, draft *finding.Draft) string {
 	failedInPreDelete := draft.Hook != nil && draft.Hook.Event == "pre-delete"
 	switch {
@@ -51,24 +51,26 @@ func afterFailedUninstall(traits record.Traits, draft *finding.Draft) string {
 	return "would count its next try as a success: the HelmRelease goes, and the rest stays"
 }
 
-// differencesFromHelm are tried in order. Each returns the way in which the installer differs from
-// Helm if that caused a fault, or else "". One that knows a better fix also replaces the advice.
+// differencesFromHelm are tried in order. Each function returns a phrase that says how the installer differs from Helm, if
+// that difference caused the draft's fault, or else "". A function that knows a better fix also replaces the advice.
 var differencesFromHelm = []func(*index.Release, *finding.Draft) string{
-	statedByCheck,
-	refusedBecauseOfInstaller,
-	waitsLongerThanHelm,
-	readsHooksDifferently,
-	rendersWithoutLookup,
-	ignoresHookWeights,
+	differenceStatedByCheck,
+	differenceInAppliedObject,
+	differenceInWaiting,
+	differenceInHookEvents,
+	differenceInLookup,
+	differenceInHookOrder,
 }
 
-func statedByCheck(_ *index.Release, draft *finding.Draft) string { return draft.InstallerDifference }
+func differenceStatedByCheck(_ *index.Release, draft *finding.Draft) string {
+	return draft.InstallerDifference
+}
 
 // ociVersion matches the digest that Flux appends to the version of a chart from an OCIRepository.
 var ociVersion = regexp.MustCompile(`\d\+[0-9a-f]{12}\b`)
 
-// refusedBecauseOfInstaller recognises an API server's refusal of something that the installer added to an object.
-func refusedBecauseOfInstaller(rel *index.Release, draft *finding.Draft) string {
+// differenceInAppliedObject recognises an API server's refusal of something that the installer added to an object.
+func differenceInAppliedObject(rel *index.Release, draft *finding.Draft) string {
 	if draft.Phase == nil {
 		return ""
 	}
@@ -87,8 +89,8 @@ func refusedBecauseOfInstaller(rel *index.Release, draft *finding.Draft) string 
 	return ""
 }
 
-// waitsLongerThanHelm recognises a failed wait that Helm would not have made.
-func waitsLongerThanHelm(rel *index.Release, draft *finding.Draft) string {
+// differenceInWaiting recognises a failed wait that Helm would not have made.
+func differenceInWaiting(rel *index.Release, draft *finding.Draft) string {
 	if draft.HasRole(catalog.FailedUninstall) && draft.Hook == nil && len(rel.Survivors()[index.StuckOnFinalizer]) > 0 {
 		return "it waits until each object is gone, where helm uninstall exits 0 without --wait"
 	}
@@ -105,8 +107,8 @@ func waitsLongerThanHelm(rel *index.Release, draft *finding.Draft) string {
 	return ""
 }
 
-// readsHooksDifferently recognises a hook that Helm would not have run, or not at that time.
-func readsHooksDifferently(rel *index.Release, draft *finding.Draft) string {
+// differenceInHookEvents recognises a hook that Helm would not have run, or not at that time.
+func differenceInHookEvents(rel *index.Release, draft *finding.Draft) string {
 	m := rel.Manifests.Get(draft.Object)
 	if m == nil || m.Hook == nil {
 		return ""
@@ -131,8 +133,8 @@ func readsHooksDifferently(rel *index.Release, draft *finding.Draft) string {
 	return ""
 }
 
-// rendersWithoutLookup recognises a value that the chart would have reused if lookup had worked.
-func rendersWithoutLookup(rel *index.Release, draft *finding.Draft) string {
+// differenceInLookup recognises a value that the chart would have reused if lookup had worked.
+func differenceInLookup(rel *index.Release, draft *finding.Draft) string {
 	if !rel.Environment.Traits.RendersOffline || !draft.ValueRegenerated || !remedy.UsesLookup(rel) {
 		return ""
 	}
@@ -141,8 +143,8 @@ func rendersWithoutLookup(rel *index.Release, draft *finding.Draft) string {
 	return "it renders with no cluster, so lookup finds nothing"
 }
 
-// ignoresHookWeights recognises a delete hook that started before the hooks which it should have followed had ended.
-func ignoresHookWeights(rel *index.Release, draft *finding.Draft) string {
+// differenceInHookOrder recognises a delete hook that started before the hooks which it should have followed had ended.
+func differenceInHookOrder(rel *index.Release, draft *finding.Draft) string {
 	if draft.Hook == nil || analysis.HookNotWaitedFor(rel, draft.Hook) == nil {
 		return ""
 	}

@@ -11,8 +11,9 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// explainPlantedObjects says which findings depend on an object that the harness made up for a hook to find.
-// Such an object has only the fields that the hook searched by, so a hook that merely fails on it gets a warning.
+// explainPlantedObjects adds a remark to each finding that depends on an object which the test made up for a hook to find.
+// Such an object has only the fields that the hook searched by, and the hook might succeed on a real one. So a hook that
+// merely fails on it gets a warning instead of an error.
 func explainPlantedObjects(rel *index.Release, drafts []*finding.Draft) {
 	isGuess := func(o *index.Object) bool { return o.Fate == record.FateAny }
 	if len(rel.Planted) == 0 && !slices.ContainsFunc(rel.Objects.All, isGuess) {

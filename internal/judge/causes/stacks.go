@@ -7,8 +7,8 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// suspectRequiredOperators makes the denials of operators under "requires" suspects
-// for every fault of the release that may come from waiting for an operator's work.
+// suspectRequiredOperators names each denied request of an operator under "requires" as a possible cause of every fault of the
+// release that may come from waiting for that operator's work.
 func suspectRequiredOperators(rel *index.Release, drafts []*finding.Draft) {
 	for _, denial := range drafts {
 		if denial.Release == rel {

@@ -12,17 +12,19 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Definition is a check's logic and its manual.
+// Definition is a check's logic and its documentation for users.
 type Definition struct {
 	// Name is that of the check's row in catalog.Checks.
 	Name string
 	// Summary is one sentence.
 	Summary string
-	// Doc is the manual. Blank lines separate its paragraphs, and Define joins the lines of each.
+	// Doc is the text that "lifecycle explain" prints. Blank lines separate its paragraphs, and Define joins the lines of
+	// each.
 	Doc string
 	// Run returns the faults of one release in one lifecycle. A nil element stands for no fault, and is dropped.
 	Run func(*index.Release) []*finding.Draft
-	// OnePerCode lets an object have one finding for each code. Otherwise it has one finding in all.
+	// OnePerCode lets the check report one finding for each code about the same object. Otherwise it reports at most one
+	// finding about an object.
 	OnePerCode bool
 }
 
@@ -85,7 +87,7 @@ func Run(row catalog.Check, rel *index.Release) []*finding.Draft {
 	return kept
 }
 
-// EachHook returns a check's Run function that looks at each run of a hook. The given function returns nil for no fault.
+// EachHook returns a Run function that calls inspect for each execution of a hook. inspect returns nil if it finds no fault.
 func EachHook(inspect func(*index.Release, *index.HookRun) *finding.Draft) func(*index.Release) []*finding.Draft {
 	return func(rel *index.Release) []*finding.Draft {
 		var drafts []*finding.Draft

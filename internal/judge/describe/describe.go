@@ -16,8 +16,8 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Installer names the program that creates and deletes a release's objects and runs its hooks.
-// That is Helm, also under Flux, unless the installer uses Helm only to render.
+// Installer names the program that creates and deletes a release's objects and runs its hooks. Flux has Helm do that work, so
+// the result is "Helm" unless the installer uses Helm only to render the chart.
 func Installer(rel *index.Release) string {
 	if traits := rel.Environment.Traits; traits.AppliesWithoutHelm {
 		return traits.Title
@@ -81,7 +81,7 @@ func Repeats(count int) string {
 	return fmt.Sprintf("  (%d times)", count)
 }
 
-// Offset gives a time in seconds from a lifecycle's start, as in "+2.5s".
+// Offset formats a time as the seconds since start, as in "+2.5s".
 func Offset(start, at time.Time) string { return fmt.Sprintf("%+.1fs", at.Sub(start).Seconds()) }
 
 var (

@@ -21,7 +21,8 @@ func Objects(objects []*index.Object) string {
 	return prose.ShortList(names)
 }
 
-// Lifetime says when objects with a name existed, as in "Secret/token existed from +2.0s to the end".
+// Lifetime says when an object of the given kind, namespace and name existed, as in "Secret/token existed from +2.0s to the
+// end".
 func Lifetime(rel *index.Release, ref record.Ref) string {
 	var spans []string
 	for _, o := range rel.Objects.AllNamed(ref) {

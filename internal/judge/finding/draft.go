@@ -20,7 +20,7 @@ type Draft struct {
 	// JudgedRelease is the release that the check ran on. It differs from Release
 	// only for a fault of an operator under "requires".
 	JudgedRelease *index.Release
-	// Check is the row of the check that reported the fault.
+	// Check is the entry in catalog.Checks of the check that reported the fault.
 	Check catalog.Check
 	ID    ID
 
@@ -40,24 +40,26 @@ type Draft struct {
 	Properties
 	// Suspects are the findings that would explain this one if they exist, the likeliest first.
 	Suspects []Suspect
-	// Cause is the first suspect that was found, or nil.
+	// Cause is the finding that matched the first of Suspects for which there is one, or nil.
 	Cause *Draft
 
 	sentences []string
 	evidence  []string
 	advice    []string
 	intents   []remedy.Intent
-	// editsWithdrawn is set when the intents only locate the finding, since their edits would do harm.
+	// editsWithdrawn is set when the proposed edits would do harm. The intents then serve only to find the finding's Source.
 	editsWithdrawn bool
+	// demoted is set by DemoteToNote.
+	demoted bool
 }
 
-// Suspect describes a finding that may exist, by its object and by the role of its check.
+// Suspect is a possible cause of a finding. It stands for any other finding about Object whose check has Role.
 type Suspect struct {
 	Object record.Ref
 	Role   catalog.Role
 }
 
-// New starts a draft of an error about an object, located at the object's template if it has one.
+// New returns a new draft with the severity Error. Its Source is the object's template, if the chart renders the object.
 func New(rel *index.Release, object record.Ref) *Draft {
 	d := &Draft{Release: rel, Severity: Error, Object: object}
 	if m := rel.Manifests.Get(object); m != nil {
@@ -67,14 +69,14 @@ func New(rel *index.Release, object record.Ref) *Draft {
 	return d
 }
 
-// ForManifest starts a draft of an error that a manifest proves by itself, whatever happened in the run.
+// ForManifest is like New, for a fault that the rendered manifest proves by itself, whatever happened on the cluster.
 func ForManifest(rel *index.Release, m *record.Manifest) *Draft {
 	d := New(rel, rel.Manifests.InstalledRef(m))
 	d.ProvenByManifests = true
 	return d
 }
 
-// ForHook starts a draft of an error about one run of a hook.
+// ForHook is like New, for a fault in one execution of a hook.
 func ForHook(rel *index.Release, hook *index.HookRun) *Draft {
 	d := New(rel, hook.Ref)
 	d.Hook = hook
@@ -99,33 +101,34 @@ func (d *Draft) Key() Key { return Finding{ID: d.ID, Code: d.Code, Detail: d.Det
 // HasRole reports whether the check that reported the draft has any of the given roles.
 func (d *Draft) HasRole(roles catalog.Role) bool { return d.Check.Role.Has(roles) }
 
-// Weight is the rank of the draft's severity, or 0 if the scenario allows or expects it.
-func (d *Draft) Weight() int {
+// EffectiveRank returns the rank of the draft's severity, or 0 if the scenario allows or expects it.
+func (d *Draft) EffectiveRank() int {
 	if d.Allowed != "" || d.Expected {
 		return 0
 	}
 	return d.Severity.Rank()
 }
 
-// Suspect says that a finding about an object would explain this one. The roles are given with the likeliest first.
+// Suspect names possible causes of this finding: any finding about the object whose check has one of the roles. List the
+// likeliest role first. Package causes later links the draft to the first such finding that exists.
 func (d *Draft) Suspect(object record.Ref, roles ...catalog.Role) {
 	for _, role := range roles {
 		d.Suspects = append(d.Suspects, Suspect{Object: object, Role: role})
 	}
 }
 
-// SuspectPodFailure suspects every finding that would have kept a Job or a workload from doing its work.
+// SuspectPodFailure names as possible causes all the faults that keep the pods of a Job or a workload from doing their work.
 func (d *Draft) SuspectPodFailure(workload record.Ref) {
 	d.Suspect(workload, catalog.MissingServiceAccount, catalog.MissingDependency, catalog.DeniedRequest, catalog.FailedHook)
 }
 
-// Finish returns the finding, with the proposed changes turned into edits.
+// Finish returns the finding, with the proposed intents turned into edits.
 func (d *Draft) Finish() Finding {
 	fix := remedy.Resolve(d.Release, d.intents)
 	if d.editsWithdrawn {
 		fix = remedy.Fix{Source: fix.Source}
 	}
-	advice := strings.Join(d.advice, " ")
+	advice := d.adviceText()
 	found := Finding{
 		ID:           d.ID,
 		Check:        d.Check.Name,

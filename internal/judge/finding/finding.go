@@ -51,9 +51,9 @@ type Finding struct {
 	Edits []Edit `json:"edits,omitempty"`
 	// DestroysData is set when the fix would make an uninstall remove volumes or users' objects.
 	DestroysData bool `json:"destroysData,omitempty"`
-	// Withheld says why the edits are only advice, which "lifecycle fix" does not write.
+	// Withheld says why "lifecycle fix" does not write the edits, and leaves the change to the user. It is usually empty.
 	Withheld string `json:"withheld,omitempty"`
-	// Source is where the fix goes.
+	// Source is the template file and the line that the fix applies to.
 	Source record.Source `json:"source,omitzero"`
 	// Probe is the first probe that exposed the fault, if the ordinary lifecycle did not.
 	Probe record.Probe `json:"probe,omitempty"`
@@ -61,7 +61,7 @@ type Finding struct {
 	CausedBy string `json:"causedBy,omitempty"`
 	// Cause is the ID of the finding that this one follows from.
 	Cause ID `json:"cause,omitzero"`
-	// Where leads to the proof in the recording.
+	// Where locates the proof in the recording.
 	Where Where `json:"where,omitzero"`
 	// Allowed is the reason given in the "allow" entry that matched.
 	Allowed string `json:"allowed,omitempty"`
@@ -97,11 +97,11 @@ type Edit struct {
 	New  []string `json:"new,omitempty"`
 }
 
-// Where is a place in a recording.
+// Where identifies the lifecycle, the time, the object and the log line in a recording that prove a finding.
 type Where struct {
 	// Lifecycle is 0 for the ordinary lifecycle, and n for Recording.Probes[n-1].
 	Lifecycle int `json:"lifecycle,omitempty"`
-	// Seconds count from that lifecycle's start.
+	// Seconds is the time of the fault, counted from the beginning of that lifecycle.
 	Seconds float64 `json:"seconds,omitempty"`
 	// UID identifies the object whose history shows the fault.
 	UID string `json:"uid,omitempty"`

@@ -12,7 +12,7 @@ type Properties struct {
 	ProvenByManifests bool
 	// Hook is the run of a hook that the fault is about.
 	Hook *index.HookRun
-	// Phase is the call of the installer that went wrong.
+	// Phase is the install, upgrade, rollback or uninstall that went wrong.
 	Phase *record.Phase
 	// NotReady is set when Phase failed because the installer waited in vain for the object.
 	NotReady bool
@@ -22,7 +22,8 @@ type Properties struct {
 	Survivor *index.Object
 	// Cleanup says what would have removed Survivor or undone the change to it.
 	Cleanup Cleanup
-	// Awaited is a missing object that may have been another program's to create.
+	// Awaited is a missing object that the release needed, and that another program, such as an operator, may have had to
+	// create.
 	Awaited *record.Ref
 	// Culprit is the Job or workload that caused the fault, if that is not the finding's own object.
 	Culprit record.Ref
@@ -59,7 +60,8 @@ const (
 	ReleaseFinalizer
 )
 
-// IsAboutUsersSurvivor reports whether the fault is that an object which the scenario created still exists.
+// IsAboutUsersSurvivor reports whether the fault is that an object which the scenario created as a user would have, outlived
+// the release.
 func (d *Draft) IsAboutUsersSurvivor() bool {
 	return d.Survivor != nil && d.Survivor.Party == record.PartyUser
 }
@@ -67,5 +69,5 @@ func (d *Draft) IsAboutUsersSurvivor() bool {
 // IsStuckOnFinalizer reports whether the fault is that a finalizer holds an object.
 func (d *Draft) IsStuckOnFinalizer() bool { return d.Cleanup == ReleaseFinalizer }
 
-// IsAboutInstall reports whether the fault is a failed call of the installer other than the uninstall.
+// IsAboutInstall reports whether the fault is a failed install, upgrade, rollback or reinstall.
 func (d *Draft) IsAboutInstall() bool { return d.Phase != nil && d.Phase.Name != record.PhaseUninstall }

@@ -14,8 +14,8 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Describe sets the fault's code and its message, in the place of any earlier ones.
-// Scenario files match parts of a message, so a message that has been released is never reworded.
+// Describe sets the fault's code and its message, and replaces any that were set before. Users' scenario files match parts of
+// a message, so never reword a message that a published version of this program prints.
 func (d *Draft) Describe(code, format string, args ...any) *Draft {
 	d.Code = code
 	d.sentences = []string{fmt.Sprintf(format, args...)}
@@ -27,8 +27,9 @@ func (d *Draft) AddSentence(format string, args ...any) {
 	d.sentences = append(d.sentences, fmt.Sprintf(format, args...))
 }
 
-// Introduce sets the fault's code, and puts a sentence before the message that a shared analysis has given it.
-func (d *Draft) Introduce(code, format string, args ...any) {
+// PrefixMessage replaces the fault's code, and puts a sentence before the existing message. A check uses it to add its own
+// context to a draft that package analysis has already described.
+func (d *Draft) PrefixMessage(code, format string, args ...any) {
 	d.Code = code
 	d.sentences = slices.Insert(d.sentences, 0, fmt.Sprintf(format, args...))
 }
@@ -36,8 +37,8 @@ func (d *Draft) Introduce(code, format string, args ...any) {
 // Message returns the message, for sorting and for the entries of a scenario file to match.
 func (d *Draft) Message() string { return strings.Join(d.sentences, " ") }
 
-// AddEvent adds a line of evidence with its time, which may be zero.
-// The first time that is added becomes the finding's place on the timeline.
+// AddEvent adds a line of evidence that begins with its time, or a line without a time if at is zero. The first such time is
+// where the HTML report's timeline shows the finding. It has nothing to do with a Kubernetes Event.
 func (d *Draft) AddEvent(at time.Time, format string, args ...any) {
 	if at.IsZero() {
 		d.AddFact(format, args...)
@@ -55,35 +56,38 @@ func (d *Draft) AddFact(format string, args ...any) {
 	d.evidence = append(d.evidence, fmt.Sprintf(format, args...))
 }
 
-// AddDeletion adds the evidence of who deleted the finding's own object, and when.
+// AddDeletion adds the evidence of who deleted the object that the finding is about, and when. The line calls that object
+// "it".
 func (d *Draft) AddDeletion(o *index.Object) {
 	d.AddEvent(o.End(), "%s deleted it", describe.Actor(d.Release, o.Deleted.By))
 }
 
-// AddDeletionOf adds the evidence of who deleted another object, and when.
+// AddDeletionOf adds the evidence of who deleted an object other than the finding's own, and when. The line names that object.
 func (d *Draft) AddDeletionOf(o *index.Object) {
 	d.AddEvent(o.End(), "%s deleted %s", describe.Actor(d.Release, o.Deleted.By), o.Ref)
 }
 
-// AddLifetime adds the evidence of when objects with a name existed.
+// AddLifetime adds the evidence of the periods in which an object of the given kind, namespace and name existed.
 func (d *Draft) AddLifetime(ref record.Ref) { d.AddFact("%s", describe.Lifetime(d.Release, ref)) }
 
 // HasEvidence reports whether any evidence has been added.
 func (d *Draft) HasEvidence() bool { return len(d.evidence) > 0 }
 
-// Advise sets the advice, and discards any earlier advice with the changes that it proposed.
-// The advice must be clear without an edit, since not every template can be edited.
+// Advise sets the advice. It discards any earlier advice, together with the edits that were proposed for it and all that was
+// said about those edits.
+// The sentence alone must tell the user what to change, because a report shows no diff if the template cannot be edited.
 func (d *Draft) Advise(format string, args ...any) *Draft {
 	d.advice = nil
 	d.intents = nil
 	d.DestroysData = false
 	d.Withheld = ""
+	d.editsWithdrawn = false
 	d.AddAdvice(format, args...)
 	return d
 }
 
-// AddAdvice adds a sentence to the end of the advice. A namespace that was generated
-// for the run means nothing to the reader, so the arguments get a template action in its place.
+// AddAdvice adds a sentence to the end of the advice. The random namespace that the test installed into means nothing to the
+// reader, so wherever an argument contains that name, it is replaced with {{ .Release.Namespace }}.
 func (d *Draft) AddAdvice(format string, args ...any) {
 	portable := slices.Clone(args)
 	for i, arg := range args {
@@ -101,13 +105,15 @@ func (d *Draft) AdviseNothing() *Draft {
 	return d.Advise("Nothing, if that is meant.")
 }
 
-// Propose adds changes of the chart to the advice. The first one that has a place in a template locates the finding.
+// Propose attaches edits of the chart to the advice. A remedy.Intent describes an edit without line numbers, and Finish turns
+// it into an Edit. The first intent that matches a line of a template gives the finding its Source.
 func (d *Draft) Propose(intents ...remedy.Intent) { d.intents = append(d.intents, intents...) }
 
-// Proposals returns the changes that have been proposed.
+// Proposals returns the intents that were passed to Propose since the last call of Advise.
 func (d *Draft) Proposals() []remedy.Intent { return d.intents }
 
-// WithdrawEdits keeps the proposed changes out of the finding, and gives the harm that they would do as the reason.
+// WithdrawEdits removes the proposed edits from the finding altogether, and sets Withheld to the harm that they would do.
+// Setting only Withheld is weaker: "lifecycle fix" does not write the edits, but the JSON report still lists them.
 func (d *Draft) WithdrawEdits(harm string) {
 	d.editsWithdrawn = true
 	d.Withheld = harm
@@ -119,9 +125,22 @@ func (d *Draft) WarnOfDataLoss(howToKeepIt string) {
 	d.AddAdvice("That destroys the data. %s", howToKeepIt)
 }
 
-// Doubt makes the finding a note, because something that the run could not observe may have caused it.
-func (d *Draft) Doubt(gap string) {
+// DemoteToNote makes the finding a note because a gap, which is something that the test could not observe, may have caused it.
+// The argument is the gap's message. The finished advice then begins with gapCaution, even if Advise is called later.
+func (d *Draft) DemoteToNote(gap string) {
 	d.Severity = Note
 	d.AddFact("only a note, since this may be the cause: %s", prose.Brief(gap))
-	d.advice = slices.Insert(d.advice, 0, "First see whether it remains without that gap.")
+	d.demoted = true
+}
+
+// gapCaution begins the advice of a finding that a gap may have caused.
+const gapCaution = "First see whether it remains without that gap."
+
+// adviceText returns the sentences of the advice as one line.
+func (d *Draft) adviceText() string {
+	sentences := d.advice
+	if d.demoted {
+		sentences = append([]string{gapCaution}, sentences...)
+	}
+	return strings.Join(sentences, " ")
 }

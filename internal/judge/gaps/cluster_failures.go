@@ -35,8 +35,8 @@ func failedBecauseOfCluster(phase *record.Phase) bool {
 	return diagnose.IsAPIServerFailure(text) || !diagnose.BlamesWebhook(text) && (connectionLost || isNodeExhausted(text))
 }
 
-// apiServerGaps returns a gap for each workload that the API server failed: it could not create the
-// workload's pod, or could not answer that pod. Such a gap is listed only if it may have caused a finding.
+// apiServerGaps returns a gap for each workload that met a failure of the API server, either when its pod was to be created or
+// in a request of that pod. Such a gap is listed only if it may have caused a finding.
 func apiServerGaps(rel *index.Release) []*Gap {
 	var all []*Gap
 	for _, o := range rel.Objects.All {
@@ -66,8 +66,8 @@ func apiServerGaps(rel *index.Release) []*Gap {
 	return all
 }
 
-// unansweredRequest returns the API server's answer to a request that it failed to handle for an object,
-// or "" if there is none or a later try went through. The target of the request is returned if it is known.
+// unansweredRequest returns the API server's error for a request that it failed to handle for an object. It returns "" if
+// there is none, or if a retry succeeded. It also returns the target of the request, if that is known.
 func unansweredRequest(rel *index.Release, o *index.Object) (answer string, target record.Ref) {
 	for _, event := range o.Events {
 		obstacle, _ := diagnose.Event(event)
@@ -95,8 +95,8 @@ func unansweredRequest(rel *index.Release, o *index.Object) (answer string, targ
 	return "", noObject
 }
 
-// exhaustedMachine returns a gap for the first sign that the machine under the cluster has
-// run out of something, or nil. Any pod may then fail, in any way.
+// exhaustedMachine returns a gap for the first sign that the cluster's machine ran out of disk space, memory, process IDs or
+// file handles, or else nil. Any pod may then fail, in any way.
 func exhaustedMachine(rel *index.Release) *Gap {
 	for _, o := range rel.Objects.All {
 		if o.Party == record.PartyCluster {
@@ -105,14 +105,14 @@ func exhaustedMachine(rel *index.Release) *Gap {
 		messages := messagesFromNode(rel, o)
 		if i := slices.IndexFunc(messages, isNodeExhausted); i >= 0 {
 			gap := clusterFailure("The cluster's machine ran out of room: %s.", prose.Clause(messages[i]))
-			gap.Blocking = false // it blocks only if something failed, since another node may have had room
+			gap.Blocking = false // it blocks only if something failed, since another node may have had enough resources
 			return gap
 		}
 	}
 	return nil
 }
 
-// messagesFromNode returns the texts about an object in which a node's shortage can be believed.
+// messagesFromNode returns those messages about an object that can be trusted if they say that a node ran out of a resource.
 func messagesFromNode(rel *index.Release, o *index.Object) []string {
 	var messages []string
 	for _, event := range o.Events {
@@ -139,7 +139,8 @@ func isDiskFull(text string) bool {
 	return prose.Mentions(strings.ToLower(text), "no space left on device", "disk quota exceeded")
 }
 
-// isNodeExhausted reports whether a message of Kubernetes says that a node has run out of something.
+// isNodeExhausted reports whether a message of Kubernetes says that a node ran out of a resource, such as disk space or
+// memory.
 func isNodeExhausted(text string) bool {
 	return isDiskFull(text) || prose.Mentions(strings.ToLower(text), "too many open files in system",
 		"the node was low on resource", "the node had condition", "disk-pressure", "memory-pressure", "pid-pressure")

@@ -43,8 +43,9 @@ func uncalledWebhooks(rel *index.Release) []*Gap {
 	return all
 }
 
-// missingOperators returns a gap for each stand-in CRD, whose real operator would have created objects and
-// released finalizers. The harness has recorded the stand-ins already, so these gaps are hidden until they matter.
+// missingOperators returns a gap for each stand-in CRD. That is a CRD which the test made up, and whose real operator would
+// have created objects and removed finalizers. The recording already has a gap for each stand-in, so these are listed only if
+// they may have caused a finding.
 func missingOperators(rel *index.Release) []*Gap {
 	var all []*Gap
 	for _, crd := range rel.Objects.OfKind(kube.CRD) {

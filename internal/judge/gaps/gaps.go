@@ -13,11 +13,12 @@ import (
 
 // Gap is something that a lifecycle could not show.
 type Gap struct {
-	// Type is the gap's row in the table of gaps.
+	// Type is the gap's entry in catalog.Gaps.
 	Type catalog.Gap
 	// Object is set if the gap is about one object. The message then begins with its name.
 	Object record.Ref
-	// Message says what was not observed. Scenario files match parts of it, so a released message is never reworded.
+	// Message says what was not observed. Users' scenario files match parts of it, so never reword a message that a published
+	// version of this program prints.
 	Message string
 	// Blocking is set when the gap makes the verdict inconclusive.
 	Blocking bool
@@ -32,7 +33,7 @@ type Gap struct {
 	mayCause func(*finding.Draft) bool
 }
 
-// newGap returns a gap that does not block. The object may be zero.
+// newGap returns a gap that does not make the verdict inconclusive. The object may be noObject.
 func newGap(gapType catalog.GapType, object record.Ref, format string, args ...any) *Gap {
 	return &Gap{Type: catalog.Gaps[gapType], Object: object, Message: fmt.Sprintf(format, args...)}
 }
@@ -61,11 +62,11 @@ func (g *Gap) Record() record.Gap {
 	}
 }
 
-// Find returns the gaps of one release in one lifecycle. Drafts are what the checks found there.
+// Find returns the gaps of one release in one lifecycle. The drafts are what the checks found in that lifecycle.
 func Find(rel *index.Release, drafts []*finding.Draft) []*Gap {
 	all := slices.Concat(
 		recordedGaps(rel),
-		[]*Gap{incompleteRecording(rel), nothingInstalled(rel), exhaustedMachine(rel)},
+		[]*Gap{incompleteRecording(rel), nothingInstalledGap(rel), exhaustedMachine(rel)},
 		failedPhaseGaps(rel, drafts),
 		apiServerGaps(rel),
 		[]*Gap{incompleteProbe(rel, drafts)},
@@ -77,8 +78,8 @@ func Find(rel *index.Release, drafts []*finding.Draft) []*Gap {
 	return slices.DeleteFunc(all, func(gap *Gap) bool { return gap == nil })
 }
 
-// DemoteExplained turns the findings that a gap may have caused into notes, and their consequences too.
-// A gap that hides a finding of at least the severity failOn blocks the verdict.
+// DemoteExplained turns the findings that a gap may have caused into notes, and their consequences too. If such a finding was
+// at least as severe as failOn, its gap makes the verdict inconclusive.
 func DemoteExplained(gaps []*Gap, drafts []*finding.Draft, failOn finding.Severity) {
 	possibleCauses := slices.DeleteFunc(slices.Clone(gaps), func(gap *Gap) bool { return gap.mayCause == nil })
 	explainedBy := map[*finding.Draft]*Gap{}
@@ -99,7 +100,7 @@ func DemoteExplained(gaps []*Gap, drafts []*finding.Draft, failOn finding.Severi
 			gap.Blocking = true
 			gap.hidden = false
 		}
-		draft.Doubt(gap.Message)
+		draft.DemoteToNote(gap.Message)
 	}
 }
 

@@ -22,7 +22,8 @@ type hookRun struct {
 	*index.HookRun
 }
 
-// gaps returns the ways in which the run differs from a run on a real cluster. Some elements may be nil.
+// gaps returns the ways in which this execution of the hook differs from one on a production cluster. Some elements may be
+// nil.
 func (h hookRun) gaps() []*Gap {
 	all := h.startGaps()
 	for _, container := range h.Containers() {
@@ -40,8 +41,8 @@ func (h hookRun) missedWorkMayCause(draft *finding.Draft) bool {
 	return h.RanInUninstall() && couldHaveCleanedUp(h.rel, serviceAccount, draft) || couldHaveCreated(h.rel, serviceAccount, draft)
 }
 
-// hindered returns the gap for a hook that the test cluster kept from doing its work.
-func (h hookRun) hindered(format string, args ...any) *Gap {
+// hindranceGap returns the gap for a hook that the test cluster kept from doing its work.
+func (h hookRun) hindranceGap(format string, args ...any) *Gap {
 	gap := newGap(catalog.HookNotRun, h.Ref, "%s %s", h.subject(), fmt.Sprintf(format, args...))
 	gap.Blocking = h.RanInUninstall() || !h.Succeeded
 	gap.mayCause = func(draft *finding.Draft) bool {
@@ -52,19 +53,20 @@ func (h hookRun) hindered(format string, args ...any) *Gap {
 	return gap
 }
 
-// startGaps returns the gaps for a pod that lacked its image or a node.
+// startGaps returns the gaps for a hook whose pod could not start because the test cluster lacked its image or a suitable
+// node.
 func (h hookRun) startGaps() []*Gap {
 	if h.Object == nil || h.Succeeded {
 		return nil
 	}
 	var all []*Gap
 	if obstacle, found := analysis.UnavailableImage(h.Object); found {
-		all = append(all, h.hindered("%s", imageUnavailable(obstacle)))
+		all = append(all, h.hindranceGap("%s", describePullFailure(obstacle)))
 	}
-	// A hook that does not fit on a node with room for any reasonable pod is itself at fault.
+	// If the nodes have enough CPU and memory for any reasonable pod, a hook that does not fit on one is itself at fault.
 	obstacle, found := h.Object.NoSuitableNode()
 	if found && (!h.rel.Environment.Capabilities.RoomyNodes || needsSpecialNode.MatchString(obstacle.Message)) {
-		all = append(all, h.hindered("did not run: %s", noSuitableNode(obstacle)))
+		all = append(all, h.hindranceGap("did not run: %s", describeMissingNode(obstacle)))
 	}
 	return all
 }
@@ -82,7 +84,8 @@ func (h hookRun) imageGaps(container index.Container) []*Gap {
 	case record.ModeToolbox:
 		all := []*Gap{newGap(catalog.HookInToolbox, h.Ref, "%s ran in the toolbox, not in its image %s.", h.subject(), container.Image)}
 		if line := analysis.MissingFromImage(container); line != "" {
-			all = append(all, h.hindered("needs something that its own image may have and the toolbox has not: %s.", prose.Clause(line)))
+			all = append(all, h.hindranceGap("needs something that its own image may have and the toolbox has not: %s.",
+				prose.Clause(line)))
 		}
 		return all
 	}
@@ -114,11 +117,11 @@ func (h hookRun) networkGap() *Gap {
 	}
 	for _, container := range containers {
 		if slices.ContainsFunc(container.Log, isNetworkError) {
-			return h.hindered("needs a network, which the embedded cluster does not have. %s", suggestKind)
+			return h.hindranceGap("needs a network, which the embedded cluster does not have. %s", suggestKind)
 		}
 	}
 	if h.FailedItsPhase() && len(containers) > 0 && len(h.rel.SimulatedPods()) > 0 && h.mayHaveWaitedForWorkload() {
-		return h.hindered("waited in vain, maybe for a workload that was only simulated. %s", suggestKind)
+		return h.hindranceGap("waited in vain, maybe for a workload that was only simulated. %s", suggestKind)
 	}
 	return nil
 }

@@ -42,7 +42,7 @@ func hooksTurnedOff(rel *index.Release) []*Gap {
 	return all
 }
 
-// hooksThatNeedAProbe returns a gap for each hook that only an upgrade or a rollback runs, if no probe made one.
+// hooksThatNeedAProbe returns a gap for each hook that runs only in an upgrade or a rollback, if no probe performed that step.
 func hooksThatNeedAProbe(rel *index.Release) []*Gap {
 	// The rollback probe makes an upgrade too.
 	if !rel.Environment.Traits.RunsHooks || hasProbe(rel, record.ProbeRollback) {
@@ -81,7 +81,8 @@ func selectorsThatFoundNothing(rel *index.Release) []*Gap {
 		if !query.Hook.RanInUninstall() || !rel.FoundNothingToDelete(query) {
 			continue
 		}
-		// If the selector missed an object that stayed, that finding says more than the gap would.
+		// If the selector missed an object that outlived the release, the finding about that object says more than the gap
+		// would.
 		wasMissed := func(o *index.Object) bool { return query.InScope(o) && o.Survived() && rel.ShouldBeGone(o) }
 		if slices.ContainsFunc(rel.Objects.OfKind(kube.KindOf(query.Scope)), wasMissed) {
 			continue

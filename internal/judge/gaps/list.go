@@ -16,7 +16,7 @@ import (
 // List holds the gaps of all lifecycles of a scenario, without repeats. Its zero value is an empty list.
 type List struct {
 	gaps []*Gap
-	// seen has the gaps that were added, with a "*" for each random namespace.
+	// seen holds a key for each gap that was added. In its message, a "*" replaces each random namespace.
 	seen map[gapKey]bool
 	// ordinaryTypes are the types of the gaps that the ordinary lifecycle had.
 	ordinaryTypes []catalog.Gap

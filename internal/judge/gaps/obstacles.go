@@ -10,8 +10,8 @@ import (
 	"github.com/lifecycle/lifecycle/internal/text/prose"
 )
 
-// imageUnavailable says why a pod's image could not be pulled. The text follows the name of the workload.
-func imageUnavailable(obstacle diagnose.Obstacle) string {
+// describePullFailure says why a pod's image could not be pulled. The text follows the name of the workload.
+func describePullFailure(obstacle diagnose.Obstacle) string {
 	text := fmt.Sprintf("did not run, since its image is not available: %s.", prose.Clause(obstacle.Message))
 	switch obstacle.PullFault() {
 	case logline.LoginRefused:
@@ -26,8 +26,8 @@ func imageUnavailable(obstacle diagnose.Obstacle) string {
 // needsSpecialNode matches the scheduler's message for a pod that needs a node with a label, or with a device such as a GPU.
 var needsSpecialNode = regexp.MustCompile(`node affinity/selector|Insufficient \S+/`)
 
-// noSuitableNode says why the test cluster had no node for a pod, and what the user can do.
-func noSuitableNode(obstacle diagnose.Obstacle) string {
+// describeMissingNode says why the test cluster had no node for a pod, and what the user can do.
+func describeMissingNode(obstacle diagnose.Obstacle) string {
 	reason, _, _ := strings.Cut(obstacle.Message, " preemption:")
 	if needsSpecialNode.MatchString(reason) {
 		return fmt.Sprintf("the test cluster has no such node as it asks for (%s), and none can stand in. "+

@@ -9,12 +9,14 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// couldHaveCreated reports whether a pod with a ServiceAccount, had it really run, might have created what a fault lacked.
+// couldHaveCreated reports whether a pod that did not really run had the permission, through its ServiceAccount, to create the
+// missing object of a finding.
 func couldHaveCreated(rel *index.Release, serviceAccount record.Ref, draft *finding.Draft) bool {
 	return draft.Awaited != nil && rel.RBAC().May(serviceAccount, *draft.Awaited, "create")
 }
 
-// couldHaveCleanedUp reports whether a pod with a ServiceAccount, had it really run, might have cleaned up a fault's survivor.
+// couldHaveCleanedUp reports whether a pod that did not really run had the permission, through its ServiceAccount, to remove
+// or restore the object that a finding reports as left behind.
 func couldHaveCleanedUp(rel *index.Release, serviceAccount record.Ref, draft *finding.Draft) bool {
 	if draft.Survivor == nil || draft.ProvenByManifests {
 		return false

@@ -22,12 +22,13 @@ func failedPhaseGaps(rel *index.Release, drafts []*finding.Draft) []*Gap {
 	return all
 }
 
-// failedPhaseGap returns nil if the phase's failure is for the checks to judge.
+// failedPhaseGap returns the gap for a failed phase, or nil if the failure may be the chart's fault and so is left to the
+// checks.
 func failedPhaseGap(phase *record.Phase, drafts []*finding.Draft) *Gap {
 	const stepFailed = "The %s step failed: %s."
 	reason := prose.Clause(describe.PhaseError(phase))
 	isHarnessStep := phase.Name == record.PhasePrepare || phase.Name == record.PhaseSettle
-	// No check judges the install of most probes, which succeeded in the ordinary lifecycle.
+	// Most probes only repeat the install, which succeeded in the ordinary lifecycle, so no check judges its failure.
 	isProbeSetUp := phase.Name == record.PhaseInstall && !isReported(phase, drafts)
 	switch {
 	case isHarnessStep || isProbeSetUp || failedBecauseOfCluster(phase):
@@ -53,8 +54,8 @@ func isReported(phase *record.Phase, drafts []*finding.Draft) bool {
 	})
 }
 
-// incompleteProbe returns a gap if a probe did not provoke what it is for, or else nil.
-// The gap blocks if the probe's set-up failed and no finding says why.
+// incompleteProbe returns a gap if a probe did not bring about the situation that it is meant to test, or else nil. The gap
+// makes the verdict inconclusive if a step that only prepares the probe failed, and no finding says why.
 func incompleteProbe(rel *index.Release, drafts []*finding.Draft) *Gap {
 	probe, _ := catalog.ProbeNamed(rel.Probe)
 	if rel.Probe == "" || len(rel.Phases) == 0 {
@@ -85,7 +86,7 @@ var installerCalls = []record.PhaseName{
 	record.PhaseInstall, record.PhaseUpgrade, record.PhaseRollback, record.PhaseUninstall, record.PhaseReinstall,
 }
 
-// firstFailedInstallerCall returns the first call of the installer that failed by itself, or nil.
+// firstFailedInstallerCall returns the first call of the installer that failed without a probe having made it fail, or nil.
 func firstFailedInstallerCall(rel *index.Release) *record.Phase {
 	for i := range rel.Phases {
 		if phase := &rel.Phases[i]; slices.Contains(installerCalls, phase.Name) && index.PhaseFailed(phase) {

@@ -15,7 +15,7 @@ func recordedGaps(rel *index.Release) []*Gap {
 	for _, recorded := range rel.Gaps {
 		switch {
 		case recorded.Kind == record.GapShared:
-			// A release shares a cluster only if it can change nothing beyond its own objects, so nothing was missed.
+		// A scenario shares a cluster with others only if it can change nothing beyond its own objects, so nothing was missed.
 		case recorded.Blocking:
 			all = append(all, clusterFailure("%s", recorded.Message))
 		default:
@@ -52,9 +52,9 @@ func incompleteRecording(rel *index.Release) *Gap {
 	return gap
 }
 
-// nothingInstalled returns a blocking gap if the install succeeded but neither it nor
+// nothingInstalledGap returns a blocking gap if the install succeeded but neither it nor
 // the uninstall had an object to create, so that a pass would mean nothing. Otherwise it returns nil.
-func nothingInstalled(rel *index.Release) *Gap {
+func nothingInstalledGap(rel *index.Release) *Gap {
 	install := rel.Phase(record.PhaseInstall)
 	if rel.Probe != "" || install == nil || index.PhaseFailed(install) {
 		return nil

@@ -30,9 +30,9 @@ func workloadGaps(rel *index.Release) []*Gap {
 		case o.Is(kube.CronJob):
 			all = append(all, unfinishedCronJob(rel, o))
 		default:
-			all = append(all, missingImage(rel, o), notStarted(rel, o))
+			all = append(all, missingImage(rel, o), notStartedGap(rel, o))
 			all = append(all, replacedContainers(rel, o)...)
-			all = append(all, needsRealCluster(rel, o))
+			all = append(all, needsRealClusterGap(rel, o))
 		}
 	}
 	return all
@@ -65,7 +65,8 @@ func simulatedWorkload(rel *index.Release, pod *index.Object) *Gap {
 		workload)
 	gap.Blocking = rel.Environment.FellBack
 	gap.mayCause = func(draft *finding.Draft) bool {
-		// A user who chose to simulate still wants to hear of leftovers. But no finalizer is released without its controller.
+		// A user who chose to simulate the controller still wants to hear of leftovers. But only a running controller removes
+		// a finalizer.
 		isControllersJob := draft.IsStuckOnFinalizer() || rel.Environment.FellBack && draft.Cleanup != finding.DeleteHookObject
 		return couldHaveCreated(rel, serviceAccount, draft) || isControllersJob && couldHaveCleanedUp(rel, serviceAccount, draft)
 	}
@@ -78,7 +79,7 @@ func missingImage(rel *index.Release, workload *index.Object) *Gap {
 	if !found {
 		return nil
 	}
-	gap := newGap(catalog.WorkloadNotRun, workload.Ref, "%s %s", workload.Ref, imageUnavailable(obstacle))
+	gap := newGap(catalog.WorkloadNotRun, workload.Ref, "%s %s", workload.Ref, describePullFailure(obstacle))
 	pullsTurnedOff := prose.Mentions(obstacle.Reason+obstacle.Message, "Never")
 	gap.Blocking = index.PhaseFailed(rel.PhaseAt(workload.Created.At)) || !pullsTurnedOff
 	gap.mayCause = func(draft *finding.Draft) bool {
@@ -87,13 +88,14 @@ func missingImage(rel *index.Release, workload *index.Object) *Gap {
 	return gap
 }
 
-// notStarted returns a gap if a workload got no pod, or a pod of it got no node, or none of its pods started.
+// notStartedGap returns a gap if a workload got no pod, or a pod of it got no node, or none of its pods started.
 // Otherwise it returns nil.
-func notStarted(rel *index.Release, workload *index.Object) *Gap {
+func notStartedGap(rel *index.Release, workload *index.Object) *Gap {
 	phase := rel.PhaseAt(workload.Created.At)
 	if obstacle, found := workload.NoSuitableNode(); found {
-		gap := newGap(catalog.WorkloadNotRun, workload.Ref, "%s did not run in full: %s", workload.Ref, noSuitableNode(obstacle))
-		// A neighbour may need the very host ports that the release has. Its failed install is a gap of its own.
+		gap := newGap(catalog.WorkloadNotRun, workload.Ref, "%s did not run in full: %s", workload.Ref, describeMissingNode(obstacle))
+		// The neighbour probe's second release may need the host ports that the first one holds. Its failed install is a gap
+		// of its own.
 		gap.Blocking = index.PhaseFailed(phase) && phase.Name != record.PhaseNeighbour
 		gap.mayCause = (*finding.Draft).IsAboutInstall
 		return gap
@@ -122,7 +124,7 @@ func lastingHookWithoutPod(rel *index.Release, hook *index.Object) *Gap {
 	if !runsUntilDeleted || !kube.OutlastsInstall(hook.Manifest.Hook) || len(hook.Pods()) > 0 {
 		return nil
 	}
-	return notStarted(rel, hook)
+	return notStartedGap(rel, hook)
 }
 
 // whyNotStarted returns the message for a workload of whose pods, if it has any, none started.
@@ -185,8 +187,8 @@ func replacedContainers(rel *index.Release, workload *index.Object) []*Gap {
 	return all
 }
 
-// needsRealCluster returns a gap if a phase failed while a workload lacked a network or its own image, or else nil.
-func needsRealCluster(rel *index.Release, workload *index.Object) *Gap {
+// needsRealClusterGap returns a gap if a phase failed while a workload lacked a network or its own image, or else nil.
+func needsRealClusterGap(rel *index.Release, workload *index.Object) *Gap {
 	line := analysis.MissingFromEmbeddedCluster(rel, workload)
 	if line == "" || !index.PhaseFailed(rel.PhaseAt(workload.Created.At)) {
 		return nil
@@ -210,7 +212,7 @@ func unfinishedCronJob(rel *index.Release, cronJob *index.Object) *Gap {
 
 // whyUnfinished says why a CronJob's pod did not come to its end. It returns "" if it did, or if the chart is at fault.
 func whyUnfinished(rel *index.Release, cronJob *index.Object) string {
-	if reason := analysis.HinderedByCluster(rel, cronJob); reason != "" {
+	if reason := analysis.WhatClusterLacked(rel, cronJob); reason != "" {
 		return reason
 	}
 	pods := cronJob.Pods()

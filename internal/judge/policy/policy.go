@@ -20,7 +20,8 @@ type Policy struct {
 	allowUsed, expectMet []bool
 }
 
-// New returns a policy under which findings fail from the severity failOn upwards. An empty failOn means Error.
+// New returns a policy under which a finding fails the scenario if it is at least as severe as failOn. An empty failOn means
+// Error.
 func New(rules record.Policy, failOn finding.Severity) *Policy {
 	if failOn.Rank() == 0 {
 		failOn = finding.Error
@@ -37,7 +38,7 @@ func New(rules record.Policy, failOn finding.Severity) *Policy {
 func (p *Policy) FailOn() finding.Severity { return p.failOn }
 
 // Fails reports whether a finding fails the scenario.
-func (p *Policy) Fails(draft *finding.Draft) bool { return draft.Weight() >= p.failOn.Rank() }
+func (p *Policy) Fails(draft *finding.Draft) bool { return draft.EffectiveRank() >= p.failOn.Rank() }
 
 // OverrideSeverity gives a finding the severity that the scenario sets for its check.
 // A note says that something is by design, so no setting turns it into a fault.

@@ -8,8 +8,8 @@ import (
 	"github.com/lifecycle/lifecycle/internal/report"
 )
 
-// WithBaseline records in each scenario of r which findings are new since the baseline and which are gone.
-// It replaces the result of any earlier comparison. With failOnNew, only a new finding can fail a scenario.
+// WithBaseline records in each scenario of r which findings are new and which are gone since the baseline, which is the report
+// of an earlier run. It replaces the result of any earlier comparison. With failOnNew, only a new finding can fail a scenario.
 func WithBaseline(r, baseline *report.Report, failOnNew bool) {
 	earlierRuns := slices.Clone(baseline.Scenarios)
 	for _, absent := range baseline.Absent {
@@ -94,8 +94,8 @@ func similarity(s, earlier *report.Scenario) int {
 	return score
 }
 
-// sameScenario reports whether two outcomes are runs of one scenario. Their names need not be equal,
-// because a name is prefixed with folders whenever a run has another scenario of the same name.
+// sameScenario reports whether two outcomes belong to one scenario. Their names need not be equal, because a scenario's name
+// gets its folders as a prefix whenever it is tested together with another of the same name.
 func sameScenario(a, b *report.Scenario) bool {
 	if a.Name == b.Name {
 		return true
@@ -127,7 +127,7 @@ func excuse(s *report.Scenario) {
 
 // undoExcuse restores the failure of a scenario that an earlier comparison excused.
 func undoExcuse(s *report.Scenario) {
-	if s.IsExcused() {
+	if s.IsExcusedByBaseline() {
 		s.Verdict = judge.Fail
 		s.Reasons = nil
 		s.Reproduced = false

@@ -77,7 +77,8 @@ func endedEarly(s *report.Scenario, probe record.Probe) bool {
 	})
 }
 
-// noLongerRuns reports whether this run did not execute the pods of a hook or workload for which the earlier run had no gap.
+// noLongerRuns reports whether the pods of a hook or a workload were not executed this time, although the earlier run had no
+// gap about that object.
 func noLongerRuns(object record.Ref, earlier, now *report.Scenario) bool {
 	// The namespace is not compared, because it may be random.
 	isAbout := func(gap record.Gap) bool { return gap.Object.Kind == object.Kind && gap.Object.Name == object.Name }

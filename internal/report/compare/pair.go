@@ -11,7 +11,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 )
 
-// unpaired marks a finding that the other run does not have.
+// unpaired is the index that pair returns for a finding which the earlier run does not have.
 const unpaired = -1
 
 // pair returns, for each finding, the index of the same fault among the findings of an earlier run, or unpaired.
@@ -47,7 +47,7 @@ func pair(findings, earlier []judge.Finding) []int {
 
 func sameKey(now, earlier *judge.Finding) bool { return now.Key() == earlier.Key() }
 
-// sameObject pairs a finding with one that an earlier release stored without some parts of the key.
+// sameObject matches a finding with one that an older version of this program stored without some parts of the key.
 func sameObject(now, earlier *judge.Finding) bool {
 	return now.ID.Object == earlier.ID.Object && sameFaultOfAnyObject(now.Key(), earlier.Key())
 }
@@ -68,8 +68,8 @@ func alikeNames(now, earlier *judge.Finding) bool {
 		randomname.Alike(now.Object.Name, earlier.Object.Name, sameLine)
 }
 
-// sameFaultOfAnyObject compares the release, the code and the detail of two keys.
-// Earlier releases of this program did not store all three, so an empty one matches anything.
+// sameFaultOfAnyObject compares the Helm release, the code and the detail of two keys. Older versions of this program did not
+// store all three, so an empty one matches anything.
 func sameFaultOfAnyObject(now, earlier judge.Key) bool {
 	equalOrUnknown := func(a, b string) bool { return a == b || a == "" || b == "" }
 	if !equalOrUnknown(now.Code, earlier.Code) || !equalOrUnknown(now.ID.Release, earlier.ID.Release) {

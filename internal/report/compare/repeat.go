@@ -9,8 +9,8 @@ import (
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 )
 
-// Repeated sums up the runs of one scenario. There must be at least one run.
-// The worst run gives the verdict and the recording, and the other runs add the findings that it lacks.
+// Repeated sums up the runs that --repeat made of one scenario. There must be at least one run. The worst run gives the
+// verdict and the recording, and the other runs add the findings that it lacks.
 func Repeated(runs []report.Scenario) report.Scenario {
 	if len(runs) == 1 {
 		return runs[0]

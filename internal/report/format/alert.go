@@ -14,7 +14,7 @@ import (
 )
 
 // alert is one fault in one file, however many scenarios and versions showed it. SARIF and GitHub's
-// annotations list alerts and not findings, so that a matrix of runs marks a template's line only once.
+// annotations list alerts and not findings, so that a CI matrix annotates a template's line only once.
 type alert struct {
 	// finding is the most urgent of the alert's findings.
 	finding
@@ -85,12 +85,13 @@ func (a *alert) add(f finding) {
 	a.DestroysData = destroysData
 }
 
-// novelty ranks a new finding above a known one, and a known one above one whose scenario --fail-on-new excused.
+// novelty ranks the findings of one alert: a finding that is new since the baseline is highest. The lowest is one whose
+// scenario escaped failing only because of --fail-on-new.
 func novelty(f finding) int {
 	switch {
 	case f.isNew():
 		return 1
-	case f.scenario.IsExcused():
+	case f.scenario.IsExcusedByBaseline():
 		return -1
 	default:
 		return 0
@@ -98,7 +99,7 @@ func novelty(f finding) int {
 }
 
 // fingerprint hashes the key. A code scanning service closes an alert whose fingerprint changes and opens another,
-// so the hashed text must stay the same in later releases.
+// so the hashed text must stay the same in later versions of this program.
 func (k alertKey) fingerprint() string {
 	id := k.fault.ID
 	parts := []string{

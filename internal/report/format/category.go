@@ -64,7 +64,7 @@ func noTitle(judge.Finding) string        { return "" }
 func (c category) label() string          { return categories[c].label }
 func (c category) colour() judge.Severity { return categories[c].colour }
 
-// isUrgent reports whether the summary shows details of a category's rows without being asked, as far as there is room.
+// isUrgent reports whether the summary shows details of a category's rows without --expand, as far as they fit on the screen.
 func (c category) isUrgent() bool { return c < knownWarnings }
 
 // isFixable reports whether a category's rows list findings that ask for a fix.

@@ -67,8 +67,8 @@ func (f finding) tags() []string {
 	return tags
 }
 
-// advice returns the sentence that says how to fix a finding, after the file and line that it applies to.
-// If "lifecycle fix" refuses the finding's edits, a second sentence says why.
+// advice returns the file and line of a finding's fix, followed by the advice. If "lifecycle fix" refuses the finding's edits,
+// a further sentence says why.
 func (f finding) advice() string {
 	advice := f.Advice
 	if advice != "" && f.Source.File != "" {
@@ -92,8 +92,8 @@ func (f finding) refusal() string {
 // isRefused reports whether "lifecycle fix" refuses a finding's edits. A report then does not offer them either.
 func (f finding) isRefused() bool { return f.Withheld != "" || f.DestroysData }
 
-// isWrittenByFix reports whether "lifecycle fix" would write a finding's own edits.
-// It does not if it repairs the finding by repairing its cause.
+// isWrittenByFix reports whether "lifecycle fix" would write a finding's own edits. That is not so if the command repairs the
+// finding's cause instead.
 func (f finding) isWrittenByFix() bool {
 	if f.isRefused() || !f.scenario.IsRepairable(f.index) {
 		return false

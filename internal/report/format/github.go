@@ -73,7 +73,7 @@ func annotations(r *report.Report) string {
 		switch {
 		case a.isNew():
 			newAlerts = append(newAlerts, a)
-		case report.IsOpen(a.Finding) && !a.scenario.IsExcused():
+		case report.IsOpen(a.Finding) && !a.scenario.IsExcusedByBaseline():
 			knownAlerts = append(knownAlerts, a)
 		}
 	}

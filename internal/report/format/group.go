@@ -68,7 +68,8 @@ func (g *group) isInformational() bool {
 	return !report.IsOpen(g.first().Finding) && !g.first().Expected
 }
 
-// cause names the finding that the group follows from, or only its check if there are several. It is "" if there is none.
+// cause names the finding that the group follows from. If the group's findings have different causes, it names only the check
+// of those causes. It returns "" if there is no cause.
 func (g *group) cause() string {
 	if g.parent != nil && !g.allShare(func(f finding) string { return f.CausedBy }) {
 		return g.parent.first().Check

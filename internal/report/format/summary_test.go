@@ -100,3 +100,10 @@ func TestAWarningThatFailsIsNotFolded(t *testing.T) {
 	strict.FailOn = judge.Warning
 	equal(t, "failing warning|long-name collides|1|none|strict", rowsOf(report.New(crowded(), strict))[0])
 }
+
+func TestNamesAreMeasuredInCharacters(t *testing.T) {
+	const want = "größe, übung"
+	if got := namesThatFit([]string{"größe", "übung"}, utf8.RuneCountInString(want)); got != want {
+		t.Errorf("got %q, want %q", got, want)
+	}
+}

@@ -73,7 +73,8 @@ func (p *printer) printScenario(s *report.Scenario) {
 	}
 }
 
-// printGroup prints a group of findings. With terse, it shortens the list of objects to leave room for worse findings.
+// printGroup prints a group of findings. With terse, it shortens the list of objects, so that more severe findings stay on the
+// screen.
 func (p *printer) printGroup(indent int, g *group, terse bool) {
 	f := g.first()
 	if g.cause() != "" {
@@ -120,7 +121,8 @@ func (p *printer) printFix(indent int, f finding) {
 	}
 }
 
-// printObjects lists the objects of a group. If their fixes are in different places, each gets a line with its place.
+// printObjects lists the objects of a group. If their fixes are on different template lines, each object is printed on a line
+// of its own, with its file and line number.
 func (p *printer) printObjects(indent int, g *group, terse bool) {
 	if terse {
 		p.printObjectNames(indent, g, maxTerseObjectLines)

@@ -27,7 +27,7 @@ type topicEntry struct {
 	findings []finding
 	// causes counts the topic's own findings, and repairableCauses those of them that "lifecycle fix" can repair.
 	causes, repairableCauses int
-	// sentences takes the place of findings if the topic is a reason for a verdict, or a gap.
+	// sentences is used instead of findings if the topic is a reason for a verdict, or a gap.
 	sentences []string
 }
 

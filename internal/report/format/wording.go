@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"unicode/utf8"
 
 	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/internal/report"
@@ -14,10 +15,11 @@ import (
 
 // This file has the phrases about scenarios and reports that several formats share.
 
-// notRun fills a cell of the grid for which no report has a run.
+// notRun is the text of a cell in the grid of scenarios and platforms, if the scenario did not run on that platform.
 const notRun = "not run"
 
-// outcomeWord returns a scenario's verdict, or the more exact "invalid" or "reproduced".
+// outcomeWord returns a scenario's verdict as a word. Two cases have a word of their own: a scenario that failed because its
+// input is bad is "invalid", and one that passed by finding the bug in its "expect" entries is "reproduced".
 func outcomeWord(s *report.Scenario) string {
 	switch {
 	case s.Error != "":
@@ -32,8 +34,8 @@ func outcomeWord(s *report.Scenario) string {
 // headline returns a phrase such as "PASS (2 controllers not run)".
 func headline(s *report.Scenario) string {
 	text := strings.ToUpper(outcomeWord(s))
-	if caveats := caveats(s); caveats != "" {
-		text += " (" + caveats + ")"
+	if remarks := caveats(s); remarks != "" {
+		text += " (" + remarks + ")"
 	}
 	return text
 }
@@ -41,13 +43,13 @@ func headline(s *report.Scenario) string {
 // caveats returns the remarks that qualify a scenario's verdict, or "".
 func caveats(s *report.Scenario) string {
 	var remarks []string
-	if s.IsExcused() {
+	if s.IsExcusedByBaseline() {
 		remarks = append(remarks, "no new fault")
 	}
 	if s.Caveat != "" && s.Verdict != judge.Skipped {
 		remarks = append(remarks, s.Caveat)
 	}
-	if s.Repeats.Runs > 0 {
+	if s.Repeats.Runs > 0 { // These runs are the repetitions that --repeat asked for, all on one platform.
 		remarks = append(remarks, fmt.Sprintf("%d of %d runs passed", s.Repeats.Passed, s.Repeats.Runs))
 	}
 	return strings.Join(remarks, "; ")
@@ -95,6 +97,7 @@ func tally(r *report.Report) string {
 	}
 	total := prose.Count(len(r.Scenarios), "scenario")
 	if grid := r.Grid(); grid != nil {
+		// In a report of several platforms, a "run" is one scenario on one platform.
 		total = prose.Count(len(r.Scenarios), "run") + " of " + prose.Count(len(grid.Rows), "scenario")
 	}
 	return total + ": " + strings.Join(parts, ", ")
@@ -113,7 +116,9 @@ func repairsSentence(r *report.Report) string {
 	return fmt.Sprintf("lifecycle fix can repair %d of %s.", repairable, prose.Count(open, "finding"))
 }
 
-// changesSentence returns a sentence such as "Since the baseline: 1 new, 2 gone, 40 known.", or "" if there is no baseline.
+// changesSentence returns a sentence such as "Since the baseline: 1 new, 2 gone, 40 known.", or "" if there is no baseline. It
+// also counts any "unconfirmed" findings: those of the baseline that this run could not have shown, for example because it did
+// not run their probe.
 func changesSentence(r *report.Report) string {
 	counts, compared := r.CountChanges()
 	if !compared {
@@ -139,10 +144,10 @@ func reportWarnings(r *report.Report) []string {
 	return warnings
 }
 
-// namesThatFit lists as many names as fit a width and counts the rest, as in "a, b +5".
-// It always shows the first name, which it shortens if necessary.
+// namesThatFit lists as many names as fit in width characters and counts the rest, as in "a, b +5". It always shows the first
+// name, which it shortens if necessary, but never below minNameWidth. So the result can exceed a very small width.
 func namesThatFit(names []string, width int) string {
-	const minListWidth = 8
+	const minNameWidth = 8
 	text := ""
 	for n := 1; n <= len(names); n++ {
 		list := terminal.CleanLine(strings.Join(names[:n], ", "))
@@ -150,10 +155,10 @@ func namesThatFit(names []string, width int) string {
 		if n < len(names) {
 			rest = fmt.Sprintf(" +%d", len(names)-n)
 		}
-		if n > 1 && len(list+rest) > width {
+		if n > 1 && utf8.RuneCountInString(list+rest) > width {
 			break
 		}
-		text = terminal.Truncate(list, max(width-len(rest), minListWidth)) + rest
+		text = terminal.Truncate(list, max(width-len(rest), minNameWidth)) + rest
 	}
 	return text
 }

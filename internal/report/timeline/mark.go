@@ -10,7 +10,7 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Mark shows something that went wrong at one moment.
+// Mark is a symbol that the timeline draws on a row, at the moment when something went wrong.
 type Mark struct {
 	At   float64  `json:"at"`
 	Kind MarkKind `json:"kind"`
@@ -36,8 +36,8 @@ func (row *Row) addMark(at float64, kind MarkKind, text string) {
 	row.Marks = append(row.Marks, Mark{At: at, Kind: kind, Text: printable(text)})
 }
 
-// addMarks marks each denied request on the row of the pod that made it, and each warning Event on the row of its object.
-// Marks that belong to no recorded object get one extra row.
+// addMarks adds a Mark for each denied request to the row of the pod that made it, and for each warning Event to the row of
+// its object. Marks that belong to no recorded object get one extra row.
 func (t *Timeline) addMarks() {
 	extraRow := &Row{Section: Others, Kind: "Other", Name: "requests and events", object: &record.Object{}}
 	for _, request := range t.recording.Requests {

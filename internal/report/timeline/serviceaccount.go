@@ -9,8 +9,8 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// statusLagSeconds is how late the end of a container may be seen.
-// A shorter period without a ServiceAccount may not be real, so it is not shown.
+// statusLagSeconds is how long after a container's exit the recording may show that exit. A shorter period without a
+// ServiceAccount may not be real, so it is not shown.
 const statusLagSeconds = 0.1
 
 // spansWithoutServiceAccount returns the periods in which a pod was running and its ServiceAccount did not exist.

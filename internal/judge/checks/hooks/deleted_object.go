@@ -13,12 +13,13 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// deletedWhileRunning returns the draft for the first of some objects that was deleted while a hook's pod needed it, or nil.
-func deletedWhileRunning(rel *index.Release, hook *index.HookRun, needed []record.Ref) *finding.Draft {
+// checkDeletionWhileRunning returns a draft for the first of the needed objects that was deleted while a hook's pod was still
+// running, or nil.
+func checkDeletionWhileRunning(rel *index.Release, hook *index.HookRun, needed []record.Ref) *finding.Draft {
 	phase := hook.Phase
-	// When the harness ends a wait early, Helm cleans up sooner than it would have.
+	// When the test stops waiting early, Helm deletes the hook's objects sooner than it would have in production.
 	stoppedEarly := phase.Stop != nil && !phase.Staged
-	// A probe that holds a hook back proves nothing if the hook's own deadline would have ended it first.
+	// A probe that delays a hook proves nothing if the hook's activeDeadlineSeconds would have ended it before Helm's timeout.
 	wouldHaveEnded := phase.Staged && kube.HasDeadlineBeforeHelmTimeout(hook.Manifest)
 	if stoppedEarly || wouldHaveEnded {
 		return nil
@@ -26,7 +27,7 @@ func deletedWhileRunning(rel *index.Release, hook *index.HookRun, needed []recor
 	for _, ref := range needed {
 		for _, o := range rel.Objects.AllNamed(ref) {
 			if pod := podHarmedByDeletion(hook, o); pod != nil {
-				return deletedUnderPod(rel, hook, o, pod)
+				return deletedObjectDraft(rel, hook, o, pod)
 			}
 		}
 	}
@@ -58,7 +59,8 @@ func podHarmedByDeletion(hook *index.HookRun, deleted *index.Object) *index.Obje
 // advisedDeadline is an activeDeadlineSeconds that ends a hook well before Helm's default timeout.
 const advisedDeadline = 240
 
-func deletedUnderPod(rel *index.Release, hook *index.HookRun, deleted, pod *index.Object) *finding.Draft {
+// deletedObjectDraft returns the draft for an object that was deleted while a hook's pod, which needed it, was still running.
+func deletedObjectDraft(rel *index.Release, hook *index.HookRun, deleted, pod *index.Object) *finding.Draft {
 	installer := describe.Installer(rel)
 	draft := finding.ForHook(rel, hook)
 	draft.Where.UID = deleted.UID
@@ -83,7 +85,7 @@ func deletedUnderPod(rel *index.Release, hook *index.HookRun, deleted, pod *inde
 		draft.Propose(remedy.AddDeletePolicy(hook.Manifest, kube.HookFailed))
 		return draft
 	}
-	// The probe shows this for nearly every hook, and it takes a slow cluster to matter.
+	// The slow-hook probe shows this for nearly every hook, and it does harm only on a slow cluster.
 	draft.Severity = finding.Warning
 	draft.Advise("Give it a deadline, `activeDeadlineSeconds`, below %s's timeout of %.0f s. "+
 		"It then fails visibly, and does not run on without its permissions.", installer, kube.HelmTimeout.Seconds())

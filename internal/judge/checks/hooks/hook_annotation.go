@@ -48,7 +48,7 @@ To fix it, write the nearest real name, which the finding gives.`,
 	},
 })
 
-// People write these words for Helm's, and they are too different to be found as typos.
+// These map words that chart authors often write to the words that Helm knows. They differ too much to be found as typos.
 var (
 	eventSynonyms = strings.NewReplacer(
 		"uninstall", "delete", "remove", "delete", "destroy", "delete", "deletion", "delete",
@@ -78,7 +78,7 @@ func correctList(list string, known []string, synonyms *strings.Replacer) (meant
 	return meant, unknown
 }
 
-// wrongAnnotation starts a draft that quotes one annotation of a manifest.
+// wrongAnnotation returns a new draft whose evidence quotes one annotation of a manifest.
 func wrongAnnotation(rel *index.Release, m *record.Manifest, key string) *finding.Draft {
 	draft := finding.ForManifest(rel, m)
 	draft.Source = m.Source
@@ -139,7 +139,8 @@ func unknownDeletePolicy(rel *index.Release, m *record.Manifest) *finding.Draft 
 var (
 	wholeNumber  = regexp.MustCompile(`^[+-]?\d+$`)
 	numberWithin = regexp.MustCompile(`-?\d+`)
-	// plainMinus undoes what a word processor or a space does to a minus sign.
+	// plainMinus replaces typographic dashes with a minus sign, and removes spaces such as one between the sign and the
+	// digits.
 	plainMinus = strings.NewReplacer("−", "-", "–", "-", " ", "")
 )
 

@@ -31,6 +31,6 @@ hook uses the object, it can become that hook itself.`,
 				required = ordered.Add(required, dependency.Ref)
 			}
 		}
-		return deletedWhileRunning(rel, hook, required)
+		return checkDeletionWhileRunning(rel, hook, required)
 	}),
 })

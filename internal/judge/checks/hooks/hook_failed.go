@@ -36,7 +36,7 @@ succeed when its target is already gone, and when it runs twice.`,
 
 func hookFailure(rel *index.Release, hook *index.HookRun) *finding.Draft {
 	if crashes := hook.Crashes(); len(crashes) > 0 {
-		return crashed(rel, hook, crashes)
+		return crashDraft(rel, hook, crashes)
 	}
 	// An installer that runs hooks waits for each, so an unfinished hook is at fault only if its phase failed.
 	cutShort := rel.Environment.Traits.RunsHooks && !hook.FailedItsPhase()
@@ -44,18 +44,18 @@ func hookFailure(rel *index.Release, hook *index.HookRun) *finding.Draft {
 	if hook.Succeeded || cutShort || lacksObject {
 		return nil
 	}
-	if draft := notStarted(rel, hook); draft != nil || hook.Object == nil {
+	if draft := checkPodStart(rel, hook); draft != nil || hook.Object == nil {
 		return draft
 	}
 	if sidecar, found := hook.Sidecar(); found && hook.FailedItsPhase() {
-		return keptAlive(rel, hook, sidecar)
+		return sidecarDraft(rel, hook, sidecar)
 	}
-	return missedDeadline(rel, hook)
+	return checkDeadline(rel, hook)
 }
 
-// crashed returns the draft for a hook whose container failed.
-func crashed(rel *index.Release, hook *index.HookRun, crashes []index.Container) *finding.Draft {
-	// Later attempts often fail only on what the first one left, so the first with a log says most.
+// crashDraft returns the draft for a hook whose container failed.
+func crashDraft(rel *index.Release, hook *index.HookRun, crashes []index.Container) *finding.Draft {
+	// Later attempts often fail only because of what the first one left behind, so the first attempt with a log is quoted.
 	withLog := slices.IndexFunc(crashes, func(container index.Container) bool { return len(container.Log) > 0 })
 	container := crashes[max(0, withLog)]
 
@@ -91,8 +91,8 @@ func crashed(rel *index.Release, hook *index.HookRun, crashes []index.Container)
 	return draft
 }
 
-// notStarted returns the draft for a hook whose pod was not created, not scheduled or not started, or nil.
-func notStarted(rel *index.Release, hook *index.HookRun) *finding.Draft {
+// checkPodStart returns the draft for a hook whose pod was not created, not scheduled or not started, or nil.
+func checkPodStart(rel *index.Release, hook *index.HookRun) *finding.Draft {
 	draft := finding.ForHook(rel, hook)
 	if hook.Object != nil {
 		obstacle, lacksImage := hook.Object.ImageObstacle()
@@ -115,7 +115,8 @@ func notStarted(rel *index.Release, hook *index.HookRun) *finding.Draft {
 	return nil
 }
 
-// describeObstacle gives a draft the message and the advice for an obstacle. It reports false if the hook got past that obstacle.
+// describeObstacle gives a draft the message and the advice for something that kept a hook's pod from running. It reports
+// false, and leaves the draft alone, if the hook got past that obstacle or the obstacle is of another sort.
 func describeObstacle(draft *finding.Draft, hook *index.HookRun, obstacle diagnose.Obstacle) bool {
 	started := len(hook.Containers()) > 0
 	podRefused := obstacle.AboutCreation() && len(hook.Pods) == 0
@@ -143,7 +144,7 @@ func describeObstacle(draft *finding.Draft, hook *index.HookRun, obstacle diagno
 // adviseSecurityContext says how a hook's pod can pass Pod Security admission.
 func adviseSecurityContext(draft *finding.Draft, hook *index.HookRun, refusal string) {
 	spec := hook.Spec
-	// A container's own security context settles all that "restricted" asks beyond "baseline".
+	// A container's own securityContext can meet all that the Pod Security level "restricted" adds to the level "baseline".
 	onePlainContainer := len(spec.Containers) == 1 && len(spec.InitContainers) == 0 && spec.Containers[0].SecurityContext == nil
 	needsPodChanges := prose.Mentions(refusal, `"baseline`, "hostP", "host namespaces", "volume types", "runAsUser=0")
 	restrict := remedy.RestrictContainer(hook.Manifest)
@@ -155,8 +156,8 @@ func adviseSecurityContext(draft *finding.Draft, hook *index.HookRun, refusal st
 	draft.Propose(remedy.ShowText(hook.Manifest, "securityContext"))
 }
 
-// keptAlive returns the draft for a hook whose pod never ends because of a sidecar.
-func keptAlive(rel *index.Release, hook *index.HookRun, sidecar diagnose.Sidecar) *finding.Draft {
+// sidecarDraft returns the draft for a hook whose pod never ends because of a sidecar.
+func sidecarDraft(rel *index.Release, hook *index.HookRun, sidecar diagnose.Sidecar) *finding.Draft {
 	running := sidecar.Running.Name
 	draft := finding.ForHook(rel, hook)
 	draft.Describe("sidecar", "Its container %s is done, but %s runs on, so the pod never ends.", sidecar.Done.Name, running)
@@ -167,8 +168,8 @@ func keptAlive(rel *index.Release, hook *index.HookRun, sidecar diagnose.Sidecar
 	return draft
 }
 
-// missedDeadline returns the draft for a Job that ran into its own activeDeadlineSeconds, or nil.
-func missedDeadline(rel *index.Release, hook *index.HookRun) *finding.Draft {
+// checkDeadline returns the draft for a Job that ran into its own activeDeadlineSeconds, or nil.
+func checkDeadline(rel *index.Release, hook *index.HookRun) *finding.Draft {
 	failed := kube.JobCondition(kube.Decode[batchv1.Job](hook.Object.State), batchv1.JobFailed)
 	if failed == nil || failed.Reason != batchv1.JobReasonDeadlineExceeded || hook.Phase.Stop != nil {
 		return nil

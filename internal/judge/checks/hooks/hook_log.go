@@ -128,8 +128,8 @@ func errorsIn(rel *index.Release, hook *index.HookRun, container index.Container
 	return found
 }
 
-// loggedAfterGivingUp reports whether a line was logged after the installer had given up on the hook, and
-// so only follows from that.
+// loggedAfterGivingUp reports whether a line was logged after the installer had given up on the hook. An error in such a line
+// is only a consequence of the timeout or of the pod's deletion.
 func loggedAfterGivingUp(rel *index.Release, hook *index.HookRun, container index.Container, line record.Line) bool {
 	if line.At.IsZero() {
 		return false

@@ -19,10 +19,12 @@ absent-type probe shows it by uninstalling without the stand-in CRD. It is a war
 Not a fault: a hook that goes on without the type, and a type of an API group that the chart renders objects of.
 
 To fix it, test for the type first, in the script or with .Capabilities.APIVersions.Has.`,
-	Run: checks.EachHook(failsWithoutType),
+	Run: checks.EachHook(checkAbsentType),
 })
 
-func failsWithoutType(rel *index.Release, hook *index.HookRun) *finding.Draft {
+// checkAbsentType returns a draft if a hook crashed and failed its phase while the CRDs that only hooks use were absent, or
+// else nil.
+func checkAbsentType(rel *index.Release, hook *index.HookRun) *finding.Draft {
 	crashes := hook.Crashes()
 	if !hook.FailedItsPhase() || len(crashes) == 0 {
 		return nil
@@ -34,11 +36,11 @@ func failsWithoutType(rel *index.Release, hook *index.HookRun) *finding.Draft {
 		container.ExitCode)
 
 	absent := "a type that it uses"
-	place := remedy.ShowObject(hook.Manifest)
+	pointAtCommand := remedy.ShowObject(hook.Manifest)
 	for i, line := range container.Log {
 		if resourceType := nameIn(line.Text, unknownTypeError); resourceType != "" {
 			absent = "the type " + resourceType
-			place = remedy.ShowCommand(hook.Manifest, remedy.KubectlCommand{Verb: resourceType})
+			pointAtCommand = remedy.ShowCommand(hook.Manifest, remedy.KubectlCommand{Verb: resourceType})
 			draft.Where.Container = container.Number
 			draft.Where.Line = i + 1
 			draft.AddFact("it said: %s", describe.LogLine(line.Text))
@@ -51,6 +53,6 @@ func failsWithoutType(rel *index.Release, hook *index.HookRun) *finding.Draft {
 	draft.Describe("absent", "It fails wherever %s is absent, so there %s. Nothing else in the chart needs that CRD.", absent, harm)
 	draft.Advise("Test for the type first, as with `kubectl api-resources`, " +
 		"or render the command only if .Capabilities.APIVersions has it.")
-	draft.Propose(place)
+	draft.Propose(pointAtCommand)
 	return draft
 }

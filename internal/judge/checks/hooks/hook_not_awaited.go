@@ -30,7 +30,7 @@ workload with an init container or a readiness probe, which can keep it unhealth
 
 To fix it, make it a Job. For work on every node, keep the DaemonSet and add a Job with a higher weight that waits for it.`,
 	Run: func(rel *index.Release) []*finding.Draft {
-		return slices.Concat(workloadsNotAwaited(rel), checks.EachHook(weightIgnored)(rel))
+		return slices.Concat(workloadsNotAwaited(rel), checks.EachHook(checkIgnoredWeight)(rel))
 	},
 })
 
@@ -45,13 +45,13 @@ func workloadsNotAwaited(rel *index.Release) []*finding.Draft {
 		isDeleteHook := o.IsHook() && !o.Created.At.Before(uninstall.Start)
 		runsForever := kube.IsWorkload(o.Ref) && !kube.IsJobOrPod(o.Ref) && !o.Is(kube.CronJob)
 		if isDeleteHook && runsForever && !awaitedByLaterHook(rel, o) && !awaitedThroughHealth(rel, o) {
-			drafts = append(drafts, notAwaited(rel, o, uninstall))
+			drafts = append(drafts, notAwaitedDraft(rel, o, uninstall))
 		}
 	}
 	return drafts
 }
 
-func notAwaited(rel *index.Release, workload *index.Object, uninstall *record.Phase) *finding.Draft {
+func notAwaitedDraft(rel *index.Release, workload *index.Object, uninstall *record.Phase) *finding.Draft {
 	draft := finding.New(rel, workload.AuthoredRef())
 	draft.Where.UID = workload.UID
 	draft.AddEvent(workload.Created.At, "created")
@@ -77,8 +77,8 @@ func notAwaited(rel *index.Release, workload *index.Object, uninstall *record.Ph
 	return draft
 }
 
-// awaitedByLaterHook reports whether a Job that started while a workload existed looked at it or at pods.
-// A Job that was only simulated may have.
+// awaitedByLaterHook reports whether a hook that started while a workload existed made a request about that resource or about
+// pods. The requests of a simulated hook are not known, so it is assumed to have made one.
 func awaitedByLaterHook(rel *index.Release, workload *index.Object) bool {
 	looksAtWorkload := func(r *record.Request) bool {
 		return r.Resource == "pods" || r.Resource == rel.Kinds.Resource(workload.Ref)
@@ -89,7 +89,8 @@ func awaitedByLaterHook(rel *index.Release, workload *index.Object) bool {
 	})
 }
 
-// awaitedThroughHealth reports whether the installer waits for a workload's health, and its pods can tie that to their work.
+// awaitedThroughHealth reports whether the installer waits until a workload is healthy, and the workload has an init container
+// or a readiness or startup probe that can keep it unhealthy until its work is done.
 func awaitedThroughHealth(rel *index.Release, workload *index.Object) bool {
 	spec := workload.PodSpec()
 	hasProbe := func(container corev1.Container) bool {
@@ -98,8 +99,9 @@ func awaitedThroughHealth(rel *index.Release, workload *index.Object) bool {
 	return rel.Environment.Traits.WaitsForHealth && (len(spec.InitContainers) > 0 || slices.ContainsFunc(spec.Containers, hasProbe))
 }
 
-// weightIgnored returns the draft for a delete hook that counts on an order which the installer does not keep, or nil.
-func weightIgnored(rel *index.Release, hook *index.HookRun) *finding.Draft {
+// checkIgnoredWeight returns a draft if a delete hook's weight puts it after another hook and the installer starts both at
+// once, or else nil.
+func checkIgnoredWeight(rel *index.Release, hook *index.HookRun) *finding.Draft {
 	earlier := analysis.HookNotWaitedFor(rel, hook)
 	if earlier == nil {
 		return nil

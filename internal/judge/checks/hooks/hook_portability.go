@@ -54,12 +54,12 @@ func unportableHooks(rel *index.Release) []*finding.Draft {
 		if shared := settingsByChart[chart]; shared != nil {
 			drafts = append(drafts, missingSettings(rel, hook, shared)...)
 		}
-		drafts = append(drafts, refusedByQuota(rel, hook), blockedByNetworkPolicy(rel, hook))
+		drafts = append(drafts, checkQuotas(rel, hook), checkNetworkPolicies(rel, hook))
 	}
 	return drafts
 }
 
-// portabilityWarning starts a warning about a hook's manifest.
+// portabilityWarning returns a new draft of a warning about a hook's manifest.
 func portabilityWarning(rel *index.Release, hook *record.Manifest) *finding.Draft {
 	draft := finding.ForManifest(rel, hook)
 	draft.Severity = finding.Warning
@@ -179,8 +179,8 @@ func asJSON[T []corev1.Toleration | []corev1.LocalObjectReference | map[string]s
 	return string(text)
 }
 
-// refusedByQuota returns the draft for a hook whose pod one of the chart's own ResourceQuotas refuses, or nil.
-func refusedByQuota(rel *index.Release, hook *record.Manifest) *finding.Draft {
+// checkQuotas returns the draft for a hook whose pod one of the chart's own ResourceQuotas refuses, or nil.
+func checkQuotas(rel *index.Release, hook *record.Manifest) *finding.Draft {
 	// A LimitRange fills in the requests and limits that a pod lacks.
 	if len(rel.Manifests.OfKind(schema.GroupKind{Kind: "LimitRange"})) > 0 {
 		return nil
@@ -204,8 +204,8 @@ func refusedByQuota(rel *index.Release, hook *record.Manifest) *finding.Draft {
 	return nil
 }
 
-// unstatedResource returns a container that does not state something which a quota counts, such as "limits.cpu".
-// It returns "" if there is none, or if the quota's scopes may exempt the pod.
+// unstatedResource returns a container that lacks a request or a limit which a quota requires, and the quota's name for that,
+// such as "limits.cpu". It returns "" if there is none, or if the quota's scopes may exempt the pod.
 func unstatedResource(quota corev1.ResourceQuotaSpec, pod *corev1.PodSpec) (containerName, counted string) {
 	if len(quota.Scopes) > 0 || quota.ScopeSelector != nil {
 		return "", ""
@@ -227,8 +227,8 @@ func unstatedResource(quota corev1.ResourceQuotaSpec, pod *corev1.PodSpec) (cont
 	return "", ""
 }
 
-// blockedByNetworkPolicy returns the draft for a hook that one of the chart's own NetworkPolicies cuts off, or nil.
-func blockedByNetworkPolicy(rel *index.Release, hook *record.Manifest) *finding.Draft {
+// checkNetworkPolicies returns the draft for a hook that one of the chart's own NetworkPolicies cuts off, or nil.
+func checkNetworkPolicies(rel *index.Release, hook *record.Manifest) *finding.Draft {
 	blocked := findBlockedTraffic(rel, hook)
 	if blocked == nil {
 		return nil

@@ -35,7 +35,8 @@ an "activeDeadlineSeconds" below the timeout, so that it ends before they are de
 	},
 })
 
-// missingIdentity returns the draft for a hook whose pod lacked its ServiceAccount, or a role or binding of that, or nil.
+// missingIdentity returns a draft if a hook's pod lacked its ServiceAccount, or one of the account's roles or bindings, or
+// else nil.
 func missingIdentity(rel *index.Release, hook *index.HookRun) *finding.Draft {
 	serviceAccount := hook.ServiceAccount()
 	var rolesAndBindings []record.Ref
@@ -45,7 +46,7 @@ func missingIdentity(rel *index.Release, hook *index.HookRun) *finding.Draft {
 	if lacksServiceAccount(rel, hook) {
 		return missingObject(rel, hook, serviceAccount, rolesAndBindings)
 	}
-	if draft := deletedWhileRunning(rel, hook, append([]record.Ref{serviceAccount}, rolesAndBindings...)); draft != nil {
+	if draft := checkDeletionWhileRunning(rel, hook, append([]record.Ref{serviceAccount}, rolesAndBindings...)); draft != nil {
 		return draft
 	}
 	// A ServiceAccount may have bindings that this hook has no use for, so only a denial proves that one was needed.
@@ -82,14 +83,14 @@ func serviceAccountsReplacedInUpgrade(rel *index.Release) []*finding.Draft {
 		}
 		for _, serviceAccount := range rel.Objects.AllNamed(pod.ServiceAccount()) {
 			if serviceAccount.EndedBy(upgrade.End) && serviceAccount.End().After(pod.Created.At) {
-				drafts = append(drafts, replacedInUpgrade(rel, pod, serviceAccount, m))
+				drafts = append(drafts, replacedAccountDraft(rel, pod, serviceAccount, m))
 			}
 		}
 	}
 	return drafts
 }
 
-func replacedInUpgrade(rel *index.Release, pod, serviceAccount *index.Object, m *record.Manifest) *finding.Draft {
+func replacedAccountDraft(rel *index.Release, pod, serviceAccount *index.Object, m *record.Manifest) *finding.Draft {
 	draft := finding.New(rel, pod.AuthoredRef())
 	draft.Describe("replaced-in-upgrade",
 		"%s is a hook, so an upgrade deletes it under the running pods, whose tokens then stop working.", serviceAccount.Ref)

@@ -16,8 +16,8 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// missingObject returns the draft for an object that did not exist when a hook needed it.
-// Those of the related objects that did not exist either get the same fix.
+// missingObject returns the draft for an object that did not exist when a hook needed it. If any of the related objects, such
+// as the roles of a ServiceAccount, did not exist either, the fix covers them too.
 func missingObject(rel *index.Release, hook *index.HookRun, missing record.Ref, related []record.Ref) *finding.Draft {
 	draft := finding.ForHook(rel, hook)
 	draft.Detail = rel.PortableRef(missing).String()
@@ -76,7 +76,8 @@ func newAbsence(rel *index.Release, hook *index.HookRun, missing record.Ref) abs
 
 func (a absence) isOrdinary() bool { return a.manifest != nil && a.manifest.Hook == nil }
 
-// mustStayOrdinary reports whether the object must not become a hook, because the upgrade to such a chart deletes it.
+// mustStayOrdinary reports whether the object must not be turned into a hook. Helm deletes an object in the upgrade that makes
+// it a hook, which does harm if a workload uses the object or if it is a Secret.
 func (a absence) mustStayOrdinary() bool {
 	return a.rel.WorkloadUsing(a.missing) != nil || a.manifest.UsedWithOtherValues || kube.KindOf(a.missing) == kube.Secret
 }
@@ -113,7 +114,8 @@ func (a absence) explain(draft *finding.Draft) {
 	}
 }
 
-// explainNotRendered is for an object that the chart does not render in the hook's namespace.
+// explainNotRendered gives a draft the message and the advice for an object that the chart does not render in the hook's
+// namespace.
 func (a absence) explainNotRendered(draft *finding.Draft) {
 	if elsewhere := a.renderedElsewhere(); elsewhere != nil {
 		draft.Describe("other-namespace", "It needs %s, which the chart puts in another namespace.", a.missing)
@@ -144,7 +146,8 @@ func (a absence) explainNotRendered(draft *finding.Draft) {
 	}
 }
 
-// renderedElsewhere returns a manifest of the object's kind and name in the release's or the context's namespace, or nil.
+// renderedElsewhere returns a manifest of the missing object's kind and name in the release's namespace or in that of the
+// kubeconfig's context, or nil.
 func (a absence) renderedElsewhere() *record.Manifest {
 	in := func(namespace string) *record.Manifest {
 		return a.rel.Manifests.Get(kube.RefTo(kube.KindOf(a.missing), namespace, a.missing.Name))

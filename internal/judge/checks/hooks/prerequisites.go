@@ -22,7 +22,7 @@ func lacksServiceAccount(rel *index.Release, hook *index.HookRun) bool {
 	if rel.Objects.Existed(serviceAccount, hook.Start, hook.Phase.End) {
 		return false
 	}
-	// Outside the release's namespace, what existed before the run is not recorded, so only the Job's Events can tell.
+	// Objects that already existed outside the release's namespace are not recorded, so there only the Job's Events can tell.
 	wouldBeRecorded := rel.Manifests.Get(serviceAccount) != nil || serviceAccount.Namespace == rel.Namespace
 	return wouldBeRecorded || obstacleMentions(hook, "service account")
 }
@@ -31,7 +31,7 @@ func lacksServiceAccount(rel *index.Release, hook *index.HookRun) bool {
 func missingDependencies(rel *index.Release, hook *index.HookRun) []record.Ref {
 	var missing []record.Ref
 	for _, dependency := range kube.PodDependencies(hook.Ref.Namespace, hook.Spec) {
-		absent := !dependency.Optional && !rel.Objects.Existed(dependency.Ref, hook.Start, neededBy(rel, hook))
+		absent := !dependency.Optional && !rel.Objects.Existed(dependency.Ref, hook.Start, latestCreationTime(rel, hook))
 		if absent && absenceIsFault(rel, hook, dependency) {
 			missing = ordered.Add(missing, dependency.Ref)
 		}
@@ -51,8 +51,8 @@ func absenceIsFault(rel *index.Release, hook *index.HookRun, dependency kube.Dep
 	return inChart || obstacleMentions(hook, `"`+dependency.Name+`"`)
 }
 
-// neededBy returns the last moment at which an object could have been created in time for a hook.
-func neededBy(rel *index.Release, hook *index.HookRun) time.Time {
+// latestCreationTime returns the last moment at which an object could have been created in time for a hook.
+func latestCreationTime(rel *index.Release, hook *index.HookRun) time.Time {
 	if !hook.Succeeded || !rel.Environment.Traits.RunsHooks {
 		return hook.Phase.End
 	}

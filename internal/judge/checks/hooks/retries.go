@@ -32,7 +32,7 @@ func classifyLog(rel *index.Release, hook *index.HookRun, container index.Contai
 	return classes
 }
 
-// forgiveRetriedRequests marks the lines as fine that quote the error of a request which later went through.
+// forgiveRetriedRequests reclassifies as fine each line that quotes the error of a request which later succeeded.
 func forgiveRetriedRequests(requests []*record.Request, texts []string, classes []logline.Class) {
 	for i, request := range requests {
 		if request.Code < http.StatusBadRequest || request.Message == "" || !analysis.SucceededLater(request, requests[i+1:]) {
@@ -46,7 +46,7 @@ func forgiveRetriedRequests(requests []*record.Request, texts []string, classes 
 	}
 }
 
-// forgiveRetryLoop marks the errors of a script's retry loop as fine, if the loop failed less often than it would try.
+// forgiveRetryLoop reclassifies as fine the errors of a script's retry loop, unless the loop used up all of its tries.
 func forgiveRetryLoop(loop shell.Retry, texts []string, classes []logline.Class) {
 	var errorLines []int
 	// One try may print several different lines, but each of them only once.

@@ -27,7 +27,7 @@ To fix it, go by the evidence. If the pod needs something that the chart leaves 
 	Run: func(rel *index.Release) []*finding.Draft {
 		var drafts []*finding.Draft
 		for _, cronJob := range rel.Objects.OfKind(kube.CronJob) {
-			if rel.Owns(cronJob) && analysis.HinderedByCluster(rel, cronJob) == "" {
+			if rel.Owns(cronJob) && analysis.WhatClusterLacked(rel, cronJob) == "" {
 				drafts = append(drafts, cronJobFailure(rel, cronJob))
 			}
 		}

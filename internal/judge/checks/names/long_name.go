@@ -27,7 +27,7 @@ hook that fails, since the release is gone all the same. Not a fault: a chart th
 To fix it, truncate the release's name before adding the suffix, and not the whole name afterwards.`,
 	Run: func(rel *index.Release) []*finding.Draft {
 		installed := !index.PhaseFailed(rel.Phase(record.PhaseInstall))
-		return slices.Concat(truncatedToOneName(rel, installed), failedOnLongName(rel, installed))
+		return slices.Concat(truncationCollisions(rel, installed), longNameFailures(rel, installed))
 	},
 })
 
@@ -38,8 +38,8 @@ const (
 	maxShortNameLength = 52
 )
 
-// truncatedToOneName finds the objects that get the same name as another once both names are truncated.
-func truncatedToOneName(rel *index.Release, installed bool) []*finding.Draft {
+// truncationCollisions finds the objects that get the same name as another once both names are truncated.
+func truncationCollisions(rel *index.Release, installed bool) []*finding.Draft {
 	var drafts []*finding.Draft
 	for _, m := range rel.Manifests.All {
 		first := rel.Manifests.Named(rel.Manifests.InstalledRef(m))[0]
@@ -63,22 +63,23 @@ func truncatedToOneName(rel *index.Release, installed bool) []*finding.Draft {
 	return drafts
 }
 
-// failedOnLongName returns the drafts for a failed install or uninstall, which succeeded under the ordinary name.
-func failedOnLongName(rel *index.Release, installed bool) []*finding.Draft {
+// longNameFailures returns a draft for an install or an uninstall that failed under the long release name. Both succeeded
+// under the ordinary name.
+func longNameFailures(rel *index.Release, installed bool) []*finding.Draft {
 	var drafts []*finding.Draft
 	length := len(rel.Name)
 	for _, draft := range analysis.FailedPhases(rel, record.PhaseInstall, record.PhaseUninstall) {
 		hookRefused := draft.Hook != nil && draft.Hook.Refusal != nil
 		switch {
 		case draft.Phase.Name == record.PhaseInstall:
-			draft.Introduce("cannot-install", "With a release name of %d characters it cannot be installed.", length)
+			draft.PrefixMessage("cannot-install", "With a release name of %d characters it cannot be installed.", length)
 			draft.Severity = finding.Warning
 		case !installed && !hookRefused:
 			continue // the uninstall failed only because the install did
 		case rel.UninstallBlocked():
-			draft.Introduce("cannot-uninstall", "A release with a name of %d characters can never be uninstalled.", length)
+			draft.PrefixMessage("cannot-uninstall", "A release with a name of %d characters can never be uninstalled.", length)
 		default:
-			draft.Introduce("no-cleanup", "A release with a name of %d characters is removed, but its cleanup fails.", length)
+			draft.PrefixMessage("no-cleanup", "A release with a name of %d characters is removed, but its cleanup fails.", length)
 			draft.Severity = finding.Warning
 		}
 		adviseTruncation(rel, draft)

@@ -23,12 +23,12 @@ Not a fault: cluster-scoped kinds, custom ones included, and test hooks.
 
 To fix it, set "namespace: {{ .Release.Namespace }}" on every namespaced object, in subcharts too.`,
 	Run: func(rel *index.Release) []*finding.Draft {
-		placed := firstWithReleaseNamespace(rel)
+		example := firstWithReleaseNamespace(rel)
 		var drafts []*finding.Draft
 		for _, m := range rel.Manifests.All {
-			// Whether a stand-in CRD is namespaced is only a guess.
+			// The test made up any stand-in CRD, and only guessed whether its kind is namespaced.
 			if m.Namespaced && m.Namespace == "" && !rel.HasStandInCRD(m.Ref) {
-				drafts = append(drafts, withoutNamespace(rel, m, placed))
+				drafts = append(drafts, missingNamespaceDraft(rel, m, example))
 			}
 		}
 		return drafts
@@ -45,11 +45,12 @@ func firstWithReleaseNamespace(rel *index.Release) *record.Manifest {
 	return nil
 }
 
-// withoutNamespace returns the draft for an object without a namespace. Placed is an object that has the release's, or nil.
-func withoutNamespace(rel *index.Release, m, placed *record.Manifest) *finding.Draft {
+// missingNamespaceDraft returns the draft for an object without metadata.namespace. The parameter example is another object that
+// does name the release's namespace, or nil.
+func missingNamespaceDraft(rel *index.Release, m, example *record.Manifest) *finding.Draft {
 	draft := finding.ForManifest(rel, m)
 	draft.Source = m.Source
-	splitsRelease := m.Hook == nil && placed != nil
+	splitsRelease := m.Hook == nil && example != nil
 	if splitsRelease {
 		draft.Describe("splits-release",
 			"It has no metadata.namespace while other objects do, so kubectl apply splits the release over two namespaces.")
@@ -70,8 +71,8 @@ func withoutNamespace(rel *index.Release, m, placed *record.Manifest) *finding.D
 	switch {
 	case o != nil && o.Namespace != rel.Namespace:
 		draft.AddEvent(o.Created.At, "created in namespace %s, not in %s", o.Namespace, rel.Namespace)
-	case placed != nil:
-		draft.AddFact("rendered without a namespace, while %s has %s", placed.Ref, placed.Namespace)
+	case example != nil:
+		draft.AddFact("rendered without a namespace, while %s has %s", example.Ref, example.Namespace)
 	default:
 		draft.AddFact("rendered without a namespace")
 	}

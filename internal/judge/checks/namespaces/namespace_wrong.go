@@ -23,10 +23,10 @@ import (
 
 var _ = checks.Define(checks.Definition{
 	Name:    "namespace-wrong",
-	Summary: "An object, or a reference to one of the release's own, names the wrong namespace.",
+	Summary: "An object, or a reference to one of the release's objects, names the wrong namespace.",
 	Doc: `
-An object has a namespace other than the release's, or a binding's subject, a webhook or an APIService names one of the
-release's objects in a namespace where it is not, or a hook's script looks for one there. A hard-coded "default" works
+An object has a namespace other than the release's. Or a binding's subject, a webhook or an APIService names one of the
+release's objects in the wrong namespace. Or a hook's script looks for one in the wrong namespace. A hard-coded "default" works
 until someone installs the chart elsewhere, which is why each run takes a fresh namespace.
 
 Not a fault: the binding to "extension-apiserver-authentication-reader", and objects in a namespace that the chart creates.
@@ -34,31 +34,32 @@ An object in a system namespace, or in one that the values name, is a note.
 
 To fix it, write "{{ .Release.Namespace }}".`,
 	Run: func(rel *index.Release) []*finding.Draft {
-		places := placesByName{}
+		byName := objectsByName{}
 		for _, m := range rel.Manifests.All {
-			places.add(rel.Manifests.InstalledRef(m))
+			byName.add(rel.Manifests.InstalledRef(m))
 		}
 		var drafts []*finding.Draft
 		for _, m := range rel.Manifests.All {
-			drafts = append(drafts, inAnotherNamespace(rel, m), wrongReference(rel, m, places))
+			drafts = append(drafts, checkOwnNamespace(rel, m), checkReferences(rel, m, byName))
 		}
-		return append(drafts, checks.EachHook(searchesFixedNamespace)(rel)...)
+		return append(drafts, checks.EachHook(checkHookRequests)(rel)...)
 	},
 })
 
-// placesByName maps a reference without its namespace to the release's objects of that kind and name.
-type placesByName map[record.Ref][]record.Ref
+// objectsByName indexes the release's objects by kind and name, whatever their namespaces. Each key has an empty namespace.
+type objectsByName map[record.Ref][]record.Ref
 
-func (p placesByName) add(ref record.Ref) {
-	p[kube.RefTo(kube.KindOf(ref), "", ref.Name)] = ordered.Add(p.of(ref), ref)
+func (byName objectsByName) add(ref record.Ref) {
+	byName[kube.RefTo(kube.KindOf(ref), "", ref.Name)] = ordered.Add(byName.of(ref), ref)
 }
 
-func (p placesByName) of(ref record.Ref) []record.Ref {
-	return p[kube.RefTo(kube.KindOf(ref), "", ref.Name)]
+// of returns the release's objects that have the kind and the name of ref, in any namespace.
+func (byName objectsByName) of(ref record.Ref) []record.Ref {
+	return byName[kube.RefTo(kube.KindOf(ref), "", ref.Name)]
 }
 
-// inAnotherNamespace returns the draft for an object that goes to a namespace which is not the release's, or nil.
-func inAnotherNamespace(rel *index.Release, m *record.Manifest) *finding.Draft {
+// checkOwnNamespace returns the draft for an object that goes to a namespace which is not the release's, or nil.
+func checkOwnNamespace(rel *index.Release, m *record.Manifest) *finding.Draft {
 	if !m.Namespaced || m.Namespace == "" || m.Namespace == rel.Namespace {
 		return nil
 	}
@@ -73,7 +74,7 @@ func inAnotherNamespace(rel *index.Release, m *record.Manifest) *finding.Draft {
 	draft.AddFact("rendered with namespace %s for a release in %s", m.Namespace, rel.Namespace)
 	field := remedy.OwnNamespace(m)
 	switch {
-	case strings.HasPrefix(m.Namespace, "kube-") || strings.HasPrefix(m.Namespace, "openshift"):
+	case isSystemNamespace(m.Namespace):
 		draft.Describe("system", "It goes to the system namespace %s.", m.Namespace)
 		draft.AdviseNothing().Propose(field.Show())
 	case comesFromValues(rel, field, m.Namespace):
@@ -86,21 +87,27 @@ func inAnotherNamespace(rel *index.Release, m *record.Manifest) *finding.Draft {
 	return draft
 }
 
-// comesFromValues reports whether the user's values chose a field's namespace.
-// Most values have "default" somewhere for another reason, so the template must not spell the name out.
+// isSystemNamespace reports whether Kubernetes or OpenShift reserves a namespace for its own components.
+func isSystemNamespace(name string) bool {
+	return strings.HasPrefix(name, "kube-") || name == "openshift" || strings.HasPrefix(name, "openshift-")
+}
+
+// comesFromValues reports whether the chart's values chose the namespace in a field. It is not enough that the values contain
+// the name, since most contain the word "default" for some other reason. So the result is false if the template hard-codes the
+// field.
 func comesFromValues(rel *index.Release, field remedy.NamespaceField, namespace string) bool {
 	return slices.Contains(rel.NamespacesInValues, namespace) && !field.IsSpelledOut(rel)
 }
 
-// wrongReference returns the draft for an object that refers to one of the release's objects in the wrong namespace, or nil.
-func wrongReference(rel *index.Release, m *record.Manifest, places placesByName) *finding.Draft {
+// checkReferences returns a draft if a manifest refers to one of the release's objects in the wrong namespace, or else nil.
+func checkReferences(rel *index.Release, m *record.Manifest, byName objectsByName) *finding.Draft {
 	targets := referencedObjects(rel, m)
 	for _, target := range targets {
-		actual := places.of(target)
-		// A reference is deliberate if the object also has a right one, or if its target exists.
-		alsoRefersRightly := slices.ContainsFunc(actual, func(place record.Ref) bool { return slices.Contains(targets, place) })
+		actual := byName.of(target)
+		// A reference is deliberate if the manifest also names the object in its true namespace, or if the target exists.
+		alsoRefersRightly := slices.ContainsFunc(actual, func(ref record.Ref) bool { return slices.Contains(targets, ref) })
 		if len(actual) > 0 && !alsoRefersRightly && len(rel.Objects.AllNamed(target)) == 0 {
-			return refersToWrongNamespace(rel, m, target, actual[0])
+			return wrongReferenceDraft(rel, m, target, actual[0])
 		}
 	}
 	return nil
@@ -120,7 +127,9 @@ func referencedObjects(rel *index.Release, m *record.Manifest) []record.Ref {
 	return targets
 }
 
-func refersToWrongNamespace(rel *index.Release, m *record.Manifest, target, actual record.Ref) *finding.Draft {
+// wrongReferenceDraft describes a manifest that refers to target, while the chart installs that object as actual, in
+// another namespace. The advice depends on which of the two is wrong.
+func wrongReferenceDraft(rel *index.Release, m *record.Manifest, target, actual record.Ref) *finding.Draft {
 	draft := finding.ForManifest(rel, m).Describe("reference", "It refers to the release's %s, but in the wrong namespace.", target)
 	draft.Detail = rel.PortableRef(target).String()
 	draft.AddFact("it names namespace %s, but %s is in %s", target.Namespace, actual, actual.Namespace)
@@ -130,24 +139,38 @@ func refersToWrongNamespace(rel *index.Release, m *record.Manifest, target, actu
 		draft.Suspect(actual, catalog.UnsetNamespace, catalog.WrongNamespace)
 		draft.Advise("The reference is right. Set metadata.namespace to %s on %s.", releaseNamespace, actual)
 		draft.Propose(remedy.ShowObject(rel.Manifests.Get(actual)))
-	case target.Namespace == rel.ContextNamespace && m.Namespace == "":
+	case target.Namespace == rel.ContextNamespace && m.Namespaced && m.Namespace == "":
+		// A subject without a namespace takes that of its RoleBinding. This binding has none either,
+		// so kubectl apply put it in the namespace of the kubeconfig's context.
 		draft.Suspect(draft.Object, catalog.UnsetNamespace)
 		draft.Advise("Set metadata.namespace to %s on the binding.", releaseNamespace).Propose(remedy.ShowObject(m))
 	default:
 		field := remedy.NamespaceInReference(m, target.Namespace)
+		// A value of "default" is taken for a placeholder that the user never chose, so it stays an error.
 		if target.Namespace != metav1.NamespaceDefault && comesFromValues(rel, field, target.Namespace) {
 			draft.Severity = finding.Note
 		}
-		draft.Advise("Set the namespace in the reference to %s.", releaseNamespace).Propose(field.UseReleaseNamespace())
+		adviseOnReference(draft, field, actual)
 	}
 	return draft
 }
 
-// searchesFixedNamespace returns the draft for a hook that may look for the release's objects
-// in a fixed namespace, where it silently finds nothing. It returns nil for any other hook.
-func searchesFixedNamespace(rel *index.Release, hook *index.HookRun) *finding.Draft {
+// adviseOnReference says which namespace a field must name in order to refer to the object actual.
+func adviseOnReference(draft *finding.Draft, field remedy.NamespaceField, actual record.Ref) {
+	rel := draft.Release
+	if written := rel.Manifests.Get(actual).Namespace; written != "" && written != rel.Namespace {
+		// The object's template may compute its namespace, so no edit writes the rendered name into the reference.
+		draft.Advise("Give the reference the same namespace as %s, which is in %s.", actual, written).Propose(field.Show())
+		return
+	}
+	draft.Advise("Set the namespace in the reference to %s.", remedy.ReleaseNamespace(rel)).Propose(field.UseReleaseNamespace())
+}
+
+// checkHookRequests returns a draft if a hook looks for the release's objects in a hard-coded namespace, where it
+// silently finds nothing. It returns nil for any other hook.
+func checkHookRequests(rel *index.Release, hook *index.HookRun) *finding.Draft {
 	for _, request := range hook.Requests() {
-		if !wouldSucceedInReleaseNamespace(rel, hook, request) || !analysis.NamesFixedNamespace(rel, hook.Manifest, request.Namespace) {
+		if !missedReleaseObject(rel, hook, request) || !analysis.NamesFixedNamespace(rel, hook.Manifest, request.Namespace) {
 			continue
 		}
 		draft := finding.ForHook(rel, hook)
@@ -160,9 +183,10 @@ func searchesFixedNamespace(rel *index.Release, hook *index.HookRun) *finding.Dr
 	return nil
 }
 
-// wouldSucceedInReleaseNamespace reports whether a hook's search in another namespace would have found one of
-// the release's objects in the release's namespace, and the hook never searched there.
-func wouldSucceedInReleaseNamespace(rel *index.Release, hook *index.HookRun, request *record.Request) bool {
+// missedReleaseObject reports whether a hook's request missed an object of the release only because it went to the
+// wrong namespace. The request must name the object or select it by label. The result is false if the hook also made that
+// request in the release's namespace.
+func missedReleaseObject(rel *index.Release, hook *index.HookRun, request *record.Request) bool {
 	missedByName := request.Name != "" && request.Code == http.StatusNotFound
 	searchedByLabel := request.Name == "" && request.Selector != "" && request.Code != http.StatusForbidden
 	if request.Namespace == rel.Namespace || !missedByName && !searchedByLabel {

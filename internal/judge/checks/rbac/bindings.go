@@ -23,7 +23,7 @@ type bindingSearch struct {
 	permission     index.Permission
 }
 
-// explainAbsentGrant looks at whether the role or the binding of a grant did not exist at the time of a denial.
+// explainAbsentGrant reports whether the role or the binding that gives the permission did not exist at the time of a denial.
 func (s bindingSearch) explainAbsentGrant(grant *index.Grant, at time.Time) bool {
 	absent := s.rel.RBAC().MissingAt(grant, at)
 	if absent == nil {
@@ -113,7 +113,8 @@ func (s bindingSearch) explainMissingSubject() bool {
 	return false
 }
 
-// servesOthers reports whether a binding is of use as it is: it names a user, a group, or a ServiceAccount that a workload uses.
+// servesOthers reports whether a binding has a purpose as it is written: it names a user, a group, or a ServiceAccount that a
+// workload uses.
 func (s bindingSearch) servesOthers(grant *index.Grant) bool {
 	return slices.ContainsFunc(grant.Subjects, func(subject rbacv1.Subject) bool {
 		serviceAccount, isServiceAccount := kube.SubjectServiceAccount(grant.Binding.Namespace, subject)

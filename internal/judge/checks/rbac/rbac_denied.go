@@ -42,17 +42,17 @@ is wrong with its binding. If a script names a fixed namespace, that is the caus
 	Run: func(rel *index.Release) []*finding.Draft {
 		var drafts []*finding.Draft
 		for _, workload := range rel.Denials().Workloads {
-			drafts = append(drafts, denied(rel, workload, rel.Denials().ByWorkload[workload]))
+			drafts = append(drafts, denialsDraft(rel, workload, rel.Denials().ByWorkload[workload]))
 		}
 		return append(drafts, deniedRequiredOperators(rel)...)
 	},
 })
 
-// denied returns the draft for all the denials of one workload.
-func denied(rel *index.Release, workload record.Ref, denials []*index.Denial) *finding.Draft {
+// denialsDraft returns the draft for all the denials of one workload.
+func denialsDraft(rel *index.Release, workload record.Ref, denials []*index.Denial) *finding.Draft {
 	whileRunning := slices.DeleteFunc(slices.Clone(denials), func(denial *index.Denial) bool { return denial.DuringShutdown })
 	if len(whileRunning) > 0 {
-		return deniedWhileRunning(rel, workload, whileRunning)
+		return runningDenialsDraft(rel, workload, whileRunning)
 	}
 	draft := draftWithEvidence(rel, workload, denials)
 	draft.Severity = finding.Note
@@ -61,10 +61,10 @@ func denied(rel *index.Release, workload record.Ref, denials []*index.Denial) *f
 	return draft.Advise("Nothing, unless it must clean up as it stops. Do that in a pre-delete hook, while its permissions exist.")
 }
 
-func deniedWhileRunning(rel *index.Release, workload record.Ref, denials []*index.Denial) *finding.Draft {
+func runningDenialsDraft(rel *index.Release, workload record.Ref, denials []*index.Denial) *finding.Draft {
 	draft := draftWithEvidence(rel, workload, denials)
 	describeDenials(rel, draft, denials)
-	if !blameFixedNamespace(rel, draft, denials) && !blameBinding(rel, draft, denials) {
+	if !blameHardCodedNamespace(rel, draft, denials) && !blameBinding(rel, draft, denials) {
 		adviseMissingRules(rel, draft, denials)
 	}
 
@@ -75,19 +75,22 @@ func deniedWhileRunning(rel *index.Release, workload record.Ref, denials []*inde
 			draft.Parts = ordered.Add(draft.Parts, permission.Verb+" "+deniedResource(denial))
 		}
 	}
-	draft.Without = func(reported []string) *finding.Draft { return deniedAnew(rel, workload, denials, reported) }
+	draft.Without = func(reported []string) *finding.Draft {
+		return unreportedDenialsDraft(rel, workload, denials, reported)
+	}
 	return draft
 }
 
-// deniedAnew returns the draft for the denials that are not among the parts which earlier findings reported, or nil.
-func deniedAnew(rel *index.Release, workload record.Ref, denials []*index.Denial, reported []string) *finding.Draft {
+// unreportedDenialsDraft returns the draft for the denials that no earlier finding has reported, or nil if there are none.
+// Each element of reported is a verb and a resource, as in Draft.Parts.
+func unreportedDenialsDraft(rel *index.Release, workload record.Ref, denials []*index.Denial, reported []string) *finding.Draft {
 	denials = slices.DeleteFunc(slices.Clone(denials), func(denial *index.Denial) bool {
 		return slices.Contains(reported, deniedVerbAndResource(denial))
 	})
 	if len(denials) == 0 {
 		return nil
 	}
-	draft := deniedWhileRunning(rel, workload, denials)
+	draft := runningDenialsDraft(rel, workload, denials)
 	// If an earlier finding is about the same resource, only the verbs tell the two apart.
 	if slices.ContainsFunc(reported, func(part string) bool { return strings.HasSuffix(part, " "+deniedResource(denials[0])) }) {
 		draft.Detail = listOnce(denials, deniedVerbAndResource)
@@ -104,7 +107,7 @@ func deniedVerbAndResource(denial *index.Denial) string {
 	return denial.Verb + " " + deniedResource(denial)
 }
 
-// listOnce names each denial, and joins the distinct names in sorted order.
+// listOnce calls name for each denial, and joins the distinct results with commas, in sorted order.
 func listOnce(denials []*index.Denial, name func(*index.Denial) string) string {
 	var names []string
 	for _, denial := range denials {
@@ -114,7 +117,7 @@ func listOnce(denials []*index.Denial, name func(*index.Denial) string) string {
 	return strings.Join(names, ",")
 }
 
-// draftWithEvidence starts a draft that quotes the first few denials.
+// draftWithEvidence returns a new draft whose evidence quotes the first few denials.
 func draftWithEvidence(rel *index.Release, workload record.Ref, denials []*index.Denial) *finding.Draft {
 	draft := finding.New(rel, workload)
 	first := denials[0]
@@ -212,8 +215,9 @@ func preventedActions(rel *index.Release, denials []*index.Denial) []string {
 	return actions
 }
 
-// blameFixedNamespace reports whether a denial comes from a fixed namespace in the workload's script, and if so says that.
-func blameFixedNamespace(rel *index.Release, draft *finding.Draft, denials []*index.Denial) bool {
+// blameHardCodedNamespace reports whether a denial comes from a hard-coded namespace in the workload's script. If so, it adds
+// that cause and its advice to the draft.
+func blameHardCodedNamespace(rel *index.Release, draft *finding.Draft, denials []*index.Denial) bool {
 	workload := rel.Manifests.Get(draft.Object)
 	for _, denial := range denials {
 		inOwnNamespace := index.PermissionFor(denial.Request)
@@ -260,14 +264,14 @@ func deniedRequiredOperators(rel *index.Release) []*finding.Draft {
 				return !mayHaveHarmed(rel, denial)
 			})
 			if len(denials) > 0 {
-				drafts = append(drafts, markAsRequired(rel, denied(operator, workload, denials)))
+				drafts = append(drafts, markAsRequired(rel, denialsDraft(operator, workload, denials)))
 			}
 		}
 	}
 	return drafts
 }
 
-// markAsRequired says that a draft, which may be nil, is about a chart that a release only requires.
+// markAsRequired adds to a draft, which may be nil, that its chart is only listed under "requires", and so is not repaired.
 func markAsRequired(rel *index.Release, draft *finding.Draft) *finding.Draft {
 	if draft == nil {
 		return nil

@@ -80,8 +80,9 @@ func isForLeaderElection(grant *index.Grant) bool {
 	return prose.Mentions(grant.Role.Name, "leader", "election") || slices.Contains(resources, "leases") && len(others) == 0
 }
 
-// roleWithWrittenRules returns the manifest in which the rules of a role, which may be nil, are written. The rules of
-// an aggregated ClusterRole are overwritten, so for that it returns the first role that it aggregates, or nil.
+// roleWithWrittenRules returns the manifest in which the rules of a role are written. The role may be nil. Kubernetes
+// overwrites the rules of an aggregated ClusterRole, so for such a role it returns the first ClusterRole that is aggregated
+// into it, or nil.
 func roleWithWrittenRules(rel *index.Release, role *record.Manifest) *record.Manifest {
 	if role == nil {
 		return nil

@@ -26,8 +26,8 @@ type missingRule struct {
 	names []string
 }
 
-// groupIntoRules groups permissions by resource and namespace. A program's requests race
-// each other and the text of a finding should not, so everything is sorted.
+// groupIntoRules groups permissions by resource and namespace. The order of a program's requests varies from one test to the
+// next and the text of a finding must not, so the rules, verbs and names are sorted.
 func groupIntoRules(permissions []index.Permission) []*missingRule {
 	var rules []*missingRule
 	byResource := map[index.Permission]*missingRule{}

@@ -52,7 +52,7 @@ keep policy and reuse its value with "lookup". Render a hook that holds data onl
 		var drafts []*finding.Draft
 		for i := range rel.Phases {
 			if phase := &rel.Phases[i]; phase.Name == record.PhaseReinstall {
-				drafts = slices.Concat(drafts, deletedKeptData(rel, phase), obstructed(rel, phase))
+				drafts = slices.Concat(drafts, deletedKeptData(rel, phase), reinstallObstacles(rel, phase))
 			}
 		}
 		drafts = append(drafts, newPasswordsOnOldVolumes(rel)...)
@@ -63,9 +63,9 @@ keep policy and reuse its value with "lookup". Render a hook that holds data onl
 	},
 })
 
-// obstructed returns the drafts for what the first release left in the way of a reinstall.
-func obstructed(rel *index.Release, reinstall *record.Phase) []*finding.Draft {
-	if drafts := stillTerminating(rel, reinstall); len(drafts) > 0 {
+// reinstallObstacles returns a draft for each thing that the uninstall left behind and that hinders a reinstall.
+func reinstallObstacles(rel *index.Release, reinstall *record.Phase) []*finding.Draft {
+	if drafts := terminatingObstacles(rel, reinstall); len(drafts) > 0 {
 		return drafts
 	}
 	// After an uninstall that keeps the history, Helm refuses the name whatever the chart.
@@ -75,8 +75,8 @@ func obstructed(rel *index.Release, reinstall *record.Phase) []*finding.Draft {
 	return []*finding.Draft{failedReinstall(rel, reinstall)}
 }
 
-// stillTerminating finds the objects that a reinstall adopted, or failed on, while they were terminating.
-func stillTerminating(rel *index.Release, reinstall *record.Phase) []*finding.Draft {
+// terminatingObstacles finds the objects that a reinstall adopted, or failed on, while they were terminating.
+func terminatingObstacles(rel *index.Release, reinstall *record.Phase) []*finding.Draft {
 	failed := index.PhaseFailed(reinstall)
 	var drafts []*finding.Draft
 	for _, o := range rel.Objects.All {

@@ -50,16 +50,16 @@ func upgradeDamage(rel *index.Release) []*finding.Draft {
 	for _, o := range rel.Objects.All {
 		existedAtUpgrade := o.Created.At.Before(upgrade.Start) && !o.EndedBy(upgrade.Start)
 		if o.Manifest != nil && existedAtUpgrade {
-			drafts = append(drafts, deletedByUpgrade(rel, o, upgrade), passwordChanged(rel, o, upgrade), fieldReset(rel, o))
+			drafts = append(drafts, checkDeletion(rel, o, upgrade), checkPasswordChange(rel, o, upgrade), checkFieldReset(rel, o))
 		}
 	}
 	for _, m := range rel.Manifests.All {
-		drafts = append(drafts, hookSelectedByService(rel, m))
+		drafts = append(drafts, checkServiceSelectors(rel, m))
 	}
 	return drafts
 }
 
-// damageTo starts a draft about an object that the upgrade harmed.
+// damageTo returns a new draft about an object that the upgrade harmed.
 func damageTo(rel *index.Release, o *index.Object) *finding.Draft {
 	draft := finding.New(rel, o.Ref)
 	draft.Where.UID = o.UID
@@ -73,8 +73,8 @@ var contentsByKind = map[schema.GroupKind]string{
 	kube.Namespace: "all that is in it",
 }
 
-// deletedByUpgrade returns the draft for an object that the upgrade deleted and that is still needed, or nil.
-func deletedByUpgrade(rel *index.Release, o *index.Object, upgrade *record.Phase) *finding.Draft {
+// checkDeletion returns the draft for an object that the upgrade deleted and that is still needed, or nil.
+func checkDeletion(rel *index.Release, o *index.Object, upgrade *record.Phase) *finding.Draft {
 	if !o.EndedBy(upgrade.End) || o.Deleted.By.User != record.UserInstaller {
 		return nil
 	}
@@ -135,7 +135,8 @@ func workloadStillUsing(rel *index.Release, ref record.Ref) *record.Manifest {
 	return nil
 }
 
-// addLostUserObjects adds the evidence of other parties' objects that went with a CRD or a Namespace.
+// addLostUserObjects adds a line of evidence for each object that is not the release's, and that was deleted along with a CRD
+// or a Namespace.
 func addLostUserObjects(rel *index.Release, draft *finding.Draft, container *index.Object, upgrade *record.Phase) {
 	// The control plane deletes the contents shortly after the installer's request.
 	deadline := upgrade.End.Add(time.Second)
@@ -148,8 +149,8 @@ func addLostUserObjects(rel *index.Release, draft *finding.Draft, container *ind
 	}
 }
 
-// passwordChanged returns the draft for a Secret whose generated value changed while a pod with a PVC reads it, or nil.
-func passwordChanged(rel *index.Release, secret *index.Object, upgrade *record.Phase) *finding.Draft {
+// checkPasswordChange returns the draft for a Secret whose generated value changed while a pod with a PVC reads it, or nil.
+func checkPasswordChange(rel *index.Release, secret *index.Object, upgrade *record.Phase) *finding.Draft {
 	if !secret.Is(kube.Secret) {
 		return nil
 	}
@@ -209,8 +210,8 @@ func readsKey(dependencies []kube.Dependency, secret record.Ref, key string) boo
 	})
 }
 
-// fieldReset returns the draft for an object in which the upgrade overwrote what a pod had set, or nil.
-func fieldReset(rel *index.Release, o *index.Object) *finding.Draft {
+// checkFieldReset returns the draft for an object in which the upgrade overwrote what a pod had set, or nil.
+func checkFieldReset(rel *index.Release, o *index.Object) *finding.Draft {
 	resets := slices.DeleteFunc(slices.Clone(o.Upgraded), func(change record.Difference) bool {
 		return change.By.Pod == "" || change.Old == ""
 	})
@@ -234,8 +235,8 @@ func fieldReset(rel *index.Release, o *index.Object) *finding.Draft {
 	return draft
 }
 
-// hookSelectedByService returns the draft for a hook whose pod becomes an endpoint of one of the release's Services, or nil.
-func hookSelectedByService(rel *index.Release, hook *record.Manifest) *finding.Draft {
+// checkServiceSelectors returns the draft for a hook whose pod becomes an endpoint of one of the release's Services, or nil.
+func checkServiceSelectors(rel *index.Release, hook *record.Manifest) *finding.Draft {
 	if hook.Hook == nil || !kube.IsJobOrPod(hook.Ref) || hook.Superseded {
 		return nil
 	}

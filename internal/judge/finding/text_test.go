@@ -1,0 +1,21 @@
+package finding
+
+import "testing"
+
+func TestNewAdviceForgetsThatEarlierEditsWereWithdrawn(t *testing.T) {
+	var draft Draft
+	draft.Advise("Rename it.").WithdrawEdits("an upgrade fails")
+	draft.Advise("Keep it.")
+	if draft.editsWithdrawn || draft.Withheld != "" {
+		t.Errorf("the edits of the new advice are withdrawn: %+v", draft)
+	}
+}
+
+func TestNewAdviceKeepsTheCautionAboutAGap(t *testing.T) {
+	var draft Draft
+	draft.Advise("Rename it.").DemoteToNote("There is no audit log.")
+	draft.Advise("Keep it.")
+	if got, want := draft.Finish().Advice, "First see whether it remains without that gap. Keep it."; got != want {
+		t.Errorf("advice %q, want %q", got, want)
+	}
+}
