@@ -5,8 +5,8 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// applyReview adds to a draft what the recording knows about the harm of its edits.
-// Edits that would harm the chart's users are withdrawn, so that nobody pastes them.
+// applyReview looks a draft up among the recording's UnsafeEdits, and adds the harm that its edits were found to do. Edits
+// that destroy data are kept, with a warning. Any other harmful edits are discarded, so that nobody pastes them.
 func applyReview(draft *finding.Draft, unsafe []record.UnsafeEdit) {
 	for _, review := range unsafe {
 		reviewed := Key{
@@ -22,7 +22,7 @@ func applyReview(draft *finding.Draft, unsafe []record.UnsafeEdit) {
 			draft.AddFact("with the fix, %s", review.Harm)
 			return
 		}
-		draft.WithdrawEdits(review.Harm)
+		draft.DiscardEdits(review.Harm)
 		if review.Migration != "" {
 			draft.AddAdvice("%s", review.Migration)
 		}

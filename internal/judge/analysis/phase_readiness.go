@@ -34,7 +34,7 @@ func notReadyDraft(rel *index.Release, phase *record.Phase) *finding.Draft {
 	draft.Advise(adviceForSlowObject)
 	if o.EndedBy(phase.End) && !rel.IsActor(o.Deleted.By) {
 		cause = "it was deleted while the installer waited for it"
-		draft.AddDeletion(o)
+		draft.AddOwnDeletion(o)
 		draft.Advise("Give it what it needs to stay, such as the ServiceAccount of a token Secret, " +
 			`in the chart or with the scenario's "objects".`)
 	} else if o.Is(kube.Job) && !o.Succeeded() {

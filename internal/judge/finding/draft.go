@@ -47,8 +47,8 @@ type Draft struct {
 	evidence  []string
 	advice    []string
 	intents   []remedy.Intent
-	// editsWithdrawn is set when the proposed edits would do harm. The intents then serve only to find the finding's Source.
-	editsWithdrawn bool
+	// editsDiscarded is set when the proposed edits would do harm. The intents then serve only to find the finding's Source.
+	editsDiscarded bool
 	// demoted is set by DemoteToNote.
 	demoted bool
 }
@@ -125,7 +125,7 @@ func (d *Draft) SuspectPodFailure(workload record.Ref) {
 // Finish returns the finding, with the proposed intents turned into edits.
 func (d *Draft) Finish() Finding {
 	fix := remedy.Resolve(d.Release, d.intents)
-	if d.editsWithdrawn {
+	if d.editsDiscarded {
 		fix = remedy.Fix{Source: fix.Source}
 	}
 	advice := d.adviceText()

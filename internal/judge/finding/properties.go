@@ -56,8 +56,8 @@ const (
 	DeleteHookObject
 	// RevertChange is to write the earlier value back.
 	RevertChange
-	// ReleaseFinalizer is to do a finalizer's work and then remove the finalizer.
-	ReleaseFinalizer
+	// RemoveFinalizer is to do a finalizer's work and then remove the finalizer.
+	RemoveFinalizer
 )
 
 // IsAboutUsersSurvivor reports whether the fault is that an object which the scenario created as a user would have, outlived
@@ -67,7 +67,7 @@ func (d *Draft) IsAboutUsersSurvivor() bool {
 }
 
 // IsStuckOnFinalizer reports whether the fault is that a finalizer holds an object.
-func (d *Draft) IsStuckOnFinalizer() bool { return d.Cleanup == ReleaseFinalizer }
+func (d *Draft) IsStuckOnFinalizer() bool { return d.Cleanup == RemoveFinalizer }
 
 // IsAboutInstall reports whether the fault is a failed install, upgrade, rollback or reinstall.
 func (d *Draft) IsAboutInstall() bool { return d.Phase != nil && d.Phase.Name != record.PhaseUninstall }

@@ -56,14 +56,15 @@ func (d *Draft) AddFact(format string, args ...any) {
 	d.evidence = append(d.evidence, fmt.Sprintf(format, args...))
 }
 
-// AddDeletion adds the evidence of who deleted the object that the finding is about, and when. The line calls that object
+// AddOwnDeletion adds the evidence of who deleted the object that the finding is about, and when. The line calls that object
 // "it".
-func (d *Draft) AddDeletion(o *index.Object) {
+func (d *Draft) AddOwnDeletion(o *index.Object) {
 	d.AddEvent(o.End(), "%s deleted it", describe.Actor(d.Release, o.Deleted.By))
 }
 
-// AddDeletionOf adds the evidence of who deleted an object other than the finding's own, and when. The line names that object.
-func (d *Draft) AddDeletionOf(o *index.Object) {
+// AddOtherDeletion adds the evidence of who deleted an object other than the finding's own, and when. The line names that
+// object.
+func (d *Draft) AddOtherDeletion(o *index.Object) {
 	d.AddEvent(o.End(), "%s deleted %s", describe.Actor(d.Release, o.Deleted.By), o.Ref)
 }
 
@@ -81,7 +82,7 @@ func (d *Draft) Advise(format string, args ...any) *Draft {
 	d.intents = nil
 	d.DestroysData = false
 	d.Withheld = ""
-	d.editsWithdrawn = false
+	d.editsDiscarded = false
 	d.AddAdvice(format, args...)
 	return d
 }
@@ -112,10 +113,10 @@ func (d *Draft) Propose(intents ...remedy.Intent) { d.intents = append(d.intents
 // Proposals returns the intents that were passed to Propose since the last call of Advise.
 func (d *Draft) Proposals() []remedy.Intent { return d.intents }
 
-// WithdrawEdits removes the proposed edits from the finding altogether, and sets Withheld to the harm that they would do.
+// DiscardEdits removes the proposed edits from the finding altogether, and sets Withheld to the harm that they would do.
 // Setting only Withheld is weaker: "lifecycle fix" does not write the edits, but the JSON report still lists them.
-func (d *Draft) WithdrawEdits(harm string) {
-	d.editsWithdrawn = true
+func (d *Draft) DiscardEdits(harm string) {
+	d.editsDiscarded = true
 	d.Withheld = harm
 }
 

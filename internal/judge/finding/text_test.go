@@ -2,12 +2,12 @@ package finding
 
 import "testing"
 
-func TestNewAdviceForgetsThatEarlierEditsWereWithdrawn(t *testing.T) {
+func TestNewAdviceForgetsThatEarlierEditsWereDiscarded(t *testing.T) {
 	var draft Draft
-	draft.Advise("Rename it.").WithdrawEdits("an upgrade fails")
+	draft.Advise("Rename it.").DiscardEdits("an upgrade fails")
 	draft.Advise("Keep it.")
-	if draft.editsWithdrawn || draft.Withheld != "" {
-		t.Errorf("the edits of the new advice are withdrawn: %+v", draft)
+	if draft.editsDiscarded || draft.Withheld != "" {
+		t.Errorf("the edits of the new advice are discarded: %+v", draft)
 	}
 }
 

@@ -25,7 +25,7 @@ func couldHaveCleanedUp(rel *index.Release, serviceAccount record.Ref, draft *fi
 	switch draft.Cleanup {
 	case finding.RevertChange:
 		return mayUpdate()
-	case finding.ReleaseFinalizer:
+	case finding.RemoveFinalizer:
 		return rel.RBAC().CanWrite(serviceAccount)
 	case finding.DeleteHookObject:
 		return mayDeleteObjectOrOrigin(rel, serviceAccount, draft.Survivor)

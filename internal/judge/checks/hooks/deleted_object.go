@@ -64,7 +64,7 @@ func deletedObjectDraft(rel *index.Release, hook *index.HookRun, deleted, pod *i
 	installer := describe.Installer(rel)
 	draft := finding.ForHook(rel, hook)
 	draft.Where.UID = deleted.UID
-	draft.AddDeletionOf(deleted)
+	draft.AddOtherDeletion(deleted)
 	draft.AddLifetime(deleted.Ref)
 	draft.AddFact("%s, and had not finished by %s", describe.Lifetime(rel, pod.Ref), describe.Offset(rel.Start, deleted.End()))
 	if deleted.Deleted.By.User != record.UserInstaller {

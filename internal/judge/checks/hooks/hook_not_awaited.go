@@ -68,7 +68,7 @@ func notAwaitedDraft(rel *index.Release, workload *index.Object, uninstall *reco
 	if workload.EndedBy(uninstall.End) {
 		draft.Describe("removed-at-once", "%s waits only %s, so it deletes this hook without waiting for its work.", installer,
 			waitsFor)
-		draft.AddDeletion(workload)
+		draft.AddOwnDeletion(workload)
 	} else {
 		draft.Describe("still-working", "%s waits only %s, so the uninstall ends while this hook is still working.", installer,
 			waitsFor)

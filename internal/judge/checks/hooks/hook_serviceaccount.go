@@ -95,7 +95,7 @@ func replacedAccountDraft(rel *index.Release, pod, serviceAccount *index.Object,
 	draft.Describe("replaced-in-upgrade",
 		"%s is a hook, so an upgrade deletes it under the running pods, whose tokens then stop working.", serviceAccount.Ref)
 	draft.Where.UID = serviceAccount.UID
-	draft.AddDeletionOf(serviceAccount)
+	draft.AddOtherDeletion(serviceAccount)
 	draft.AddLifetime(serviceAccount.Ref)
 	draft.AddLifetime(pod.Ref)
 	draft.Advise("Make %s an ordinary object, and give any hook that needs it one of its own.", serviceAccount.Ref)

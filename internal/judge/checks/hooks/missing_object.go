@@ -108,7 +108,7 @@ func (a absence) explain(draft *finding.Draft) {
 	default:
 		draft.Describe(codeDeleted, "It needs %s, which had been deleted.", a.missing)
 		if deleted := a.rel.Objects.Latest(a.missing); deleted != nil {
-			draft.AddDeletionOf(deleted)
+			draft.AddOtherDeletion(deleted)
 		}
 		draft.Advise("Keep whatever deletes %s from running before this hook has ended.", a.missing).Propose(remedy.ShowObject(m))
 	}

@@ -9,8 +9,9 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// cleanupHook proposes a new delete hook that removes an object, and the other survivors that it can remove too.
-// It proposes nothing if the installer would not run the hook, or if so much stays that a list of objects is no fix.
+// cleanupHook returns an intent to add a delete hook that removes an object, along with the other leftovers that it can
+// remove. The intent is empty if the installer would not run the hook, or if so many objects remain that a hook which lists
+// them all is no reasonable fix.
 func cleanupHook(rel *index.Release, object *index.Object) remedy.Intent {
 	total := 0
 	for _, survivors := range rel.Survivors() {
@@ -31,13 +32,14 @@ func cleanupHook(rel *index.Release, object *index.Object) remedy.Intent {
 	return remedy.AddCleanupHook(object, candidates)
 }
 
-// isPVCOfChartsStatefulSet reports whether an object has a better remedy than a hook: its StatefulSet's retention policy.
+// isPVCOfChartsStatefulSet reports whether an object is a PVC of a StatefulSet that the chart renders. The StatefulSet's
+// retention policy is a better fix for such a PVC than a hook.
 func isPVCOfChartsStatefulSet(o *index.Object) bool {
 	statefulSet := analysis.StatefulSetOf(o)
 	return statefulSet != nil && statefulSet.Manifest != nil
 }
 
-// cleanupTarget returns the object that a hook must delete for a survivor to go, or nil if that is not a job for a hook.
+// cleanupTarget returns the object that a hook must delete in order to remove a survivor, or nil if a hook is the wrong fix.
 func cleanupTarget(rel *index.Release, reason index.SurvivalReason, survivor *index.Survivor) *index.Object {
 	switch {
 	case reason == index.StuckOnFinalizer:

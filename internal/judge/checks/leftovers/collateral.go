@@ -46,14 +46,15 @@ To fix it, select by a label that holds the release's name, and give a shared CR
 	},
 })
 
-// harmSearch looks for the harm that a release did to other parties' objects.
+// harmSearch looks for objects that do not belong to a release, and that the release deleted or changed.
 type harmSearch struct {
 	rel *index.Release
 	// uninstall is the first attempt to uninstall the release.
 	uninstall *record.Phase
 }
 
-// harmedObjects returns a draft for each object that was harmed, except those that only went with another such object.
+// harmedObjects returns a draft for each such object. It leaves out an object that Kubernetes deleted only because its parent
+// or its Namespace, which is reported, was deleted.
 func (s harmSearch) harmedObjects() []*finding.Draft {
 	harmed := map[*index.Object]*finding.Draft{}
 	for _, o := range s.rel.Objects.All {
@@ -63,9 +64,9 @@ func (s harmSearch) harmedObjects() []*finding.Draft {
 		}
 		if container := ownContainerOf(s.rel, o); container != nil && o.Party == record.PartyBystander {
 			if !container.End().IsZero() {
-				continue // the loss of the CRD or Namespace is reported in its place
+				continue // the loss of the CRD or Namespace is reported instead
 			}
-			draft.Severity = finding.Warning // a hook that empties the release's own CRD or Namespace means to
+			draft.Severity = finding.Warning // a hook that empties the release's own CRD or Namespace does so on purpose
 		}
 		draft.Where.UID = o.UID
 		if pod := s.rel.Objects.Pod(o.Deleted.By.Pod); pod != nil {
@@ -105,43 +106,43 @@ func ownContainerOf(rel *index.Release, o *index.Object) *index.Object {
 
 // harmTo returns the draft for an object that is not the release's and that the release deleted or changed, or nil.
 func (s harmSearch) harmTo(o *index.Object) *finding.Draft {
-	whose := analysis.WhyNotTheReleases(s.rel, o)
-	if whose == "" {
+	whyForeign := analysis.WhyNotTheReleases(s.rel, o)
+	if whyForeign == "" {
 		return nil
 	}
 	wentInUninstall := o.End().After(s.uninstall.Start)
 	deleter := o.Deleted.By
 	if !wentInUninstall && !s.rel.IsActor(deleter) {
-		return s.changed(o, whose)
+		return s.checkChange(o, whyForeign)
 	}
 	if crd := crdOf(s.rel, o); crd != nil && crd.EndedBy(o.End()) {
 		if !wentInUninstall {
 			return nil // an upgrade deleted the CRD, which is a finding about the upgrade
 		}
-		deleter = record.Actor{} // nobody asked for this object to go
+		deleter = record.Actor{} // the object was deleted with its CRD, and not by a request of its own
 	}
 	if s.rel.IsActor(deleter) {
-		return s.deleted(o, whose)
+		return s.deletionDraft(o, whyForeign)
 	}
 	deletedByAnotherParty := deleter.Party != "" && deleter.Party != record.PartyCluster
 	if deletedByAnotherParty || o.Party == record.PartyCluster {
 		return nil
 	}
-	if cause := s.deletedTogetherWith(o); cause != nil {
-		return s.cascaded(o, cause, whose)
+	if cause := s.cascadeOrigin(o); cause != nil {
+		return s.cascadeDraft(o, cause, whyForeign)
 	}
 	if deleter.User != "" || o.Parent != "" || o.Party != record.PartyBystander && o.Party != record.PartyUser {
 		return nil
 	}
-	draft := finding.New(s.rel, o.Ref).Describe("deleted", "It was deleted during the uninstall, but it %s.", whose)
+	draft := finding.New(s.rel, o.Ref).Describe("deleted", "It was deleted during the uninstall, but it %s.", whyForeign)
 	draft.AddEvent(o.End(), "deleted; no audit entry says by whom")
 	return draft.Advise("Have the delete hooks select by a label that holds the release's name.")
 }
 
-// deleted returns the draft for an object that the release's installer or one of its pods deleted.
-func (s harmSearch) deleted(victim *index.Object, whose string) *finding.Draft {
+// deletionDraft returns the draft for an object that the release's installer or one of its pods deleted.
+func (s harmSearch) deletionDraft(victim *index.Object, whyForeign string) *finding.Draft {
 	deleter := describe.Actor(s.rel, victim.Deleted.By)
-	draft := finding.New(s.rel, victim.Ref).Describe("deleted", "%s deleted it, but it %s.", deleter, whose)
+	draft := finding.New(s.rel, victim.Ref).Describe("deleted", "%s deleted it, but it %s.", deleter, whyForeign)
 	draft.AddEvent(victim.End(), "%s deleted it; its labels were {%s}",
 		deleter, strings.ReplaceAll(labels.Set(victim.Meta.Labels).String(), ",", ", "))
 
@@ -168,8 +169,8 @@ func (s harmSearch) deleted(victim *index.Object, whose string) *finding.Draft {
 	return draft
 }
 
-// termForOwnObjects returns a term of a label selector that the release's objects meet
-// and the victim does not. It also reports whether those objects are known to have that label already.
+// termForOwnObjects returns a term of a label selector, such as "key=value", that matches the release's objects and not the
+// victim. It also reports whether the release's objects are known to have that label already.
 func (s harmSearch) termForOwnObjects(query *index.HookQuery, victim *index.Object) (term string, alreadyLabelled bool) {
 	for _, o := range s.rel.Objects.OfKind(kube.KindOf(query.Scope)) {
 		if !query.Matches(o) || analysis.WhyNotTheReleases(s.rel, o) != "" {
@@ -183,8 +184,8 @@ func (s harmSearch) termForOwnObjects(query *index.HookQuery, victim *index.Obje
 	return remedy.InstanceLabel(s.rel), false
 }
 
-// deletedTogetherWith returns the Namespace, CRD or owner of an object that the uninstall deleted, or nil.
-func (s harmSearch) deletedTogetherWith(o *index.Object) *index.Object {
+// cascadeOrigin returns the object's Namespace, CRD or owner if the uninstall deleted that, or else nil.
+func (s harmSearch) cascadeOrigin(o *index.Object) *index.Object {
 	candidates := []*index.Object{namespaceOf(s.rel, o), crdOf(s.rel, o)}
 	if o.Parent == "" || o.Party == record.PartyUser {
 		for _, owner := range o.Meta.OwnerReferences {
@@ -200,12 +201,12 @@ func (s harmSearch) deletedTogetherWith(o *index.Object) *index.Object {
 	return nil
 }
 
-// cascaded returns the draft for an object that the control plane deleted together with another.
-func (s harmSearch) cascaded(victim, cause *index.Object, whose string) *finding.Draft {
+// cascadeDraft returns the draft for an object that the control plane deleted together with another.
+func (s harmSearch) cascadeDraft(victim, cause *index.Object, whyForeign string) *finding.Draft {
 	draft := finding.New(s.rel, victim.Ref)
 	draft.Describe("cascaded", "It went with %s, which %s deleted, but it %s.", cause.Ref, describe.Actor(s.rel, cause.Deleted.By),
-		whose)
-	draft.AddDeletionOf(cause)
+		whyForeign)
+	draft.AddOtherDeletion(cause)
 	draft.AddEvent(victim.End(), "it was deleted in turn")
 	if cause.Manifest != nil && cause.Deleted.By.User == record.UserInstaller && s.rel.Environment.Traits.HonoursKeep {
 		draft.Advise("Keep %s on uninstall.", cause.Ref).Propose(remedy.Keep(cause.Manifest))
@@ -215,22 +216,22 @@ func (s harmSearch) cascaded(victim, cause *index.Object, whose string) *finding
 	return draft
 }
 
-// changed returns the draft for an object that the uninstall changed, or nil.
-func (s harmSearch) changed(o *index.Object, whose string) *finding.Draft {
+// checkChange returns a draft if the uninstall changed an object, or else nil.
+func (s harmSearch) checkChange(o *index.Object, whyForeign string) *finding.Draft {
 	write, fields := analysis.ChangedByUninstall(s.rel, o, s.uninstall)
 	if len(fields) == 0 {
 		return nil
 	}
 	writer := describe.Actor(s.rel, write.By)
-	draft := finding.New(s.rel, o.Ref).Describe("changed", "%s changed it, but it %s.", writer, whose)
+	draft := finding.New(s.rel, o.Ref).Describe("changed", "%s changed it, but it %s.", writer, whyForeign)
 	draft.AddEvent(write.At, "%s changed its %s", writer, prose.ShortList(fields))
 	draft.Advise("Have %s change only what the release created.", writer)
 	draft.Propose(remedy.ShowObject(analysis.ManifestOfActor(s.rel, write.By)))
 	return draft
 }
 
-// lostUserData returns a draft for each CRD and Namespace that went with the release,
-// unless one of the given drafts already reports the loss of an object under it.
+// lostUserData returns a draft for each of the release's CRDs and Namespaces that the uninstall deleted. It skips one if a
+// draft in reported is already about the loss of a custom resource of that CRD, or of an object in that Namespace.
 func (s harmSearch) lostUserData(reported []*finding.Draft) []*finding.Draft {
 	if !s.rel.Environment.Traits.HonoursKeep {
 		return nil
@@ -243,13 +244,14 @@ func (s harmSearch) lostUserData(reported []*finding.Draft) []*finding.Draft {
 			return ownContainerOf(s.rel, s.rel.Objects.ByUID(draft.Where.UID)) == container
 		}
 		if deletedByUninstall && !isDeleteHook && !slices.ContainsFunc(reported, reportsContents) {
-			drafts = append(drafts, takesUserData(s.rel, container))
+			drafts = append(drafts, lostUserDataDraft(s.rel, container))
 		}
 	}
 	return drafts
 }
 
-func takesUserData(rel *index.Release, container *index.Object) *finding.Draft {
+// lostUserDataDraft returns the warning for a CRD or a Namespace whose deletion also deletes the objects that users put there.
+func lostUserDataDraft(rel *index.Release, container *index.Object) *finding.Draft {
 	draft := finding.New(rel, container.Ref)
 	draft.Severity = finding.Warning
 	draft.Where.UID = container.UID
@@ -260,7 +262,7 @@ func takesUserData(rel *index.Release, container *index.Object) *finding.Draft {
 		kind = "CRD"
 	}
 	draft.Describe("takes-user-data", "The uninstall deletes this %s, and with it %s.", kind, contents)
-	draft.AddDeletion(container)
+	draft.AddOwnDeletion(container)
 	for _, lost := range rel.Objects.All {
 		if lost.Party == record.PartyBystander && !lost.End().IsZero() && ownContainerOf(rel, lost) == container {
 			draft.AddEvent(lost.End(), "a user's %s went with it", lost.Ref)

@@ -36,7 +36,7 @@ func explainDeadWebhook(rel *index.Release, survivor *index.Survivor, draft *fin
 	service := rel.DeadBackends(o)[0]
 	draft.Describe("service-gone", "It still calls %s, which is gone. %s", service, whatBreaks(o, service))
 	if deleted := rel.Objects.Latest(service); deleted != nil {
-		draft.AddDeletionOf(deleted)
+		draft.AddOtherDeletion(deleted)
 	} else {
 		draft.AddLifetime(service)
 	}
@@ -76,8 +76,8 @@ func whatBreaks(o *index.Object, service record.Ref) string {
 	return "Every " + prose.List(operations, "or") + " of " + prose.ShortList(resources) + " that it matches is now refused."
 }
 
-// rulesThatFailClosed returns the rules of the webhooks that call a Service and refuse a request when it does not answer.
-// Mutating and validating configurations agree in the fields that it reads.
+// rulesThatFailClosed returns the rules of the webhooks that call a Service and refuse a request when the Service does not
+// answer. It decodes a mutating configuration as a validating one, since the fields that it reads are the same in both.
 func rulesThatFailClosed(configuration *index.Object, service record.Ref) []admissionv1.RuleWithOperations {
 	var rules []admissionv1.RuleWithOperations
 	for _, webhook := range kube.Decode[admissionv1.ValidatingWebhookConfiguration](configuration.State).Webhooks {

@@ -38,19 +38,20 @@ func unrestoredObjects(rel *index.Release) []*finding.Draft {
 		}
 		changes := slices.DeleteFunc(slices.Clone(o.Unrestored), func(change record.Difference) bool { return !rel.IsActor(change.By) })
 		if len(changes) > 0 && !isHarmedByUninstall(rel, o) {
-			drafts = append(drafts, unrestored(rel, o, changes))
+			drafts = append(drafts, unrestoredDraft(rel, o, changes))
 		}
 	}
 	return drafts
 }
 
-// isHarmedByUninstall reports whether it was the uninstall that changed another party's object. That has a finding of its own.
+// isHarmedByUninstall reports whether the uninstall itself changed an object that is not the release's. Another check reports
+// that.
 func isHarmedByUninstall(rel *index.Release, o *index.Object) bool {
 	_, fields := analysis.ChangedByUninstall(rel, o, rel.Phase(record.PhaseUninstall))
 	return len(fields) > 0 && analysis.WhyNotTheReleases(rel, o) != ""
 }
 
-func unrestored(rel *index.Release, o *index.Object, changes []record.Difference) *finding.Draft {
+func unrestoredDraft(rel *index.Release, o *index.Object, changes []record.Difference) *finding.Draft {
 	draft := finding.New(rel, o.Ref)
 	draft.Where.UID = o.UID
 	draft.Survivor = o

@@ -43,8 +43,8 @@ func blameSelector(rel *index.Release, draft *finding.Draft, o *index.Object) bo
 	return true
 }
 
-// nearestMiss returns the query of a delete hook that came nearest to matching an object, and the
-// requirements of its selector that the object does not meet. The query is nil if no hook searched there.
+// nearestMiss returns the query of a delete hook that came nearest to matching an object, and the requirements of its selector
+// that the object does not meet. The query is nil if no hook searched for that kind in the object's namespace.
 func nearestMiss(rel *index.Release, o *index.Object) (nearest *index.HookQuery, unmet labels.Requirements) {
 	isMet := func(requirement labels.Requirement) bool { return requirement.Matches(labels.Set(o.Meta.Labels)) }
 	for _, query := range rel.HookQueries() {

@@ -28,37 +28,37 @@ To fix it, delete the object in a pre-delete hook and wait for it there, while i
 
 func explainStuckFinalizer(rel *index.Release, survivor *index.Survivor, draft *finding.Draft) {
 	// The finalizer is on the survivor itself, or on an object that the survivor waits for.
-	held := rel.StuckOn(survivor)
-	finalizers := prose.List(held.BlockingFinalizers(), "and")
-	draft.Cleanup = finding.ReleaseFinalizer
+	stuck := rel.StuckOn(survivor)
+	finalizers := prose.List(stuck.BlockingFinalizers(), "and")
+	draft.Cleanup = finding.RemoveFinalizer
 	draft.AddEvent(survivor.Deleted.At, "%s deleted it", describe.Actor(rel, survivor.Deleted.By))
-	draft.AddEvent(rel.End, "%s still has %s", held.Ref, finalizers)
-	if held == survivor.Object {
+	draft.AddEvent(rel.End, "%s still has %s", stuck.Ref, finalizers)
+	if stuck == survivor.Object {
 		draft.Describe("held", "It is terminating, and nothing will release its finalizer %s.", finalizers)
 	} else {
-		draft.Describe("waiting", "It is terminating and waits for %s, whose finalizer %s nothing will release.", held.Ref, finalizers)
-		draft.Suspect(held.Ref, catalog.SurvivingObject)
+		draft.Describe("waiting", "It is terminating and waits for %s, whose finalizer %s nothing will release.", stuck.Ref, finalizers)
+		draft.Suspect(stuck.Ref, catalog.SurvivingObject)
 	}
 
-	if pod := rel.MountingPod(held); pod != nil && slices.Contains(held.Meta.Finalizers, kube.PVCProtectionFinalizer) {
+	if pod := rel.MountingPod(stuck); pod != nil && slices.Contains(stuck.Meta.Finalizers, kube.PVCProtectionFinalizer) {
 		draft.AddFact("%s still mounts it", pod.Ref)
 		draft.Suspect(pod.AuthoredRef(), catalog.SurvivingObject)
 		draft.Advise("Remove %s with the release: a PVC cannot go while a pod, even a finished one, mounts it.", pod.AuthoredRef())
 		return
 	}
-	for _, change := range slices.Backward(held.Changes) {
+	for _, change := range slices.Backward(stuck.Changes) {
 		if pod := rel.Objects.Pod(change.By.Pod); pod != nil && !pod.TopOwner().End().IsZero() {
 			draft.AddEvent(pod.TopOwner().End(), "%s, which last wrote to it, was deleted", pod.AuthoredRef())
 			break
 		}
 	}
-	if hook := analysis.HookThatDeletedTooLate(rel, held); hook != nil {
-		analysis.AdviseMoveToPreDelete(rel, draft, hook, held)
+	if hook := analysis.HookThatDeletedTooLate(rel, stuck); hook != nil {
+		analysis.AdviseMoveToPreDelete(rel, draft, hook, stuck)
 		return
 	}
-	draft.Advise("%s, while its controller still runs.", analysis.DeleteAtEventAdvice(rel, held, "pre-delete"))
-	draft.Propose(cleanupHook(rel, held))
-	if rel.HoldsData(held) {
+	draft.Advise("%s, while its controller still runs.", analysis.DeleteAtEventAdvice(rel, stuck, "pre-delete"))
+	draft.Propose(cleanupHook(rel, stuck))
+	if rel.HoldsData(stuck) {
 		draft.WarnOfDataLoss("To keep it, keep its controller and its CRD too.")
 	}
 }

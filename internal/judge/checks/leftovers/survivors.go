@@ -12,8 +12,8 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// eachSurvivor returns a check's Run function for the objects that outlived the release for one reason.
-// It starts each draft with the object's origin, and the given function adds the message and the advice.
+// eachSurvivor returns a check's Run function for the survivors, which are the objects that outlived the release, that have
+// the given reason. It creates each draft with the object's origin as evidence, and explain adds the message and the advice.
 func eachSurvivor(
 	reason index.SurvivalReason, explain func(*index.Release, *index.Survivor, *finding.Draft),
 ) func(*index.Release) []*finding.Draft {
@@ -58,8 +58,8 @@ func describeNotRendered(rel *index.Release, draft *finding.Draft, o *index.Obje
 	}
 }
 
-// blameDeleteHook reports whether a delete hook was meant to remove a surviving object and was denied or failed.
-// If so, it makes that hook's findings the draft's suspects, and advises fixing the hook.
+// blameDeleteHook reports whether a delete hook was meant to remove a surviving object and was denied or failed. If so, it
+// names that hook's findings as possible causes of the draft, and advises fixing the hook.
 func blameDeleteHook(rel *index.Release, draft *finding.Draft, o *index.Object) bool {
 	resource := rel.Kinds.Resource(o.Ref)
 	inOtherNamespace := func(r *record.Request) bool { return r.Resource == resource && r.Namespace != o.Namespace }

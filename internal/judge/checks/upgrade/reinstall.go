@@ -88,7 +88,7 @@ func terminatingObstacles(rel *index.Release, reinstall *record.Phase) []*findin
 		draft := finding.New(rel, o.Ref)
 		draft.Phase = reinstall
 		draft.Where.UID = o.UID
-		draft.AddDeletion(o)
+		draft.AddOwnDeletion(o)
 		draft.AddEvent(reinstall.Start, "the next install began")
 		if failed {
 			draft.Severity = finding.Warning

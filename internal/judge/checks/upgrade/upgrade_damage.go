@@ -86,7 +86,7 @@ func checkDeletion(rel *index.Release, o *index.Object, upgrade *record.Phase) *
 	const keepFirst = "Release a version in between in which it has `helm.sh/resource-policy: keep`"
 
 	draft := damageTo(rel, o)
-	draft.AddDeletion(o)
+	draft.AddOwnDeletion(o)
 	draft.AddLifetime(o.Ref)
 	switch {
 	case contents != "" && recreated:
