@@ -19,28 +19,30 @@ func Diff(patches []edit.Patch) string {
 	var diff strings.Builder
 	for _, p := range patches {
 		p.File = repository.Relative(p.File)
-		diff.WriteString(p.Diff(""))
+		diff.WriteString(p.Diff())
 	}
 	return diff.String()
 }
 
-// Write changes all the files or none. It takes no context: once begun, a signal must not stop it half way.
+// Write changes all the files or none. It cannot be cancelled, and its caller must keep signals from ending the process.
+// The patches name their files without symbolic links.
 func Write(patches []edit.Patch) error { return write(patches, os.Rename) }
 
-// stagedFile is a patch whose texts are on the disk, in temporary files beside the one that it changes.
+// stagedFile is a patch whose texts are in temporary files, in the folder of the file that it changes.
 type stagedFile struct {
 	edit.Patch
-	// oldCopy is empty for a file that is added.
-	newCopy, oldCopy string
+	newPath string
+	// backupPath is "" if the file did not exist.
+	backupPath string
 }
 
 func write(patches []edit.Patch, rename func(from, to string) error) error {
-	// Both texts of each file are on the disk before any is moved, so that going back needs no room.
+	// Both texts of each file are written before any file is replaced, so that rolling back needs no free disk space.
 	staged := make([]stagedFile, len(patches))
 	defer func() {
 		for _, file := range staged {
-			_ = os.Remove(file.newCopy) // most were moved, or never made
-			_ = os.Remove(file.oldCopy)
+			_ = os.Remove(file.newPath) // most were renamed, or never made
+			_ = os.Remove(file.backupPath)
 		}
 	}()
 	for i, p := range patches {
@@ -55,42 +57,53 @@ func write(patches []edit.Patch, rename func(from, to string) error) error {
 		}
 	}
 	for i, file := range staged {
-		if err := rename(file.newCopy, file.File); err != nil {
-			err = errors.Join(err, putBack(staged[:i]))
-			return fmt.Errorf("cannot replace %s, so the other files were put back: %w", userfile.Display(file.File), err)
+		err := rename(file.newPath, file.File)
+		if err == nil {
+			continue
 		}
+		if notRestored := rollBack(staged[:i], rename); notRestored != nil {
+			return fmt.Errorf("cannot replace %s: %w; %w", userfile.Display(file.File), err, notRestored)
+		}
+		return fmt.Errorf("cannot replace %s, so the other files were put back: %w", userfile.Display(file.File), err)
 	}
 	return nil
 }
 
 func stage(p edit.Patch) (file stagedFile, err error) {
 	file.Patch = p
-	file.newCopy, err = writeBeside(p.File, p.New)
-	if err == nil && p.Old != "" {
-		file.oldCopy, err = writeBeside(p.File, p.Old)
+	info, err := os.Stat(p.File)
+	if err != nil { // the patch adds the file
+		file.newPath, err = writeTemporary(p.File, p.New, 0o666)
+		return file, err
 	}
-	return file, err
+	if file.newPath, err = writeTemporary(p.File, p.New, info.Mode()); err != nil {
+		return file, err
+	}
+	if file.backupPath, err = writeTemporary(p.File, p.Old, info.Mode()); err != nil {
+		return file, err
+	}
+	// The umask may have taken bits from the mode.
+	return file, errors.Join(os.Chmod(file.newPath, info.Mode()), os.Chmod(file.backupPath, info.Mode()))
 }
 
-func putBack(replaced []stagedFile) (err error) {
-	for _, file := range replaced {
-		if file.oldCopy == "" {
+// rollBack restores the files that were already replaced. If one cannot be restored, its backup stays, and the error names that.
+func rollBack(replaced []stagedFile, rename func(from, to string) error) (err error) {
+	for i, file := range replaced {
+		if file.backupPath == "" {
 			err = errors.Join(err, os.Remove(file.File))
-		} else {
-			err = errors.Join(err, os.Rename(file.oldCopy, file.File))
+		} else if rename(file.backupPath, file.File) != nil {
+			const format = "%s could not be put back, and its old text is in %s"
+			err = errors.Join(err, fmt.Errorf(format, userfile.Display(file.File), userfile.Display(file.backupPath)))
+			replaced[i].backupPath = "" // so that it is not removed
 		}
 	}
 	return err
 }
 
-// writeBeside writes a text into a temporary file in the folder of another file, with that file's mode.
-func writeBeside(file, text string) (string, error) {
-	name := filepath.Join(filepath.Dir(file), ".lifecycle-"+rand.Text())
-	err := os.WriteFile(name, []byte(text), 0o666)
-	if info, absent := os.Stat(file); err == nil && absent == nil {
-		err = os.Chmod(name, info.Mode())
-	}
-	return name, err
+// writeTemporary writes a text into a new file in the folder of another file, and returns its path.
+func writeTemporary(neighbour, text string, mode fs.FileMode) (string, error) {
+	path := filepath.Join(filepath.Dir(neighbour), ".lifecycle-"+rand.Text())
+	return path, os.WriteFile(path, []byte(text), mode)
 }
 
 // unchanged reports whether a file still has the text that was read, and no symbolic link has taken its place.
@@ -103,6 +116,9 @@ func unchanged(p edit.Patch) bool {
 	if err != nil {
 		return p.Old == "" && errors.Is(err, fs.ErrNotExist)
 	}
+	if !info.Mode().IsRegular() {
+		return false
+	}
 	text, err := os.ReadFile(p.File)
-	return err == nil && info.Mode().IsRegular() && string(text) == p.Old
+	return err == nil && string(text) == p.Old
 }

@@ -77,6 +77,39 @@ func TestOrNone(t *testing.T) {
 	}
 }
 
+func TestAnEmptyFileIsPutBack(t *testing.T) {
+	dir, patches := twoFiles(t)
+	testfiles.Tree{"b": ""}.Write(t, dir)
+	before := files(t, dir)
+	err := write(patches, func(from, to string) error {
+		if to == patches[2].File {
+			return syscall.ENOSPC
+		}
+		return os.Rename(from, to)
+	})
+	if err == nil || !maps.Equal(files(t, dir), before) {
+		t.Errorf("got %v and %q", err, files(t, dir))
+	}
+}
+
+func TestABackupThatCannotBePutBackStays(t *testing.T) {
+	dir, patches := twoFiles(t)
+	renames := 0
+	err := write(patches, func(from, to string) error {
+		renames++
+		if renames > 1 {
+			return syscall.EIO
+		}
+		return os.Rename(from, to)
+	})
+	if err == nil || !strings.Contains(err.Error(), "a could not be put back, and its old text is in") {
+		t.Errorf("got %v", err)
+	}
+	if got := files(t, dir); !slices.Contains(slices.Collect(maps.Values(got)), "old a\n") {
+		t.Errorf("the old text is gone: %q", got)
+	}
+}
+
 func TestAWorkspaceFollowsNoLinkOut(t *testing.T) {
 	dir := t.TempDir()
 	testfiles.Tree{"chart/templates/a.yaml": byteOrderMark + "a\n", "library/b.yaml": "b\n"}.Write(t, dir)

@@ -258,6 +258,7 @@ func (e *examination) examine(v variant) *Harm {
 		e.upgradeKeepsObjects,
 		e.workloadsKeepDependencies,
 		e.valuesStillCount,
+		e.usersSwitchesStillCount,
 		e.onlyTargetsChange,
 		e.nobodyElseGains,
 		e.hookDeletesOnlyItsOwn,

@@ -81,6 +81,8 @@ type files = testfiles.Tree
 // editCase is a chart and edits to it. A file without a folder is a template.
 type editCase struct {
 	chart, edits files
+	// values are the tested ones.
+	values map[string]any
 	// made is the name of a Secret that Job/shop-job made at run time.
 	made string
 	// want is a part of the harm, or empty for edits that are safe.
@@ -175,6 +177,16 @@ var editCases = map[string]editCase{
 		chart: files{"a.yaml": document("Service", "a", "  namespace: {{ .Values.namespaceOverride }}\n", "")},
 		edits: files{"a.yaml": document("Service", "a", inRelease, "")},
 		want:  "Service/shop-a would no longer take the value namespaceOverride",
+	},
+	"a default of the chart is overruled": {
+		chart: files{"a.yaml": document("Service", "a", when(".Values.placed", inRelease), ""), "values.yaml": "placed: false"},
+		edits: files{"a.yaml": document("Service", "a", inRelease, "")},
+	},
+	"a switch of the user's is overruled": {
+		chart:  files{"a.yaml": document("Service", "a", when(".Values.placed", inRelease), ""), "values.yaml": "placed: true"},
+		values: map[string]any{"placed": false},
+		edits:  files{"a.yaml": document("Service", "a", inRelease, "")},
+		want:   "with placed=true, Service/shop-a is already right",
 	},
 	"a role gains a rule": {
 		chart: files{"a.yaml": role("job", "", readsPods), "b.yaml": preDeleteOn("true")},
@@ -295,7 +307,7 @@ func examineCase(t *testing.T, c editCase) *Harm {
 		edits.Overlay[filepath.Join(dir, name)] = text
 	}
 	subject := Subject{
-		Package:   scenario.Package{Chart: scenario.Chart{Ref: dir}},
+		Package:   scenario.Package{Chart: scenario.Chart{Ref: dir}, Values: c.values},
 		Recording: recordingOf(job, c.made),
 		NoImages:  true,
 	}

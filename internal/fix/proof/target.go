@@ -6,6 +6,7 @@ import (
 
 	rbacv1 "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
 	"sigs.k8s.io/yaml"
 
@@ -116,6 +117,31 @@ func (e *examination) valuesStillCount(c *comparison) *Harm {
 		for _, s := range c.variant.settings {
 			if s.mark != "" && strings.Count(string(p.after.body), s.mark) < strings.Count(string(p.before.body), s.mark) {
 				return harmf("%s would no longer take the value %s", p.after, s.key())
+			}
+		}
+	}
+	return nil
+}
+
+// usersSwitchesStillCount is the rule that a switch which the tested values set still has its effect.
+// An edit may overrule a default of the chart that causes a fault, but not a choice of the user's.
+func (e *examination) usersSwitchesStillCount(c *comparison) *Harm {
+	if len(c.variant.settings) != 1 {
+		return nil
+	}
+	flipped := c.variant.settings[0]
+	if _, isSet, _ := unstructured.NestedBool(e.Package.Values, flipped.path...); !isSet {
+		return nil
+	}
+	for _, tested := range e.tested.pairs {
+		for _, other := range c.pairs {
+			if !tested.isEdited() || other.before == nil || other.after == nil || other.before.Ref != tested.before.Ref {
+				continue
+			}
+			hadEffect := len(differences(pair{before: tested.before, after: other.before})) > 0
+			if hadEffect && len(differences(pair{before: tested.after, after: other.after})) == 0 {
+				return harmf("%s is already right, so the edit would only override that value", tested.before).
+					withMigration("The tested values turn that off: set %s=%v.", flipped.key(), flipped.value)
 			}
 		}
 	}

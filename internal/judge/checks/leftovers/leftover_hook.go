@@ -115,7 +115,7 @@ func adviseDeleteHook(rel *index.Release, draft *finding.Draft, o *index.Object)
 		analysis.DeleteAtEventAdvice(rel, o, remedy.CleanupEvent(o)))
 	draft.Propose(remedy.ShowObject(o.Manifest), cleanupHook(rel, o))
 	if rel.HoldsData(o) {
-		draft.WarnOfDataLoss("To keep what it holds, render it only if `lookup` does not find it, since the next install " +
+		draft.WarnOfDataLoss("To keep what it holds, render it only if lookup does not find it, since the next install " +
 			`would delete it too, and say that it stays with an "allow" entry.`)
 	}
 }

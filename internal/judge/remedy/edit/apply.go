@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"maps"
-	"path"
 	"slices"
 	"strings"
 
@@ -49,9 +48,9 @@ func (e Edit) fits(lines []string) bool {
 // Patch is a file's text before and after its edits.
 type Patch struct{ File, Old, New string }
 
-// Diff returns the patch in the form that git apply takes, for a repository that has the chart in dir.
-func (p Patch) Diff(dir string) string {
-	name := path.Join(dir, p.File)
+// Diff returns the patch in the form that git apply takes, in the folder that File is named from.
+func (p Patch) Diff() string {
+	name := p.File
 	if p.Old == "" {
 		return udiff.Unified("/dev/null", "b/"+name, "", p.New)
 	}

@@ -67,7 +67,8 @@ func TestGitTakesTheDiff(t *testing.T) {
 				t.Fatal(err)
 			}
 			git := exec.Command("git", "apply")
-			git.Dir, git.Stdin = repository, strings.NewReader(patches[0].Diff("shop"))
+			patches[0].File = "shop/" + patches[0].File
+			git.Dir, git.Stdin = repository, strings.NewReader(patches[0].Diff())
 			if out, err := git.CombinedOutput(); err != nil {
 				t.Fatalf("%v: %s", err, out)
 			}

@@ -146,7 +146,7 @@ func (t Template) addEntries(m mapping, below int, entries []string) Change {
 	keys := outermostKeys(entries)
 	found := t.rivalsOf(m, keys)
 	switch {
-	case len(found.literal) > 0 && (found.dependOnValues() || len(keys) > 1):
+	case len(found.literal) > 0 && found.dependOnValues():
 		return t.Place(found.literal[0])
 	case len(found.literal) > 0:
 		return t.addAsDefault(m, found.literal, entries)
@@ -156,20 +156,28 @@ func (t Template) addEntries(m mapping, below int, entries []string) Change {
 	return t.insertBelow(below, m.column, entries)
 }
 
-// addAsDefault adds an entry whose key the mapping has already, on some lines under a condition. If the values supply
-// what those lines write, the entry goes into an else. If the condition only switches a fixed entry on and off, an else
-// would take that choice from the user, so there is no edit.
-func (t Template) addAsDefault(m mapping, lines []int, entry []string) Change {
-	for _, line := range lines {
-		if !t.readsValues(t.parsed.ActionsIn(line, t.lastLineOfEntry(line)), maxIncludeDepth) {
-			return t.Place(line)
-		}
-	}
-	block := t.blockWithOneInEachBranch(t.parsed.BranchOf(m.head), lines)
-	if block == nil || block.HasDefault() {
+// addAsDefault adds entries whose keys the mapping has already, on some lines within one if or with.
+// The entries go into a new else, so values that render those lines give what they gave before.
+func (t Template) addAsDefault(m mapping, lines []int, entries []string) Change {
+	outer := t.parsed.BranchOf(m.head)
+	block := t.conditionAround(lines[0], outer)
+	isElsewhere := func(line int) bool { return t.conditionAround(line, outer) != block }
+	if block == nil || block.HasDefault() || slices.ContainsFunc(lines, isElsewhere) {
 		return t.Place(lines[0])
 	}
-	return t.addElse(block, indented(m.column, t.fromRoot(block.End.LastLine, entry)))
+	return t.addElse(block, indented(m.column, t.fromRoot(block.End.LastLine, entries)))
+}
+
+// conditionAround returns the if or the with, directly within an outer branch, that holds a line at any depth. It may be nil.
+func (t Template) conditionAround(line int, outer *gotemplate.Branch) *gotemplate.Block {
+	branch := t.parsed.BranchOf(line)
+	for branch != nil && branch.Parent != outer {
+		branch = branch.Parent
+	}
+	if branch == nil || branch.Block.End == nil || branch.Block.Kind() != gotemplate.If && branch.Block.Kind() != gotemplate.With {
+		return nil
+	}
+	return branch.Block
 }
 
 // lastLineOfEntry returns the last line that writes a part of a key's value.
@@ -189,14 +197,9 @@ func (t Template) lastLineOfEntry(key int) int {
 // blockWithOneInEachBranch returns the if or the with, directly within an outer branch, that has one of the lines in each
 // of its branches and under no further condition. It returns nil if the lines do not stand so.
 func (t Template) blockWithOneInEachBranch(outer *gotemplate.Branch, lines []int) *gotemplate.Block {
-	first := t.parsed.BranchOf(lines[0])
-	if first == nil || first.Parent != outer || first.Block.End == nil {
-		return nil
-	}
-	block := first.Block
+	block := t.conditionAround(lines[0], outer)
 	isInBranch := func(line int, branch *gotemplate.Branch) bool { return t.parsed.BranchOf(line) == branch }
-	isCondition := block.Kind() == gotemplate.If || block.Kind() == gotemplate.With
-	if !isCondition || !slices.EqualFunc(lines, block.Branches, isInBranch) {
+	if block == nil || !slices.EqualFunc(lines, block.Branches, isInBranch) {
 		return nil
 	}
 	return block

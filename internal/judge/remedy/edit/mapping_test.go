@@ -211,9 +211,18 @@ func TestAnEditIsSafeWhereTheHelpersAreNotKnown(t *testing.T) {
 	}
 }
 
+func TestAKeyBehindASwitchGetsAnElse(t *testing.T) {
+	edited := accountWith("  {{- if .Values.flag }}\n  annotations:\n    helm.sh/resource-policy: other\n  {{- end }}")
+	edited.edit(t, edited.open(t, 0).Annotate(kube.KeepAnnotation, "keep"))
+	for values, want := range map[string]string{"flag: false": "keep", "flag: true": "other"} {
+		if got := edited.render(t, values)[0].GetAnnotations()[kube.KeepAnnotation]; got != want {
+			t.Errorf("with %s: got %q, want %q", values, got, want)
+		}
+	}
+}
+
 func TestThereIsNoEditWhereNoneIsSafe(t *testing.T) {
 	for name, style := range map[string]string{
-		"the user's switch":       "  annotations:\n    {{- if .Values.flag }}\n    helm.sh/resource-policy: keep\n    {{- end }}",
 		"JSON":                    "  annotations: {{ toJson .Values.notes }}",
 		"a template action":       `  {{- template "indented" . }}`,
 		"an empty map in an else": "  annotations:\n    {{- if .Values.flag }}\n    a: b\n    {{- else }}\n    {}\n    {{- end }}",
