@@ -6,6 +6,9 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
+
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 // comparison is the chart before and after the edits, under one set of values.
@@ -33,20 +36,24 @@ func (p pair) changedUnder(parts ...string) bool {
 // isEdited reports whether both sides exist and differ.
 func (p pair) isEdited() bool { return len(p.changed) > 0 }
 
-// compare pairs the objects of two renderings. renderAgain gives another rendering of the unedited chart,
-// or nil. A field in which that differs too is random or holds the time, and so says nothing about the edits.
-func compare(v variant, before, after *rendering, renderAgain func() *rendering) *comparison {
+// field names one field of the objects that come from one place in a template.
+type field struct {
+	source record.Source
+	path   string
+}
+
+// compare pairs the objects of two renderings. It leaves out the fields that also differ between two renderings
+// of the unedited chart: those are random or hold the time, and so say nothing about the edits.
+func (r *Renders) compare(v variant, before, after *rendering) *comparison {
 	c := &comparison{variant: v, before: before, after: after, pairs: match(before, after)}
-	var random map[*object][]string
+	random := sync.OnceValue(func() map[*object][]string { return randomFields(before, r.renderUnedited(v)) })
 	for i, p := range c.pairs {
-		changed := differences(p)
-		if len(changed) == 0 {
-			continue
-		}
-		if random == nil {
-			random = randomFields(before, renderAgain())
-		}
-		c.pairs[i].changed = slices.DeleteFunc(changed, func(path string) bool { return slices.Contains(random[p.before], path) })
+		c.pairs[i].changed = slices.DeleteFunc(differences(p), func(path string) bool {
+			f := field{p.before.doc.Source, path}
+			// A rendering is costly, so a field that has once proved steady is taken to be so under all values.
+			r.steady[f] = r.steady[f] || !slices.Contains(random()[p.before], path)
+			return !r.steady[f]
+		})
 	}
 	return c
 }

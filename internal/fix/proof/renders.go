@@ -52,14 +52,18 @@ type Renders struct {
 	// original is the unedited chart, and values are its defaults with the tested values. Plain manifests have neither.
 	original *chart.Chart
 	values   map[string]any
+	// shortened holds a short text for each file that has only CRDs. Their schemas would take most of each rendering's time.
+	shortened map[string]string
 	// cache holds the renderings of the unedited chart by variant, with nil for one that fails.
 	cache map[string]*rendering
+	// steady holds the fields that are known not to be random.
+	steady map[field]bool
 }
 
 // NewRenders reads the unedited chart of a release.
 func NewRenders(subject Subject) (*Renders, error) {
 	recorded := &subject.Recording.Release
-	r := &Renders{Subject: subject, recorded: recorded, cache: map[string]*rendering{}}
+	r := &Renders{Subject: subject, recorded: recorded, cache: map[string]*rendering{}, steady: map[field]bool{}}
 	r.namespaces = namespaces{release: recorded.Namespace, context: recorded.ContextNamespace}
 	r.namespaces.clusterScoped = map[schema.GroupKind]bool{}
 	for _, m := range recorded.Manifests {
@@ -77,8 +81,28 @@ func NewRenders(subject Subject) (*Renders, error) {
 	if r.original, err = chart.LoadEdited(subject.Package.Chart, subject.Package.Edited); err != nil {
 		return nil, err
 	}
+	r.shortened = shortCRDFiles(recorded.Manifests)
 	r.values, err = chartutil.CoalesceValues(r.original.Helm(), subject.Package.Values)
 	return r, err
+}
+
+// shortCRDFiles returns a text for each file that gave only CRDs. A template gets none. A file of crds/ gets
+// its CRDs as a recording has them, without schemas, since templates may look for their types in .Capabilities.
+func shortCRDFiles(manifests []record.Manifest) map[string]string {
+	texts := map[string]string{}
+	for _, m := range manifests {
+		if m.FromCRDs {
+			texts[m.Source.File] += "---\n" + string(m.Body) + "\n"
+		} else if kube.KindOf(m.Ref) == kube.CRD {
+			texts[m.Source.File] = ""
+		}
+	}
+	for _, m := range manifests {
+		if kube.KindOf(m.Ref) != kube.CRD {
+			delete(texts, m.Source.File)
+		}
+	}
+	return texts
 }
 
 // source is a chart, or else plain manifests, with some edits.
@@ -97,7 +121,7 @@ func (r *Renders) render(from source, v variant) (*rendering, error) {
 		set, err = manifest.LoadEdited(r.Dir, r.Package.Manifests, from.overlay)
 	} else {
 		set, err = chart.Release{
-			Chart:     from.chart,
+			Chart:     from.chart.WithTexts(r.shortened),
 			Release:   cmp.Or(v.release, r.recorded.Name),
 			Namespace: r.recorded.Namespace,
 			Values:    v.valuesOver(r.Package.Values),
@@ -148,6 +172,16 @@ type examination struct {
 // Examine returns the harm of some edits, or nil if it finds none. It returns a harm to data only if there is no other.
 // A chart that renders only on a cluster is left to the repair probe.
 func (r *Renders) Examine(edits Edits, scope Scope) *Harm {
+	for _, file := range edits.Files {
+		if _, isShortened := r.shortened[file]; isShortened {
+			delete(r.shortened, file)
+			clear(r.cache)
+		}
+	}
+	if r.unedited(variant{}) == nil && len(r.shortened) > 0 { // another template may read those files
+		r.shortened = nil
+		clear(r.cache)
+	}
 	if r.unedited(variant{}) == nil {
 		return nil
 	}
@@ -179,9 +213,10 @@ func (r *Renders) Examine(edits Edits, scope Scope) *Harm {
 func (e *examination) otherVariants() (variants []variant) {
 	all := e.nearVariants()
 	if e.reachesFar() {
-		all = append(all, e.farVariants(e.tested.before)...)
-		for _, file := range filesOf(e.tested.before, rendersObjects) {
-			if !isTest(e.tested.before, file) && !e.rendersFile(append(all, variant{}), file) {
+		files := e.farFiles()
+		all = append(all, e.farVariants(e.tested.before, files)...)
+		for _, file := range files {
+			if !e.rendersFile(append(all, variant{}), file) {
 				e.unrendered = append(e.unrendered, e.tested.before.files[file])
 			}
 		}
@@ -199,18 +234,27 @@ func (e *examination) otherVariants() (variants []variant) {
 	return variants
 }
 
-// isTest reports whether a template is one for "helm test", which a rendering leaves out.
-func isTest(r *rendering, file string) bool {
-	return strings.Contains(file, "/tests/") || prose.Mentions(r.files[file], `hook": test`, "hook: test")
+// farFiles returns the templates, besides those for "helm test", whose objects the edits could harm from afar.
+// An edit to shared lines can reach any object. Other edits matter only to workloads and PVCs.
+func (e *examination) farFiles() []string {
+	return filesOf(e.tested.before, func(file string) bool {
+		text := e.tested.before.files[file]
+		isTest := strings.Contains(file, "/tests/") || prose.Mentions(text, `hook": test`, "hook: test")
+		// A template with no kind of its own takes its objects from a named template or from the values.
+		mayMatter := !strings.Contains(text, "kind:") || prose.Mentions(text, "containers:", "template:", kube.PVC.Kind)
+		return rendersObjects(file) && text != "" && !isTest && (mayMatter || e.editsSharedLines())
+	})
+}
+
+// editsSharedLines reports whether the edits change values.yaml or a named template.
+func (e *examination) editsSharedLines() bool {
+	return slices.ContainsFunc(e.Files, func(file string) bool { return isPartial(file) || strings.HasSuffix(file, "values.yaml") })
 }
 
 // reachesFar reports whether the edits could matter to a template that they do not touch: they change shared lines,
 // or the name or the life of an object, or they add a hook that deletes.
 func (e *examination) reachesFar() bool {
-	editsSharedLines := slices.ContainsFunc(e.Files, func(file string) bool {
-		return isPartial(file) || strings.HasSuffix(file, "values.yaml")
-	})
-	return editsSharedLines || len(e.tested.addedHooks()) > 0 || slices.ContainsFunc(e.tested.pairs, func(p pair) bool {
+	return e.editsSharedLines() || len(e.tested.addedHooks()) > 0 || slices.ContainsFunc(e.tested.pairs, func(p pair) bool {
 		switch {
 		case p.after == nil:
 			return true
@@ -251,7 +295,7 @@ func (e *examination) examine(v variant) *Harm {
 		if err != nil {
 			return harmf("%sthe edited chart would not render", v.condition())
 		}
-		c = compare(v, before, after, func() *rendering { return e.renderUnedited(v) })
+		c = e.compare(v, before, after)
 		e.tested = cmp.Or(e.tested, c)
 	}
 	rules := []func(*comparison) *Harm{

@@ -21,7 +21,9 @@ const (
 	// mostSwitches bounds the switches of the edited templates that are each tried alone.
 	mostSwitches = 16
 	// mostTries bounds the renderings that are spent on finding which settings of a group the chart accepts.
-	mostTries = 24
+	mostTries = 16
+	// mostTriesPerTemplate bounds those that are spent on getting one template to render.
+	mostTriesPerTemplate = 6
 )
 
 // variant is the tested release with another name or with further values.
@@ -187,10 +189,10 @@ func isNamespace(s setting) bool {
 func isOverride(s setting) bool { return strings.HasSuffix(s.key(), "Override") }
 
 // accepted returns a variant with as many of the settings as the unedited chart renders with.
-func (r *Renders) accepted(settings []setting) variant {
+func (r *Renders) accepted(settings []setting, limit int) variant {
 	var kept []setting
 	groups := [][]setting{settings}
-	for tries := 0; len(groups) > 0 && tries < mostTries; tries++ {
+	for tries := 0; len(groups) > 0 && tries < limit; tries++ {
 		group := groups[0]
 		groups = groups[1:]
 		if r.unedited(variant{settings: slices.Concat(kept, group)}) != nil {
@@ -217,7 +219,8 @@ func (e *examination) nearVariants() (all []variant) {
 			all = append(all, variant{settings: []setting{s}})
 		}
 	}
-	all = append(all, e.accepted(own.collections), e.accepted(slices.Concat(own.on, own.collections)))
+	filled := e.accepted(own.collections, mostTries)
+	all = append(all, filled, e.accepted(slices.Concat(filled.settings, own.on), mostTries))
 
 	// Names and namespaces mostly come from named templates. An override would hide the other values, so each sort goes apart.
 	named := e.choicesOf(e.tested.before, filesOf(e.tested.before, isPartial))
@@ -232,25 +235,28 @@ func (e *examination) nearVariants() (all []variant) {
 			others = append(others, s)
 		}
 	}
-	return append(all, e.accepted(namespaces), e.accepted(overrides), e.accepted(others))
+	return append(all, e.accepted(namespaces, mostTries), e.accepted(overrides, mostTries), e.accepted(others, mostTries))
 }
 
-// farVariants returns, for each template, the values that turn on all that it has switches for.
+// farVariants returns, for each of some templates, the values that turn on all that it has switches for.
 // A subchart that is off gets its condition turned on.
-func (r *Renders) farVariants(tested *rendering) (all []variant) {
+func (r *Renders) farVariants(tested *rendering, files []string) (all []variant) {
 	if r.original == nil {
 		return nil
 	}
-	for _, file := range filesOf(tested, rendersObjects) {
+	for _, file := range files {
 		own := r.choicesOf(tested, []string{file})
-		switchedOn := r.accepted(own.on)
+		switchedOn := r.accepted(own.on, mostTriesPerTemplate)
 		all = append(all, switchedOn)
 		if slices.ContainsFunc(tested.objects, func(o *object) bool { return o.file() == file }) {
 			continue
 		}
-		for _, s := range slices.Concat(own.modes, own.off, own.texts) {
-			if !r.rendersFile(all, file) {
-				all = append(all, variant{settings: append(slices.Clone(switchedOn.settings), s)})
+		// It may wait for a mode, for a switch to be off, or for a name.
+		others := slices.Concat(own.modes, own.off, own.texts)
+		for _, s := range others[:min(len(others), mostTriesPerTemplate)] {
+			further := variant{settings: append(slices.Clone(switchedOn.settings), s)}
+			if !r.rendersFile(all, file) && r.rendersFile([]variant{further}, file) {
+				all = append(all, further)
 			}
 		}
 	}

@@ -4,6 +4,7 @@ package chart
 import (
 	"maps"
 	"path"
+	"slices"
 	"strings"
 
 	"github.com/Masterminds/semver/v3"
@@ -43,6 +44,27 @@ func clone(c *helmchart.Chart) *helmchart.Chart {
 		copied.AddDependency(clone(dependency))
 	}
 	return &copied
+}
+
+// WithTexts returns a copy of the chart in which some templates and other files, named by their paths within it, have new texts.
+func (c *Chart) WithTexts(texts map[string]string) *Chart {
+	changed := &Chart{Origin: c.Origin, Dir: c.Dir, loaded: c.Helm()}
+	replaceTexts(changed.loaded, "", texts)
+	return changed
+}
+
+func replaceTexts(c *helmchart.Chart, folder string, texts map[string]string) {
+	for _, files := range []*[]*helmchart.File{&c.Templates, &c.Files} {
+		*files = slices.Clone(*files)
+		for i, file := range *files {
+			if text, isNew := texts[folder+file.Name]; isNew {
+				(*files)[i] = &helmchart.File{Name: file.Name, Data: []byte(text)}
+			}
+		}
+	}
+	for _, dependency := range c.Dependencies() {
+		replaceTexts(dependency, folder+"charts/"+dependency.Name()+"/", texts)
+	}
 }
 
 // CopyValues returns a deep copy of a chart's values. The copy is never nil.
