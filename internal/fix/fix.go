@@ -1,5 +1,5 @@
-// Package fix repairs charts, and proves each repair by running the chart again.
-// It edits a copy in memory; only Write changes a file.
+// Package fix repairs charts, and verifies each repair by running the chart's scenarios again. It edits a copy of the chart
+// in memory; only Write changes a file.
 package fix
 
 import (
@@ -17,7 +17,7 @@ import (
 
 // Options say how to repair.
 type Options struct {
-	// DestroyData allows the repairs that have an uninstall remove PVCs, CRDs and other data.
+	// DestroyData allows the repairs that make an uninstall delete PVCs, CRDs and other data.
 	DestroyData bool
 	// Run runs scenarios, and returns their outcomes in the same order.
 	Run func(context.Context, []*scenario.Scenario) []report.Scenario
@@ -27,11 +27,11 @@ type Options struct {
 
 // Result is the outcome of Repair.
 type Result struct {
-	// Patches have the absolute path of each file.
+	// Patches holds the old and the new text of each edited file. Their File fields are absolute paths.
 	Patches []edit.Patch
-	// Outcomes are those of the repaired scenarios, in their order.
+	// Outcomes holds each scenario's outcome with the edited charts, in the order of the scenarios.
 	Outcomes []report.Scenario
-	// Repaired names the findings that are gone, and Left says why each of the others is not.
+	// Repaired names the findings that are gone, and Left names each remaining finding with the reason why it was not repaired.
 	Repaired, Left []string
 }
 
@@ -57,8 +57,8 @@ func Repair(ctx context.Context, scenarios []*scenario.Scenario, options Options
 	return result
 }
 
-// groupByChart puts the scenarios together that share a chart, be it by way of other scenarios.
-// An edit to a chart must hold in all of them.
+// groupByChart groups the scenarios that share a chart, directly or through other scenarios. An edit to a chart must be
+// verified in every scenario of its group.
 func groupByChart(scenarios []*scenario.Scenario) (groups [][]*scenario.Scenario) {
 	var workspaces []*workspace
 	for _, s := range scenarios {
@@ -98,7 +98,7 @@ func (r *Result) addFindings(s *search) {
 		}
 	}
 	for _, p := range s.best.problems {
-		reason := cmp.Or(s.takenBack[p.key()], s.best.whyNotTried(p, s.Options), "the run was interrupted")
+		reason := cmp.Or(s.rejected[p.key()], s.best.whyNotTried(p, s.Options), "the run was interrupted")
 		r.Left = append(r.Left, fmt.Sprintf("%s: %s: %s", p.scenario, p, reason))
 	}
 }

@@ -15,11 +15,11 @@ import (
 type problem struct {
 	scenario string
 	judge.Finding
-	// edits are the finding's, with their files named from the root of the repository.
+	// edits holds the finding's edits, with file paths that are relative to the root of the repository.
 	edits []edit.Edit
 }
 
-// problemKey is the same for one problem in every trial.
+// problemKey identifies a problem across trials.
 type problemKey struct {
 	scenario string
 	finding  judge.Key
@@ -52,7 +52,8 @@ func (p problem) String() string {
 	return p.Check + " " + p.Object.String()
 }
 
-// whyNotTried says why a problem's edits are not to be tried, as far as the finding alone tells. Otherwise it returns "".
+// whyNotTried returns the reason why a problem's edits must not be tried, or "" if there is none. It looks only at the
+// finding, and not at the chart's files.
 func (p problem) whyNotTried(options Options) string {
 	switch {
 	case p.Withheld != "":
@@ -69,7 +70,7 @@ const destroysData = "its fix destroys data; pass --destroy-data if that is mean
 
 func sameEdits(a, b problem) bool { return reflect.DeepEqual(a.edits, b.edits) }
 
-// groupByEdits puts the problems together that have the same edits, as those of several values files do.
+// groupByEdits groups the problems that have identical edits, such as one fault that was found with several values files.
 func groupByEdits(problems []problem) (groups [][]problem) {
 	for _, p := range problems {
 		if at := slices.IndexFunc(groups, func(group []problem) bool { return sameEdits(group[0], p) }); at >= 0 {

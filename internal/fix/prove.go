@@ -9,9 +9,9 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// prove reads the lifecycles of a trial in which the repaired problems are gone.
-// It returns a clause that says why the edits must not stay, or "".
-func (s *search) prove(ctx context.Context, t *trial, repaired []problem) string {
+// whyRejected checks the recordings of a trial in which the repaired problems are gone, for harm that the edits did. It returns
+// the reason why the edits must be reverted, as a clause for a message, or "" if they may stay.
+func (s *search) whyRejected(ctx context.Context, t *trial, repaired []problem) string {
 	if unchecked := t.newlyUnchecked(s.best); unchecked != "" {
 		return "it left something unchecked: " + prose.Clause(unchecked)
 	}
@@ -40,8 +40,8 @@ func (s *search) prove(ctx context.Context, t *trial, repaired []problem) string
 	return ""
 }
 
-// lossesWithoutEdits returns what the repair probe shows for one of the scenarios with the unedited chart.
-// Some charts change a password at every upgrade, and that is no reason to refuse an edit elsewhere.
+// lossesWithoutEdits returns what an upgrade loses even with the unedited chart, according to the repair probe. scenario is an
+// index into s.scenarios. Some charts change a password at every upgrade, and that is no reason to refuse an edit elsewhere.
 func (s *search) lossesWithoutEdits(ctx context.Context, scenario int) []proof.Harm {
 	if s.control == nil {
 		s.Say("checking what an upgrade does without the edits")

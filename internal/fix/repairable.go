@@ -11,13 +11,14 @@ func Repairable(s *scenario.Scenario, outcome report.Scenario) []int {
 	return t.repairable(func(p problem) bool { return t.whyNotTried(p, Options{}) == "" })
 }
 
-// Offered is Repairable for a recording whose chart is not at hand. It takes the edits to fit the chart's files.
+// Offered is like Repairable, for a saved recording whose chart is not available. It assumes that
+// the edits apply to the chart's files.
 func Offered(outcome report.Scenario) []int {
 	t := newTrial(newWorkspace(), []report.Scenario{outcome})
 	return t.repairable(func(p problem) bool { return outcome.Dir != "" && p.whyNotTried(Options{}) == "" })
 }
 
-// repairable returns the indexes of the findings of a trial's one scenario whose root cause has edits to try.
+// repairable returns the indexes of the findings whose root cause canTry accepts. The trial must have exactly one scenario.
 func (t *trial) repairable(canTry func(problem) bool) (indexes []int) {
 	possible := map[problemKey]bool{}
 	for _, p := range t.problems { // causes come first

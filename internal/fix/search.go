@@ -13,19 +13,20 @@ import (
 	"github.com/lifecycle/lifecycle/internal/text/prose"
 )
 
-// mostSteps bounds a repair in which each edit uncovers the next fault, as each denied request hides the next.
-const mostSteps = 30
+// maxSteps limits the rounds of edits in one attempt. Several rounds are needed when each edit reveals the next fault, as when
+// a hook exits at its first RBAC denial and so never makes its later requests.
+const maxSteps = 30
 
-// search is the repair of the charts that some scenarios share.
+// search holds the state of repairing one group of scenarios that share charts.
 type search struct {
 	Options
 	scenarios []*scenario.Scenario
 	// original is the workspace without edits.
 	original *workspace
-	// first is the trial without edits, and best is the one with all the edits that are proved.
+	// first is the trial without edits, and best is the trial with all the edits that have been verified so far.
 	first, best *trial
-	// takenBack says why the edits of a problem did not stay.
-	takenBack map[problemKey]string
+	// rejected maps a problem to the reason why its edits were reverted or refused.
+	rejected map[problemKey]string
 	// control is the trial that ran the repair probe without edits. It is nil until one is needed.
 	control *trial
 }
@@ -33,10 +34,11 @@ type search struct {
 func newSearch(scenarios []*scenario.Scenario, options Options) *search {
 	original := newWorkspace(scenarios...)
 	original.readAll()
-	return &search{Options: options, scenarios: scenarios, original: original, takenBack: map[problemKey]string{}}
+	return &search{Options: options, scenarios: scenarios, original: original, rejected: map[problemKey]string{}}
 }
 
-// try runs the scenarios on a workspace. The repair probe runs for each chart in a folder for which probed returns true.
+// try runs the scenarios with the workspace's edited files. For each chart whose folder probed returns true for, it also runs
+// the repair probe, which upgrades a release of the unedited chart to the edited one.
 func (s *search) try(ctx context.Context, w *workspace, probed func(dir string) bool) *trial {
 	var edited []*scenario.Scenario
 	for _, original := range s.scenarios {
@@ -60,9 +62,10 @@ func (s *search) try(ctx context.Context, w *workspace, probed func(dir string) 
 func (s *search) run(ctx context.Context) {
 	s.first = s.try(ctx, s.original, func(string) bool { return false })
 	s.best = s.first
-	// All edits at once usually hold. Where they don't, half as many are tried, until the one that fails is alone.
+	// All edits are tried together first, which usually works. After a failure, half as many are
+	// tried, until the failing edit is found.
 	for limit := math.MaxInt; ctx.Err() == nil; {
-		candidates := s.candidates(s.best, func(p problem) bool { return s.takenBack[p.key()] == "" })
+		candidates := s.candidates(s.best, func(p problem) bool { return s.rejected[p.key()] == "" })
 		targets, edited := applyCompatible(s.best.workspace, candidates, limit)
 		if len(targets) == 0 {
 			return
@@ -78,14 +81,14 @@ func (s *search) run(ctx context.Context) {
 			limit = distinct / 2
 		default:
 			for _, p := range targets {
-				s.takenBack[p.key()] = "its edit was taken back, since " + failure
+				s.rejected[p.key()] = "its edit was taken back, since " + failure
 			}
 		}
 	}
 }
 
-// candidates returns those of a trial's wanted problems whose edits may be tried.
-// One scenario may have found an edit unsafe that another asks for too, and it is then not tried for either.
+// candidates returns the problems of a trial that wanted accepts and whose edits may be tried. If one scenario has found an
+// edit unsafe, it is not tried for any other scenario either.
 func (s *search) candidates(t *trial, wanted func(problem) bool) (all []problem) {
 	for _, p := range t.problems {
 		if wanted(p) && t.whyNotTried(p, s.Options) == "" && !s.isRefusedElsewhere(t, p) {
@@ -99,15 +102,15 @@ func (s *search) isRefusedElsewhere(t *trial, p problem) bool {
 	for _, other := range t.problems {
 		sameFault := other.Key() == p.Key() && other.Source == p.Source
 		if sameFault && (other.Withheld != "" || other.DestroysData && !s.DestroyData) {
-			s.takenBack[p.key()] = "in " + other.scenario + ", " + other.whyNotTried(s.Options)
+			s.rejected[p.key()] = "in " + other.scenario + ", " + other.whyNotTried(s.Options)
 			return true
 		}
 	}
 	return false
 }
 
-// applyCompatible makes the edits of as many problems as go together, up to a limit of different edits.
-// The other problems wait for a later trial.
+// applyCompatible applies the edits of as many problems as do not conflict, and returns those problems and the edited
+// workspace. limit is the maximum number of distinct sets of edits. The other problems wait for a later trial.
 func applyCompatible(w *workspace, problems []problem, limit int) (taken []problem, edited *workspace) {
 	for _, group := range groupByEdits(problems) {
 		made := editsOf(taken)
@@ -121,8 +124,8 @@ func applyCompatible(w *workspace, problems []problem, limit int) (taken []probl
 	return taken, edited
 }
 
-// mayAddTwice reports whether two sets of edits add lines in one place that begin alike and go on differently.
-// They may then add the same key twice.
+// mayAddTwice reports whether two sets of edits insert different text at the same line of a file, with the same first line.
+// Together they may then add the same key twice.
 func mayAddTwice(a, b []edit.Edit) bool {
 	return slices.ContainsFunc(a, func(x edit.Edit) bool {
 		return slices.ContainsFunc(b, func(y edit.Edit) bool {
@@ -133,8 +136,9 @@ func mayAddTwice(a, b []edit.Edit) bool {
 	})
 }
 
-// attempt runs an edited workspace, and goes on to repair what the edits uncover. It succeeds once the
-// targets are gone, no new problem is left and the proof holds. Otherwise it returns a clause that says why not.
+// attempt runs the scenarios on an edited workspace, and also repairs any further problems that the edits reveal.
+// It succeeds once the targets are gone, no new problem remains and whyRejected finds no harm. Otherwise failure
+// gives the reason, as a clause for a message.
 func (s *search) attempt(ctx context.Context, targets []problem, edited *workspace) (t *trial, failure string) {
 	tried := slices.Clone(targets)
 	for step := 1; ; step++ {
@@ -145,18 +149,18 @@ func (s *search) attempt(ctx context.Context, targets []problem, edited *workspa
 		}
 		remaining := s.remaining(t, tried)
 		if len(remaining) == 0 {
-			return t, s.prove(ctx, t, tried)
+			return t, s.whyRejected(ctx, t, tried)
 		}
 		candidates := s.candidates(t, func(p problem) bool {
 			isRootCause := slices.ContainsFunc(remaining, func(other problem) bool { return t.rootCause(other).key() == p.key() })
-			// A problem that is back with the same advice has not been helped.
+			// If a problem reappears with the same advice, its edit did not help, and is not tried again.
 			isBack := slices.ContainsFunc(tried, func(earlier problem) bool {
 				return earlier.key() == p.key() && earlier.Advice == p.Advice
 			})
 			return isRootCause && !isBack
 		})
 		targets, edited = applyCompatible(t.workspace, candidates, math.MaxInt)
-		if len(targets) == 0 || step == mostSteps {
+		if len(targets) == 0 || step == maxSteps {
 			return nil, s.explain(t, t.rootCause(remaining[0]))
 		}
 		tried = append(tried, targets...)

@@ -11,11 +11,12 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// trial is one run of all the scenarios of a workspace.
+// trial is the result of running a group of scenarios once, with the edits of one workspace.
 type trial struct {
 	workspace *workspace
 	outcomes  []report.Scenario
-	// problems have edits that quote the workspace's files. Those of the outcomes quote a recording, which is masked.
+	// problems holds the findings with edits that match the workspace's real files. The edits in outcomes may not match,
+	// because they were computed from the recording, in which secrets are masked.
 	problems []problem
 }
 
@@ -39,7 +40,7 @@ func (t *trial) find(key problemKey) *problem {
 	return nil
 }
 
-// rootCause returns the first cause of a problem, which may be the problem itself.
+// rootCause follows a problem's chain of causes to its beginning, which may be the problem itself.
 func (t *trial) rootCause(p problem) problem {
 	for range t.problems { // the bound ends a cycle of causes
 		at := slices.IndexFunc(t.problems, func(cause problem) bool { return cause.scenario == p.scenario && cause.ID == p.Cause })
@@ -51,7 +52,7 @@ func (t *trial) rootCause(p problem) problem {
 	return p
 }
 
-// whyNotTried says why a problem's edits are not to be tried, or returns "".
+// whyNotTried returns the reason why a problem's edits must not be tried, or "" if there is none.
 func (t *trial) whyNotTried(p problem, options Options) string {
 	if root := t.rootCause(p); root.key() != p.key() {
 		return "it follows from " + root.String()
@@ -65,7 +66,8 @@ func (t *trial) whyNotTried(p problem, options Options) string {
 	return ""
 }
 
-// newlyUnchecked returns something that the trial has left unchecked and an earlier one had checked, or "".
+// newlyUnchecked returns the message of a gap or an error that this trial has and an earlier
+// trial did not, or "" if there is none.
 func (t *trial) newlyUnchecked(earlier *trial) string {
 	for i, now := range t.outcomes {
 		before := earlier.outcomes[i]
@@ -81,8 +83,9 @@ func (t *trial) newlyUnchecked(earlier *trial) string {
 	return ""
 }
 
-// comesWithAnyRepair reports whether a gap may be new only because more of the chart runs than before.
-// A run that fails early has few gaps, and a hook that is added or woken may bring a stand-in of its own.
+// comesWithAnyRepair reports whether a gap may be new only because more of the chart runs than before. A scenario
+// that failed early had few gaps. A hook that an edit adds, or that now gets to run, may also need a substitute
+// image or CRD, which counts as a gap.
 func comesWithAnyRepair(gap record.Gap, before report.Scenario) bool {
 	if gap.Blocking {
 		return false

@@ -17,13 +17,13 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// byteOrderMark stays at the start of a file that has one, and is no part of the text that is edited.
+// byteOrderMark is removed from a file's text before editing, and put back in the patch.
 const byteOrderMark = "\ufeff"
 
 var errNotEditable = errors.New("the chart is packaged or remote, or was not named")
 
-// workspace is the folders of some charts or plain manifests, with the edits so far in memory.
-// It names charts and files as a report does, from the root of the repository.
+// workspace gives access to the folders of some charts or plain manifests, and keeps the edits made so far in memory. As in a
+// report, the name of a chart or a file is its path relative to the root of the repository.
 type workspace struct {
 	// charts maps each chart's name to its path without symbolic links. It lacks packaged and remote charts.
 	charts map[string]string
@@ -32,7 +32,7 @@ type workspace struct {
 	edited userfile.Overlay
 }
 
-// newWorkspace returns the workspace of some scenarios. Edits that they already have count as made.
+// newWorkspace returns the workspace of some scenarios. It includes any edits that the scenarios already carry.
 func newWorkspace(scenarios ...*scenario.Scenario) *workspace {
 	w := &workspace{charts: map[string]string{}, onDisk: map[string]string{}, edited: userfile.Overlay{}}
 	for _, s := range scenarios {
@@ -52,7 +52,7 @@ func folderOf(s *scenario.Scenario, p scenario.Package) (name, resolved string) 
 	if len(p.Manifests) > 0 {
 		dir = s.Dir()
 	}
-	resolved, _ = filepath.EvalSymlinks(dir) // an address is no path
+	resolved, _ = filepath.EvalSymlinks(dir) // This fails for a URL, and so does os.Stat below.
 	info, err := os.Stat(resolved)
 	if err != nil || !info.IsDir() || dir == "" || p.Chart.Repo != "" {
 		return "", ""
@@ -109,7 +109,7 @@ func (c chartFolder) sources() (names []string) {
 	return names
 }
 
-// relativeTo returns a file's name from a folder, and whether it lies within that folder.
+// relativeTo returns a file's path relative to dir, and whether the file lies within dir.
 func relativeTo(dir, file string) (name string, within bool) {
 	name, err := filepath.Rel(dir, file)
 	return filepath.ToSlash(name), err == nil && filepath.IsLocal(name)
@@ -121,7 +121,8 @@ func (w *workspace) open(release *record.Release) (edit.Folder, []string) {
 	return folder, folder.sources()
 }
 
-// pathOf returns where a file really is. It refuses a file that a symbolic link puts outside its chart.
+// pathOf returns a file's path on disk, with symbolic links resolved. It returns an error if a
+// link leads out of the file's chart.
 func (w *workspace) pathOf(name string) (string, error) {
 	// One chart may lie within another. The innermost one counts.
 	var dir, inner string
@@ -184,7 +185,8 @@ func (w *workspace) with(edits []edit.Edit) (*workspace, error) {
 	return next, nil
 }
 
-// editedIn returns the files in a chart's folder that differ from those of an earlier workspace, named from that folder.
+// editedIn returns the files in a chart's folder that differ from those of an earlier
+// workspace, as paths relative to that folder.
 func (w *workspace) editedIn(dir string, earlier *workspace) (names []string) {
 	for _, file := range slices.Sorted(maps.Keys(w.edited)) {
 		if name, within := relativeTo(dir, file); within && dir != "" && w.edited[file] != earlier.edited[file] {

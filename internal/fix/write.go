@@ -14,7 +14,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 )
 
-// Diff returns patches as one unified diff that git apply takes at the root of their repository.
+// Diff returns patches as one unified diff that git apply accepts at the root of their repository.
 func Diff(patches []edit.Patch) string {
 	var diff strings.Builder
 	for _, p := range patches {
@@ -28,7 +28,8 @@ func Diff(patches []edit.Patch) string {
 // The patches name their files without symbolic links.
 func Write(patches []edit.Patch) error { return write(patches, os.Rename) }
 
-// stagedFile is a patch whose texts are in temporary files, in the folder of the file that it changes.
+// stagedFile is a patch whose old and new texts have been written to temporary files, in the
+// folder of the file that it changes.
 type stagedFile struct {
 	edit.Patch
 	newPath string
@@ -86,7 +87,8 @@ func stage(p edit.Patch) (file stagedFile, err error) {
 	return file, errors.Join(os.Chmod(file.newPath, info.Mode()), os.Chmod(file.backupPath, info.Mode()))
 }
 
-// rollBack restores the files that were already replaced. If one cannot be restored, its backup stays, and the error names that.
+// rollBack restores the files that were already replaced. If one cannot be restored, its backup stays,
+// and the error gives the backup's path.
 func rollBack(replaced []stagedFile, rename func(from, to string) error) (err error) {
 	for i, file := range replaced {
 		if file.backupPath == "" {

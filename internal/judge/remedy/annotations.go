@@ -26,7 +26,7 @@ func RenameAnnotation(m *record.Manifest, oldKey, newKey string) Intent {
 	})
 }
 
-// Keep gives an object the keep policy, so that an uninstall leaves it.
+// Keep sets "helm.sh/resource-policy: keep" on an object, so that an uninstall does not delete it.
 func Keep(m *record.Manifest) Intent { return SetAnnotation(m, kube.KeepAnnotation, "keep") }
 
 // SetHookEvents sets the events at which a hook runs.
@@ -44,7 +44,7 @@ func AddDeletePolicy(hook *record.Manifest, policy string) Intent {
 	return inTemplate(hook, func(t edit.Template) edit.Change { return t.AddPolicy(policy) })
 }
 
-// MakeHook turns an ordinary object into a hook that is created before another hook, which needs it.
+// MakeHook turns an ordinary object into a hook that Helm creates before the hook served, which needs the object.
 func MakeHook(m *record.Manifest, served *record.Hook) Intent {
 	return inTemplate(m, func(t edit.Template) edit.Change { return t.MakeHook(served) })
 }

@@ -18,20 +18,23 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// MostCleanupTargets is the most objects that one cleanup hook deletes. More call for an owner or a label, and not for a list.
+// MostCleanupTargets is the maximum number of objects that one cleanup hook deletes. With more, the chart should use an
+// ownerReference or a label instead of a list of names.
 const MostCleanupTargets = 20
 
-// cleanupWeight puts a cleanup hook after the chart's own hooks, which may still need what it deletes.
+// cleanupWeight is the hook weight that makes a cleanup hook run after the chart's own hooks,
+// which may still need what it deletes.
 const cleanupWeight = 100
 
-// NeedsControllerToGo reports whether an object can go only while the controller of its finalizer runs.
+// NeedsControllerToGo reports whether an object can be deleted only while the controller of its finalizer runs.
 func NeedsControllerToGo(o *index.Object) bool {
 	return !o.Is(kube.PVC) && len(o.BlockingFinalizers()) > 0
 }
 
-// CleanupEvent returns the event at which a hook can delete an object. That is post-delete, with three exceptions.
-// An object with a finalizer needs its controller. A custom resource that the chart renders may have a finalizer on
-// another cluster. A cluster-scoped object needs a ClusterRole, which under Argo CD must be an ordinary object.
+// CleanupEvent returns the Helm hook event at which a cleanup hook can delete an object. That is post-delete, except for three
+// cases that need pre-delete. An object with a finalizer needs its controller to be still running. A custom resource that the
+// chart renders as a hook may have a finalizer on another cluster. Deleting a cluster-scoped object needs a ClusterRole, which
+// under Argo CD must be an ordinary object, and so is gone by post-delete.
 func CleanupEvent(o *index.Object) string {
 	if NeedsControllerToGo(o) || o.IsHook() && kube.IsCustomGroup(o.Group) || o.Namespace == "" {
 		return "pre-delete"
@@ -39,8 +42,8 @@ func CleanupEvent(o *index.Object) string {
 	return "post-delete"
 }
 
-// AddCleanupHook adds a delete hook that deletes an object, and those of the other candidates that one hook can delete with it.
-// The hook has the fewest permissions that will do. Nothing is proposed unless the object is among the candidates.
+// AddCleanupHook adds a delete hook that deletes an object, together with the other candidates in the same cleanupGroup. The
+// hook gets only the permissions that it needs. Nothing is proposed unless the object is among the candidates.
 func AddCleanupHook(object *index.Object, candidates []*index.Object) Intent {
 	return Intent{func(rel *index.Release) []edit.Change {
 		group := cleanupGroupOf(rel, object)
@@ -71,10 +74,10 @@ type cleanupGroup struct {
 	holdsData bool
 	// folder holds the template that the objects came from.
 	folder string
-	// conditions are the actions around that template, one on each line. The hook is rendered under
-	// the same conditions, so that it never deletes an object of the same name that the user provided.
+	// conditions holds the template's "if" actions that enclose the objects, one on each line. The hook is rendered under the
+	// same conditions, so that it never deletes an object of the same name that the user provided.
 	conditions string
-	// namespace is how that template writes the release's namespace.
+	// namespace is the expression with which that template writes the release's namespace.
 	namespace string
 }
 
@@ -129,7 +132,7 @@ func newCleanupHook(rel *index.Release, group cleanupGroup) *cleanupHook {
 		Account:             edit.Object{Name: edit.CleanupName, Namespace: group.namespace, Serves: served},
 		Image:               chartsKubectlImage(rel, group.folder),
 		TakesGlobalRegistry: !setsGlobalRegistry(rel),
-		// If the workloads have pull secrets, the hook gets their lines later, as any hook that lacks them does.
+		// If the workloads have pull secrets, a later edit copies them to this hook, as it does for any hook that lacks them.
 		TakesPullSecrets: !slices.ContainsFunc(rel.Manifests.All, hasPullSecrets),
 	}
 	if group.holdsData {
@@ -152,7 +155,8 @@ func setsGlobalRegistry(rel *index.Release) bool {
 	return err != nil || !slices.Contains([]string{"", `""`, "null"}, string(values.Global.ImageRegistry))
 }
 
-// chartsKubectlImage returns the image of a hook of the chart that ran kubectl, as a template in a folder would write it, or "".
+// chartsKubectlImage returns the image of one of the chart's hooks that ran kubectl, or "" if none did. Where it can, it
+// returns the template expression for that image, valid in the given folder of templates.
 func chartsKubectlImage(rel *index.Release, folder string) string {
 	byKubectl := func(request *record.Request) bool { return strings.HasPrefix(request.By.Agent, "kubectl") }
 	for _, hook := range rel.Hooks {

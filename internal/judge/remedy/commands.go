@@ -20,7 +20,7 @@ type KubectlCommand struct {
 	ObjectName string
 }
 
-// find returns the line of the command. If no line holds the object's name, it goes by the verb alone.
+// find returns the line of the command. If no line holds the object's name, it searches for the verb alone.
 func (c KubectlCommand) find(rel *index.Release, t edit.Template) int {
 	if c.ObjectName != "" {
 		if line := t.FindCommand("kubectl", c.Verb, strings.TrimPrefix(c.ObjectName, rel.Name)); line != noLine {
@@ -34,7 +34,7 @@ func (c KubectlCommand) find(rel *index.Release, t edit.Template) int {
 func ShowCommand(m *record.Manifest, command KubectlCommand) Intent {
 	return Intent{func(rel *index.Release) []edit.Change {
 		t := open(rel, m)
-		return []edit.Change{t.Place(command.find(rel, t))}
+		return []edit.Change{t.PointAt(command.find(rel, t))}
 	}}
 }
 
@@ -90,7 +90,7 @@ func ShowSelector(m *record.Manifest, requirement labels.Requirement) Intent {
 	return changeSelector(m, requirement, func(term string) string { return term })
 }
 
-// ReplaceInSelector puts a term, such as "app=web", in the place of a requirement of a label selector.
+// ReplaceInSelector replaces a requirement of a label selector with a term, such as "app=web".
 func ReplaceInSelector(m *record.Manifest, requirement labels.Requirement, term string) Intent {
 	return changeSelector(m, requirement, func(string) string { return term })
 }

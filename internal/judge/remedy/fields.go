@@ -21,7 +21,7 @@ func SetField(m *record.Manifest, key, value string) Intent {
 
 // RemoveDuplicateKey removes the first of two entries of one mapping that have the same key.
 func RemoveDuplicateKey(m *record.Manifest, key string) Intent {
-	return inTemplate(m, func(t edit.Template) edit.Change { return t.Duplicate(key) })
+	return inTemplate(m, func(t edit.Template) edit.Change { return t.RemoveDuplicateKey(key) })
 }
 
 // RemoveChartVersionFromSelector removes the label with the chart's version from a workload's selector.
@@ -32,7 +32,7 @@ func RemoveChartVersionFromSelector(workload *record.Manifest) Intent {
 				return t.Replace(line, line)
 			}
 		}
-		return t.Place(t.Path("spec"))
+		return t.PointAt(t.Path("spec"))
 	})
 }
 
@@ -47,8 +47,8 @@ func SetDeadline(m *record.Manifest, seconds int) Intent {
 	})
 }
 
-// CopyPodField gives a pod's spec a field as the template of another workload writes it.
-// If model is nil, or its text would not work elsewhere, the rendered value is written instead.
+// CopyPodField copies a field of the pod spec from the template of the workload model into the template of m. If model is nil,
+// or its text would not work in another template, valueAsJSON is written instead.
 func CopyPodField(m, model *record.Manifest, field, valueAsJSON string) Intent {
 	return Intent{func(rel *index.Release) []edit.Change {
 		return []edit.Change{open(rel, m).CopyField(open(rel, model), field, valueAsJSON)}
@@ -60,7 +60,7 @@ func RestrictContainer(workload *record.Manifest) Intent {
 	return inTemplate(workload, func(t edit.Template) edit.Change {
 		image := t.FindOnly("image:")
 		if image == noLine {
-			return t.Place(noLine)
+			return t.PointAt(noLine)
 		}
 		lines := []string{
 			"securityContext:",
@@ -93,7 +93,7 @@ func DeletePVCsWithStatefulSet(statefulSet *record.Manifest) Intent {
 		if changes := t.SwitchOn(field, "whenDeleted", "Delete"); changes != nil {
 			return changes
 		}
-		return []edit.Change{t.Place(field)}
+		return []edit.Change{t.PointAt(field)}
 	}}
 }
 

@@ -19,8 +19,8 @@ func ClusterUniquePrefix(rel *index.Release, m *record.Manifest) string {
 	// A name may hold the release's name only by chance, as when the release is named after its chart.
 	t := open(rel, m)
 	isLiteral := func(line int) bool { return edit.Unquote(t.Value(line)) == m.Name }
-	spelledOut := slices.ContainsFunc(t.Children(t.Path("metadata"), "name"), isLiteral)
-	if spelledOut || TemplatedName(rel, m.Name) == m.Name {
+	isHardCoded := slices.ContainsFunc(t.Children(t.Path("metadata"), "name"), isLiteral)
+	if isHardCoded || TemplatedName(rel, m.Name) == m.Name {
 		return releaseNamespaceAction + "-" + ReleaseNamePrefix
 	}
 	return releaseNamespaceAction + "-"
@@ -54,7 +54,7 @@ func PrefixReferences(referrer *record.Manifest, target record.Ref, prefix strin
 		t := open(rel, referrer)
 		lines := t.References(target.Name, keys...)
 		if len(lines) == 0 {
-			return []edit.Change{t.Place(noLine)}
+			return []edit.Change{t.PointAt(noLine)}
 		}
 		var changes []edit.Change
 		for _, line := range lines {
@@ -64,7 +64,7 @@ func PrefixReferences(referrer *record.Manifest, target record.Ref, prefix strin
 	}}
 }
 
-// GiveHookACopy adds a copy of an ordinary object that is itself a hook, and makes a hook's pod use that copy.
+// GiveHookACopy copies the ordinary object original, annotates the copy as a hook, and makes the pod of hook refer to the copy.
 // The suffix is added to the copy's name. It proposes nothing unless both can be done.
 func GiveHookACopy(hook, original *record.Manifest, suffix string) Intent {
 	return Intent{func(rel *index.Release) []edit.Change {
@@ -84,10 +84,11 @@ func GiveHookACopy(hook, original *record.Manifest, suffix string) Intent {
 
 // ShowOwnName points at an object's metadata.name.
 func ShowOwnName(m *record.Manifest) Intent {
-	return inTemplate(m, func(t edit.Template) edit.Change { return t.Place(t.NameLine()) })
+	return inTemplate(m, func(t edit.Template) edit.Change { return t.PointAt(t.NameLine()) })
 }
 
-// TruncateName keeps a name that is written as one action and a fixed suffix within a length. The suffix stays whole.
+// TruncateName keeps a name within limit characters, if the template writes it as one action followed by a literal
+// suffix. Only the action's output is cut.
 func TruncateName(m *record.Manifest, limit int) Intent {
 	return inTemplate(m, func(t edit.Template) edit.Change { return t.TruncateName(limit) })
 }

@@ -36,7 +36,7 @@ func NamespaceInReference(m *record.Manifest, namespace string) NamespaceField {
 	return NamespaceField{manifest: m, find: func(t edit.Template) int { return t.NamespaceLine(t.Keyed("namespace"), namespace) }}
 }
 
-// IsSpelledOut reports whether the template plainly has the namespace's name in the field, and no action.
+// IsSpelledOut reports whether the template hard-codes the namespace in the field, without a template action.
 func (f NamespaceField) IsSpelledOut(rel *index.Release) bool {
 	t := open(rel, f.manifest)
 	line := f.find(t)
@@ -45,7 +45,7 @@ func (f NamespaceField) IsSpelledOut(rel *index.Release) bool {
 
 // Show points at the field.
 func (f NamespaceField) Show() Intent {
-	return inTemplate(f.manifest, func(t edit.Template) edit.Change { return t.Place(f.find(t)) })
+	return inTemplate(f.manifest, func(t edit.Template) edit.Change { return t.PointAt(f.find(t)) })
 }
 
 // UseReleaseNamespace sets the field to the release's namespace.

@@ -26,8 +26,8 @@ type NewRole struct {
 	Rules     []rbacv1.PolicyRule
 }
 
-// AddRoles adds roles before a workload, each with a binding to the workload's ServiceAccount.
-// Every pod may use the default ServiceAccount, so a workload that runs as that gets one of its own.
+// AddRoles adds roles above a workload in its template, each with a binding to the workload's ServiceAccount. Every pod may use
+// the default ServiceAccount, so a workload that uses it gets a new ServiceAccount of its own.
 func AddRoles(workload *record.Manifest, serviceAccount record.Ref, roles []NewRole) Intent {
 	return Intent{func(rel *index.Release) []edit.Change {
 		t := open(rel, workload)
@@ -72,8 +72,8 @@ func AddServiceAccount(hook *record.Manifest) Intent {
 	}}
 }
 
-// serviceAccountFor returns a workload's ServiceAccount as its template writes it.
-// If no one line names it, it gets the fallback name.
+// serviceAccountFor returns a workload's ServiceAccount as its template writes it. Unless exactly one line sets
+// serviceAccountName, the result has fallbackName.
 func serviceAccountFor(rel *index.Release, workload edit.Template, fallbackName string) edit.Object {
 	serviceAccount := edit.Object{
 		Name:      fallbackName,

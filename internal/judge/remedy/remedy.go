@@ -27,12 +27,12 @@ func inTemplate(m *record.Manifest, change func(edit.Template) edit.Change) Inte
 	return Intent{func(rel *index.Release) []edit.Change { return []edit.Change{change(open(rel, m))} }}
 }
 
-// open returns the text that a manifest was rendered from.
+// open returns the part of a template that a manifest was rendered from.
 func open(rel *index.Release, m *record.Manifest) edit.Template { return edit.Open(m, rel.Manifests) }
 
-// Fix is what some intents come to in the text of a chart.
+// Fix holds the edits to a chart's files that carry out some intents.
 type Fix struct {
-	// Source is the place of the first change. It is zero if there is none, or if that change adds a file.
+	// Source is the file and line of the first change. It is zero if there is none, or if that change adds a file.
 	Source record.Source
 	// Preview shows the first change as lines that begin with "- " and "+ ".
 	Preview []string
@@ -60,7 +60,7 @@ func Resolve(rel *index.Release, intents []Intent) Fix {
 	return fix
 }
 
-// changesOf returns the changes of some intents that have a place in the chart.
+// changesOf returns the changes of some intents that refer to a file of the chart.
 func changesOf(rel *index.Release, intents []Intent) []edit.Change {
 	var changes []edit.Change
 	for _, intent := range intents {
@@ -71,7 +71,7 @@ func changesOf(rel *index.Release, intents []Intent) []edit.Change {
 	return slices.DeleteFunc(changes, func(change edit.Change) bool { return change.Source.File == "" })
 }
 
-// CanEdit reports whether an intent comes to at least one edit, and does not only point at a line.
+// CanEdit reports whether an intent results in at least one edit, and does not only point at a line.
 func CanEdit(rel *index.Release, intent Intent) bool {
 	return len(Resolve(rel, []Intent{intent}).Edits) > 0
 }

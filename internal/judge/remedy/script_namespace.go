@@ -11,8 +11,8 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// UseReleaseNamespaceInPod writes {{ .Release.Namespace }} wherever a workload's commands or environment name a fixed namespace.
-// The same word stays where it is something else, such as the ServiceAccount "default".
+// UseReleaseNamespaceInPod writes {{ .Release.Namespace }} wherever a workload's commands or environment hard-code the given
+// namespace. The same word is left alone where it means something else, such as the ServiceAccount "default".
 func UseReleaseNamespaceInPod(m *record.Manifest, namespace string) Intent {
 	return Intent{func(rel *index.Release) []edit.Change {
 		t := open(rel, m)

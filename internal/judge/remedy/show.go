@@ -15,17 +15,17 @@ const noLine = -1
 
 // ShowObject points at an object's template.
 func ShowObject(m *record.Manifest) Intent {
-	return inTemplate(m, func(t edit.Template) edit.Change { return t.Place(noLine) })
+	return inTemplate(m, func(t edit.Template) edit.Change { return t.PointAt(noLine) })
 }
 
 // ShowField points at a field, which is given as a path from the top of the object.
 func ShowField(m *record.Manifest, path ...string) Intent {
-	return inTemplate(m, func(t edit.Template) edit.Change { return t.Place(t.Path(path...)) })
+	return inTemplate(m, func(t edit.Template) edit.Change { return t.PointAt(t.Path(path...)) })
 }
 
 // ShowAnnotation points at an annotation.
 func ShowAnnotation(m *record.Manifest, key string) Intent {
-	return inTemplate(m, func(t edit.Template) edit.Change { return t.Place(t.Annotation(key)) })
+	return inTemplate(m, func(t edit.Template) edit.Change { return t.PointAt(t.Annotation(key)) })
 }
 
 // ShowText points at the first line that holds a text. Of several texts, it takes the one that comes last in the template.
@@ -35,11 +35,12 @@ func ShowText(m *record.Manifest, texts ...string) Intent {
 		for _, text := range texts {
 			line = max(line, t.Find(text))
 		}
-		return t.Place(line)
+		return t.PointAt(line)
 	})
 }
 
-// ShowName points at the first line that names another object. The template may take the start of that name from the release's.
+// ShowName points at the first line that names another object. It ignores the release's name at the start of that name, since
+// the template may write that part with an action.
 func ShowName(m *record.Manifest, name string) Intent {
 	return Intent{func(rel *index.Release) []edit.Change {
 		return ShowText(m, strings.TrimPrefix(name, rel.Name)).changes(rel)

@@ -43,7 +43,8 @@ func TemplatedName(rel *index.Release, name string) string {
 	return templatedIn(rel, topTemplates, name)
 }
 
-// templatedIn returns a rendered name as a template in a folder would write it.
+// templatedIn turns a rendered name back into template text, such as "{{ .Release.Name }}-db", that is
+// valid in the given folder of templates.
 func templatedIn(rel *index.Release, folder, name string) string {
 	if !rel.Environment.Traits.RendersTemplates || rel.Name == "" || !strings.Contains(name, rel.Name) {
 		return name

@@ -13,7 +13,8 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Annotation returns the line that an annotation was rendered from. Among branches, it is the one with the rendered value.
+// Annotation returns the line that an annotation was rendered from. If several branches of the template set the annotation, it
+// returns the line that has the rendered value.
 func (t Template) Annotation(key string) int {
 	if !t.found() {
 		return -1
@@ -49,7 +50,7 @@ func (t Template) templateWithAnnotation(key string) Template {
 // Annotate sets one annotation, whether or not the object has it.
 func (t Template) Annotate(key, value string) Change {
 	if !t.found() {
-		return t.Place(-1)
+		return t.PointAt(-1)
 	}
 	if _, isSet := kube.Metadata(t.Manifest.Body).Annotations[key]; isSet {
 		return t.changeAnnotation(key, value)
@@ -67,7 +68,7 @@ func (t Template) changeAnnotation(key, value string) Change {
 	if line := holder.Annotation(key); line >= 0 {
 		return holder.SetValue(line, value)
 	}
-	// It may be in a mapping in braces, or in the dict that addByMerging writes.
+	// It may be in a flow-style mapping, or in the dict that addByMerging writes.
 	inDict := regexp.MustCompile(`(\bdict .*` + regexp.QuoteMeta(strconv.Quote(key)) + ` )("[^"]*")`)
 	for _, entry := range []*regexp.Regexp{flowEntry(key), inDict} {
 		line := only(keepIf(t.FindAll(key), func(line int) bool { return entry.MatchString(t.lines[line]) }))
@@ -77,13 +78,13 @@ func (t Template) changeAnnotation(key, value string) Change {
 		match := entry.FindStringSubmatch(t.lines[line])
 		whole, beforeValue, old := match[0], match[1], match[2]
 		if old == "" || gotemplate.HasAction(old) {
-			return t.Place(line)
+			return t.PointAt(line)
 		}
 		return t.Rewrite(line, func(text string) string {
 			return strings.Replace(text, whole, beforeValue+quotedForFlow(quotedLike(old, value)), 1)
 		})
 	}
-	return t.Place(-1)
+	return t.PointAt(-1)
 }
 
 // addAnnotations adds annotations that the object lacks, given as lines of "key: value".
@@ -106,7 +107,7 @@ func (t Template) DropAnnotation(key string) Change {
 	holder := t.templateWithAnnotation(key)
 	line := holder.Annotation(key)
 	if line < 0 {
-		return t.Place(-1)
+		return t.PointAt(-1)
 	}
 	above := line - 1
 	if holder.Key(above) == "annotations" && !holder.Conditional(above) && holder.endOfValue(above) == line+1 {
@@ -120,12 +121,12 @@ func (t Template) AddPolicy(policy string) Change {
 	return t.Annotate(kube.DeleteAnnotation, strings.Join(ordered.Add(kube.DeletePolicies(t.Manifest.Hook), policy), ","))
 }
 
-// MakeHook turns an ordinary object into a hook that Helm creates before another hook, which needs it.
+// MakeHook turns an ordinary object into a hook that Helm creates before the hook served, which needs the object.
 func (t Template) MakeHook(served *record.Hook) Change {
 	return t.addAnnotations(hookAnnotations(served)...)
 }
 
-// hookAnnotations returns the annotations of an object that a hook needs, or nil if the hook is nil.
+// hookAnnotations returns the annotations that make Helm create an object just before the hook served, or nil if served is nil.
 func hookAnnotations(served *record.Hook) []string {
 	if served == nil {
 		return nil
@@ -141,7 +142,7 @@ func hookAnnotations(served *record.Hook) []string {
 func (t Template) Unhook() Change {
 	hook := t.Annotation(kube.HookAnnotation)
 	if hook < 0 {
-		return t.Place(-1)
+		return t.PointAt(-1)
 	}
 	isHookAnnotation := func(line int) bool { return line < t.to && strings.HasPrefix(t.Key(line), kube.HookAnnotation) }
 	first, last := hook, hook

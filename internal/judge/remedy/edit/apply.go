@@ -48,7 +48,7 @@ func (e Edit) fits(lines []string) bool {
 // Patch is a file's text before and after its edits.
 type Patch struct{ File, Old, New string }
 
-// Diff returns the patch in the form that git apply takes, in the folder that File is named from.
+// Diff returns the patch in the form of a unified diff, for git apply in the folder that File is relative to.
 func (p Patch) Diff() string {
 	name := p.File
 	if p.Old == "" {
@@ -62,8 +62,8 @@ type Folder interface {
 	ReadFile(name string) ([]byte, error)
 }
 
-// Apply returns what some edits make of the files in a chart's folder, and writes nothing. Equal edits count once.
-// It returns an error if edits overlap or do not fit.
+// Apply returns a patch for each file of a chart that the edits change. It writes no file. Identical edits are applied once. It
+// returns an error if edits overlap, or if a file does not have the lines that an edit replaces.
 func Apply(folder Folder, edits []Edit) ([]Patch, error) {
 	byFile := map[string][]Edit{}
 	for _, e := range edits {

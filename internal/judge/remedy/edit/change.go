@@ -9,14 +9,15 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Change is a place in a chart and, if there is a safe edit, what to write there.
+// Change is a file and line of a chart and, if there is a safe edit, the lines to write there. A Change without an
+// edit only points the user at that line.
 type Change struct {
 	Source record.Source
 	// old holds the lines from Source on that new replaces. If it is empty, new goes below Source.
 	old, new []string
-	// indent is that of the line at Source.
+	// indent is the indentation of the line at Source.
 	indent int
-	// dotIsRebound is set within a with or a range, where only "$" leads to the chart's root.
+	// dotIsRebound is true inside a "with" or "range" block, where "." is rebound and only "$" refers to the root context.
 	dotIsRebound bool
 }
 
@@ -55,7 +56,8 @@ func (c Change) Replacing(replacer *strings.Replacer) Change {
 // Lines shows the change as "- " and "+ " lines, without the indentation of the line at Source.
 func (c Change) Lines() []string { return diffLines(c.old, c.new, c.indent) }
 
-// diffLines marks lines as removed or added, and takes up to some spaces off their indentation.
+// diffLines prefixes removed lines with "- " and added lines with "+ ", and removes up to the given
+// number of spaces from their indentation.
 func diffLines(removed, added []string, spaces int) []string {
 	var shown []string
 	show := func(sign string, lines []string) {
@@ -68,8 +70,8 @@ func diffLines(removed, added []string, spaces int) []string {
 	return shown
 }
 
-// Place returns a change that only points at a line, or at the object if the line is -1.
-func (t Template) Place(line int) Change {
+// PointAt returns a change that only points at a line, or at the object if the line is -1.
+func (t Template) PointAt(line int) Change {
 	switch {
 	case t.Manifest == nil:
 		return Change{}
@@ -79,10 +81,10 @@ func (t Template) Place(line int) Change {
 	return Change{Source: record.Source{File: t.file, Line: line + 1}, indent: leadingSpaces(t.lines[line])}
 }
 
-// Replace puts new lines in the place of those from first to last. They get the indentation of the first.
+// Replace replaces the lines from first to last, inclusive. The new lines get the indentation of line first.
 func (t Template) Replace(first, last int, lines ...string) Change {
 	if first < 0 {
-		return t.Place(first)
+		return t.PointAt(first)
 	}
 	return t.replaceLines(first, last+1, indented(leadingSpaces(t.lines[first]), t.fromRoot(first, lines)))
 }
@@ -90,7 +92,7 @@ func (t Template) Replace(first, last int, lines ...string) Change {
 // Rewrite changes the text of one line. If that leaves the text as it is, the change only points at the line.
 func (t Template) Rewrite(line int, rewrite func(string) string) Change {
 	if line < 0 || rewrite(t.Text(line)) == t.Text(line) {
-		return t.Place(line)
+		return t.PointAt(line)
 	}
 	return t.Replace(line, line, rewrite(t.Text(line)))
 }
@@ -98,33 +100,34 @@ func (t Template) Rewrite(line int, rewrite func(string) string) Change {
 // insertBelow adds lines under a line, at a column.
 func (t Template) insertBelow(line, column int, added []string) Change {
 	if t.parsed.TrimsNextLine(line) { // the first new line would be joined to this one
-		return t.Place(line)
+		return t.PointAt(line)
 	}
 	return t.replaceLines(line+1, line+1, indented(column, t.fromRoot(line, added)))
 }
 
-// replaceLines is the one place that makes an edit: it puts new lines, exactly as given, in the place of lines[from:to].
-// It makes none in a file that does not parse, or that would not parse afterwards.
+// replaceLines replaces t.lines[from:to] with the given lines, exactly as they are. Every edit of an existing file goes through
+// it. It returns a Change without an edit if the file does not parse, or would not parse afterwards.
 func (t Template) replaceLines(from, to int, lines []string) Change {
 	place := from
 	if from == to {
 		place = from - 1
 	}
 	if t.parsed.Err() != nil {
-		return t.Place(place)
+		return t.PointAt(place)
 	}
-	change := t.Place(place)
+	change := t.PointAt(place)
 	change.old = append(change.old, t.lines[from:to]...)
 	change.new = append(change.new, lines...)
 	change.dotIsRebound = t.parsed.BranchAfter(place).DotScope() != nil
 	if t.mayBreakSyntax(change) && t.after(change).parsed.Err() != nil {
-		return t.Place(place)
+		return t.PointAt(place)
 	}
 	return change
 }
 
-// mayBreakSyntax spares most changes a second parse of their file, which may be huge. A change is harmless if it neither
-// touches the structure of the template nor writes lines that depend on it.
+// mayBreakSyntax reports whether a change could make the template invalid, so that the file must be parsed again. Most
+// changes need no second parse, which matters for a huge file: they touch no control action or multi-line action, and
+// their new lines parse on their own.
 func (t Template) mayBreakSyntax(change Change) bool {
 	first := change.Source.Line - 1
 	for _, action := range t.parsed.ActionsIn(first, first+max(len(change.old)-1, 0)) {
@@ -136,8 +139,8 @@ func (t Template) mayBreakSyntax(change Change) bool {
 	return gotemplate.HasAction(added) && gotemplate.Read(added).Err() != nil
 }
 
-// fromRoot adapts lines to a place within a with or a range, if a line is in one: their actions then reach the chart's
-// root through "$". An action that the template already has in that scope is right as it is.
+// fromRoot adapts lines for insertion below a line that is inside a "with" or "range" block: it rewrites their actions to reach
+// the root context through "$". An action that the template already has in that scope is left as it is.
 func (t Template) fromRoot(line int, lines []string) []string {
 	scope := t.parsed.BranchAfter(line).DotScope()
 	if scope == nil || len(lines) == 0 {

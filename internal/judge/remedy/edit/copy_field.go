@@ -6,13 +6,13 @@ import (
 	"github.com/lifecycle/lifecycle/internal/model/gotemplate"
 )
 
-// CopyField gives a pod's spec a field as the template of another workload writes it, with the condition around it.
-// If that text would not work elsewhere, it writes the rendered value, which is given as JSON.
+// CopyField copies a field of the pod spec from the template of another workload, together with the condition around it. If
+// that text would not work in this template, it writes the rendered value, which is given as JSON.
 func (t Template) CopyField(from Template, field, rendered string) Change {
 	spec := t.PodSpec()
 	inside := t.Block(spec)
 	if len(inside) == 0 {
-		return t.Place(spec)
+		return t.PointAt(spec)
 	}
 	if lines := from.podField(field, t.indent(inside[0])); lines != nil {
 		return t.Nest(spec, lines...)
@@ -47,7 +47,8 @@ func (t Template) podField(field string, column int) []string {
 	return lines
 }
 
-// withOutputsShifted returns a draft in which the outputs on the lines from first to last indent by more or fewer spaces.
+// withOutputsShifted returns a draft in which each indent or nindent on the lines from first to last is
+// changed by the given number of spaces.
 func (t Template) withOutputsShifted(first, last, by int) Template {
 	var splices []splice
 	for _, output := range t.blockOutputs(first, last+1) {

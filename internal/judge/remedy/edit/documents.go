@@ -49,7 +49,7 @@ func (t Template) lastLine(first int) int {
 func (t Template) Prepend(documents ...string) Change {
 	first := t.firstLine()
 	if first < 0 {
-		return t.Place(-1)
+		return t.PointAt(-1)
 	}
 	lines := t.fromRoot(first, strings.Split(strings.Join(documents, "\n---\n"), "\n"))
 	return t.prependLines(first, lines)
@@ -59,28 +59,29 @@ func (t Template) Prepend(documents ...string) Change {
 func (t Template) prependLines(first int, document []string) Change {
 	// Another line cannot simply be put above an item of a list, or above an object that begins after an action.
 	if t.indent(first) > 0 || t.beginsItem(first) || t.parsed.Content(first) != t.lines[first] {
-		return t.Place(first)
+		return t.PointAt(first)
 	}
 	return t.replaceLines(first, first+1, slices.Concat(document, []string{"---", t.lines[first]}))
 }
 
-// CopyAsHook adds a copy of the object, with a suffix to its name, that Helm creates before a hook that needs it.
+// CopyAsHook adds a copy of the object, with a suffix added to its name. The copy is a hook that
+// Helm creates before the hook served.
 func (t Template) CopyAsHook(suffix string, served *record.Hook) Change {
 	first := t.firstLine()
 	if first < 0 || t.NameLine() < 0 {
-		return t.Place(-1)
+		return t.PointAt(-1)
 	}
 	draft := t
 	for _, line := range t.nameLines() {
 		renamed := draft.Affix(line, "", suffix)
 		if !renamed.hasEdit() {
-			return t.Place(-1)
+			return t.PointAt(-1)
 		}
 		draft = draft.after(renamed)
 	}
 	annotated := draft.MakeHook(served)
 	if !annotated.hasEdit() {
-		return t.Place(-1)
+		return t.PointAt(-1)
 	}
 	draft = draft.after(annotated)
 	last := draft.lastLine(first)

@@ -11,7 +11,7 @@ import (
 // An edit that takes several steps is made on drafts. A draft is a Template with the text that the steps so far give.
 // At the end, changeTo turns the difference between the original and the last draft into one Change.
 
-// splice puts a text in the place of the bytes from start up to end.
+// splice replaces the bytes from start up to end with text.
 type splice struct {
 	start, end int
 	text       string
@@ -81,11 +81,11 @@ func (t Template) changeTo(draft Template) Change {
 	return t.replaceLines(sameAtStart, len(t.lines)-sameAtEnd, draft.lines[sameAtStart:len(draft.lines)-sameAtEnd])
 }
 
-// changeThrough returns the one change that does all that led to a draft, and then a change of that draft. If the latter
-// has no edit, the result only points at a line of the original.
+// changeThrough returns a single change to t that combines the steps which produced draft with one more change, last, to that
+// draft. If last has no edit, the result only points at the given line of t.
 func (t Template) changeThrough(draft Template, last Change, line int) Change {
 	if !last.hasEdit() {
-		return t.Place(line)
+		return t.PointAt(line)
 	}
 	return t.changeTo(draft.after(last))
 }

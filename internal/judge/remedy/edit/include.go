@@ -8,7 +8,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 )
 
-// maxIncludeDepth bounds the way through named templates, which may include themselves.
+// maxIncludeDepth limits how deeply includes are followed, since named templates may include themselves.
 const maxIncludeDepth = 3
 
 // included returns the named templates that lines[from:to] include, directly or through others, the nearest first.
@@ -49,8 +49,8 @@ func (t Template) filesMentioning(name string) []Template {
 	return files
 }
 
-// namedTemplate returns the lines of a named template from its define to its end, or the zero Template. If charts define
-// the name twice, it takes the definition that Helm does: the one in the file that is nearest to the top chart.
+// namedTemplate returns the lines of a named template from its define to its end, or the zero Template. If charts define the
+// name twice, it picks the same definition as Helm: the one in the file that is nearest to the top chart.
 func (t Template) namedTemplate(name string) Template {
 	if name == "" {
 		return Template{}
@@ -69,8 +69,8 @@ func (t Template) namedTemplate(name string) Template {
 	return Template{}
 }
 
-// rendersOtherObjects reports whether the object's text may also be that of objects with other names: in another turn of
-// a range, or where the named template that it is in is included again.
+// rendersOtherObjects reports whether the object's text may also render objects with other names: in another iteration of a
+// range, or because it is in a named template that is included more than once.
 func (t Template) rendersOtherObjects() bool {
 	branch := t.parsed.BranchOf(t.kindLine)
 	for _, around := range branch.Enclosing() {

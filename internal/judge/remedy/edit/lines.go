@@ -92,8 +92,8 @@ func (t Template) Path(keys ...string) int {
 	return line
 }
 
-// topLevelKeys returns the lines at the top of the object that have a key. Those from "kind:" on come first, since
-// those before it may belong to another object that no separator sets apart.
+// topLevelKeys returns the lines at the top of the object that have a key. Those from "kind:" on come first, since those before
+// it may belong to another object in the same file without a "---" between them.
 func (t Template) topLevelKeys(key string) []int {
 	if t.from == t.to {
 		return nil
@@ -106,7 +106,8 @@ func (t Template) topLevelKeys(key string) []int {
 	return slices.Concat(lines[beforeKind:], lines[:beforeKind])
 }
 
-// Children returns the lines right under a parent that have a key. There may be several if the template has branches.
+// Children returns the lines of a parent's direct children that have the given key. There may be
+// several if the template has branches.
 func (t Template) Children(parent int, key string) []int {
 	inside := t.Block(parent)
 	if len(inside) == 0 {
@@ -155,7 +156,8 @@ func (t Template) parentOf(line int) int {
 	return -1
 }
 
-// Conditional reports whether a line of YAML is under a condition that the key above it, or else the object, is not.
+// Conditional reports whether a line of YAML is inside a conditional block that does not also contain its parent key or, for a
+// top-level key, the object's "kind:".
 func (t Template) Conditional(line int) bool {
 	if line < 0 {
 		return false

@@ -21,15 +21,15 @@ type mapping struct {
 func (t Template) Nest(key int, entries ...string) Change {
 	switch {
 	case key < 0:
-		return t.Place(key)
+		return t.PointAt(key)
 	case strings.HasPrefix(gotemplate.Mask(t.Value(key)), "{"):
 		return t.addToFlowMapping(key, entries)
 	case !t.takesChildren(key):
-		return t.Place(key)
+		return t.PointAt(key)
 	}
 	column := t.childColumn(key, t.keyColumn(key)+1)
 	if column == unknownColumn {
-		return t.Place(key)
+		return t.PointAt(key)
 	}
 	return t.addEntries(mapping{head: key, column: column}, key, entries)
 }
@@ -37,11 +37,11 @@ func (t Template) Nest(key int, entries ...string) Change {
 // Beside adds entries to the mapping that a line is in, right below that line.
 func (t Template) Beside(line int, entries ...string) Change {
 	if line < 0 {
-		return t.Place(line)
+		return t.PointAt(line)
 	}
 	m := t.mappingOf(line)
 	if m.head < 0 {
-		return t.Place(line)
+		return t.PointAt(line)
 	}
 	return t.addEntries(m, line, entries)
 }
@@ -97,15 +97,16 @@ func (t Template) entryLines(m mapping) []int {
 	return lines
 }
 
-// rivals are the places where a mapping may get, under some values, one of the keys that are to be added.
-type rivals struct {
+// rivals lists the lines and actions of a mapping that may, with some values, already write
+// one of the keys that are to be added.
+type keyConflicts struct {
 	// literal holds the lines that spell out such a key, and computed those whose key is made by an action.
 	literal, computed []int
 	outputs           []blockOutput
 }
 
-func (t Template) rivalsOf(m mapping, keys []string) rivals {
-	var found rivals
+func (t Template) keyConflictsIn(m mapping, keys []string) keyConflicts {
+	var found keyConflicts
 	for _, line := range t.entryLines(m) {
 		if slices.Contains(keys, t.Key(line)) {
 			found.literal = append(found.literal, line)
@@ -121,8 +122,8 @@ func (t Template) rivalsOf(m mapping, keys []string) rivals {
 	return found
 }
 
-// dependOnValues reports whether the values decide which keys some of the rivals have.
-func (r rivals) dependOnValues() bool { return len(r.computed)+len(r.outputs) > 0 }
+// dependOnValues reports whether the values decide which keys some of these lines or actions write.
+func (r keyConflicts) dependOnValues() bool { return len(r.computed)+len(r.outputs) > 0 }
 
 // outermostKeys returns the keys that some entries add to a mapping.
 func outermostKeys(entries []string) []string {
@@ -141,13 +142,13 @@ func outermostKeys(entries []string) []string {
 func (t Template) addEntries(m mapping, below int, entries []string) Change {
 	hasOtherContent := slices.ContainsFunc(t.entryLines(m), func(line int) bool { return t.Key(line) == "" || t.Key(line) == "<<" })
 	if hasOtherContent { // such as "{}" in a branch, or the keys of a YAML anchor
-		return t.Place(below)
+		return t.PointAt(below)
 	}
 	keys := outermostKeys(entries)
-	found := t.rivalsOf(m, keys)
+	found := t.keyConflictsIn(m, keys)
 	switch {
 	case len(found.literal) > 0 && found.dependOnValues():
-		return t.Place(found.literal[0])
+		return t.PointAt(found.literal[0])
 	case len(found.literal) > 0:
 		return t.addAsDefault(m, found.literal, entries)
 	case found.dependOnValues():
@@ -156,14 +157,14 @@ func (t Template) addEntries(m mapping, below int, entries []string) Change {
 	return t.insertBelow(below, m.column, entries)
 }
 
-// addAsDefault adds entries whose keys the mapping has already, on some lines within one if or with.
-// The entries go into a new else, so values that render those lines give what they gave before.
+// addAsDefault adds entries whose keys the mapping already has on the given lines, all inside one "if" or "with" block. The
+// entries go into a new "else" branch, so that the output does not change for values that render those lines.
 func (t Template) addAsDefault(m mapping, lines []int, entries []string) Change {
 	outer := t.parsed.BranchOf(m.head)
 	block := t.conditionAround(lines[0], outer)
 	isElsewhere := func(line int) bool { return t.conditionAround(line, outer) != block }
 	if block == nil || block.HasDefault() || slices.ContainsFunc(lines, isElsewhere) {
-		return t.Place(lines[0])
+		return t.PointAt(lines[0])
 	}
 	return t.addElse(block, indented(m.column, t.fromRoot(block.End.LastLine, entries)))
 }
@@ -194,8 +195,8 @@ func (t Template) lastLineOfEntry(key int) int {
 	return last
 }
 
-// blockWithOneInEachBranch returns the if or the with, directly within an outer branch, that has one of the lines in each
-// of its branches and under no further condition. It returns nil if the lines do not stand so.
+// blockWithOneInEachBranch returns the if or the with, directly within an outer branch, that has one of the lines in each of
+// its branches and under no further condition. It returns nil if the lines are arranged in any other way.
 func (t Template) blockWithOneInEachBranch(outer *gotemplate.Branch, lines []int) *gotemplate.Block {
 	block := t.conditionAround(lines[0], outer)
 	isInBranch := func(line int, branch *gotemplate.Branch) bool { return t.parsed.BranchOf(line) == branch }
@@ -210,7 +211,7 @@ func (t Template) blockWithOneInEachBranch(outer *gotemplate.Branch, lines []int
 func (t Template) addElse(block *gotemplate.Block, lines []string) Change {
 	end, opener := block.End, block.Branches[len(block.Branches)-1].Opener
 	if !t.isAlone(end) || !t.isAlone(opener) {
-		return t.Place(opener.FirstLine)
+		return t.PointAt(opener.FirstLine)
 	}
 	indentation := strings.Repeat(" ", leadingSpaces(t.lines[end.FirstLine]))
 	action := indentation + gotemplate.Format("else", end.TrimsBefore(), opener.TrimsAfter())
@@ -222,7 +223,7 @@ func (t Template) addToFlowMapping(key int, entries []string) Change {
 	value := t.Value(key)
 	mayHaveKey := slices.ContainsFunc(outermostKeys(entries), func(added string) bool { return flowEntry(added).MatchString(value) })
 	if mayHaveKey || !strings.HasSuffix(gotemplate.Mask(value), "}") {
-		return t.Place(key)
+		return t.PointAt(key)
 	}
 	inside := value[len("{"):]
 	added := inFlowStyle(entries)
@@ -254,15 +255,15 @@ func quotedForFlow(value string) string {
 	return value
 }
 
-// Duplicate removes the first of two lines of one mapping that have the same key. If the template does not plainly have
-// both, with no action between them, the change only points at one.
-func (t Template) Duplicate(key string) Change {
+// RemoveDuplicateKey removes the first of two lines of one mapping that have the same key. Unless the template has both lines
+// literally, with no action between them, the change only points at one.
+func (t Template) RemoveDuplicateKey(key string) Change {
 	for _, line := range t.linesWhere(func(line int) bool { return t.Key(line) == key }) {
 		if len(t.Block(line)) == 0 && !t.beginsItem(line) && t.isRepeatedBelow(line) {
 			return t.Replace(line, line)
 		}
 	}
-	return t.Place(t.Find(key + ":"))
+	return t.PointAt(t.Find(key + ":"))
 }
 
 func (t Template) isRepeatedBelow(first int) bool {

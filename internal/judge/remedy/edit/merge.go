@@ -12,8 +12,8 @@ import (
 	"github.com/lifecycle/lifecycle/internal/model/gotemplate"
 )
 
-// addByMerging adds entries to a mapping that also takes keys from the values. Plain lines would give a duplicate key
-// wherever the values have one of theirs. So the entries go into a dict, and what the values have is merged over it:
+// addByMerging adds entries to a mapping that also takes keys from the values. Plain lines would give a duplicate key whenever
+// the values set one of the same keys. So the entries go into a dict, and what the values have is merged over it:
 //
 //	annotations:
 //	  {{- $mergedAnnotations := dict "helm.sh/hook" "post-delete" }}
@@ -25,7 +25,7 @@ func (t Template) addByMerging(m mapping, entries []string) Change {
 	variable := t.mergeVariable(m)
 	pairs := dictArguments(t.fromRoot(m.head, entries))
 	if pairs == "" {
-		return t.Place(m.head)
+		return t.PointAt(m.head)
 	}
 	for _, action := range t.parsed.ActionsIn(m.head, t.endOfMapping(m)-1) {
 		if strings.HasPrefix(action.Source(), variable+" := dict ") {
@@ -36,9 +36,9 @@ func (t Template) addByMerging(m mapping, entries []string) Change {
 	if t.keyColumn(m.head) < m.column {
 		draft = t.withValueOnNextLine(m.head, m.column)
 	}
-	splices := draft.mergeSplices(m, draft.rivalsOf(m, outermostKeys(entries)), variable, pairs)
+	splices := draft.mergeSplices(m, draft.keyConflictsIn(m, outermostKeys(entries)), variable, pairs)
 	if splices == nil {
-		return t.Place(m.head)
+		return t.PointAt(m.head)
 	}
 	return t.changeTo(draft.spliced(splices...))
 }
@@ -58,14 +58,14 @@ func (t Template) mergeVariable(m mapping) string {
 func (t Template) addToDict(declaration *gotemplate.Action, keys []string, pairs string) Change {
 	source := declaration.Source()
 	if slices.ContainsFunc(keys, func(key string) bool { return strings.Contains(source, strconv.Quote(key)) }) {
-		return t.Place(declaration.FirstLine)
+		return t.PointAt(declaration.FirstLine)
 	}
 	extended := gotemplate.Format(source+" "+pairs, declaration.TrimsBefore(), declaration.TrimsAfter())
 	return t.changeTo(t.spliced(replaceAction(declaration, extended)))
 }
 
-// mergeSplices returns the splices that addByMerging makes, or nil if one of the rivals cannot be merged.
-func (t Template) mergeSplices(m mapping, found rivals, variable, pairs string) []splice {
+// mergeSplices returns the splices that addByMerging makes, or nil if one of the conflicting lines or actions cannot be merged.
+func (t Template) mergeSplices(m mapping, found keyConflicts, variable, pairs string) []splice {
 	lineWith := func(source string) string {
 		return strings.Repeat(" ", m.column) + gotemplate.Format(source, true, false)
 	}

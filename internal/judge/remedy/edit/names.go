@@ -9,7 +9,8 @@ import (
 // nameLines returns the lines with the object's name. There are several if the name has branches.
 func (t Template) nameLines() []int { return t.Children(t.Path("metadata"), "name") }
 
-// NameLine returns the line that the object's name was rendered from. Among branches, it is the first that fits.
+// NameLine returns the line that the object's name was rendered from. If several branches set the name, it returns the
+// first line that could have rendered it.
 func (t Template) NameLine() int {
 	lines := t.nameLines()
 	if len(lines) == 1 {
@@ -18,7 +19,8 @@ func (t Template) NameLine() int {
 	return firstOf(keepIf(lines, func(line int) bool { return gotemplate.MayRender(Unquote(t.Value(line)), t.Manifest.Name) }))
 }
 
-// WrittenName returns the object's name as the template writes it. It returns "" if no text can be added to that.
+// WrittenName returns the object's name as the template writes it. It returns "" if the line is not found, or if an action
+// quotes the name, so that no prefix or suffix can be added.
 func (t Template) WrittenName() string {
 	line := t.NameLine()
 	if line < 0 || t.isQuotedByAction(line) {
@@ -45,12 +47,12 @@ func (t Template) isPortableOn(line int, part string) bool {
 	return t.parsed.Err() == nil && t.parsed.BranchOf(line).DotScope() == nil && gotemplate.Read(part).Err() == nil
 }
 
-// Rename puts a prefix before the object's name. Among branches it takes the one that spells the name out, or else the
-// last, which is usually the default.
+// Rename puts a prefix before the object's name. If several branches set the name, it edits the one that hard-codes the
+// rendered name, or else the last, which is usually the default.
 func (t Template) Rename(prefix string) Change {
 	lines := t.nameLines()
 	if len(lines) == 0 {
-		return t.Place(-1)
+		return t.PointAt(-1)
 	}
 	line := t.lineWithValue(lines, t.Manifest.Name)
 	if line < 0 {
@@ -65,11 +67,11 @@ func (t Template) TruncateName(length int) Change {
 	line := t.NameLine()
 	texts, _ := gotemplate.Split(t.WrittenName())
 	if len(texts) != 2 || texts[0] != "" || len(t.parsed.ActionsOn(line)) != 1 {
-		return t.Place(line)
+		return t.PointAt(line)
 	}
 	pipeline, suffix := t.parsed.ActionsOn(line)[0].Pipeline(), texts[1]
 	if pipeline == "" || len(suffix) >= length {
-		return t.Place(line)
+		return t.PointAt(line)
 	}
 	truncated := fmt.Sprintf(`%s | trunc %d | trimSuffix "-"`, pipeline, length-len(suffix))
 	return t.SetValue(line, gotemplate.Format(truncated, false, false)+suffix)

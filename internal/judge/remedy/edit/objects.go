@@ -14,7 +14,7 @@ import (
 //go:embed objects.yaml.tmpl
 var objectsText string
 
-// objects writes the text of Helm templates, so its own actions stand in "<<" and ">>".
+// objects writes the text of Helm templates, so its own actions are delimited by "<<" and ">>".
 var objects = template.Must(template.New("").Delims("<<", ">>").Funcs(template.FuncMap{
 	"annotations": hookAnnotations,
 	"rules":       func(r Rights) []string { return ruleStyle{itemIndent: -1}.write(r.Rules, strings.Clone) },
@@ -39,7 +39,7 @@ type Rights struct {
 
 // The variables that the template of a Cleanup defines.
 const (
-	// CleanupName is the hook's name. No other release, subchart or file gives the same.
+	// CleanupName is the hook's name. It is unique across releases, subcharts and template files.
 	CleanupName = "{{ $name }}"
 	// UnderHelm is false where the chart is rendered without a cluster, as Argo CD does.
 	UnderHelm = "$underHelm"
@@ -53,7 +53,7 @@ type Cleanup struct {
 	Conditions []string
 	Account    Object
 	Rights     []Rights
-	// Image is the default image. If it is empty, the hook takes the kubectl of the cluster's version.
+	// Image is the default image. If it is empty, the hook uses the kubectl image that matches the cluster's version.
 	Image string
 	// TakesGlobalRegistry makes the value global.imageRegistry the registry of that kubectl image.
 	TakesGlobalRegistry bool

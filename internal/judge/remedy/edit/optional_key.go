@@ -9,7 +9,7 @@ import (
 
 // optionalKey is a key, such as "annotations" or "rules", that a template may write only under some values.
 type optionalKey struct {
-	// lines are all that have the key.
+	// lines lists every line of the template that has the key.
 	lines []int
 	// outer is the branch that is rendered whenever the object is.
 	outer *gotemplate.Branch
@@ -19,8 +19,8 @@ type optionalKey struct {
 	add func(t Template, line int) Change
 }
 
-// addUnder adds content under a key so that it is rendered under any values. If the key stands under a condition, it is
-// moved out of that. Where it cannot be moved, the content goes into each branch, and into a new else.
+// addUnder adds content under a key so that it is rendered under any values. If the key is inside a conditional block, it is
+// moved above that block. Where it cannot be moved, the content goes into each branch, and into a new else.
 func (t Template) addUnder(key optionalKey) Change {
 	first := key.lines[0]
 	if len(key.lines) == 1 {
@@ -85,7 +85,7 @@ func (t Template) addInEachBranch(key optionalKey) Change {
 	first := key.lines[0]
 	block := t.blockWithOneInEachBranch(key.outer, key.lines)
 	if block == nil {
-		return t.Place(first)
+		return t.PointAt(first)
 	}
 	// The changes are made from the bottom up, so that the lines above each keep their numbers.
 	draft := t
@@ -93,14 +93,14 @@ func (t Template) addInEachBranch(key optionalKey) Change {
 		entry := append([]string{t.Key(first) + ":"}, indented(t.indentStep(), key.content)...)
 		change := t.addElse(block, indented(t.keyColumn(first), t.fromRoot(block.End.LastLine, entry)))
 		if !change.hasEdit() {
-			return t.Place(first)
+			return t.PointAt(first)
 		}
 		draft = t.after(change)
 	}
 	for _, line := range slices.Backward(key.lines) {
 		change := key.add(draft, line)
 		if !change.hasEdit() {
-			return t.Place(first)
+			return t.PointAt(first)
 		}
 		draft = draft.after(change)
 	}

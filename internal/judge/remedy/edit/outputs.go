@@ -157,7 +157,8 @@ func (o blockOutput) mayWriteData(depth int) bool {
 	return slices.ContainsFunc(inner, func(output blockOutput) bool { return output.mayWriteData(depth - 1) })
 }
 
-// childColumn returns the column of what stands under a key, or unknownColumn. An output counts from minColumn on.
+// childColumn returns the column of what stands under a key, or unknownColumn. It ignores actions
+// whose output begins left of minColumn.
 func (t Template) childColumn(key, minColumn int) int {
 	if inside := t.Block(key); len(inside) > 0 {
 		return t.indent(inside[0])

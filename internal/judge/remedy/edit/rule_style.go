@@ -54,7 +54,7 @@ func (t Template) styleOf(rules []int) ruleStyle {
 	return ruleStyle{itemIndent: -1}
 }
 
-// write returns rules as the items of a list. The function spell writes a name as the template would.
+// write returns rules as the items of a list. The function spell turns a rendered resource name into template text.
 func (s ruleStyle) write(rules []rbacv1.PolicyRule, spell func(string) string) []string {
 	word := func(text string) string { return quotedLike(s.quote, scalar(text)) }
 	name := func(text string) string { return quotedLike(cmp.Or(s.quote, `"`), spell(text)) }

@@ -13,14 +13,15 @@ import (
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 )
 
-// AddRules gives a role further rules, each about one resource. The function spell writes a name as the template would.
+// AddRules gives a role further rules, each about one resource. The function spell turns a
+// rendered resource name into template text.
 //
-// It changes only the role's own lines. A list in values.yaml or in a named template stays as it is, since another role
-// may take it too, and since a user may replace it. There is no edit if the role's own lines render other roles as well.
+// It changes only the role's own lines. A list in values.yaml or in a named template stays as it is, since another role may use
+// it too, and since a user may replace it. There is no edit if the role's own lines render other roles as well.
 func (t Template) AddRules(wanted []rbacv1.PolicyRule, spell func(string) string) []Change {
 	key := t.Path("rules")
 	if key < 0 || t.rendersOtherObjects() {
-		return []Change{t.Place(key)}
+		return []Change{t.PointAt(key)}
 	}
 	var changes []Change
 	var added []rbacv1.PolicyRule
@@ -54,7 +55,7 @@ func (t Template) addItems(key int, items []string) Change {
 	inside := keepIf(t.Block(key), func(line int) bool { return t.indent(line) == column })
 	hasOtherContent := slices.ContainsFunc(inside, func(line int) bool { return !t.beginsItem(line) }) // such as "[]" in a branch
 	if column == unknownColumn || hasOtherContent || !t.takesChildren(key) {
-		return t.Place(key)
+		return t.PointAt(key)
 	}
 	alwaysHasItems := slices.ContainsFunc(inside, func(line int) bool {
 		return t.parsed.BranchOf(line) == t.parsed.BranchOf(key)
@@ -65,7 +66,7 @@ func (t Template) addItems(key int, items []string) Change {
 	draft := t.withValueOnNextLine(key, column)
 	guards, ok := draft.guardsAgainstEmptyLists(key, column)
 	if !ok {
-		return t.Place(key)
+		return t.PointAt(key)
 	}
 	draft = draft.spliced(guards...)
 	return t.changeThrough(draft, draft.insertBelow(key, column, items), key)

@@ -12,11 +12,11 @@ import (
 // if that would drop an action through which the user's values can set the key.
 func (t Template) SetValue(line int, value string) Change {
 	if line < 0 || t.readsValues(t.actionsLostBy(line, value), maxIncludeDepth) {
-		return t.Place(line)
+		return t.PointAt(line)
 	}
 	old := t.Value(line)
 	if old == "" && t.lastLineOfEntry(line) > line {
-		return t.Place(line) // its value is on the lines below
+		return t.PointAt(line) // its value is on the lines below
 	}
 	return t.Rewrite(line, func(text string) string {
 		key, rest, _ := cutKey(text)
@@ -47,13 +47,13 @@ func (t Template) SetDefault(line int, value string) Change {
 	}
 	actions := t.parsed.ActionsOn(line)
 	if len(actions) != 1 || actions[0].Text != withoutOuterQuotes(t.Value(line)) {
-		return t.Place(line)
+		return t.PointAt(line)
 	}
 	action := actions[0]
 	fallback := gotemplate.Expression(t.fromRoot(line, []string{value})[0])
 	pipeline := action.Pipeline()
 	if fallback == "" || pipeline == "" {
-		return t.Place(line)
+		return t.PointAt(line)
 	}
 	source := pipeline + " | default " + fallback
 	if t.isQuotedByAction(line) {
@@ -63,7 +63,7 @@ func (t Template) SetDefault(line int, value string) Change {
 	return t.replaceLines(line, line+1, []string{strings.Replace(t.lines[line], action.Text, withDefault, 1)})
 }
 
-// fixedInput matches the fields of the chart's root that no value can change.
+// fixedInput matches the built-in objects of Helm that the user's values cannot change.
 var fixedInput = regexp.MustCompile(`^\$?\.(Release|Chart|Capabilities|Template)\b`)
 
 // readsValues reports whether the output of some actions may depend on the user's values.
@@ -82,7 +82,7 @@ func (t Template) readsValues(actions []*gotemplate.Action, depth int) bool {
 // Affix puts text before and after a line's value. There is no edit if an action writes the value in quotes.
 func (t Template) Affix(line int, prefix, suffix string) Change {
 	if line < 0 || t.isQuotedByAction(line) {
-		return t.Place(line)
+		return t.PointAt(line)
 	}
 	return t.SetValue(line, prefix+withoutOuterQuotes(t.Value(line))+suffix)
 }

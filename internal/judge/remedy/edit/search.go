@@ -24,10 +24,10 @@ func (t Template) isComment(line int) bool {
 	return strings.HasPrefix(t.Text(line), "#")
 }
 
-// Find returns the first line that FindAll does.
+// Find returns the first of the lines that FindAll returns, or -1.
 func (t Template) Find(parts ...string) int { return firstOf(t.FindAll(parts...)) }
 
-// FindOnly returns the line that FindAll does, if there is exactly one. Use it where an edit must not guess.
+// FindOnly returns the line that FindAll finds if there is exactly one, and otherwise -1. Use it where an edit must not guess.
 func (t Template) FindOnly(parts ...string) int { return only(t.FindAll(parts...)) }
 
 // FindCommand returns the line of a pod's script that contains all the parts. If several do, as in the branches of a
@@ -71,7 +71,8 @@ func (t Template) NamespaceLine(lines []int, namespace string) int {
 	return t.lineWithValue(lines, namespace)
 }
 
-// lineWithValue returns the only line of a list, or else the first that spells out a value.
+// lineWithValue returns the line if there is only one. Of several lines, it returns the first that
+// has value as its literal value, or -1.
 func (t Template) lineWithValue(lines []int, value string) int {
 	for _, line := range lines {
 		if len(lines) == 1 || Unquote(t.Value(line)) == value {

@@ -6,7 +6,8 @@ import (
 	"github.com/lifecycle/lifecycle/internal/model/gotemplate"
 )
 
-// defaultOf returns the chart's values.yaml, and the line in it of the last value that some actions read, or -1.
+// defaultOf finds the default of the last .Values path that the actions read. It returns the chart's values.yaml and the line
+// of that default in it, or -1 for the line if there is none.
 func (t Template) defaultOf(actions ...*gotemplate.Action) (values Template, line int) {
 	chartDir := t.file[:max(0, strings.LastIndex(t.file, "templates/"))]
 	values = t.openFile(chartDir + "values.yaml")
