@@ -241,7 +241,7 @@ func (e *examination) farFiles() []string {
 		text := e.tested.before.files[file]
 		isTest := strings.Contains(file, "/tests/") || prose.Mentions(text, `hook": test`, "hook: test")
 		// A template with no kind of its own takes its objects from a named template or from the values.
-		mayMatter := !strings.Contains(text, "kind:") || prose.Mentions(text, "containers:", "template:", kube.PVC.Kind)
+		mayMatter := !strings.Contains(text, "kind:") || prose.Mentions(text, "containers:", "template:", "StatefulSet", kube.PVC.Kind)
 		return rendersObjects(file) && text != "" && !isTest && (mayMatter || e.editsSharedLines())
 	})
 }

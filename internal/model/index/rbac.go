@@ -152,6 +152,9 @@ func indexRBAC(rel *Release) *RBAC {
 	for _, grants := range rbac.ByServiceAccount {
 		slices.SortFunc(grants, byBinding)
 	}
+	for _, grants := range rbac.ByName {
+		slices.SortFunc(grants, byBinding)
+	}
 	return rbac
 }
 

@@ -19,7 +19,7 @@ type AuditEvent struct {
 	RequestURI  string                    `json:"requestURI"`
 	Verb        string                    `json:"verb"`
 	User        authenticationv1.UserInfo `json:"user"`
-	UserAgent   string                    `json:"UserAgent"`
+	UserAgent   string                    `json:"userAgent"`
 	Object      auditv1.ObjectReference   `json:"objectRef"`
 	Status      metav1.Status             `json:"responseStatus"`
 	Request     Body                      `json:"requestObject"`

@@ -161,9 +161,10 @@ func (c *collector) searchText(text string, from source, depth int) {
 		c.searchDecoded(decoded, from, depth)
 		return
 	}
-	if from == fromSecret {
+	switch from {
+	case fromSecret:
 		c.collectUnusualWords(text)
-	} else if from == fromObject {
+	case fromObject:
 		c.public.addKubectlArguments(text)
 	}
 	if from != fromSecret && !mayHoldSecret(text) {

@@ -208,7 +208,7 @@ func (a *ArgoCD) swapLastApplied(object *unstructured.Unstructured, body []byte)
 	if a.lastApplied == nil {
 		a.lastApplied = map[string][]byte{}
 	}
-	key := fmt.Sprint(kube.RefOf(object), object.GetNamespace())
+	key := fmt.Sprint(kube.ObjectKind(object), "/", object.GetNamespace(), "/", object.GetName())
 	previous, known := a.lastApplied[key]
 	a.lastApplied[key] = body
 	if !known {
