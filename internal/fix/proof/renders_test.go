@@ -192,6 +192,11 @@ var editCases = map[string]editCase{
 		chart: files{"a.yaml": role("job", "", readsPods), "b.yaml": preDeleteOn("true")},
 		edits: files{"a.yaml": role("job", "", watchesPods)},
 	},
+	"a new role serves another account too": {
+		chart: files{"b.yaml": preDeleteOn("true")},
+		edits: files{"b.yaml": role("job", "", readsPods) + role("viewer", "", readsPods) + preDeleteOn("true")},
+		want:  "ServiceAccount/shop-viewer would gain the permission too",
+	},
 	"shared values change two roles": {
 		chart: files{"values.yaml": "rules: " + readsPods, "b.yaml": preDeleteOn("true"),
 			"a.yaml": role("job", "", "{{ toJson .Values.rules }}") + role("viewer", "", "{{ toJson .Values.rules }}")},

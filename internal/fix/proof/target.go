@@ -44,21 +44,27 @@ func (e *examination) onlyTargetsChange(c *comparison) *Harm {
 func (e *examination) nobodyElseGains(c *comparison) *Harm {
 	accounts := e.accountsOfTargets(c)
 	for _, p := range c.pairs {
-		if len(accounts) == 0 || !p.changedUnder(".rules[") || p.after.Group != kube.Role.Group {
+		gainsRules := p.before == nil || p.changedUnder(".rules[")
+		if len(accounts) == 0 || !gainsRules || p.after.Group != kube.Role.Group {
 			continue
 		}
 		holders := c.after.holdersOf(p.after)
 		// Where other values leave its binding out, the role that was meant is bound to nobody.
-		if len(holders) == 0 && (c == e.tested || !e.wasEditedAsTested(p.after)) {
+		if len(holders) == 0 && p.before != nil && (c == e.tested || !e.wasEditedAsTested(p.after)) {
 			return harmf("%s would gain the permission too", p.after)
 		}
-		for _, holder := range holders {
-			if !slices.Contains(accounts, holder.Name) && !strings.Contains(holder.Name, madeUpPrefix) {
-				return harmf("%s/%s would gain the permission too, through %s", holder.Kind, holder.Name, p.after)
-			}
+		others := slices.DeleteFunc(holders, func(holder rbacv1.Subject) bool {
+			return slices.Contains(accounts, holder.Name) || strings.Contains(holder.Name, madeUpPrefix) || c.servesAddedHook(holder)
+		})
+		if len(others) > 0 {
+			return harmf("%s/%s would gain the permission too, through %s", others[0].Kind, others[0].Name, p.after)
 		}
 	}
 	return nil
+}
+
+func (c *comparison) servesAddedHook(subject rbacv1.Subject) bool {
+	return slices.ContainsFunc(c.addedHooks(), func(hook *object) bool { return hook.serviceAccount().Name == subject.Name })
 }
 
 func (e *examination) wasEditedAsTested(o *object) bool {

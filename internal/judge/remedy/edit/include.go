@@ -74,7 +74,8 @@ func (t Template) namedTemplate(name string) Template {
 func (t Template) rendersOtherObjects() bool {
 	branch := t.parsed.BranchOf(t.kindLine)
 	for _, around := range branch.Enclosing() {
-		if around.Opener.Kind == gotemplate.Range && t.nameDependsOn(around) {
+		// A range over a literal list renders the same objects under all values, so the tested rendering shows who else is affected.
+		if around.Opener.Kind == gotemplate.Range && len(around.Opener.Inputs()) > 0 && t.nameDependsOn(around) {
 			return true
 		}
 	}

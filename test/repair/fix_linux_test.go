@@ -1,4 +1,4 @@
-package cli
+package repair
 
 import (
 	"path/filepath"
@@ -47,19 +47,6 @@ func TestFix(t *testing.T) {
 	equal(t, lifecycle(t, 0, "fix shop --write").out, "")
 }
 
-func TestASavedScenarioHoldsWhatWasPlanted(t *testing.T) {
-	chart, err := filepath.Abs("../../scenarios/cleanup-finds-nothing/chart")
-	if err != nil {
-		t.Fatal(err)
-	}
-	enter(t, tree{})
-	lifecycle(t, 1, "run "+chart+" --save-scenario saved")
-	contains(t, testfiles.Read(t, "saved/planted.yaml"), "name: ledger-shop-0", "name: shop-backup")
-	if out := lifecycle(t, 0, "run saved").out; !strings.Contains(out, "REPRODUCED") || strings.Contains(out, "probe planted") {
-		t.Errorf("got:\n%s", out)
-	}
-}
-
 func TestFixRepairsEachChartOfAStack(t *testing.T) {
 	const kept = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: {{ .Release.Name }}\n" +
 		"  namespace: {{ .Release.Namespace }}\n  annotations:\n    helm.sh/hook: post-delete\n"
@@ -79,16 +66,4 @@ spec: {chart: {spec: {chart: shop, sourceRef: {kind: GitRepository, name: here}}
 	contains(t, lifecycle(t, 0, "run saved").out, "REPRODUCED")
 	contains(t, lifecycle(t, 0, "fix prod.yaml --write").out, "--- a/base/templates/a.yaml", "--- a/shop/templates/a.yaml")
 	lifecycle(t, 0, "run prod.yaml")
-}
-
-func TestAGapCanBeAccepted(t *testing.T) {
-	enter(t, tree{
-		"shop/Chart.yaml": chart("shop"),
-		"shop/templates/close.yaml": strings.NewReplacer(
-			"localhost/lifecycle-toolbox:1", "example.com/closer:1", "command:", "args:", "bash", "--close",
-		).Replace(closing),
-		"accepted.yaml": "chart: ./shop\nallow: [{gap: hook-not-run, object: Job/shop-*, reason: It is tested elsewhere.}]\n",
-	})
-	lifecycle(t, 3, "run shop")
-	contains(t, lifecycle(t, 0, "run accepted.yaml").out, "PASS  accepted", "(allowed: It is tested elsewhere.)")
 }

@@ -1,0 +1,2 @@
+// Package repair tests "lifecycle fix" as a command, on the embedded cluster.
+package repair
