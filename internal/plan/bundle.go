@@ -99,7 +99,7 @@ func (p *Plan) readBundle(from scenario.Package, kubernetesVersion string, optio
 	b.RecordedWords = sync.OnceValue(func() []record.Word { return b.WordsWithReleaseName(b.Objects, kubernetesVersion) })
 	b.chooseInstaller(from, optionsFrom)
 	load := b.loadChart
-	if len(from.Manifests) > 0 {
+	if from.IsPlain() {
 		load = b.loadManifests
 	}
 	if err := load(from, p.Scenario); err != nil {
@@ -141,7 +141,10 @@ func (b *Bundle) loadChart(from scenario.Package, s *scenario.Scenario) (err err
 func (b *Bundle) loadManifests(from scenario.Package, s *scenario.Scenario) (err error) {
 	b.SourceDir = s.Dir()
 	b.Release.Release = cmp.Or(from.Release, releaseNameFor(filepath.Base(b.SourceDir)))
-	if b.Objects, err = manifest.LoadEdited(b.SourceDir, from.Manifests, from.Edited); err != nil {
+	if built := b.Declared.Plain; built != nil {
+		b.SourceDir = b.Declared.PlainDir
+		b.Objects = &manifest.Set{Docs: slices.Clone(built.Docs), Files: built.Files}
+	} else if b.Objects, err = manifest.LoadEdited(b.SourceDir, from.Manifests, from.Edited); err != nil {
 		return err
 	}
 	if from.Declared != nil {
@@ -168,7 +171,7 @@ func releaseNameFor(folder string) string {
 // chooseInstaller sets the installer and its options: those of the declaration, with the scenario's on top.
 func (b *Bundle) chooseInstaller(from scenario.Package, s *scenario.Scenario) {
 	b.Installer = cmp.Or(b.Declared.Installer, s.Installer, catalog.Helm)
-	if len(from.Manifests) > 0 && b.Installer != catalog.ArgoCD {
+	if from.IsPlain() && b.Installer != catalog.ArgoCD {
 		b.Installer = catalog.Apply
 	}
 	declared := b.Declared.Uninstall

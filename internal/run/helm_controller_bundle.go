@@ -12,6 +12,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/plan"
 	"github.com/lifecycle/lifecycle/internal/plan/gitops"
+	"github.com/lifecycle/lifecycle/internal/plan/gitops/flux"
 	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/internal/record/observe"
 )
@@ -30,7 +31,7 @@ func (h *helmController) readBundle(view *observe.View, o *observe.Object) (*pla
 	if len(ancestors) > 0 {
 		finder.StartDir = cmp.Or(ancestors[0], finder.StartDir)
 	}
-	declared, err := gitops.FromHelmRelease(o.Live, finder)
+	declared, err := flux.FromHelmRelease(o.Live, finder)
 	if err != nil {
 		return nil, err
 	}

@@ -151,6 +151,7 @@ const (
 	GapNotProvoked  GapKind = "not-provoked"    // a probe, or a fault to inject, was left out
 	GapRemains      GapKind = "earlier-remains" // an earlier lifecycle could not be cleaned up
 	GapNotInstalled GapKind = "not-installed"   // a release that is declared was not installed
+	GapNotFollowed  GapKind = "not-followed"    // a setting of Flux, Argo CD or helmfile was ignored or guessed
 )
 
 // Policy holds the scenario's settings for judging its findings.

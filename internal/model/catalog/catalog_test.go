@@ -43,7 +43,7 @@ func TestWhichChecksRunInAProbe(t *testing.T) {
 func TestAllowedGaps(t *testing.T) {
 	want := []string{
 		"controller-not-run", "earlier-remains", "hook-not-run", "log-incomplete", "no-audit-log", "not-exercised",
-		"not-installed", "not-provoked", "not-watched", "nothing-installed", "owner-not-judged", "removal-not-seen",
+		"not-followed", "not-installed", "not-provoked", "not-watched", "nothing-installed", "owner-not-judged", "removal-not-seen",
 		"stand-in", "stand-in-part", "toolbox", "unknown-origin", "webhook-not-called", "workload-not-run",
 	}
 	if got := AllowedGaps(); !slices.Equal(got, want) {

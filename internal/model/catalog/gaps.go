@@ -16,6 +16,7 @@ const (
 	IncompleteRecording
 	NothingInstalled
 	ReleaseNotInstalled
+	NotFollowed
 	NoAuditLog
 	NotWatched
 	UnknownOrigin
@@ -78,6 +79,7 @@ var Gaps = []Gap{
 	IncompleteRecording:     {Kind: "incomplete", NeverAllowed: true},
 	NothingInstalled:        {Kind: "nothing-installed", State: "nothing installed", Priority: 7},
 	ReleaseNotInstalled:     {Kind: record.GapNotInstalled, Noun: "release", State: "not installed", Priority: 5, Recorded: true},
+	NotFollowed:             {Kind: record.GapNotFollowed, Noun: "setting", State: "not followed", Priority: 5, Recorded: true},
 	NoAuditLog:              {Kind: "no-audit-log", State: "no audit log"},
 	NotWatched:              {Kind: record.GapUnwatched, Recorded: true},
 	UnknownOrigin:           {Kind: record.GapOrigin, Recorded: true},

@@ -17,8 +17,8 @@ import (
 	"github.com/lifecycle/lifecycle/internal/text/glob"
 )
 
-// adviceToAddSource ends the error for a chart or a file that is in another repository.
-const adviceToAddSource = `check it out, and name its folder under the scenario's "sources"`
+// AdviceToAddSource ends the error for a chart or a file that is in another repository.
+const AdviceToAddSource = `check it out, and name its folder under the scenario's "sources"`
 
 // Finder finds the objects, charts and files that a declaration refers to.
 type Finder struct {
@@ -33,6 +33,8 @@ type Finder struct {
 	TopDir string
 	// ValuesFromObjectsOnly keeps a HelmRelease's valuesFrom from searching files.
 	ValuesFromObjectsOnly bool
+	// Parents are the folders of the Applications that led to the declaration, as in an app of apps. They show a cycle.
+	Parents []string
 }
 
 // searchDirs returns StartDir and its parents up to the root of the search, nearest first.
@@ -84,23 +86,25 @@ func isSkippedDir(dir string) bool {
 	case "node_modules", "vendor":
 		return true
 	case "templates", "charts":
-		return isChart(filepath.Dir(dir))
+		return IsChart(filepath.Dir(dir))
 	default:
 		return strings.HasPrefix(name, ".")
 	}
 }
 
-func isChart(dir string) bool { return exists(filepath.Join(dir, "Chart.yaml")) }
+// IsChart reports whether a folder has a Chart.yaml.
+func IsChart(dir string) bool { return Exists(filepath.Join(dir, "Chart.yaml")) }
 
-func exists(path string) bool {
+// Exists reports whether there is a file or a folder at a path.
+func Exists(path string) bool {
 	_, err := os.Stat(path)
 	return err == nil
 }
 
-// findObject returns the object of a kind and a name, or nil. An empty namespace, on either side, matches any.
+// FindObject returns the object of a kind and a name, or nil. An empty namespace, on either side, matches any.
 // file is set if the object comes from a file of the repository. If the object is not found,
 // and a file that seems to hold it does not parse, the error is that file's.
-func (f Finder) findObject(kind, namespace, name string) (object *unstructured.Unstructured, file string, err error) {
+func (f Finder) FindObject(kind, namespace, name string) (object *unstructured.Unstructured, file string, err error) {
 	matches := func(u *unstructured.Unstructured) bool {
 		inNamespace := namespace == "" || u.GetNamespace() == "" || u.GetNamespace() == namespace
 		return u.GetKind() == kind && u.GetName() == name && inNamespace
@@ -113,7 +117,7 @@ func (f Finder) findObject(kind, namespace, name string) (object *unstructured.U
 		if ext := filepath.Ext(path); ext != ".yaml" && ext != ".yml" {
 			continue
 		}
-		text := readHead(path)
+		text := ReadHead(path)
 		if !bytes.Contains(text, []byte(kind)) || !bytes.Contains(text, []byte(name)) {
 			continue
 		}
@@ -140,8 +144,8 @@ func seemsToDefine(text []byte, kind, name string) bool {
 	return hasKind && hasName
 }
 
-// sourceDir returns the folder that the scenario gives for a source, or "".
-func (f Finder) sourceDir(source string) string {
+// SourceDir returns the folder that the scenario gives for a source, or "".
+func (f Finder) SourceDir(source string) string {
 	for _, s := range f.Sources {
 		if glob.Match(s.Name, source) {
 			return s.Path
@@ -150,14 +154,14 @@ func (f Finder) sourceDir(source string) string {
 	return ""
 }
 
-// findPath returns the local path of a file or a folder that a declaration names from the root of a source.
+// FindPath returns the local path of a file or a folder that a declaration names from the root of a source.
 // It returns "" if there is none.
-func (f Finder) findPath(source, path string) string {
+func (f Finder) FindPath(source, path string) string {
 	if !filepath.IsLocal(filepath.Join(".", path)) {
 		return ""
 	}
 	for _, root := range f.possibleRoots(source, path) {
-		if exists(filepath.Join(root, path)) {
+		if Exists(filepath.Join(root, path)) {
 			return filepath.Join(root, path)
 		}
 	}
@@ -167,7 +171,7 @@ func (f Finder) findPath(source, path string) string {
 // possibleRoots returns the folders that could be the root of a source, likeliest first: the folder
 // that the scenario gives, or else the root of this repository and each folder from there to StartDir.
 func (f Finder) possibleRoots(source, path string) []string {
-	if dir := f.sourceDir(source); dir != "" {
+	if dir := f.SourceDir(source); dir != "" {
 		return []string{dir}
 	}
 	roots := f.searchDirs()
@@ -181,11 +185,11 @@ func (f Finder) possibleRoots(source, path string) []string {
 	return roots
 }
 
-// findChart returns the path of the nearest chart with a name, or "". It searches from the
+// FindChart returns the path of the nearest chart with a name, or "". It searches from the
 // folder that the scenario gives for the source, or else from StartDir.
-func (f Finder) findChart(source, name string) string {
-	if dir := f.sourceDir(source); dir != "" {
-		if isChart(dir) || strings.HasSuffix(dir, ".tgz") {
+func (f Finder) FindChart(source, name string) string {
+	if dir := f.SourceDir(source); dir != "" {
+		if IsChart(dir) || strings.HasSuffix(dir, ".tgz") {
 			return dir
 		}
 		f.StartDir = dir
@@ -201,8 +205,8 @@ func (f Finder) findChart(source, name string) string {
 	return ""
 }
 
-// remoteChart returns a chart in a Helm repository or an OCI registry. A registry's address may lack its "oci://".
-func remoteChart(address, name, version string) Chart {
+// RemoteChart returns a chart in a Helm repository or an OCI registry. A registry's address may lack its "oci://".
+func RemoteChart(address, name, version string) Chart {
 	if version == "*" {
 		version = ""
 	}

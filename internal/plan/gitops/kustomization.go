@@ -64,7 +64,7 @@ func (s mistakeSearch) inResource(path string) error {
 		return err
 	}
 	// Unlike Helm and package manifest, kustomize refuses a duplicate key anywhere.
-	documents, _ := scenariofile.Documents(path, readHead(path)) // inPath has checked the syntax
+	documents, _ := scenariofile.Documents(path, ReadHead(path)) // inPath has checked the syntax
 	for _, document := range documents {
 		if err := checkUniqueKeys(path, document); err != nil {
 			return err

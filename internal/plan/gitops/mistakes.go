@@ -41,12 +41,12 @@ type Inspection struct {
 // InspectFile finds out whether a file declares releases. It recognises a broken file too,
 // so that the user is told of the mistake and not that there is nothing to run.
 func InspectFile(path string) Inspection {
-	head := readHead(path)
+	head := ReadHead(path)
 	if !declarationKind.Match(head) {
 		return Inspection{}
 	}
 	docs, text, err := parseFile(path)
-	if err = cmp.Or(err, checkDuplicateKeys(path, text)); err != nil {
+	if err = cmp.Or(err, CheckDuplicateKeys(path, text)); err != nil {
 		if !declarationLine.Match(head) {
 			return Inspection{}
 		}
@@ -54,8 +54,8 @@ func InspectFile(path string) Inspection {
 	}
 	var found Inspection
 	for _, doc := range docs {
-		if _, err := validate(doc.Unstructured); err != nil {
-			return Inspection{DeclaresReleases: true, Mistake: errorInObject(path, text, doc, err)}
+		if _, err := Validate(doc.Unstructured); err != nil {
+			return Inspection{DeclaresReleases: true, Mistake: ErrorInObject(path, text, doc, err)}
 		}
 		found.DeclaresReleases = found.DeclaresReleases || DeclaresRelease(doc.Unstructured)
 	}
@@ -64,13 +64,13 @@ func InspectFile(path string) Inspection {
 
 // IsTemplate reports whether a file is a Go template, which need not be valid YAML until it is rendered.
 func IsTemplate(path string) bool {
-	return filepath.Ext(path) == ".gotmpl" || templateAction.Match(readHead(path))
+	return filepath.Ext(path) == ".gotmpl" || templateAction.Match(ReadHead(path))
 }
 
-// readHead returns the first maxManifestSize bytes of a regular file, without NUL bytes, so that a pattern can be searched
+// ReadHead returns the first maxManifestSize bytes of a regular file, without NUL bytes, so that a pattern can be searched
 // in it even if it is UTF-16. It returns nil for a file that cannot be read, and for a pipe, which could not be read a
 // second time.
-func readHead(path string) []byte {
+func ReadHead(path string) []byte {
 	if info, err := os.Stat(path); err != nil || !info.Mode().IsRegular() {
 		return nil
 	}
@@ -160,9 +160,9 @@ func (s mistakeSearch) inFolder(dir string) error {
 	return nil
 }
 
-// checkDuplicateKeys returns an error if a key occurs twice in a HelmRelease or an Application of a file. The YAML reader
+// CheckDuplicateKeys returns an error if a key occurs twice in a HelmRelease or an Application of a file. The YAML reader
 // would keep only the last. So where the "---" between two objects is missing, it would drop the first.
-func checkDuplicateKeys(path string, text []byte) error {
+func CheckDuplicateKeys(path string, text []byte) error {
 	if !declarationLine.Match(text) {
 		return nil
 	}

@@ -2,18 +2,12 @@ package gitops
 
 import (
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 )
 
-// releaseID identifies a release in the dependencies of others. The namespace may be empty.
-type releaseID struct{ namespace, name string }
-
-func (id releaseID) String() string { return path.Join(id.namespace, id.name) }
-
-// sortByDependencies puts each release after those that it depends on, and otherwise keeps the order.
-func sortByDependencies(releases []Release) ([]Release, error) {
+// SortByDependencies puts each release after those that it depends on, and otherwise keeps the order.
+func SortByDependencies(releases []Release) ([]Release, error) {
 	sorter := dependencySorter{releases: releases, placed: make([]bool, len(releases))}
 	for i := range releases {
 		if err := sorter.place(i, nil); err != nil {
@@ -34,26 +28,24 @@ type dependencySorter struct {
 // dependents is the chain of releases that are waiting for it.
 func (s *dependencySorter) place(index int, dependents []string) error {
 	release := s.releases[index]
-	chain := append(slices.Clone(dependents), release.id.String())
-	if start := slices.Index(dependents, release.id.String()); start >= 0 {
+	chain := append(slices.Clone(dependents), release.ID.String())
+	if start := slices.Index(dependents, release.ID.String()); start >= 0 {
 		return release.At.Errorf("the releases wait for each other: %s", strings.Join(chain[start:], " → "))
 	}
 	if s.placed[index] {
 		return nil
 	}
-	for _, id := range release.dependsOn {
-		dependency := slices.IndexFunc(s.releases, func(other Release) bool { return other.id == id })
+	for _, id := range release.DependsOn {
+		dependency := slices.IndexFunc(s.releases, func(other Release) bool { return other.ID == id })
 		if dependency < 0 {
 			const format = "%s depends on %s, which is not among the files that were named, and was not installed"
-			release.Unchecked = append(release.Unchecked, fmt.Sprintf(format, release.Name, id))
+			release.NotInstalled = append(release.NotInstalled, fmt.Sprintf(format, release.Name, id))
 			continue
 		}
 		if err := s.place(dependency, chain); err != nil {
 			return err
 		}
 	}
-	// An enclosing Application sorts its releases again, and must not report a missing dependency twice.
-	release.dependsOn = nil
 	s.placed[index] = true
 	s.sorted = append(s.sorted, release)
 	return nil

@@ -23,27 +23,27 @@ type keyError struct {
 
 func (e keyError) Unwrap() error { return e.error }
 
-// atKey wraps an error with the path of the key that it is about, so that errorInObject can give that key's line.
-func atKey(err error, path ...string) error { return keyError{err, path} }
+// AtKey wraps an error with the path of the key that it is about, so that ErrorInObject can give that key's line.
+func AtKey(err error, path ...string) error { return keyError{err, path} }
 
-// errorInObject puts the file, the line and the object's name in front of an error. text is the file's content.
-// The line is that of the key if err comes from atKey, and otherwise that of the object's "kind".
-func errorInObject(file string, text []byte, doc manifest.Doc, err error) error {
+// ErrorInObject puts the file, the line and the object's name in front of an error. text is the file's content.
+// The line is that of the key if err comes from AtKey, and otherwise that of the object's "kind".
+func ErrorInObject(file string, text []byte, doc manifest.Doc, err error) error {
 	path := []string{"kind"}
 	if aboutKey, ok := errors.AsType[keyError](err); ok {
 		path = aboutKey.path
 	}
 	position := userfile.Position{File: file, Line: doc.Source.Line}
 	documents, _ := scenariofile.Documents(file, text) // without them, the object's own line will do
-	if node := findObject(documents, doc); node != nil {
+	if node := findNode(documents, doc); node != nil {
 		line, _ := lineOfPath(node, path)
 		position.Line = cmp.Or(line, position.Line, node.Line)
 	}
 	return position.Errorf("%s: %w", kube.RefOf(doc.Unstructured), err)
 }
 
-// findObject returns the YAML mapping that an object was read from, or nil. It also searches the items of a List.
-func findObject(nodes []*yaml.Node, doc manifest.Doc) *yaml.Node {
+// findNode returns the YAML mapping that an object was read from, or nil. It also searches the items of a List.
+func findNode(nodes []*yaml.Node, doc manifest.Doc) *yaml.Node {
 	for _, node := range nodes {
 		kind := valueOf(node, "kind")
 		// The object is matched by its line if that is known, and not by its name, since kustomize may have renamed the
@@ -55,7 +55,7 @@ func findObject(nodes []*yaml.Node, doc manifest.Doc) *yaml.Node {
 		if isSame && kind.Value == doc.GetKind() {
 			return node
 		}
-		if item := findObject(valueOf(node, "items").Content, doc); item != nil {
+		if item := findNode(valueOf(node, "items").Content, doc); item != nil {
 			return item
 		}
 	}

@@ -16,10 +16,10 @@ import (
 	"github.com/lifecycle/lifecycle/internal/text/suggest"
 )
 
-// validate returns an error for a mistake that leaves an object valid YAML, but would cause its release or some of its
+// Validate returns an error for a mistake that leaves an object valid YAML, but would cause its release or some of its
 // settings to be skipped silently: a misspelt apiVersion or kind, or a misspelt or wrongly indented key. Any other unknown
 // key is returned in ignored, since another version of Flux or Argo CD may have it.
-func validate(u *unstructured.Unstructured) (ignored []string, err error) {
+func Validate(u *unstructured.Unstructured) (ignored []string, err error) {
 	switch kube.ObjectKind(u) {
 	case kube.HelmRelease:
 		return helmReleaseKeys().check(u.Object, nil)
@@ -56,7 +56,7 @@ func checkSpelling(u *unstructured.Unstructured) error {
 	}[kind.Kind]
 	resemblesTool := kind.Group == "" || IsToolObject(u) || suggest.Nearest(kind.Group, slices.Collect(maps.Keys(toolKinds))) != ""
 	if meant != "" && resemblesTool {
-		return atKey(fmt.Errorf("unknown apiVersion %.80q; did you mean %q?", u.GetAPIVersion(), meant), "apiVersion")
+		return AtKey(fmt.Errorf("unknown apiVersion %.80q; did you mean %q?", u.GetAPIVersion(), meant), "apiVersion")
 	}
 	return nil
 }
@@ -134,7 +134,7 @@ func (table keyTable) addFields(t reflect.Type, path []string) {
 
 func dotted(path []string) string { return strings.Join(path, ".") }
 
-// check validates the keys of the value at a path, and of all values below it. Its results are those of validate.
+// check validates the keys of the value at a path, and of all values below it. Its results are those of Validate.
 func (table keyTable) check(value any, path []string) (ignored []string, err error) {
 	if table.keys[dotted(path)] == nil {
 		return nil, nil
@@ -171,10 +171,10 @@ func (table keyTable) checkKey(parent []string, key string, value any) (ignored 
 		return []string{dotted(path)}, nil
 	}
 	if meant := table.pathAtOtherIndentation(parent, key); meant != "" {
-		return nil, atKey(fmt.Errorf("unknown key %.80q; did you mean %q? Check its indentation", dotted(path), meant), path...)
+		return nil, AtKey(fmt.Errorf("unknown key %.80q; did you mean %q? Check its indentation", dotted(path), meant), path...)
 	}
 	if meant := suggest.Nearest(key, known); meant != "" {
-		return nil, atKey(fmt.Errorf("unknown key %.80q; did you mean %q?", dotted(path), meant), path...)
+		return nil, AtKey(fmt.Errorf("unknown key %.80q; did you mean %q?", dotted(path), meant), path...)
 	}
 	return []string{dotted(path)}, nil
 }

@@ -10,6 +10,8 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/plan/gitops"
+	"github.com/lifecycle/lifecycle/internal/plan/gitops/apps"
+	"github.com/lifecycle/lifecycle/internal/plan/gitops/helmfile"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
 	"github.com/lifecycle/lifecycle/internal/sys/download"
@@ -27,10 +29,10 @@ func (r *resolver) expandDeclarations(s *Scenario, p Package, installer string) 
 	if r.err != nil {
 		return nil, nil
 	}
-	plainPaths := slices.DeleteFunc(slices.Clone(p.Manifests), gitops.IsHelmfile)
+	plainPaths := slices.DeleteFunc(slices.Clone(p.Manifests), helmfile.Is)
 	declared := r.readHelmfiles(p.Manifests)
 	set := r.loadManifests(s.Dir(), plainPaths, len(declared) > 0)
-	fromObjects, err := gitops.Read(s.Dir(), set, newFinder(s))
+	fromObjects, err := apps.Read(s.Dir(), set, newFinder(s))
 	r.noteError(err)
 	declared = append(declared, fromObjects...)
 	if len(declared) == 0 {
@@ -44,7 +46,7 @@ func (r *resolver) expandDeclarations(s *Scenario, p Package, installer string) 
 	if len(releases) == 1 {
 		first.Release = cmp.Or(p.Release, first.Release)
 	}
-	first.Declared.Unchecked = append(first.Declared.Unchecked, describeUnfollowed(set)...)
+	first.Declared.NotInstalled = append(first.Declared.NotInstalled, describeUnfollowed(set)...)
 
 	namespace := cmp.Or(p.Namespace, first.Namespace)
 	plainPackage := func(name string, objects []record.Ref) Package {
@@ -64,8 +66,8 @@ func (r *resolver) expandDeclarations(s *Scenario, p Package, installer string) 
 func (r *resolver) readHelmfiles(paths []string) []gitops.Release {
 	var all []gitops.Release
 	for _, path := range paths {
-		if gitops.IsHelmfile(path) {
-			releases, err := gitops.ReadHelmfile(path)
+		if helmfile.Is(path) {
+			releases, err := helmfile.Read(path)
 			r.noteError(err)
 			all = append(all, releases...)
 		}
@@ -104,12 +106,12 @@ func newFinder(s *Scenario) gitops.Finder {
 	return finder
 }
 
-// describeUnfollowed returns a sentence for each Flux Kustomization and ApplicationSet, whose releases a run leaves out.
+// describeUnfollowed returns a sentence for each Flux Kustomization, whose releases a run leaves out.
 func describeUnfollowed(set *manifest.Set) []string {
 	var sentences []string
 	for _, doc := range set.Docs {
 		ref := kube.RefOf(doc.Unstructured)
-		if gitops.IsToolObject(doc.Unstructured) && (ref.Kind == "Kustomization" || ref.Kind == "ApplicationSet") {
+		if gitops.IsToolObject(doc.Unstructured) && ref.Kind == "Kustomization" {
 			sentences = append(sentences, fmt.Sprintf("what %s would add was not installed; name its folder or its Applications", ref))
 		}
 	}
@@ -135,7 +137,7 @@ func splitPlainObjects(set *manifest.Set) (before, after []record.Ref) {
 // manifests that declares it, and its values win over the release's own.
 func (r *resolver) declaredPackage(release gitops.Release, origin *Package, installer string) Package {
 	// Helm's rules for a name do not apply to an Application of plain objects.
-	if err := scenariofile.CheckRelease(release.Name); err != nil && release.Manifests == nil {
+	if err := scenariofile.CheckRelease(release.Name); err != nil && release.Chart.Ref != "" {
 		r.noteError(release.At.Errorf("%w", err))
 	}
 	if err := scenariofile.CheckNamespace(cmp.Or(release.Namespace, "default")); err != nil {
@@ -146,7 +148,14 @@ func (r *resolver) declaredPackage(release gitops.Release, origin *Package, inst
 		r.inputs = ordered.Add(r.inputs, release.Chart.Ref)
 	}
 
-	declaration := &Declaration{Origin: origin, Installer: cmp.Or(installer, release.Installer), Unchecked: release.Unchecked}
+	declaration := &Declaration{
+		Origin:       origin,
+		Installer:    cmp.Or(installer, release.Installer),
+		Plain:        release.Plain,
+		PlainDir:     release.PlainDir,
+		Unchecked:    release.Unchecked,
+		NotInstalled: release.NotInstalled,
+	}
 	// The declaration's options mean nothing to another installer.
 	if declaration.Installer == release.Installer {
 		declaration.Object = release.Object

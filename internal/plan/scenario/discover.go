@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/plan/gitops"
+	"github.com/lifecycle/lifecycle/internal/plan/gitops/helmfile"
 	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 )
@@ -28,7 +29,7 @@ func discover(argument, repo string) ([]target, error) {
 		return nil, err
 	}
 	switch {
-	case gitops.IsHelmfile(path):
+	case helmfile.Is(path):
 		return []target{newTarget(declarations, path)}, nil
 	case info.IsDir():
 		return discoverInFolder(argument, path)
@@ -87,8 +88,8 @@ func discoverInFolder(argument, dir string) ([]target, error) {
 		return append(search.targets, search.brokenDeclarations()...), nil
 	}
 
-	for _, helmfile := range search.helmfiles {
-		if err := gitops.CheckHelmfileSyntax(helmfile); err != nil {
+	for _, file := range search.helmfiles {
+		if err := helmfile.CheckSyntax(file); err != nil {
 			return nil, err
 		}
 	}
@@ -98,8 +99,8 @@ func discoverInFolder(argument, dir string) ([]target, error) {
 	case slices.ContainsFunc(search.looseManifests, declaresReleases):
 		return []target{newTarget(declarations, dir)}, nil
 	case len(search.helmfiles) > 0:
-		helmfile := userfile.Position{File: search.helmfiles[0]}
-		return nil, helmfile.Errorf("a helmfile can run commands, so it is read only if it is named itself")
+		first := userfile.Position{File: search.helmfiles[0]}
+		return nil, first.Errorf("a helmfile can run commands, so it is read only if it is named itself")
 	}
 	// A file may have gone unrecognized only because of a syntax error, so such an error is reported first.
 	for _, file := range search.looseManifests {
@@ -171,7 +172,7 @@ func (s *folderSearch) walkEntries(dir string, insideTarget bool) error {
 			continue
 		}
 		path := filepath.Join(dir, entry.Name())
-		isHelmfile := gitops.IsHelmfile(path)
+		isHelmfile := helmfile.Is(path)
 		if isHelmfile && !insideTarget {
 			s.helmfiles = append(s.helmfiles, path)
 		}
@@ -222,8 +223,8 @@ func (s *folderSearch) brokenDeclarations() []target {
 	for _, file := range s.looseManifests {
 		add(file, gitops.InspectFile(file).Mistake)
 	}
-	for _, helmfile := range s.helmfiles {
-		add(helmfile, gitops.CheckHelmfileSyntax(helmfile))
+	for _, file := range s.helmfiles {
+		add(file, helmfile.CheckSyntax(file))
 	}
 	return broken
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -82,6 +83,11 @@ type Package struct {
 	Declared *Declaration
 }
 
+// IsPlain reports whether the package is plain objects, and not a chart.
+func (p Package) IsPlain() bool {
+	return len(p.Manifests) > 0 || p.Declared != nil && p.Declared.Plain != nil
+}
+
 // Declaration holds what a HelmRelease, an Application or a helmfile says about
 // a package, other than its chart, its name, its namespace and its values.
 type Declaration struct {
@@ -96,8 +102,14 @@ type Declaration struct {
 	Uninstall Uninstall
 	// Subset, if it is set, lists the only objects of the package's manifests that are applied.
 	Subset []record.Ref
-	// Unchecked has a sentence for each part of the declaration that a run ignores.
+	// Plain holds plain objects that are already built, in place of the package's manifests. Its file names are relative
+	// to PlainDir.
+	Plain    *manifest.Set
+	PlainDir string
+	// Unchecked has a sentence for each guess, and for each part of the declaration that a run does not follow.
 	Unchecked []string
+	// NotInstalled has a sentence for each other release that belongs with this one, and that a run leaves out.
+	NotInstalled []string
 }
 
 // Source maps a Flux source's name, or an Application's repoURL, to a local folder. In Name, * matches anything.

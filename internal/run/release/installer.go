@@ -11,7 +11,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
-	"github.com/lifecycle/lifecycle/internal/plan/gitops"
+	"github.com/lifecycle/lifecycle/internal/plan/gitops/argocd"
 	"github.com/lifecycle/lifecycle/internal/run/install"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -88,7 +88,7 @@ func (r *Release) impersonate(ctx context.Context, account record.Ref) {
 func (r *Release) newArgoCD() *install.ArgoCD {
 	// Releases in different namespaces may have one name, but Applications may not.
 	argo := &install.ArgoCD{Application: r.Namespace + "_" + r.Name}
-	spec := kube.Decode[gitops.Application](r.Bundle.Declared.Object).Spec
+	spec := kube.Decode[argocd.Application](r.Bundle.Declared.Object).Spec
 	if spec.Source != nil {
 		argo.SkipCRDs = spec.Source.Helm.SkipCrds
 		argo.Options = spec.SyncPolicy.SyncOptions

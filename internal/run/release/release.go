@@ -99,7 +99,10 @@ func Open(ctx context.Context, env Environment, spec Spec) (*Release, error) {
 		r.target.Install.NoWait = true // a PVC may wait for a pod that never comes
 	}
 	for _, unchecked := range b.Declared.Unchecked {
-		s.Log.Unchecked(record.GapNotInstalled, "%s", unchecked)
+		s.Log.Unchecked(record.GapNotFollowed, "%s", unchecked)
+	}
+	for _, leftOut := range b.Declared.NotInstalled {
+		s.Log.Unchecked(record.GapNotInstalled, "%s", leftOut)
 	}
 	if err := r.startProxy(env.Interceptors(r)); err != nil {
 		return nil, err

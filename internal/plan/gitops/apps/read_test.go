@@ -1,4 +1,4 @@
-package gitops
+package apps
 
 import (
 	"path/filepath"
@@ -7,13 +7,14 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/lifecycle/lifecycle/internal/plan/gitops"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 	"github.com/lifecycle/lifecycle/internal/sys/testfiles"
 )
 
 type values = map[string]any
 
-func readAll(t *testing.T, files testfiles.Tree, finder Finder) (dir string, _ []Release, _ error) {
+func readAll(t *testing.T, files testfiles.Tree, finder gitops.Finder) (dir string, _ []gitops.Release, _ error) {
 	t.Helper()
 	files[".git/HEAD"], files["charts/shop/Chart.yaml"] = "", "name: shop\n"
 	dir = files.Enter(t)
@@ -64,12 +65,12 @@ func TestHelmReleases(t *testing.T) {
 			"data: {values.yaml: '{size: 1, colour: green}'}\n",
 		"apps/login.yaml": "apiVersion: v1\nkind: Secret\nmetadata: {name: login}\n" +
 			"data: {port: NTQzMg==}\nstringData: {pin: '\"0042\"'}\n",
-	}, Finder{})
+	}, gitops.Finder{})
 	if err != nil || len(got) != 2 {
 		t.Fatalf("got %+v, %v", got, err)
 	}
 	db, shop := got[0], got[1]
-	equal(t, db.Chart, Chart{Ref: "oci://example.com/charts/pg", Version: "1.x"})
+	equal(t, db.Chart, gitops.Chart{Ref: "oci://example.com/charts/pg", Version: "1.x"})
 	if len(db.Name) != 53 || !strings.HasPrefix(db.Name, strings.Repeat("d", 40)+"-") ||
 		db.Namespace != "flux" || !db.WaitForDelete {
 		t.Errorf("got %+v", db)
@@ -77,7 +78,7 @@ func TestHelmReleases(t *testing.T) {
 	equal(t, []string{shop.Name, shop.Namespace, shop.Chart.Ref, shop.Cascade},
 		[]string{"prod-shop", "prod", filepath.Join(dir, "charts/shop"), "foreground"})
 	equal(t, shop.Values, values{"size": 2.0, "colour": "green", "top": "own", "db": values{"port": int64(5432), "pin": "0042"}})
-	equal(t, shop.Unchecked, []string{
+	equal(t, shop.NotInstalled, []string{
 		"prod-shop depends on flux/elsewhere, which is not among the files that were named, and was not installed",
 	})
 }
@@ -86,38 +87,11 @@ func TestValuesFilesReplaceTheChartsOwn(t *testing.T) {
 	_, got, err := readAll(t, testfiles.Tree{
 		"apps/all.yaml":           helmRelease("shop", fromGit+"      valuesFiles: [charts/shop/prod.yaml]\n"),
 		"charts/shop/values.yaml": "{debug: true, db: {size: 1, name: x}}", "charts/shop/prod.yaml": "db: {size: 9}",
-	}, Finder{})
+	}, gitops.Finder{})
 	if err != nil {
 		t.Fatal(err)
 	}
 	equal(t, got[0].Values, values{"debug": nil, "db": values{"size": 9.0, "name": nil}})
-}
-
-func TestApplications(t *testing.T) {
-	dir, got, err := readAll(t, testfiles.Tree{
-		"apps/all.yaml": application("shop", "2", `  destination: {namespace: prod}
-  sources:
-    - {repoURL: "https://example.com/config.git", ref: config}
-    - repoURL: https://example.com/shop.git
-      path: charts/shop
-      helm:
-        valueFiles: [prod.yaml, $config/env/prod.yaml]
-        values: "ignored: true"
-        valuesObject: {c: object}
-        parameters: [{name: pin, value: "1", forceString: true}, {name: pin, value: "2"},
-          {name: who, value: "$ARGOCD_APP_NAME,me"}, {name: list, value: "{a,b}"}]
-`) + application("root", "1", "  source: {repoURL: here, path: children}\n"),
-		"children/db.yaml": application("db", "0",
-			"  source: {repoURL: https://example.com/charts, chart: pg, targetRevision: 1.2.3, helm: {releaseName: main}}\n"),
-		"charts/shop/prod.yaml": "{a: file, b: file}", "env/prod.yaml": "{b: config, c: config}",
-	}, Finder{})
-	if err != nil || len(got) != 2 {
-		t.Fatalf("got %+v, %v", got, err)
-	}
-	equal(t, []string{got[0].Name, got[1].Name, got[1].Namespace, got[1].Chart.Ref},
-		[]string{"main", "shop", "prod", filepath.Join(dir, "charts/shop")})
-	equal(t, got[0].Chart, Chart{Ref: "pg", Repo: "https://example.com/charts", Version: "1.2.3"})
-	equal(t, got[1].Values, values{"a": "file", "b": "config", "c": "object", "pin": "1", "who": "shop,me", "list": []any{"a", "b"}})
 }
 
 func TestBadInputNamesTheLineAndTheCause(t *testing.T) {
@@ -151,17 +125,9 @@ func TestBadInputNamesTheLineAndTheCause(t *testing.T) {
 			"all.yaml:8: Application/a: the path gone of",
 		},
 	} {
-		_, _, err := readAll(t, testfiles.Tree{"apps/all.yaml": test.text}, Finder{})
+		_, _, err := readAll(t, testfiles.Tree{"apps/all.yaml": test.text}, gitops.Finder{})
 		if err == nil || !strings.Contains(err.Error(), test.want) {
 			t.Errorf("got %v\nwant %s", err, test.want)
 		}
-	}
-}
-
-func TestAHelmfileNeedsItsProgram(t *testing.T) {
-	t.Setenv("PATH", t.TempDir())
-	_, err := ReadHelmfile("helmfile.yaml")
-	if err == nil || !strings.HasPrefix(err.Error(), "helmfile.yaml: reading a helmfile takes the helmfile program") {
-		t.Errorf("got %v", err)
 	}
 }

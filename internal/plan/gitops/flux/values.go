@@ -1,4 +1,4 @@
-package gitops
+package flux
 
 import (
 	"cmp"
@@ -12,23 +12,24 @@ import (
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/plan/gitops"
 	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
 )
 
 // mergeFluxValues merges a HelmRelease's valuesFiles, valuesFrom and values, in that order.
-func (r *Release) mergeFluxValues(hr *helmv2.HelmRelease, finder Finder) error {
+func mergeFluxValues(r *gitops.Release, hr *helmv2.HelmRelease, finder gitops.Finder) error {
 	if hr.Spec.Chart != nil && len(hr.Spec.Chart.Spec.ValuesFiles) > 0 {
-		if err := r.mergeFluxValuesFiles(hr.Spec.Chart.Spec, finder); err != nil {
-			return atKey(err, "spec", "chart", "spec", "valuesFiles")
+		if err := mergeFluxValuesFiles(r, hr.Spec.Chart.Spec, finder); err != nil {
+			return gitops.AtKey(err, "spec", "chart", "spec", "valuesFiles")
 		}
 	}
 	inline := hr.GetValues()
 	if hr.Spec.Values != nil && inline == nil && string(hr.Spec.Values.Raw) != "null" {
-		return atKey(errors.New("spec.values must be a mapping"), "spec", "values")
+		return gitops.AtKey(errors.New("spec.values must be a mapping"), "spec", "values")
 	}
 	for _, ref := range hr.Spec.ValuesFrom {
-		if err := r.mergeValuesFrom(ref, hr.Namespace, inline, finder); err != nil {
-			return atKey(err, "spec", "valuesFrom", "name", ref.Name)
+		if err := mergeValuesFrom(r, ref, hr.Namespace, inline, finder); err != nil {
+			return gitops.AtKey(err, "spec", "valuesFrom", "name", ref.Name)
 		}
 	}
 	scenariofile.MergeValues(r.Values, inline)
@@ -36,9 +37,9 @@ func (r *Release) mergeFluxValues(hr *helmv2.HelmRelease, finder Finder) error {
 }
 
 // mergeFluxValuesFiles merges a HelmRelease's valuesFiles. Under Flux they replace the chart's values.yaml.
-func (r *Release) mergeFluxValuesFiles(spec helmv2.HelmChartTemplateSpec, finder Finder) error {
+func mergeFluxValuesFiles(r *gitops.Release, spec helmv2.HelmChartTemplateSpec, finder gitops.Finder) error {
 	chartDir := r.Chart.Ref
-	if !isChart(chartDir) {
+	if !gitops.IsChart(chartDir) {
 		return errors.New(`valuesFiles can be read only of a chart in a folder; ` +
 			`unpack it, and name that under the scenario's "sources"`)
 	}
@@ -46,17 +47,17 @@ func (r *Release) mergeFluxValuesFiles(spec helmv2.HelmChartTemplateSpec, finder
 		// The path starts at the chart for a HelmRepository, and at the root of any other source.
 		path := filepath.Join(chartDir, name)
 		if spec.SourceRef.Kind != "HelmRepository" {
-			path = cmp.Or(finder.findPath(spec.SourceRef.Name, name), path)
+			path = cmp.Or(finder.FindPath(spec.SourceRef.Name, name), path)
 		}
-		if spec.IgnoreMissingValuesFiles && !exists(path) {
+		if spec.IgnoreMissingValuesFiles && !gitops.Exists(path) {
 			continue
 		}
-		if err := r.mergeValuesFile(path); err != nil {
+		if err := r.MergeValuesFile(path); err != nil {
 			return err
 		}
 	}
-	defaults := Release{Values: map[string]any{}}
-	if err := defaults.mergeValuesFile(filepath.Join(chartDir, "values.yaml")); err == nil {
+	defaults := gitops.Release{Values: map[string]any{}}
+	if err := defaults.MergeValuesFile(filepath.Join(chartDir, "values.yaml")); err == nil {
 		unsetDefaults(r.Values, defaults.Values)
 	}
 	return nil
@@ -79,11 +80,13 @@ func unsetDefaults(values, defaults map[string]any) {
 }
 
 // mergeValuesFrom merges one entry of a HelmRelease's valuesFrom. inline is the HelmRelease's spec.values.
-func (r *Release) mergeValuesFrom(ref helmv2.ValuesReference, namespace string, inline map[string]any, finder Finder) error {
+func mergeValuesFrom(
+	r *gitops.Release, ref helmv2.ValuesReference, namespace string, inline map[string]any, finder gitops.Finder,
+) error {
 	if finder.ValuesFromObjectsOnly {
 		finder.StartDir = ""
 	}
-	object, file, err := finder.findObject(ref.Kind, namespace, ref.Name)
+	object, file, err := finder.FindObject(ref.Kind, namespace, ref.Name)
 	if err != nil {
 		return fmt.Errorf("valuesFrom: %w", err)
 	}
@@ -103,7 +106,7 @@ func (r *Release) mergeValuesFrom(ref helmv2.ValuesReference, namespace string, 
 		r.Inputs = append(r.Inputs, file)
 	}
 	if ref.TargetPath == "" {
-		return r.mergeValuesText(name+", key "+key, []byte(text))
+		return r.MergeValuesText(name+", key "+key, []byte(text))
 	}
 
 	// A targetPath wins over spec.values, unless an earlier entry has set the same top-level key. In Flux that happens
@@ -114,7 +117,7 @@ func (r *Release) mergeValuesFrom(ref helmv2.ValuesReference, namespace string, 
 			r.Values[topKey] = value
 		}
 	}
-	if err := r.setTargetPath(ref, text); err != nil {
+	if err := setTargetPath(r, ref, text); err != nil {
 		// The parser's error is left out, since it would quote a Secret's value.
 		return fmt.Errorf("the key %s of %s cannot be set at %s as --set would; quote it, or use literal", key, name, ref.TargetPath)
 	}
@@ -122,7 +125,7 @@ func (r *Release) mergeValuesFrom(ref helmv2.ValuesReference, namespace string, 
 }
 
 // setTargetPath sets the value at the targetPath of a valuesFrom entry. Text in quotes stays a string.
-func (r *Release) setTargetPath(ref helmv2.ValuesReference, text string) error {
+func setTargetPath(r *gitops.Release, ref helmv2.ValuesReference, text string) error {
 	if ref.Literal {
 		return strvals.ParseLiteralInto(ref.TargetPath+"="+text, r.Values)
 	}
@@ -130,7 +133,7 @@ func (r *Release) setTargetPath(ref helmv2.ValuesReference, text string) error {
 	if isQuoted {
 		text = text[1 : len(text)-1]
 	}
-	return r.setValue(ref.TargetPath, text, isQuoted)
+	return r.SetValue(ref.TargetPath, text, isQuoted)
 }
 
 // dataOf returns the decoded value of a key in a ConfigMap or a Secret. The object may be nil.

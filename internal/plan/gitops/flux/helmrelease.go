@@ -1,4 +1,5 @@
-package gitops
+// Package flux reads HelmReleases as Flux does.
+package flux
 
 import (
 	"cmp"
@@ -11,17 +12,18 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/plan/gitops"
 )
 
 // FromHelmRelease returns the release that Flux would make of a HelmRelease.
-func FromHelmRelease(u *unstructured.Unstructured, finder Finder) (Release, error) {
-	hr, body, err := decode[helmv2.HelmRelease](u)
+func FromHelmRelease(u *unstructured.Unstructured, finder gitops.Finder) (gitops.Release, error) {
+	hr, body, err := gitops.Decode[helmv2.HelmRelease](u)
 	if err != nil {
-		return Release{}, err
+		return gitops.Release{}, err
 	}
 	install := hr.GetInstall()
 	uninstall := hr.GetUninstall()
-	r := Release{
+	r := gitops.Release{
 		Installer:      catalog.Flux,
 		Object:         body,
 		Name:           shortenReleaseName(hr.GetReleaseName()),
@@ -33,20 +35,22 @@ func FromHelmRelease(u *unstructured.Unstructured, finder Finder) (Release, erro
 		NoDeleteHooks:  uninstall.DisableHooks,
 		KeepHistory:    uninstall.KeepHistory,
 		Cascade:        uninstall.GetDeletionPropagation(),
-		id:             releaseID{hr.Namespace, hr.Name},
+		ID:             gitops.IDOf(u),
+		App:            hr.Name,
 	}
 	for _, dependency := range hr.Spec.DependsOn {
-		r.dependsOn = append(r.dependsOn, releaseID{cmp.Or(dependency.Namespace, hr.Namespace), dependency.Name})
+		id := gitops.ID{Kind: r.ID.Kind, Namespace: cmp.Or(dependency.Namespace, hr.Namespace), Name: dependency.Name}
+		r.DependsOn = append(r.DependsOn, id)
 	}
 	if hr.Spec.Suspend {
 		const format = "HelmRelease/%s is suspended, and was run as if it were not: deleted while suspended, it uninstalls nothing"
 		r.Unchecked = append(r.Unchecked, fmt.Sprintf(format, hr.Name))
 	}
-	if err := r.resolveFluxChart(hr, finder); err != nil {
-		return Release{}, err
+	if err := resolveFluxChart(&r, hr, finder); err != nil {
+		return gitops.Release{}, err
 	}
-	if err := r.mergeFluxValues(hr, finder); err != nil {
-		return Release{}, err
+	if err := mergeFluxValues(&r, hr, finder); err != nil {
+		return gitops.Release{}, err
 	}
 	return r, nil
 }
@@ -82,13 +86,13 @@ func fluxChartOf(hr *helmv2.HelmRelease) (fluxChart, error) {
 }
 
 // resolveFluxChart sets the release's Chart, by following a HelmRelease's reference to its source.
-func (r *Release) resolveFluxChart(hr *helmv2.HelmRelease, finder Finder) error {
+func resolveFluxChart(r *gitops.Release, hr *helmv2.HelmRelease, finder gitops.Finder) error {
 	chart, err := fluxChartOf(hr)
 	if err != nil {
 		return err
 	}
 	if chart.source.Kind == "HelmChart" {
-		helmChart, err := r.findFluxSource(chart, hr.Namespace, finder)
+		helmChart, err := findFluxSource(r, chart, hr.Namespace, finder)
 		if err != nil {
 			return err
 		}
@@ -103,28 +107,28 @@ func (r *Release) resolveFluxChart(hr *helmv2.HelmRelease, finder Finder) error 
 
 	source := chart.source
 	if source.Kind == "GitRepository" || source.Kind == "Bucket" {
-		r.Chart.Ref = finder.findPath(source.Name, chart.name)
+		r.Chart.Ref = finder.FindPath(source.Name, chart.name)
 		if r.Chart.Ref == "" {
 			err := fmt.Errorf("the chart %s of %s/%s is not in this repository; %s",
-				chart.name, source.Kind, source.Name, adviceToAddSource)
-			return atKey(err, "spec", "chart", "spec", "chart")
+				chart.name, source.Kind, source.Name, gitops.AdviceToAddSource)
+			return gitops.AtKey(err, "spec", "chart", "spec", "chart")
 		}
 		return nil
 	}
 
-	object, err := r.findFluxSource(chart, hr.Namespace, finder)
+	object, err := findFluxSource(r, chart, hr.Namespace, finder)
 	switch {
 	case err != nil:
 		return err
 	case object != nil && source.Kind == "HelmRepository":
-		r.Chart = remoteChart(kube.Field(object, "spec", "url"), chart.name, chart.version)
+		r.Chart = gitops.RemoteChart(kube.Field(object, "spec", "url"), chart.name, chart.version)
 	case object != nil && source.Kind == "OCIRepository":
 		r.Chart = chartOfOCIRepository(object)
 	default:
-		r.Chart.Ref = finder.findChart(source.Name, cmp.Or(chart.name, source.Name))
+		r.Chart.Ref = finder.FindChart(source.Name, cmp.Or(chart.name, source.Name))
 		if r.Chart.Ref == "" {
 			const format = `its source %s/%s cannot be found, nor a chart named %s; name the chart's folder under the scenario's "sources"`
-			return atKey(fmt.Errorf(format, source.Kind, source.Name, cmp.Or(chart.name, "so")), chart.sourceKey...)
+			return gitops.AtKey(fmt.Errorf(format, source.Kind, source.Name, cmp.Or(chart.name, "so")), chart.sourceKey...)
 		}
 	}
 	return nil
@@ -132,14 +136,16 @@ func (r *Release) resolveFluxChart(hr *helmv2.HelmRelease, finder Finder) error 
 
 // findFluxSource returns the object that a chart's source refers to. It returns nil if there is none,
 // or if the scenario gives a folder in its place.
-func (r *Release) findFluxSource(chart fluxChart, defaultNamespace string, finder Finder) (*unstructured.Unstructured, error) {
+func findFluxSource(
+	r *gitops.Release, chart fluxChart, defaultNamespace string, finder gitops.Finder,
+) (*unstructured.Unstructured, error) {
 	source := chart.source
-	if finder.sourceDir(source.Name) != "" {
+	if finder.SourceDir(source.Name) != "" {
 		return nil, nil
 	}
-	object, file, err := finder.findObject(source.Kind, cmp.Or(source.Namespace, defaultNamespace), source.Name)
+	object, file, err := finder.FindObject(source.Kind, cmp.Or(source.Namespace, defaultNamespace), source.Name)
 	if err != nil {
-		return nil, atKey(err, chart.sourceKey...)
+		return nil, gitops.AtKey(err, chart.sourceKey...)
 	}
 	if file != "" {
 		r.Inputs = append(r.Inputs, file)
@@ -147,11 +153,11 @@ func (r *Release) findFluxSource(chart fluxChart, defaultNamespace string, finde
 	return object, nil
 }
 
-func chartOfOCIRepository(repository *unstructured.Unstructured) Chart {
+func chartOfOCIRepository(repository *unstructured.Unstructured) gitops.Chart {
 	version := cmp.Or(kube.Field(repository, "spec", "ref", "semver"), kube.Field(repository, "spec", "ref", "tag"))
-	chart := remoteChart(kube.Field(repository, "spec", "url"), "", version)
+	chart := gitops.RemoteChart(kube.Field(repository, "spec", "url"), "", version)
 	if digest := kube.Field(repository, "spec", "ref", "digest"); digest != "" {
-		return Chart{Ref: chart.Ref + "@" + digest}
+		return gitops.Chart{Ref: chart.Ref + "@" + digest}
 	}
 	return chart
 }

@@ -1,4 +1,5 @@
-package gitops
+// Package helmfile reads the releases of a helmfile, with the help of the helmfile program.
+package helmfile
 
 import (
 	"bytes"
@@ -15,14 +16,15 @@ import (
 	"go.yaml.in/yaml/v3"
 
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
+	"github.com/lifecycle/lifecycle/internal/plan/gitops"
 	"github.com/lifecycle/lifecycle/internal/sys/child"
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 )
 
 var helmfileName = regexp.MustCompile(`^(.*[.-])?helmfile([.-].*)?\.(ya?ml(\.gotmpl)?|d)$`)
 
-// IsHelmfile reports whether a path has the name of a helmfile, or of a folder of them such as helmfile.d.
-func IsHelmfile(path string) bool { return helmfileName.MatchString(filepath.Base(path)) }
+// Is reports whether a path has the name of a helmfile, or of a folder of them such as helmfile.d.
+func Is(path string) bool { return helmfileName.MatchString(filepath.Base(path)) }
 
 // helmfileState is one YAML document in the output of "helmfile build".
 type helmfileState struct {
@@ -57,9 +59,9 @@ type helmfileSetValue struct {
 // chartifyKeys are the keys of a release with which helmfile generates a new chart, and installs that one.
 var chartifyKeys = []string{"jsonPatches", "strategicMergePatches", "transformers", "dependencies", "forceNamespace"}
 
-// CheckHelmfileSyntax returns the first YAML syntax error in a helmfile or a folder of them.
+// CheckSyntax returns the first YAML syntax error in a helmfile or a folder of them.
 // It runs no program, and so it skips a file that is a template.
-func CheckHelmfileSyntax(path string) error {
+func CheckSyntax(path string) error {
 	files := []string{path}
 	if entries, err := os.ReadDir(path); err == nil {
 		files = nil
@@ -68,24 +70,24 @@ func CheckHelmfileSyntax(path string) error {
 		}
 	}
 	for _, file := range files {
-		text := readHead(file)
-		if text == nil || !IsManifestName(file) || bytes.Contains(text, []byte("{{")) {
+		text := gitops.ReadHead(file)
+		if text == nil || !gitops.IsManifestName(file) || bytes.Contains(text, []byte("{{")) {
 			continue
 		}
-		if err := CheckSyntax(file); err != nil {
+		if err := gitops.CheckSyntax(file); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// ReadHelmfile returns the releases of a helmfile, in install order. It runs the helmfile program,
+// Read returns the releases of a helmfile, in install order. It runs the helmfile program,
 // which runs any command in the file. So call it only for a file that the user has named.
-func ReadHelmfile(path string) ([]Release, error) {
+func Read(path string) ([]gitops.Release, error) {
 	wholeFile := userfile.Position{File: path}
 	built, err := runHelmfile(path, "build")
 	if err != nil {
-		return nil, cmp.Or(CheckHelmfileSyntax(path), wholeFile.Errorf("%w", err))
+		return nil, cmp.Or(CheckSyntax(path), wholeFile.Errorf("%w", err))
 	}
 	valuesDir, err := os.MkdirTemp("", "lifecycle-helmfile-")
 	if err != nil {
@@ -97,7 +99,7 @@ func ReadHelmfile(path string) ([]Release, error) {
 		return nil, wholeFile.Errorf("%w", err)
 	}
 
-	var all []Release
+	var all []gitops.Release
 	// Each document of the output begins with a comment that names the file that it comes from.
 	for _, document := range strings.Split("\n"+built, "\n---\n#  Source: ")[1:] {
 		file, text, _ := strings.Cut(document, "\n")
@@ -114,7 +116,7 @@ func ReadHelmfile(path string) ([]Release, error) {
 	if len(all) == 0 {
 		return nil, wholeFile.Errorf("it installs no release")
 	}
-	return sortByDependencies(all)
+	return gitops.SortByDependencies(all)
 }
 
 // mergedValuesFile returns the file to which "helmfile write-values" writes all values of one release.
@@ -139,9 +141,9 @@ func runHelmfile(path string, args ...string) (string, error) {
 }
 
 // releases returns the releases that the state of one file installs.
-func (s helmfileState) releases(file, valuesDir string) ([]Release, error) {
+func (s helmfileState) releases(file, valuesDir string) ([]gitops.Release, error) {
 	text, _ := userfile.Read(file) // the text is needed only for line numbers in errors
-	var all []Release
+	var all []gitops.Release
 	for _, declared := range s.Releases {
 		if declared.Installed != nil && !*declared.Installed {
 			continue
@@ -168,21 +170,21 @@ func lineOfRelease(text []byte, name string) int {
 }
 
 // release converts one entry of "releases". dir is the folder of its helmfile.
-func (s helmfileState) release(declared helmfileRelease, dir, valuesDir string) (Release, error) {
+func (s helmfileState) release(declared helmfileRelease, dir, valuesDir string) (gitops.Release, error) {
 	for _, key := range chartifyKeys {
 		if _, found := declared.OtherKeys[key]; found {
 			const format = `with %s, helmfile installs a chart of its own making; ` +
 				`test the output of "helmfile template" as plain manifests`
-			return Release{}, fmt.Errorf(format, key)
+			return gitops.Release{}, fmt.Errorf(format, key)
 		}
 	}
 	chart, err := s.chartOf(declared, dir)
 	if err != nil {
-		return Release{}, err
+		return gitops.Release{}, err
 	}
 	namespace := cmp.Or(s.Namespace, declared.Namespace)
 	deleteWait := cmp.Or(declared.DeleteWait, s.HelmDefaults.DeleteWait)
-	r := Release{
+	r := gitops.Release{
 		Installer:     catalog.Helm,
 		Name:          declared.Name,
 		Namespace:     namespace,
@@ -190,34 +192,35 @@ func (s helmfileState) release(declared helmfileRelease, dir, valuesDir string) 
 		Values:        map[string]any{},
 		WaitForDelete: deleteWait != nil && *deleteWait,
 		Cascade:       cmp.Or(declared.Cascade, s.HelmDefaults.Cascade),
-		id:            releaseID{namespace, declared.Name},
+		ID:            gitops.ID{Namespace: namespace, Name: declared.Name},
+		App:           declared.Name,
 	}
 	for _, need := range declared.Needs {
 		// A need is [[CONTEXT/]NAMESPACE/]NAME, and the namespace defaults to the release's own.
 		parts := append([]string{namespace}, strings.Split(need, "/")...)
-		r.dependsOn = append(r.dependsOn, releaseID{parts[len(parts)-2], parts[len(parts)-1]})
+		r.DependsOn = append(r.DependsOn, gitops.ID{Namespace: parts[len(parts)-2], Name: parts[len(parts)-1]})
 	}
-	if err := r.mergeHelmfileValues(declared, dir, valuesDir); err != nil {
-		return Release{}, err
+	if err := mergeHelmfileValues(&r, declared, dir, valuesDir); err != nil {
+		return gitops.Release{}, err
 	}
 	return r, nil
 }
 
 // chartOf returns a release's chart. It is a local path, or in one of the helmfile's repositories, or else left to Helm.
-func (s helmfileState) chartOf(declared helmfileRelease, dir string) (Chart, error) {
-	if path := relativeTo(dir, declared.Chart); exists(path) {
-		return Chart{Ref: path}, nil
+func (s helmfileState) chartOf(declared helmfileRelease, dir string) (gitops.Chart, error) {
+	if path := relativeTo(dir, declared.Chart); gitops.Exists(path) {
+		return gitops.Chart{Ref: path}, nil
 	}
 	repositoryName, chartName, _ := strings.Cut(declared.Chart, "/")
 	for _, repository := range s.Repositories {
 		if repository.Name == repositoryName {
-			return remoteChart(repository.URL, chartName, declared.Version), nil
+			return gitops.RemoteChart(repository.URL, chartName, declared.Version), nil
 		}
 	}
 	if strings.HasPrefix(declared.Chart, ".") || chartName == "" {
-		return Chart{}, fmt.Errorf("the chart %s: no such file or folder", declared.Chart)
+		return gitops.Chart{}, fmt.Errorf("the chart %s: no such file or folder", declared.Chart)
 	}
-	return Chart{Ref: declared.Chart, Version: declared.Version}, nil
+	return gitops.Chart{Ref: declared.Chart, Version: declared.Version}, nil
 }
 
 // relativeTo joins a relative path to dir, and leaves an absolute one as it is.
@@ -229,19 +232,19 @@ func relativeTo(dir, path string) string {
 }
 
 // mergeHelmfileValues merges the values that helmfile wrote for a release, and then its "set" and "setString".
-func (r *Release) mergeHelmfileValues(declared helmfileRelease, dir, valuesDir string) error {
+func mergeHelmfileValues(r *gitops.Release, declared helmfileRelease, dir, valuesDir string) error {
 	text, err := userfile.Read(mergedValuesFile(valuesDir, r.Namespace, r.Name))
 	if err != nil {
 		return err
 	}
-	errs := []error{r.mergeValuesText("its values", text)}
+	errs := []error{r.MergeValuesText("its values", text)}
 	for i, entry := range slices.Concat(declared.Set, declared.SetString) {
 		if entry.File != "" {
-			errs = append(errs, r.setValueFromFile(entry.Name, relativeTo(dir, entry.File)))
+			errs = append(errs, r.SetValueFromFile(entry.Name, relativeTo(dir, entry.File)))
 			continue
 		}
 		asString := i >= len(declared.Set)
-		errs = append(errs, r.setValue(entry.Name, entry.flagValue(), asString))
+		errs = append(errs, r.SetValue(entry.Name, entry.flagValue(), asString))
 	}
 	return errors.Join(errs...)
 }

@@ -1,14 +1,26 @@
 //go:build tools
 
-package gitops
+package helmfile
 
 import (
 	"path/filepath"
 	"strings"
 	"testing"
 
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/lifecycle/lifecycle/internal/plan/gitops"
 	"github.com/lifecycle/lifecycle/internal/sys/testfiles"
 )
+
+type values = map[string]any
+
+func equal[T any](t *testing.T, got, want T) {
+	t.Helper()
+	if diff := cmp.Diff(want, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
 
 func TestToolHelmfile(t *testing.T) {
 	dir := testfiles.Tree{
@@ -29,12 +41,12 @@ releases:
 			"  - {name: b, chart: ../shop, needs: [a]}\n",
 		"patched/helmfile.yaml": "releases:\n  - name: a\n    chart: ../gone\n",
 	}.Enter(t)
-	got, err := ReadHelmfile(filepath.Join(dir, "helmfile.yaml.gotmpl"))
+	got, err := Read(filepath.Join(dir, "helmfile.yaml.gotmpl"))
 	if err != nil || len(got) != 2 {
 		t.Fatalf("got %+v, %v", got, err)
 	}
 	db, shop := got[0], got[1]
-	equal(t, db.Chart, Chart{Ref: "pg", Repo: "http://127.0.0.1:9/charts", Version: "1.2.3"})
+	equal(t, db.Chart, gitops.Chart{Ref: "pg", Repo: "http://127.0.0.1:9/charts", Version: "1.2.3"})
 	if db.Namespace != "data" || db.WaitForDelete || db.Cascade != "foreground" ||
 		!shop.WaitForDelete || shop.Chart.Ref != filepath.Join(dir, "shop") || shop.At.Line != 4 {
 		t.Errorf("got %+v", got)
@@ -45,7 +57,7 @@ releases:
 		"ring":    "helmfile.yaml:2: the releases wait for each other: a → b → a",
 		"patched": "helmfile.yaml:2: release a: the chart ../gone: no such",
 	} {
-		if _, err := ReadHelmfile(filepath.Join(dir, folder, "helmfile.yaml")); err == nil || !strings.Contains(err.Error(), want) {
+		if _, err := Read(filepath.Join(dir, folder, "helmfile.yaml")); err == nil || !strings.Contains(err.Error(), want) {
 			t.Errorf("got %v\nwant %s", err, want)
 		}
 	}
