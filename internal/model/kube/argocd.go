@@ -17,6 +17,12 @@ const (
 	SyncOptionsAnnotation = "argocd.argoproj.io/sync-options"
 )
 
+// ResourcesFinalizer makes Argo CD delete an Application's objects with it. It may end in "/background" or "/foreground".
+const ResourcesFinalizer = "resources-finalizer.argocd.argoproj.io"
+
+// SkipDryRunOption is the sync option that lets a sync start although an object's kind is not served yet.
+const SkipDryRunOption = "SkipDryRunOnMissingResource=true"
+
 // The hook events of Argo CD that have no counterpart in Helm.
 const (
 	SyncEvent     = "sync"

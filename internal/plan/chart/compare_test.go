@@ -6,7 +6,6 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
-	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/internal/sys/testfiles"
 )
 
@@ -23,7 +22,7 @@ stringData: {fixed: shop-secret, password: x{{ randAlphaNum 12 }}}
 ---
 {apiVersion: v1, kind: ConfigMap, metadata: {name: bye, annotations: {helm.sh/hook: "pre-delete,post-uninstall"}}}
 `}.Write(t, dir)
-	c, err := Load(scenario.Chart{Ref: dir})
+	c, err := Load(Source{Ref: dir})
 	if err != nil {
 		t.Fatal(err)
 	}

@@ -8,7 +8,6 @@ import (
 	"helm.sh/helm/v3/pkg/cli"
 	"helm.sh/helm/v3/pkg/registry"
 
-	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/internal/sys/download"
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 )
@@ -17,7 +16,7 @@ import (
 func Unreachable(err error) bool { return download.IsUnavailable(err) }
 
 // fetch downloads a chart with the user's Helm repositories and registry logins. It writes no file.
-func fetch(source scenario.Chart) (*helmchart.Chart, error) {
+func fetch(source Source) (*helmchart.Chart, error) {
 	c, err := fetchWith(cli.New(), source)
 	if err != nil {
 		return nil, downloadError{err}
@@ -31,7 +30,7 @@ type downloadError struct{ cause error }
 func (e downloadError) Error() string { return userfile.WithoutPasswords(e.cause.Error()) }
 func (e downloadError) Unwrap() error { return e.cause }
 
-func fetchWith(settings *cli.EnvSettings, source scenario.Chart) (*helmchart.Chart, error) {
+func fetchWith(settings *cli.EnvSettings, source Source) (*helmchart.Chart, error) {
 	if registry.IsOCI(source.Repo) {
 		source.Ref = strings.TrimSuffix(source.Repo, "/") + "/" + source.Ref
 	}

@@ -4,8 +4,12 @@ import (
 	"encoding/json"
 
 	helmchart "helm.sh/helm/v3/pkg/chart"
+	"helm.sh/helm/v3/pkg/chartutil"
 	common4 "helm.sh/helm/v4/pkg/chart/common"
+	values4 "helm.sh/helm/v4/pkg/chart/common/util"
 	chart4 "helm.sh/helm/v4/pkg/chart/v2"
+	chartutil4 "helm.sh/helm/v4/pkg/chart/v2/util"
+	engine4 "helm.sh/helm/v4/pkg/engine"
 
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 )
@@ -33,4 +37,26 @@ func forHelm4(c *helmchart.Chart) *chart4.Chart {
 		converted.AddDependency(forHelm4(dependency))
 	}
 	return converted
+}
+
+// executeWithHelm4 returns the output of each template, as Helm 4 gives it without a cluster.
+func (r Release) executeWithHelm4(capabilities *chartutil.Capabilities) (map[string]string, error) {
+	c := r.Helm4()
+	values := CopyValues(r.Values)
+	if err := chartutil4.ProcessDependencies(c, values); err != nil {
+		return nil, err
+	}
+	version, err := common4.ParseKubeVersion(capabilities.KubeVersion.Version)
+	if err != nil {
+		return nil, err
+	}
+	converted := common4.DefaultCapabilities.Copy()
+	converted.KubeVersion = *version
+	converted.APIVersions = common4.VersionSet(capabilities.APIVersions)
+	options := common4.ReleaseOptions(r.options())
+	root, err := values4.ToRenderValuesWithSchemaValidation(c, values, options, converted, r.Template.SkipSchemaValidation)
+	if err != nil {
+		return nil, err
+	}
+	return engine4.Render(c, root)
 }

@@ -12,16 +12,24 @@ import (
 	"helm.sh/helm/v3/pkg/chart/loader"
 	"helm.sh/helm/v3/pkg/chartutil"
 
-	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 )
 
+// Source says where a chart is.
+type Source struct {
+	// Ref is a folder, a .tgz file, an oci:// or https:// address, a name in
+	// Repo, or "repository/name" from the user's Helm repositories.
+	Ref     string
+	Repo    string
+	Version string
+}
+
 // Load reads a chart from a folder, an archive, a repository or a registry, and adds the dependencies that its charts/
 // folder lacks.
-func Load(source scenario.Chart) (*Chart, error) { return LoadEdited(source, nil) }
+func Load(source Source) (*Chart, error) { return LoadEdited(source, nil) }
 
 // LoadEdited is like Load, but the overlay replaces files of the chart's folder and adds new ones.
-func LoadEdited(source scenario.Chart, overlay userfile.Overlay) (*Chart, error) {
+func LoadEdited(source Source, overlay userfile.Overlay) (*Chart, error) {
 	c := &Chart{Origin: userfile.Display(source.Ref)}
 	info, statErr := os.Stat(source.Ref)
 	var err error
@@ -131,7 +139,7 @@ func loadDependency(c *helmchart.Chart, entry *helmchart.Dependency, dir string,
 	if entry.Repository == "" {
 		return nil, fmt.Errorf("it has no repository, and charts/%s is missing", entry.Name)
 	}
-	return fetch(scenario.Chart{Ref: entry.Name, Repo: entry.Repository, Version: lockedVersion(c, entry)})
+	return fetch(Source{Ref: entry.Name, Repo: entry.Repository, Version: lockedVersion(c, entry)})
 }
 
 // lockedVersion returns the version of a dependency in Chart.lock if that still fits Chart.yaml, or else Chart.yaml's.

@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"path/filepath"
@@ -34,6 +35,10 @@ type Release struct {
 	Values    map[string]any
 	// Upgrade renders the release as an upgrade to its second revision.
 	Upgrade bool
+
+	// Template and Siblings are set only for an Argo CD Application.
+	Template TemplateOptions
+	Siblings []Sibling
 }
 
 // Render renders a release as Helm would on a cluster, once the chart's crds/ folder is installed. If config is nil, lookup
@@ -92,8 +97,8 @@ func (r Release) Stored(stored *release.Release) (*manifest.Set, error) {
 // renderFunc executes a chart's templates, and returns the output of each by its path.
 type renderFunc func(*helmchart.Chart, chartutil.Values) (map[string]string, error)
 
-// render renders a release with the given Kubernetes version and APIs as its .Capabilities.
-func (r Release) render(kubernetes string, apis chartutil.VersionSet, execute renderFunc) (*manifest.Set, error) {
+// renderChart is like render, but leaves out the siblings.
+func (r Release) renderChart(kubernetes string, apis chartutil.VersionSet, execute renderFunc) (*manifest.Set, error) {
 	c, values, err := r.resolveSubcharts()
 	if err != nil {
 		return nil, err
@@ -102,18 +107,20 @@ func (r Release) render(kubernetes string, apis chartutil.VersionSet, execute re
 	if err != nil {
 		return nil, err
 	}
-	version, err := chartutil.ParseKubeVersion(kubernetes)
+	capabilities, err := r.Template.capabilities(kubernetes, slices.Concat(apis, apisDefinedBy(set.Docs)))
 	if err != nil {
 		return nil, err
 	}
-	capabilities := chartutil.DefaultCapabilities.Copy()
-	capabilities.KubeVersion = *version
-	capabilities.APIVersions = slices.Concat(apis, apisDefinedBy(set.Docs))
-	root, err := chartutil.ToRenderValues(c, values, r.options(), capabilities)
-	if err != nil {
-		return nil, r.renderError(err)
+	var output map[string]string
+	if r.Template.Helm4 {
+		output, err = r.executeWithHelm4(capabilities)
+	} else {
+		var root chartutil.Values
+		root, err = chartutil.ToRenderValuesWithSchemaValidation(c, values, r.options(), capabilities, r.Template.SkipSchemaValidation)
+		if err == nil {
+			output, err = execute(c, root)
+		}
 	}
-	output, err := execute(c, root)
 	if err != nil {
 		return nil, r.renderError(err)
 	}
@@ -128,10 +135,11 @@ func (r Release) render(kubernetes string, apis chartutil.VersionSet, execute re
 
 // options returns what templates see as .Release.
 func (r Release) options() chartutil.ReleaseOptions {
+	namespace := cmp.Or(r.Template.Namespace, r.Namespace)
 	if r.Upgrade {
-		return chartutil.ReleaseOptions{Name: r.Release, Namespace: r.Namespace, Revision: 2, IsUpgrade: true}
+		return chartutil.ReleaseOptions{Name: r.Release, Namespace: namespace, Revision: 2, IsUpgrade: true}
 	}
-	return chartutil.ReleaseOptions{Name: r.Release, Namespace: r.Namespace, Revision: 1, IsInstall: true}
+	return chartutil.ReleaseOptions{Name: r.Release, Namespace: namespace, Revision: 1, IsInstall: true}
 }
 
 // hooksWithUnknownEvents returns the rendered objects that Helm drops because it does not know one of their hook events.

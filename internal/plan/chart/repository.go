@@ -18,7 +18,6 @@ import (
 	"k8s.io/client-go/transport"
 	"sigs.k8s.io/yaml"
 
-	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/internal/sys/download"
 )
 
@@ -27,7 +26,7 @@ const maxIndexSize = 256 << 20
 
 // findRepository returns the repository that a chart is in, and the chart's name there. The name is empty if the source is
 // the URL of an archive. If the user has added the repository to Helm, the entry has their credentials for it.
-func findRepository(settings *cli.EnvSettings, source scenario.Chart) (entry *repo.Entry, name string, err error) {
+func findRepository(settings *cli.EnvSettings, source Source) (entry *repo.Entry, name string, err error) {
 	known, err := repo.LoadFile(settings.RepositoryConfig)
 	readErr, _ := errors.AsType[*fs.PathError](err)
 	if err != nil && readErr == nil {
@@ -56,7 +55,7 @@ func findRepository(settings *cli.EnvSettings, source scenario.Chart) (entry *re
 }
 
 // splitSource returns the URL or the alias of a chart's repository and the chart's name, or the URL of its archive and "".
-func splitSource(source scenario.Chart) (location, name string) {
+func splitSource(source Source) (location, name string) {
 	switch {
 	case source.Repo != "":
 		return source.Repo, source.Ref

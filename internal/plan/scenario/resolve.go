@@ -111,7 +111,7 @@ func (r *resolver) mainPackage(merged scenariofile.Settings, layers []scenariofi
 	}
 	p.Release = cmp.Or(r.flags.Release, merged.Release)
 	p.Namespace = cmp.Or(r.flags.Namespace, merged.Namespace)
-	if p.Chart.isRemote() {
+	if needsDownload(p.Chart) {
 		p.Chart.Version = cmp.Or(r.flags.Version, p.Chart.Version)
 	}
 	p.Values = r.mergeValues(nil, sourcesOf(layers)...)
@@ -137,8 +137,8 @@ func (r *resolver) packageWithoutValues(source scenariofile.Source) Package {
 	return p
 }
 
-// isRemote reports whether the chart has to be downloaded. A chart on disk has an absolute path.
-func (c Chart) isRemote() bool { return c.Ref != "" && !filepath.IsAbs(c.Ref) }
+// needsDownload reports whether a chart has to be downloaded. A chart on disk has an absolute path.
+func needsDownload(c Chart) bool { return c.Ref != "" && !filepath.IsAbs(c.Ref) }
 
 // upgradeFrom returns the package that the key "upgradeFrom" and the flag --upgrade-from describe,
 // or nil if there is neither. upgradeTo is the scenario's own package.
@@ -154,7 +154,7 @@ func (r *resolver) upgradeFrom(upgradeTo Package, fromFile *scenariofile.Source)
 	if flag != "" {
 		source.Manifests = nil
 		source.Chart = &scenariofile.Chart{Name: scenariofile.Path{Text: flag}}
-		if _, err := semver.NewVersion(flag); err == nil && upgradeTo.Chart.isRemote() {
+		if _, err := semver.NewVersion(flag); err == nil && needsDownload(upgradeTo.Chart) {
 			name := scenariofile.Path{Text: upgradeTo.Chart.Ref}
 			source.Chart = &scenariofile.Chart{Name: name, Repo: upgradeTo.Chart.Repo, Version: flag}
 		}

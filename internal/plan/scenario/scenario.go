@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/lifecycle/lifecycle/internal/plan/chart"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -129,13 +130,7 @@ type StandIn struct {
 func (s *Scenario) Packages() []Package { return append(slices.Clone(s.Stack), s.Package) }
 
 // Chart says where a chart is.
-type Chart struct {
-	// Ref is a folder, a .tgz file, an oci:// or https:// address, a name in
-	// Repo, or "repository/name" from the user's Helm repositories.
-	Ref     string
-	Repo    string
-	Version string
-}
+type Chart = chart.Source
 
 // Only restricts a scenario to some runs. Cluster is a type of cluster, and Helm and
 // Kubernetes are ranges of versions. An empty field allows any.

@@ -66,13 +66,21 @@ func ForResource(resource schema.GroupResource) *CRD {
 	return permissiveCRD(kind, resource.Resource, []string{"v1"})
 }
 
+// approval is what a stand-in CRD says in the annotation that a CRD of a Kubernetes API group must have.
+const approval = "unapproved, a stand-in"
+
+// IsCRD reports whether a CRD with these annotations is a stand-in.
+func IsCRD(annotations map[string]string) bool {
+	return annotations[apiextensionsv1.KubeAPIApprovedAnnotation] == approval
+}
+
 // permissiveCRD returns a CRD whose schema accepts any object.
 func permissiveCRD(kind schema.GroupKind, plural string, versions []string) *CRD {
 	crd := &CRD{
 		TypeMeta: metav1.TypeMeta{APIVersion: apiextensionsv1.SchemeGroupVersion.String(), Kind: kube.CRD.Kind},
 		ObjectMeta: metav1.ObjectMeta{
 			Name:        plural + "." + kind.Group,
-			Annotations: map[string]string{apiextensionsv1.KubeAPIApprovedAnnotation: "unapproved, a stand-in"},
+			Annotations: map[string]string{apiextensionsv1.KubeAPIApprovedAnnotation: approval},
 		},
 		Spec: apiextensionsv1.CustomResourceDefinitionSpec{
 			Group: kind.Group, Scope: apiextensionsv1.NamespaceScoped,

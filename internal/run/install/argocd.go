@@ -15,6 +15,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/cli-runtime/pkg/resource"
 
 	"github.com/lifecycle/lifecycle/internal/model/kube"
@@ -38,7 +39,7 @@ type ArgoCD struct {
 }
 
 // Track implements Tracker. It adds the tracking annotation to all objects but CRDs, reads their hooks by
-// Argo CD's rules, and drops the hooks that Argo CD never runs.
+// Argo CD's rules, and drops the hooks that Argo CD never runs. Of an object that is given twice, it keeps the last.
 func (a *ArgoCD) Track(rendered *manifest.Set, namespace string) *manifest.Set {
 	set := *rendered
 	set.Docs = nil
@@ -56,7 +57,24 @@ func (a *ArgoCD) Track(rendered *manifest.Set, namespace string) *manifest.Set {
 			set.Docs = append(set.Docs, doc)
 		}
 	}
+	set.Docs = withoutRepeats(set.Docs, namespace)
 	return &set
+}
+
+// withoutRepeats drops each ordinary object that a later one of the same kind, namespace and name replaces.
+func withoutRepeats(docs []manifest.Doc, defaultNamespace string) []manifest.Doc {
+	last := map[record.Ref]*unstructured.Unstructured{}
+	refOf := func(doc manifest.Doc) record.Ref {
+		return kube.RefTo(kube.ObjectKind(doc.Unstructured), cmp.Or(doc.GetNamespace(), defaultNamespace), doc.GetName())
+	}
+	for _, doc := range docs {
+		if doc.Hook == nil {
+			last[refOf(doc)] = doc.Unstructured
+		}
+	}
+	return slices.DeleteFunc(docs, func(doc manifest.Doc) bool {
+		return doc.Hook == nil && doc.GetName() != "" && last[refOf(doc)] != doc.Unstructured
+	})
 }
 
 // Install implements Installer.
@@ -70,7 +88,7 @@ func (a *ArgoCD) Install(ctx context.Context, t Target) (*manifest.Set, error) {
 		return t.Rendered, op.deleteHooksWithPolicy(kube.HookSucceeded)
 	}
 	if ctx.Err() == nil {
-		err = errors.Join(err, op.applyInWaves(ctx, op.hooks(kube.SyncFailEvent)))
+		err = errors.Join(err, op.applyInWaves(ctx, op.hooks(kube.SyncFailEvent), nil))
 	}
 	return t.Rendered, errors.Join(err, op.deleteHooksWithPolicy(kube.HookFailed))
 }
@@ -88,6 +106,8 @@ type operation struct {
 	// applied holds all objects that the operation has sent so far, and appliedHooks the hooks among them.
 	applied      helmkube.ResourceList
 	appliedHooks []appliedHook
+	// unserved holds the kinds that the sync needed from its start, and that the cluster did not serve then.
+	unserved map[schema.GroupKind]bool
 }
 
 type appliedHook struct {
@@ -117,7 +137,7 @@ func (op *operation) hooks(event string) []manifest.Doc {
 
 // hasOption reports whether an object or the Application has a sync option.
 func (op *operation) hasOption(u *unstructured.Unstructured, option string) bool {
-	return kube.HasSyncOption(u.GetAnnotations(), option) || slices.Contains(op.Options, option)
+	return annotates(u, option) || slices.Contains(op.Options, option)
 }
 
 // asResource returns an object in the form that the client takes. The list is empty if the object has no name

@@ -3,26 +3,19 @@ package install
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"maps"
 	"slices"
-	"strings"
 
 	helmkube "helm.sh/helm/v3/pkg/kube"
 	"helm.sh/helm/v3/pkg/releaseutil"
-	corev1 "k8s.io/api/core/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
-	"k8s.io/apimachinery/pkg/labels"
-	"k8s.io/cli-runtime/pkg/resource"
 
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 )
 
-// sync runs the phases PreSync, Sync and PostSync, and prunes between PreSync and Sync.
+// sync runs the phases PreSync, Sync and PostSync. Pruning is part of Sync.
 func (op *operation) sync(ctx context.Context) error {
 	preSync := op.hooks("pre-install")
 	ordinary := slices.DeleteFunc(slices.Clone(op.target.Rendered.Docs), func(doc manifest.Doc) bool { return doc.Hook != nil })
@@ -32,16 +25,19 @@ func (op *operation) sync(ctx context.Context) error {
 			preSync = append(preSync, doc)
 		}
 	}
-	if err := op.applyInWaves(ctx, preSync); err != nil {
+	op.noteUnservedKinds(slices.Concat(preSync, ordinary, op.hooks(kube.SyncEvent), op.hooks("post-install")))
+	if err := op.applyInWaves(ctx, preSync, nil); err != nil {
 		return err
 	}
-	if err := op.prune(ctx); err != nil {
+	inSync := append(ordinary, op.hooks(kube.SyncEvent)...)
+	pruned, err := op.planPruning(ctx, inSync)
+	if err != nil {
 		return err
 	}
-	if err := op.applyInWaves(ctx, append(ordinary, op.hooks(kube.SyncEvent)...)); err != nil {
+	if err := op.applyInWaves(ctx, inSync, pruned); err != nil {
 		return err
 	}
-	return op.applyInWaves(ctx, op.hooks("post-install"))
+	return op.applyInWaves(ctx, op.hooks("post-install"), nil)
 }
 
 // needs reports whether prerequisite is the Namespace that doc is in, or the CRD that defines doc's kind.
@@ -57,26 +53,44 @@ func (op *operation) needs(doc, prerequisite manifest.Doc) bool {
 	return false
 }
 
-// applyInWaves applies the objects of one phase. Each sync wave follows once the one before is healthy.
-func (op *operation) applyInWaves(ctx context.Context, docs []manifest.Doc) error {
+// applyInWaves applies the objects of one phase, and prunes those that pruned has for each wave. A wave follows once the
+// objects of the one before are healthy or gone.
+func (op *operation) applyInWaves(ctx context.Context, docs []manifest.Doc, pruned map[int]helmkube.ResourceList) error {
 	waves := map[int][]manifest.Doc{}
+	for number := range pruned {
+		waves[number] = nil
+	}
 	for _, doc := range docs {
 		wave := op.waveOf(doc, docs)
 		waves[wave] = append(waves[wave], doc)
 	}
-	for _, number := range slices.Sorted(maps.Keys(waves)) {
-		wave := waves[number]
-		slices.SortStableFunc(wave, func(a, b manifest.Doc) int {
-			return cmp.Or(compareKinds(releaseutil.InstallOrder, a.GetKind(), b.GetKind()), cmp.Compare(a.GetName(), b.GetName()))
-		})
-		if err := op.deleteEarlierHooks(wave); err != nil {
+	numbers := slices.Sorted(maps.Keys(waves))
+	for i, number := range numbers {
+		if err := op.prune(pruned[number]); err != nil {
 			return err
 		}
-		if err := op.applyAll(ctx, wave); err != nil {
+		if err := op.applyWave(ctx, waves[number]); err != nil {
+			return err
+		}
+		endsSync := i == len(numbers)-1 && len(op.hooks("post-install")) == 0
+		if endsSync { // Argo CD does not wait for what it pruned last
+			break
+		}
+		if err := op.client.WaitForDelete(pruned[number], op.target.Timeout); err != nil {
 			return err
 		}
 	}
 	return nil
+}
+
+func (op *operation) applyWave(ctx context.Context, wave []manifest.Doc) error {
+	slices.SortStableFunc(wave, func(a, b manifest.Doc) int {
+		return cmp.Or(compareKinds(releaseutil.InstallOrder, a.GetKind(), b.GetKind()), cmp.Compare(a.GetName(), b.GetName()))
+	})
+	if err := op.deleteEarlierHooks(wave); err != nil {
+		return err
+	}
+	return op.applyAll(ctx, wave)
 }
 
 // waveOf returns an object's sync wave. A Namespace or a CRD moves up to the wave of the first object that needs it.
@@ -113,7 +127,7 @@ func (op *operation) applyAll(ctx context.Context, docs []manifest.Doc) error {
 		if ctx.Err() != nil {
 			return context.Cause(ctx)
 		}
-		info, err := op.applyOrRecreate(ctx, doc)
+		info, err := op.apply(ctx, doc)
 		if err != nil {
 			return fmt.Errorf("%s: %w", kube.RefOf(doc.Unstructured), err)
 		}
@@ -135,112 +149,4 @@ func (op *operation) applyAll(ctx context.Context, docs []manifest.Doc) error {
 		}
 	}
 	return op.client.Wait(toBeReady, op.target.Timeout)
-}
-
-// applyOrRecreate applies an object. With the option Force, it deletes and creates one whose change is invalid.
-func (op *operation) applyOrRecreate(ctx context.Context, doc manifest.Doc) (*resource.Info, error) {
-	info, err := op.apply(ctx, doc)
-	if !apierrors.IsInvalid(err) || !op.hasOption(doc.Unstructured, "Force=true") {
-		return info, err
-	}
-	if err := op.deleteAndWait(op.asResource(doc.Unstructured), metav1.DeletePropagationForeground); err != nil {
-		return nil, err
-	}
-	return op.apply(ctx, doc)
-}
-
-func (op *operation) apply(ctx context.Context, doc manifest.Doc) (*resource.Info, error) {
-	// The annotation is read directly, since a CRD may have options although it has no tracking annotation.
-	own := kube.SplitAnnotation(doc.GetAnnotations()[kube.SyncOptionsAnnotation])
-	for _, option := range []string{"ServerSideApply=true", "Replace=true"} {
-		if slices.Contains(own, strings.ToLower(option)) || slices.Contains(op.Options, option) {
-			return applyOnServer(ctx, op.client, doc, op.applied)
-		}
-	}
-	return op.applyOnClient(ctx, doc)
-}
-
-// applyOnClient applies an object as "kubectl apply" does by default, with a three-way merge.
-func (op *operation) applyOnClient(ctx context.Context, doc manifest.Doc) (*resource.Info, error) {
-	body, err := withLastAppliedAnnotation(doc.Unstructured)
-	if err != nil {
-		return nil, err
-	}
-	info, err := build(ctx, op.client, body, op.applied)
-	if err != nil {
-		return nil, err
-	}
-	previous := op.swapLastApplied(doc.Unstructured, body)
-	helper := resource.NewHelper(info.Client, info.Mapping)
-	if info.Name != "" {
-		_, err = helper.Get(info.Namespace, info.Name)
-	}
-	if info.Name == "" || apierrors.IsNotFound(err) {
-		object, err := helper.Create(info.Namespace, true, info.Object)
-		if err != nil {
-			return nil, err
-		}
-		return info, info.Refresh(object, true)
-	}
-	original, err := build(ctx, op.client, previous, op.applied)
-	if err != nil {
-		return nil, err
-	}
-	_, err = op.client.UpdateThreeWayMerge(helmkube.ResourceList{original}, helmkube.ResourceList{info}, false)
-	return info, err
-}
-
-// withLastAppliedAnnotation returns an object as JSON, with the copy of itself that kubectl keeps in an annotation. The copy
-// matters for two reasons: it can exceed the size limit of annotations, and a hook's own "kubectl apply" uses it to drop the
-// tracking annotation.
-func withLastAppliedAnnotation(object *unstructured.Unstructured) ([]byte, error) {
-	body, err := object.MarshalJSON()
-	if err != nil {
-		return nil, err
-	}
-	object = object.DeepCopy()
-	object.SetAnnotations(labels.Merge(object.GetAnnotations(), map[string]string{corev1.LastAppliedConfigAnnotation: string(body)}))
-	return object.MarshalJSON()
-}
-
-// swapLastApplied stores an object's new body and returns the previous one, or the new one if there is none.
-func (a *ArgoCD) swapLastApplied(object *unstructured.Unstructured, body []byte) []byte {
-	if a.lastApplied == nil {
-		a.lastApplied = map[string][]byte{}
-	}
-	key := fmt.Sprint(kube.ObjectKind(object), "/", object.GetNamespace(), "/", object.GetName())
-	previous, known := a.lastApplied[key]
-	a.lastApplied[key] = body
-	if !known {
-		return body
-	}
-	return previous
-}
-
-// prune deletes the objects that an earlier sync applied and this one does not have.
-func (op *operation) prune(ctx context.Context) error {
-	if op.NoPrune {
-		return nil
-	}
-	live, err := op.trackedObjects(ctx)
-	if err != nil {
-		return err
-	}
-	rendered := map[string]bool{}
-	for _, doc := range op.target.Rendered.Docs {
-		rendered[trackingID(doc.Unstructured)] = true
-	}
-	var errs []error
-	for _, u := range live {
-		id := trackingID(u)
-		// An annotation that names another object was only copied from that one.
-		copied := !strings.Contains(id, "/"+u.GetKind()+":") || !strings.HasSuffix(id, "/"+u.GetName())
-		if rendered[id] || copied || kube.HookOf(u) != nil || op.hasOption(u, "Prune=false") {
-			continue
-		}
-		for _, object := range op.asResource(u) {
-			errs = append(errs, deleteOne(object, metav1.DeletePropagationForeground))
-		}
-	}
-	return errors.Join(errs...)
 }

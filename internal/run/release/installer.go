@@ -16,18 +16,18 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Helm is the user's choice of Helm. It applies only to the installer "helm"; the zero value means the Helm 3 library.
+// Helm is the user's choice of Helm. The zero value means the Helm 3 library.
 type Helm struct {
-	// Program is the one of --helm-binary, or nil.
+	// Program is the one of --helm-binary, or nil. It applies only to the installer "helm".
 	Program *install.Program
-	// UseSDK4 selects the Helm 4 library.
+	// UseSDK4 selects the Helm 4 library, for "helm" and for the rendering of "argocd".
 	UseSDK4 bool
 }
 
 // VersionFor returns the version of the Helm that does the work under an installer.
 func (h Helm) VersionFor(installer string) string {
 	switch {
-	case installer == catalog.Flux:
+	case installer == catalog.Flux, installer == catalog.ArgoCD && h.UseSDK4:
 		return install.SDK4Version()
 	case installer != catalog.Helm: // the chart is rendered with the Helm 3 library
 		return install.SDKVersion()
@@ -45,6 +45,7 @@ func (r *Release) newInstaller(ctx context.Context, env Environment) install.Ins
 	case installer == catalog.Flux:
 		return r.newFlux(ctx, env.Namespaces.Main)
 	case installer == catalog.ArgoCD:
+		r.rendersWithHelm4 = env.Helm.UseSDK4
 		return r.newArgoCD()
 	case installer != catalog.Helm:
 		return &install.Apply{}

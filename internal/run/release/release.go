@@ -66,6 +66,8 @@ type Release struct {
 	session *session.Session
 	target  install.Target
 	proxy   *proxy.Proxy
+	// rendersWithHelm4 is set if the installer applies our rendering, and the user chose Helm 4 for that.
+	rendersWithHelm4 bool
 	// superseded is the rendering before the last upgrade, or nil.
 	superseded *manifest.Set
 	// dropped are the rendered objects that Helm does not store.

@@ -47,6 +47,9 @@ func (r *Release) Render(ctx context.Context, b *plan.Bundle, provider TypeProvi
 	r.superseded = r.Rendered()
 	r.target.Chart = b.Chart
 	r.target.Values = b.Values
+	r.target.Siblings = b.Siblings
+	r.target.Template = b.Template
+	r.target.Template.Helm4 = r.rendersWithHelm4
 	r.target.Upgrade = r.superseded != nil && !r.Traits.RendersOffline
 	// A chart may render more once it finds a new type in .Capabilities.
 	for again := true; again; {

@@ -1,0 +1,84 @@
+package chart
+
+import (
+	"cmp"
+	"maps"
+	"path"
+	"slices"
+
+	"helm.sh/helm/v3/pkg/chartutil"
+
+	"github.com/lifecycle/lifecycle/internal/plan/manifest"
+)
+
+// TemplateOptions are the flags of "helm template" that an Argo CD Application can set.
+type TemplateOptions struct {
+	// Namespace replaces .Release.Namespace. Objects without a namespace still go to that of the release.
+	Namespace string
+	// KubeVersion replaces the cluster's version in .Capabilities, and APIVersions replace its custom APIs.
+	KubeVersion string
+	APIVersions []string
+	// SkipSchemaValidation leaves values.schema.json unread.
+	SkipSchemaValidation bool
+	// Helm4 renders with Helm 4. Its lookup finds nothing.
+	Helm4 bool
+}
+
+// Sibling is a further source of an Argo CD Application. Its objects are synced with those of the release.
+type Sibling struct {
+	// Release is the source's chart. It takes the release's namespace, and the release's name if it has none.
+	Release Release
+	// Objects stand in the place of a chart.
+	Objects *manifest.Set
+	// Folder is the path from the release's folder to the one that the sibling's file names are relative to.
+	Folder string
+}
+
+// render renders a release and its siblings with the given Kubernetes version and APIs as their .Capabilities.
+func (r Release) render(kubernetes string, apis chartutil.VersionSet, execute renderFunc) (*manifest.Set, error) {
+	set, err := r.renderChart(kubernetes, apis, execute)
+	if err != nil {
+		return nil, err
+	}
+	for _, sibling := range r.Siblings {
+		objects := sibling.Objects
+		if objects == nil {
+			other := sibling.Release
+			other.Release = cmp.Or(other.Release, r.Release)
+			other.Namespace = r.Namespace
+			other.Template.Helm4 = r.Template.Helm4
+			if objects, err = other.renderChart(kubernetes, apis, execute); err != nil {
+				return nil, err
+			}
+		}
+		addBelow(set, sibling.Folder, objects)
+	}
+	return set, nil
+}
+
+// addBelow adds copies of other's objects and files to a set, with a folder in front of their file names.
+func addBelow(set *manifest.Set, folder string, other *manifest.Set) {
+	for _, doc := range other.Docs {
+		doc.Unstructured = doc.DeepCopy()
+		doc.Source.File = path.Join(folder, doc.Source.File)
+		set.Docs = append(set.Docs, doc)
+	}
+	for _, name := range slices.Sorted(maps.Keys(other.Files)) {
+		set.Files[path.Join(folder, name)] = other.Files[name]
+	}
+}
+
+// capabilities returns what templates see as .Capabilities on a cluster of a version that serves some APIs.
+func (o TemplateOptions) capabilities(kubernetes string, apis chartutil.VersionSet) (*chartutil.Capabilities, error) {
+	version, err := chartutil.ParseKubeVersion(cmp.Or(o.KubeVersion, kubernetes))
+	if err != nil {
+		return nil, err
+	}
+	capabilities := chartutil.DefaultCapabilities.Copy()
+	capabilities.KubeVersion = *version
+	capabilities.APIVersions = apis
+	if len(o.APIVersions) > 0 {
+		capabilities.APIVersions = slices.Concat(chartutil.DefaultVersionSet, o.APIVersions)
+	}
+	return capabilities, nil
+}
