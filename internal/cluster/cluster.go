@@ -56,6 +56,11 @@ type Cluster interface {
 	// holds for the pods that start before undo is called. It applies to one namespace, or to all if that is empty. If images
 	// are given, it applies only to pods that use one of them. Other clusters always run every pod.
 	RunWorkloads(namespace string, images ...string) (undo func())
+	// RunControllers is like RunWorkloads for the pods whose ServiceAccount may write to the cluster. Such a pod is still
+	// simulated if its image cannot be had, and so is a container that fails for want of a network or a real node.
+	RunControllers(namespace string) (undo func())
+	// MayHaveImage returns false if it is certain that no pod can get an image.
+	MayHaveImage(image string) bool
 	// DiskFull reports whether a node's disk is known to be full.
 	DiskFull(ctx context.Context) bool
 	// RefreshGarbageCollector makes the garbage collector discover new CRDs now, instead of within 30 seconds.

@@ -8,11 +8,13 @@ import (
 	"slices"
 	"strings"
 
+	corev1 "k8s.io/api/core/v1"
 	rbacv1 "k8s.io/api/rbac/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/lifecycle/lifecycle/internal/cluster/pool"
+	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/plan"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
@@ -130,9 +132,7 @@ func footprintOfClusterRBAC(u *unstructured.Unstructured, namespace string) pool
 // simulated pods. ownGroups are the API groups that are already in the lifecycle's footprint.
 func (f footprinter) ofPods(workload *unstructured.Unstructured, set *manifest.Set, ownGroups []string) pool.Footprint {
 	runsToEnd := kube.IsJobOrPod(kube.RefOf(workload)) || kube.ObjectKind(workload) == kube.CronJob
-	given := f.plan.Scenario
-	simulatesWorkloads := f.cluster.Info().Simulates && given.Workloads != "real" && len(given.LoadImages) == 0
-	if !runsToEnd && simulatesWorkloads {
+	if !runsToEnd && f.willBeSimulated(workload, set) {
 		return pool.Footprint{}
 	}
 	account := release.ServiceAccountOf(workload)
@@ -157,6 +157,21 @@ func (f footprinter) ofPods(workload *unstructured.Unstructured, set *manifest.S
 		}
 	}
 	return footprint
+}
+
+// willBeSimulated reports whether the cluster is going to run none of a long-running workload's containers.
+func (f footprinter) willBeSimulated(workload *unstructured.Unstructured, set *manifest.Set) bool {
+	given := f.plan.Scenario
+	if !f.cluster.Info().Simulates || given.Workloads == "real" || len(given.LoadImages) > 0 {
+		return false
+	}
+	// A grant has no rules if its role is not among the objects, and might then allow anything.
+	mayWrite := func(grant *index.Grant) bool { return len(grant.Rules) == 0 || index.AllowsWrites(grant.Rules) }
+	if given.Workloads == "simulated" || !slices.ContainsFunc(set.GrantsTo(release.ServiceAccountOf(workload), ""), mayWrite) {
+		return true
+	}
+	mayHaveImage := func(c corev1.Container) bool { return f.cluster.MayHaveImage(c.Image) }
+	return len(given.Images) == 0 && !slices.ContainsFunc(kube.PodTemplate(workload).Spec.Containers, mayHaveImage)
 }
 
 // scarcity matches the scheduler's and the API server's messages about resources that another lifecycle may be using.

@@ -45,24 +45,27 @@ func (l *lifecycle) prepareCluster(ctx context.Context) error {
 		l.images.AddLoaded(names...)
 		loaded = append(loaded, names...)
 	}
-	switch {
-	case given.Workloads == "real":
-		l.runWorkloads()
-	case given.Workloads == "" && len(loaded) > 0:
-		l.runWorkloads(loaded...)
-	}
+	l.runWorkloads(loaded)
 	return nil
 }
 
-// runWorkloads makes the cluster run the lifecycle's long-running pods instead of simulating them. It applies to the pods
-// with one of the given images, or to all pods if no image is given.
-func (l *lifecycle) runWorkloads(withImages ...string) {
+// runWorkloads tells the cluster which of the lifecycle's long-running pods to run instead of simulating them. Unless the
+// scenario chooses, those are the controllers and the pods with one of the loaded images.
+func (l *lifecycle) runWorkloads(loaded []string) {
 	namespaces := []string{metav1.NamespaceAll}
 	if !l.runsAlone() {
 		namespaces = l.session.Scope().Namespaces
 	}
 	for _, namespace := range namespaces {
-		l.session.AtEnd(l.cluster.RunWorkloads(namespace, withImages...))
+		switch l.plan.Scenario.Workloads {
+		case "real":
+			l.session.AtEnd(l.cluster.RunWorkloads(namespace))
+		case "":
+			l.session.AtEnd(l.cluster.RunControllers(namespace))
+			if len(loaded) > 0 {
+				l.session.AtEnd(l.cluster.RunWorkloads(namespace, loaded...))
+			}
+		}
 	}
 }
 

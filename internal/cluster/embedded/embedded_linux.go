@@ -201,13 +201,28 @@ func (c *embeddedCluster) Info() cluster.Info { return c.info }
 func (c *embeddedCluster) Config() *rest.Config { return rest.CopyConfig(c.config) }
 
 func (c *embeddedCluster) RunWorkloads(namespace string, images ...string) (undo func()) {
+	return c.requestRun("RunWorkloads", WorkloadsRequest{Namespace: namespace, Images: images})
+}
+
+func (c *embeddedCluster) RunControllers(namespace string) (undo func()) {
+	return c.requestRun("RunControllers", WorkloadsRequest{Namespace: namespace})
+}
+
+// requestRun sends a request to run pods to a method of the supervisor, and returns the function that takes it back.
+func (c *embeddedCluster) requestRun(method string, request WorkloadsRequest) (undo func()) {
 	change := func(delta int) {
-		request := WorkloadsRequest{Namespace: namespace, Images: images, Delta: delta}
+		request.Delta = delta
 		// The call fails only if the supervisor is gone, and then every request to the cluster reports that.
-		_ = c.call(context.Background(), "RunWorkloads", request, &struct{}{})
+		_ = c.call(context.Background(), method, request, &struct{}{})
 	}
 	change(+1)
 	return sync.OnceFunc(func() { change(-1) })
+}
+
+func (c *embeddedCluster) MayHaveImage(image string) bool {
+	var mayHave bool
+	err := c.call(context.Background(), "MayHaveImage", image, &mayHave)
+	return mayHave || err != nil
 }
 
 func (c *embeddedCluster) RefreshGarbageCollector(ctx context.Context) error {

@@ -107,7 +107,7 @@ type BootReply struct {
 	TLS           rest.TLSClientConfig
 }
 
-// WorkloadsRequest carries a call of cluster.Cluster's RunWorkloads, or of its undo function, to the supervisor.
+// WorkloadsRequest carries a call of cluster.Cluster's RunWorkloads or RunControllers, or of its undo function.
 type WorkloadsRequest struct {
 	Namespace string
 	Images    []string
@@ -184,6 +184,18 @@ func serverVersion(config *rest.Config) (string, error) {
 // RunWorkloads is the supervisor's side of cluster.Cluster's RunWorkloads.
 func (s *supervisor) RunWorkloads(r WorkloadsRequest, _ *struct{}) error {
 	s.nodes.RunWorkloads(r.Namespace, r.Images, r.Delta)
+	return nil
+}
+
+// RunControllers is the supervisor's side of cluster.Cluster's RunControllers.
+func (s *supervisor) RunControllers(r WorkloadsRequest, _ *struct{}) error {
+	s.nodes.RunControllers(r.Namespace, r.Delta)
+	return nil
+}
+
+// MayHaveImage is the supervisor's side of cluster.Cluster's MayHaveImage.
+func (s *supervisor) MayHaveImage(image string, mayHave *bool) error {
+	*mayHave = s.nodes.MayHaveImage(image)
 	return nil
 }
 

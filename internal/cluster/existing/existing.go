@@ -133,6 +133,10 @@ func (c *existingCluster) LoadImage(_ context.Context, image string) ([]string, 
 
 func (c *existingCluster) RunWorkloads(string, ...string) func() { return func() {} }
 
+func (c *existingCluster) RunControllers(string) func() { return func() {} }
+
+func (c *existingCluster) MayHaveImage(string) bool { return true }
+
 func (*existingCluster) RefreshGarbageCollector(context.Context) error { return errors.ErrUnsupported }
 
 func (c *existingCluster) DiskFull(ctx context.Context) bool {

@@ -115,6 +115,10 @@ func (c *kindCluster) Config() *rest.Config { return rest.CopyConfig(c.config) }
 // RunWorkloads does nothing, because kind really runs every pod.
 func (c *kindCluster) RunWorkloads(string, ...string) func() { return func() {} }
 
+func (c *kindCluster) RunControllers(string) func() { return func() {} }
+
+func (c *kindCluster) MayHaveImage(string) bool { return true }
+
 func (*kindCluster) RefreshGarbageCollector(context.Context) error { return errors.ErrUnsupported }
 
 // DiskFull implements cluster.Cluster. It runs stat in the node, because kind turns off the kubelet's eviction

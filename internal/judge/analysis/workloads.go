@@ -66,23 +66,45 @@ func WhatClusterLacked(rel *index.Release, workload *index.Object) string {
 	return MissingFromEmbeddedCluster(rel, workload)
 }
 
-// MissingFromEmbeddedCluster returns the line of a workload's log which shows that it needs a
-// network or its own image, on a cluster that has neither. It returns "" if there is no such line.
+// MissingFromEmbeddedCluster returns the node's message, or the line of a workload's log, which shows that it needs a network,
+// a real node or its own image, on a cluster that has none of them. It returns "" if there is no such text. A container that
+// was then simulated does not count, since nothing has to wait for it.
 func MissingFromEmbeddedCluster(rel *index.Release, workload *index.Object) string {
 	if rel.Environment.Capabilities.ServiceNetwork {
 		return ""
 	}
 	for _, pod := range workload.Pods() {
-		for _, container := range pod.Containers {
-			if line := MissingFromImage(container); line != "" && container.Mode == record.ModeToolbox {
-				return line
-			}
-			if i := slices.IndexFunc(container.Log, func(line record.Line) bool { return logline.IsNetworkFailure(line.Text) }); i >= 0 {
-				return container.Log[i].Text
-			}
+		if line := missingByLog(pod); line != "" {
+			return line
+		}
+		if event := pod.LastEvent(diagnose.ReasonNeedsRealCluster); event != nil && NeverReady(workload) {
+			return event.Message
+		}
+		if slices.ContainsFunc(pod.Requests, CallsKubelet) && NeverReady(workload) {
+			return "it called a kubelet"
 		}
 	}
 	return ""
+}
+
+func missingByLog(pod *index.Object) string {
+	for _, container := range pod.Containers {
+		if pod.EndedUpSimulated(container.Name) {
+			continue
+		}
+		if line := MissingFromImage(container); line != "" && container.Mode == record.ModeToolbox {
+			return line
+		}
+		if i := slices.IndexFunc(container.Log, func(line record.Line) bool { return logline.IsNetworkFailure(line.Text) }); i >= 0 {
+			return container.Log[i].Text
+		}
+	}
+	return ""
+}
+
+// CallsKubelet reports whether a request was permitted, and had the API server connect to a kubelet, a pod or a Service.
+func CallsKubelet(r *record.Request) bool {
+	return r.Code != http.StatusForbidden && slices.Contains([]string{"exec", "attach", "proxy", "portforward"}, r.Subresource)
 }
 
 // MissingFromImage returns the line with which a container says that a program or a file is not in its image, or "".

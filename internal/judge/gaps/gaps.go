@@ -72,6 +72,7 @@ func Find(rel *index.Release, drafts []*finding.Draft) []*Gap {
 		[]*Gap{incompleteProbe(rel, drafts)},
 		hookGaps(rel),
 		workloadGaps(rel),
+		hinderedControllers(rel),
 		unboundPVCs(rel),
 		clusterLimits(rel),
 	)

@@ -2,7 +2,6 @@ package gaps
 
 import (
 	"fmt"
-	"net/http"
 	"slices"
 	"strings"
 
@@ -128,10 +127,7 @@ func (h hookRun) networkGap() *Gap {
 
 // mayHaveWaitedForWorkload reports whether the hook connected to a pod or ran out of time, and did not simply fail.
 func (h hookRun) mayHaveWaitedForWorkload() bool {
-	connectsToPod := func(r *record.Request) bool {
-		return r.Code != http.StatusForbidden && slices.Contains([]string{"exec", "proxy", "portforward"}, r.Subresource)
-	}
-	if slices.ContainsFunc(h.Requests(), connectsToPod) {
+	if slices.ContainsFunc(h.Requests(), analysis.CallsKubelet) {
 		return true
 	}
 	crashes := h.Crashes()

@@ -9,6 +9,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/judge/analysis"
 	"github.com/lifecycle/lifecycle/internal/judge/finding"
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
+	"github.com/lifecycle/lifecycle/internal/model/diagnose"
 	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/text/prose"
@@ -63,11 +64,16 @@ func simulatedWorkload(rel *index.Release, pod *index.Object) *Gap {
 	gap := newGap(catalog.ControllerNotRun, workload, "%s was simulated, and may write to the cluster: "+
 		`what it would create, delete or be refused is not known. Use --cluster kind, or choose with the scenario's "workloads".`,
 		workload)
+	if event := pod.LastEvent(diagnose.ReasonNoImage, diagnose.ReasonNeedsRealCluster); event != nil {
+		gap.Message += fmt.Sprintf(" It could not run here, since %s.", prose.Clause(event.Message))
+	}
 	gap.Blocking = rel.Environment.FellBack
 	gap.mayCause = func(draft *finding.Draft) bool {
 		// A user who chose to simulate the controller still wants to hear of leftovers. But only a running controller removes
 		// a finalizer.
 		isControllersJob := draft.IsStuckOnFinalizer() || rel.Environment.FellBack && draft.Cleanup != finding.DeleteHookObject
+		// A controller that was given up did not get to remove what it had made.
+		isControllersJob = isControllersJob || draft.Survivor != nil && wasCreatedBy(draft.Survivor, pod.TopOwner())
 		return couldHaveCreated(rel, serviceAccount, draft) || isControllersJob && couldHaveCleanedUp(rel, serviceAccount, draft)
 	}
 	return gap

@@ -34,6 +34,7 @@ const (
 	LogLost
 	LogCut
 	ControllerNotRun
+	ControllerHindered
 	WorkloadNotRun
 	WorkloadNeedsRealCluster
 	WorkloadSimulated
@@ -101,6 +102,7 @@ var Gaps = []Gap{
 	ControllerNotRun: {
 		Kind: "controller-not-run", Noun: "controller", State: "not run", Priority: 7, ClusterLimit: true, PodNotRun: true,
 	},
+	ControllerHindered:       {Kind: workloadNotRun, Noun: "controller", State: "cut off", Priority: 4, ClusterLimit: true},
 	WorkloadNotRun:           {Kind: workloadNotRun, Noun: "workload", State: "not run", Priority: 4, PodNotRun: true},
 	WorkloadNeedsRealCluster: {Kind: workloadNotRun, PodNotRun: true},
 	WorkloadSimulated:        {Kind: workloadNotRun, Noun: "workload", State: "simulated", ClusterLimit: true, PodNotRun: true},

@@ -70,12 +70,27 @@ func (o *Object) RanInMode(mode record.Mode) bool {
 	return slices.ContainsFunc(o.Containers, func(c Container) bool { return c.Mode == mode })
 }
 
+// EndedUpSimulated reports whether a pod's container was simulated, from the start or once the cluster had given up on it.
+func (o *Object) EndedUpSimulated(name string) bool {
+	return slices.ContainsFunc(o.Containers, func(c Container) bool { return c.Name == name && c.Mode == record.ModeSimulated })
+}
+
+// LastEvent returns the latest Event about the object that has one of the reasons, or nil.
+func (o *Object) LastEvent(reasons ...string) *record.Event {
+	for _, event := range slices.Backward(o.Events) {
+		if slices.Contains(reasons, event.Reason) {
+			return event
+		}
+	}
+	return nil
+}
+
 // RanBesideSimulatedSidecar reports whether a pod's main program really ran, although another container was simulated.
 // The main program is taken to be the first container, or any real one if the pod used the API.
 func (o *Object) RanBesideSimulatedSidecar() bool {
 	declared := o.PodSpec().Containers
 	return o.RanInMode(record.ModeSimulated) && slices.ContainsFunc(o.Containers, func(c Container) bool {
-		reallyRan := c.Mode == "" && !c.Init
+		reallyRan := c.Mode == "" && !c.Init && !o.EndedUpSimulated(c.Name)
 		isFirst := len(declared) > 0 && declared[0].Name == c.Name
 		return reallyRan && (isFirst || len(o.Requests) > 0)
 	})
@@ -130,7 +145,7 @@ func (o *Object) Crashes() []Container {
 	var crashes []Container
 	for _, c := range o.Containers {
 		failed := c.ExitCode != 0 && c.Reason != "ContainerStatusUnknown"
-		if failed && !o.killedByDeletion(c) && !kube.IsNativeSidecar(o.PodSpec(), c.Name) {
+		if failed && !o.killedByDeletion(c) && !o.EndedUpSimulated(c.Name) && !kube.IsNativeSidecar(o.PodSpec(), c.Name) {
 			crashes = append(crashes, c)
 		}
 	}

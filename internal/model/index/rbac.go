@@ -65,20 +65,33 @@ func (b *Bindings) Granting(serviceAccount record.Ref, p Permission) *Grant {
 
 // CanWrite reports whether a ServiceAccount may make any change that could outlast the release.
 func (b *Bindings) CanWrite(serviceAccount record.Ref) bool {
+	return slices.ContainsFunc(b.GrantsOf(serviceAccount), func(grant *Grant) bool { return AllowsWrites(grant.Rules) })
+}
+
+// AllowsWrites reports whether rules allow any change that could outlast the release.
+func AllowsWrites(rules []rbacv1.PolicyRule) bool {
 	isWrite := func(verb string) bool {
 		return slices.Contains([]string{"*", "create", "update", "patch", "delete", "deletecollection"}, verb)
 	}
 	isLasting := func(resource string) bool {
 		return resource != "events" && !prose.Mentions(resource, "reviews", "/status", "nodes/")
 	}
-	for _, grant := range b.GrantsOf(serviceAccount) {
-		for _, rule := range grant.Rules {
-			if slices.ContainsFunc(rule.Verbs, isWrite) && slices.ContainsFunc(rule.Resources, isLasting) {
-				return true
-			}
-		}
+	return slices.ContainsFunc(rules, func(rule rbacv1.PolicyRule) bool {
+		return slices.ContainsFunc(rule.Verbs, isWrite) && slices.ContainsFunc(rule.Resources, isLasting)
+	})
+}
+
+// BindingsWithoutRules indexes the bindings of a cluster. Their grants name a role, and have none of its rules.
+func BindingsWithoutRules(namespaced []rbacv1.RoleBinding, clusterWide []rbacv1.ClusterRoleBinding) *Bindings {
+	bindings := newBindings()
+	noRules := func(record.Ref) []rbacv1.PolicyRule { return nil }
+	for _, binding := range namespaced {
+		bindings.add(kube.RefTo(kube.RoleBinding, binding.Namespace, binding.Name), &binding, noRules)
 	}
-	return false
+	for _, binding := range clusterWide {
+		bindings.add(kube.RefTo(kube.ClusterRoleBinding, "", binding.Name), new(rbacv1.RoleBinding(binding)), noRules)
+	}
+	return bindings
 }
 
 // RenderedBindings indexes the bindings among objects that are not installed yet.

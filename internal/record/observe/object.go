@@ -56,10 +56,19 @@ func (o *Object) IsFixture() bool {
 // Owners returns every UID that the object ever had in its ownerReferences.
 func (o *Object) Owners() []types.UID { return o.watched.owners }
 
-// Simulated reports whether the object is a pod whose containers were all simulated, so that none of its programs ran.
+// Simulated reports whether the object is a pod whose containers are all simulated, so that none of its programs runs. A
+// container that the cluster has given up on is simulated after its real attempts. Finished init containers do not count.
 func (o *Object) Simulated() bool {
-	reallyRan := func(attempt Attempt) bool { return attempt.Mode != record.ModeSimulated }
-	return len(o.Attempts) > 0 && !slices.ContainsFunc(o.Attempts, reallyRan)
+	simulated := map[string]bool{}
+	for _, attempt := range o.Attempts {
+		simulated[attempt.Name] = simulated[attempt.Name] || attempt.Mode == record.ModeSimulated
+	}
+	hasStarted := slices.ContainsFunc(o.Attempts, func(attempt Attempt) bool { return !attempt.Init })
+	runs := func(attempt Attempt) bool {
+		isDone := attempt.Init && hasStarted && !attempt.Finished.IsZero()
+		return !simulated[attempt.Name] && !isDone
+	}
+	return len(o.Attempts) > 0 && !slices.ContainsFunc(o.Attempts, runs)
 }
 
 // Attempt is one run of a container, whose log may still be growing.

@@ -85,7 +85,7 @@ func (p *Pull) readEvents(events []*record.Event) (finished bool) {
 		case !strings.Contains(event.Message, strconv.Quote(p.Image)):
 		case event.Reason == "Pulling":
 			attempts += max(event.Count, 1)
-		case event.Reason == "Pulled":
+		case event.Reason == "Pulled", event.Reason == diagnose.ReasonNoImage:
 			return true
 		case strings.Contains(event.Message, "Failed to pull image"):
 			p.failures += max(event.Count, 1)

@@ -26,7 +26,7 @@ var uncachedResources = []string{
 	"namespaces", "pods", "secrets", "configmaps", "services", "endpoints", "serviceaccounts",
 	"persistentvolumeclaims", "persistentvolumes", "endpointslices.discovery.k8s.io", "jobs.batch",
 	"deployments.apps", "replicasets.apps", "statefulsets.apps", "controllerrevisions.apps",
-	"roles.rbac.authorization.k8s.io", "rolebindings.rbac.authorization.k8s.io",
+	"roles.rbac.authorization.k8s.io", "rolebindings.rbac.authorization.k8s.io", "clusterrolebindings.rbac.authorization.k8s.io",
 }
 
 func (p *Plane) startAPIServer() error {

@@ -11,6 +11,8 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+
+	"github.com/lifecycle/lifecycle/internal/cluster"
 )
 
 // container runs one container of a pod, including its restarts. Each time that the container is started counts as one attempt.
@@ -22,6 +24,9 @@ type container struct {
 	// started is closed, by markStarted, when the container has first started and passed its startup probe.
 	started     chan struct{}
 	markStarted func()
+
+	// givenUp is set once the container has turned out to need a real cluster, and is to be simulated instead.
+	givenUp bool
 
 	// status and logs are guarded by pod.state.mu.
 	status corev1.ContainerStatus
@@ -50,6 +55,11 @@ func (c *container) isSidecar() bool {
 	return c.isInit && c.RestartPolicy != nil && *c.RestartPolicy == corev1.ContainerRestartPolicyAlways
 }
 
+// isSimulated reports whether the container's latest attempt is simulated. The caller must hold pod.state.mu.
+func (c *container) isSimulated() bool {
+	return strings.HasPrefix(c.status.ContainerID, cluster.SimulatedIDPrefix)
+}
+
 // countsForReadiness reports whether the pod is Ready only while this container is. That excludes plain init containers.
 func (c *container) countsForReadiness() bool { return !c.isInit || c.isSidecar() }
 
@@ -74,6 +84,9 @@ func (c *container) run(ctx context.Context) bool {
 			return false
 		}
 		exitCode := c.runAttempt(ctx, spec, attempt)
+		if c.givenUp && !spec.isSimulated() {
+			continue
+		}
 		if ctx.Err() != nil || !c.restartsAfter(exitCode) {
 			// To save requests, the status is not published here for a simulated container or for a pod's only container. In
 			// those cases the pod publishes its status right afterwards.

@@ -47,10 +47,11 @@ func (c *container) execute(ctx context.Context, attempt containerAttempt) error
 	process, err := sandbox.Start(spec)
 	c.setRunning(attempt, log)
 	if err != nil {
+		c.afterExit(ctx, attempt, err.Error())
 		return fmt.Errorf("unable to start container process: %w", err)
 	}
 	c.event(corev1.EventTypeNormal, "Started", "Started container "+c.Name)
-	c.supervise(ctx, process, spec)
+	c.supervise(ctx, process, spec, log)
 
 	result := attempt.result
 	result.ExitCode = int32(process.ExitCode())
@@ -60,12 +61,22 @@ func (c *container) execute(ctx context.Context, attempt containerAttempt) error
 	if result.Message == "" && result.ExitCode != 0 && mayUseLog {
 		result.Message = log.terminationMessage()
 	}
+	if c.restartsAfter(result.ExitCode) {
+		c.afterExit(ctx, attempt, log.terminationMessage())
+	}
 	return nil
+}
+
+// afterExit looks for what a container of a long-running pod lacks, once it has ended by itself for the second time.
+func (c *container) afterExit(ctx context.Context, attempt containerAttempt, output string) {
+	if attempt.number > 0 && ctx.Err() == nil && !c.givenUp && !isMeantToFinish(c.pod.Pod) {
+		c.reportLack(output)
+	}
 }
 
 // supervise runs the container's postStart hook and its probes, and returns when the process has ended.
 // If ctx ends first, it runs the preStop hook, sends SIGTERM, and sends SIGKILL after the pod's grace period.
-func (c *container) supervise(ctx context.Context, process *sandbox.Process, spec sandbox.Spec) {
+func (c *container) supervise(ctx context.Context, process *sandbox.Process, spec sandbox.Spec, log *logFile) {
 	// alive ends when the process has exited, or must be killed.
 	alive, endAlive := context.WithCancel(c.pod.untilKill)
 	var background sync.WaitGroup
@@ -74,6 +85,9 @@ func (c *container) supervise(ctx context.Context, process *sandbox.Process, spe
 		<-process.Done()
 		endAlive()
 	})
+	if !isMeantToFinish(c.pod.Pod) {
+		background.Go(func() { c.watchStart(alive, log, endAlive) })
+	}
 	hooks := cmp.Or(c.Lifecycle, &corev1.Lifecycle{})
 	running := runningContainer{container: c, spec: spec}
 	background.Go(func() {

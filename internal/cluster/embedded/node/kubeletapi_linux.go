@@ -11,13 +11,15 @@ import (
 	"time"
 )
 
+// onlyLogsMessage is the answer to any other call to a kubelet.
+const onlyLogsMessage = "the embedded cluster's nodes serve only logs; use kind for exec, attach and port-forward"
+
 // kubeletAPI returns the handler for the API server's calls to a kubelet. It serves only container logs.
 func (n *Nodes) kubeletAPI() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /containerLogs/{namespace}/{pod}/{container}", n.serveLog)
 	mux.HandleFunc("/", func(w http.ResponseWriter, _ *http.Request) {
-		const message = "the embedded cluster's nodes serve only logs; use kind for exec, attach and port-forward"
-		http.Error(w, message, http.StatusNotImplemented)
+		http.Error(w, onlyLogsMessage, http.StatusNotImplemented)
 	})
 	return mux
 }

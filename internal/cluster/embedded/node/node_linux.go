@@ -1,7 +1,7 @@
 // Package node does the kubelet's work for the embedded cluster, inside a
 // sandbox supervisor. The pods of hooks and Jobs really run. Long-running pods
-// are simulated, unless RunWorkloads asks for them: their status says that
-// they are running and Ready, but no process is started.
+// are simulated, unless RunWorkloads or RunControllers asks for them: their
+// status says that they are running and Ready, but no process is started.
 package node
 
 import (
@@ -66,6 +66,8 @@ type Nodes struct {
 	ctx    context.Context
 	client kubernetes.Interface
 	events record.EventRecorder
+	// failedPulls holds the error of each pull that has failed for an optional pod.
+	failedPulls sync.Map
 
 	// mu guards the fields below.
 	mu   sync.Mutex
@@ -92,7 +94,9 @@ func Start(ctx context.Context, o Options) (*Nodes, error) {
 	if n.client, err = kubernetes.NewForConfig(config); err != nil {
 		return nil, err
 	}
-	broadcaster := record.NewBroadcaster(record.WithContext(ctx))
+	// By default an object gets only 25 Events, which a pod that keeps trying the network would soon use up.
+	unthrottled := record.WithCorrelatorOptions(record.CorrelatorOptions{QPS: 10})
+	broadcaster := record.NewBroadcaster(record.WithContext(ctx), unthrottled)
 	broadcaster.StartRecordingToSink(&typedcorev1.EventSinkImpl{Interface: n.client.CoreV1().Events("")})
 	n.events = broadcaster.NewRecorder(scheme.Scheme, corev1.EventSource{Component: "kubelet"})
 
@@ -185,6 +189,7 @@ func (n *Nodes) onPodChanged(object any) {
 		n.lastPodIP = n.lastPodIP.Next()
 		simulated := !isMeantToFinish(current) && !n.isRequestedToRun(current)
 		p = newPod(n, current, n.lastPodIP, simulated)
+		p.optional = simulated && n.runsControllersIn(current.Namespace)
 		n.pods[current.UID] = p
 	}
 	if grace := current.DeletionGracePeriodSeconds; grace != nil {

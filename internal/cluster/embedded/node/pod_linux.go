@@ -37,6 +37,8 @@ type pod struct {
 	ip    netip.Addr
 	// simulated is true if the pod only gets a status, and none of its containers is really started.
 	simulated bool
+	// optional is true if the pod is to run only if it is a controller that can work here. run then sets simulated.
+	optional bool
 	// dir holds the pod's volumes and its containers' writable layers.
 	dir    string
 	logDir string
@@ -119,6 +121,9 @@ func (p *pod) run() {
 			p.stopContainers()
 		})
 		defer timer.Stop()
+	}
+	if p.optional {
+		p.simulated = !p.isRunnableController()
 	}
 	if p.setUp() {
 		p.runContainers()
@@ -221,6 +226,9 @@ func (p *pod) runContainers() {
 		sidecars.Wait()
 	}()
 
+	if !p.simulated && !isMeantToFinish(p.Pod) {
+		go p.reportNetworkAttempts()
+	}
 	for _, c := range p.initContainers {
 		if c.isSidecar() {
 			sidecars.Go(func() { c.run(untilSidecarsStop) })

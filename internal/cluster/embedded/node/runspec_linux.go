@@ -43,7 +43,12 @@ func (s *runSpec) isSimulated() bool { return s.image == nil }
 func (c *container) newRunSpec(ctx context.Context) (*runSpec, error) {
 	spec := &runSpec{idPrefix: sandboxIDPrefix}
 	var err error
-	if !c.pod.simulated {
+	simulated := c.pod.simulated || c.givenUp
+	switch {
+	case simulated:
+	case c.pod.optional:
+		spec.image = c.imageIfAvailable(ctx)
+	default:
 		if spec.image, err = c.getRunnableImage(ctx); err != nil {
 			return nil, err
 		}
@@ -54,7 +59,7 @@ func (c *container) newRunSpec(ctx context.Context) (*runSpec, error) {
 	}
 	command := expandAll(c.Command, env)
 	args := expandAll(c.Args, env)
-	if !c.pod.simulated {
+	if !simulated {
 		spec.mounts = c.mounts(env)
 		if spec.image != nil {
 			spec.command.Args = commandLine(spec.image, command, args)

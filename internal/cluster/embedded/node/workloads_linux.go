@@ -7,7 +7,11 @@ import (
 )
 
 // podSelector selects the pods in a namespace that use an image. An empty field matches any pod.
-type podSelector struct{ namespace, image string }
+type podSelector struct {
+	namespace, image string
+	// onlyControllers narrows the selection to the pods that may write to the cluster.
+	onlyControllers bool
+}
 
 // RunWorkloads adds delta to the number of callers who want long-running pods to really run, instead of being simulated.
 // It applies to one namespace, or to all if that is empty. If images are given, it applies only to pods that use one.
@@ -21,6 +25,19 @@ func (n *Nodes) RunWorkloads(namespace string, images []string, delta int) {
 	if len(images) == 0 {
 		n.runRequests[podSelector{namespace: namespace}] += delta
 	}
+}
+
+// RunControllers is like RunWorkloads for the pods that may write to the cluster. Those that cannot run stay simulated.
+func (n *Nodes) RunControllers(namespace string, delta int) {
+	n.mu.Lock()
+	defer n.mu.Unlock()
+	n.runRequests[podSelector{namespace: namespace, onlyControllers: true}] += delta
+}
+
+// runsControllersIn reports whether a caller of RunControllers covers a namespace. The caller must hold n.mu.
+func (n *Nodes) runsControllersIn(namespace string) bool {
+	everywhere := podSelector{onlyControllers: true}
+	return n.runRequests[everywhere] > 0 || n.runRequests[podSelector{namespace: namespace, onlyControllers: true}] > 0
 }
 
 // isRequestedToRun reports whether a caller of RunWorkloads wants the pod to really run. The caller must hold n.mu.

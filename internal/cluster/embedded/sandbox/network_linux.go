@@ -8,6 +8,9 @@ import (
 	"net/netip"
 	"os"
 	"runtime"
+	"slices"
+	"strconv"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
@@ -95,6 +98,24 @@ func (n *Network) Dial(address netip.AddrPort) (c net.Conn, err error) {
 		return err
 	})
 	return c, err
+}
+
+// UnroutablePackets returns how many packets were to go to an address that the network does not have. Each attempt to
+// connect to another host or to a DNS server counts as one. It returns 0 once the Network is closed.
+func (n *Network) UnroutablePackets() int {
+	var table []byte
+	_ = n.runInside(func() (err error) { // After an error the table is empty.
+		table, err = os.ReadFile("/proc/thread-self/net/snmp")
+		return err
+	})
+	// The first line has the names of the counters of IPv4, and the second has their values.
+	header, rest, _ := strings.Cut(string(table), "\n")
+	column := slices.Index(strings.Fields(header), "OutNoRoutes")
+	if column < 0 {
+		return 0
+	}
+	count, _ := strconv.Atoi(strings.Fields(rest)[column])
+	return count
 }
 
 // Close releases the namespaces. The kernel removes them once their last process and socket are gone.
