@@ -45,6 +45,8 @@ func Read(from io.Reader) (*Recording, error) {
 		return nil, errors.New(`not a recording: it lacks "version" or "scenario"`)
 	case slices.Contains(r.Probes, nil):
 		return nil, errors.New(`not a recording: "probes" holds a null`)
+	case r.Search != nil && (slices.Contains(r.Search.Lifecycles, nil) || slices.Contains(r.Lifecycles(), nil)):
+		return nil, errors.New(`not a recording: "search" holds a null`)
 	}
 	return &r, nil
 }

@@ -28,6 +28,7 @@ const (
 	PartyUser      Party = "user"      // from the scenario's "afterInstall", or a Go test's BeforeUninstall
 	PartyBystander Party = "bystander" // created by the harness to see whether the release harms unrelated objects
 	PartyPlanted   Party = "planted"   // created by the harness for a hook that had found nothing to act on
+	PartyTest      Party = "test"      // from the test hooks of a release under test
 	PartyHarness   Party = "harness"   // the namespaces, stand-in CRDs and Helm's release Secrets
 	PartyCluster   Party = "cluster"   // existed before the lifecycle, or belongs to the control plane
 )

@@ -10,6 +10,7 @@ const (
 	PhasePrepare      PhaseName = "prepare" // the namespace, "requires" and the objects of PartyBystander
 	PhaseInstall      PhaseName = "install"
 	PhaseCronJobs     PhaseName = "cronJobs"  // only if the release has CronJobs
+	PhaseTest         PhaseName = "test"      // only if the release has test hooks
 	PhaseUpgrade      PhaseName = "upgrade"   // the upgrade and rollback probes only
 	PhaseRollback     PhaseName = "rollback"  // the rollback probe only
 	PhaseNeighbour    PhaseName = "neighbour" // the neighbour probe only, once for each neighbour

@@ -29,6 +29,8 @@ type Recording struct {
 	Skipped string `json:"skipped,omitempty"`
 	// Probe names the probe that this lifecycle ran. It is empty for the ordinary lifecycle.
 	Probe Probe `json:"probe,omitempty"`
+	// Settings are the values that the lifecycle of a variant, and each of its probes, had on top of the scenario's own.
+	Settings Settings `json:"settings,omitempty"`
 
 	Environment Environment `json:"environment"`
 	Policy      Policy      `json:"policy,omitzero"`
@@ -64,6 +66,10 @@ type Recording struct {
 	// Probes are the further lifecycles, each a whole recording without a Policy.
 	// A probe may have several: slow-hook has one for each delete hook.
 	Probes []*Recording `json:"probes,omitempty"`
+	// Search is nil unless variants of the chart were looked for.
+	Search *Search `json:"search,omitempty"`
+	// Outlines has one element for each release under test that is a chart.
+	Outlines []Outline `json:"outlines,omitempty"`
 }
 
 // UnsafeEdit says what the edits of one finding would do to the chart's users.
@@ -151,6 +157,7 @@ const (
 	GapNotProvoked  GapKind = "not-provoked"    // a probe, or a fault to inject, was left out
 	GapRemains      GapKind = "earlier-remains" // an earlier lifecycle could not be cleaned up
 	GapNotInstalled GapKind = "not-installed"   // a release that is declared was not installed
+	GapVariant      GapKind = "variant-not-run" // a variant of the chart did not install, or got no lifecycle
 	GapNotFollowed  GapKind = "not-followed"    // a setting of Flux, Argo CD or helmfile was ignored or guessed
 )
 

@@ -6,6 +6,7 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"strconv"
 	"strings"
 	"time"
 
@@ -118,6 +119,15 @@ func (c *Config) addClusterFlags(flags *pflag.FlagSet) {
 
 func (c *Config) addRunFlags(flags *pflag.FlagSet) {
 	flags.StringSliceVar(&c.Overrides.Probes, "probes", nil, "further lifecycles to run: a `LIST` of probes, or all")
+	flags.BoolFunc("variants", "also test the values that switch on more of a chart; on for a chart without -f, unless =false",
+		func(text string) error {
+			on, err := strconv.ParseBool(text)
+			if err != nil {
+				return errors.New("give true or false")
+			}
+			c.Overrides.Variants = &on
+			return nil
+		})
 	flags.StringVar(&c.Overrides.UpgradeFrom, "upgrade-from", "",
 		"run the upgrade probe from this `CHART`, or from this version of a remote one")
 	flags.StringVar(&c.Harness.HelmBinary, "helm-binary", "",

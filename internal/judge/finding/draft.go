@@ -34,6 +34,7 @@ type Draft struct {
 	DestroysData bool
 	Withheld     string
 	Probe        record.Probe
+	Values       record.Settings
 	Allowed      string
 	Expected     bool
 
@@ -145,6 +146,7 @@ func (d *Draft) Finish() Finding {
 		Withheld:     cmp.Or(d.Withheld, fix.Withheld),
 		Source:       cmp.Or(fix.Source, d.Source),
 		Probe:        d.Probe,
+		Values:       d.Values,
 		Where:        d.Where,
 		Allowed:      d.Allowed,
 		Expected:     d.Expected,

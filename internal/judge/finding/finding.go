@@ -57,6 +57,8 @@ type Finding struct {
 	Source record.Source `json:"source,omitzero"`
 	// Probe is the first probe that exposed the fault, if the ordinary lifecycle did not.
 	Probe record.Probe `json:"probe,omitempty"`
+	// Values are the fewest values that are known to show the fault, if the scenario's own do not.
+	Values record.Settings `json:"values,omitempty"`
 	// CausedBy is the "check Kind/name" of the finding that this one follows from.
 	CausedBy string `json:"causedBy,omitempty"`
 	// Cause is the ID of the finding that this one follows from.
@@ -99,7 +101,7 @@ type Edit struct {
 
 // Where identifies the lifecycle, the time, the object and the log line in a recording that prove a finding.
 type Where struct {
-	// Lifecycle is 0 for the ordinary lifecycle, and n for Recording.Probes[n-1].
+	// Lifecycle is an index of Recording.Lifecycles, so 0 is the ordinary lifecycle. It is -1 if a render alone is the proof.
 	Lifecycle int `json:"lifecycle,omitempty"`
 	// Seconds is the time of the fault, counted from the beginning of that lifecycle.
 	Seconds float64 `json:"seconds,omitempty"`

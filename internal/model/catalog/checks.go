@@ -18,6 +18,9 @@ type Check struct {
 	Role Role
 	// Probes lists the probes in whose lifecycles the check always runs, regardless of Scope and Role.
 	Probes []record.Probe
+	// JudgesRenders is set on a check that also runs on each render of a chart's variants, which is a recording without
+	// phases or objects. Only its findings that the manifests prove count there.
+	JudgesRenders bool
 }
 
 // Scope says which lifecycles a check runs in.
@@ -64,19 +67,19 @@ func (r Role) Has(roles Role) bool { return r&roles != 0 }
 // usual consequences.
 var Checks = []Check{
 	{
-		Name: "hook-annotation", Scope: OrdinaryLifecycle, Role: IgnoredHook,
+		Name: "hook-annotation", Scope: OrdinaryLifecycle, Role: IgnoredHook, JudgesRenders: true,
 		Codes: []string{"event", "delete-policy", "weight", "key"},
 	}, {
-		Name: "namespace-missing", Scope: OrdinaryLifecycle, Role: UnsetNamespace,
+		Name: "namespace-missing", Scope: OrdinaryLifecycle, Role: UnsetNamespace, JudgesRenders: true,
 		Codes: []string{"unset", "splits-release"},
 	}, {
-		Name: "namespace-wrong", Scope: OrdinaryLifecycle, Role: WrongNamespace,
+		Name: "namespace-wrong", Scope: OrdinaryLifecycle, Role: WrongNamespace, JudgesRenders: true,
 		Codes: []string{"fixed", "system", "from-values", "reference", "script"},
 	}, {
-		Name: "hook-serviceaccount", Role: MissingServiceAccount,
+		Name: "hook-serviceaccount", Role: MissingServiceAccount, JudgesRenders: true,
 		Codes: slices.Concat(missingObjectCodes, []string{"replaced-in-upgrade"}),
 	}, {
-		Name: "hook-dependency", Role: MissingDependency,
+		Name: "hook-dependency", Role: MissingDependency, JudgesRenders: true,
 		Codes: missingObjectCodes,
 	}, {
 		Name: "rbac-denied", Role: DeniedRequest,
@@ -129,7 +132,7 @@ var Checks = []Check{
 		Name:  "leftover-change",
 		Codes: []string{"unrestored"},
 	}, {
-		Name: "hook-portability", Scope: OrdinaryLifecycle,
+		Name: "hook-portability", Scope: OrdinaryLifecycle, JudgesRenders: true,
 		Codes: []string{"tolerations", "node-selector", "pull-secrets", "resources", "quota", "network-policy"},
 	}, {
 		Name: "hook-needs-type", Scope: OwnProbes, Probes: []record.Probe{record.ProbeAbsentType},

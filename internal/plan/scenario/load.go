@@ -70,6 +70,7 @@ func (t target) scenarios(flags *flagLayer) []*Scenario {
 	for _, variant := range t.ciVariants(flags) {
 		for _, c := range cases {
 			r := resolver{wholeFile: userfile.Position{File: file}, flags: flags, inputs: slices.Clone(inputs)}
+			r.isChart = t.kind == chartFolder || t.kind == chartArchive || t.kind == remoteChart
 			s := r.resolve(append(slices.Clone(sharedLayers), variant.layer, c.Settings))
 			if err := errors.Join(variant.err, r.err); err != nil {
 				s = &Scenario{File: file, Err: err}

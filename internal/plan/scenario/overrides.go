@@ -36,6 +36,8 @@ type Overrides struct {
 	Version string
 	// Probes replace the scenario's probes. Each is a probe's name, or "all".
 	Probes []string
+	// Variants, unless it is nil, turns the search for further values on or off.
+	Variants *bool
 	// UpgradeFrom is a chart, or another version of a remote chart. It turns on the upgrade probe.
 	UpgradeFrom string
 	// LoadImages are loaded into the cluster in addition to the scenario's.

@@ -25,6 +25,8 @@ type resolver struct {
 	// wholeFile is the position for an error that belongs to no line.
 	wholeFile userfile.Position
 	flags     *flagLayer
+	// isChart is set if the user named a chart, and not a file that says which values to test.
+	isChart bool
 	// inputs are the files and folders that the scenario has referred to so far.
 	inputs []string
 	// err is the first error.
@@ -78,6 +80,7 @@ func (r *resolver) resolve(layers []scenariofile.Settings) *Scenario {
 			Expect:   policyRules(merged.Expect, ""),
 		},
 	}
+	s.Variants = *cmp.Or(r.flags.Variants, merged.Variants, new(r.isChart && len(r.flags.ValuesFiles) == 0))
 	if merged.Only != nil {
 		s.Only = Only(*merged.Only)
 	}

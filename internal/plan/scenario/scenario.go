@@ -49,6 +49,8 @@ type Scenario struct {
 	Requires     []Package
 	AfterInstall []Step
 	Probes       []record.Probe
+	// Variants turns on the search for values that switch on more of the chart, and the tests with those values.
+	Variants bool
 	// UpgradeFrom is what the upgrade probe installs first. If it is nil, that is Package.
 	// If it has no chart, it stands for Package's chart with other values.
 	UpgradeFrom *Package

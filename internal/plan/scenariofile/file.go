@@ -73,6 +73,9 @@ type Settings struct {
 	AfterInstall []Step `yaml:"afterInstall,omitempty"`
 	// Further lifecycles to run, or all.
 	Probes []string `yaml:"probes,omitempty" rule:"probe"`
+	// Also test the values that switch on more of the chart. Default true for a chart; false for a scenario file, with -f,
+	// and for a HelmRelease or an Application.
+	Variants *bool `yaml:"variants,omitempty"`
 	// What the upgrade probe installs first. Its values go on top of the scenario's.
 	UpgradeFrom *Source `yaml:"upgradeFrom,omitempty"`
 	// The severity of a check's findings, by the check's name.

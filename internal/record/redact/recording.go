@@ -12,13 +12,13 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Mask replaces every secret in a recording and its probes, whether it is plain, escaped or encoded.
+// Mask replaces every secret in all lifecycles of a recording, whether it is plain, escaped or encoded.
 // Besides those that were learned, it finds the secrets in the recording's own objects and templates.
 func (s *Secrets) Mask(r *record.Recording) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	s.searchPending()
-	lifecycles := append([]*record.Recording{r}, r.Probes...)
+	lifecycles := r.Lifecycles()
 	for _, lifecycle := range lifecycles {
 		s.collector.searchLifecycle(lifecycle)
 	}
@@ -43,6 +43,7 @@ func (c *collector) searchLifecycle(r *record.Recording) {
 	for _, release := range releasesOf(r) {
 		c.searchRelease(release)
 	}
+	c.searchVariants(r)
 	for _, o := range r.Objects {
 		c.public.addNames(o.Name, o.Namespace)
 		for _, state := range []json.RawMessage{o.State, o.Before, o.Initial} {
@@ -128,6 +129,7 @@ func (m *masker) maskLifecycle(r *record.Recording) {
 	for _, release := range releasesOf(r) {
 		m.maskRelease(release)
 	}
+	m.maskVariants(r)
 	for i := range r.Phases {
 		phase := &r.Phases[i]
 		m.maskEach(&phase.Error)

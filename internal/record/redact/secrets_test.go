@@ -133,10 +133,12 @@ func TestEveryTextIsMasked(t *testing.T) {
 		`NamespacesInValues|RandomNamespaces|RandomWords|UID|Parent|Pod|User|` +
 		`(Allow|Expect)\.Message|(Events|Containers)\.Reason|Scenario|Skipped|Check|Gap|Code|Object|Severity|` +
 		`Chart|ChartVersion|Dir|File|Release|Cascade|Verb|Events|DeletePolicies|` +
-		`Cluster|Kubernetes|Helm|Installer|Traits\.Title|Generated|UnsafeEdits\.\w+|Planted\.For)$`)
+		`Cluster|Kubernetes|Helm|Installer|Traits\.Title|Generated|Templates|UnsafeEdits\.\w+|Planted\.For)$`)
+	nested := regexp.MustCompile(`\.(Probes|Lifecycles)\.(Probes|Search\.Lifecycles)$`)
 	var fill func(path string, v reflect.Value)
 	fill = func(path string, v reflect.Value) {
 		switch {
+		case strings.HasSuffix(path, ".Settings"): // they are never the user's values
 		case v.Type() == reflect.TypeFor[json.RawMessage]():
 			v.SetBytes(fmt.Appendf(nil, `{"data":{"%s":%[1]q},"spec":{"status":%[1]q,"args":[%[1]q]}}`, secret))
 		case v.Type() == reflect.TypeFor[string]() && !names.MatchString(path):
@@ -146,7 +148,7 @@ func TestEveryTextIsMasked(t *testing.T) {
 		case v.Kind() == reflect.Pointer:
 			v.Set(reflect.New(v.Type().Elem()))
 			fill(path, v.Elem())
-		case v.Kind() == reflect.Slice && path != ".Probes.Probes":
+		case v.Kind() == reflect.Slice && !nested.MatchString(path):
 			v.Set(reflect.MakeSlice(v.Type(), 1, 1))
 			fill(path, v.Index(0))
 		case v.Kind() == reflect.Struct && v.Type() != reflect.TypeFor[time.Time]():

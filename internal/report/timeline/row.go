@@ -52,7 +52,7 @@ func sectionOf(party record.Party) Section {
 	switch party {
 	case record.PartyRelease:
 		return Release
-	case record.PartyUser, record.PartyRequired, record.PartyNeighbour:
+	case record.PartyUser, record.PartyRequired, record.PartyNeighbour, record.PartyTest:
 		return Others
 	default:
 		return SetUp

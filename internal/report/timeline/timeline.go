@@ -20,6 +20,8 @@ const minSeconds = 0.001
 type Timeline struct {
 	Probe   record.Probe `json:"probe,omitempty"`
 	Release string       `json:"release"`
+	// Values are the flags that set the values of a variant's lifecycle.
+	Values string `json:"values,omitempty"`
 	// Seconds is the length of the lifecycle.
 	Seconds float64 `json:"seconds"`
 	Phases  []Span  `json:"phases,omitempty"`
@@ -40,13 +42,13 @@ type Span struct {
 	Error string  `json:"error,omitempty"`
 }
 
-// New returns a timeline for the ordinary lifecycle, followed by one for each probe. It returns nil if nothing ran.
+// New returns a timeline for the ordinary lifecycle, followed by one for each other. It returns nil if nothing ran.
 func New(recording *record.Recording, findings []judge.Finding) []*Timeline {
 	if len(recording.Phases) == 0 {
 		return nil
 	}
 	var timelines []*Timeline
-	for i, lifecycle := range append([]*record.Recording{recording}, recording.Probes...) {
+	for i, lifecycle := range recording.Lifecycles() {
 		var ownFindings []judge.Finding
 		for _, f := range findings {
 			if f.Where.Lifecycle == i {
@@ -62,6 +64,7 @@ func newTimeline(recording *record.Recording, findings []judge.Finding) *Timelin
 	t := &Timeline{
 		Probe:     recording.Probe,
 		Release:   recording.Release.Name,
+		Values:    recording.Settings.String(),
 		recording: recording,
 		rowByUID:  map[string]*Row{},
 		rowsByRef: map[record.Ref][]*Row{},

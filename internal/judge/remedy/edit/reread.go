@@ -35,5 +35,13 @@ func FromDisk(rec *record.Recording, open func(*record.Release) (folder Folder, 
 	for _, probe := range rec.Probes {
 		copied.Probes = append(copied.Probes, FromDisk(probe, open))
 	}
+	if rec.Search != nil {
+		copied.Search = new(*rec.Search)
+		copied.Search.Base = reread(rec.Search.Base)
+		copied.Search.Lifecycles = nil
+		for _, variant := range rec.Search.Lifecycles {
+			copied.Search.Lifecycles = append(copied.Search.Lifecycles, FromDisk(variant, open))
+		}
+	}
 	return &copied
 }
