@@ -6,6 +6,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/judge/causes"
 	"github.com/lifecycle/lifecycle/internal/judge/checks"
+	"github.com/lifecycle/lifecycle/internal/judge/coverage"
 	"github.com/lifecycle/lifecycle/internal/judge/finding"
 	"github.com/lifecycle/lifecycle/internal/judge/gaps"
 	"github.com/lifecycle/lifecycle/internal/judge/policy"
@@ -31,13 +32,15 @@ func Judge(rec *record.Recording, failOn Severity) Result {
 		result.Dir = "."
 	}
 
-	j := &judgement{policy: policy.New(rec.Policy, failOn)}
+	j := &judgement{policy: policy.New(rec.Policy, failOn), coverage: coverage.NewTally(rec)}
 	j.addLifecycle(0, rec)
 	for i, probe := range rec.Probes {
 		if probe != nil {
 			j.addLifecycle(i+1, probe)
 		}
 	}
+	j.addVariants(rec)
+	result.Coverage = j.addCoverage()
 
 	for _, draft := range readingOrder(j.findings.drafts) {
 		applyReview(draft, rec.UnsafeEdits)
@@ -76,9 +79,9 @@ func newResult(rec *record.Recording) Result {
 // durationInSeconds returns the time from a recording's start to the end of its last lifecycle.
 func durationInSeconds(rec *record.Recording) float64 {
 	end := rec.End
-	for _, probe := range rec.Probes {
-		if probe != nil && probe.End.After(end) {
-			end = probe.End
+	for _, lifecycle := range rec.Lifecycles() {
+		if lifecycle != nil && lifecycle.End.After(end) {
+			end = lifecycle.End
 		}
 	}
 	return max(0, math.Round(end.Sub(rec.Start).Seconds()*10)/10)
@@ -89,6 +92,7 @@ type judgement struct {
 	policy   *policy.Policy
 	findings findingList
 	gaps     gaps.List
+	coverage *coverage.Tally
 }
 
 // addLifecycle judges a lifecycle for each of its releases. The number is 0 for the ordinary lifecycle. In a scenario of
@@ -104,6 +108,7 @@ func (j *judgement) addLifecycle(number int, rec *record.Recording) {
 	}
 	for i, view := range views {
 		rel := indexRelease(view)
+		j.coverage.Add(rel)
 		drafts := checks.RunAll(rel)
 		// Every release sees the user's leftover objects. They are reported once, for the last release.
 		if i < len(views)-1 {

@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"github.com/lifecycle/lifecycle/internal/judge/coverage"
 	"github.com/lifecycle/lifecycle/internal/judge/finding"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -17,6 +18,8 @@ type (
 	Edit = finding.Edit
 	// Where locates the proof of a finding in a recording.
 	Where = finding.Where
+	// Coverage says how much of a scenario's charts was tested.
+	Coverage = coverage.Coverage
 	// Severity says how much a finding matters.
 	Severity = finding.Severity
 )
@@ -67,6 +70,8 @@ type Result struct {
 	Caveat string `json:"caveat,omitempty"`
 	// Gaps has one element for each line of Unchecked, which adds the gap's kind and object.
 	Gaps []record.Gap `json:"gaps,omitempty"`
+	// Coverage is nil if the scenario has no chart, or if its recording does not say what the charts hold.
+	Coverage *Coverage `json:"coverage,omitempty"`
 	// UnusedAllow are the "allow" entries that matched nothing in this scenario.
 	UnusedAllow []record.Rule `json:"unusedAllow,omitempty"`
 }

@@ -61,12 +61,11 @@ func (f footprinter) ofPlan() pool.Footprint {
 // for.
 func (f footprinter) ofObjects(set *manifest.Set, namespace string) pool.Footprint {
 	served := f.cluster.observer.Resources()
-	docs := slices.DeleteFunc(slices.Clone(set.Docs), func(doc manifest.Doc) bool { return doc.Hook.On("test") })
 	var total pool.Footprint
-	for _, doc := range docs {
+	for _, doc := range set.Docs {
 		total = total.With(footprintOfObject(doc.Unstructured, served[kube.ObjectKind(doc.Unstructured)], namespace))
 	}
-	for _, doc := range docs {
+	for _, doc := range set.Docs {
 		if !total.Exclusive && kube.PodTemplate(doc.Unstructured) != nil {
 			total = total.With(f.ofPods(doc.Unstructured, set, total.Groups))
 		}

@@ -72,11 +72,12 @@ func (run *planRun) beginLifecycle(
 	}
 	l.session.Timeout = options.Timeout
 	l.environment = release.Environment{
-		Session:      l.session,
-		Namespaces:   l.namespaces,
-		Helm:         run.runner.helm,
-		TempDir:      l.cluster.dir.Path,
-		Interceptors: l.interceptorsFor,
+		Session:       l.session,
+		Namespaces:    l.namespaces,
+		Helm:          run.runner.helm,
+		TempDir:       l.cluster.dir.Path,
+		Interceptors:  l.interceptorsFor,
+		ReplaceImages: l.images.Intercept,
 	}
 	l.standInCRDs = provoke.NewStandInCRDs(l)
 	l.helmReleases = newHelmController(l)

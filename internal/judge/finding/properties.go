@@ -10,6 +10,10 @@ import (
 type Properties struct {
 	// ProvenByManifests is set when the manifests alone prove the fault, so that no gap can have caused it.
 	ProvenByManifests bool
+	// Presumed is set with ProvenByManifests when a hook that really runs without the fault refutes it.
+	Presumed bool
+	// Related are further objects of the chart that the fault depends on.
+	Related []record.Ref
 	// Hook is the run of a hook that the fault is about.
 	Hook *index.HookRun
 	// Phase is the install, upgrade, rollback or uninstall that went wrong.

@@ -24,6 +24,9 @@ type Gap struct {
 	Blocking bool
 	// Allowed is the reason given in the "allow" entry that accepts the gap.
 	Allowed string
+	// InVariant is set if the gap was found with other values than the scenario's own. Values are those that it takes.
+	InVariant bool
+	Values    record.Settings
 
 	// probe is the probe in whose lifecycle the gap was found, if any.
 	probe record.Probe
@@ -56,7 +59,7 @@ func (g *Gap) Record() record.Gap {
 	return record.Gap{
 		Kind:     g.Type.Kind,
 		Object:   g.Object,
-		Message:  before + g.Message + after,
+		Message:  g.variantPrefix() + before + g.Message + after,
 		Blocking: g.Blocking,
 		Allowed:  g.Allowed,
 	}

@@ -37,6 +37,9 @@ func (l *List) Add(rel *index.Release, found []*Gap) []*Gap {
 	}
 	var added []*Gap
 	for _, gap := range found {
+		if l.addsNothingInVariant(gap) {
+			continue
+		}
 		if rel.Probe == "" {
 			l.ordinaryTypes = ordered.Add(l.ordinaryTypes, gap.Type)
 		}

@@ -31,6 +31,8 @@ func failedPhaseGap(phase *record.Phase, drafts []*finding.Draft) *Gap {
 	// Most probes only repeat the install, which succeeded in the ordinary lifecycle, so no check judges its failure.
 	isProbeSetUp := phase.Name == record.PhaseInstall && !isReported(phase, drafts)
 	switch {
+	case phase.Name == record.PhaseTest:
+		return failedTests(reason)
 	case isHarnessStep || isProbeSetUp || failedBecauseOfCluster(phase):
 		return clusterFailure(stepFailed, phase.Name, reason)
 	case phase.Name == record.PhaseAfterInstall:

@@ -121,7 +121,7 @@ var Checks = []Check{
 		Codes: []string{"by-design", "other-value", "crd"},
 	}, {
 		Name: "leftover-hook", Role: SurvivingObject,
-		Codes: []string{"no-policy", "lasting", "after-failure", "ttl", "by-design"},
+		Codes: []string{"no-policy", "lasting", "after-failure", "ttl", "by-design", "test"},
 	}, {
 		Name: "leftover-pvc", Role: SurvivingObject,
 		Codes: []string{"claim-template", "run-time", "after-install", "volume", "by-design"},

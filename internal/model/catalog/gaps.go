@@ -45,6 +45,9 @@ const (
 	OwnerNotJudged
 	WebhookNotCalled
 	RemovalNotSeen
+	VariantNotRun
+	HookNotReached
+	TestsFailed
 )
 
 // Gap is a row of the table of gaps.
@@ -114,6 +117,10 @@ var Gaps = []Gap{
 	OwnerNotJudged:   {Kind: "owner-not-judged", Noun: "owner reference", State: "not judged"},
 	WebhookNotCalled: {Kind: "webhook-not-called", Noun: "webhook", State: "not called", ClusterLimit: true},
 	RemovalNotSeen:   {Kind: "removal-not-seen", Noun: "removal", State: "not seen to end"},
+
+	VariantNotRun:  {Kind: record.GapVariant, Noun: "variant", State: "not run", Priority: 2, Recorded: true},
+	HookNotReached: {Kind: "hook-not-reached", Noun: "hook", State: "not run", Priority: 6},
+	TestsFailed:    {Kind: "tests-failed", State: "helm test failed", Priority: 1},
 }
 
 // GapOfKind returns the row for a kind of gap. Where several rows share the kind, it prefers the one

@@ -97,6 +97,9 @@ func (h *HookRun) RanInUninstall() bool { return h.Phase.Name == record.PhaseUni
 // that the installer did not wait for may be deleted before it ends, without failing the phase.
 func (h *HookRun) FailedItsPhase() bool { return !h.Succeeded && PhaseFailed(h.Phase) }
 
+// ReallyRan reports whether a container of the hook ran, and was not simulated.
+func (h *HookRun) ReallyRan() bool { return slices.ContainsFunc(h.Pods, (*Object).ReallyRan) }
+
 // ServiceAccount returns the ServiceAccount that the hook's pods run as.
 func (h *HookRun) ServiceAccount() record.Ref { return kube.ServiceAccountOf(h.Ref.Namespace, h.Spec) }
 

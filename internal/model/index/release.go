@@ -15,6 +15,8 @@ type Release struct {
 	Manifests *Manifests
 	// Hooks are the executions of the release's hooks from Lifecycle.Since on, in order of time.
 	Hooks []*HookRun
+	// Removed is set for the render of a variant. It holds what only the scenario's own values render.
+	Removed []record.Manifest
 
 	// Each of the following is computed on its first call.
 
@@ -62,6 +64,14 @@ func once[T any](rel *Release, build func(*Release) T) func() T {
 // Ref returns a reference for a finding that is about the release as a whole.
 func (rel *Release) Ref() record.Ref {
 	return record.Ref{Kind: "Release", Namespace: rel.Namespace, Name: rel.Name}
+}
+
+// IsOnlyRendered reports whether the release was rendered for a variant's sake, and never installed.
+func (rel *Release) IsOnlyRendered() bool { return rel.Start.IsZero() && len(rel.Phases) == 0 }
+
+// WasRemoved reports whether an object is among Removed.
+func (rel *Release) WasRemoved(ref record.Ref) bool {
+	return slices.ContainsFunc(rel.Removed, func(m record.Manifest) bool { return rel.Manifests.InstalledRef(&m) == ref })
 }
 
 // Owns reports whether an object came from the release, directly or through a controller or a pod.

@@ -50,6 +50,8 @@ type Environment struct {
 	TempDir string
 	// Interceptors returns further interceptors for a release's proxy. They see each request after the guard and any fault.
 	Interceptors func(*Release) []proxy.Interceptor
+	// ReplaceImages is the only one of them that also sees the requests of "helm test".
+	ReplaceImages proxy.Interceptor
 }
 
 // Release is a chart or a set of manifests that is being installed on a cluster. Its Bundle is the one that was rendered
@@ -68,6 +70,8 @@ type Release struct {
 	proxy   *proxy.Proxy
 	// rendersWithHelm4 is set if the installer applies our rendering, and the user chose Helm 4 for that.
 	rendersWithHelm4 bool
+	// replaceImages is Environment.ReplaceImages.
+	replaceImages proxy.Interceptor
 	// superseded is the rendering before the last upgrade, or nil.
 	superseded *manifest.Set
 	// dropped are the rendered objects that Helm does not store.
@@ -86,6 +90,7 @@ type Release struct {
 func Open(ctx context.Context, env Environment, spec Spec) (*Release, error) {
 	s, b := env.Session, spec.Bundle
 	r := &Release{Spec: spec, SourceDir: b.SourceDir, Traits: catalog.Installers[b.Installer], session: s}
+	r.replaceImages = env.ReplaceImages
 	r.target = install.Target{
 		Release:          chart.Release{Release: spec.Name, Namespace: spec.Namespace},
 		ContextNamespace: spec.Namespace,

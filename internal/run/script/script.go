@@ -68,10 +68,10 @@ func Base(p *plan.Plan) Script {
 	}
 }
 
-// Ordinary returns the script of a run's first lifecycle. It is the base script, and also starts the CronJobs.
+// Ordinary returns the script of a run's first lifecycle. It is the base script, and also starts the CronJobs and runs the tests.
 func Ordinary(p *plan.Plan) Script {
 	s := Base(p)
-	s.AfterInstall = InOrder(IfDeployed(Provoke(provoke.CronJobs)), s.AfterInstall)
+	s.AfterInstall = InOrder(IfDeployed(Provoke(provoke.CronJobs), runTests), s.AfterInstall)
 	return s
 }
 
@@ -135,6 +135,10 @@ func (s Script) installAll(ctx context.Context, l Lifecycle) (removals []Step, e
 		break
 	}
 	return removals, nil
+}
+
+func runTests(ctx context.Context, l Lifecycle) error {
+	return l.Releases().Get(release.Main).RunTests(ctx)
 }
 
 func syncSession(ctx context.Context, l Lifecycle) error { return l.Session().Sync(ctx) }

@@ -21,16 +21,21 @@ Not a fault: an optional reference, and a pull secret that the chart leaves to t
 
 To fix it, give the hook a copy of the object that is itself a hook of the same events, with a lower weight. If only the
 hook uses the object, it can become that hook itself.`,
-	Run: checks.EachHook(func(rel *index.Release, hook *index.HookRun) *finding.Draft {
-		if missing := missingDependencies(rel, hook); len(missing) > 0 {
-			return missingObject(rel, hook, missing[0], missing[1:])
-		}
-		var required []record.Ref
-		for _, dependency := range kube.PodDependencies(hook.Ref.Namespace, hook.Spec) {
-			if !dependency.Optional {
-				required = ordered.Add(required, dependency.Ref)
-			}
-		}
-		return checkDeletionWhileRunning(rel, hook, required)
-	}),
+	Run: func(rel *index.Release) []*finding.Draft {
+		return append(checks.EachHook(missingDependency)(rel), eachUnobservedHook(rel, unobservedDependency)...)
+	},
 })
+
+// missingDependency returns a draft if a hook's pod lacked a ConfigMap, a Secret or a PVC, or else nil.
+func missingDependency(rel *index.Release, hook *index.HookRun) *finding.Draft {
+	if missing := missingDependencies(rel, hook); len(missing) > 0 {
+		return missingObject(rel, hook, missing[0], missing[1:])
+	}
+	var required []record.Ref
+	for _, dependency := range kube.PodDependencies(hook.Ref.Namespace, hook.Spec) {
+		if !dependency.Optional {
+			required = ordered.Add(required, dependency.Ref)
+		}
+	}
+	return checkDeletionWhileRunning(rel, hook, required)
+}

@@ -101,14 +101,14 @@ func settingsOfWorkloads(rel *index.Release, subchart string) *sharedSettings {
 		example:       workloads[0],
 		tolerations:   first.Tolerations,
 		nodeSelector:  first.NodeSelector,
-		pullSecrets:   first.ImagePullSecrets,
+		pullSecrets:   pullSecretsOf(rel, workloads[0]),
 		haveResources: len(first.Containers) > 0,
 	}
 	for _, m := range workloads {
 		spec := kube.PodSpec(m.Ref, m.Body)
 		shared.tolerations = slices.DeleteFunc(shared.tolerations, func(t corev1.Toleration) bool { return !tolerates(spec, t) })
 		shared.pullSecrets = slices.DeleteFunc(shared.pullSecrets, func(secret corev1.LocalObjectReference) bool {
-			return !slices.Contains(spec.ImagePullSecrets, secret)
+			return !slices.Contains(pullSecretsOf(rel, m), secret)
 		})
 		maps.DeleteFunc(shared.nodeSelector, func(key, value string) bool { return spec.NodeSelector[key] != value })
 		shared.haveResources = shared.haveResources && !slices.ContainsFunc(spec.Containers, hasNoResources)
@@ -153,7 +153,7 @@ func missingSettings(rel *index.Release, hook *record.Manifest, shared *sharedSe
 	if spec.Affinity == nil && !labels.SelectorFromSet(shared.nodeSelector).Matches(labels.Set(spec.NodeSelector)) {
 		lacks("node-selector", "nodeSelector", "it may land on a node that cannot run it", asJSON(shared.nodeSelector))
 	}
-	if len(shared.pullSecrets) > 0 && !hasPullSecret(rel, hook, spec) {
+	if len(shared.pullSecrets) > 0 && len(pullSecretsOf(rel, hook)) == 0 {
 		lacks("pull-secrets", "imagePullSecrets", "it cannot pull from a private registry", asJSON(shared.pullSecrets))
 	}
 	if i := slices.IndexFunc(spec.Containers, hasNoResources); i >= 0 && shared.haveResources {
@@ -167,11 +167,14 @@ func missingSettings(rel *index.Release, hook *record.Manifest, shared *sharedSe
 	return drafts
 }
 
-// hasPullSecret reports whether a hook's pod has a pull secret of its own or from its ServiceAccount.
-func hasPullSecret(rel *index.Release, hook *record.Manifest, spec *corev1.PodSpec) bool {
-	serviceAccount := rel.Manifests.Get(kube.ServiceAccountOf(rel.Manifests.InstalledRef(hook).Namespace, spec))
-	inherits := serviceAccount != nil && len(kube.Decode[corev1.ServiceAccount](serviceAccount.Body).ImagePullSecrets) > 0
-	return inherits || len(spec.ImagePullSecrets) > 0
+// pullSecretsOf returns the pull secrets of a workload's pods: their own, or else those of their ServiceAccount.
+func pullSecretsOf(rel *index.Release, workload *record.Manifest) []corev1.LocalObjectReference {
+	spec := kube.PodSpec(workload.Ref, workload.Body)
+	serviceAccount := rel.Manifests.Get(kube.ServiceAccountOf(rel.Manifests.InstalledRef(workload).Namespace, spec))
+	if len(spec.ImagePullSecrets) > 0 || serviceAccount == nil {
+		return spec.ImagePullSecrets
+	}
+	return kube.Decode[corev1.ServiceAccount](serviceAccount.Body).ImagePullSecrets
 }
 
 func asJSON[T []corev1.Toleration | []corev1.LocalObjectReference | map[string]string](value T) string {

@@ -22,8 +22,8 @@ post-delete hook. Helm orders hooks by weight and then by name, not by kind, so 
 that Helm is waiting for. And when a Job outlasts the timeout, Helm deletes the earlier "hook-succeeded" objects and leaves
 the Job running; the slow-hook probe provokes that, and what it finds is a warning.
 
-The check also finds a workload whose ServiceAccount is a hook: an upgrade recreates it, and the tokens of the running pods
-stop working.
+Of a hook that did not really run, the manifests alone tell. The check also finds a workload whose ServiceAccount is a hook:
+an upgrade recreates it, and the tokens of the running pods stop working.
 
 Not a fault: deletion after the pod has ended, a pre-delete hook with an ordinary ServiceAccount, and a hook that deletes
 its own permissions as its last step.
@@ -31,7 +31,8 @@ its own permissions as its last step.
 To fix it, make the ServiceAccount, role and binding hooks of the same events as the Job, with a lower weight. Give the Job
 an "activeDeadlineSeconds" below the timeout, so that it ends before they are deleted.`,
 	Run: func(rel *index.Release) []*finding.Draft {
-		return slices.Concat(checks.EachHook(missingIdentity)(rel), serviceAccountsReplacedInUpgrade(rel))
+		observed := checks.EachHook(missingIdentity)(rel)
+		return slices.Concat(observed, eachUnobservedHook(rel, unobservedIdentity), serviceAccountsReplacedInUpgrade(rel))
 	},
 })
 

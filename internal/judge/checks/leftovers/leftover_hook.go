@@ -24,15 +24,17 @@ var _ = checks.Define(checks.Definition{
 Helm does not track hook objects, so the uninstall leaves them. The default policy, "before-hook-creation", deletes one
 only when the hook next runs.
 
-Not a fault: a Job whose TTL is running, a CRD, and an object with the keep policy; these are notes. The keep policy does
-not protect a hook's data from the next install, as the reinstall probe shows. What stays only because a hook failed is a
-warning.
+Not a fault: a Job whose TTL is running, a CRD, a test hook, and an object with the keep policy; these are notes. The keep
+policy does not protect a hook's data from the next install, as the reinstall probe shows. What stays only because a hook
+failed is a warning.
 
 The fix depends on the object. A Job, and whatever only serves it, takes the "hook-succeeded" delete policy. For something
 that must last as long as the release, such as a PodDisruptionBudget or a custom resource, that is wrong, since it deletes
 the object at once: delete it in a delete hook. To make it an ordinary object takes two versions of the chart, since Helm
 refuses to upgrade over an object that the release does not own.`,
-	Run: eachSurvivor(index.UntrackedHook, explainLeftoverHook),
+	Run: func(rel *index.Release) []*finding.Draft {
+		return append(eachSurvivor(index.UntrackedHook, explainLeftoverHook)(rel), leftoverTests(rel)...)
+	},
 })
 
 func explainLeftoverHook(rel *index.Release, survivor *index.Survivor, draft *finding.Draft) {
