@@ -56,6 +56,7 @@ func checkRecordings(ctx context.Context, streams Streams, c *config.Config, pat
 			}
 			outcome := report.Judged(judge.Judge(recording, c.FailOn), recording)
 			outcome.FailOn = c.FailOn
+			outcome.DemandHooks(c.MinHookCoverage)
 			outcome.SetRepairs(fix.Offered(outcome))
 			outcomes = append(outcomes, outcome)
 		}

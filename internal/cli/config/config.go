@@ -29,10 +29,12 @@ type Config struct {
 	Overrides scenario.Overrides
 	Selection Selection
 
-	FailOn   judge.Severity
-	Parallel int
-	Repeat   int
-	Verbose  bool
+	FailOn judge.Severity
+	// MinHookCoverage is the percentage of each scenario's hooks that must really run.
+	MinHookCoverage int
+	Parallel        int
+	Repeat          int
+	Verbose         bool
 
 	Format string
 	Output string
@@ -154,6 +156,8 @@ func (c *Config) addSelectionFlags(flags *pflag.FlagSet) {
 func (c *Config) addVerdictFlags(flags *pflag.FlagSet) {
 	addChoice(flags, "fail-on", "the least severity that fails a scenario", func(v string) { c.FailOn = judge.Severity(v) },
 		string(judge.Error), string(judge.Warning))
+	flags.Var((*percentage)(&c.MinHookCoverage), "min-hook-coverage",
+		"fail a scenario unless this `PERCENT` of its hooks really ran")
 }
 
 func (c *Config) addReportFlags(flags *pflag.FlagSet) {

@@ -92,6 +92,21 @@ func (c *count) Set(text string) error {
 func (c *count) String() string { return strconv.Itoa(int(*c)) }
 func (c *count) Type() string   { return "N" }
 
+// percentage is the value of a flag that takes a whole number from 0 to 100, with or without "%".
+type percentage int
+
+func (p *percentage) Set(text string) error {
+	n, err := strconv.Atoi(strings.TrimSuffix(text, "%"))
+	if err != nil || n < 0 || n > 100 {
+		return errors.New("give a whole number from 0 to 100")
+	}
+	*p = percentage(n)
+	return nil
+}
+
+func (p *percentage) String() string { return strconv.Itoa(int(*p)) }
+func (p *percentage) Type() string   { return "PERCENT" }
+
 // Shard is the value of --shard: part number Index, counted from 1, of Count parts. The zero Shard selects all scenarios.
 type Shard struct{ Index, Count int }
 

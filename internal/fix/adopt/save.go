@@ -90,12 +90,16 @@ func SaveScenario(path string, s *scenario.Scenario, outcome report.Scenario, ru
 		step := scenariofile.Step{Manifests: []scenariofile.Path{{Text: "./" + plantedFile}}, Fate: string(record.FateAny)}
 		settings.AfterInstall = append(settings.AfterInstall, step)
 	}
-	body, err := encodeYAML(scenariofile.File{Version: scenariofile.Version, Settings: settings})
+	file, err := withVariants(settings, outcome.Findings)
+	if err != nil {
+		return err
+	}
+	body, err := encodeYAML(file)
 	if err != nil {
 		return err
 	}
 	header := howToRepeat(outcome.Recording.Environment, run)
-	if len(settings.Expect) > 0 {
+	if len(file.Expect)+len(file.Cases) > 0 {
 		header += "# It passes while the fault is there. Once that is fixed, remove \"expect\".\n"
 	}
 
@@ -133,7 +137,8 @@ func regressionSettings(s *scenario.Scenario, outcome report.Scenario, run Run, 
 	for _, rule := range outcome.UsedAllow {
 		settings.Allow = append(settings.Allow, scenariofile.Rule(rule))
 	}
-	settings.Expect = rulesFor(outcome.Findings, run.FailOn, "")
+	withOwnValues := slices.DeleteFunc(slices.Clone(outcome.Findings), func(f judge.Finding) bool { return len(f.Values) > 0 })
+	settings.Expect = rulesFor(withOwnValues, run.FailOn, "")
 	return settings
 }
 

@@ -32,6 +32,11 @@ type Counts struct {
 	Ran      int `json:"ran"`
 }
 
+// Plus returns the sum of two counts.
+func (c Counts) Plus(other Counts) Counts {
+	return Counts{Total: c.Total + other.Total, Rendered: c.Rendered + other.Rendered, Ran: c.Ran + other.Ran}
+}
+
 // Variants say how many other sets of values were rendered, and how many were installed and uninstalled.
 type Variants struct {
 	Rendered       int `json:"rendered"`

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/judge/coverage"
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/internal/report"
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -27,9 +28,9 @@ func changeSince(earlier, now *report.Scenario) *report.Change {
 		if !report.IsOpen(f) {
 			continue
 		}
-		f.Where = judge.Where{} // It points into the baseline's recording.
 		again, found := foundAgain[i]
 		visible := wouldHaveShown(f, earlier, now)
+		f.Where = judge.Where{Lifecycle: min(0, f.Where.Lifecycle)} // The rest points into the baseline's recording.
 		// Judging turns a finding into a note if a gap may have caused it. Such a note does not confirm the finding.
 		demoted := found && !visible && again.Severity == judge.Note
 		switch {
@@ -57,7 +58,23 @@ func wouldHaveShown(f judge.Finding, earlier, now *report.Scenario) bool {
 	if !hasVerdict || !sameCluster || len(now.Blocking()) > 0 {
 		return false
 	}
-	return ranProbe(now, f.Probe) && !endedEarly(now, f.Probe) && !noLongerRuns(f.Object, earlier, now)
+	return ranProbe(now, f.Probe) && triedValues(now, f) && !endedEarly(now, f) && !noLongerRuns(f.Object, earlier, now)
+}
+
+// triedValues reports whether a run covered the values that a finding needs, as far as its report tells.
+func triedValues(s *report.Scenario, f judge.Finding) bool {
+	if len(f.Values) == 0 {
+		return true
+	}
+	if s.Coverage == nil || s.Coverage.Variants == nil {
+		return false
+	}
+	hookWaits := slices.ContainsFunc(s.Coverage.HooksNotRun, func(hook coverage.Hook) bool {
+		return hook.Object.Kind == f.Object.Kind && hook.Object.Name == f.Object.Name
+	})
+	variantWaits := slices.ContainsFunc(s.Gaps, func(gap record.Gap) bool { return gap.Kind == record.GapVariant })
+	isOnlyRendered := f.Where.Lifecycle < 0
+	return isOnlyRendered || !hookWaits && !variantWaits
 }
 
 // ranProbe reports whether a run covered a probe. The empty probe is the ordinary lifecycle.
@@ -70,10 +87,11 @@ func ranProbe(s *report.Scenario, probe record.Probe) bool {
 	return row.Always
 }
 
-// endedEarly reports whether an install or an uninstall failed in the ordinary lifecycle or in that of a probe.
-func endedEarly(s *report.Scenario, probe record.Probe) bool {
+// endedEarly reports whether an install or an uninstall failed in the ordinary lifecycle or in one like that of a finding.
+func endedEarly(s *report.Scenario, earlier judge.Finding) bool {
 	return slices.ContainsFunc(s.Findings, func(f judge.Finding) bool {
-		return (f.Probe == "" || f.Probe == probe) && catalog.CheckNamed(f.Check).Role.Has(catalog.FailedPhase)
+		isAlike := (f.Probe == "" || f.Probe == earlier.Probe) && earlier.Values.Contains(f.Values)
+		return isAlike && catalog.CheckNamed(f.Check).Role.Has(catalog.FailedPhase)
 	})
 }
 

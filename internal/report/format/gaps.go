@@ -23,7 +23,7 @@ func gapLines(s *report.Scenario) []string {
 	lineOfLimit := map[limit]int{}
 	otherObjects := map[int][]string{}
 	for _, gap := range s.Gaps {
-		if slices.Contains(s.Reasons, gap.Message) {
+		if slices.Contains(s.Reasons, gap.Message) || isListedWithCoverage(gap) {
 			continue
 		}
 		if isClusterLimit(gap) {
