@@ -138,6 +138,8 @@ type Gap struct {
 	// Blocking is set if the cluster, the network or the recorder failed. Neither a finding
 	// nor the lack of one can then be trusted, so the run is inconclusive.
 	Blocking bool `json:"blocking,omitempty"`
+	// MayFailInstall is set if the install may need what was lacking. If it fails, the run is then inconclusive.
+	MayFailInstall bool `json:"mayFailInstall,omitempty"`
 	// Allowed is set only in a judged result. It is the reason of the "allow" entry that matched.
 	Allowed string `json:"allowed,omitempty"`
 }

@@ -3,6 +3,7 @@ package gaps
 import (
 	"slices"
 
+	"github.com/lifecycle/lifecycle/internal/judge/finding"
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
@@ -19,7 +20,11 @@ func recordedGaps(rel *index.Release) []*Gap {
 		case recorded.Blocking:
 			all = append(all, clusterFailure("%s", recorded.Message))
 		default:
-			all = append(all, &Gap{Type: catalog.GapOfKind(recorded.Kind), Object: recorded.Object, Message: recorded.Message})
+			gap := &Gap{Type: catalog.GapOfKind(recorded.Kind), Object: recorded.Object, Message: recorded.Message}
+			if recorded.MayFailInstall {
+				gap.mayCause = func(draft *finding.Draft) bool { return draft.IsAboutInstall() && !draft.ProvenByManifests }
+			}
+			all = append(all, gap)
 		}
 	}
 	return all

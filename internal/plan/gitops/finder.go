@@ -1,19 +1,19 @@
 package gitops
 
 import (
-	"bytes"
 	"cmp"
-	"io/fs"
+	"fmt"
 	"os"
 	"path"
 	"path/filepath"
+	"reflect"
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/chartutil"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/lifecycle/lifecycle/internal/sys/repository"
+	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 	"github.com/lifecycle/lifecycle/internal/text/glob"
 )
 
@@ -24,6 +24,10 @@ const AdviceToAddSource = `check it out, and name its folder under the scenario'
 type Finder struct {
 	// Objects are searched before the files of the repository are.
 	Objects []*unstructured.Unstructured
+	// Nearby, if set, returns one of the objects that are applied along with the declaration, or nil. It is asked next.
+	Nearby func(kind, namespace, name string) *unstructured.Unstructured `json:"-"`
+	// At is the declaration that is being read.
+	At userfile.Position
 	// Sources are the local folders that the scenario gives in place of remote sources.
 	Sources []Source
 	// StartDir is the folder in which the search of files begins. It then widens, one parent at a
@@ -35,6 +39,8 @@ type Finder struct {
 	ValuesFromObjectsOnly bool
 	// Parents are the folders of the Applications that led to the declaration, as in an app of apps. They show a cycle.
 	Parents []string
+	// Cache, if set, keeps what was read of the repository's files.
+	Cache *Cache `json:"-"`
 }
 
 // searchDirs returns StartDir and its parents up to the root of the search, nearest first.
@@ -56,40 +62,13 @@ func (f Finder) searchDirs() []string {
 	return dirs
 }
 
-// files yields the paths of the repository's files, nearest to StartDir first. It skips what cannot be read.
-func (f Finder) files(yield func(path string) bool) {
-	alreadySearched := ""
-	stopped := false
-	for _, dir := range f.searchDirs() {
-		_ = filepath.WalkDir(dir, func(path string, entry fs.DirEntry, err error) error {
-			switch {
-			case err != nil:
-				return nil
-			case entry.IsDir() && (path == alreadySearched || path != dir && isSkippedDir(path)):
-				return fs.SkipDir
-			case !entry.IsDir() && !yield(path):
-				stopped = true
-				return fs.SkipAll
-			}
-			return nil
-		})
-		if stopped {
-			return
-		}
-		alreadySearched = dir
+// Root returns the folder at which the search of files ends, or "" if no files are searched.
+func (f Finder) Root() string {
+	dirs := f.searchDirs()
+	if len(dirs) == 0 {
+		return ""
 	}
-}
-
-// isSkippedDir reports whether a folder is hidden, or holds dependencies, or a chart's templates or subcharts.
-func isSkippedDir(dir string) bool {
-	switch name := filepath.Base(dir); name {
-	case "node_modules", "vendor":
-		return true
-	case "templates", "charts":
-		return IsChart(filepath.Dir(dir))
-	default:
-		return strings.HasPrefix(name, ".")
-	}
+	return dirs[len(dirs)-1]
 }
 
 // IsChart reports whether a folder has a Chart.yaml.
@@ -101,47 +80,67 @@ func Exists(path string) bool {
 	return err == nil
 }
 
-// FindObject returns the object of a kind and a name, or nil. An empty namespace, on either side, matches any.
-// file is set if the object comes from a file of the repository. If the object is not found,
-// and a file that seems to hold it does not parse, the error is that file's.
-func (f Finder) FindObject(kind, namespace, name string) (object *unstructured.Unstructured, file string, err error) {
-	matches := func(u *unstructured.Unstructured) bool {
-		inNamespace := namespace == "" || u.GetNamespace() == "" || u.GetNamespace() == namespace
-		return u.GetKind() == kind && u.GetName() == name && inNamespace
-	}
-	if i := slices.IndexFunc(f.Objects, matches); i >= 0 {
-		return f.Objects[i], "", nil
-	}
-	var firstMistake error
-	for path := range f.files {
-		if ext := filepath.Ext(path); ext != ".yaml" && ext != ".yml" {
-			continue
-		}
-		text := ReadHead(path)
-		if !bytes.Contains(text, []byte(kind)) || !bytes.Contains(text, []byte(name)) {
-			continue
-		}
-		docs, _, err := parseFile(path)
-		if err != nil && seemsToDefine(text, kind, name) && !IsTemplate(path) {
-			firstMistake = cmp.Or(firstMistake, err)
-		}
-		for _, doc := range docs {
-			if matches(doc.Unstructured) {
-				return doc.Unstructured, path, nil
-			}
-		}
-	}
-	return nil, "", firstMistake
+// IsWithin reports whether a path is a folder or lies below it. Both must be clean, and both absolute or both relative.
+func IsWithin(path, dir string) bool {
+	rest, found := strings.CutPrefix(path, strings.TrimSuffix(dir, string(filepath.Separator)))
+	return found && (rest == "" || rest[0] == filepath.Separator)
 }
 
-// seemsToDefine reports whether text that does not parse has the lines of an object of a kind and a name.
-func seemsToDefine(text []byte, kind, name string) bool {
-	var hasKind, hasName bool
-	for line := range strings.Lines(string(text)) {
-		hasKind = hasKind || strings.TrimRight(line, " \r\n") == "kind: "+kind
-		hasName = hasName || strings.TrimSpace(line) == "name: "+name
+// InNamespace reports whether an object may be in a namespace. An empty namespace, on either side, matches any.
+func InNamespace(u *unstructured.Unstructured, namespace string) bool {
+	return namespace == "" || u.GetNamespace() == "" || u.GetNamespace() == namespace
+}
+
+// KnownObject returns the object of a kind and a name among Objects and Nearby, or nil.
+func (f Finder) KnownObject(kind, namespace, name string) *unstructured.Unstructured {
+	for _, u := range f.Objects {
+		if u.GetKind() == kind && u.GetName() == name && InNamespace(u, namespace) {
+			return u
+		}
 	}
-	return hasKind && hasName
+	if f.Nearby == nil {
+		return nil
+	}
+	return f.Nearby(kind, namespace, name)
+}
+
+// FindObject returns the object of a kind and a name, or nil. file is set if the object is not a known one, and was found by
+// a search of the repository, which makes it a guess. A file in StartDir wins over the others.
+//
+// It is an error if two files define the object differently, or if none does and one that seems to does not parse.
+func (f Finder) FindObject(kind, namespace, name string) (object *unstructured.Unstructured, file string, err error) {
+	if known := f.KnownObject(kind, namespace, name); known != nil || f.StartDir == "" {
+		return known, "", nil
+	}
+	index := f.Cache.tree(f.Root()).objectsOfKind(kind)
+	candidates := slices.DeleteFunc(slices.Clone(index.byName[name]), func(c candidate) bool {
+		return !InNamespace(c.object, namespace)
+	})
+	if len(candidates) == 0 {
+		return nil, "", index.mistakeAbout(kind, name)
+	}
+	isElsewhere := func(c candidate) bool { return filepath.Dir(c.file) != f.StartDir }
+	if beside := slices.DeleteFunc(slices.Clone(candidates), isElsewhere); len(beside) > 0 {
+		candidates = beside
+	}
+	first := candidates[0]
+	for _, other := range candidates[1:] {
+		if kind != "Namespace" && !HaveSameContent(first.object, other.object) {
+			const format = `both %s and %s define %s/%s; name the folder of one cluster, or give it under the scenario's "objects"`
+			return nil, "", fmt.Errorf(format, userfile.Display(first.file), userfile.Display(other.file), kind, name)
+		}
+	}
+	return first.object, first.file, nil
+}
+
+// HaveSameContent reports whether two objects differ at most in their metadata.
+func HaveSameContent(a, b *unstructured.Unstructured) bool {
+	for _, key := range []string{"spec", "data", "stringData", "binaryData"} {
+		if !reflect.DeepEqual(a.Object[key], b.Object[key]) {
+			return false
+		}
+	}
+	return true
 }
 
 // SourceDir returns the folder that the scenario gives for a source, or "".
@@ -157,12 +156,20 @@ func (f Finder) SourceDir(source string) string {
 // FindPath returns the local path of a file or a folder that a declaration names from the root of a source.
 // It returns "" if there is none.
 func (f Finder) FindPath(source, path string) string {
+	if root := f.FindRoot(source, path); root != "" {
+		return filepath.Join(root, path)
+	}
+	return ""
+}
+
+// FindRoot returns the folder from which FindPath takes a path, or "".
+func (f Finder) FindRoot(source, path string) string {
 	if !filepath.IsLocal(filepath.Join(".", path)) {
 		return ""
 	}
 	for _, root := range f.possibleRoots(source, path) {
 		if Exists(filepath.Join(root, path)) {
-			return filepath.Join(root, path)
+			return root
 		}
 	}
 	return ""
@@ -185,24 +192,22 @@ func (f Finder) possibleRoots(source, path string) []string {
 	return roots
 }
 
-// FindChart returns the path of the nearest chart with a name, or "". It searches from the
-// folder that the scenario gives for the source, or else from StartDir.
+// FindChart returns the first result of FindCharts, or "".
 func (f Finder) FindChart(source, name string) string {
-	if dir := f.SourceDir(source); dir != "" {
-		if IsChart(dir) || strings.HasSuffix(dir, ".tgz") {
-			return dir
-		}
-		f.StartDir = dir
+	return cmp.Or(f.FindCharts(source, name)...)
+}
+
+// FindCharts returns the paths of the charts with a name in the folder that the scenario gives for the source, or else in
+// the repository.
+func (f Finder) FindCharts(source, name string) []string {
+	dir := cmp.Or(f.SourceDir(source), f.Root())
+	switch {
+	case dir == "":
+		return nil
+	case f.SourceDir(source) != "" && (IsChart(dir) || strings.HasSuffix(dir, ".tgz")):
+		return []string{dir}
 	}
-	for path := range f.files {
-		if filepath.Base(path) != "Chart.yaml" {
-			continue
-		}
-		if metadata, err := chartutil.LoadChartfile(path); err == nil && metadata.Name == name {
-			return filepath.Dir(path)
-		}
-	}
-	return ""
+	return f.Cache.tree(dir).charts()[name]
 }
 
 // RemoteChart returns a chart in a Helm repository or an OCI registry. A registry's address may lack its "oci://".

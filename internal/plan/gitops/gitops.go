@@ -12,10 +12,12 @@ import (
 	"strings"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 // Release is a release as a HelmRelease, an Application or a helmfile declares it.
@@ -60,6 +62,8 @@ type Release struct {
 	Unchecked []string
 	// NotInstalled has a sentence for each other release that belongs with this one, and that a run leaves out.
 	NotInstalled []string
+	// Gaps are the further things that a run of the release cannot show.
+	Gaps []record.Gap
 	// Inputs are the other files and folders that were read for the release, such as values files.
 	Inputs []string
 }
@@ -84,10 +88,16 @@ type Chart struct{ Ref, Repo, Version string }
 // In Name, * matches anything.
 type Source struct{ Name, Path string }
 
-// DeclaresRelease reports whether an object is a Flux HelmRelease or an Argo CD Application.
+// The kinds whose objects lead to further declarations.
+var (
+	FluxKustomization = schema.GroupKind{Group: "kustomize.toolkit.fluxcd.io", Kind: "Kustomization"}
+	ApplicationSet    = schema.GroupKind{Group: kube.Application.Group, Kind: "ApplicationSet"}
+)
+
+// DeclaresRelease reports whether an object is a Flux HelmRelease, or an Argo CD Application or ApplicationSet.
 func DeclaresRelease(u *unstructured.Unstructured) bool {
 	kind := kube.ObjectKind(u)
-	return kind == kube.HelmRelease || kind == kube.Application
+	return kind == kube.HelmRelease || kind == kube.Application || kind == ApplicationSet
 }
 
 // IsToolObject reports whether an object is read only by Flux or Argo CD, as a HelmRepository or an AppProject is.

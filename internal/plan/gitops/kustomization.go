@@ -58,6 +58,11 @@ func (s mistakeSearch) inKustomization(file string) error {
 	return nil
 }
 
+// FindMistakeInResource returns the first mistake in a file or a folder that a kustomization lists, or nil.
+func FindMistakeInResource(path string) error {
+	return mistakeSearch{visited: map[string]bool{}}.inResource(path)
+}
+
 // inResource returns the first mistake in a file or a folder that a kustomization takes objects from.
 func (s mistakeSearch) inResource(path string) error {
 	if err := s.inPath(path); err != nil {

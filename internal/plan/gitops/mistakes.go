@@ -11,7 +11,9 @@ import (
 	"strings"
 
 	"go.yaml.in/yaml/v3"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
@@ -21,19 +23,22 @@ import (
 const maxManifestSize = 64 << 20
 
 var (
-	// declarationLine matches a line that begins a HelmRelease or an Application, also in a file that does not parse.
+	// declarationLine matches a line that begins a declaration or a Flux Kustomization, also in a file that does not parse.
 	// It matches no line of a scenario file, whose inline objects are indented.
 	declarationLine = regexp.MustCompile(
-		`(?mi)^(\x{feff}|\{|\s*")?(kind\W*(HelmRelease|Application)\b|apiVersion\W*(helm\.toolkit\.fluxcd|argoproj)\.io)`)
-	declarationKind = regexp.MustCompile(`(?i)HelmRelease|Application|helm\.toolkit`)
+		`(?mi)^(\x{feff}|\{|\s*")?` +
+			`(kind\W*(HelmRelease|Application(Set)?)\b|apiVersion\W*((helm|kustomize)\.toolkit\.fluxcd|argoproj)\.io)`)
+	declarationKind = regexp.MustCompile(`(?i)HelmRelease|Application|(helm|kustomize)\.toolkit`)
 	// templateAction matches a Go template's action in the place of a YAML key or value.
 	templateAction = regexp.MustCompile(`(?m)(^|[:-] )\s*\{\{`)
 )
 
 // Inspection is what InspectFile finds out about a file.
 type Inspection struct {
-	// DeclaresReleases is true if the file has a HelmRelease or an Application, or is evidently meant to.
+	// DeclaresReleases is true if the file has a declaration or a Flux Kustomization, or is evidently meant to.
 	DeclaresReleases bool
+	// Declarations are those objects. A file with a mistake has none.
+	Declarations []*unstructured.Unstructured
 	// Mistake is the first error in a file that declares releases, with its line. References to other files are not checked.
 	Mistake error
 }
@@ -57,7 +62,10 @@ func InspectFile(path string) Inspection {
 		if _, err := Validate(doc.Unstructured); err != nil {
 			return Inspection{DeclaresReleases: true, Mistake: ErrorInObject(path, text, doc, err)}
 		}
-		found.DeclaresReleases = found.DeclaresReleases || DeclaresRelease(doc.Unstructured)
+		if DeclaresRelease(doc.Unstructured) || kube.ObjectKind(doc.Unstructured) == FluxKustomization {
+			found.DeclaresReleases = true
+			found.Declarations = append(found.Declarations, doc.Unstructured)
+		}
 	}
 	return found
 }
@@ -179,13 +187,14 @@ func CheckDuplicateKeys(path string, text []byte) error {
 	return nil
 }
 
-// hasDeclarationKind reports whether any "kind" key of a YAML document says HelmRelease or Application.
+// hasDeclarationKind reports whether any "kind" key of a YAML document is one that leads to releases.
 func hasDeclarationKind(document *yaml.Node) bool {
 	if document.Kind != yaml.MappingNode {
 		return false
 	}
+	kinds := []string{kube.HelmRelease.Kind, kube.Application.Kind, ApplicationSet.Kind, FluxKustomization.Kind}
 	for pair := range slices.Chunk(document.Content, 2) {
-		if pair[0].Value == "kind" && (pair[1].Value == "HelmRelease" || pair[1].Value == "Application") {
+		if pair[0].Value == "kind" && slices.Contains(kinds, pair[1].Value) {
 			return true
 		}
 	}

@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
+	kustomizev1 "github.com/fluxcd/kustomize-controller/api/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/lifecycle/lifecycle/internal/model/kube"
@@ -23,6 +24,8 @@ func Validate(u *unstructured.Unstructured) (ignored []string, err error) {
 	switch kube.ObjectKind(u) {
 	case kube.HelmRelease:
 		return helmReleaseKeys().check(u.Object, nil)
+	case FluxKustomization:
+		return kustomizationKeys().check(u.Object, nil)
 	case kube.Application:
 		return applicationKeys().check(u.Object, nil)
 	}
@@ -31,9 +34,9 @@ func Validate(u *unstructured.Unstructured) (ignored []string, err error) {
 
 // toolKinds lists, for each API group whose objects can lead to releases, all kinds that could be mistaken for each other.
 var toolKinds = map[string][]string{
-	kube.HelmRelease.Group:        {kube.HelmRelease.Kind},
-	kube.Application.Group:        {kube.Application.Kind, "ApplicationSet", "AppProject"},
-	"kustomize.toolkit.fluxcd.io": {"Kustomization"},
+	kube.HelmRelease.Group:  {kube.HelmRelease.Kind},
+	kube.Application.Group:  {kube.Application.Kind, "ApplicationSet", "AppProject"},
+	FluxKustomization.Group: {FluxKustomization.Kind},
 }
 
 // checkSpelling returns an error if an object was meant to be a HelmRelease or an Application, and is not one.
@@ -54,6 +57,10 @@ func checkSpelling(u *unstructured.Unstructured) error {
 		kube.HelmRelease.Kind: helmv2.GroupVersion.String(),
 		kube.Application.Kind: kube.Application.Group + "/v1alpha1",
 	}[kind.Kind]
+	// Kustomize's own Kustomization has no spec.
+	if kind.Kind == FluxKustomization.Kind && u.Object["spec"] != nil {
+		meant = kustomizev1.GroupVersion.String()
+	}
 	resemblesTool := kind.Group == "" || IsToolObject(u) || suggest.Nearest(kind.Group, slices.Collect(maps.Keys(toolKinds))) != ""
 	if meant != "" && resemblesTool {
 		return AtKey(fmt.Errorf("unknown apiVersion %.80q; did you mean %q?", u.GetAPIVersion(), meant), "apiVersion")
@@ -79,6 +86,14 @@ var helmReleaseKeys = sync.OnceValue(func() keyTable {
 		"spec.postRenderers.kustomize.patchesJson6902",
 		"spec.postRenderers.kustomize.patchesStrategicMerge",
 	}
+	return table
+})
+
+var kustomizationKeys = sync.OnceValue(func() keyTable {
+	table := keyTableOf(reflect.TypeFor[kustomizev1.Kustomization]())
+	delete(table.keys, "status")
+	// Only the API versions before v1 have these.
+	table.keys["spec"] = append(table.keys["spec"], "patchesJson6902", "patchesStrategicMerge", "validation")
 	return table
 })
 

@@ -47,6 +47,7 @@ func read(baseDir string, set *manifest.Set, finder gitops.Finder) []gitops.Rele
 	for _, doc := range set.Docs {
 		file := filepath.Join(baseDir, doc.Source.File)
 		finder.StartDir = filepath.Dir(file)
+		finder.At = userfile.Position{File: file, Line: doc.Source.Line}
 		releases, err := releasesOf(doc.Unstructured, finder)
 		if err != nil {
 			err = gitops.ErrorInObject(file, []byte(set.Files[doc.Source.File]), doc, err)
@@ -54,7 +55,7 @@ func read(baseDir string, set *manifest.Set, finder gitops.Finder) []gitops.Rele
 		}
 		wave := kube.SyncWave(doc.GetAnnotations())
 		for _, release := range releases {
-			release.At = cmp.Or(release.At, userfile.Position{File: file, Line: doc.Source.Line})
+			release.At = cmp.Or(release.At, finder.At)
 			byWave[wave] = append(byWave[wave], release)
 		}
 	}
@@ -69,7 +70,7 @@ func read(baseDir string, set *manifest.Set, finder gitops.Finder) []gitops.Rele
 // releasesOf validates an object and returns the releases that it declares, if any.
 func releasesOf(u *unstructured.Unstructured, finder gitops.Finder) ([]gitops.Release, error) {
 	ignoredKeys, err := gitops.Validate(u)
-	if err != nil || !gitops.DeclaresRelease(u) && u.GetKind() != "ApplicationSet" {
+	if err != nil || !gitops.DeclaresRelease(u) {
 		return nil, err
 	}
 	releases := make([]gitops.Release, 1)
