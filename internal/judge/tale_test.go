@@ -105,6 +105,7 @@ func textOf(result judge.Result) string {
 	for _, f := range result.Findings {
 		fmt.Fprintf(&text, "\n%s\n%s\n%s:%d, %s\n", f.Message, strings.Join(f.Evidence, "\n"), f.Source.File, f.Source.Line, f.Fix)
 		fmt.Fprintf(&text, "probe %s, caused by %s\ncode %s\ndetail %s\n", f.Probe, f.CausedBy, f.Code, f.Detail)
+		fmt.Fprintf(&text, "values %s\n", f.Values)
 	}
 	return text.String()
 }

@@ -55,7 +55,9 @@ func (j *judgement) addRenders(rec *record.Recording) {
 			return isIdleNote || isRefuted || len(variant.About) > 0 && !slices.ContainsFunc(variant.About, isNamed) ||
 				withOwnValues.originalOf(draft) != nil || withOwnValues.hasCounterpart(draft)
 		})
-		j.addVariant(onlyRendered, variants.Of(rec.Search, rel), drafts)
+		rendered := variants.Of(rec.Search, rel)
+		rendered.IsNarrowed = len(variant.About) > 0
+		j.addVariant(onlyRendered, rendered, drafts)
 	}
 }
 

@@ -31,7 +31,7 @@ type Variant struct {
 	// Dropped and NamespacesInValues take the place of those of Base.
 	Dropped            []Manifest `json:"dropped,omitempty"`
 	NamespacesInValues []string   `json:"namespacesInValues,omitempty"`
-	// About, if it is set, lists the only objects that the render says something about.
+	// About, if it is set, lists the only objects that the render is judged for. It then has no more Settings than they need.
 	About []Ref `json:"about,omitempty"`
 }
 

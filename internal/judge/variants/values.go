@@ -15,6 +15,8 @@ type Variant struct {
 	search *record.Search
 	// switches are those that the variant's settings include.
 	switches []record.Switch
+	// IsNarrowed is set if the variant has no more settings than its findings need.
+	IsNarrowed bool
 }
 
 // Of returns the variant that an indexed lifecycle or render belongs to.
@@ -31,6 +33,9 @@ func Of(search *record.Search, rel *index.Release) *Variant {
 // ValuesFor returns the fewest of the variant's settings that are known to bring about the given objects as the variant has
 // them. It returns all settings if nothing tells which ones matter.
 func (v *Variant) ValuesFor(objects ...record.Ref) record.Settings {
+	if v.IsNarrowed {
+		return v.Settings
+	}
 	var values record.Settings
 	for _, object := range objects {
 		if s := v.switchThatBrings(object); s != nil {
@@ -38,7 +43,7 @@ func (v *Variant) ValuesFor(objects ...record.Ref) record.Settings {
 		}
 	}
 	// No switch explains the effect of a filled value, or of what is absent.
-	values = values.With(v.Settings.OfKind(record.SettingFilled))
+	values = values.With(v.filledFor(objects))
 	if len(values.OfKind(record.SettingOff)) == 0 {
 		values = values.With(v.Settings.OfKind(record.SettingOff))
 	}
@@ -50,6 +55,37 @@ func (v *Variant) ValuesFor(objects ...record.Ref) record.Settings {
 	}
 	slices.SortFunc(values, func(a, b record.Setting) int { return strings.Compare(a.Key, b.Key) })
 	return values
+}
+
+// filledFor returns the variant's filled values, without those that only reach other subcharts than the objects come from.
+func (v *Variant) filledFor(objects []record.Ref) record.Settings {
+	subchartOf := func(m *record.Manifest) string {
+		folder, isInSubchart := strings.CutPrefix(m.Source.File, "charts/")
+		name, _, _ := strings.Cut(folder, "/")
+		if !isInSubchart {
+			return ""
+		}
+		return name
+	}
+	subcharts, involved := map[string]bool{}, map[string]bool{}
+	for _, m := range v.Manifests.All {
+		subcharts[subchartOf(m)] = true
+		if slices.Contains(objects, v.Manifests.InstalledRef(m)) {
+			involved[subchartOf(m)] = true
+		}
+	}
+	filled := v.Settings.OfKind(record.SettingFilled)
+	reaching := slices.DeleteFunc(slices.Clone(filled), func(setting record.Setting) bool {
+		first, _, _ := strings.Cut(setting.Key, ".")
+		if !subcharts[first] {
+			return first != "global" && !involved[""]
+		}
+		return !involved[first]
+	})
+	if len(reaching) == 0 {
+		return filled
+	}
+	return reaching
 }
 
 // switchThatBrings returns the switch that brings an object, or nil.
