@@ -46,7 +46,7 @@ func ExistsDuringHook(rel *index.Release, hook, other *record.Manifest) bool {
 	if other.Hook != nil {
 		return other.Hook.On(hook.Hook.Events...)
 	}
-	// An ordinary object does not yet exist at pre-install, and no longer at post-delete. Tests never run.
+	// An ordinary object does not yet exist at pre-install, and no longer at post-delete. Tests are not judged.
 	return len(ordered.Without(hook.Hook.Events, []string{"pre-install", "post-delete", "test"})) > 0
 }
 
