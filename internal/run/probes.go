@@ -77,7 +77,7 @@ func (p *probeRun) runAll(ctx context.Context) error {
 	notRun := map[string][]string{}
 	for _, row := range catalog.Probes {
 		isChosen := slices.Contains(p.plan.Scenario.Probes, row.Name)
-		if row.OfStack != p.plan.IsStack() || !row.Always && !isChosen {
+		if row.OfStack != p.plan.IsStack() || !row.Always && !isChosen && probe.Named(row.Name).Unasked == nil {
 			continue
 		}
 		switch reason := probe.ReasonNotToRun(row.Name, &p.ordinary); {
@@ -155,6 +155,9 @@ func mainReleaseViews(lifecycles []*record.Recording) []*record.Recording {
 func (p *probeRun) runOne(ctx context.Context, which probe.Probe) (lifecycles []*record.Recording, gaps []record.Gap) {
 	ordinary := p.ordinary
 	indexed := probe.Index(&ordinary)
+	if which.Unasked != nil && !slices.Contains(p.plan.Scenario.Probes, which.Name) && !which.Unasked(indexed) {
+		return nil, nil
+	}
 	for range max(1, which.Rounds) {
 		scripts := p.scriptsOf(which, indexed)
 		if len(scripts) == 0 {

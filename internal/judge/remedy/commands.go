@@ -97,12 +97,12 @@ func ReplaceInSelector(m *record.Manifest, requirement labels.Requirement, term 
 
 // NarrowSelector adds a term to the label selector with which a hook searched.
 // If the hook had no selector, the term takes the place of --all.
-func NarrowSelector(m *record.Manifest, selector labels.Selector, term string) Intent {
+func NarrowSelector(m *record.Manifest, verb string, selector labels.Selector, term string) Intent {
 	if requirements, _ := selector.Requirements(); len(requirements) > 0 {
 		return changeSelector(m, requirements[0], func(old string) string { return old + "," + term })
 	}
 	return inTemplate(m, func(t edit.Template) edit.Change {
-		return t.Rewrite(t.FindCommand("delete", "--all"), func(text string) string {
+		return t.Rewrite(t.FindCommand(verb, "--all"), func(text string) string {
 			if strings.Contains(text, "--all-namespaces") {
 				return text
 			}

@@ -5,6 +5,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/judge/remedy/edit"
 	"github.com/lifecycle/lifecycle/internal/model/index"
+	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -49,3 +50,14 @@ func ShowName(m *record.Manifest, name string) Intent {
 
 // ShowContainer points at a container of a workload.
 func ShowContainer(m *record.Manifest, name string) Intent { return ShowText(m, "name: "+name) }
+
+// ShowMisplacedField points at a field or, if an action such as toYaml writes it, at the key that it belongs under.
+func ShowMisplacedField(m *record.Manifest, field kube.UnknownField) Intent {
+	return inTemplate(m, func(t edit.Template) edit.Change {
+		line := t.Find(field.Name + ":")
+		if line == noLine && field.Home != "" {
+			line = t.Find(field.Home[strings.LastIndex(field.Home, ".")+1:] + ":")
+		}
+		return t.PointAt(line)
+	})
+}

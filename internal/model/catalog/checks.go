@@ -70,6 +70,9 @@ var Checks = []Check{
 		Name: "hook-annotation", Scope: OrdinaryLifecycle, Role: IgnoredHook, JudgesRenders: true,
 		Codes: []string{"event", "delete-policy", "weight", "key"},
 	}, {
+		Name: "unknown-field", Scope: OrdinaryLifecycle, JudgesRenders: true,
+		Codes: []string{"misplaced", "unknown"},
+	}, {
 		Name: "namespace-missing", Scope: OrdinaryLifecycle, Role: UnsetNamespace, JudgesRenders: true,
 		Codes: []string{"unset", "splits-release"},
 	}, {
@@ -106,10 +109,10 @@ var Checks = []Check{
 		Codes: []string{"hook", "refused", "error"},
 	}, {
 		Name: "collateral", Role: HarmToOthers,
-		Codes: []string{"deleted", "cascaded", "changed", "takes-user-data", "foreign-namespace"},
+		Codes: []string{"deleted", "cascaded", "changed", "takes-user-data", "foreign-namespace", "fixed-name"},
 	}, {
 		Name: "upgrade-damage", Scope: OwnProbes, Probes: []record.Probe{record.ProbeUpgrade},
-		Codes: []string{"deleted", "recreated", "became-hook", "new-password", "reset", "hook-in-service"},
+		Codes: []string{"deleted", "recreated", "became-hook", "new-password", "reset", "hook-in-service", "hook-deletes"},
 	}, {
 		Name: "stuck-finalizer", Role: SurvivingObject, Probes: []record.Probe{record.ProbeWrongOrder},
 		Codes: []string{"held", "waiting"},
@@ -118,7 +121,7 @@ var Checks = []Check{
 		Codes: []string{"service-gone"},
 	}, {
 		Name: "keep-policy", Role: SurvivingObject,
-		Codes: []string{"by-design", "other-value", "crd"},
+		Codes: []string{"by-design", "other-value", "crd", "missed"},
 	}, {
 		Name: "leftover-hook", Role: SurvivingObject,
 		Codes: []string{"no-policy", "lasting", "after-failure", "ttl", "by-design", "test"},

@@ -92,7 +92,7 @@ var Probes = []Probe{
 		Tests:    record.PhaseReinstall,
 	}, {
 		Name:      record.ProbeUpgrade,
-		Does:      "Upgrades before the uninstall, from `upgradeFrom` or else to the same chart with the next version",
+		Does:      "Upgrades from `upgradeFrom`, or else to the next version. Runs unasked for an untried upgrade hook",
 		Catches:   "Hooks that only upgrades run; what an upgrade deletes, recreates or resets; a version in an immutable field",
 		Examples:  []string{"upgrade-recreates-account", "upgrade-resets-field", "version-in-selector"},
 		Needs:     Needs{Install: true},
@@ -134,7 +134,7 @@ var Probes = []Probe{
 		StagesFailure: true,
 	}, {
 		Name:     record.ProbeSlowDelete,
-		Does:     "Keeps everything that a hook deletes terminating for a while",
+		Does:     "Keeps what a hook deletes terminating for a while. Runs unasked if the hook may not get, list and watch that",
 		Catches:  "Missing `list` and `watch` on any kind",
 		Examples: []string{"cleanup-of-slow-object"},
 		Needs:    Needs{Install: true, Disposable: true},

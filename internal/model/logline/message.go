@@ -14,6 +14,9 @@ func looksLikeError(message string) bool {
 	if hasPrefixFold(message, errorPrefixes...) || isException(message) || startsWithErrorCode(message) {
 		return true
 	}
+	if IsFromShell(message) {
+		return true
+	}
 	if hasPrefixFold(message, "timed out") {
 		// In "timed out waiting for", the word "waiting" does not announce a retry.
 		return !expectedFailure.MatchString(strings.Replace(message, " waiting ", " ", 1))

@@ -55,15 +55,20 @@ func ForKind(kind schema.GroupKind, docs []manifest.Doc) *CRD {
 
 // ForResource returns a stand-in CRD for a resource that only an RBAC rule names. Its kind is guessed from the plural.
 func ForResource(resource schema.GroupResource) *CRD {
-	singular := strings.TrimSuffix(resource.Resource, "s")
+	singular := singularOf(resource.Resource)
+	kind := schema.GroupKind{Group: resource.Group, Kind: strings.ToUpper(singular[:1]) + singular[1:]}
+	return permissiveCRD(kind, resource.Resource, []string{"v1"})
+}
+
+func singularOf(plural string) string {
+	singular := strings.TrimSuffix(plural, "s")
 	singularEndings := map[string]string{"ies": "y", "sses": "ss", "xes": "x", "ches": "ch", "shes": "sh"}
 	for pluralEnding, singularEnding := range singularEndings {
-		if stem, ok := strings.CutSuffix(resource.Resource, pluralEnding); ok {
+		if stem, ok := strings.CutSuffix(plural, pluralEnding); ok {
 			singular = stem + singularEnding
 		}
 	}
-	kind := schema.GroupKind{Group: resource.Group, Kind: strings.ToUpper(singular[:1]) + singular[1:]}
-	return permissiveCRD(kind, resource.Resource, []string{"v1"})
+	return singular
 }
 
 // approval is what a stand-in CRD says in the annotation that a CRD of a Kubernetes API group must have.

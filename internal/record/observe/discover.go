@@ -57,7 +57,7 @@ func (o *Observer) watchResourceList(list *metav1.APIResourceList, aggregated bo
 		isSubresource := strings.Contains(r.Name, "/")
 		if !isSubresource && slices.Contains(r.Verbs, "list") && slices.Contains(r.Verbs, "watch") {
 			kind := record.Kind{Group: version.Group, Kind: r.Kind, Resource: r.Name, Namespaced: r.Namespaced}
-			o.startWatcher(&Resource{Kind: kind, Version: version.Version, aggregated: aggregated})
+			o.startWatcher(&Resource{Kind: kind, Version: version.Version, ShortNames: r.ShortNames, aggregated: aggregated})
 		}
 	}
 }
@@ -65,7 +65,7 @@ func (o *Observer) watchResourceList(list *metav1.APIResourceList, aggregated bo
 // handleCRD keeps a watcher on a custom resource from the moment that it is served until its CRD is gone.
 func (o *Observer) handleCRD(watched *watchedObject, isPreexisting bool) {
 	crd := kube.As[apiextensionsv1.CustomResourceDefinition](watched.object)
-	resource := &Resource{Kind: record.Kind{
+	resource := &Resource{ShortNames: crd.Spec.Names.ShortNames, Kind: record.Kind{
 		Group:      crd.Spec.Group,
 		Kind:       crd.Spec.Names.Kind,
 		Resource:   crd.Spec.Names.Plural,

@@ -1,6 +1,8 @@
 package observe
 
 import (
+	"slices"
+	"strings"
 	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -13,6 +15,8 @@ import (
 type Resource struct {
 	record.Kind
 	Version string
+	// ShortNames are the abbreviations that kubectl takes for it.
+	ShortNames []string
 	// CRDCreated is when its CRD was created. It is zero for a resource that was served before the recorder started.
 	CRDCreated time.Time
 	// aggregated is set if it is served through an APIService.
@@ -30,6 +34,13 @@ func (r *Resource) GroupResource() schema.GroupResource { return r.GVR().GroupRe
 // GroupKind returns the resource's group and kind.
 func (r *Resource) GroupKind() schema.GroupKind {
 	return schema.GroupKind{Group: r.Group, Kind: r.Kind.Kind}
+}
+
+// IsCalled reports whether kubectl takes a word in lower case, such as "deploy" or "jobs.batch", for the resource.
+func (r *Resource) IsCalled(word string) bool {
+	name, group, _ := strings.Cut(word, ".")
+	hasName := name == r.Resource || name == strings.ToLower(r.Kind.Kind) || slices.Contains(r.ShortNames, name)
+	return hasName && strings.HasPrefix(r.Group, strings.TrimPrefix(group, r.Version+"."))
 }
 
 // CRD returns a reference to the CustomResourceDefinition that defines the resource, if it is a custom one.

@@ -22,6 +22,8 @@ type Probe struct {
 	Name record.Probe
 	// Scripts returns a script for each of its lifecycles, or none if the ordinary lifecycle shows nothing for it to test.
 	Scripts func(p *plan.Plan, ordinary *index.Release) []script.Script
+	// Unasked, if set, reports whether the lifecycles so far call for the probe even though the scenario does not.
+	Unasked func(ordinary *index.Release) bool
 	// Rounds, if set, is the maximum number of calls of Scripts. Each call sees the lifecycles so far in ordinary.Probes.
 	Rounds int
 	// Gaps, if set, is called after the last round, and says what the probe could not test.

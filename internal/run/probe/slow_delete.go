@@ -1,6 +1,9 @@
 package probe
 
 import (
+	"net/http"
+	"slices"
+
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/lifecycle/lifecycle/internal/model/index"
@@ -14,7 +17,30 @@ import (
 
 // slowDelete delays the deletion of objects of every kind that the release's pods delete. Other lifecycles do that only for
 // PVCs.
-var slowDelete = Probe{Name: record.ProbeSlowDelete, Scripts: slowDeleteScripts}
+var slowDelete = Probe{Name: record.ProbeSlowDelete, Scripts: slowDeleteScripts, Unasked: mayBeUnableToWait}
+
+// mayBeUnableToWait reports whether a delete hook deleted something other than a PVC, and lacks a permission that kubectl needs
+// to wait for it.
+func mayBeUnableToWait(ordinary *index.Release) bool {
+	for _, rel := range ordinaryAndPlanted(ordinary) {
+		for _, hook := range rel.Hooks {
+			cannotAwait := func(r *record.Request) bool { return deletesWhatItCannotAwait(rel, hook, r) }
+			if hook.RanInUninstall() && slices.ContainsFunc(hook.Requests(), cannotAwait) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func deletesWhatItCannotAwait(rel *index.Release, hook *index.HookRun, r *record.Request) bool {
+	target := rel.Kinds.Target(r)
+	if r.Verb != "delete" || r.Code >= http.StatusBadRequest || slices.Contains(provoke.AlwaysLingering(), kube.KindOf(target)) {
+		return false
+	}
+	isMissing := func(verb string) bool { return !rel.RBAC().May(hook.ServiceAccount(), target, verb) }
+	return slices.ContainsFunc([]string{"get", "list", "watch"}, isMissing)
+}
 
 func slowDeleteScripts(p *plan.Plan, ordinary *index.Release) []script.Script {
 	// A hook may delete a kind only once something is planted for it.

@@ -13,7 +13,22 @@ import (
 )
 
 // upgrade upgrades before the uninstall: from "upgradeFrom" to the chart, or else from the chart to its next version.
-var upgrade = Probe{Name: record.ProbeUpgrade, Scripts: upgradeScripts}
+var upgrade = Probe{Name: record.ProbeUpgrade, Scripts: upgradeScripts, Unasked: hasUntriedUpgradeHook}
+
+// hasUntriedUpgradeHook reports whether the install left an upgrade hook untried: either it did not run, or it sought to delete
+// something, and so would find more in an upgrade.
+func hasUntriedUpgradeHook(ordinary *index.Release) bool {
+	isDeletion := func(r *record.Request) bool { return r.Verb == "delete" || r.Verb == "deletecollection" }
+	return slices.ContainsFunc(hooksAt(ordinary, "pre-upgrade", "post-upgrade"), func(m *record.Manifest) bool {
+		i := slices.IndexFunc(ordinary.Hooks, func(hook *index.HookRun) bool { return hook.Manifest == m })
+		if i < 0 {
+			return true
+		}
+		hook := ordinary.Hooks[i]
+		foundNothing := func(q *index.HookQuery) bool { return q.Hook == hook && ordinary.FoundNothingToDelete(q) }
+		return slices.ContainsFunc(hook.Requests(), isDeletion) || slices.ContainsFunc(ordinary.HookQueries(), foundNothing)
+	})
+}
 
 func upgradeScripts(p *plan.Plan, ordinary *index.Release) []script.Script {
 	if p.Scenario.UpgradeFrom != nil {

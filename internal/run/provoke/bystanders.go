@@ -5,8 +5,6 @@ import (
 	"context"
 	"fmt"
 	"slices"
-	"strings"
-	"sync"
 	"sync/atomic"
 
 	"golang.org/x/sync/errgroup"
@@ -19,6 +17,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/model/shell"
 	"github.com/lifecycle/lifecycle/internal/plan"
+	"github.com/lifecycle/lifecycle/internal/plan/standin"
 	"github.com/lifecycle/lifecycle/internal/record/observe"
 	"github.com/lifecycle/lifecycle/internal/record/stall"
 	"github.com/lifecycle/lifecycle/internal/run/guard"
@@ -39,7 +38,7 @@ var UsualBystanders = Provocation{
 	Step:  createUsualBystanders,
 }
 
-// BystandersForHooks creates a bystander of each kind that a hook may delete, just before the hook is created.
+// BystandersForHooks creates a bystander of each kind that a hook may delete or change, just before the hook is created.
 var BystandersForHooks = Provocation{
 	Name:      "bystanders for hooks",
 	Needs:     guard.AnyCluster,
@@ -132,22 +131,20 @@ func createBystandersForHook(ctx context.Context, l Lifecycle, r *release.Releas
 	return l.Session().Sync(ctx) // the watch of a new CRD could otherwise miss a bystander's whole life
 }
 
-// bystandersFor returns the bystanders that a hook has the permission to delete. named are those of the resources that its
-// RBAC rules name, and wildcard those that only a "*" covers.
+// bystandersFor returns the bystanders that a hook has the permission to delete or change. named are those of the resources
+// that its RBAC rules name, and wildcard those that only a "*" covers.
 func bystandersFor(l Lifecycle, r *release.Release, hook *unstructured.Unstructured) (named, wildcard []record.Ref) {
 	view, set := l.Session().View(), r.Rendered()
-	hookScript := sync.OnceValue(func() *shell.Script { return set.Script(hook) })
+	reach := hookReach{script: set.Script(hook), ownKinds: standin.DefinedKinds(set.Docs)}
+	reach.types = reach.script.ResourceTypes()
 	for _, grant := range set.GrantsTo(release.ServiceAccountOf(hook), r.Namespace) {
-		for kind, resource := range l.Session().Observer.Resources() {
-			ref, deletable := bystanderDeletableBy(l, grant, resource, r.Namespace)
-			if !deletable || !canCreateBystander(l, view, resource, ref, r.Namespace) {
-				continue
-			}
-			costly := kube.IsCustomGroup(kind.Group) || kind == kube.CRD || kind == kube.Namespace
+		for _, resource := range l.Session().Observer.Resources() {
+			ref, inScope := bystanderUnder(l, grant, resource, r.Namespace)
 			switch {
+			case !inScope || !reach.mayHarm(grant, resource) || !canCreateBystander(l, view, resource, ref, r.Namespace):
 			case namesResource(grant, resource):
 				named = ordered.Add(named, ref)
-			case !costly || mentions(hookScript(), resource):
+			default:
 				wildcard = ordered.Add(wildcard, ref)
 			}
 		}
@@ -156,12 +153,41 @@ func bystandersFor(l Lifecycle, r *release.Release, hook *unstructured.Unstructu
 	return named, wildcard
 }
 
-// bystanderDeletableBy returns the reference for a bystander of a resource, and reports whether the grant allows deleting
-// it. A rule with resourceNames does not count, since it cannot apply to a bystander.
-func bystanderDeletableBy(l Lifecycle, grant *index.Grant, resource *observe.Resource, namespace string) (record.Ref, bool) {
-	if !grant.AllowsOnAll(resource.GroupResource(), "delete", "deletecollection") {
-		return record.Ref{}, false
+// hookReach holds what shows which kinds of other people's objects a hook might harm.
+type hookReach struct {
+	script *shell.Script
+	// types are the script's ResourceTypes.
+	types []string
+	// ownKinds has the kinds that the release's CRDs define as its keys.
+	ownKinds map[schema.GroupKind]bool
+}
+
+// mayHarm reports whether a grant lets the hook delete or change any object of a resource, and whether it is likely enough to
+// do so. A rule with resourceNames does not count, since it cannot apply to a bystander.
+func (h hookReach) mayHarm(grant *index.Grant, resource *observe.Resource) bool {
+	kind := resource.GroupKind()
+	if grant.AllowsOnAll(resource.GroupResource(), "delete", "deletecollection") {
+		costly := kube.IsCustomGroup(kind.Group) || kind == kube.CRD || kind == kube.Namespace
+		return !costly || namesResource(grant, resource) || h.mentions(resource)
 	}
+	if _, isOwn := h.ownKinds[kind]; isOwn {
+		return false // to migrate all objects of its own CRD is a hook's job
+	}
+	scale := schema.GroupResource{Group: resource.Group, Resource: resource.Resource + "/scale"}
+	mayChange := grant.AllowsOnAll(resource.GroupResource(), "patch", "update") || grant.AllowsOnAll(scale, "patch", "update")
+	// Only its permissions say what a hook with a program of its own does.
+	return mayChange && (h.mentions(resource) || len(h.types) == 0 && namesResource(grant, resource))
+}
+
+// mentions reports whether the script has any of the words by which kubectl knows a resource. The word may be the argument
+// of one of its functions.
+func (h hookReach) mentions(resource *observe.Resource) bool {
+	callsIt := func(command []string) bool { return slices.ContainsFunc(command, resource.IsCalled) }
+	return callsIt(h.types) || slices.ContainsFunc(h.script.Commands, callsIt)
+}
+
+// bystanderUnder returns the reference for a bystander of a resource, and reports whether the grant's scope can include it.
+func bystanderUnder(l Lifecycle, grant *index.Grant, resource *observe.Resource, namespace string) (record.Ref, bool) {
 	kind := resource.GroupKind()
 	if resource.Namespaced {
 		return kube.RefTo(kind, cmp.Or(grant.Binding.Namespace, namespace), bystanderName), true
@@ -192,14 +218,6 @@ func namesResource(grant *index.Grant, resource *observe.Resource) bool {
 	return slices.ContainsFunc(grant.Rules, func(rule rbacv1.PolicyRule) bool {
 		return len(rule.ResourceNames) == 0 && slices.Contains(rule.Resources, resource.Resource)
 	})
-}
-
-// mentions reports whether a script has any of the words by which kubectl knows a resource.
-func mentions(hookScript *shell.Script, resource *observe.Resource) bool {
-	shortNames := map[schema.GroupKind][]string{kube.CRD: {"crd", "crds"}, kube.Namespace: {"ns"}}
-	singular := strings.ToLower(resource.Kind.Kind)
-	words := []string{singular, resource.Resource, singular + "." + resource.Group, resource.GroupResource().String()}
-	return hookScript.Says(append(words, shortNames[resource.GroupKind()]...)...)
 }
 
 // createUserData is the step of UserData. It only demonstrates a deletion that Kubernetes is sure to make, so an object that

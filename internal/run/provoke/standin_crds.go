@@ -164,6 +164,7 @@ func (s *StandInCRDs) crdFor(kind schema.GroupKind, docs []manifest.Doc) *standi
 func (s *StandInCRDs) create(ctx context.Context, crds []*standin.CRD) error {
 	var pending []*standin.CRD
 	for _, crd := range crds {
+		crd.Spec.Names.ShortNames = shortNamesFor(s.lifecycle, crd)
 		applied, err := s.createOrExtend(ctx, crd)
 		if err != nil {
 			return err

@@ -105,7 +105,7 @@ func provideResources(ctx context.Context, l Lifecycle, resources []schema.Group
 	var crds []*standin.CRD
 	for _, resource := range resources {
 		crd := crdForResource(resource, examples)
-		if !taken[crd.Name] {
+		if !taken[crd.Name] && !standin.IsMisspelt(resource, rendered.Docs) {
 			taken[crd.Name] = true
 			crds = append(crds, crd)
 		}

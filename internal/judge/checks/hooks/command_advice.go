@@ -2,15 +2,22 @@ package hooks
 
 import (
 	"cmp"
+	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
+	"github.com/lifecycle/lifecycle/internal/judge/analysis"
 	"github.com/lifecycle/lifecycle/internal/judge/finding"
 	"github.com/lifecycle/lifecycle/internal/judge/remedy"
 	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/model/logline"
 	"github.com/lifecycle/lifecycle/internal/text/prose"
+	"github.com/lifecycle/lifecycle/internal/text/suggest"
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 // These patterns match errors of the shell and of kubectl. Their groups are the names in the error.
@@ -37,7 +44,7 @@ func adviseOnCommand(rel *index.Release, draft *finding.Draft, hook *index.HookR
 	command := func(verb string) remedy.KubectlCommand {
 		return remedy.KubectlCommand{Verb: verb, ObjectName: nameIn(errorText, objectError)}
 	}
-	draft.ScriptMistake = missingProgram != "" || prose.Mentions(errorText,
+	draft.ScriptMistake = missingProgram != "" || logline.IsFromShell(errorText) || prose.Mentions(errorText,
 		"unknown flag", "unknown shorthand", "unknown command", "syntax error", "resource type", "unbound variable", "unable to parse")
 
 	notFound := logline.Classify(errorText) == logline.NotFound
@@ -49,8 +56,11 @@ func adviseOnCommand(rel *index.Release, draft *finding.Draft, hook *index.HookR
 	case strings.Contains(errorText, "forbidden") && len(rel.Denials().ByWorkload[hook.Ref]) > 0:
 		draft.Advise("Remove the cause of the denial; its own finding has the fix.")
 	case unknownType != "":
-		draft.Advise("Correct the name %q. If its CRD is optional, test for that first.", unknownType)
-		draft.Propose(remedy.ShowText(m, unknownType))
+		adviseOnType(rel, draft, m, unknownType)
+	case notFound && missesWhatTheReleaseNeeds(rel, hook):
+		draft.Advise("Do not pass `--ignore-not-found`: wherever that object exists, the release needs it. " +
+			"Run the deletion only in the one upgrade that it is for, or remove it.")
+		draft.Propose(remedy.ShowCommand(m, command("delete")))
 	case notFound && strings.Contains(kube.CommandText(hook.Spec), "delete"):
 		draft.Advise("Let it succeed when the object is already gone: pass `--ignore-not-found` to kubectl delete.")
 		draft.Propose(remedy.AppendToCommand(m, command("delete"), "--ignore-not-found"))
@@ -63,8 +73,32 @@ func adviseOnCommand(rel *index.Release, draft *finding.Draft, hook *index.HookR
 	case missingProgram != "":
 		draft.Advise("Its image has no %q. Use an image that has, or a command that this one has.", missingProgram)
 		draft.Propose(remedy.ShowText(m, missingProgram))
+	case logline.IsFromShell(errorText):
+		draft.Advise("The shell cannot run that line. Read the script as it renders: `{{-` and `-}}` join lines.")
+		draft.Propose(remedy.ShowText(m, "command:", "args:"))
 	default:
 		draft.Advise("Fix the command that fails; the evidence has its output.")
 		draft.Propose(remedy.ShowText(m, "command:", "args:"))
 	}
+}
+
+// adviseOnType says what to do about a resource type that the cluster does not have.
+func adviseOnType(rel *index.Release, draft *finding.Draft, hook *record.Manifest, resourceType string) {
+	var defined []string
+	for _, crd := range rel.Manifests.OfKind(kube.CRD) {
+		defined = append(defined, schema.ParseGroupResource(crd.Name).Resource)
+	}
+	if meant := suggest.Nearest(resourceType, defined); meant != "" && !slices.Contains(defined, resourceType) {
+		draft.Advise("There is no resource type %q. Write %q, which the chart's CRD defines.", resourceType, meant)
+	} else {
+		draft.Advise("Correct the name %q. If its CRD is optional, test for that first.", resourceType)
+	}
+	draft.Propose(remedy.ShowText(hook, resourceType))
+}
+
+// missesWhatTheReleaseNeeds reports whether an upgrade hook tried in vain to delete an object that the release needs.
+func missesWhatTheReleaseNeeds(rel *index.Release, hook *index.HookRun) bool {
+	return slices.ContainsFunc(analysis.HarmfulDeletions(rel, hook), func(deletion analysis.HarmfulDeletion) bool {
+		return deletion.Code == http.StatusNotFound
+	})
 }

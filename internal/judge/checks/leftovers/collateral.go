@@ -24,13 +24,13 @@ var _ = checks.Define(checks.Definition{
 	Summary: "The release deleted, or its uninstall changed, something that is not the release's.",
 	Doc: `
 Every run creates bystanders that look like another Helm release's objects: a PVC, a Secret and a ConfigMap, and one of
-each kind that a hook may delete. The install and the uninstall must leave them alone, and likewise what the scenario's
+each kind that a hook may delete or change. The install and the uninstall must leave them alone, and likewise what the scenario's
 "requires" installed, its "afterInstall" objects with "fate: kept", and the other releases of the neighbour probe. The
 finding names who did it. The usual causes are "kubectl delete --all", a selector without the release's name, and a CRD or
 Namespace that takes other people's objects with it.
 
 It is a warning that the uninstall deletes a CRD or a Namespace of the release's own, and with it whatever users have put
-there. So is a hook that deletes a Namespace which the release never created.
+there. So is a hook that deletes a Namespace, or any object by a fixed name, which nothing in the release creates.
 
 Not a fault: garbage collection of the release's own dependents, and what controllers change by themselves.
 
@@ -42,7 +42,7 @@ To fix it, select by a label that holds the release's name, and give a shared CR
 		}
 		search := harmSearch{rel: rel, uninstall: &rel.Phases[first]}
 		harmed := search.harmedObjects()
-		return slices.Concat(harmed, search.lostUserData(harmed), deletedForeignNamespaces(rel))
+		return slices.Concat(harmed, search.lostUserData(harmed), deletedForeignNamespaces(rel), deletedFixedNames(rel))
 	},
 })
 
@@ -152,6 +152,14 @@ func (s harmSearch) deletionDraft(victim *index.Object, whyForeign string) *find
 		draft.Propose(remedy.ShowObject(s.rel.Manifests.Get(victim.Ref)))
 		return draft
 	}
+	draft.Advise("Have %s delete only what the release created.", pod.AuthoredRef()).Propose(remedy.ShowObject(pod.OriginManifest()))
+	s.adviseOnSelector(draft, pod, victim, "delete")
+	return draft
+}
+
+// adviseOnSelector replaces a draft's advice if a hook's pod found the victim by a search that was too wide. verb is the
+// command of kubectl that searched.
+func (s harmSearch) adviseOnSelector(draft *finding.Draft, pod, victim *index.Object, verb string) {
 	for _, query := range s.rel.HookQueries() {
 		if !slices.Contains(query.Hook.Pods, pod) || !query.Matches(victim) {
 			continue
@@ -162,11 +170,9 @@ func (s harmSearch) deletionDraft(victim *index.Object, whyForeign string) *find
 		if !alreadyLabelled {
 			draft.AddAdvice("Give them that label.")
 		}
-		draft.Propose(remedy.NarrowSelector(pod.OriginManifest(), query.Labels, term))
-		return draft
+		draft.Propose(remedy.NarrowSelector(pod.OriginManifest(), verb, query.Labels, term))
+		return
 	}
-	draft.Advise("Have %s delete only what the release created.", pod.AuthoredRef()).Propose(remedy.ShowObject(pod.OriginManifest()))
-	return draft
 }
 
 // termForOwnObjects returns a term of a label selector, such as "key=value", that matches the release's objects and not the
@@ -220,6 +226,9 @@ func (s harmSearch) cascadeDraft(victim, cause *index.Object, whyForeign string)
 func (s harmSearch) checkChange(o *index.Object, whyForeign string) *finding.Draft {
 	write, fields := analysis.ChangedByUninstall(s.rel, o, s.uninstall)
 	if len(fields) == 0 {
+		write, fields = scaledByHook(s.rel, o)
+	}
+	if len(fields) == 0 {
 		return nil
 	}
 	writer := describe.Actor(s.rel, write.By)
@@ -227,7 +236,28 @@ func (s harmSearch) checkChange(o *index.Object, whyForeign string) *finding.Dra
 	draft.AddEvent(write.At, "%s changed its %s", writer, prose.ShortList(fields))
 	draft.Advise("Have %s change only what the release created.", writer)
 	draft.Propose(remedy.ShowObject(analysis.ManifestOfActor(s.rel, write.By)))
+	if slices.Contains(fields, scaledField) {
+		s.adviseOnSelector(draft, s.rel.Objects.Pod(write.By.Pod), o, "scale")
+	}
 	return draft
+}
+
+const scaledField = "replicas"
+
+// scaledByHook returns the write with which a hook scaled a bystander, and the field that it set. A bystander has no
+// replicas, so only the request shows that it was scaled down.
+func scaledByHook(rel *index.Release, o *index.Object) (write record.Act, fields []string) {
+	if o.Party != record.PartyBystander {
+		return record.Act{}, nil
+	}
+	for _, hook := range rel.Hooks {
+		for _, r := range hook.Requests() {
+			if r.Subresource == "scale" && kube.IsWriteVerb(r.Verb) && r.Code == http.StatusOK && rel.Kinds.Target(r) == o.Ref {
+				return record.Act{At: r.At, By: r.By}, []string{scaledField}
+			}
+		}
+	}
+	return record.Act{}, nil
 }
 
 // lostUserData returns a draft for each of the release's CRDs and Namespaces that the uninstall deleted. It skips one if a
@@ -276,27 +306,4 @@ func lostUserDataDraft(rel *index.Release, container *index.Object) *finding.Dra
 		draft.Advise("Give it the keep policy, `%s: keep`.", kube.KeepAnnotation).Propose(remedy.Keep(container.Manifest))
 	}
 	return draft
-}
-
-// deletedForeignNamespaces finds the hooks that try to delete a Namespace which nothing in this run created.
-func deletedForeignNamespaces(rel *index.Release) []*finding.Draft {
-	var drafts []*finding.Draft
-	for _, hook := range rel.Hooks {
-		for _, request := range hook.Requests() {
-			target := rel.Kinds.Target(request)
-			missedNamespace := request.Verb == "delete" && request.Code == http.StatusNotFound && kube.KindOf(target) == kube.Namespace
-			if !missedNamespace || rel.Manifests.Get(target) != nil || len(rel.Objects.AllNamed(target)) > 0 {
-				continue
-			}
-			draft := finding.ForHook(rel, hook)
-			draft.Severity = finding.Warning
-			draft.Describe("foreign-namespace", "It deletes %s, which nothing in the release makes. "+
-				"Wherever that exists it is someone else's, and goes with all that is in it.", target)
-			draft.AddEvent(request.At, "404 %s", describe.Request(request))
-			draft.Advise("Delete only the release's own objects, and leave %s alone.", remedy.TemplatedName(rel, request.Name))
-			draft.Propose(remedy.ShowName(hook.Manifest, request.Name))
-			drafts = append(drafts, draft)
-		}
-	}
-	return drafts
 }

@@ -17,6 +17,9 @@ Helm leaves an object that has the annotation "helm.sh/resource-policy", whateve
 any other value, such as "delete" or an empty one, it keeps the object silently, which is the opposite of what the author
 meant.
 
+If a delete hook selects objects of that kind by the release's own labels and finds none, its selector has missed what it
+is for. That is an error for a CRD from crds/, and a warning for an object with the keep policy.
+
 Argo CD deletes no CRD. One from templates/ without the keep policy is a warning there, since Helm would delete it.
 
 Not a fault: "keep", and the CRDs from crds/, which Helm never deletes. They are notes, so that you see what stays.
@@ -30,6 +33,15 @@ func explainResourcePolicy(rel *index.Release, survivor *index.Survivor, draft *
 	m := survivor.Manifest
 	policy, hasPolicy := survivor.Meta.Annotations[kube.KeepAnnotation]
 	switch {
+	case isMissedByCleanup(rel, survivor.Object):
+		draft.Describe("missed", "A delete hook is there to remove it, but it stays.")
+		if survivor.Kept() {
+			draft.Severity = finding.Warning
+		}
+		blameSelector(rel, draft, survivor.Object)
+		if rel.HoldsData(survivor.Object) {
+			draft.WarnOfDataLoss(allowItToStay)
+		}
 	case m == nil || m.FromCRDs || survivor.Kept():
 		draft.Describe("by-design", "It stays by design: it has the keep policy or comes from crds/.").AdviseNothing()
 	case survivor.Is(kube.CRD) && rel.Environment.Traits.KeepsCRDs:

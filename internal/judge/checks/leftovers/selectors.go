@@ -4,10 +4,14 @@ import (
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
+	"k8s.io/apimachinery/pkg/selection"
 
 	"github.com/lifecycle/lifecycle/internal/judge/finding"
 	"github.com/lifecycle/lifecycle/internal/judge/remedy"
 	"github.com/lifecycle/lifecycle/internal/model/index"
+	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/text/suggest"
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 // blameSelector reports whether a delete hook searched for a surviving object with a label selector that misses it.
@@ -41,6 +45,24 @@ func blameSelector(rel *index.Release, draft *finding.Draft, o *index.Object) bo
 	term := remedy.TemplatedLabel(rel, key, o.Meta.Labels[key])
 	draft.Advise("In %s, select %s.", hook.Ref, term).Propose(remedy.ReplaceInSelector(hook.Manifest, unmet[0], term))
 	return true
+}
+
+// isMissedByCleanup reports whether a delete hook seems meant to remove an object that the installer leaves on purpose. That
+// is so if its selector for the kind found nothing, although it describes other objects that the release renders, or has
+// another value for the object's own label. Any other selector may be for objects that only a running operator creates.
+func isMissedByCleanup(rel *index.Release, o *index.Object) bool {
+	query, unmet := nearestMiss(rel, o)
+	if query == nil || !rel.FoundNothingToDelete(query) {
+		return false
+	}
+	describes := func(m *record.Manifest) bool { return query.Labels.Matches(labels.Set(kube.Metadata(m.Body).Labels)) }
+	return slices.ContainsFunc(rel.Manifests.All, describes) || len(unmet) == 1 && isNearValue(unmet[0], o.Meta.Labels)
+}
+
+// isNearValue reports whether a requirement asks for nearly the value that a label has.
+func isNearValue(requirement labels.Requirement, have map[string]string) bool {
+	asksForValue := requirement.Operator() == selection.Equals || requirement.Operator() == selection.DoubleEquals
+	return asksForValue && suggest.Nearest(have[requirement.Key()], requirement.ValuesUnsorted()) != ""
 }
 
 // nearestMiss returns the query of a delete hook that came nearest to matching an object, and the requirements of its selector

@@ -27,10 +27,12 @@ var _ = checks.Define(checks.Definition{
 The upgrade probe compares the release before and after. It finds an object that the upgrade deleted while a workload still
 names it, as when it renders only under .Release.IsInstall; an object that became a hook or moved to crds/, which Helm then
 deletes; a CRD, a PVC or a Namespace that is deleted or recreated with all that it holds; a generated password that changes
-while a volume keeps the old one; and a field that a hook or a controller had set and that Helm overwrites.
+while a volume keeps the old one; a field that a hook or a controller had set and that Helm overwrites; and an upgrade hook
+that deletes data, or an object that the release still needs.
 
 These are warnings: a CRD, a PVC or a Namespace that the new version drops on purpose, a generated value that is not named
-like a password, and a Service that selects a hook's pod and so sends it traffic.
+like a password, a hook that deletes what an operator may make anew, and a Service that selects a hook's pod and so
+sends it traffic.
 
 Not a fault: an object that the new version drops and nothing names, certificates that are generated anew, and a field that
 a hook sets again.
@@ -43,10 +45,10 @@ Reuse a generated value with "lookup", and leave a field that others set out of 
 
 func upgradeDamage(rel *index.Release) []*finding.Draft {
 	upgrade := rel.Phase(record.PhaseUpgrade)
+	drafts := checks.EachHook(checkHookDeletions)(rel)
 	if upgrade == nil || index.PhaseFailed(upgrade) {
-		return nil
+		return drafts
 	}
-	var drafts []*finding.Draft
 	for _, o := range rel.Objects.All {
 		existedAtUpgrade := o.Created.At.Before(upgrade.Start) && !o.EndedBy(upgrade.Start)
 		if o.Manifest != nil && existedAtUpgrade {
