@@ -1,0 +1,103 @@
+package search
+
+import (
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/lifecycle/lifecycle/internal/model/gotemplate/trace"
+)
+
+// This file makes up values from the names of their keys. Hosts end in .invalid and addresses are those reserved for
+// documentation, so a made-up value reaches nobody.
+
+const example = "example"
+
+var (
+	flagName   = regexp.MustCompile(`^(enable|disable|create|install|use|skip|allow)d?($|[A-Z_])|(Enabled|Disabled|_enabled)$`)
+	numberName = regexp.MustCompile(`(^port|Port|(?i:replicas|count|seconds|available))$`)
+)
+
+func looksLikeFlag(name string) bool   { return flagName.MatchString(name) }
+func looksLikeNumber(name string) bool { return numberName.MatchString(name) }
+
+// plausibleTexts is in the order of precedence. A name in the plural matches too.
+var plausibleTexts = []struct {
+	name *regexp.Regexp
+	text string
+}{
+	{regexp.MustCompile(`(?i)(url|uri|endpoint)s?$`), "https://example.invalid"},
+	{regexp.MustCompile(`(?i)(host|hostname|domain|server|address|addr|fqdn|registry)s?$`), "example.invalid"},
+	{regexp.MustCompile(`(?i)emails?$`), "user@example.invalid"},
+	{regexp.MustCompile(`(?i)(schedule|cron)$`), "0 0 * * *"},
+	{regexp.MustCompile(`(?i)(size|storage|memory)$`), "1Gi"},
+	{regexp.MustCompile(`(?i)(path|dir|directory)s?$`), "/example"},
+	{regexp.MustCompile(`(?i)(version|tag)$`), "1.0.0"},
+	{regexp.MustCompile(`(?i)(interval|timeout|duration|period)$`), "30s"},
+	{regexp.MustCompile(`(?i)(cidr|range|subnet)s?$`), "192.0.2.0/24"},
+	{regexp.MustCompile(`(^ip|IP|Ip)s?$`), "192.0.2.1"},
+	{regexp.MustCompile(`(?i)(password|token|secretkey)$`), "example-0123456789abcdef01234567"},
+	{regexp.MustCompile(`(?i)available$`), "50%"},
+}
+
+func plausibleText(key *trace.Key) string {
+	if key.Index >= 0 {
+		key = key.Parent
+	}
+	for _, known := range plausibleTexts {
+		if known.name.MatchString(key.Name) {
+			return known.text
+		}
+	}
+	return example
+}
+
+func plausibleNumber(key *trace.Key) int64 {
+	if strings.HasSuffix(strings.ToLower(key.Name), "port") {
+		return 30080 // it is valid as a node port too
+	}
+	return 1
+}
+
+// fill is a list or a map with the shapes in which charts take it, the most common first.
+type fill struct {
+	// suffix ends the name of its key, in lower case.
+	suffix string
+	shapes []any
+	// always is set for what real users fill, and so is filled even if no object waits for it.
+	always bool
+}
+
+// The pods of a variant must still be scheduled, and a security context must suit both a pod and a container.
+var fills = []fill{
+	{"tolerations", []any{[]any{map[string]any{"key": example, "operator": "Exists"}}}, true},
+	{"nodeselector", []any{map[string]any{"kubernetes.io/os": "linux"}}, true},
+	{"pullsecrets", []any{[]any{map[string]any{"name": example}}, []any{example}}, true},
+	{"resources", []any{map[string]any{"requests": map[string]any{"cpu": "10m", "memory": "32Mi"}}}, true},
+	{"securitycontext", []any{map[string]any{"runAsUser": int64(1000), "runAsGroup": int64(1000)}}, true},
+	{"rules", []any{[]any{map[string]any{"apiGroups": []any{""}, "resources": []any{"events"}, "verbs": []any{"get"}}}}, false},
+	{"annotations", []any{map[string]any{example: example}}, false},
+	{"labels", []any{map[string]any{example: example}}, false},
+	{"accessmodes", []any{[]any{"ReadWriteOnce"}}, false},
+}
+
+func fillOf(key *trace.Key) fill {
+	name := strings.ToLower(key.Name)
+	if at := slices.IndexFunc(fills, func(known fill) bool { return strings.HasSuffix(name, known.suffix) }); at >= 0 {
+		return fills[at]
+	}
+	return fill{}
+}
+
+func usualFills(key *trace.Key) []any { return fillOf(key).shapes }
+
+// shapesOf returns the values of one type.
+func shapesOf[T any](values []any) []any {
+	return slices.DeleteFunc(slices.Clone(values), func(value any) bool {
+		_, fits := value.(T)
+		return !fits
+	})
+}
+
+// neededFields are the fields that make an object invalid if a template leaves them blank.
+var neededFields = []string{"name", "secretName", "claimName", "key", "image", "schedule", "storage", "mountPath", "port"}

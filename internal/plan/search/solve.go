@@ -1,0 +1,248 @@
+package search
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"github.com/lifecycle/lifecycle/internal/model/gotemplate/trace"
+)
+
+// task is what a state must achieve.
+type task struct {
+	goals []*goal
+	rank  rank
+	// mustRender is set if the whole chart must render too, which takes far longer to find out.
+	mustRender bool
+}
+
+// trial is a state that has been tried on a task.
+type trial struct {
+	state *state
+	// score grows with each obstacle that the state gets past.
+	score int
+	// reached reports whether the branches are rendered, and solved whether all of the task is done.
+	reached, solved bool
+	// reasons are the keys of which one must change for a state to get further.
+	reasons []*trace.Key
+	// progress is that towards the first branch that was not reached.
+	progress trace.Progress
+	failure  *failure
+}
+
+// The score of a disabled subchart is below any within a template, and that of a reached branch is above.
+const (
+	scoreOfDisabled = -100
+	scoreOfReached  = 1000
+)
+
+// reach says how near a state comes to a branch, and what it relies on if it gets there.
+func (f *finder) reach(g *goal, s *state) trace.Progress {
+	enabled, depth, switches := f.isEnabled(f.scopeOf[g.File.Chart], s)
+	if !enabled {
+		return trace.Progress{Depth: scoreOfDisabled + depth, Reasons: switches}
+	}
+	progress := f.program.Reach(g.Branch, f.input(s))
+	if progress.Reached {
+		progress.Reasons = slices.Concat(progress.Reasons, switches)
+	}
+	return progress
+}
+
+// try tries a state. before is the trial that it was derived from, or nil.
+func (f *finder) try(t task, s *state, before *trial) *trial {
+	for _, g := range t.goals {
+		if progress := f.reach(g, s); !progress.Reached {
+			return &trial{state: s, score: progress.Depth, reasons: progress.Reasons, progress: progress}
+		}
+	}
+	now := &trial{state: s, score: scoreOfReached, reached: true}
+	if t.mustRender {
+		suspect := t.goals[0].File
+		if before != nil && before.failure != nil {
+			suspect = before.failure.file
+		}
+		now.failure = f.firstFailure(s, suspect)
+	}
+	if now.solved = now.failure == nil; now.solved {
+		return now
+	}
+	now.reasons = now.failure.Reasons
+	if before != nil && before.reached {
+		now.score = before.score
+		if now.failure.Message != before.failure.Message && !now.blamesLatestChoice(before) {
+			now.score++
+		}
+	}
+	return now
+}
+
+// blamesLatestChoice reports whether a trial fails on the very value that was just chosen.
+func (t *trial) blamesLatestChoice(before *trial) bool {
+	return len(t.reasons) > 0 && slices.ContainsFunc(t.state.choices, func(c choice) bool {
+		return c.key == t.reasons[0] && !slices.ContainsFunc(before.state.choices, c.equals)
+	})
+}
+
+// isStuckLike reports whether a trial has stopped just where another did, for the same reasons.
+func (t *trial) isStuckLike(other *trial) bool {
+	sameFailure := t.failure == nil || other.failure != nil && t.failure.Message == other.failure.Message
+	return t.score == other.score && sameFailure && slices.Equal(t.reasons, other.reasons)
+}
+
+// move is a change to the state of a trial that has yet to be tried.
+type move struct {
+	from   *trial
+	choice choice
+	// undo takes the choice back.
+	undo bool
+	cost int
+}
+
+// effortOf returns how many trials a task may take. One that renders the chart counts for effortOfRender.
+func (f *finder) effortOf(t task) int {
+	return f.bounds.effort * [...]int{plain: 30, writesData: 60, holdsObject: 250, holdsHook: 800}[t.rank]
+}
+
+const effortOfRender = 5
+
+// solve returns a trial that solves a task with no choice to spare, or else the one that came nearest.
+//
+// A state that does not get past an obstacle must change at one of the obstacle's reasons. So trying the candidates of
+// those keys misses nothing, and leaves all other keys alone. The moves of the trial that came furthest go first.
+func (f *finder) solve(t task, start *state) *trial {
+	best := f.try(t, start, nil)
+	seen := map[string]bool{start.id(): true}
+	moves := f.movesFrom(t, best)
+	for effort := f.effortOf(t); !best.solved && len(moves) > 0 && effort > 0 && f.ctx.Err() == nil; {
+		var next move
+		next, moves = takeBest(moves)
+		s := f.after(next)
+		if seen[s.id()] {
+			continue
+		}
+		seen[s.id()] = true
+		now := f.try(t, s, next.from)
+		if effort--; now.reached {
+			effort -= effortOfRender
+		}
+		if now.solved || now.score > best.score {
+			best = now
+		}
+		if !now.isStuckLike(next.from) {
+			moves = append(moves, f.movesFrom(t, now)...)
+		}
+	}
+	if best.solved {
+		return f.withBlanksFilled(t, f.pruned(t, best))
+	}
+	return best
+}
+
+func takeBest(moves []move) (best move, rest []move) {
+	at := 0
+	for i, m := range moves {
+		if cmp.Or(cmp.Compare(moves[at].from.score, m.from.score), cmp.Compare(m.cost, moves[at].cost)) < 0 {
+			at = i
+		}
+	}
+	best = moves[at]
+	return best, slices.Delete(moves, at, at+1)
+}
+
+func (f *finder) after(m move) *state {
+	if m.undo {
+		return f.without(m.from.state, m.choice.key)
+	}
+	return f.with(m.from.state, m.choice)
+}
+
+func (f *finder) movesFrom(t task, from *trial) (moves []move) {
+	spent := from.state.cost()
+	for i, key := range withInventedAbove(from.reasons, from.state) {
+		if chosen, isChosen := from.state.choiceAt(key); isChosen {
+			moves = append(moves, move{from: from, choice: chosen, undo: true, cost: spent})
+		}
+		for _, c := range f.candidates(key, from.state) {
+			cost := c.cost()
+			if from.failure != nil && i == 0 && c.origin == invented { // what the failure asks for
+				cost = 1
+			}
+			if isCopyOfAnother(key, from.reasons) {
+				cost++
+			}
+			if t.allows(c, from) {
+				moves = append(moves, move{from: from, choice: c, cost: spent + cost})
+			}
+		}
+	}
+	return moves
+}
+
+// isCopyOfAnother reports whether a key is like "defaults.a.b" beside "a.b". A user would set the shorter one.
+func isCopyOfAnother(key *trace.Key, keys []*trace.Key) bool {
+	return slices.ContainsFunc(keys, func(other *trace.Key) bool { return strings.HasSuffix(key.String(), "."+other.String()) })
+}
+
+// withInventedAbove adds the made-up lists and maps that the keys lie in, since those may have the wrong shape.
+func withInventedAbove(keys []*trace.Key, s *state) []*trace.Key {
+	keys = slices.Clip(keys)
+	for _, c := range s.choices {
+		if !slices.Contains(keys, c.key) && slices.ContainsFunc(keys, func(key *trace.Key) bool { return key.Within(c.key) }) {
+			keys = append(keys, c.key)
+		}
+	}
+	return keys
+}
+
+// allows reports whether the task is worth a choice. Nothing is made up to get into a mere branch, nor for objects that would
+// consist of nothing else, as those of "extraObjects" do. What such a branch then requires is supplied.
+func (t task) allows(c choice, from *trial) bool {
+	switch {
+	case t.rank >= holdsObject, c.origin == offered:
+		return true
+	case c.origin == guessed:
+		return t.rank == writesData
+	}
+	_, isText := c.value.(string)
+	return c.origin == invented && isText && from.reached
+}
+
+// pruned takes back each choice that a solution can do without.
+func (f *finder) pruned(t task, solved *trial) *trial {
+	for i := len(solved.state.choices) - 1; i >= 0; i-- {
+		if i >= len(solved.state.choices) {
+			continue
+		}
+		if fewer := f.try(t, f.without(solved.state, solved.state.choices[i].key), nil); fewer.solved {
+			solved = fewer
+			i = len(solved.state.choices) // another choice may have been needed only for that one
+		}
+	}
+	return solved
+}
+
+// withBlanksFilled supplies the values that a newly rendered object needs to be valid, though no template requires them.
+func (f *finder) withBlanksFilled(t task, solved *trial) *trial {
+	if t.rank < holdsObject || !t.mustRender {
+		return solved
+	}
+	file := t.goals[0].File
+	for _, blank := range f.runOf(file, solved.state).Blanks {
+		isSame := func(other trace.Blank) bool {
+			return other.Field == blank.Field && other.Reasons[0] == blank.Reasons[0]
+		}
+		usual := f.defaultRun(file)
+		isNew := usual == nil || !slices.ContainsFunc(usual.Blanks, isSame)
+		if !isNew || !slices.Contains(neededFields, blank.Field) || !slices.ContainsFunc(f.runOf(file, solved.state).Blanks, isSame) {
+			continue
+		}
+		candidates := f.candidates(blank.Reasons[0], solved.state)
+		if at := slices.IndexFunc(candidates, func(c choice) bool { return c.origin == invented }); at >= 0 {
+			if filled := f.try(t, f.with(solved.state, candidates[at]), nil); filled.solved {
+				solved = filled
+			}
+		}
+	}
+	return solved
+}
