@@ -1,6 +1,7 @@
 package run
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"slices"
@@ -9,6 +10,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cluster/pool"
 	"github.com/lifecycle/lifecycle/internal/plan"
 	"github.com/lifecycle/lifecycle/internal/record/observe"
+	"github.com/lifecycle/lifecycle/internal/run/addons"
 	"github.com/lifecycle/lifecycle/internal/run/cleanup"
 	"github.com/lifecycle/lifecycle/internal/run/guard"
 	"github.com/lifecycle/lifecycle/internal/run/images"
@@ -37,6 +39,7 @@ type lifecycle struct {
 	provocations []provoke.Provocation
 	images       *images.Replacer
 	standInCRDs  *provoke.StandInCRDs
+	addOns       *addons.StandIns
 	helmReleases *helmController
 	user         *user
 	// deferred holds the functions to call when the current script ends.
@@ -71,6 +74,7 @@ func (run *planRun) beginLifecycle(
 		return nil, err
 	}
 	l.session.Timeout = options.Timeout
+	l.addOns = addons.New(l, &run.runner.missingKinds)
 	l.environment = release.Environment{
 		Session:       l.session,
 		Namespaces:    l.namespaces,
@@ -78,6 +82,7 @@ func (run *planRun) beginLifecycle(
 		TempDir:       l.cluster.dir.Path,
 		Interceptors:  l.interceptorsFor,
 		ReplaceImages: l.images.Intercept,
+		AfterDeploy:   l.addOns.AwaitControllers,
 	}
 	l.standInCRDs = provoke.NewStandInCRDs(l)
 	l.helmReleases = newHelmController(l)
@@ -110,7 +115,7 @@ func (l *lifecycle) run(ctx context.Context, step script.Step) error {
 		stop()
 	}
 	l.deferred = nil
-	return err
+	return cmp.Or(err, l.addOns.Err())
 }
 
 // runsAlone reports whether the lifecycle has the cluster to itself.

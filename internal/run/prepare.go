@@ -94,6 +94,7 @@ func (l *lifecycle) installRequires(ctx context.Context, phase *record.Phase) (f
 	}
 	if len(l.plan.Requires) > 0 {
 		l.session.WaitForIdle(ctx)
+		l.addOns.AwaitControllers(ctx)
 	}
 	return nil, nil
 }

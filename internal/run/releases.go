@@ -45,6 +45,9 @@ func (l *lifecycle) render(ctx context.Context, r *release.Release, b *plan.Bund
 	if err := provoke.AfterRender(ctx, l, l.provocations, r); err != nil {
 		return err
 	}
+	if err := l.addOns.Prepare(ctx, r.Rendered()); err != nil {
+		return err
+	}
 	l.helmReleases.startIfNeeded(ctx, r.Rendered())
 	if err := r.AwaitNamespaces(ctx); err != nil {
 		return err

@@ -24,6 +24,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/plan"
 	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/internal/record/redact"
+	"github.com/lifecycle/lifecycle/internal/run/addons"
 	"github.com/lifecycle/lifecycle/internal/run/images"
 	"github.com/lifecycle/lifecycle/internal/run/install"
 	"github.com/lifecycle/lifecycle/internal/run/release"
@@ -62,8 +63,9 @@ type Runner struct {
 	helm    release.Helm
 	pool    *pool.Pool[*testCluster]
 	// debug is options.Cluster.Debug. It masks the secrets of the plans that are running.
-	debug      *redact.Writer
-	imageUsage images.Usage
+	debug        *redact.Writer
+	imageUsage   images.Usage
+	missingKinds addons.MissingKinds
 	// failedCleanups says what could not be removed from an existing cluster.
 	failedCleanups errorList
 }

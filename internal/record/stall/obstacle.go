@@ -33,6 +33,16 @@ func (s *snapshot) obstacle(o *observe.Object) *diagnose.Obstacle {
 	return obstacle
 }
 
+// awaitsOperatorsSecret reports whether the obstacle is a missing Secret that a custom resource, such as a Certificate, asks
+// for. Its operator, or the stand-in for it, is about to write it.
+func (s *snapshot) awaitsOperatorsSecret(o *observe.Object, obstacle *diagnose.Obstacle) bool {
+	missing, _ := obstacle.MissingObject(o.Namespace)
+	return slices.ContainsFunc(s.Objects, func(source *observe.Object) bool {
+		name, makesSecret := kube.SecretMadeBy(source.Live)
+		return makesSecret && source.Survived() && missing == kube.RefTo(kube.Secret, source.Namespace, name)
+	})
+}
+
 // describeObstacle words an obstacle as the cause of a stall.
 func describeObstacle(obstacle *diagnose.Obstacle) string {
 	switch {

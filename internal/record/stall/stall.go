@@ -131,6 +131,8 @@ func (d *Detector) hasLastedTooLong(s *snapshot, o *observe.Object, obstacle *di
 		return lasted > mediumWait && s.pullIsHopeless(o, obstacle)
 	case d.ExistingCluster:
 		return lasted > longWait
+	case s.awaitsOperatorsSecret(o, obstacle) && lasted <= mediumWait:
+		return false
 	}
 	// While objects are still being created, the one that is needed may be next.
 	unchanged := min(lasted, s.Now.Sub(s.lastCreation))

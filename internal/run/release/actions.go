@@ -48,6 +48,7 @@ func (r *Release) DeployInPhase(ctx context.Context, phase record.Phase, action 
 		err := action(ctx, phase)
 		if err == nil {
 			r.session.WaitForIdle(ctx)
+			r.afterDeploy(ctx)
 		}
 		return err
 	})

@@ -50,6 +50,8 @@ type Environment struct {
 	TempDir string
 	// Interceptors returns further interceptors for a release's proxy. They see each request after the guard and any fault.
 	Interceptors func(*Release) []proxy.Interceptor
+	// AfterDeploy is the last wait of a successful install, upgrade or rollback.
+	AfterDeploy func(context.Context)
 	// ReplaceImages is the only one of them that also sees the requests of "helm test".
 	ReplaceImages proxy.Interceptor
 }
@@ -68,6 +70,8 @@ type Release struct {
 	session *session.Session
 	target  install.Target
 	proxy   *proxy.Proxy
+	// afterDeploy is that of the Environment.
+	afterDeploy func(context.Context)
 	// rendersWithHelm4 is set if the installer applies our rendering, and the user chose Helm 4 for that.
 	rendersWithHelm4 bool
 	// replaceImages is Environment.ReplaceImages.
@@ -91,6 +95,7 @@ func Open(ctx context.Context, env Environment, spec Spec) (*Release, error) {
 	s, b := env.Session, spec.Bundle
 	r := &Release{Spec: spec, SourceDir: b.SourceDir, Traits: catalog.Installers[b.Installer], session: s}
 	r.replaceImages = env.ReplaceImages
+	r.afterDeploy = env.AfterDeploy
 	r.target = install.Target{
 		Release:          chart.Release{Release: spec.Name, Namespace: spec.Namespace},
 		ContextNamespace: spec.Namespace,
