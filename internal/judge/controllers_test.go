@@ -11,7 +11,7 @@ import (
 // onEmbedded moves the story to the embedded cluster.
 func (s *story) onEmbedded() {
 	s.Environment.Cluster = "embedded"
-	s.Environment.Capabilities = record.Capabilities{Known: true, RoomyNodes: true, Disposable: true}
+	s.Environment.Capabilities = record.Capabilities{Known: true, RoomyNodes: true, Disposable: true, CallsRealPods: true}
 }
 
 // nodeSays adds an Event of the embedded cluster's node, which was last repeated at a second.
@@ -91,5 +91,77 @@ func TestControllersOnEmbedded(t *testing.T) {
 			tell: func(s *story) { s.cutOff(22, 21) },
 			want: lines{"error stuck-finalizer Secret/token"},
 		},
+	})
+}
+
+// withWebhook runs an operator that leaves the Secret it made for a Widget, beside a mutating webhook on a resource. The
+// webhook's Service selects the operator's pod, or else none that ran.
+func (s *story) withWebhook(resource string, selectsOperator bool) {
+	s.onEmbedded()
+	pod := s.operator(rule("secrets", "create, delete"))
+	s.ran(pod, 0)
+	if selectsOperator {
+		set(pod, "metadata: {name: "+pod.Name+", namespace: tenant, labels: {app: webhook}}")
+	}
+	s.install(core("Service", "webhook", "", "spec: {selector: {app: webhook}}\n"), 2, 21)
+	s.install(`{apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, metadata: {name: defaults},
+webhooks: [{clientConfig: {service: {namespace: tenant, name: webhook}},
+rules: [{operations: [CREATE], apiGroups: ["*"], resources: [`+resource+`]}]}]}`, 4, 21)
+	s.install(doc("example.com/v1", "Widget", "first", "", ""), 5, 21)
+	s.child(pod, record.LinkCreator, core("Secret", "state", "", ""), 6, never)
+}
+
+func TestUncalledWebhooks(t *testing.T) {
+	tell(t, []tale{
+		{
+			name:    "it may have added the finalizer that starts the teardown",
+			tell:    func(s *story) { s.withWebhook("widgets", false) },
+			want:    lines{"note leftover Secret/state"},
+			says:    lines{"MutatingWebhookConfiguration/defaults names a backend that was never called"},
+			verdict: judge.Inconclusive,
+		},
+		{
+			name: "it is for other objects",
+			tell: func(s *story) { s.withWebhook("ingresses", false) },
+			want: lines{"error leftover Secret/state"},
+			says: lines{"never called"},
+		},
+		{
+			name:  "it was called",
+			tell:  func(s *story) { s.withWebhook("widgets", true) },
+			want:  lines{"error leftover Secret/state"},
+			omits: lines{"never called"},
+		},
+		{
+			name: "an earlier release called none",
+			tell: func(s *story) {
+				s.withWebhook("widgets", true)
+				s.Environment.Capabilities.CallsRealPods = false
+			},
+			want:    lines{"note leftover Secret/state"},
+			verdict: judge.Inconclusive,
+		},
+	})
+}
+
+func TestMadeUpSecretExcusesACrash(t *testing.T) {
+	crashesWith := func(secretType string) func(*story) {
+		return func(s *story) {
+			secret := s.foreign(record.PartyHarness, core("Secret", "db", "", "type: "+secretType+"\n"), never, record.Actor{})
+			s.Gaps = append(s.Gaps, record.Gap{Kind: record.GapClusterPart, Object: secret.Ref, Message: "Secret/db is a stand-in."})
+			volume := "volumes: [{name: db, secret: {secretName: db}}]"
+			s.ran(s.pod(s.install(runner("Deployment", "web", "", "default", "serve", volume), 3, 21), "Running"), 1, "bad URL")
+			s.fail(record.PhaseInstall, "context deadline exceeded")
+		}
+	}
+	tell(t, []tale{
+		{
+			name:    "its values are random",
+			tell:    crashesWith("Opaque"),
+			want:    lines{"note install-failed Deployment/web"},
+			says:    lines{"Secret/db has made-up values"},
+			verdict: judge.Inconclusive,
+		},
+		{name: "a certificate is real", tell: crashesWith("kubernetes.io/tls"), want: lines{"error install-failed Deployment/web"}},
 	})
 }

@@ -49,7 +49,7 @@ func newStory() *story {
 }
 
 var clusterScoped = []string{"Namespace", "ClusterRole", "ClusterRoleBinding", "CustomResourceDefinition", "PersistentVolume",
-	"StorageClass", "ValidatingWebhookConfiguration", "APIService", "ClusterIssuer"}
+	"StorageClass", "ValidatingWebhookConfiguration", "MutatingWebhookConfiguration", "APIService", "ClusterIssuer"}
 
 func must[T any](value T, err error) T {
 	if err != nil {

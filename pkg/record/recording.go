@@ -115,6 +115,8 @@ type Capabilities struct {
 	Known bool `json:"known"`
 	// ServiceNetwork is set when pods and the API server reach Services.
 	ServiceNetwork bool `json:"serviceNetwork,omitempty"`
+	// CallsRealPods is set when, without a Service network, the API server calls the webhooks of the pods that really run.
+	CallsRealPods bool `json:"callsRealPods,omitempty"`
 	// RoomyNodes is set when the nodes have enough allocatable resources for any reasonable pod.
 	RoomyNodes bool `json:"roomyNodes,omitempty"`
 	// Disposable is set when the cluster was started for the run, and may be damaged.
@@ -154,7 +156,7 @@ const (
 	GapShared       GapKind = "shared-cluster"  // others used the cluster, so not every change in it is recorded
 	GapOrigin       GapKind = "unknown-origin"  // an object stayed, and may be the release's
 	GapStandIn      GapKind = "stand-in"        // a missing CRD was replaced by one with no schema or controller
-	GapClusterPart  GapKind = "stand-in-part"   // a missing class or node label was made up
+	GapClusterPart  GapKind = "stand-in-part"   // a missing class, node label or add-on was stood in for
 	GapIdle         GapKind = "not-exercised"   // a hook found nothing to act on
 	GapNotProvoked  GapKind = "not-provoked"    // a probe, or a fault to inject, was left out
 	GapRemains      GapKind = "earlier-remains" // an earlier lifecycle could not be cleaned up

@@ -167,7 +167,7 @@ func (c *embeddedCluster) boot(ctx context.Context, request BootRequest) error {
 		Type:         cluster.Embedded,
 		Version:      reply.Version,
 		Simulates:    true,
-		Capabilities: record.Capabilities{Known: true, RoomyNodes: true, Disposable: true},
+		Capabilities: record.Capabilities{Known: true, RoomyNodes: true, Disposable: true, CallsRealPods: true},
 	}
 	c.config = &rest.Config{Host: reply.Host, TLSClientConfig: reply.TLS}
 	return nil

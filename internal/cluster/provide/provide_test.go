@@ -160,7 +160,7 @@ func TestFallBackKeepAndClean(t *testing.T) {
 	defer func() { check(t, errors.Join(c.Close(), provide.Clean(t.Context(), t.Output(), nothingToUndo))) }()
 	want := cluster.Info{
 		Type: cluster.Embedded, Version: cluster.DefaultVersion, FellBack: true, Simulates: true,
-		Capabilities: record.Capabilities{Known: true, RoomyNodes: true, Disposable: true},
+		Capabilities: record.Capabilities{Known: true, RoomyNodes: true, Disposable: true, CallsRealPods: true},
 	}
 	if c.Info() != want {
 		t.Errorf("Info = %+v", c.Info())

@@ -3,6 +3,8 @@ package gaps
 import (
 	"slices"
 
+	corev1 "k8s.io/api/core/v1"
+
 	"github.com/lifecycle/lifecycle/internal/judge/describe"
 	"github.com/lifecycle/lifecycle/internal/judge/finding"
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
@@ -25,22 +27,7 @@ func clusterLimits(rel *index.Release) []*Gap {
 		gap.mayCause = func(draft *finding.Draft) bool { return draft.Phase != nil }
 		all = append(all, gap)
 	}
-	return slices.Concat(all, uncalledWebhooks(rel), missingOperators(rel), unfinishedRemovals(rel))
-}
-
-// uncalledWebhooks returns a gap for each webhook or APIService whose Service the API server cannot reach.
-func uncalledWebhooks(rel *index.Release) []*Gap {
-	if rel.Environment.Capabilities.ServiceNetwork {
-		return nil
-	}
-	var all []*Gap
-	for _, o := range rel.Objects.All {
-		if rel.Owns(o) && len(kube.BackendServices(o.Ref, o.State)) > 0 {
-			all = append(all, newGap(catalog.WebhookNotCalled, o.Ref,
-				"%s names a backend that was never called: the embedded cluster has no Service network.", o))
-		}
-	}
-	return all
+	return slices.Concat(all, uncalledWebhooks(rel), missingOperators(rel), madeUpSecrets(rel), unfinishedRemovals(rel))
 }
 
 // missingOperators returns a gap for each stand-in CRD. That is a CRD which the test made up, and whose real operator would
@@ -61,6 +48,37 @@ func missingOperators(rel *index.Release) []*Gap {
 		all = append(all, gap)
 	}
 	return all
+}
+
+// madeUpSecrets returns a gap for each stand-in Secret with random values, which a program may refuse. The recording already
+// has a gap for each stand-in, so these are listed only if they may have caused a finding.
+func madeUpSecrets(rel *index.Release) []*Gap {
+	var all []*Gap
+	for _, recorded := range rel.Gaps {
+		secret := rel.Objects.Latest(recorded.Object)
+		isStandIn := recorded.Kind == record.GapClusterPart && secret != nil && secret.Is(kube.Secret)
+		if !isStandIn || kube.Decode[corev1.Secret](secret.State).Type == corev1.SecretTypeTLS {
+			continue
+		}
+		gap := newGap(catalog.NoOperatorBehindStandIn, secret.Ref, "%s has made-up values.", secret.Ref)
+		gap.hidden = true
+		gap.mayCause = func(draft *finding.Draft) bool {
+			isFailure := draft.NotReady || draft.Hook != nil && len(draft.Hook.Crashes()) > 0
+			const chartsOwn = catalog.DeniedRequest | catalog.MissingServiceAccount | catalog.MissingDependency
+			return isFailure && !draft.ProvenByManifests && !draft.HasRole(chartsOwn) && ranWith(rel, draft.Object, secret.Ref)
+		}
+		all = append(all, gap)
+	}
+	return all
+}
+
+// ranWith reports whether a workload's program was started with a Secret.
+func ranWith(rel *index.Release, workload, secret record.Ref) bool {
+	return slices.ContainsFunc(rel.Objects.OfKind(kube.Pod), func(pod *index.Object) bool {
+		isSecret := func(dependency kube.Dependency) bool { return dependency.Ref == secret }
+		return pod.AuthoredRef() == workload && reallyRan(pod) &&
+			slices.ContainsFunc(kube.PodDependencies(pod.Namespace, pod.PodSpec()), isSecret)
+	})
 }
 
 // unfinishedRemovals returns a gap for each object that the control plane was still removing at the end.

@@ -4,7 +4,6 @@ import (
 	"context"
 	"fmt"
 	"net/http"
-	"net/url"
 	"slices"
 	"strings"
 
@@ -13,7 +12,6 @@ import (
 	discoveryv1 "k8s.io/api/discovery/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/labels"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/utils/ptr"
 )
@@ -22,17 +20,37 @@ import (
 // ready endpoint. Otherwise it answers with an error, as if the webhook were unreachable. The API server applies the
 // webhook's rules and failure policy itself.
 func (p *Plane) admit(w http.ResponseWriter, r *http.Request, reviewType metav1.TypeMeta, uid types.UID) {
-	if service, ok := serviceOfHost((&url.URL{Host: r.Host}).Hostname()); ok {
-		if err := p.checkReachable(r.Context(), service); err != nil {
-			// The message is the one that an API server gives when its call to a real webhook fails.
-			status := apierrors.NewServiceUnavailable(fmt.Sprintf("Post %q: %v", "https://"+r.Host+r.RequestURI, err)).Status()
-			status.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}
-			writeJSON(w, http.StatusServiceUnavailable, status)
-			return
-		}
+	var err error
+	service := serviceOf(r)
+	if backendOf(r) == backendNotReady {
+		err = noEndpoints(service.Name) // A pod that has turned Ready since may be real, and must not be passed over.
+	} else if service.Name != "" {
+		err = p.checkReachable(r.Context(), service)
+	}
+	if err != nil {
+		refuse(w, r, err)
+		return
 	}
 	response := &admissionv1.AdmissionResponse{UID: uid, Allowed: true}
 	writeJSON(w, http.StatusOK, admissionv1.AdmissionReview{TypeMeta: reviewType, Response: response})
+}
+
+// refuse answers with the message that an API server gives when its call to a real server fails.
+func refuse(w http.ResponseWriter, r *http.Request, cause error) {
+	status := apierrors.NewServiceUnavailable(fmt.Sprintf("Post %q: %v", "https://"+r.Host+r.RequestURI, cause)).Status()
+	status.TypeMeta = metav1.TypeMeta{APIVersion: "v1", Kind: "Status"}
+	w.Header().Set("Connection", "close")
+	writeJSON(w, http.StatusServiceUnavailable, status)
+}
+
+func noEndpoints(service string) error {
+	return fmt.Errorf("no endpoints available for service %q", service)
+}
+
+// serviceOf returns the Service that a call is for, or the zero value if it is for a URL.
+func serviceOf(r *http.Request) types.NamespacedName {
+	service, _ := serviceOfHost(r.TLS.ServerName)
+	return service
 }
 
 // serviceOfHost returns the Service that a host name of the form NAME.NAMESPACE.svc stands for.
@@ -61,25 +79,13 @@ func (p *Plane) checkReachable(ctx context.Context, name types.NamespacedName) e
 	if ok, err := hasBackend(ctx, service); ok || err != nil {
 		return err
 	}
-	return fmt.Errorf("no endpoints available for service %q", name.Name)
+	return noEndpoints(name.Name)
 }
 
-// selectsReadyPod reports whether the Service's selector matches a Ready pod. It looks at the pods, because the
-// EndpointSlices may still be out of date when Helm's wait ends. A terminating pod counts, as it does for kube-proxy.
+// selectsReadyPod reports whether the Service's selector matches a Ready pod.
 func (p *Plane) selectsReadyPod(ctx context.Context, service *corev1.Service) (bool, error) {
-	options := metav1.ListOptions{LabelSelector: labels.FormatLabels(service.Spec.Selector)}
-	pods, err := p.client.CoreV1().Pods(service.Namespace).List(ctx, options)
-	if err != nil {
-		return false, err
-	}
-	return slices.ContainsFunc(pods.Items, func(pod corev1.Pod) bool {
-		if service.Spec.PublishNotReadyAddresses && pod.Status.Phase == corev1.PodRunning {
-			return true
-		}
-		return slices.ContainsFunc(pod.Status.Conditions, func(c corev1.PodCondition) bool {
-			return c.Type == corev1.PodReady && c.Status == corev1.ConditionTrue
-		})
-	}), nil
+	pods, err := p.selectedPods(ctx, service)
+	return chooseEndpoint(service, pods) != nil, err
 }
 
 // listsReadyEndpoint reports whether a Service without a selector has a ready endpoint in its EndpointSlices.

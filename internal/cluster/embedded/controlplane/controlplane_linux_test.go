@@ -67,7 +67,7 @@ func TestEgressEndsAtAKubeletOrTheStandIn(t *testing.T) {
 	p.egressProxy.stub = serveTLSOnTunnel(p.stubHandler(), &tls.Config{GetCertificate: p.stubCertificate})
 	kubelet := func(w http.ResponseWriter, _ *http.Request) { _, _ = io.WriteString(w, "kubelet") }
 	must(t, p.ServeKubelet("node.test:10250", http.HandlerFunc(kubelet)))
-	proxy := httptest.NewServer(&p.egressProxy)
+	proxy := httptest.NewServer(http.HandlerFunc(p.connect))
 	defer proxy.Close()
 	proxyURL, err := url.Parse(proxy.URL)
 	must(t, err)
@@ -92,7 +92,7 @@ func TestEgressEndsAtAKubeletOrTheStandIn(t *testing.T) {
 		body, err := io.ReadAll(response.Body)
 		return string(body), err
 	}
-	const refusal = "the embedded cluster does not call Services\n"
+	const refusal = "no real pod is behind this address in the embedded cluster\n"
 	for address, want := range map[string]string{"node.test:10250": "kubelet", "node.test:443": refusal, "webhook.test": refusal} {
 		if got, err := get(address, *apiServer); err != nil || got != want {
 			t.Errorf("%s answers %q, %v; want %q", address, got, err, want)
@@ -116,7 +116,7 @@ func TestStandIn(t *testing.T) {
 			`"uid":"1","convertedObjects":[{"apiVersion":"x.io/v2","kind":"Widget","spec":1}],"result":{"metadata":{},"status":"Success"}`,
 		},
 		"an object with no kind": {"POST", "/convert", fmt.Sprintf(review, "{}"), http.StatusBadRequest, "'Kind' is missing"},
-		"anything else":          {"GET", "/apis/x.io/v1/widgets", "", http.StatusNotFound, "does not call Services"},
+		"anything else":          {"GET", "/apis/x.io/v1/widgets", "", http.StatusNotFound, "no real pod"},
 	} {
 		response := httptest.NewRecorder()
 		(&Plane{}).stubHandler().ServeHTTP(response, httptest.NewRequest(test.method, test.path, strings.NewReader(test.body)))

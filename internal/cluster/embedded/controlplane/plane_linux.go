@@ -76,6 +76,10 @@ type Plane struct {
 	// logs maps a component's name to its *logTail.
 	logs        sync.Map
 	egressProxy egressProxy
+	// dialPod is nil until the nodes have started.
+	dialPod atomic.Pointer[PodDialer]
+	// realServices holds the UID of each Service that was called while a real pod was behind it.
+	realServices sync.Map
 	// componentCount counts the components that were started, so that each gets a folder of its own.
 	componentCount atomic.Int64
 	// stopExtraCollector stops the garbage collector that StartExtraGarbageCollector started last.

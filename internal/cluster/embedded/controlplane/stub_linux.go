@@ -10,10 +10,9 @@ import (
 	"k8s.io/apimachinery/pkg/runtime"
 )
 
-// stubHandler answers the API server's calls to a chart's APIServices, conversion webhooks and admission webhooks. The
-// chart's own servers are never called. Without an answer, every client's discovery would report an APIService's group
-// as broken, the API server could not list a resource that needs conversion, and an admission webhook would refuse all
-// that it matches.
+// stubHandler answers the API server's calls to a chart's APIServices, conversion webhooks and admission webhooks,
+// where no real pod does. Without an answer, every client's discovery would report an APIService's group as broken, the
+// API server could not list a resource that needs conversion, and an admission webhook would refuse all that it matches.
 func (p *Plane) stubHandler() http.Handler {
 	mux := http.NewServeMux()
 	mux.HandleFunc("GET /apis/{group}/{version}", func(w http.ResponseWriter, r *http.Request) {
@@ -29,14 +28,29 @@ func (p *Plane) stubHandler() http.Handler {
 		err := json.NewDecoder(r.Body).Decode(&review)
 		switch {
 		case err != nil || review.Request == nil:
-			http.Error(w, "the embedded cluster does not call Services", http.StatusNotFound)
+			http.Error(w, "no real pod is behind this address in the embedded cluster", http.StatusNotFound)
 		case review.Kind == "AdmissionReview":
 			p.admit(w, r, review.TypeMeta, review.Request.UID)
 		default:
 			convert(w, review)
 		}
 	})
-	return mux
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+		if backendOf(r) != backendSimulated {
+			// The API server must connect again for its next call, which a real pod may be ready for.
+			w.Header().Set("Connection", "close")
+		}
+		if backendOf(r) == backendDown {
+			refuse(w, r, noEndpoints(serviceOf(r).Name))
+			return
+		}
+		mux.ServeHTTP(w, r)
+	})
+}
+
+func backendOf(r *http.Request) backendState {
+	state, _ := r.Context().Value(backendKey{}).(backendState)
+	return state
 }
 
 // convert answers a ConversionReview. It changes only apiVersion, as the conversion strategy None does.

@@ -10,6 +10,7 @@ import (
 	"net"
 	"net/netip"
 	"runtime"
+	"slices"
 	"sync"
 
 	corev1 "k8s.io/api/core/v1"
@@ -108,6 +109,7 @@ func Start(ctx context.Context, o Options) (*Nodes, error) {
 			return nil, fmt.Errorf("register the node %s: %w", name, err)
 		}
 	}
+	o.Plane.CallPodsWith(n.dialPod)
 	if err := n.watchPods(ctx); err != nil {
 		return nil, err
 	}
@@ -214,6 +216,30 @@ func (n *Nodes) onPodRemoved(object any) {
 		p.beginDeletion(0)
 		close(p.removed)
 	}
+}
+
+// dialPod is a controlplane.PodDialer.
+func (n *Nodes) dialPod(uid types.UID, port int32) (net.Conn, error) {
+	n.mu.Lock()
+	p := n.pods[uid]
+	n.mu.Unlock()
+	// A pod that no node runs is Ready only because someone wrote its status.
+	if p == nil {
+		return nil, controlplane.ErrSimulated
+	}
+	var isReal, partlySimulated bool
+	p.update(func() {
+		isReal = p.state.setUp && !p.simulated
+		partlySimulated = slices.ContainsFunc(p.mainContainers, (*container).isSimulated)
+	})
+	if !isReal {
+		return nil, controlplane.ErrSimulated
+	}
+	conn, err := p.network.Dial(netip.AddrPortFrom(p.ip, uint16(port)))
+	if err != nil && partlySimulated {
+		return nil, controlplane.ErrSimulated
+	}
+	return conn, err
 }
 
 // failClusterOn stops the cluster if err is not nil, and returns err. It is for errors that no pod could have caused.

@@ -58,9 +58,11 @@ type pod struct {
 	initContainers []*container
 	mainContainers []*container
 
-	// setUp sets the next three fields before any container starts.
+	// setUp sets the next four fields before any container starts.
 	volumes map[string]sandbox.Mount
-	network *sandbox.Network
+	// refreshed holds the current files of each volume that follows its sources.
+	refreshed map[string]volumeFiles
+	network   *sandbox.Network
 	// apiListener accepts the pod's connections to the API server, inside the pod's network.
 	apiListener net.Listener
 
@@ -77,6 +79,7 @@ func newPod(n *Nodes, object *corev1.Pod, ip netip.Addr, simulated bool) *pod {
 		logDir:    filepath.Join(n.LogDir, string(object.UID)),
 		removed:   make(chan struct{}),
 		volumes:   map[string]sandbox.Mount{},
+		refreshed: map[string]volumeFiles{},
 	}
 	p.untilDeletion, p.markDeleted = context.WithCancel(n.ctx)
 	p.untilStop, p.stop = context.WithCancel(p.untilDeletion)
@@ -227,7 +230,8 @@ func (p *pod) runContainers() {
 	}()
 
 	if !p.simulated && !isMeantToFinish(p.Pod) {
-		go p.reportNetworkAttempts()
+		sidecars.Go(p.reportNetworkAttempts)
+		sidecars.Go(p.refreshVolumes)
 	}
 	for _, c := range p.initContainers {
 		if c.isSidecar() {

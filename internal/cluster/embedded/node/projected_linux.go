@@ -40,6 +40,17 @@ func asProjected(v corev1.Volume) *corev1.ProjectedVolumeSource {
 	return &corev1.ProjectedVolumeSource{DefaultMode: defaultMode, Sources: []corev1.VolumeProjection{source}}
 }
 
+// projectedFiles returns the files of all sources of a projected volume.
+func (p *pod) projectedFiles(volume *corev1.ProjectedVolumeSource) (volumeFiles, error) {
+	files := volumeFiles{}
+	for _, source := range volume.Sources {
+		if err := p.addProjectedFiles(files, source); err != nil {
+			return nil, err
+		}
+	}
+	return files, nil
+}
+
 // addProjectedFiles adds the files of one source of a projected volume. Its errors have a kubelet's wording.
 func (p *pod) addProjectedFiles(files volumeFiles, source corev1.VolumeProjection) error {
 	switch {

@@ -72,11 +72,12 @@ func (p *pod) prepareVolume(v corev1.Volume) (sandbox.Mount, error) {
 	}
 	// Being read-only also keeps a container from creating a symbolic link where the node writes.
 	mount.ReadOnly = true
-	files := volumeFiles{}
-	for _, source := range projected.Sources {
-		if err := p.addProjectedFiles(files, source); err != nil {
-			return mount, err
-		}
+	files, err := p.projectedFiles(projected)
+	if err != nil {
+		return mount, err
+	}
+	if needsRefresh(projected) {
+		p.refreshed[v.Name] = files
 	}
 	return mount, p.writeFolder(dir, files, projected.DefaultMode)
 }
@@ -132,7 +133,7 @@ func (p *pod) etcFiles() volumeFiles {
 }
 
 // writeFolder creates the folder dir, relative to the pod's own, and writes the files into it.
-// It must be called before any container runs. It does nothing for a simulated pod.
+// No container may be able to write to the folder. It does nothing for a simulated pod.
 func (p *pod) writeFolder(dir string, files volumeFiles, defaultMode *int32) error {
 	if p.simulated {
 		return nil
@@ -151,11 +152,14 @@ func (p *pod) writeFolder(dir string, files volumeFiles, defaultMode *int32) err
 		mode := fs.FileMode(ptr.Deref(cmp.Or(file.mode, defaultMode), 0o644)).Perm()
 		// The container's only user owns every file, so the owner also gets the permissions of the group and of others.
 		mode |= (mode<<3 | mode<<6) & 0o700
+		// A running program never sees half a file, and a subPath mount keeps the old one, as on a kubelet.
+		const partial = "..partial"
 		err := errors.Join(
 			root.MkdirAll(path.Dir(name), 0o755),
-			root.WriteFile(name, file.content, mode),
-			root.Chmod(name, mode),
-			root.Chown(name, uid, gid))
+			root.WriteFile(partial, file.content, mode),
+			root.Chmod(partial, mode),
+			root.Chown(partial, uid, gid),
+			root.Rename(partial, name))
 		if err != nil {
 			return err
 		}

@@ -164,16 +164,22 @@ func Forward(l net.Listener, dial func() (net.Conn, error)) {
 			return
 		}
 		go func() {
-			defer func() { _ = client.Close() }()
 			server, err := dial()
 			if err != nil {
+				_ = client.Close()
 				return
 			}
-			go func() {
-				_, _ = io.Copy(server, client)
-				_ = server.Close()
-			}()
-			_, _ = io.Copy(client, server)
+			Splice(client, server)
 		}()
 	}
+}
+
+// Splice copies data both ways between two connections until one of them ends, and then closes both.
+func Splice(client, server net.Conn) {
+	go func() {
+		_, _ = io.Copy(server, client)
+		_ = server.Close()
+	}()
+	_, _ = io.Copy(client, server)
+	_ = client.Close()
 }
