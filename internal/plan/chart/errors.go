@@ -1,6 +1,7 @@
 package chart
 
 import (
+	"errors"
 	"fmt"
 	"regexp"
 
@@ -18,6 +19,8 @@ var messagePrefix = regexp.MustCompile(`^((parse|execution) error at \([^)]*\): 
 type RenderError struct {
 	error
 	helmMessage string
+	// timedOut is set if the render did not end.
+	timedOut bool
 }
 
 // renderError rewords an error of Helm so that it begins with the file and the line.
@@ -27,7 +30,7 @@ func (r Release) renderError(err error) error {
 		location += "/" + match[1] + match[2]
 	}
 	cause := messagePrefix.ReplaceAllString(err.Error(), "")
-	return RenderError{fmt.Errorf("%s: the chart does not render: %s", location, cause), err.Error()}
+	return RenderError{fmt.Errorf("%s: the chart does not render: %s", location, cause), err.Error(), errors.Is(err, errEndless)}
 }
 
 // UnservedTypeError returns the error for a call of lookup with a type that the cluster does not serve.

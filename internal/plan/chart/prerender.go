@@ -18,7 +18,7 @@ import (
 func (r Release) Prerender(kubernetes string) (*manifest.Set, error) {
 	set, err := r.render(kubernetes, chartutil.DefaultVersionSet, engine.Render)
 	failure, isRenderError := errors.AsType[RenderError](err)
-	if !isRenderError || strings.HasPrefix(failure.helmMessage, "parse error") {
+	if !isRenderError || failure.timedOut || strings.HasPrefix(failure.helmMessage, "parse error") {
 		return set, err
 	}
 	texts := templateTexts(r.loaded)

@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"time"
 
 	"helm.sh/helm/v3/pkg/action"
 	helmchart "helm.sh/helm/v3/pkg/chart"
@@ -35,6 +36,8 @@ type Release struct {
 	Values    map[string]any
 	// Upgrade renders the release as an upgrade to its second revision.
 	Upgrade bool
+	// RenderTimeout, unless it is zero, limits the time of one render.
+	RenderTimeout time.Duration
 
 	// Template and Siblings are set only for an Argo CD Application.
 	Template TemplateOptions
@@ -111,21 +114,22 @@ func (r Release) renderChart(kubernetes string, apis chartutil.VersionSet, execu
 	if err != nil {
 		return nil, err
 	}
-	var output map[string]string
-	if r.Template.Helm4 {
-		output, err = r.executeWithHelm4(capabilities)
-	} else {
-		var root chartutil.Values
-		root, err = chartutil.ToRenderValuesWithSchemaValidation(c, values, r.options(), capabilities, r.Template.SkipSchemaValidation)
-		if err == nil {
-			output, err = execute(c, root)
+	output, err := r.withinTimeout(func() (map[string]string, error) {
+		if r.Template.Helm4 {
+			return r.executeWithHelm4(capabilities)
 		}
-	}
+		skipSchema := r.Template.SkipSchemaValidation
+		root, err := chartutil.ToRenderValuesWithSchemaValidation(c, values, r.options(), capabilities, skipSchema)
+		if err != nil {
+			return nil, err
+		}
+		return execute(c, root)
+	})
 	if err != nil {
 		return nil, r.renderError(err)
 	}
 	maps.DeleteFunc(output, func(name, _ string) bool { return strings.HasSuffix(name, "NOTES.txt") })
-	hooks, ordinary, err := releaseutil.SortManifests(output, nil, releaseutil.InstallOrder)
+	hooks, ordinary, err := sortOutput(output)
 	if err != nil {
 		return nil, r.renderError(err)
 	}

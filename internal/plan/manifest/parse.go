@@ -3,6 +3,7 @@ package manifest
 import (
 	"bufio"
 	"cmp"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"io"
@@ -44,14 +45,26 @@ func Parse(file, text string) ([]Doc, error) {
 }
 
 func decode(document []byte) ([]*unstructured.Unstructured, error) {
-	var fields map[string]any
-	if err := yaml.Unmarshal(document, &fields); err != nil {
+	fields, err := sharedFields(string(document))
+	if err != nil || len(fields) == 0 {
 		return nil, err
 	}
-	if len(fields) == 0 {
-		return nil, nil
+	return flatten(&unstructured.Unstructured{Object: runtime.DeepCopyJSON(fields)})
+}
+
+// Head returns the apiVersion, the kind and the metadata of one YAML document, as a line of JSON.
+func Head(document string) (string, error) {
+	// Parse ends each document with a newline too, and so finds this one in the cache.
+	fields, err := sharedFields(document + "\n")
+	if err != nil {
+		return "", err
 	}
-	return flatten(&unstructured.Unstructured{Object: fields})
+	head, err := json.Marshal(map[string]any{
+		"apiVersion": fields["apiVersion"],
+		"kind":       fields["kind"],
+		"metadata":   fields["metadata"],
+	})
+	return string(head), err
 }
 
 // flatten returns the items of a List, or else the object itself. Each must have a kind, an apiVersion and a name.
