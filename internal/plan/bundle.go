@@ -45,6 +45,8 @@ type Bundle struct {
 	// RecordedWords returns the words in the release's objects that contain the release's name, for record.Release.Words.
 	// They are computed once, when first needed.
 	RecordedWords func() []record.Word
+	// alternatives caches the results of Alternatives by Objects. The copies of a bundle share it.
+	alternatives *sync.Map
 
 	// Installer is a key of catalog.Installers.
 	Installer string
@@ -94,6 +96,7 @@ func (p *Plan) readBundle(from scenario.Package, kubernetesVersion string, optio
 		Release:           chart.Release{Release: from.Release, Values: from.Values},
 		NamespacePattern:  from.Namespace,
 		KubernetesVersion: kubernetesVersion,
+		alternatives:      &sync.Map{},
 		Declared:          *cmp.Or(from.Declared, &scenario.Declaration{}),
 	}
 	b.RecordedWords = sync.OnceValue(func() []record.Word { return b.WordsWithReleaseName(b.Objects, kubernetesVersion) })
@@ -118,7 +121,7 @@ func (p *Plan) readBundle(from scenario.Package, kubernetesVersion string, optio
 	}
 	var err error
 	if b.Objects, err = b.Prerender(kubernetesVersion); err != nil {
-		return nil, err
+		return nil, b.explainRenderError(err)
 	}
 	if !p.Scenario.NoStandInCRDs {
 		b.QueriedTypes = b.WantedTypes(kubernetesVersion, kube.IsCustomGroup)

@@ -31,6 +31,8 @@ type Release struct {
 	Cascade string `json:"cascade,omitempty"`
 	// NamespacesInValues are the namespaces that appear both in the manifests and as a string in the values.
 	NamespacesInValues []string `json:"namespacesInValues,omitempty"`
+	// NamesInValues are the names of objects that the pods need, that the chart does not render, and that the values give.
+	NamesInValues []string `json:"namesInValues,omitempty"`
 
 	Manifests []Manifest `json:"manifests,omitempty"`
 	// Dropped are the objects that Helm rendered but does not install, because it does not know their hook event.
@@ -72,9 +74,31 @@ type Manifest struct {
 	// UsedWithOtherValues is set when a workload that only other values render needs the
 	// object. That is looked for only where a repair would change how long the object lasts.
 	UsedWithOtherValues bool `json:"usedWithOtherValues,omitempty"`
+	// Switches are the chart's own values that would change what an uninstall does with the object or with its PVCs.
+	Switches []Switch `json:"switches,omitempty"`
+	// OnlyWithGroups is set on an object that renders only if .Capabilities has custom API groups. It lists those groups.
+	OnlyWithGroups []string `json:"onlyWithGroups,omitempty"`
 	// Body is the object as JSON, with the same fields left out as in Object.State.
 	Body json.RawMessage `json:"body,omitempty"`
 }
+
+// Switch is a setting of one of the chart's values, and what it does to an object.
+type Switch struct {
+	// Key is as for --set, such as "crds.keep". Value is "true", "false" or "keep".
+	Key    string `json:"key"`
+	Value  string `json:"value"`
+	Effect Effect `json:"effect"`
+}
+
+// Effect says what a Switch does to an object.
+type Effect string
+
+// The effects.
+const (
+	EffectKeep       Effect = "keep"        // the object gets the keep policy
+	EffectRetainPVCs Effect = "retain-pvcs" // the StatefulSet says whenDeleted: Retain
+	EffectDeletePVCs Effect = "delete-pvcs" // the StatefulSet says whenDeleted: Delete
+)
 
 // Hook holds a manifest's hook annotations as its installer reads them, translated into Helm's terms.
 type Hook struct {

@@ -17,6 +17,7 @@ var (
 type Locator struct {
 	// byKind holds the candidates by the kind that they name. Those whose kind comes from an action are under the key "".
 	byKind map[string][]*candidate
+	define func(name string) *Template
 }
 
 // candidate is a "kind:" line that an object may have come from.
@@ -24,18 +25,28 @@ type candidate struct {
 	line   int
 	indent int
 	// literals are the pieces of text between the actions of its YAML document.
-	literals []string
+	literals []literal
+	// branch is the innermost branch around the line.
+	branch *Branch
 	// nameTexts are the literal pieces of the value on the first "name:" line after the "kind:" line, without its actions.
 	nameTexts []string
+	// nameIncludes are the named templates that this "name:" line renders.
+	nameIncludes []string
 	// nameFormats are the literal pieces of the format of a printf on that "name:" line, without its verbs such as %s.
 	nameFormats []string
 	// taken is set once Locate has returned this line for an object.
 	taken bool
 }
 
-// NewLocator indexes the "kind:" lines of a file.
-func NewLocator(t *Template) *Locator {
-	locator := &Locator{byKind: map[string][]*candidate{}}
+// literal is a piece of a template's text, with the innermost branch around it.
+type literal struct {
+	text   string
+	branch *Branch
+}
+
+// NewLocator indexes the "kind:" lines of a file. define returns the file that defines a named template, or nil.
+func NewLocator(t *Template, define func(name string) *Template) *Locator {
+	locator := &Locator{byKind: map[string][]*candidate{}, define: define}
 	start := 0
 	for line, text := range t.lines {
 		if strings.HasPrefix(text, "---") {
@@ -50,10 +61,10 @@ func NewLocator(t *Template) *Locator {
 // addDocument adds the candidates of one YAML document, which spans the lines in the half-open range [from, to).
 func (l *Locator) addDocument(t *Template, from, to int) {
 	var candidates []*candidate
-	var literals []string
+	var literals []literal
 	for line := from; line < to; line++ {
 		if kind, indent, isKindLine := t.kindOn(line); isKindLine {
-			found := &candidate{line: line, indent: indent}
+			found := &candidate{line: line, indent: indent, branch: t.BranchOf(line)}
 			l.byKind[kind] = append(l.byKind[kind], found)
 			candidates = append(candidates, found)
 		}
@@ -89,12 +100,41 @@ func (c *candidate) readName(t *Template, line int) {
 	}
 	c.nameTexts, _ = Split(match[1])
 	for _, action := range t.ActionsOn(line) {
-		if commands := action.commands(); len(commands) > 0 && functionName(commands[0]) == "printf" && len(commands[0].Args) > 1 {
-			if format, isLiteral := commands[0].Args[1].(*parse.StringNode); isLiteral {
-				c.nameFormats = append(c.nameFormats, formatVerb.Split(format.Text, -1)...)
-			}
+		c.nameIncludes = append(c.nameIncludes, action.Includes()...)
+		c.nameFormats = append(c.nameFormats, formatPieces(action)...)
+	}
+}
+
+// formatPieces returns the literal pieces of the format of a printf that an output action begins with.
+func formatPieces(action *Action) []string {
+	if commands := action.commands(); len(commands) > 0 && functionName(commands[0]) == "printf" && len(commands[0].Args) > 1 {
+		if format, isLiteral := commands[0].Args[1].(*parse.StringNode); isLiteral {
+			return formatVerb.Split(format.Text, -1)
 		}
 	}
+	return nil
+}
+
+// piecesOf returns the pieces of text that a named template writes under any values.
+func (l *Locator) piecesOf(name string) []string {
+	t := l.define(name)
+	if t == nil || t.Definition(name) == nil {
+		return nil
+	}
+	block := t.Definition(name)
+	body := block.Branches[0]
+	var pieces []string
+	previous := body.Opener
+	for _, action := range t.actions[t.countEndedBy(previous.End):t.countEndedBy(block.End.End)] {
+		if previous.Branch == body {
+			pieces = append(pieces, strings.TrimSpace(t.text[previous.End:action.Start]))
+		}
+		if action.Branch == body {
+			pieces = append(pieces, formatPieces(action)...)
+		}
+		previous = action
+	}
+	return pieces
 }
 
 // matchIfContains returns the submatches of pattern in text. It first tests for the substring required, which avoids running
@@ -106,11 +146,12 @@ func matchIfContains(pattern *regexp.Regexp, text, required string) []string {
 	return pattern.FindStringSubmatch(text)
 }
 
-// appendLiterals appends the pieces of text between the actions of a line, if they are longer than one character.
-func (t *Template) appendLiterals(literals []string, line int) []string {
+// appendLiterals appends the pieces of text between the actions of a line, if they are longer than one character and
+// no comment.
+func (t *Template) appendLiterals(literals []literal, line int) []literal {
 	add := func(from, to int) {
-		if piece := strings.TrimSpace(t.text[from:max(from, to)]); len(piece) > 1 {
-			literals = append(literals, piece)
+		if piece := strings.TrimSpace(t.text[from:max(from, to)]); len(piece) > 1 && piece[0] != '#' {
+			literals = append(literals, literal{text: piece, branch: t.branchAt(from)})
 		}
 	}
 	at := t.LineStart(line)
@@ -139,19 +180,19 @@ func (l *Locator) Locate(kind, name, rendered string) int {
 	if len(leastIndented) == 0 {
 		return -1
 	}
-	best := bestCandidate(leastIndented, name, rendered)
+	best := l.bestCandidate(leastIndented, name, rendered)
 	best.taken = true
 	return best.line
 }
 
-func bestCandidate(candidates []*candidate, name, rendered string) *candidate {
+func (l *Locator) bestCandidate(candidates []*candidate, name, rendered string) *candidate {
 	best := candidates[0]
 	if len(candidates) == 1 {
 		return best
 	}
-	bestScore := best.score(name, rendered)
+	bestScore := l.score(best, name, rendered)
 	for _, c := range candidates[1:] {
-		if score := c.score(name, rendered); score > bestScore {
+		if score := l.score(c, name, rendered); score > bestScore {
 			best = c
 			bestScore = score
 		}
@@ -161,46 +202,64 @@ func bestCandidate(candidates []*candidate, name, rendered string) *candidate {
 
 // The parts of a candidate's score.
 const (
-	// The name outweighs all other literals, since a long script with branches has many that were not rendered.
-	scorePerByteOfName    = 1000
-	scoreOfExactName      = 20
+	// The name outweighs all other literals.
+	scorePerByteOfName = 1000
+	scoreOfExactName   = 20
+	// A missing literal counts only if the document always writes it, and not if it is under a further condition.
+	scoreOfMissingLiteral = -50
 	scoreOfFoundLiteral   = 2
-	scoreOfMissingLiteral = -4
-	scoreOfTaken          = -1
+	// Outside a loop, a document gives only one object.
+	scoreOfTaken       = -40
+	scoreOfTakenInLoop = -1
+	// A document under no condition is sure to have given an object.
+	scoreOfUnconditional = 1
 )
 
-func (c *candidate) score(name, rendered string) int {
-	score := scorePerByteOfName * c.matchedBytesOfName(name)
+func (l *Locator) score(c *candidate, name, rendered string) int {
+	formats := slices.Clone(c.nameFormats)
+	for _, included := range c.nameIncludes {
+		formats = append(formats, l.piecesOf(included)...)
+	}
+	score := scorePerByteOfName * matchedBytesOfName(name, c.nameTexts, formats)
 	exactName := "name: " + name
 	for _, literal := range c.literals {
 		switch {
-		case literal == exactName:
+		case literal.text == exactName:
 			score += scoreOfExactName
-		case strings.Contains(rendered, literal):
+		case strings.Contains(rendered, literal.text):
 			score += scoreOfFoundLiteral
-		default:
+		case literal.branch == c.branch:
 			score += scoreOfMissingLiteral
 		}
 	}
-	if c.taken {
+	isLoop := func(branch *Branch) bool { return branch.Block.Kind() == Range || branch.Block.Kind() == Define }
+	switch {
+	case c.taken && slices.ContainsFunc(c.branch.Enclosing(), isLoop):
+		score += scoreOfTakenInLoop
+	case c.taken:
 		score += scoreOfTaken
+	case c.branch == nil:
+		score += scoreOfUnconditional
 	}
 	return score
 }
 
-// matchedBytesOfName returns how many bytes of an object's name the candidate's "name:" line has as literal text. It returns
-// 0 if the name lacks one of nameTexts, since an "if" may have skipped that text. It returns -1 if the name lacks one of
-// nameFormats, which printf always writes.
-func (c *candidate) matchedBytesOfName(name string) int {
+// matchedBytesOfName returns how many bytes of an object's name a "name:" line has as literal text. It returns 0 if the name
+// lacks one of the texts, since an "if" may have skipped that text. It returns -1 if the name lacks one of the formats, which
+// are always written.
+func matchedBytesOfName(name string, texts, formats []string) int {
+	isSeparator := func(text string) bool { return strings.Trim(text, "-.:") == "" } // one is in nearly every name
 	matched := 0
-	for _, text := range c.nameTexts {
+	for _, text := range texts {
 		if !strings.Contains(name, text) {
 			return 0
 		}
-		matched += len(text)
+		if !isSeparator(text) {
+			matched += len(text)
+		}
 	}
-	for _, text := range c.nameFormats {
-		if strings.Trim(text, "-.:") == "" { // a separator is in nearly every name
+	for _, text := range formats {
+		if isSeparator(text) {
 			continue
 		}
 		found := bytesFoundIn(name, text)

@@ -2,6 +2,7 @@ package gotemplate
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 	"testing"
 
@@ -129,7 +130,7 @@ metadata:
   name: binding
 roleRef:
   kind: ClusterRole
-`))
+`), func(string) *Template { return nil })
 	for _, test := range []struct {
 		kind, name string
 		want       int
@@ -145,6 +146,49 @@ roleRef:
 	}
 }
 
+func TestLocateAmongDocumentsOfOneKind(t *testing.T) {
+	helpers := mustParse(t, `{{- define "api" }}{{ .Release.Name }}-api{{ end }}
+{{- define "web" -}}
+{{ printf "%s-web" .Release.Name | trunc 63 }}
+{{- end }}`)
+	service := func(name, rest string) string { return "kind: Service\nmetadata:\n  name: " + name + "\n" + rest }
+	when := func(text string) string { return "{{- if .Values.on }}\n" + text + "{{- end }}\n" }
+	for _, test := range []struct {
+		about     string
+		documents []string
+		// objects are the names of the rendered objects in their order, and want has the "kind:" line of each.
+		objects []string
+		want    []int
+	}{
+		{
+			"named templates write the names",
+			[]string{when(service(`{{ include "api" . }}`, "")), when(service(`{{ include "web" . }}`, ""))},
+			[]string{"shop-web"}, []int{7},
+		}, {
+			"one has lines that were not rendered",
+			[]string{service("{{ .a }}", ""), service("{{ .b }}", when("type: LoadBalancer\nclusterIP: None\n"))},
+			[]string{"a", "b"}, []int{0, 4},
+		}, {
+			"a loop gave nothing",
+			[]string{service("{{ .a }}", ""), "{{- range .b }}\n" + service("{{ $.a }}-{{ . }}", "") + "{{- end }}\n"},
+			[]string{"my-shop"}, []int{0},
+		}, {
+			"a loop gave several",
+			[]string{service("{{ .a }}", ""), "{{- range .b }}\n" + service("{{ . }}", "") + "{{- end }}\n"},
+			[]string{"a", "b", "c"}, []int{0, 5, 5},
+		},
+	} {
+		locator := NewLocator(mustParse(t, strings.Join(test.documents, "---\n")), func(string) *Template { return helpers })
+		var got []int
+		for _, name := range test.objects {
+			got = append(got, locator.Locate("Service", name, service(name, "")))
+		}
+		if !slices.Equal(got, test.want) {
+			t.Errorf("%s: got the lines %v, want %v", test.about, got, test.want)
+		}
+	}
+}
+
 // FuzzRead checks that no text panics, and that the actions of a text that parses are nested completely.
 func FuzzRead(f *testing.F) {
 	for length := range len(sample) + 1 {
@@ -154,7 +198,7 @@ func FuzzRead(f *testing.F) {
 	f.Fuzz(func(t *testing.T, text string) {
 		read := Read(text)
 		read.ValuesUsed()
-		NewLocator(read).Locate("A", "a", text)
+		NewLocator(read, func(string) *Template { return read }).Locate("A", "a", text)
 		for line := range read.Lines() {
 			read.BranchOf(line).DefinedName()
 			read.TrimsNextLine(line)

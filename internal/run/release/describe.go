@@ -12,6 +12,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/plan/chart"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 	"github.com/lifecycle/lifecycle/internal/plan/standin"
+	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 	"github.com/lifecycle/lifecycle/internal/sys/repository"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -43,12 +44,7 @@ func (r *Release) Describe(main *plan.Bundle) record.Release {
 	r.describeManifests(&described)
 	if t.Chart != nil {
 		r.describeWords(&described, main)
-		inValues := t.StringValues()
-		for _, namespace := range plan.NamespacesIn(t.Rendered) {
-			if inValues[namespace] {
-				described.NamespacesInValues = append(described.NamespacesInValues, namespace)
-			}
-		}
+		r.describeValues(&described)
 	}
 	return described
 }
@@ -73,6 +69,47 @@ func (r *Release) describeManifests(described *record.Release) {
 			m.Generated = generated[m.Name]
 		}
 	}
+}
+
+// describeValues records which names the values give, and what other values or another cluster would change.
+func (r *Release) describeValues(described *record.Release) {
+	inValues := r.target.Names()
+	for _, namespace := range plan.NamespacesIn(r.Rendered()) {
+		if inValues[namespace] {
+			described.NamespacesInValues = append(described.NamespacesInValues, namespace)
+		}
+	}
+	if r.Party != record.PartyRelease {
+		return
+	}
+	alternatives := r.Bundle.Alternatives()
+	texts := r.target.StringValues()
+	for i := range described.Manifests {
+		m := &described.Manifests[i]
+		place := chart.Place{Kind: m.Kind, Source: m.Source}
+		m.Switches = alternatives.Switches[place]
+		m.OnlyWithGroups = alternatives.OnlyWithGroups[place]
+		for _, ref := range neededBy(m) {
+			if texts[ref.Name] && !r.Renders(ref) {
+				described.NamesInValues = ordered.Add(described.NamesInValues, ref.Name)
+			}
+		}
+	}
+}
+
+// neededBy returns the ServiceAccount, ConfigMaps, Secrets and PVCs without which a workload's pods do not start.
+func neededBy(m *record.Manifest) []record.Ref {
+	spec := kube.PodSpec(m.Ref, m.Body)
+	if spec == nil {
+		return nil
+	}
+	needed := []record.Ref{kube.ServiceAccountOf("", spec)}
+	for _, dependency := range kube.PodDependencies("", spec) {
+		if !dependency.Optional && !dependency.PullSecret {
+			needed = append(needed, dependency.Ref)
+		}
+	}
+	return needed
 }
 
 // describeWords records which parts of the objects' names and labels come from the release's name, and which are random.

@@ -59,6 +59,7 @@ func Base(p *plan.Plan) Script {
 		Uninstall:       Uninstall(release.Main, nil),
 		Settle:          Settle(release.Main),
 		Provocations: []provoke.Provocation{
+			provoke.StandInNamespaces,
 			provoke.StandInClasses,
 			provoke.NodeLabels,
 			provoke.StandInCRDsForHookObjects,
