@@ -335,7 +335,7 @@ func TestAJobThatWaitsForWhatAnAbsentOperatorMakes(t *testing.T) {
 			tell:    waits(404),
 			want:    []string{"note install-failed Job/join"},
 			codes:   "not-ready",
-			says:    []string{"Nothing runs behind"},
+			says:    []string{"waited for the operator of widgets.example.com", "requires: [{chart:"},
 			verdict: judge.Inconclusive,
 		},
 		{name: "it has what it asks for", tell: waits(200), want: []string{"error install-failed Job/join"}, codes: "not-ready"},

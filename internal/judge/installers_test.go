@@ -127,8 +127,6 @@ func TestFlux(t *testing.T) {
 				s.render(core("Secret", "a", "", ""))
 				s.render("apiVersion: v1\nkind: Secret\nmetadata:\n  name: b\n")
 			}),
-			want:  lines{"warning namespace-missing Secret/b"},
-			codes: "splits-release",
 		},
 	})
 }

@@ -330,7 +330,7 @@ func TestOtherSurvivors(t *testing.T) {
 				s.install(crd("widgets.example.com", "helm.sh/resource-policy: keep",
 					"spec: {conversion: {webhook: {clientConfig: {service: {name: api, namespace: tenant}}}}}"), 2, never)
 			},
-			want:  lines{"error dead-webhook CustomResourceDefinition/widgets.example.com"},
+			want:  lines{"warning dead-webhook CustomResourceDefinition/widgets.example.com"},
 			codes: "service-gone",
 		},
 

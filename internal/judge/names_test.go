@@ -54,51 +54,89 @@ func TestLongName(t *testing.T) {
 	})
 }
 
-func TestNameCollision(t *testing.T) {
-	neighbours := func(texts ...string) func(*story) {
-		return func(s *story) {
-			s.probe(record.ProbeNeighbour, func(s *story) {
-				for _, other := range []record.Release{{Name: "shop-2", Namespace: "probed"}, {Name: "shop", Namespace: "far"}} {
-					neighbour := newStory()
-					neighbour.Release.Name, neighbour.Release.Namespace = other.Name, other.Namespace
-					for _, text := range texts {
-						neighbour.render(text)
-					}
-					s.Neighbours = append(s.Neighbours, neighbour.Release)
-				}
-				for i, text := range texts {
-					m := s.render(text)
-					s.Release.Manifests[i].FromCRDs = m.Kind == "CustomResourceDefinition"
-				}
-			})
+// withNeighbours tells of two more releases that render the same templates. Their installs fail unless refusal is empty.
+func withNeighbours(s *story, refusal string, texts ...string) {
+	for _, other := range []record.Release{{Name: "shop-2", Namespace: "probed"}, {Name: "shop", Namespace: "far"}} {
+		neighbour := newStory()
+		neighbour.Release.Name, neighbour.Release.Namespace = other.Name, other.Namespace
+		for _, text := range texts {
+			neighbour.render(text)
 		}
+		s.Neighbours = append(s.Neighbours, neighbour.Release)
+		s.addPhase(record.Phase{
+			Name: record.PhaseNeighbour, Release: other.Name, Namespace: other.Namespace, Start: at(11), End: at(12), Error: refusal,
+		})
+	}
+	for i, text := range texts {
+		m := s.render(text)
+		s.Release.Manifests[i].FromCRDs = m.Kind == "CustomResourceDefinition"
+	}
+}
+
+func TestNameCollision(t *testing.T) {
+	refused := func(texts ...string) func(*story) {
+		return inProbe(record.ProbeNeighbour, func(s *story) { withNeighbours(s, "invalid ownership metadata", texts...) })
+	}
+	admitted := func(texts ...string) func(*story) {
+		return inProbe(record.ProbeNeighbour, func(s *story) { withNeighbours(s, "", texts...) })
+	}
+	replacedHook := func(text string) func(*story) {
+		return inProbe(record.ProbeNeighbour, func(s *story) {
+			withNeighbours(s, "", text)
+			second := record.Actor{User: record.UserInstaller, Party: record.PartyNeighbour, Release: "probed/shop-2"}
+			s.object(text, 2, 11.5).Deleted.By = second
+		})
 	}
 	role := func(name string) string { return doc(rbacVersion, "ClusterRole", name, "", "") }
+	class := doc("storage.k8s.io/v1", "StorageClass", "fast", "", "")
 	tell(t, []tale{
 		{
-			name:  "a cluster-scoped name without the namespace",
-			tell:  neighbours(role(`x{{ .Release.Name }}`)),
-			want:  lines{"error name-collision ClusterRole/xshop"},
+			name:  "a clean refusal is one warning",
+			tell:  refused(role(`x{{ .Release.Name }}`), role(`y{{ .Release.Name }}`), core("ConfigMap", "settings", "", "")),
+			want:  lines{"warning name-collision ClusterRole/xshop"},
 			codes: "other-namespace",
-			says:  lines{"+ name: {{ .Release.Namespace }}-x{{ .Release.Name }}"},
+			says:  lines{"+ name: {{ .Release.Namespace }}-x{{ .Release.Name }}", "ClusterRole/yshop and ConfigMap/settings"},
 		},
 		{
-			name:  "a fixed name",
-			tell:  neighbours(core("ConfigMap", "settings", "", "")),
-			want:  lines{"error name-collision ConfigMap/settings"},
-			codes: "same-namespace",
-			says:  lines{"+ name: {{ .Release.Name }}-settings"},
+			name:  "a name that users ask for is never changed",
+			tell:  refused(role("reader"), class),
+			want:  lines{"warning name-collision StorageClass/fast"},
+			says:  lines{"let the values turn StorageClass/fast off"},
+			omits: lines{"+ name", "egin"},
 		},
 		{
 			name:  "a name that the API fixes",
-			tell:  neighbours(doc("apiregistration.k8s.io/v1", "APIService", "v1.example.com", "", "")),
-			want:  lines{"error name-collision APIService/v1.example.com"},
+			tell:  refused(doc("apiregistration.k8s.io/v1", "APIService", "v1.example.com", "", "")),
+			want:  lines{"warning name-collision APIService/v1.example.com"},
 			codes: "fixed-name",
-			says:  lines{"allow name-collision.\nprobe"},
+		},
+		{
+			name:  "an installer that takes it over",
+			tell:  admitted(core("ConfigMap", "settings", "", "")),
+			want:  lines{"error name-collision ConfigMap/settings"},
+			codes: "same-namespace",
+			says:  lines{"takes the object over", "+ name: {{ .Release.Name }}-settings"},
+		},
+		{
+			name:  "a class is taken over",
+			tell:  admitted(class),
+			want:  lines{"error name-collision StorageClass/fast"},
+			omits: lines{"+ "},
+		},
+		{
+			name: "a hook that must last is deleted",
+			tell: replacedHook(core("Secret", "key", "helm.sh/hook: pre-install", "")),
+			want: lines{"error name-collision Secret/key"},
+			says: lines{"deletes the first release's object"},
+		},
+		{
+			name: "a hook that has done its work is deleted",
+			tell: replacedHook(runner("Job", "setup", "helm.sh/hook: pre-install", "default", "true", "")),
+			want: lines{"warning name-collision Job/setup"},
 		},
 		{
 			name: "names of their own, and crds/",
-			tell: neighbours(role("{{ .Release.Namespace }}-{{ .Release.Name }}"), crd("widgets.example.com", "", "")),
+			tell: admitted(role("{{ .Release.Namespace }}-{{ .Release.Name }}"), crd("widgets.example.com", "", "")),
 		},
 	})
 }

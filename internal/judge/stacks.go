@@ -31,6 +31,9 @@ func finishInScenario(draft *finding.Draft, rec *record.Recording, dir string) F
 	for i := range found.Edits {
 		found.Edits[i].File = path.Join(chartDir, found.Edits[i].File)
 	}
+	for i := range found.KeepingEdits {
+		found.KeepingEdits[i].File = path.Join(chartDir, found.KeepingEdits[i].File)
+	}
 	if release.Dir == "" && len(found.Edits) > 0 {
 		found.Withheld = cmp.Or(found.Withheld, "its chart is packaged or remote")
 	}

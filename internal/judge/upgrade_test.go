@@ -15,7 +15,7 @@ func TestReinstall(t *testing.T) {
 				database(s, "")
 				s.install(secret(key, "b2xk"), 2, 21)
 				s.object(secret(key, second), 42, 51).Party = record.PartyNeighbour
-				const spec = "spec: {volumes: [{secret: {secretName: db}}, {persistentVolumeClaim: {claimName: data-db-0}}]}"
+				spec := podWithVolume("data-db-0", "/data", "envFrom: [{secretRef: {name: db}}]")
 				s.object(core("Pod", "db-0", "", spec), 43, 51).Party = record.PartyNeighbour
 			})
 		}
@@ -29,7 +29,7 @@ func TestReinstall(t *testing.T) {
 					s.reinstall("shop-again", `Secret "key" in namespace "probed" exists and cannot be imported into the current release`)
 				})
 			},
-			want:  lines{"error reinstall Secret/key"},
+			want:  lines{"warning reinstall Secret/key"},
 			codes: "blocked",
 			says:  lines{"under another name", "+ name: {{ .Release.Name }}-key"},
 		},
@@ -99,8 +99,13 @@ func newPasswordInUpgrade(s *story, key string) {
 	secret.Upgraded = []record.Difference{{Field: "data." + key, Old: `"b2xk"`, New: `"bmV3"`}}
 	s.Release.Manifests[0].Generated = lines{key}
 	s.install(core("PersistentVolumeClaim", "data", "", ""), 2, 21)
-	const volumes = "volumes: [{secret: {secretName: db}}, {persistentVolumeClaim: {claimName: data}}]"
-	s.pod(s.install(runner("StatefulSet", "db", "", "default", "serve", volumes), 3, 21), "Running")
+	s.install(core("Pod", "db", "", podWithVolume("data", "/data", "envFrom: [{secretRef: {name: db}}]")), 3, 21)
+}
+
+// podWithVolume returns the spec of a pod whose one container mounts a PVC and has some further fields.
+func podWithVolume(claim, mountPath, fields string) string {
+	return "spec: {volumes: [{name: v, persistentVolumeClaim: {claimName: " + claim + "}}], " +
+		"containers: [{name: main, volumeMounts: [{name: v, mountPath: " + mountPath + "}], " + fields + "}]}"
 }
 
 func TestWhatAnUpgradeLoses(t *testing.T) {
@@ -167,7 +172,7 @@ func TestAReinstallThatGoesWrong(t *testing.T) {
 			name:  "it adopts a terminating PVC",
 			tell:  meetsOldPVC(""),
 			codes: "terminating",
-			want:  lines{"error reinstall PersistentVolumeClaim/data"},
+			want:  lines{"warning reinstall PersistentVolumeClaim/data"},
 			says:  lines{"+     helm.sh/resource-policy: keep"},
 		},
 		{

@@ -74,23 +74,23 @@ type Manifest struct {
 	// UsedWithOtherValues is set when a workload that only other values render needs the
 	// object. That is looked for only where a repair would change how long the object lasts.
 	UsedWithOtherValues bool `json:"usedWithOtherValues,omitempty"`
-	// Switches are the chart's own values that would change what an uninstall does with the object or with its PVCs.
-	Switches []Switch `json:"switches,omitempty"`
+	// Choices are the chart's own values that would change what an uninstall does with the object or with its PVCs.
+	Choices []Choice `json:"choices,omitempty"`
 	// OnlyWithGroups is set on an object that renders only if .Capabilities has custom API groups. It lists those groups.
 	OnlyWithGroups []string `json:"onlyWithGroups,omitempty"`
 	// Body is the object as JSON, with the same fields left out as in Object.State.
 	Body json.RawMessage `json:"body,omitempty"`
 }
 
-// Switch is a setting of one of the chart's values, and what it does to an object.
-type Switch struct {
+// Choice is a setting of one of the chart's values, and what it does to an object.
+type Choice struct {
 	// Key is as for --set, such as "crds.keep". Value is "true", "false" or "keep".
 	Key    string `json:"key"`
 	Value  string `json:"value"`
 	Effect Effect `json:"effect"`
 }
 
-// Effect says what a Switch does to an object.
+// Effect says what a Choice does to an object.
 type Effect string
 
 // The effects.

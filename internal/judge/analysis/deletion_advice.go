@@ -77,3 +77,14 @@ func AdviseMoveToPreDelete(rel *index.Release, draft *finding.Draft, hook *index
 		draft.Propose(remedy.SetHookEvents(m, events))
 	}
 }
+
+// AdviseKeeping says how an object of the chart survives the uninstall: by the chart's own value for that if it has one, or
+// else by the keep policy. The manifest may be nil.
+func AdviseKeeping(draft *finding.Draft, m *record.Manifest) {
+	if setting := remedy.ChoiceWith(m, record.EffectKeep); setting != nil {
+		draft.Advise("Set the chart's value `%s=%s`, which gives it the keep policy.", setting.Key, setting.Value)
+		draft.Propose(remedy.SetChoice(m, setting))
+		return
+	}
+	draft.Advise("Give it the keep policy, `%s: keep`.", kube.KeepAnnotation).Propose(remedy.Keep(m))
+}

@@ -75,11 +75,18 @@ func hookFailureDraft(rel *index.Release, phase *record.Phase, hook *index.HookR
 	draft = finding.ForHook(rel, hook).Describe("hook", "The %s failed because this hook %s.", phase.Name, cause)
 	draft.Suspect(hook.Ref, catalog.FailedHook)
 	draft.SuspectPodFailure(hook.Ref)
-	if len(crashes) > 0 || len(obstacles) > 0 || phase.Stop != nil {
-		draft.Advise("Fix the hook.")
-	} else {
+	switch {
+	case len(crashes) > 0:
+		AdviseOnCrash(draft, hook.Manifest, crashes[0])
+	case len(obstacles) > 0:
+		AdviseOnObstacle(draft, hook.Manifest, obstacles[len(obstacles)-1])
+	case phase.Stop != nil:
+		draft.Advise("Change the hook so that this no longer holds: %s.", prose.Clause(phase.Stop.Cause))
+	default:
 		explainEndlessWait(rel, draft, hook)
+		return draft, quotesStop
 	}
+	draft.PreferAdviceOfCause()
 	return draft, quotesStop
 }
 

@@ -8,7 +8,6 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/judge/describe"
 	"github.com/lifecycle/lifecycle/internal/judge/finding"
-	"github.com/lifecycle/lifecycle/internal/judge/remedy"
 	"github.com/lifecycle/lifecycle/internal/model/diagnose"
 	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
@@ -23,6 +22,11 @@ func notReadyDraft(rel *index.Release, phase *record.Phase) *finding.Draft {
 		return nil
 	}
 	slices.SortStableFunc(candidates, func(a, b *index.Object) int { return kube.CompareRefs(a.Ref, b.Ref) })
+	for _, o := range candidates {
+		if draft := deadlockDraft(rel, phase, o); draft != nil {
+			return draft
+		}
+	}
 	o := candidates[0]
 	draft := finding.New(rel, o.AuthoredRef())
 	draft.Where.UID = o.UID
@@ -44,13 +48,13 @@ func notReadyDraft(rel *index.Release, phase *record.Phase) *finding.Draft {
 	if obstacle, found := mainObstacle(o); found {
 		cause = "it cannot run: " + prose.Clause(obstacle.Message)
 		AddObstacle(draft, obstacle)
-		draft.Advise(`Give it what it lacks, in the chart or with the scenario's "values" and "requires".`)
+		AdviseOnObstacle(draft, o.OriginManifest(), obstacle)
 	}
 	crashes := CrashesOf(o)
 	if len(crashes) > 0 {
 		cause = "its container " + crashes[0].Name + " keeps crashing"
 		AddCrash(draft, crashes)
-		draft.Advise("Fix what makes it crash.")
+		AdviseOnCrash(draft, o.OriginManifest(), crashes[0])
 	}
 
 	const mostNamed = 4
@@ -61,6 +65,7 @@ func notReadyDraft(rel *index.Release, phase *record.Phase) *finding.Draft {
 	if len(crashes) == 0 {
 		AddMissingDependency(rel, draft, o)
 	}
+	draft.PreferAdviceOfCause()
 	return draft
 }
 
@@ -119,9 +124,7 @@ func AddMissingDependency(rel *index.Release, draft *finding.Draft, workload *in
 			draft.Awaited = missing
 		}
 		draft.AddSentence("It needs %s, which nothing creates.", missing)
-		draft.Advise(`Correct the name, or add %s to the chart. If it is the user's to create, give it in the scenario's "requires".`,
-			missing)
-		draft.Propose(remedy.ShowName(workload.OriginManifest(), missing.Name))
+		adviseOnMissingObject(rel, draft, workload.OriginManifest(), *missing)
 		return
 	}
 	phase := rel.PhaseAt(workload.Created.At)

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"net/http"
 	"regexp"
+	"slices"
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/judge/describe"
@@ -59,7 +60,8 @@ func refusedObjectDraft(rel *index.Release, phase *record.Phase, request *record
 	case changesImmutableField:
 		draft.Advise("Keep that field the same from one revision and version to the next.")
 	default:
-		draft.Advise("Change the object so that it is admitted.")
+		AdviseOnRefusal(draft, m, request.Message)
+		draft.PreferAdviceOfCause()
 	}
 	return draft
 }
@@ -67,6 +69,39 @@ func refusedObjectDraft(rel *index.Release, phase *record.Phase, request *record
 func specHoldsChartVersion(rel *index.Release, m *record.Manifest) bool {
 	spec := kube.Decode[struct{ Spec json.RawMessage }](m.Body).Spec
 	return rel.ChartVersion != "" && bytes.Contains(spec, []byte(rel.ChartVersion))
+}
+
+// OwnershipError matches Helm's refusal to take over an object that is not the release's. Its groups are the object's kind,
+// name and namespace.
+var OwnershipError = regexp.MustCompile(`(\w+) "([^"]+)" in namespace "([^"]*)" exists and cannot be imported`)
+
+// notOwnedDraft returns the draft for an existing object that Helm refused to take over, or nil if there was no such refusal.
+func notOwnedDraft(rel *index.Release, phase *record.Phase) *finding.Draft {
+	match := OwnershipError.FindStringSubmatch(phase.Error)
+	if match == nil {
+		return nil
+	}
+	i := slices.IndexFunc(rel.Manifests.All, func(m *record.Manifest) bool { return m.Kind == match[1] && m.Name == match[2] })
+	if i < 0 {
+		return nil
+	}
+	m := rel.Manifests.All[i]
+	draft := finding.New(rel, rel.Manifests.InstalledRef(m))
+	draft.Describe("not-owned", "The %s failed because it already exists, without the label and annotations that mark it as "+
+		"the release's.", phase.Name)
+	old := rel.Objects.Latest(draft.Object)
+	switch {
+	case old == nil || !rel.Owns(old):
+		draft.Advise("Give it a name of its own, or let the values turn it off.")
+	case old.BelongsToHook():
+		draft.AddSentence("The older version made it as a hook.")
+		draft.Advise("Keep it a hook, or give the ordinary object another name. %s", AdoptionMigration)
+	default:
+		draft.AddEvent(old.Created.At, "created: %s", describe.Origin(old))
+		draft.Advise("Give it another name. %s", AdoptionMigration)
+	}
+	draft.Propose(remedy.ShowOwnName(m))
+	return draft
 }
 
 var duplicateKeyError = regexp.MustCompile(`mapping key "(.*?)" already defined`)

@@ -24,19 +24,30 @@ func FailedPhases(rel *index.Release, names ...record.PhaseName) []*finding.Draf
 		if !isJudged || !index.PhaseFailed(phase) || hadNothingToUninstall(rel, phase) {
 			continue
 		}
+		if removed := removedAPIDrafts(rel, phase); len(removed) > 0 {
+			for _, draft := range removed {
+				drafts = append(drafts, withPhase(rel, draft, phase, false))
+			}
+			continue
+		}
 		draft, quotesStop := explainPhase(rel, phase)
-		draft.Phase = phase
-		if phase.Stop != nil && (quotesStop || draft.HasEvidence()) {
-			draft.AddEvent(phase.End, "the wait was ended early, since it could not succeed")
-		} else {
-			draft.AddEvent(phase.End, "the %s ended: %s", phase.Name, prose.Brief(describe.PhaseError(phase)))
-		}
-		if phase.Name == record.PhaseUninstall && rel.UninstallBlocked() {
-			draft.AddSentence("Nothing was removed.")
-		}
-		drafts = append(drafts, draft)
+		drafts = append(drafts, withPhase(rel, draft, phase, quotesStop))
 	}
 	return drafts
+}
+
+// withPhase adds to a draft which phase failed, and how that ended.
+func withPhase(rel *index.Release, draft *finding.Draft, phase *record.Phase, quotesStop bool) *finding.Draft {
+	draft.Phase = phase
+	if phase.Stop != nil && (quotesStop || draft.HasEvidence()) {
+		draft.AddEvent(phase.End, "the wait was ended early, since it could not succeed")
+	} else {
+		draft.AddEvent(phase.End, "the %s ended: %s", phase.Name, prose.Brief(describe.PhaseError(phase)))
+	}
+	if phase.Name == record.PhaseUninstall && rel.UninstallBlocked() {
+		draft.AddSentence("Nothing was removed.")
+	}
+	return draft
 }
 
 // hadNothingToUninstall reports whether a phase is an uninstall that failed only because the install had stored no release.
@@ -54,6 +65,9 @@ func explainPhase(rel *index.Release, phase *record.Phase) (draft *finding.Draft
 	}
 	if hook := hookThatFailed(rel, phase); hook != nil {
 		return hookFailureDraft(rel, phase, hook)
+	}
+	if draft := notOwnedDraft(rel, phase); draft != nil {
+		return draft, false
 	}
 	if request := refusalInError(rel, phase); request != nil {
 		return refusedObjectDraft(rel, phase, request), false
@@ -76,13 +90,15 @@ func givesNoReason(phase *record.Phase) bool { return errorWithoutReason.MatchSt
 func installerError(rel *index.Release, phase *record.Phase) *finding.Draft {
 	draft := finding.New(rel, rel.Ref())
 	draft.Describe("error", "The %s failed: %s.", phase.Name, prose.Clause(describe.PhaseError(phase)))
-	draft.Advise("Correct what the installer's error names.")
+	if !adviseOnKnownError(draft, nil, describe.PhaseError(phase)) {
+		draft.Advise("The error points at no object of the chart. Run again with --verbose to see what %s did last, "+
+			"and with --keep to look at the cluster.", describe.Installer(rel))
+	}
 	if phase.Name == record.PhaseUninstall {
 		for _, stuck := range rel.Survivors()[index.StuckOnFinalizer] {
 			draft.Suspect(stuck.Ref, catalog.SurvivingObject)
 		}
-	} else if prose.Mentions(phase.Error, "no matches for kind", "ensure CRDs are installed") {
-		draft.Advise(`Ship the CRD in the chart's crds/ folder, or install it first with the scenario's "requires".`)
+		draft.PreferAdviceOfCause()
 	}
 	if request := firstRefusal(rel, phase); request != nil {
 		addRefusal(rel, draft, phase, request)

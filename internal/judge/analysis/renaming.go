@@ -2,6 +2,7 @@ package analysis
 
 import (
 	"slices"
+	"strings"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -14,8 +15,29 @@ import (
 
 // NameIsFixedByAPI reports whether an object's name means something to Kubernetes, so that the object cannot be renamed.
 func NameIsFixedByAPI(ref record.Ref) bool {
-	csiDriver := schema.GroupKind{Group: kube.StorageClass.Group, Kind: "CSIDriver"}
-	return slices.Contains([]schema.GroupKind{kube.CRD, kube.APIService, csiDriver}, kube.KindOf(ref))
+	return slices.Contains([]schema.GroupKind{kube.CRD, kube.APIService, kube.CSIDriver}, kube.KindOf(ref))
+}
+
+// NameIsItsPurpose reports whether others find an object by its name, so that it is of no use under another: Kubernetes, the
+// chart's users, or a program that asks the API server for it.
+func NameIsItsPurpose(rel *index.Release, m *record.Manifest) bool {
+	ref := rel.Manifests.InstalledRef(m)
+	kind := kube.KindOf(ref)
+	isChosenByUsers := strings.HasSuffix(m.Kind, "Class") || kind == kube.Namespace || kube.IsCustomGroup(m.Group) && !m.Namespaced
+	if NameIsFixedByAPI(ref) || isChosenByUsers || strings.HasPrefix(m.Name, "system:") {
+		return true
+	}
+	if !remedy.NameIsSpelledOut(rel, m) || m.Group == kube.Role.Group {
+		return false
+	}
+	mayAskForIt := func(workload *record.Manifest) bool {
+		spec := kube.PodSpec(workload.Ref, workload.Body)
+		namespace := rel.Manifests.InstalledRef(workload).Namespace
+		return spec != nil && rel.RBAC().May(kube.ServiceAccountOf(namespace, spec), ref, "get", "list")
+	}
+	isUnmounted := (kind == kube.ConfigMap || kind == kube.Secret) && len(rel.UsedBy()[ref]) == 0
+	return m.Name == "default" || strings.HasPrefix(m.Namespace, "kube-") ||
+		isUnmounted && slices.ContainsFunc(rel.Manifests.All, mayAskForIt)
 }
 
 // ProposeRename proposes to put a prefix before an object's name and before the references to it. An upgrade deletes and

@@ -1,6 +1,8 @@
 package analysis
 
 import (
+	"regexp"
+
 	appsv1 "k8s.io/api/apps/v1"
 
 	"github.com/lifecycle/lifecycle/internal/judge/finding"
@@ -32,11 +34,31 @@ func LeavesPVCsByDefault(statefulSet *index.Object) bool {
 	return statefulSet != nil && statefulSet.Manifest != nil && WrittenPVCRetention(statefulSet.Manifest) == ""
 }
 
+// saysWhetherToKeep matches the name of a switch that is itself a decision about data, such as "autoDeletePVC" or "keepClaims".
+var saysWhetherToKeep = regexp.MustCompile(`(?i)(keep|retain|delet|remov|preserv)[^.]*(\.enabled?)?$`)
+
+// RetainsPVCsByValues returns the value by which a chart declares that the PVCs of a StatefulSet stay, although the
+// StatefulSet does not say so. It returns nil if there is none. The StatefulSet may be nil.
+func RetainsPVCsByValues(statefulSet *index.Object) *record.Choice {
+	if !LeavesPVCsByDefault(statefulSet) {
+		return nil
+	}
+	if deletes := remedy.ChoiceWith(statefulSet.Manifest, record.EffectDeletePVCs); deletes != nil {
+		if saysWhetherToKeep.MatchString(deletes.Key) {
+			return deletes
+		}
+		return nil
+	}
+	return remedy.ChoiceWith(statefulSet.Manifest, record.EffectRetainPVCs)
+}
+
 // AdviseDeletingPVCs advises a retention policy under which the PVCs of a StatefulSet are deleted together with it.
 func AdviseDeletingPVCs(rel *index.Release, draft *finding.Draft, statefulSet *index.Object) {
 	draft.Advise("Set `whenDeleted: Delete` in the %s of %s, so that the PVCs go with it.", remedy.PVCRetentionField,
 		statefulSet.Ref)
-	if remedy.PVCRetentionIsTurnedOff(rel, statefulSet.Manifest) {
+	if setting := remedy.ChoiceWith(statefulSet.Manifest, record.EffectDeletePVCs); setting != nil {
+		draft.AddAdvice("The chart does that with the value `%s=%s`.", setting.Key, setting.Value)
+	} else if remedy.PVCRetentionIsTurnedOff(rel, statefulSet.Manifest) {
 		draft.AddAdvice("The template has that field behind a condition; turn it on in the values.")
 	}
 	draft.Propose(remedy.DeletePVCsWithStatefulSet(statefulSet.Manifest))

@@ -17,6 +17,7 @@ func Explain(rel *index.Release, drafts, earlier []*finding.Draft) {
 	suspectRequiredOperators(rel, drafts)
 	link(rel, drafts, earlier)
 	explainPlantedObjects(rel, drafts)
+	explainCapabilities(rel, drafts)
 	explainInstaller(rel, drafts)
 	explainWrongOrder(rel, drafts)
 }

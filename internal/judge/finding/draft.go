@@ -50,6 +50,9 @@ type Draft struct {
 	intents   []remedy.Intent
 	// editsDiscarded is set when the proposed edits would do harm. The intents then serve only to find the finding's Source.
 	editsDiscarded bool
+	// keepingIntents are set by ProposeToKeepData, and adviceOfCause by PreferAdviceOfCause.
+	keepingIntents []remedy.Intent
+	adviceOfCause  bool
 	// demoted is set by DemoteToNote.
 	demoted bool
 }
@@ -74,6 +77,7 @@ func New(rel *index.Release, object record.Ref) *Draft {
 func ForManifest(rel *index.Release, m *record.Manifest) *Draft {
 	d := New(rel, rel.Manifests.InstalledRef(m))
 	d.ProvenByManifests = true
+	d.Source = m.Source // several manifests may have that name
 	return d
 }
 
@@ -129,7 +133,7 @@ func (d *Draft) Finish() Finding {
 	if d.editsDiscarded {
 		fix = remedy.Fix{Source: fix.Source}
 	}
-	advice := d.adviceText()
+	advice := fix.Spell(d.adviceText())
 	found := Finding{
 		ID:           d.ID,
 		Check:        d.Check.Name,
@@ -153,6 +157,9 @@ func (d *Draft) Finish() Finding {
 	}
 	for _, edit := range fix.Edits {
 		found.Edits = append(found.Edits, Edit(edit))
+	}
+	for _, edit := range remedy.Resolve(d.Release, d.keepingIntents).Edits {
+		found.KeepingEdits = append(found.KeepingEdits, Edit(edit))
 	}
 	if d.Cause != nil {
 		found.Cause = d.Cause.ID

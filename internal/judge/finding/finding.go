@@ -51,6 +51,8 @@ type Finding struct {
 	Edits []Edit `json:"edits,omitempty"`
 	// DestroysData is set when the fix would make an uninstall remove volumes or users' objects.
 	DestroysData bool `json:"destroysData,omitempty"`
+	// KeepingEdits are the alternative to edits that destroy data: they declare in the chart that the data stays.
+	KeepingEdits []Edit `json:"keepingEdits,omitempty"`
 	// Withheld says why "lifecycle fix" does not write the edits, and leaves the change to the user. It is usually empty.
 	Withheld string `json:"withheld,omitempty"`
 	// Source is the template file and the line that the fix applies to.

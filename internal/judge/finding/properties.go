@@ -29,6 +29,10 @@ type Properties struct {
 	// Awaited is a missing object that the release needed, and that another program, such as an operator, may have had to
 	// create.
 	Awaited *record.Ref
+	// UsersToCreate is a missing object that the chart leaves to its user.
+	UsersToCreate *record.Ref
+	// StandInGroups are the API groups of the stand-in CRDs without which the chart would not have rendered the object.
+	StandInGroups []string
 	// Culprit is the Job or workload that caused the fault, if that is not the finding's own object.
 	Culprit record.Ref
 	// ScriptMistake is set when a hook's command is wrong whatever objects it meets, as with an unknown flag.

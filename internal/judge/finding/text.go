@@ -80,6 +80,8 @@ func (d *Draft) HasEvidence() bool { return len(d.evidence) > 0 }
 func (d *Draft) Advise(format string, args ...any) *Draft {
 	d.advice = nil
 	d.intents = nil
+	d.keepingIntents = nil
+	d.adviceOfCause = false
 	d.DestroysData = false
 	d.Withheld = ""
 	d.editsDiscarded = false
@@ -106,9 +108,16 @@ func (d *Draft) AdviseNothing() *Draft {
 	return d.Advise("Nothing, if that is meant.")
 }
 
+// PreferAdviceOfCause says that mending the cause mends this fault too. If the draft gets a Cause, it gives that finding's
+// advice in the place of its own.
+func (d *Draft) PreferAdviceOfCause() { d.adviceOfCause = true }
+
 // Propose attaches edits of the chart to the advice. A remedy.Intent describes an edit without line numbers, and Finish turns
 // it into an Edit. The first intent that matches a line of a template gives the finding its Source.
 func (d *Draft) Propose(intents ...remedy.Intent) { d.intents = append(d.intents, intents...) }
+
+// ProposeToKeepData attaches the edits that declare that the data stays, where the proposed ones would destroy it.
+func (d *Draft) ProposeToKeepData(intents ...remedy.Intent) { d.keepingIntents = intents }
 
 // Proposals returns the intents that were passed to Propose since the last call of Advise.
 func (d *Draft) Proposals() []remedy.Intent { return d.intents }
@@ -135,11 +144,15 @@ func (d *Draft) DemoteToNote(gap string) {
 }
 
 // gapCaution begins the advice of a finding that a gap may have caused.
-const gapCaution = "First see whether it remains without that gap."
+const gapCaution = "This may come from something that the test lacked, which the evidence names. If the chart is at fault:"
 
 // adviceText returns the sentences of the advice as one line.
 func (d *Draft) adviceText() string {
-	sentences := d.advice
+	adviser := d
+	for adviser.adviceOfCause && adviser.Cause != nil {
+		adviser = adviser.Cause
+	}
+	sentences := adviser.advice
 	if d.demoted {
 		sentences = append([]string{gapCaution}, sentences...)
 	}

@@ -15,7 +15,7 @@ func TestNewAdviceKeepsTheCautionAboutAGap(t *testing.T) {
 	var draft Draft
 	draft.Advise("Rename it.").DemoteToNote("There is no audit log.")
 	draft.Advise("Keep it.")
-	if got, want := draft.Finish().Advice, "First see whether it remains without that gap. Keep it."; got != want {
+	if got, want := draft.Finish().Advice, gapCaution+" Keep it."; got != want {
 		t.Errorf("advice %q, want %q", got, want)
 	}
 }

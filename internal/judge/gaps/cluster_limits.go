@@ -5,6 +5,7 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 
+	"github.com/lifecycle/lifecycle/internal/judge/analysis"
 	"github.com/lifecycle/lifecycle/internal/judge/describe"
 	"github.com/lifecycle/lifecycle/internal/judge/finding"
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
@@ -39,11 +40,16 @@ func missingOperators(rel *index.Release) []*Gap {
 		if crd.Party != record.PartyHarness {
 			continue
 		}
-		inUse := slices.ContainsFunc(rel.Instances(crd), func(o *index.Object) bool { return o.Party != record.PartyRequired })
-		gap := newGap(catalog.NoOperatorBehindStandIn, noObject, "Nothing runs behind the stand-in for %s.", crd.Name)
+		gap := newGap(catalog.NoOperatorBehindStandIn, noObject, "The release waited for the operator of %s, and the test cluster "+
+			"has only a stand-in for that CRD. To install the operator first, add `%s` to .lifecycle.yaml.",
+			crd.Name, analysis.RequiresEntry)
 		gap.hidden = true
 		gap.mayCause = func(draft *finding.Draft) bool {
-			return inUse && draft.Awaited != nil || draft.IsStuckOnFinalizer() && rel.Kinds.CRDOf(draft.Object) == crd.Ref
+			couldHaveMade := func(o *index.Object) bool {
+				return draft.Awaited != nil && o.Party != record.PartyRequired && analysis.CouldHaveMade(o, *draft.Awaited)
+			}
+			return slices.ContainsFunc(rel.Instances(crd), couldHaveMade) ||
+				draft.IsStuckOnFinalizer() && rel.Kinds.CRDOf(draft.Object) == crd.Ref
 		}
 		all = append(all, gap)
 	}

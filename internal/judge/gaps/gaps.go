@@ -78,6 +78,7 @@ func Find(rel *index.Release, drafts []*finding.Draft) []*Gap {
 		hinderedControllers(rel),
 		unboundPVCs(rel),
 		clusterLimits(rel),
+		setUpGaps(rel, drafts),
 	)
 	return slices.DeleteFunc(all, func(gap *Gap) bool { return gap == nil })
 }

@@ -40,12 +40,16 @@ func (p *Policy) FailOn() finding.Severity { return p.failOn }
 // Fails reports whether a finding fails the scenario.
 func (p *Policy) Fails(draft *finding.Draft) bool { return draft.EffectiveRank() >= p.failOn.Rank() }
 
-// OverrideSeverity gives a finding the severity that the scenario sets for its check.
-// A note says that something is by design, so no setting turns it into a fault.
+// OverrideSeverity gives a finding the severity that the scenario sets for its check and code, as in "leftover/lock", or else
+// for its check. A note says that something is by design, so only a setting that names its code turns it into a fault.
 func (p *Policy) OverrideSeverity(draft *finding.Draft) {
-	severity := finding.Severity(p.rules.Severity[draft.Check.Name])
-	if severity.Rank() > 0 && draft.Severity != finding.Note {
-		draft.Severity = severity
+	ofCode := finding.Severity(p.rules.Severity[draft.Check.Name+"/"+draft.Code])
+	ofCheck := finding.Severity(p.rules.Severity[draft.Check.Name])
+	switch {
+	case ofCode.Rank() > 0:
+		draft.Severity = ofCode
+	case ofCheck.Rank() > 0 && draft.Severity != finding.Note:
+		draft.Severity = ofCheck
 	}
 }
 
@@ -61,6 +65,9 @@ func (p *Policy) MatchFinding(draft *finding.Draft) {
 		}
 	}
 	for i, rule := range p.rules.Allow {
+		if draft.Check.SameFault(rule.Code, draft.Code) {
+			rule.Code = draft.Code
+		}
 		if matchesFinding(rule, draft) {
 			draft.Allowed = cmp.Or(draft.Allowed, rule.Reason, noReason)
 			p.allowUsed[i] = true

@@ -19,6 +19,18 @@ func SetField(m *record.Manifest, key, value string) Intent {
 	return inTemplate(m, func(t edit.Template) edit.Change { return t.SetValue(t.Path(key), value) })
 }
 
+// SetAPIVersion replaces an object's apiVersion, if the template spells the old one out. Of several branches it takes the one
+// that has the old version.
+func SetAPIVersion(m *record.Manifest, old, successor string) Intent {
+	return inTemplate(m, func(t edit.Template) edit.Change {
+		line := t.Find("apiVersion", old)
+		if line == noLine {
+			return t.PointAt(t.Find("apiVersion"))
+		}
+		return t.Rewrite(line, func(text string) string { return strings.Replace(text, old, successor, 1) })
+	})
+}
+
 // RemoveDuplicateKey removes the first of two entries of one mapping that have the same key.
 func RemoveDuplicateKey(m *record.Manifest, key string) Intent {
 	return inTemplate(m, func(t edit.Template) edit.Change { return t.RemoveDuplicateKey(key) })
@@ -95,6 +107,17 @@ func DeletePVCsWithStatefulSet(statefulSet *record.Manifest) Intent {
 		}
 		return []edit.Change{t.PointAt(field)}
 	}}
+}
+
+// RetainPVCsOfStatefulSet sets "whenDeleted: Retain" in a StatefulSet that does not say what becomes of its PVCs. Where the
+// values can turn on a retention policy, this one applies only while that is off.
+func RetainPVCsOfStatefulSet(statefulSet *record.Manifest) Intent {
+	return inTemplate(statefulSet, func(t edit.Template) edit.Change {
+		if rendersPVCRetention(statefulSet) {
+			return t.Nest(t.Find(PVCRetentionField+":"), "whenDeleted: Retain")
+		}
+		return t.Nest(t.Path("spec"), PVCRetentionField+":", t.Indent()+"whenDeleted: Retain")
+	})
 }
 
 // PVCRetentionIsTurnedOff reports whether a StatefulSet's template has a retention policy that these values do not render.

@@ -17,13 +17,17 @@ const ReleaseNamePrefix = releaseNameAction + "-"
 // ClusterUniquePrefix returns the prefix that makes an object's name unique among the releases of all namespaces.
 func ClusterUniquePrefix(rel *index.Release, m *record.Manifest) string {
 	// A name may hold the release's name only by chance, as when the release is named after its chart.
-	t := open(rel, m)
-	isLiteral := func(line int) bool { return edit.Unquote(t.Value(line)) == m.Name }
-	isHardCoded := slices.ContainsFunc(t.Children(t.Path("metadata"), "name"), isLiteral)
-	if isHardCoded || TemplatedName(rel, m.Name) == m.Name {
+	if NameIsSpelledOut(rel, m) || TemplatedName(rel, m.Name) == m.Name {
 		return releaseNamespaceAction + "-" + ReleaseNamePrefix
 	}
 	return releaseNamespaceAction + "-"
+}
+
+// NameIsSpelledOut reports whether an object's template hard-codes its name.
+func NameIsSpelledOut(rel *index.Release, m *record.Manifest) bool {
+	t := open(rel, m)
+	isLiteral := func(line int) bool { return edit.Unquote(t.Value(line)) == m.Name }
+	return slices.ContainsFunc(t.Children(t.Path("metadata"), "name"), isLiteral)
 }
 
 // PrefixName puts a prefix before an object's name.

@@ -1,6 +1,8 @@
 package remedy
 
 import (
+	"slices"
+
 	"github.com/lifecycle/lifecycle/internal/judge/remedy/edit"
 	"github.com/lifecycle/lifecycle/internal/model/gotemplate"
 	"github.com/lifecycle/lifecycle/internal/model/index"
@@ -53,5 +55,18 @@ func (f NamespaceField) UseReleaseNamespace() Intent {
 	return Intent{func(rel *index.Release) []edit.Change {
 		t := open(rel, f.manifest)
 		return []edit.Change{t.SetValue(f.find(t), ReleaseNamespace(rel))}
+	}}
+}
+
+// UseNamespaceOf gives the field the expression with which another object's template writes that object's namespace. It
+// only points at the field if that expression would not work here.
+func (f NamespaceField) UseNamespaceOf(other *record.Manifest) Intent {
+	return Intent{func(rel *index.Release) []edit.Change {
+		t := open(rel, f.manifest)
+		expression := open(rel, other).NamespaceExpression()
+		if !gotemplate.HasAction(expression) || !slices.Equal(subchartsOf(other), subchartsOf(f.manifest)) {
+			return []edit.Change{t.PointAt(f.find(t))}
+		}
+		return []edit.Change{t.SetValue(f.find(t), expression)}
 	}}
 }

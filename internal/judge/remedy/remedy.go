@@ -41,6 +41,21 @@ type Fix struct {
 	Withheld string
 }
 
+// Spell writes the release's name and namespace in a sentence as the edits write them. Within a "range" or a "with", those
+// reach the release through "$".
+func (f Fix) Spell(sentence string) string {
+	if len(f.Edits) == 0 {
+		return sentence
+	}
+	written := strings.Join(f.Edits[0].New, "\n")
+	for _, field := range []string{".Release.Namespace ", ".Release.Name "} {
+		if strings.Contains(written, "$"+field) && !strings.Contains(written, " "+field) {
+			sentence = strings.ReplaceAll(sentence, "{{ "+field, "{{ $"+field)
+		}
+	}
+	return sentence
+}
+
 // Resolve finds the lines that some intents change.
 func Resolve(rel *index.Release, intents []Intent) Fix {
 	var fix Fix

@@ -61,3 +61,15 @@ func ShowMisplacedField(m *record.Manifest, field kube.UnknownField) Intent {
 		return t.PointAt(line)
 	})
 }
+
+// ShowNearestField points at a field, or else at the nearest of its parents that the template has.
+func ShowNearestField(m *record.Manifest, path ...string) Intent {
+	return inTemplate(m, func(t edit.Template) edit.Change {
+		for length := len(path); length > 0; length-- {
+			if line := t.Path(path[:length]...); line != noLine {
+				return t.PointAt(line)
+			}
+		}
+		return t.PointAt(noLine)
+	})
+}

@@ -13,6 +13,9 @@ type Check struct {
 	Name string
 	// Codes tell the check's faults apart. Scenario files use names and codes, so neither is ever removed.
 	Codes []string
+	// Alike are those codes that one fault may have, depending on what else is wrong with the chart. An "allow" entry or a
+	// baseline that has one of them accepts the others too, so that mending one fault makes no accepted one new.
+	Alike []string
 	Scope Scope
 	// Role says what the check's findings mean to probes, to gaps and to other checks. It may be zero.
 	Role Role
@@ -75,6 +78,7 @@ var Checks = []Check{
 	}, {
 		Name: "namespace-missing", Scope: OrdinaryLifecycle, Role: UnsetNamespace, JudgesRenders: true,
 		Codes: []string{"unset", "splits-release"},
+		Alike: []string{"unset", "splits-release"},
 	}, {
 		Name: "namespace-wrong", Scope: OrdinaryLifecycle, Role: WrongNamespace, JudgesRenders: true,
 		Codes: []string{"fixed", "system", "from-values", "reference", "script"},
@@ -103,13 +107,13 @@ var Checks = []Check{
 		Codes: []string{"exited", "cannot-start"},
 	}, {
 		Name: "install-failed", Role: FailedInstall,
-		Codes: []string{"hook", "refused", "not-ready", "error", "unreadable"},
+		Codes: []string{"hook", "refused", "not-ready", "error", "unreadable", "removed-api", "not-owned", "deadlock"},
 	}, {
 		Name: "uninstall-failed", Role: FailedUninstall,
-		Codes: []string{"hook", "refused", "error"},
+		Codes: []string{"hook", "refused", "error", "removed-api"},
 	}, {
 		Name: "collateral", Role: HarmToOthers,
-		Codes: []string{"deleted", "cascaded", "changed", "takes-user-data", "foreign-namespace", "fixed-name"},
+		Codes: []string{"deleted", "cascaded", "changed", "takes-user-data", "foreign-namespace", "fixed-name", "takes-volume"},
 	}, {
 		Name: "upgrade-damage", Scope: OwnProbes, Probes: []record.Probe{record.ProbeUpgrade},
 		Codes: []string{"deleted", "recreated", "became-hook", "new-password", "reset", "hook-in-service", "hook-deletes"},
@@ -125,15 +129,19 @@ var Checks = []Check{
 	}, {
 		Name: "leftover-hook", Role: SurvivingObject,
 		Codes: []string{"no-policy", "lasting", "after-failure", "ttl", "by-design", "test"},
+		Alike: []string{"no-policy", "after-failure"},
 	}, {
 		Name: "leftover-pvc", Role: SurvivingObject,
-		Codes: []string{"claim-template", "run-time", "after-install", "volume", "by-design"},
+		Codes: []string{"claim-template", "run-time", "after-install", "volume", "by-design", "declared"},
 	}, {
 		Name: "leftover", Role: SurvivingObject,
-		Codes: []string{"run-time", "rendered", "after-install", "lock", "crd", "orphaned"},
+		Codes: []string{"run-time", "rendered", "after-install", "lock", "crd", "orphaned", "host-path"},
 	}, {
 		Name:  "leftover-change",
 		Codes: []string{"unrestored"},
+	}, {
+		Name: "csi-driver", Scope: OrdinaryLifecycle, JudgesRenders: true,
+		Codes: []string{"removed-first"},
 	}, {
 		Name: "hook-portability", Scope: OrdinaryLifecycle, JudgesRenders: true,
 		Codes: []string{"tolerations", "node-selector", "pull-secrets", "resources", "quota", "network-policy"},
@@ -146,7 +154,7 @@ var Checks = []Check{
 	}, {
 		Name: "reinstall", Scope: OwnProbes,
 		Probes: []record.Probe{record.ProbeReinstall, record.ProbeQuickReinstall, record.ProbeInterruptedInstall},
-		Codes:  []string{"blocked", "error", "new-password", "terminating", "deletes-kept-data"},
+		Codes:  []string{"blocked", "error", "new-password", "terminating", "deletes-kept-data", "job-fails"},
 	}, {
 		Name: "name-collision", Scope: OwnProbes, Probes: []record.Probe{record.ProbeNeighbour},
 		Codes: []string{"same-namespace", "other-namespace", "fixed-name"},
@@ -156,6 +164,11 @@ var Checks = []Check{
 // missingObjectCodes are the reasons why an object that a hook needs may not exist while the hook runs.
 var missingObjectCodes = []string{
 	"not-created", "other-namespace", "not-a-hook", "other-event", "created-later", "deleted", "removed-on-timeout",
+}
+
+// SameFault reports whether two of the check's codes are equal, or are both among Alike.
+func (c Check) SameFault(a, b string) bool {
+	return a == b || slices.Contains(c.Alike, a) && slices.Contains(c.Alike, b)
 }
 
 // CheckNamed returns the row of the check with that name, or the zero row if there is none.

@@ -45,6 +45,7 @@ const (
 	OwnerNotJudged
 	WebhookNotCalled
 	RemovalNotSeen
+	NeedsSetUp
 	VariantNotRun
 	HookNotReached
 	TestsFailed
@@ -117,6 +118,7 @@ var Gaps = []Gap{
 	OwnerNotJudged:   {Kind: "owner-not-judged", Noun: "owner reference", State: "not judged"},
 	WebhookNotCalled: {Kind: "webhook-not-called", Noun: "webhook", State: "not called", ClusterLimit: true},
 	RemovalNotSeen:   {Kind: "removal-not-seen", Noun: "removal", State: "not seen to end"},
+	NeedsSetUp:       {Kind: "needs-set-up", Noun: "object", State: "left to the user", Priority: 5},
 
 	VariantNotRun:  {Kind: record.GapVariant, Noun: "variant", State: "not run", Priority: 2, Recorded: true},
 	HookNotReached: {Kind: "hook-not-reached", Noun: "hook", State: "not run", Priority: 6},

@@ -50,7 +50,7 @@ func groupSurvivors(rel *Release) map[SurvivalReason][]*Survivor {
 	leftovers := map[*Object]*Survivor{}
 	for _, o := range rel.Objects.All {
 		// An uninstall that removed nothing is one finding, and not one for each object.
-		if o.Survived() && rel.ShouldBeGone(o) && (!blocked || o.TopOwner().IsHook()) {
+		if o.Survived() && rel.ShouldBeGone(o) && !rel.isFromBeforeFailedUpgrade(o) && (!blocked || o.TopOwner().IsHook()) {
 			leftovers[o] = &Survivor{Object: o}
 			all = append(all, leftovers[o])
 		}
@@ -70,6 +70,13 @@ func groupSurvivors(rel *Release) map[SurvivalReason][]*Survivor {
 		byReason[reason] = append(byReason[reason], survivor)
 	}
 	return byReason
+}
+
+// isFromBeforeFailedUpgrade reports whether an object is older than an upgrade that failed. It then belongs to the older
+// version of the chart, and the version under test never had the chance to remove it.
+func (rel *Release) isFromBeforeFailedUpgrade(o *Object) bool {
+	upgrade := rel.Phase(record.PhaseUpgrade)
+	return PhaseFailed(upgrade) && o.Created.At.Before(upgrade.Start)
 }
 
 // outermostEnclosingLeftover applies enclosingLeftover repeatedly, and returns the last object that it reaches. It returns o

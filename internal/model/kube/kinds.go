@@ -33,6 +33,7 @@ var (
 	StatefulSet        = schema.GroupKind{Group: "apps", Kind: "StatefulSet"}
 	Lease              = schema.GroupKind{Group: "coordination.k8s.io", Kind: "Lease"}
 	StorageClass       = schema.GroupKind{Group: "storage.k8s.io", Kind: "StorageClass"}
+	CSIDriver          = schema.GroupKind{Group: "storage.k8s.io", Kind: "CSIDriver"}
 	CRD                = schema.GroupKind{Group: "apiextensions.k8s.io", Kind: "CustomResourceDefinition"}
 	APIService         = schema.GroupKind{Group: "apiregistration.k8s.io", Kind: "APIService"}
 	ValidatingWebhooks = schema.GroupKind{Group: AdmissionGroup, Kind: "ValidatingWebhookConfiguration"}

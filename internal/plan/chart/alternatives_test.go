@@ -58,7 +58,7 @@ func TestSwitches(t *testing.T) {
 		}, "[]"},
 	} {
 		t.Run(about, func(t *testing.T) {
-			switches := slices.Concat(slices.Collect(maps.Values(alternativesOf(t, test.tree).Switches))...)
+			switches := slices.Concat(slices.Collect(maps.Values(alternativesOf(t, test.tree).Choices))...)
 			if got := fmt.Sprint(switches); got != test.want {
 				t.Errorf("got %s, want %s", got, test.want)
 			}

@@ -78,8 +78,8 @@ type Settings struct {
 	Variants *bool `yaml:"variants,omitempty"`
 	// What the upgrade probe installs first. Its values go on top of the scenario's.
 	UpgradeFrom *Source `yaml:"upgradeFrom,omitempty"`
-	// The severity of a check's findings, by the check's name.
-	Severity map[string]string `yaml:"severity,omitempty" keys:"check" enum:"error,warning,note"`
+	// The severity of a check's findings, by the check's name. A key such as leftover/lock is for one code.
+	Severity map[string]string `yaml:"severity,omitempty" keys:"fault" enum:"error,warning,note"`
 	// Accepted findings. They stay in the report.
 	Allow []Rule `yaml:"allow,omitempty"`
 	// The scenario passes only if each of these is found, and no other error.

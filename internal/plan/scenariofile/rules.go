@@ -21,7 +21,9 @@ import (
 const AllProbes = "all"
 
 // nameRules maps a value of the struct tag "rule" to a function that lists all the names which the rule accepts.
-var nameRules = map[string]func() []string{"check": CheckNames, "probe": ProbeNames, "gap": catalog.AllowedGaps}
+var nameRules = map[string]func() []string{
+	"check": CheckNames, "fault": checksAndCodes, "probe": ProbeNames, "gap": catalog.AllowedGaps,
+}
 
 // formatRules maps a value of the struct tag "rule" to a function that validates the syntax of a string.
 var formatRules = map[string]func(string) error{
@@ -37,6 +39,9 @@ var formatRules = map[string]func(string) error{
 }
 
 func applyRule(rule, text string) error {
+	if rule == "fault" {
+		return checkFault(text)
+	}
 	if names, ok := nameRules[rule]; ok {
 		return suggest.OneOf(rule, text, names())
 	}
@@ -50,6 +55,26 @@ func CheckNames() []string {
 		names = append(names, check.Name)
 	}
 	return names
+}
+
+// checksAndCodes returns the name of every check, alone and with each of its codes, as in "leftover/lock".
+func checksAndCodes() []string {
+	names := CheckNames()
+	for _, check := range catalog.Checks {
+		for _, code := range check.Codes {
+			names = append(names, check.Name+"/"+code)
+		}
+	}
+	return names
+}
+
+// checkFault accepts what checksAndCodes lists. Its error says whether the check or the code is unknown.
+func checkFault(text string) error {
+	check, code, hasCode := strings.Cut(text, "/")
+	if err := suggest.OneOf("check", check, CheckNames()); err != nil || !hasCode {
+		return err
+	}
+	return suggest.OneOf("code", code, catalog.CheckNamed(check).Codes)
 }
 
 // ProbeNames returns the name of every probe, and AllProbes.

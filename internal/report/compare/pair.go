@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/internal/model/randomname"
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 )
@@ -72,7 +73,8 @@ func alikeNames(now, earlier *judge.Finding) bool {
 // store all three, so an empty one matches anything.
 func sameFaultOfAnyObject(now, earlier judge.Key) bool {
 	equalOrUnknown := func(a, b string) bool { return a == b || a == "" || b == "" }
-	if !equalOrUnknown(now.Code, earlier.Code) || !equalOrUnknown(now.ID.Release, earlier.ID.Release) {
+	sameCode := equalOrUnknown(now.Code, earlier.Code) || catalog.CheckNamed(now.ID.Check).SameFault(now.Code, earlier.Code)
+	if !sameCode || !equalOrUnknown(now.ID.Release, earlier.ID.Release) {
 		return false
 	}
 	// A detail may be a list, such as the resources that were denied. A fault that was partly mended is not a new one.

@@ -87,7 +87,7 @@ func (r *Release) describeValues(described *record.Release) {
 	for i := range described.Manifests {
 		m := &described.Manifests[i]
 		place := chart.Place{Kind: m.Kind, Source: m.Source}
-		m.Switches = alternatives.Switches[place]
+		m.Choices = alternatives.Choices[place]
 		m.OnlyWithGroups = alternatives.OnlyWithGroups[place]
 		for _, ref := range neededBy(m) {
 			if texts[ref.Name] && !r.Renders(ref) {

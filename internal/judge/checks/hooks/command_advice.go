@@ -10,6 +10,7 @@ import (
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/lifecycle/lifecycle/internal/judge/analysis"
+	"github.com/lifecycle/lifecycle/internal/judge/describe"
 	"github.com/lifecycle/lifecycle/internal/judge/finding"
 	"github.com/lifecycle/lifecycle/internal/judge/remedy"
 	"github.com/lifecycle/lifecycle/internal/model/index"
@@ -24,6 +25,7 @@ import (
 var (
 	missingProgramError = regexp.MustCompile(`(\S+): (?:command )?not found$|exec: "([^"]+)"`)
 	objectError         = regexp.MustCompile(`[a-z0-9][a-z0-9.]* "([^"]+)" (?:not found|already exists)`)
+	unknownFlagError    = regexp.MustCompile(`unknown flag: (\S+)|unknown command (\S+)`)
 	unknownTypeError    = regexp.MustCompile(`resource type "([^"]+)"`)
 )
 
@@ -48,18 +50,23 @@ func adviseOnCommand(rel *index.Release, draft *finding.Draft, hook *index.HookR
 		"unknown flag", "unknown shorthand", "unknown command", "syntax error", "resource type", "unbound variable", "unable to parse")
 
 	notFound := logline.Classify(errorText) == logline.NotFound
+	failsOnDeletion := notFound && strings.Contains(rel.Script(m).Text, "delete")
 	switch {
 	case strings.Contains(errorText, "localhost:8080") && strings.Contains(rel.Script(m).Text, "--request-timeout"):
 		draft.Advise("Drop `--request-timeout`: with it, kubectl ignores the pod's credentials and connects to localhost. " +
 			"Put `timeout` before the command instead.")
 		draft.Propose(remedy.RemoveFlag(m, "--request-timeout"))
 	case strings.Contains(errorText, "forbidden") && len(rel.Denials().ByWorkload[hook.Ref]) > 0:
-		draft.Advise("Remove the cause of the denial; its own finding has the fix.")
+		draft.Advise("Give %s the permission that it was denied.", hook.ServiceAccount()).PreferAdviceOfCause()
 	case unknownType != "":
 		adviseOnType(rel, draft, m, unknownType)
 	case notFound && missesWhatTheReleaseNeeds(rel, hook):
 		draft.Advise("Do not pass `--ignore-not-found`: wherever that object exists, the release needs it. " +
 			"Run the deletion only in the one upgrade that it is for, or remove it.")
+		draft.Propose(remedy.ShowCommand(m, command("delete")))
+	case failsOnDeletion && analysis.RiskOfDeletion(rel, hook, errorText) != "":
+		draft.Advise("Do not just make this command succeed: %s. Delete only what the release made, "+
+			"and only where that is needed.", analysis.RiskOfDeletion(rel, hook, errorText))
 		draft.Propose(remedy.ShowCommand(m, command("delete")))
 	case notFound && strings.Contains(kube.CommandText(hook.Spec), "delete"):
 		draft.Advise("Let it succeed when the object is already gone: pass `--ignore-not-found` to kubectl delete.")
@@ -77,7 +84,7 @@ func adviseOnCommand(rel *index.Release, draft *finding.Draft, hook *index.HookR
 		draft.Advise("The shell cannot run that line. Read the script as it renders: `{{-` and `-}}` join lines.")
 		draft.Propose(remedy.ShowText(m, "command:", "args:"))
 	default:
-		draft.Advise("Fix the command that fails; the evidence has its output.")
+		adviseOnOtherError(draft, errorText)
 		draft.Propose(remedy.ShowText(m, "command:", "args:"))
 	}
 }
@@ -101,4 +108,16 @@ func missesWhatTheReleaseNeeds(rel *index.Release, hook *index.HookRun) bool {
 	return slices.ContainsFunc(analysis.HarmfulDeletions(rel, hook), func(deletion analysis.HarmfulDeletion) bool {
 		return deletion.Code == http.StatusNotFound
 	})
+}
+
+// adviseOnOtherError advises on an error of a hook's command for which no particular edit is known.
+func adviseOnOtherError(draft *finding.Draft, errorText string) {
+	if flag := nameIn(errorText, unknownFlagError); flag != "" {
+		draft.Advise("Remove or correct %s, which the program does not know.", flag)
+	} else if errorText == "" {
+		draft.Advise("It logs nothing. Begin its script with `set -x`, so that the log shows which command fails.")
+	} else {
+		draft.Advise("Correct the command that prints this, or handle that case in the script: %s.",
+			prose.Clause(describe.LogLine(errorText)))
+	}
 }

@@ -87,6 +87,7 @@ func crashDraft(rel *index.Release, hook *index.HookRun, crashes []index.Contain
 	default:
 		draft.Describe("exited", "Its container %s exited %d%s.", container.Name, container.ExitCode, retried)
 	}
+	analysis.BlameRemovedAPI(rel, draft, hook)
 	draft.Suspect(hook.Ref, catalog.DeniedRequest, catalog.MissingServiceAccount, catalog.WrongNamespace)
 	return draft
 }
@@ -127,14 +128,13 @@ func describeObstacle(draft *finding.Draft, hook *index.HookRun, obstacle diagno
 		adviseSecurityContext(draft, hook, obstacle.Message)
 	case podRefused:
 		draft.Describe("refused", "The API server refuses its pod.")
-		draft.Advise("Change the pod so that it is admitted; the evidence has the reason.")
+		analysis.AdviseOnObstacle(draft, hook.Manifest, obstacle)
 	case obstacle.Is(diagnose.Unschedulable) && !started:
 		draft.Describe("unschedulable", "Its pod cannot be scheduled.")
-		draft.Advise("Relax its node selector, affinity or requests, or let the values set them.")
-		draft.Propose(remedy.ShowText(hook.Manifest, "nodeSelector", "affinity"))
+		analysis.AdviseOnObstacle(draft, hook.Manifest, obstacle)
 	case mountFailed || obstacle.Is(diagnose.ContainerNotCreated, diagnose.ContainerNotStarted):
 		draft.Describe("cannot-start", "Its container could not start.")
-		draft.Advise("Fix the pod's spec; the evidence has the kubelet's reason.")
+		analysis.AdviseOnObstacle(draft, hook.Manifest, obstacle)
 	default:
 		return false
 	}

@@ -5,6 +5,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/lifecycle/lifecycle/internal/judge/analysis"
 	"github.com/lifecycle/lifecycle/internal/judge/checks"
 	"github.com/lifecycle/lifecycle/internal/judge/describe"
 	"github.com/lifecycle/lifecycle/internal/judge/finding"
@@ -73,6 +74,7 @@ func loggedErrors(rel *index.Release, hook *index.HookRun) *finding.Draft {
 	}
 	draft.Suspect(hook.Ref, catalog.FailedHook)
 	adviseOnCommand(rel, draft, hook, first.line.Text)
+	analysis.BlameRemovedAPI(rel, draft, hook)
 	return draft
 }
 

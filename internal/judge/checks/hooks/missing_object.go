@@ -135,6 +135,10 @@ func (a absence) explainNotRendered(draft *finding.Draft) {
 		}
 	}
 	draft.Advise("Correct the name, or add %s as a %s hook with a weight below %d.", a.missing, a.events(), a.weight())
+	if draft.Awaited != nil {
+		draft.AddAdvice("If it is the user's to create, add `%s` to .lifecycle.yaml.", analysis.EntryThatCreates(a.rel, a.missing))
+		analysis.NoteIfUsersToCreate(a.rel, draft, a.missing)
+	}
 
 	// If the chart has a ServiceAccount that nothing uses, the hook's name for it is more likely a typo.
 	isUnused := func(m *record.Manifest) bool { return len(a.rel.UsedBy()[a.rel.Manifests.InstalledRef(m)]) == 0 }

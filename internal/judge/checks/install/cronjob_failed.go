@@ -22,8 +22,7 @@ That is a warning, since its work may need something that only production has.
 
 Not a fault: an image, a network or a node that the test cluster lacks. Those are listed as unchecked.
 
-To fix it, go by the evidence. If the pod needs something that the chart leaves to the user, give that in the scenario's
-"requires".`,
+If the pod needs something that the chart leaves to the user, the finding has the line for .lifecycle.yaml.`,
 	Run: func(rel *index.Release) []*finding.Draft {
 		var drafts []*finding.Draft
 		for _, cronJob := range rel.Objects.OfKind(kube.CronJob) {
@@ -43,7 +42,9 @@ func cronJobFailure(rel *index.Release, cronJob *index.Object) *finding.Draft {
 		draft.Describe("exited", "Its container %s exited %d.", crashes[0].Name, crashes[0].ExitCode)
 		analysis.AddCrash(draft, crashes)
 		draft.Suspect(draft.Object, catalog.DeniedRequest)
-		return draft.Advise("Fix the command that fails; the evidence has its output.")
+		analysis.AdviseOnCrash(draft, cronJob.OriginManifest(), crashes[0])
+		draft.PreferAdviceOfCause()
+		return draft
 	}
 	obstacles := cronJob.Obstacles()
 	started := slices.ContainsFunc(cronJob.Pods(), func(pod *index.Object) bool { return len(pod.Containers) > 0 })
@@ -53,7 +54,7 @@ func cronJobFailure(rel *index.Release, cronJob *index.Object) *finding.Draft {
 	last := obstacles[len(obstacles)-1]
 	draft.Describe("cannot-start", "Its pod cannot start: %s.", prose.Clause(last.Message))
 	analysis.AddObstacle(draft, last)
-	draft.Advise("Change the pod so that it can start; the evidence has the reason.")
+	analysis.AdviseOnObstacle(draft, cronJob.OriginManifest(), last)
 	analysis.AddMissingDependency(rel, draft, cronJob)
 	// An object that nothing creates, such as a backup's credentials, may be the user's to provide.
 	if draft.Awaited != nil {

@@ -31,6 +31,7 @@ Namespace that takes other people's objects with it.
 
 It is a warning that the uninstall deletes a CRD or a Namespace of the release's own, and with it whatever users have put
 there. So is a hook that deletes a Namespace, or any object by a fixed name, which nothing in the release creates.
+A PVC of the chart that goes with its data is a note.
 
 Not a fault: garbage collection of the release's own dependents, and what controllers change by themselves.
 
@@ -42,7 +43,8 @@ To fix it, select by a label that holds the release's name, and give a shared CR
 		}
 		search := harmSearch{rel: rel, uninstall: &rel.Phases[first]}
 		harmed := search.harmedObjects()
-		return slices.Concat(harmed, search.lostUserData(harmed), deletedForeignNamespaces(rel), deletedFixedNames(rel))
+		return slices.Concat(harmed, search.lostUserData(harmed), deletedForeignNamespaces(rel), deletedFixedNames(rel),
+			deletedPVCs(rel))
 	},
 })
 
@@ -215,7 +217,8 @@ func (s harmSearch) cascadeDraft(victim, cause *index.Object, whyForeign string)
 	draft.AddOtherDeletion(cause)
 	draft.AddEvent(victim.End(), "it was deleted in turn")
 	if cause.Manifest != nil && cause.Deleted.By.User == record.UserInstaller && s.rel.Environment.Traits.HonoursKeep {
-		draft.Advise("Keep %s on uninstall.", cause.Ref).Propose(remedy.Keep(cause.Manifest))
+		analysis.AdviseKeeping(draft, cause.Manifest)
+		draft.AddAdvice("That is for %s, which must stay.", cause.Ref)
 	} else {
 		draft.Advise("Do not delete %s while others depend on it.", cause.Ref)
 	}
@@ -303,7 +306,7 @@ func lostUserDataDraft(rel *index.Release, container *index.Object) *finding.Dra
 		draft.Advise("Have %s delete it only if the values ask for that.", pod.AuthoredRef())
 		draft.Propose(remedy.ShowObject(pod.OriginManifest()))
 	} else {
-		draft.Advise("Give it the keep policy, `%s: keep`.", kube.KeepAnnotation).Propose(remedy.Keep(container.Manifest))
+		analysis.AdviseKeeping(draft, container.Manifest)
 	}
 	return draft
 }

@@ -25,7 +25,7 @@ that it matches, in the whole cluster. A dead APIService breaks discovery, and n
 conversion webhook makes a CRD's other versions unreadable. Usually an operator registered it at run time, so Helm never
 knew of it.
 
-Not a fault: those that were there before the install.
+Not a fault: those that were there before the install. A CRD that the chart keeps on purpose is a warning.
 
 To fix it, render the configuration as an ordinary object of the chart, or delete it in a delete hook.`,
 	Run: eachSurvivor(index.CallsDeletedService, explainDeadWebhook),
@@ -43,6 +43,9 @@ func explainDeadWebhook(rel *index.Release, survivor *index.Survivor, draft *fin
 	_, hasResourcePolicy := o.Meta.Annotations[kube.KeepAnnotation]
 	switch {
 	case o.Is(kube.CRD):
+		if o.Kept() || o.Manifest != nil && o.Manifest.FromCRDs {
+			draft.Severity = finding.Warning // the chart keeps it on purpose, to spare its users' objects
+		}
 		draft.Advise("In a pre-delete hook, set the CRD's spec.conversion.strategy to None, or remove the CRD with the release.")
 	case o.IsHook():
 		draft.Advise("%s. %s", analysis.DeleteAtEventAdvice(rel, o, remedy.CleanupEvent(o)), analysis.AdoptionMigration)

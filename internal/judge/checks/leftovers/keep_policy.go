@@ -1,6 +1,7 @@
 package leftovers
 
 import (
+	"github.com/lifecycle/lifecycle/internal/judge/analysis"
 	"github.com/lifecycle/lifecycle/internal/judge/checks"
 	"github.com/lifecycle/lifecycle/internal/judge/describe"
 	"github.com/lifecycle/lifecycle/internal/judge/finding"
@@ -50,8 +51,8 @@ func explainResourcePolicy(rel *index.Release, survivor *index.Survivor, draft *
 		if !hasPolicy {
 			draft.InstallerDifference = "Helm would delete it, as an ordinary object"
 		}
-		draft.Advise("Give it the keep policy, so that it stays under every installer, and tell users to delete it themselves.")
-		draft.Propose(remedy.Keep(m))
+		analysis.AdviseKeeping(draft, m)
+		draft.AddAdvice("It then stays under every installer. Tell users to delete it themselves.")
 	default:
 		draft.Describe("other-value", `Its %s is not "keep", but any value makes %s keep it, and silently.`,
 			kube.KeepAnnotation, describe.Installer(rel))

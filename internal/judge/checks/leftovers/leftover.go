@@ -21,11 +21,14 @@ Helm deletes only what it rendered. What the release's hooks and operators creat
 that is deleted. The finding says what created the object, from the audit log and owner references rather than from labels.
 
 Not a fault: Events, the root CA ConfigMap, the default ServiceAccount and the control plane's own objects. A
-leader-election lock is a warning, and so is a CRD, which is often left on purpose. What "cascade: orphan" leaves is a note.
+leader-election lock is a warning, and so is a CRD, which is often left on purpose. What "cascade: orphan" leaves is a note,
+and so are the files that a pod may write to a hostPath, unless a delete hook or the pod itself removes them.
 
 To fix it, give the object an owner reference to something in the release, render it in the chart, or delete it in a
 post-delete hook.`,
-	Run: eachSurvivor(index.NeverDeleted, explainLeftover),
+	Run: func(rel *index.Release) []*finding.Draft {
+		return slices.Concat(eachSurvivor(index.NeverDeleted, explainLeftover)(rel), filesOnNodes(rel))
+	},
 })
 
 func explainLeftover(rel *index.Release, survivor *index.Survivor, draft *finding.Draft) {
@@ -44,7 +47,7 @@ func explainLeftover(rel *index.Release, survivor *index.Survivor, draft *findin
 		draft.Describe("rendered", "It is part of the release, but the uninstall did not delete it.")
 		draft.Suspect(rel.Ref(), catalog.FailedUninstall)
 		if index.PhaseFailed(rel.Phase(record.PhaseUninstall)) {
-			draft.Advise("Fix what made the uninstall fail.")
+			draft.Advise("It goes once the uninstall succeeds; the finding on that failure says how.").PreferAdviceOfCause()
 			return
 		}
 	case o.Party != record.PartyUser && o.Link == record.LinkCreator && o.ParentObject != nil:

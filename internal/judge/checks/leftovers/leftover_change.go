@@ -75,7 +75,8 @@ func unrestoredDraft(rel *index.Release, o *index.Object, changes []record.Diffe
 	}
 	if hook := hookThatShouldRestore(rel, o); hook != nil {
 		draft.SuspectPodFailure(hook.Ref)
-		draft.Advise("Fix %s, the hook that should undo it.", hook.Ref).Propose(remedy.ShowObject(hook.Manifest))
+		draft.Advise("%s is there to undo it, and failed or was denied.", hook.Ref).Propose(remedy.ShowObject(hook.Manifest))
+		draft.PreferAdviceOfCause()
 	} else {
 		draft.Advise("Undo it in a `post-delete` hook, or make the change on an object of the release's own.")
 		draft.Propose(remedy.ShowObject(analysis.ManifestOfActor(rel, changes[0].By)))

@@ -62,7 +62,7 @@ func explainLeftoverHook(rel *index.Release, survivor *index.Survivor, draft *fi
 		draft.Describe("after-failure", "It stays because the %s failed before %s could delete it.", phase.Name, installer)
 		draft.Severity = finding.Warning
 		suspectFailedPhase(rel, draft, phase)
-		draft.Advise("Fix that failure, and hook-succeeded removes it.")
+		draft.Advise("Nothing of its own: hook-succeeded removes it once the %s succeeds.", phase.Name)
 	case mayBeDeletedOnSuccess(rel, o.Manifest):
 		draft.Advise("Add hook-succeeded to its delete policy.").Propose(remedy.AddDeletePolicy(o.Manifest, kube.HookSucceeded))
 		if rel.HoldsData(o) {
@@ -72,11 +72,12 @@ func explainLeftoverHook(rel *index.Release, survivor *index.Survivor, draft *fi
 		adviseDeleteHook(rel, draft, o)
 	case blameDeleteHook(rel, draft, o):
 	case mustBeHook(rel, o.Manifest):
-		draft.Describe("lasting",
-			"%s does not track hook objects. This one must last as long as the release, and cannot be an ordinary object.", installer)
+		draft.Describe("lasting", "It is still there after the uninstall. %s does not track hook objects. This one must last "+
+			"as long as the release, and cannot be an ordinary object. So only a delete hook can remove it.", installer)
 		adviseDeleteHook(rel, draft, o)
 	default:
-		draft.Describe("lasting", "%s does not track hook objects, and this one must last as long as the release.", installer)
+		draft.Describe("lasting", "It is still there after the uninstall. %s does not track hook objects, and this one must "+
+			"last as long as the release. So no delete policy can remove it.", installer)
 		adviseDeleteHook(rel, draft, o)
 	}
 }

@@ -22,12 +22,13 @@ A StatefulSet's PVCs are not part of the release, and neither are those that an 
 go on costing money, and a later install under the same name finds the old data. The finding says where the PVC came from
 and, if a cleanup hook's selector missed it, which labels differ.
 
-Not a fault: "whenDeleted: Retain" written in the chart, and a volume that the cluster's own StorageClass retains. These
-are notes.
+Not a fault: a volume that the cluster's own StorageClass retains, and a PVC whose chart says that it stays: with
+"whenDeleted: Retain" in the template or in the values, also behind a switch that is off, or with a value such as
+"autoDelete: false". These are notes.
 
 There are two remedies. Remove the PVC, which destroys its data, with "whenDeleted: Delete" in the StatefulSet's
 persistentVolumeClaimRetentionPolicy or with a post-delete hook. Or declare that it stays, with "whenDeleted: Retain" or an
-"allow" entry.`,
+"allow" entry. "lifecycle fix" writes the first with --destroy-data, and the second with --keep-data.`,
 	Run: eachSurvivor(index.RetainedStorage, func(rel *index.Release, survivor *index.Survivor, draft *finding.Draft) {
 		if survivor.Is(kube.PV) {
 			explainRetainedVolume(rel, survivor.Object, draft)
@@ -66,11 +67,26 @@ func explainLeftoverPVC(rel *index.Release, pvc *index.Object, draft *finding.Dr
 		draft.Describe("by-design", "It stays by design: its StatefulSet says whenDeleted: Retain.").AdviseNothing()
 	case blameDeleteHook(rel, draft, pvc) || blameSelector(rel, draft, pvc):
 		draft.WarnOfDataLoss(allowVolumeToStay)
+	case analysis.RetainsPVCsByValues(statefulSet) != nil:
+		describeDeclaration(draft, analysis.RetainsPVCsByValues(statefulSet))
 	case analysis.LeavesPVCsByDefault(statefulSet):
 		analysis.AdviseDeletingPVCs(rel, draft, statefulSet)
 		draft.WarnOfDataLoss("To keep it, say so with whenDeleted: Retain.")
+		draft.ProposeToKeepData(remedy.RetainPVCsOfStatefulSet(statefulSet.Manifest))
 	default:
 		draft.Advise("%s, or give it an owner in the release.", analysis.DeleteInHookAdvice(rel, pvc)).Propose(cleanupHook(rel, pvc))
 		draft.WarnOfDataLoss(allowVolumeToStay)
 	}
+}
+
+// describeDeclaration makes a draft the note for a PVC of which the chart's values say that it stays.
+func describeDeclaration(draft *finding.Draft, setting *record.Choice) {
+	draft.AdviseNothing()
+	if setting.Effect == record.EffectRetainPVCs {
+		draft.Describe("declared", "It stays by design: the chart's values say whenDeleted: Retain.")
+		draft.AddFact("with %s=%s, its StatefulSet says so too", setting.Key, setting.Value)
+		return
+	}
+	draft.Describe("declared", "It stays by design: the chart leaves its deletion to the value %s.", setting.Key)
+	draft.AddAdvice("With `%s=%s` the uninstall deletes it, and its data.", setting.Key, setting.Value)
 }

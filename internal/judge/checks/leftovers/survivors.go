@@ -76,7 +76,9 @@ func blameDeleteHook(rel *index.Release, draft *finding.Draft, o *index.Object) 
 		if denied || hook.FailedItsPhase() && rel.RBAC().May(hook.ServiceAccount(), o.Ref, "delete", "deletecollection") {
 			draft.SuspectPodFailure(hook.Ref)
 			draft.Suspect(hook.Ref, catalog.FailedUninstall)
-			draft.Advise("Fix %s, the hook that should remove it.", hook.Ref).Propose(remedy.ShowObject(hook.Manifest))
+			draft.Advise("%s is there to remove it, and failed or was denied. It goes once that hook works.", hook.Ref)
+			draft.Propose(remedy.ShowObject(hook.Manifest))
+			draft.PreferAdviceOfCause()
 			return true
 		}
 	}

@@ -16,13 +16,18 @@ var _ = checks.Define(checks.Definition{
 namespace the context has. If other objects do name the release's namespace, the release is split in two: a ServiceAccount
 lands in one namespace while its binding names the other, and its pods have no permissions.
 
-It is an error when the installer is "template", or when that splits the release and the installer is neither Flux nor Argo
-CD. Otherwise it is a warning, as it always is for hooks.
+It is an error when that splits the release, or the installer is "template". Otherwise it is a warning, as it always is for
+hooks.
 
-Not a fault: cluster-scoped kinds, custom ones included, and test hooks.
+Not a fault: cluster-scoped kinds, custom ones included, test hooks, and anything under Flux or Argo CD, which give each
+object the release's namespace.
 
 To fix it, set "namespace: {{ .Release.Namespace }}" on every namespaced object, in subcharts too.`,
 	Run: func(rel *index.Release) []*finding.Draft {
+		// Whoever tests with Flux or Argo CD also installs with it.
+		if rel.Environment.Traits.Reconciles {
+			return nil
+		}
 		example := firstWithReleaseNamespace(rel)
 		var drafts []*finding.Draft
 		for _, m := range rel.Manifests.All {
@@ -49,7 +54,6 @@ func firstWithReleaseNamespace(rel *index.Release) *record.Manifest {
 // does name the release's namespace, or nil.
 func missingNamespaceDraft(rel *index.Release, m, example *record.Manifest) *finding.Draft {
 	draft := finding.ForManifest(rel, m)
-	draft.Source = m.Source
 	splitsRelease := m.Hook == nil && example != nil
 	if splitsRelease {
 		draft.Describe("splits-release",
@@ -57,9 +61,7 @@ func missingNamespaceDraft(rel *index.Release, m, example *record.Manifest) *fin
 	} else {
 		draft.Describe("unset", "It has no metadata.namespace, so kubectl apply puts it in the context's namespace.")
 	}
-	// Whoever tests with Flux or Argo CD also installs with it, and both give each object the release's namespace.
-	traits := rel.Environment.Traits
-	isError := splitsRelease && !traits.Reconciles || m.Hook == nil && !traits.DefaultsNamespace
+	isError := splitsRelease || m.Hook == nil && !rel.Environment.Traits.DefaultsNamespace
 	if !isError {
 		draft.Severity = finding.Warning
 	}

@@ -135,6 +135,8 @@ func wrongReferenceDraft(rel *index.Release, m *record.Manifest, target, actual 
 	draft.AddFact("it names namespace %s, but %s is in %s", target.Namespace, actual, actual.Namespace)
 	releaseNamespace := remedy.ReleaseNamespace(rel)
 	switch {
+	case target.Namespace == rel.Namespace && isPlacedOnPurpose(rel, rel.Manifests.Get(actual)):
+		adviseOnReference(draft, remedy.NamespaceInReference(m, target.Namespace), actual)
 	case target.Namespace == rel.Namespace:
 		draft.Suspect(actual, catalog.UnsetNamespace, catalog.WrongNamespace)
 		draft.Advise("The reference is right. Set metadata.namespace to %s on %s.", releaseNamespace, actual)
@@ -155,12 +157,21 @@ func wrongReferenceDraft(rel *index.Release, m *record.Manifest, target, actual 
 	return draft
 }
 
+// isPlacedOnPurpose reports whether an object is meant to be outside the release's namespace, as with namespaceOverride.
+func isPlacedOnPurpose(rel *index.Release, m *record.Manifest) bool {
+	if m.Namespace == "" {
+		return false
+	}
+	ownFault := checkOwnNamespace(rel, m)
+	return ownFault == nil || ownFault.Severity == finding.Note
+}
+
 // adviseOnReference says which namespace a field must name in order to refer to the object actual.
 func adviseOnReference(draft *finding.Draft, field remedy.NamespaceField, actual record.Ref) {
 	rel := draft.Release
 	if written := rel.Manifests.Get(actual).Namespace; written != "" && written != rel.Namespace {
-		// The object's template may compute its namespace, so no edit writes the rendered name into the reference.
-		draft.Advise("Give the reference the same namespace as %s, which is in %s.", actual, written).Propose(field.Show())
+		draft.Advise("Give the reference the same namespace as %s, which is in %s.", actual, written)
+		draft.Propose(field.UseNamespaceOf(rel.Manifests.Get(actual)))
 		return
 	}
 	draft.Advise("Set the namespace in the reference to %s.", remedy.ReleaseNamespace(rel)).Propose(field.UseReleaseNamespace())

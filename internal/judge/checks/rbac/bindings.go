@@ -59,6 +59,9 @@ func (s bindingSearch) explainSubjectNamespace() bool {
 		m := s.rel.Manifests.Get(s.serviceAccount)
 		if landedElsewhere := m != nil && m.Namespace == "" && s.serviceAccount.Namespace != s.rel.Namespace; landedElsewhere {
 			s.draft.Advise("Set metadata.namespace on %s and on what uses it.", s.serviceAccount).Propose(remedy.ShowObject(m))
+		} else if s.serviceAccount.Namespace != s.rel.Namespace {
+			s.draft.Advise("In %s, give the subject the same namespace as %s.", grant.Binding, s.serviceAccount)
+			s.draft.Propose(remedy.ShowField(binding, "subjects"))
 		} else {
 			s.draft.Advise("In %s, set the subject's namespace to %s.", grant.Binding, remedy.ReleaseNamespace(s.rel))
 			s.draft.Propose(remedy.ShowObject(binding))

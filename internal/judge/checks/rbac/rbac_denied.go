@@ -14,6 +14,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/judge/checks"
 	"github.com/lifecycle/lifecycle/internal/judge/describe"
 	"github.com/lifecycle/lifecycle/internal/judge/finding"
+	"github.com/lifecycle/lifecycle/internal/judge/remedy"
 	"github.com/lifecycle/lifecycle/internal/model/diagnose"
 	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
@@ -67,6 +68,7 @@ func runningDenialsDraft(rel *index.Release, workload record.Ref, denials []*ind
 	if !blameHardCodedNamespace(rel, draft, denials) && !blameBinding(rel, draft, denials) {
 		adviseMissingRules(rel, draft, denials)
 	}
+	warnOfGranting(rel, draft, denials)
 
 	draft.Detail = listOnce(denials, deniedResource)
 	for _, denial := range denials {
@@ -79,6 +81,18 @@ func runningDenialsDraft(rel *index.Release, workload record.Ref, denials []*ind
 		return unreportedDenialsDraft(rel, workload, denials, reported)
 	}
 	return draft
+}
+
+// warnOfGranting replaces the advice if a denial is all that keeps a hook from destroying something.
+func warnOfGranting(rel *index.Release, draft *finding.Draft, denials []*index.Denial) {
+	for _, denial := range denials {
+		if risk := analysis.RiskOfGranting(rel, denial); risk != "" && draft.Code != "fixed-namespace" {
+			draft.Advise("Do not grant this yet: %s. First have the hook delete only the release's own objects, "+
+				"by name or with `-l %s`.", risk, remedy.InstanceLabel(rel))
+			draft.Propose(remedy.ShowCommand(rel.Manifests.Get(draft.Object), remedy.KubectlCommand{Verb: "delete"}))
+			return
+		}
+	}
 }
 
 // unreportedDenialsDraft returns the draft for the denials that no earlier finding has reported, or nil if there are none.

@@ -157,26 +157,20 @@ func checkPasswordChange(rel *index.Release, secret *index.Object, upgrade *reco
 		return nil
 	}
 	changedKeys := regeneratedInUpgrade(rel, secret)
-	for _, pod := range rel.Objects.OfKind(kube.Pod) {
+	for _, pod := range podsByLikelihoodOfData(rel) {
 		if len(changedKeys) == 0 || pod.BelongsToHook() || !pod.Created.At.Before(upgrade.Start) {
 			continue
 		}
-		dependencies := kube.PodDependencies(pod.Namespace, pod.PodSpec())
-		keys := slices.DeleteFunc(slices.Clone(changedKeys), func(key string) bool { return !readsKey(dependencies, secret.Ref, key) })
-		mount := slices.IndexFunc(dependencies, func(dependency kube.Dependency) bool {
-			return kube.KindOf(dependency.Ref) == kube.PVC
-		})
-		if mount < 0 || len(keys) == 0 {
+		stored := findStoredKeys(pod, secret.Ref, changedKeys)
+		keys, pvc := stored.keys, stored.pvc
+		if len(keys) == 0 {
 			continue
 		}
-		pvc := dependencies[mount].Ref
 		draft := damageTo(rel, secret)
 		draft.Describe("new-password", "Each upgrade generates a new %s, but %s still holds the data that was set up with the old one.",
 			prose.ShortList(keys), pvc)
 		draft.ValueRegenerated = true
-		if !prose.Mentions(strings.ToLower(strings.Join(keys, " ")), "pass", "pwd", "cookie", "encrypt", "master") {
-			draft.Severity = finding.Warning
-		}
+		draft.Severity = stored.severity
 		draft.AddEvent(pod.Created.At, "%s reads it, and mounts %s", pod.Ref, pvc)
 		draft.AddEvent(upgrade.End, "after the upgrade, %s has another value", prose.ShortList(keys))
 		draft.Advise("Generate it only once: reuse the Secret's value with `lookup`.")
@@ -203,13 +197,6 @@ func regeneratedInUpgrade(rel *index.Release, secret *index.Object) []string {
 		}
 	}
 	return keys
-}
-
-// readsKey reports whether a pod with some dependencies reads one key of a Secret.
-func readsKey(dependencies []kube.Dependency, secret record.Ref, key string) bool {
-	return slices.ContainsFunc(dependencies, func(dependency kube.Dependency) bool {
-		return dependency.Ref == secret && !dependency.PullSecret && (dependency.Key == "" || dependency.Key == key)
-	})
 }
 
 // checkFieldReset returns the draft for an object in which the upgrade overwrote what a pod had set, or nil.

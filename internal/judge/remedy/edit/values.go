@@ -6,13 +6,31 @@ import (
 	"github.com/lifecycle/lifecycle/internal/model/gotemplate"
 )
 
+// valuesFile returns the values.yaml of the chart or subchart that a template is in.
+func (t Template) valuesFile() Template {
+	chartDir := t.file[:max(0, strings.LastIndex(t.file, "templates/"))]
+	values := t.openFile(chartDir + "values.yaml")
+	// Path takes the column of the outermost keys from kindLine.
+	values.kindLine = firstOf(values.linesWhere(func(line int) bool { return values.isYAML(line) && values.keyColumn(line) == 0 }))
+	return values
+}
+
+// SetDefaultValue changes the default of a value in values.yaml. It only points at the object if the file has no such default.
+func (t Template) SetDefaultValue(path []string, value string) Change {
+	if !t.found() {
+		return t.PointAt(-1)
+	}
+	values := t.valuesFile()
+	if values.kindLine < 0 {
+		return t.PointAt(-1)
+	}
+	return values.SetValue(values.Path(path...), value)
+}
+
 // defaultOf finds the default of the last .Values path that the actions read. It returns the chart's values.yaml and the line
 // of that default in it, or -1 for the line if there is none.
 func (t Template) defaultOf(actions ...*gotemplate.Action) (values Template, line int) {
-	chartDir := t.file[:max(0, strings.LastIndex(t.file, "templates/"))]
-	values = t.openFile(chartDir + "values.yaml")
-	// Path takes the column of the outermost keys from kindLine.
-	values.kindLine = firstOf(values.linesWhere(func(line int) bool { return values.isYAML(line) && values.keyColumn(line) == 0 }))
+	values = t.valuesFile()
 	var path []string
 	for _, action := range actions {
 		if paths := action.ValuePaths(); len(paths) > 0 {

@@ -32,8 +32,8 @@ func placeOf(doc manifest.Doc) Place { return Place{Kind: doc.GetKind(), Source:
 
 // Alternatives say how a release's objects depend on its values and on the cluster.
 type Alternatives struct {
-	// Switches are the values that would keep an object at the uninstall, or keep or delete a StatefulSet's PVCs.
-	Switches map[Place][]record.Switch
+	// Choices are the values that would keep an object at the uninstall, or keep or delete a StatefulSet's PVCs.
+	Choices map[Place][]record.Choice
 	// OnlyWithGroups has the custom API groups without which an object does not render.
 	OnlyWithGroups map[Place][]string
 }
@@ -43,7 +43,7 @@ func (r Release) FindAlternatives(rendered *manifest.Set, kubernetes string, que
 	if rendered == nil {
 		return Alternatives{}
 	}
-	return Alternatives{Switches: r.switches(rendered, kubernetes), OnlyWithGroups: r.onlyWithGroups(rendered, kubernetes, queried)}
+	return Alternatives{Choices: r.switches(rendered, kubernetes), OnlyWithGroups: r.onlyWithGroups(rendered, kubernetes, queried)}
 }
 
 func (r Release) onlyWithGroups(rendered *manifest.Set, kubernetes string, queried []schema.GroupVersionKind) map[Place][]string {
@@ -76,7 +76,7 @@ func (r Release) onlyWithGroups(rendered *manifest.Set, kubernetes string, queri
 // mostSwitches bounds the renders that look for switches.
 const mostSwitches = 12
 
-func (r Release) switches(rendered *manifest.Set, kubernetes string) map[Place][]record.Switch {
+func (r Release) switches(rendered *manifest.Set, kubernetes string) map[Place][]record.Choice {
 	undecided := map[Place]bool{}
 	var keys []string
 	for _, doc := range rendered.Docs {
@@ -88,7 +88,7 @@ func (r Release) switches(rendered *manifest.Set, kubernetes string) map[Place][
 	if len(keys) == 0 {
 		return nil
 	}
-	found := map[Place][]record.Switch{}
+	found := map[Place][]record.Choice{}
 	values := r.resolvedValues()
 	renders := 0
 	for _, key := range keys {
@@ -99,7 +99,7 @@ func (r Release) switches(rendered *manifest.Set, kubernetes string) map[Place][
 		renders++
 		for _, doc := range r.docsWith(key, other, kubernetes) {
 			if place := placeOf(doc); undecided[place] && effectOn(doc) != "" {
-				found[place] = ordered.Add(found[place], record.Switch{Key: key, Value: fmt.Sprint(other), Effect: effectOn(doc)})
+				found[place] = ordered.Add(found[place], record.Choice{Key: key, Value: fmt.Sprint(other), Effect: effectOn(doc)})
 			}
 		}
 	}

@@ -1,0 +1,26 @@
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: {{ .Release.Name }}
+  namespace: {{ .Release.Namespace }}
+spec:
+  selector:
+    matchLabels:
+      app.kubernetes.io/instance: {{ .Release.Name }}
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/instance: {{ .Release.Name }}
+    spec:
+      terminationGracePeriodSeconds: 1
+      volumes:
+        - name: keys
+          csi:
+            driver: keys.example.com
+      containers:
+        - name: shop
+          image: localhost/lifecycle-toolbox:1
+          command: [sleep, infinity]
+          volumeMounts:
+            - name: keys
+              mountPath: /keys
