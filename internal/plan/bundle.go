@@ -152,8 +152,7 @@ func (b *Bundle) loadManifests(from scenario.Package, s *scenario.Scenario) (err
 	}
 	if from.Declared != nil {
 		b.Objects.Docs = slices.DeleteFunc(b.Objects.Docs, func(doc manifest.Doc) bool {
-			outsideSubset := b.Declared.Subset != nil && !slices.Contains(b.Declared.Subset, kube.RefOf(doc.Unstructured))
-			return outsideSubset || gitops.IsToolObject(doc.Unstructured)
+			return gitops.IsToolObject(doc.Unstructured)
 		})
 	}
 	b.NamespacePattern = cmp.Or(b.NamespacePattern, namespaceOfManifests(b.Objects))

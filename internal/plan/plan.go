@@ -34,6 +34,8 @@ type Plan struct {
 	Older *Bundle
 	// Requires are installed first, and are not judged.
 	Requires []*Bundle
+	// Gaps name the dependencies that could not be read, and so are not among Requires.
+	Gaps []record.Gap
 	// AfterInstallObjects holds the objects of each "afterInstall" entry that has some, by the entry's index.
 	AfterInstallObjects map[int]*manifest.Set
 
@@ -55,6 +57,9 @@ var ErrUnreachable = errors.New("cannot be reached")
 func Read(ctx context.Context, s *scenario.Scenario, kubernetesVersion string) (*Plan, error) {
 	if s.Err != nil {
 		return nil, s.Err
+	}
+	if s.LeftOut != nil {
+		return nil, s.LeftOut
 	}
 	// Helm's downloads take no context.
 	p, err := interrupt.Await(ctx, func() (*Plan, error) {
@@ -139,11 +144,16 @@ func (p *Plan) readOlder(kubernetesVersion string) (err error) {
 func (p *Plan) readRequires(kubernetesVersion string) error {
 	for _, required := range p.Scenario.Requires {
 		b, err := p.readBundle(required, kubernetesVersion, &scenario.Scenario{})
-		if err != nil {
+		switch {
+		case err == nil:
+			p.Requires = append(p.Requires, b)
+		case required.Declared != nil && required.Declared.IsDependency:
+			p.Gaps = append(p.Gaps, MissingDependency(required.Release, err))
+		default:
 			return err
 		}
-		p.Requires = append(p.Requires, b)
 	}
+	p.dropEarlyCustomResources()
 	if len(p.Scenario.Objects) > 0 {
 		p.Requires = append(p.Requires, &Bundle{
 			Release:   chart.Release{Release: "objects"},

@@ -8,6 +8,7 @@ import (
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
+	"github.com/lifecycle/lifecycle/internal/plan"
 	"github.com/lifecycle/lifecycle/internal/run/release"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -72,6 +73,9 @@ func (l *lifecycle) runWorkloads(loaded []string) {
 // installRequires installs the scenario's "requires". failure is set if an install failed, and err if one could not be
 // attempted.
 func (l *lifecycle) installRequires(ctx context.Context, phase *record.Phase) (failure, err error) {
+	for _, gap := range l.plan.Gaps {
+		l.session.Log.AddGap(gap)
+	}
 	for i, b := range l.plan.Requires {
 		r, err := l.Open(ctx, release.Spec{
 			ID:        release.ID(fmt.Sprint("required ", i)),
@@ -87,6 +91,11 @@ func (l *lifecycle) installRequires(ctx context.Context, phase *record.Phase) (f
 		l.helmReleases.awaitIdle(ctx)
 		if failure == nil && b.Inline {
 			failure = l.session.SetStatuses(ctx, b.Objects, l.namespaces.Main)
+		}
+		if failure != nil && b.Declared.IsDependency && ctx.Err() == nil { // its own scenario says why
+			l.session.Log.AddGap(plan.MissingDependency(r.Name, failure))
+			phase.Stop = nil
+			continue
 		}
 		if failure != nil {
 			return fmt.Errorf("requires: %s: %w", r.Name, failure), nil

@@ -79,7 +79,7 @@ func filterChanged(ctx context.Context, scenarios []*scenario.Scenario, flags co
 	var kept []*scenario.Scenario
 	byRepository := map[string]repository.Changes{}
 	for _, s := range scenarios {
-		if len(s.Inputs) == 0 {
+		if len(s.Inputs)+len(s.Files) == 0 {
 			return nil, fmt.Errorf("%s is not in a git repository", s.File)
 		}
 		root := cmp.Or(repository.Root(s.File), filepath.Dir(s.File)) // outside a repository, git gives the error
@@ -96,7 +96,7 @@ func filterChanged(ctx context.Context, scenarios []*scenario.Scenario, flags co
 		if info, err := os.Stat(s.File); s.Err != nil && err == nil && !info.IsDir() {
 			inputs = append(slices.Clone(inputs), filepath.Dir(s.File))
 		}
-		if files.Affect(inputs) {
+		if files.Affect(inputs) || files.Touch(s.Files) {
 			kept = append(kept, s)
 		}
 	}

@@ -57,8 +57,10 @@ type Job struct {
 	Err  error
 }
 
-// Invalid reports whether the job cannot run because of bad input, and not because of the network.
-func (j Job) Invalid() bool { return j.Err != nil && !errors.Is(j.Err, harness.ErrUnreachable) }
+// Invalid reports whether the job cannot run because of bad input, and not because of the network or of what is not followed.
+func (j Job) Invalid() bool {
+	return j.Err != nil && j.Scenario.LeftOut == nil && !errors.Is(j.Err, harness.ErrUnreachable)
+}
 
 // Plan reads a scenario's charts and manifests and renders them, without a cluster.
 func (s *Suite) Plan(ctx context.Context, sc *scenario.Scenario) Job {

@@ -3,6 +3,7 @@ package adopt
 import (
 	"net/url"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/plan/scenario"
@@ -21,7 +22,7 @@ func settingsOf(s *scenario.Scenario, dir string) scenariofile.Settings {
 		Workloads:   s.Workloads,
 		StandInCRDs: falseIf(s.NoStandInCRDs),
 		Severity:    s.Policy.Severity,
-		Requires:    packageEntries(s.Requires, dir),
+		Requires:    packageEntries(ownRequires(s), dir),
 		Objects:     inlineObjects(s.Objects),
 	}
 	if releases := packageEntries(s.Packages(), dir); len(releases) == 1 {
@@ -59,6 +60,15 @@ func settingsOf(s *scenario.Scenario, dir string) scenariofile.Settings {
 	return settings
 }
 
+// ownRequires returns a scenario's "requires" without what its releases under test bring along.
+func ownRequires(s *scenario.Scenario) []scenario.Package {
+	return slices.DeleteFunc(slices.Clone(s.Requires), func(required scenario.Package) bool {
+		return required.Declared != nil && slices.ContainsFunc(s.Packages(), func(p scenario.Package) bool {
+			return p.Declared != nil && p.Declared.Origin == required.Declared.Origin
+		})
+	})
+}
+
 // packageEntries returns the entries for a list of releases. The releases that were read from
 // HelmRelease or Application files share one entry, which names those files.
 func packageEntries(packages []scenario.Package, dir string) []scenariofile.Requirement {
@@ -79,7 +89,7 @@ func packageEntries(packages []scenario.Package, dir string) []scenariofile.Requ
 }
 
 func packageEntry(p scenario.Package, dir string) scenariofile.Package {
-	entry := scenariofile.Package{Release: p.Release, Namespace: p.Namespace}
+	entry := scenariofile.Package{App: p.App, Release: p.Release, Namespace: p.Namespace}
 	entry.Manifests = relativePaths(dir, p.Manifests)
 	// Helm reads each number in a values file as a float, so only "set" can keep an integer an integer.
 	entry.Set = scenariofile.IntegerSets(p.Values)

@@ -9,6 +9,8 @@ import (
 
 	"helm.sh/helm/v3/pkg/chartutil"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
+	"github.com/lifecycle/lifecycle/internal/sys/repository"
 )
 
 // Cache keeps what was read of the files below some folders, so that many searches read each file only once.
@@ -21,6 +23,8 @@ type fileTree struct {
 	byKind    map[string]*objectIndex
 	// charts returns the folders of the charts by their names.
 	charts func() map[string][]string
+	// remotes returns the addresses of the git remotes.
+	remotes func() []string
 }
 
 // objectIndex holds the objects of one kind.
@@ -53,6 +57,7 @@ func (c *Cache) tree(root string) *fileTree {
 func readTree(root string) *fileTree {
 	tree := &fileTree{byKind: map[string]*objectIndex{}}
 	tree.charts = sync.OnceValue(tree.readCharts)
+	tree.remotes = sync.OnceValue(func() []string { return repository.Remotes(root) })
 	_ = filepath.WalkDir(root, func(path string, entry fs.DirEntry, err error) error {
 		switch ext := filepath.Ext(path); {
 		case err != nil:

@@ -71,6 +71,14 @@ func (f Finder) Root() string {
 	return dirs[len(dirs)-1]
 }
 
+// Remotes returns the addresses of the repository's git remotes.
+func (f Finder) Remotes() []string {
+	if f.StartDir == "" {
+		return nil
+	}
+	return f.Cache.tree(f.Root()).remotes()
+}
+
 // IsChart reports whether a folder has a Chart.yaml.
 func IsChart(dir string) bool { return Exists(filepath.Join(dir, "Chart.yaml")) }
 

@@ -2,13 +2,12 @@ package scenario
 
 import (
 	"cmp"
-	"fmt"
 	"path/filepath"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
-	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/plan/chart"
 	"github.com/lifecycle/lifecycle/internal/plan/gitops"
 	"github.com/lifecycle/lifecycle/internal/plan/gitops/apps"
 	"github.com/lifecycle/lifecycle/internal/plan/gitops/helmfile"
@@ -20,46 +19,71 @@ import (
 )
 
 // expandDeclarations returns the releases that the HelmReleases, Applications and helmfiles among a package's manifests
-// declare. If there are none, the package itself is the one release. installer, if set, overrides the installer that each
-// declaration implies.
-//
-// The manifests may hold plain objects too. Workloads and custom resources may need the releases, so they become
-// one more release at the end. The others, such as Namespaces and Secrets, are prerequisites, which are applied first.
+// declare or lead to, and all that must be installed before them. If there are none, the package itself is the one release.
+// installer, if set, overrides the installer that each declaration implies.
 func (r *resolver) expandDeclarations(s *Scenario, p Package, installer string) (prerequisites, releases []Package) {
 	if r.err != nil {
 		return nil, nil
 	}
-	plainPaths := slices.DeleteFunc(slices.Clone(p.Manifests), helmfile.Is)
 	declared := r.readHelmfiles(p.Manifests)
-	set := r.loadManifests(s.Dir(), plainPaths, len(declared) > 0)
-	fromObjects, err := apps.Read(s.Dir(), set, newFinder(s))
-	r.noteError(err)
-	declared = append(declared, fromObjects...)
-	if len(declared) == 0 {
+	plainPaths := slices.DeleteFunc(slices.Clone(p.Manifests), helmfile.Is)
+	app := r.findApp(s, p, plainPaths)
+	if app == nil {
+		app = r.plainApp(s, plainPaths, declared)
+	}
+	r.files = append(r.files, app.Files...)
+	r.noteError(app.Err)
+	declared = append(declared, app.Releases...)
+	if len(declared) == 0 || r.err != nil {
 		return nil, []Package{p}
 	}
 
+	for _, required := range app.Required {
+		prerequisite := r.declaredPackage(required.Release, &p, installer)
+		prerequisite.Declared.IsDependency = required.IsDependency
+		// A PVC may wait for the release's first pod.
+		prerequisite.Declared.Install.NoWait = prerequisite.Declared.Install.NoWait || required.Installer == ""
+		prerequisites = append(prerequisites, prerequisite)
+	}
 	for _, release := range declared {
-		releases = append(releases, r.declaredPackage(release, &p, installer))
+		r.checkNames(release)
+		tested := r.declaredPackage(release, &p, installer)
+		scenariofile.MergeValues(tested.Values, p.Values)
+		releases = append(releases, tested)
 	}
-	first := &releases[0]
-	if len(releases) == 1 {
-		first.Release = cmp.Or(p.Release, first.Release)
-	}
-	first.Declared.NotInstalled = append(first.Declared.NotInstalled, describeUnfollowed(set)...)
-
-	namespace := cmp.Or(p.Namespace, first.Namespace)
-	plainPackage := func(name string, objects []record.Ref) Package {
-		return Package{Manifests: plainPaths, Release: name, Namespace: namespace, Declared: &Declaration{Origin: &p, Subset: objects}}
-	}
-	before, after := splitPlainObjects(set)
-	if len(before) > 0 {
-		prerequisites = append(prerequisites, plainPackage("manifests-before", before))
-	}
-	if len(after) > 0 {
-		releases = append(releases, plainPackage("manifests", after))
+	if len(releases) == 1 || len(releases) == 2 && declared[1].Installer == "" {
+		releases[0].Release = cmp.Or(p.Release, releases[0].Release)
 	}
 	return prerequisites, releases
+}
+
+// findApp returns the app that a package names, or else all that its manifests declare. It returns nil if that is nothing.
+func (r *resolver) findApp(s *Scenario, p Package, paths []string) *apps.App {
+	if p.App == "" {
+		return r.library.Together(paths, newFinder(s))
+	}
+	if len(paths) != 1 {
+		return &apps.App{Err: r.wholeFile.Errorf(`"app" needs "manifests" with one file or folder`)}
+	}
+	app, err := r.library.Find(paths[0], newFinder(s)).Named(p.App)
+	if err != nil {
+		return &apps.App{Err: r.wholeFile.Errorf("%w", err)}
+	}
+	r.inputs = ordered.Without(r.inputs, paths) // they hold the other apps too
+	return app
+}
+
+// plainApp returns what the manifests beside a helmfile add to its releases. Without a helmfile it only checks them.
+func (r *resolver) plainApp(s *Scenario, paths []string, declared []gitops.Release) *apps.App {
+	if len(declared) > 0 && len(paths) > 0 {
+		return r.library.Beside(declared[0], paths, newFinder(s))
+	}
+	// Any error that cannot be traced to a line occurs again when package plan reads the manifests, which tells a
+	// network failure from bad input.
+	if _, err := manifest.Load(s.Dir(), paths); err != nil && !download.IsUnavailable(err) {
+		return &apps.App{Err: gitops.FindMistake(paths)}
+	}
+	return &apps.App{}
 }
 
 // readHelmfiles returns the releases of those paths that are helmfiles.
@@ -75,25 +99,6 @@ func (r *resolver) readHelmfiles(paths []string) []gitops.Release {
 	return all
 }
 
-// loadManifests returns the objects at the paths, or an empty set if they cannot be read.
-//
-// An error that can be traced to a line makes the scenario invalid. Any other error does so only if mustLoad is true.
-// Otherwise the error is dropped here, and occurs again when package plan reads the manifests, which distinguishes a network
-// failure from bad input.
-func (r *resolver) loadManifests(baseDir string, paths []string, mustLoad bool) *manifest.Set {
-	set, err := manifest.Load(baseDir, paths)
-	if err == nil {
-		return set
-	}
-	if !download.IsUnavailable(err) {
-		r.noteError(gitops.FindMistake(paths))
-	}
-	if mustLoad {
-		r.noteError(err)
-	}
-	return &manifest.Set{}
-}
-
 // newFinder returns a finder that knows the scenario's "sources" and "objects".
 func newFinder(s *Scenario) gitops.Finder {
 	var finder gitops.Finder
@@ -106,42 +111,21 @@ func newFinder(s *Scenario) gitops.Finder {
 	return finder
 }
 
-// describeUnfollowed returns a sentence for each Flux Kustomization, whose releases a run leaves out.
-func describeUnfollowed(set *manifest.Set) []string {
-	var sentences []string
-	for _, doc := range set.Docs {
-		ref := kube.RefOf(doc.Unstructured)
-		if gitops.IsToolObject(doc.Unstructured) && ref.Kind == "Kustomization" {
-			sentences = append(sentences, fmt.Sprintf("what %s would add was not installed; name its folder or its Applications", ref))
-		}
-	}
-	return sentences
-}
-
-// splitPlainObjects sorts the objects that are not for Flux or Argo CD into those to apply before and after the releases.
-func splitPlainObjects(set *manifest.Set) (before, after []record.Ref) {
-	for _, doc := range set.Docs {
-		if gitops.IsToolObject(doc.Unstructured) {
-			continue
-		}
-		if ref := kube.RefOf(doc.Unstructured); kube.IsWorkload(ref) || kube.IsCustomGroup(ref.Group) {
-			after = append(after, ref)
-		} else {
-			before = append(before, ref)
-		}
-	}
-	return before, after
-}
-
-// declaredPackage converts a declared release to a package. origin is the package of
-// manifests that declares it, and its values win over the release's own.
-func (r *resolver) declaredPackage(release gitops.Release, origin *Package, installer string) Package {
-	// Helm's rules for a name do not apply to an Application of plain objects.
+// checkNames notes an error if a declared release has a name or a namespace that is not valid.
+func (r *resolver) checkNames(release gitops.Release) {
+	// Helm's rules for a name do not apply to plain objects.
 	if err := scenariofile.CheckRelease(release.Name); err != nil && release.Chart.Ref != "" {
 		r.noteError(release.At.Errorf("%w", err))
 	}
 	if err := scenariofile.CheckNamespace(cmp.Or(release.Namespace, "default")); err != nil {
 		r.noteError(release.At.Errorf("%w", err))
+	}
+}
+
+// declaredPackage converts a declared release to a package. origin is the package of manifests that leads to it.
+func (r *resolver) declaredPackage(release gitops.Release, origin *Package, installer string) Package {
+	if release.Installer == "" { // plain objects are applied as they are
+		installer = ""
 	}
 	r.inputs = ordered.Add(r.inputs, slices.Concat(release.Inputs, release.Manifests)...)
 	if filepath.IsAbs(release.Chart.Ref) {
@@ -149,12 +133,17 @@ func (r *resolver) declaredPackage(release gitops.Release, origin *Package, inst
 	}
 
 	declaration := &Declaration{
-		Origin:       origin,
-		Installer:    cmp.Or(installer, release.Installer),
-		Plain:        release.Plain,
-		PlainDir:     release.PlainDir,
-		Unchecked:    release.Unchecked,
-		NotInstalled: release.NotInstalled,
+		Origin:    origin,
+		Installer: cmp.Or(installer, release.Installer),
+		Plain:     release.Plain,
+		PlainDir:  release.PlainDir,
+		Gaps:      slices.Clone(release.Gaps),
+	}
+	for _, sentence := range release.Unchecked {
+		declaration.Gaps = append(declaration.Gaps, record.Gap{Kind: record.GapNotFollowed, Message: sentence})
+	}
+	for _, sentence := range release.NotInstalled {
+		declaration.Gaps = append(declaration.Gaps, record.Gap{Kind: record.GapNotInstalled, Message: sentence})
 	}
 	// The declaration's options mean nothing to another installer.
 	if declaration.Installer == release.Installer {
@@ -167,13 +156,12 @@ func (r *resolver) declaredPackage(release gitops.Release, origin *Package, inst
 			KeepHistory: release.KeepHistory,
 		}
 	}
-	scenariofile.MergeValues(release.Values, origin.Values)
 	return Package{
 		Chart:     Chart(release.Chart),
 		Manifests: release.Manifests,
 		Release:   release.Name,
 		Namespace: cmp.Or(release.Namespace, origin.Namespace),
-		Values:    release.Values,
+		Values:    chart.CopyValues(release.Values), // other scenarios may have the same release
 		Declared:  declaration,
 	}
 }

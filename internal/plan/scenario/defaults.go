@@ -5,6 +5,7 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/lifecycle/lifecycle/internal/plan/gitops"
 	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 	"github.com/lifecycle/lifecycle/internal/sys/repository"
@@ -24,7 +25,11 @@ func (t target) defaultsFolders(file *scenariofile.File) []string {
 	case len(file.Manifests) == 1:
 		folders = enclosingFolders(absolutePath(file.Manifests[0]))
 	}
-	return ordered.Add(folders, enclosingFolders(t.path)...)
+	folders = ordered.Add(folders, enclosingFolders(t.path)...)
+	if t.appFile != "" && gitops.IsWithin(t.appFile, t.path) {
+		folders = ordered.Add(folders, enclosingFolders(t.appFile)...)
+	}
+	return folders
 }
 
 // enclosingFolders returns the folders from the root of the git repository down to path.

@@ -13,8 +13,9 @@ import (
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 )
 
-// discover returns the targets that one PATH argument names. repo is the value of --repo.
-func discover(argument, repo string) ([]target, error) {
+// discover returns the targets that one PATH argument names.
+func (l *loader) discover(argument string) ([]target, error) {
+	repo := l.flags.Repo
 	if repo != "" || isRemoteChart(argument, argument) {
 		t := newTarget(remoteChart, argument)
 		t.repo = repo
@@ -32,11 +33,14 @@ func discover(argument, repo string) ([]target, error) {
 	case helmfile.Is(path):
 		return []target{newTarget(declarations, path)}, nil
 	case info.IsDir():
-		return discoverInFolder(argument, path)
+		return l.discoverInFolder(argument, path)
 	}
 	t, err := fileTarget(argument, path)
 	if err != nil {
 		return nil, err
+	}
+	if t.kind == declarations || t.kind == kustomization {
+		return l.splitIntoApps(t.path, []target{t}), nil
 	}
 	return []target{t}, nil
 }
@@ -76,16 +80,19 @@ func isScenarioFile(path string) bool {
 }
 
 // discoverInFolder returns the targets in and below a folder that the user named. dir is the argument made absolute.
-func discoverInFolder(argument, dir string) ([]target, error) {
-	if own := folderTargets(dir); len(own) > 0 && own[0].kind != scenarioFile {
+func (l *loader) discoverInFolder(argument, dir string) ([]target, error) {
+	switch own := folderTargets(dir); {
+	case len(own) > 0 && own[0].kind == chartFolder:
 		return own, nil
+	case len(own) > 0 && own[0].kind == kustomization:
+		return l.splitIntoApps(dir, own), nil
 	}
 	search := folderSearch{ancestors: map[string]bool{}}
 	if err := search.walk(dir, false); err != nil {
 		return nil, err
 	}
-	if len(search.targets) > 0 {
-		return append(search.targets, search.brokenDeclarations()...), nil
+	if targets := l.splitIntoApps(dir, search.targets); len(targets) > 0 {
+		return append(targets, search.brokenHelmfiles()...), nil
 	}
 
 	for _, file := range search.helmfiles {
@@ -93,12 +100,7 @@ func discoverInFolder(argument, dir string) ([]target, error) {
 			return nil, err
 		}
 	}
-	// The HelmReleases and Applications of a folder are one scenario, since they may depend on each other.
-	declaresReleases := func(file string) bool { return gitops.InspectFile(file).DeclaresReleases }
-	switch {
-	case slices.ContainsFunc(search.looseManifests, declaresReleases):
-		return []target{newTarget(declarations, dir)}, nil
-	case len(search.helmfiles) > 0:
+	if len(search.helmfiles) > 0 {
 		first := userfile.Position{File: search.helmfiles[0]}
 		return nil, first.Errorf("a helmfile can run commands, so it is read only if it is named itself")
 	}
@@ -209,22 +211,15 @@ func (s *folderSearch) addLooseFile(path string) {
 	}
 }
 
-// brokenDeclarations returns an invalid target for each loose file of HelmReleases or Applications, and each helmfile, that
-// has a mistake. If the folder has other targets, such files are not run, but a mistake in one must not go unnoticed.
-func (s *folderSearch) brokenDeclarations() []target {
+// brokenHelmfiles returns an invalid target for each helmfile that has a mistake. A search runs no helmfile, but a mistake in
+// one must not go unnoticed.
+func (s *folderSearch) brokenHelmfiles() []target {
 	var broken []target
-	add := func(path string, mistake error) {
-		if mistake != nil && !gitops.IsTemplate(path) {
-			t := newTarget(declarations, path)
-			t.err = mistake
+	for _, file := range s.helmfiles {
+		t := newTarget(declarations, file)
+		if t.err = helmfile.CheckSyntax(file); t.err != nil {
 			broken = append(broken, t)
 		}
-	}
-	for _, file := range s.looseManifests {
-		add(file, gitops.InspectFile(file).Mistake)
-	}
-	for _, file := range s.helmfiles {
-		add(file, helmfile.CheckSyntax(file))
 	}
 	return broken
 }

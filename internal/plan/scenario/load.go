@@ -7,11 +7,14 @@
 package scenario
 
 import (
+	"cmp"
 	"errors"
 	"path"
 	"slices"
 	"strings"
 
+	"github.com/lifecycle/lifecycle/internal/plan/gitops"
+	"github.com/lifecycle/lifecycle/internal/plan/gitops/apps"
 	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 )
@@ -30,9 +33,11 @@ func Load(paths []string, overrides Overrides) ([]*Scenario, error) {
 	if err != nil {
 		return nil, err
 	}
+	l := &loader{flags: flags}
+	defer l.library.Close()
 	var targets []target
 	for _, path := range paths {
-		found, err := discover(path, overrides.Repo)
+		found, err := l.discover(path)
 		if err != nil {
 			return nil, err
 		}
@@ -46,15 +51,21 @@ func Load(paths []string, overrides Overrides) ([]*Scenario, error) {
 
 	var scenarios []*Scenario
 	for _, t := range targets {
-		scenarios = append(scenarios, t.scenarios(flags)...)
+		scenarios = append(scenarios, t.scenarios(l)...)
 	}
 	numberDuplicateNames(scenarios)
 	return scenarios, nil
 }
 
+// loader holds what the scenarios of one call of Load share.
+type loader struct {
+	flags   *flagLayer
+	library apps.Library
+}
+
 // scenarios returns one scenario for each combination of the target's ci/*-values.yaml files and its cases.
-func (t target) scenarios(flags *flagLayer) []*Scenario {
-	file := userfile.WithoutPasswords(t.path)
+func (t target) scenarios(l *loader) []*Scenario {
+	file := userfile.WithoutPasswords(cmp.Or(t.appFile, t.path))
 	own, err := t.read()
 	if err != nil {
 		return []*Scenario{{Name: t.name, File: file, Inputs: t.inputs(), Err: err}}
@@ -67,20 +78,29 @@ func (t target) scenarios(flags *flagLayer) []*Scenario {
 	sharedLayers, cases := t.layersAndCases(append(defaults, own))
 
 	var scenarios []*Scenario
-	for _, variant := range t.ciVariants(flags) {
+	for _, variant := range t.ciVariants(l.flags) {
 		for _, c := range cases {
-			r := resolver{wholeFile: userfile.Position{File: file}, flags: flags, inputs: slices.Clone(inputs)}
+			r := resolver{wholeFile: userfile.Position{File: file}, loader: l, inputs: slices.Clone(inputs)}
 			r.isChart = t.kind == chartFolder || t.kind == chartArchive || t.kind == remoteChart
 			s := r.resolve(append(slices.Clone(sharedLayers), variant.layer, c.Settings))
 			if err := errors.Join(variant.err, r.err); err != nil {
-				s = &Scenario{File: file, Err: err}
+				s = unrunnable(file, err)
 			}
+			s.Files = r.files
 			s.Name = path.Join(t.name, variant.name, c.Name)
 			s.Inputs = r.inputs
 			scenarios = append(scenarios, s)
 		}
 	}
 	return scenarios
+}
+
+// unrunnable returns a scenario that only says why it cannot run.
+func unrunnable(file string, err error) *Scenario {
+	if errors.As(err, &gitops.LeftOutError{}) {
+		return &Scenario{File: file, LeftOut: err}
+	}
+	return &Scenario{File: file, Err: err}
 }
 
 // layersAndCases returns the layers that files give the target, and the cases of the last

@@ -24,11 +24,13 @@ import (
 type resolver struct {
 	// wholeFile is the position for an error that belongs to no line.
 	wholeFile userfile.Position
-	flags     *flagLayer
+	*loader
 	// isChart is set if the user named a chart, and not a file that says which values to test.
 	isChart bool
 	// inputs are the files and folders that the scenario has referred to so far.
 	inputs []string
+	// files are those for Scenario.Files.
+	files []string
 	// err is the first error.
 	err error
 }
@@ -47,6 +49,7 @@ func mergeLayers(layers []scenariofile.Settings) scenariofile.Settings {
 			merged.Chart = nil
 			merged.Manifests = nil
 			merged.Releases = nil
+			merged.App = ""
 		}
 		layer.Objects = slices.Concat(merged.Objects, layer.Objects)
 		layer.Allow = slices.Concat(merged.Allow, layer.Allow)
@@ -62,6 +65,18 @@ func mergeLayers(layers []scenariofile.Settings) scenariofile.Settings {
 // resolve returns the scenario that the layers and the flags give. It is valid only if r.err is nil afterwards.
 func (r *resolver) resolve(layers []scenariofile.Settings) *Scenario {
 	merged := mergeLayers(layers)
+	s := r.withoutReleases(merged, layers)
+	r.addRequires(s, merged.Requires)
+	r.addReleases(s, merged.Releases, layers)
+	for _, step := range merged.AfterInstall {
+		s.AfterInstall = append(s.AfterInstall, r.step(step))
+	}
+	s.UpgradeFrom = r.upgradeFrom(s.Package, merged.UpgradeFrom)
+	return s
+}
+
+// withoutReleases returns a scenario with the settings that take no reading of manifests.
+func (r *resolver) withoutReleases(merged scenariofile.Settings, layers []scenariofile.Settings) *Scenario {
 	s := &Scenario{
 		File:          r.wholeFile.File,
 		Description:   merged.Description,
@@ -97,12 +112,6 @@ func (r *resolver) resolve(layers []scenariofile.Settings) *Scenario {
 		delay, _ := time.ParseDuration(standIn.ReleaseAfter) // package scenariofile has validated it
 		s.StandIns = append(s.StandIns, StandIn{Kind: standIn.Kind, ReleaseAfter: delay})
 	}
-	r.addRequires(s, merged.Requires)
-	r.addReleases(s, merged.Releases, layers)
-	for _, step := range merged.AfterInstall {
-		s.AfterInstall = append(s.AfterInstall, r.step(step))
-	}
-	s.UpgradeFrom = r.upgradeFrom(s.Package, merged.UpgradeFrom)
 	return s
 }
 
@@ -112,6 +121,7 @@ func (r *resolver) mainPackage(merged scenariofile.Settings, layers []scenariofi
 	if merged.Chart == nil && len(merged.Manifests) == 0 && len(merged.Releases) == 0 {
 		r.noteError(r.wholeFile.Errorf(`there is nothing to install: give "chart", "manifests" or "releases"`))
 	}
+	p.App = merged.App
 	p.Release = cmp.Or(r.flags.Release, merged.Release)
 	p.Namespace = cmp.Or(r.flags.Namespace, merged.Namespace)
 	if needsDownload(p.Chart) {

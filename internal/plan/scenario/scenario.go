@@ -59,6 +59,11 @@ type Scenario struct {
 
 	// Inputs are the files and folders that the scenario was read from. --changed looks at them.
 	Inputs []string
+	// Files are further inputs. Unlike with Inputs, what a kustomization among them lists does not count.
+	Files []string
+	// LeftOut says why a sound scenario cannot run here, as when its files are in another repository. If it is set, only
+	// Name, File, Inputs and Files mean anything.
+	LeftOut error
 	// Err says why the scenario is invalid, with the file, the line and the
 	// cause. If it is set, only Name, File and Inputs mean anything.
 	Err error
@@ -69,6 +74,8 @@ type Package struct {
 	Chart Chart
 	// Manifests are files, folders of files, or folders with a kustomization.
 	Manifests []string
+	// App, if set, chooses one of the apps that Manifests lead to.
+	App string
 	// Release is the release's name; empty means the chart's name.
 	Release string
 	// Namespace may hold "{random}". If it is empty, a release under test gets
@@ -103,16 +110,14 @@ type Declaration struct {
 	// Install and Uninstall are the declaration's options. The scenario's own options go on top of them.
 	Install   Install
 	Uninstall Uninstall
-	// Subset, if it is set, lists the only objects of the package's manifests that are applied.
-	Subset []record.Ref
 	// Plain holds plain objects that are already built, in place of the package's manifests. Its file names are relative
 	// to PlainDir.
 	Plain    *manifest.Set
 	PlainDir string
-	// Unchecked has a sentence for each guess, and for each part of the declaration that a run does not follow.
-	Unchecked []string
-	// NotInstalled has a sentence for each other release that belongs with this one, and that a run leaves out.
-	NotInstalled []string
+	// IsDependency is set for an entry of Requires that is another app. If it cannot be installed, the run goes on.
+	IsDependency bool
+	// Gaps name each guess, each part of the declaration that a run does not follow, and each release that it leaves out.
+	Gaps []record.Gap
 }
 
 // Source maps a Flux source's name, or an Application's repoURL, to a local folder. In Name, * matches anything.

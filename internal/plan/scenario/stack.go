@@ -11,6 +11,7 @@ import (
 func (r *resolver) addRequires(s *Scenario, entries []scenariofile.Requirement) {
 	for _, entry := range entries {
 		p := r.packageWithoutValues(entry.Source)
+		p.App = entry.App
 		p.Release = entry.Release
 		p.Namespace = entry.Namespace
 		p.Values = r.mergeValues(nil, entry.Source)
@@ -63,6 +64,7 @@ func (r *resolver) stackPackages(entries []scenariofile.Requirement, layers []sc
 	var packages []Package
 	for _, entry := range entries {
 		p := r.packageWithoutValues(entry.Source)
+		p.App = entry.App
 		p.Release = entry.Release
 		p.Namespace = cmp.Or(entry.Namespace, namespace)
 		p.Values = r.mergeValues(nil, sourcesOf(layers[:firstLater])...)

@@ -39,9 +39,9 @@ spec: {chart: {spec: {chart: shop, sourceRef: {kind: GitRepository, name: here}}
 	for _, path := range []string{"prod", "prod/all.yaml"} {
 		s := load(t, scenario.Overrides{Set: []string{"b=flag"}}, path)[0]
 		shop := s.Stack[0]
-		equal(t, []string{s.Requires[0].Declared.Subset[0].String(), shop.Release, shop.Declared.Installer,
-			s.Declared.Subset[0].String()},
-			[]string{"Namespace/prod", "shop", "flux", "Issuer/own"})
+		equal(t, []string{s.Requires[0].Declared.Plain.Docs[0].GetKind(), shop.Release, shop.Declared.Installer,
+			s.Declared.Plain.Docs[0].GetKind()},
+			[]string{"Namespace", "shop", "flux", "Issuer"})
 		equal(t, shop.Values, values{"a": "own", "b": "flag"})
 	}
 	equal(t, load(t, scenario.Overrides{Installer: "argocd"}, "prod")[0].Stack[0].Declared.Installer, "argocd")

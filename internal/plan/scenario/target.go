@@ -23,7 +23,7 @@ const (
 	chartArchive
 	remoteChart
 	kustomization
-	// declarations is a file or a folder of HelmReleases or Applications, or a helmfile.
+	// declarations is a file of HelmReleases or Applications, one app of a file or a folder, or a helmfile.
 	declarations
 )
 
@@ -36,6 +36,8 @@ type target struct {
 	repo string
 	// name is the prefix of the names of the target's scenarios.
 	name string
+	// app is the name of one of the apps that path leads to, and appFile is the file that declares it.
+	app, appFile string
 	// err is a mistake that discovery has already found. It makes the target's scenario invalid.
 	err error
 }
@@ -64,6 +66,8 @@ func (t target) defaultName() string {
 // namePath returns the path that the target's name is taken from: its folder, or its file without the extension.
 func (t target) namePath() string {
 	switch {
+	case t.app != "":
+		return filepath.Join(t.path, t.app)
 	case t.kind == scenarioFile && slices.Contains(scenarioNames, filepath.Base(t.path)):
 		return filepath.Dir(t.path)
 	case t.kind == scenarioFile || t.kind == declarations || isArchiveName(t.path):
@@ -74,12 +78,15 @@ func (t target) namePath() string {
 
 // matchesName reports whether a pattern from "charts" matches the target's name or that of its folder.
 func (t target) matchesName(pattern string) bool {
+	if t.app != "" { // an entry for "shop" also applies to "shop/staging"
+		return glob.Match(pattern, t.app) || glob.Match(pattern+"/*", t.app) || glob.Match(pattern, filepath.Base(t.path))
+	}
 	return glob.Match(pattern, t.defaultName()) || glob.Match(pattern, filepath.Base(t.namePath()))
 }
 
 // isSameAs reports whether two targets are one, perhaps reached through different links.
 func (t target) isSameAs(other target) bool {
-	if t.kind != other.kind {
+	if t.kind != other.kind || t.app != other.app || t.appFile != other.appFile {
 		return false
 	}
 	return t.path == other.path || t.kind != remoteChart && isSameFile(t.path, other.path)
@@ -111,6 +118,7 @@ func (t target) read() (*scenariofile.File, error) {
 		return scenariofile.Read(t.path)
 	case kustomization, declarations:
 		file.Manifests = []scenariofile.Path{{Text: t.path}}
+		file.App = t.app
 	default:
 		file.Chart = &scenariofile.Chart{Name: scenariofile.Path{Text: t.path}, Repo: t.repo}
 	}

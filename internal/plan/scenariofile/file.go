@@ -31,7 +31,7 @@ type Case struct {
 
 // Exception is an entry of "charts". It holds settings that apply only to the charts whose name matches.
 type Exception struct {
-	// A glob on the chart's name or its folder's.
+	// A glob on the chart's name or its folder's, or on an app's name.
 	Name     string `yaml:"name"`
 	Settings `yaml:",inline"`
 }
@@ -105,6 +105,8 @@ type Source struct {
 // Package is a Source and where to install it.
 type Package struct {
 	Source `yaml:",inline"`
+	// Only this one of the apps that manifests lead to, by the name that lifecycle list gives it.
+	App string `yaml:"app,omitempty"`
 	// The release's name. Default: the chart's name.
 	Release string `yaml:"release,omitempty" rule:"release"`
 	// The namespace, in which {random} stands for a fresh suffix.

@@ -110,11 +110,8 @@ func Open(ctx context.Context, env Environment, spec Spec) (*Release, error) {
 	if b.Inline {
 		r.target.Install.NoWait = true // a PVC may wait for a pod that never comes
 	}
-	for _, unchecked := range b.Declared.Unchecked {
-		s.Log.Unchecked(record.GapNotFollowed, "%s", unchecked)
-	}
-	for _, leftOut := range b.Declared.NotInstalled {
-		s.Log.Unchecked(record.GapNotInstalled, "%s", leftOut)
+	for _, gap := range b.Declared.Gaps {
+		s.Log.AddGap(gap)
 	}
 	if err := r.startProxy(env.Interceptors(r)); err != nil {
 		return nil, err
@@ -141,7 +138,8 @@ func (r *Release) startProxy(more []proxy.Interceptor) (err error) {
 
 func (r *Release) ensureNamespaces(ctx context.Context, namespaces *plan.Namespaces) error {
 	needed := ordered.Add(nil, r.Namespace, r.target.ContextNamespace, cmp.Or(r.target.StorageNamespace, r.Namespace))
-	if r.Bundle.Inline { // the scenario's "objects" may name any namespace
+	// The scenario's "objects" may name any namespace, and so may the objects beside a declaration.
+	if r.Bundle.Inline || r.Bundle.Declared.Plain != nil && r.Bundle.Installer == catalog.Apply {
 		needed = ordered.Add(needed, plan.NamespacesIn(r.Bundle.Objects)...)
 	}
 	var errs []error

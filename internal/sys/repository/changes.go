@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"fmt"
+	"os"
 	"os/exec"
 	"path/filepath"
 	"slices"
@@ -89,6 +90,17 @@ func (c Changes) Affect(inputs []string) bool {
 		pending = append(pending, referencedPaths(input)...)
 	}
 	return false
+}
+
+// Touch is like Affect, but does not look at what the paths refer to. A file that was deleted beside one of them counts,
+// since a folder's files may have been read for being there.
+func (c Changes) Touch(paths []string) bool {
+	return slices.ContainsFunc(c, func(file string) bool {
+		_, err := os.Lstat(file)
+		return slices.ContainsFunc(paths, func(path string) bool {
+			return fileAffects(file, path) || err != nil && filepath.Dir(file) == filepath.Dir(path)
+		})
+	})
 }
 
 // fileAffects reports whether a change to the file is a change to the input.

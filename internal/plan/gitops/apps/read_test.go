@@ -8,8 +8,8 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/lifecycle/lifecycle/internal/plan/gitops"
-	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 	"github.com/lifecycle/lifecycle/internal/sys/testfiles"
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 type values = map[string]any
@@ -18,12 +18,10 @@ func readAll(t *testing.T, files testfiles.Tree, finder gitops.Finder) (dir stri
 	t.Helper()
 	files[".git/HEAD"], files["charts/shop/Chart.yaml"] = "", "name: shop\n"
 	dir = files.Enter(t)
-	set, err := manifest.Load(dir, []string{filepath.Join(dir, "apps/all.yaml")})
-	if err != nil {
-		t.Fatal(err)
-	}
-	releases, err := Read(dir, set, finder)
-	return dir, releases, err
+	var library Library
+	defer library.Close()
+	app := library.Together([]string{filepath.Join(dir, "apps/all.yaml")}, finder)
+	return dir, app.Releases, app.Err
 }
 
 func helmRelease(name, spec string) string {
@@ -42,6 +40,23 @@ func equal[T any](t *testing.T, got, want T) {
 	t.Helper()
 	if diff := cmp.Diff(want, got); diff != "" {
 		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
+func messages(gaps []record.Gap) []string {
+	var all []string
+	for _, gap := range gaps {
+		all = append(all, gap.Message)
+	}
+	return all
+}
+
+func contains(t *testing.T, lines []string, parts ...string) {
+	t.Helper()
+	for _, part := range parts {
+		if text := strings.Join(lines, "\n"); !strings.Contains(text, part) {
+			t.Errorf("%q is not in:\n%s", part, text)
+		}
 	}
 }
 
@@ -78,9 +93,13 @@ func TestHelmReleases(t *testing.T) {
 	equal(t, []string{shop.Name, shop.Namespace, shop.Chart.Ref, shop.Cascade},
 		[]string{"prod-shop", "prod", filepath.Join(dir, "charts/shop"), "foreground"})
 	equal(t, shop.Values, values{"size": 2.0, "colour": "green", "top": "own", "db": values{"port": int64(5432), "pin": "0042"}})
-	equal(t, shop.NotInstalled, []string{
+	const guess = ", which is a guess: nothing that leads to it applies that file"
+	equal(t, messages(db.Gaps), []string{
+		"HelmRelease/db was given the HelmRepository/public of infra/sources.yaml" + guess,
 		"prod-shop depends on flux/elsewhere, which is not among the files that were named, and was not installed",
 	})
+	contains(t, messages(shop.Gaps), "HelmRelease/shop was given the ConfigMap/defaults of apps/values.yaml"+guess,
+		"the optional Secret/absent", "the source GitRepository/here, which no file defines", "needs the namespace prod")
 }
 
 func TestValuesFilesReplaceTheChartsOwn(t *testing.T) {

@@ -11,6 +11,7 @@ import (
 	securefs "github.com/fluxcd/pkg/kustomize/filesys"
 	"github.com/fluxcd/pkg/sourceignore"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"sigs.k8s.io/kustomize/api/krusty"
 	"sigs.k8s.io/kustomize/api/resource"
 	"sigs.k8s.io/kustomize/api/types"
 	"sigs.k8s.io/kustomize/kyaml/filesys"
@@ -51,7 +52,10 @@ func (d *watchedDisk) build() (objects []Object, err error) {
 	if err := d.generate(); err != nil {
 		return nil, err
 	}
-	resources, err := fluxkustomize.Build(d, d.Dir)
+	// These are the options of Flux's function Build. That one also parses the schema of Kubernetes anew for each build,
+	// which takes ten times as long as the build of an app.
+	options := &krusty.Options{LoadRestrictions: types.LoadRestrictionsNone, PluginConfig: types.DisabledPluginConfig()}
+	resources, err := krusty.MakeKustomizer(options).Run(d, d.Dir)
 	if err != nil {
 		return nil, err
 	}
@@ -80,10 +84,30 @@ func (d *watchedDisk) generate() (err error) {
 		top.File = filepath.Join(d.Dir, gitops.KustomizationNames[0])
 		generator = fluxkustomize.NewGeneratorWithIgnore(d.Root, ignored, object)
 	}
-	if d.topText, d.topFile, _, err = generator.GenerateManifest(d.Dir); err != nil {
+	if d.topText, d.topFile, _, err = generator.GenerateManifest(d.Dir); err == nil {
+		err = d.checkKeys()
+	}
+	if err != nil {
 		d.reply.Layout = Layout{top}
 	}
 	return err
+}
+
+// checkKeys refuses an unknown key in the folder's own kustomization, as kustomize does. Flux's generator drops such a key,
+// so under a Flux Kustomization it is a mistake only if that leaves nothing to build.
+func (d *watchedDisk) checkKeys() error {
+	var generated types.Kustomization
+	if err := generated.Unmarshal(d.topText); err != nil {
+		return err
+	}
+	if !gitops.Exists(d.topFile) || d.Spec != nil && len(generated.Resources) > 0 {
+		return nil
+	}
+	text, err := userfile.Read(d.topFile)
+	if err != nil {
+		return err
+	}
+	return new(types.Kustomization).Unmarshal(text)
 }
 
 // scanFolder sorts the YAML files of a folder without a kustomization into those that Flux would not get from its source,

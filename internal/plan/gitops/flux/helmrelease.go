@@ -1,4 +1,4 @@
-// Package flux reads HelmReleases as Flux does.
+// Package flux reads HelmReleases and Kustomizations as Flux does.
 package flux
 
 import (
@@ -6,6 +6,8 @@ import (
 	"crypto/sha256"
 	"errors"
 	"fmt"
+	"path"
+	"slices"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -13,6 +15,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/plan/gitops"
+	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 )
 
 // FromHelmRelease returns the release that Flux would make of a HelmRelease.
@@ -42,17 +45,50 @@ func FromHelmRelease(u *unstructured.Unstructured, finder gitops.Finder) (gitops
 		id := gitops.ID{Kind: r.ID.Kind, Namespace: cmp.Or(dependency.Namespace, hr.Namespace), Name: dependency.Name}
 		r.DependsOn = append(r.DependsOn, id)
 	}
+	references := newReader(u, finder)
+	err = references.complete(&r, hr)
+	r.Gaps = references.Gaps
+	r.Inputs = append(r.Inputs, references.Inputs...)
+	return r, err
+}
+
+// complete gives a release its chart and its values.
+func (r *reader) complete(release *gitops.Release, hr *helmv2.HelmRelease) error {
+	chart, err := r.chartReference(hr)
+	if err != nil {
+		return err
+	}
+	if release.Chart, err = r.resolveChart(chart); err != nil {
+		return err
+	}
+	r.noteIgnoredSettings(hr)
+	return r.mergeValues(release, hr, chart)
+}
+
+// noteIgnoredSettings notes the settings of a HelmRelease for which Flux may do otherwise than a run does.
+func (r *reader) noteIgnoredSettings(hr *helmv2.HelmRelease) {
 	if hr.Spec.Suspend {
-		const format = "HelmRelease/%s is suspended, and was run as if it were not: deleted while suspended, it uninstalls nothing"
-		r.Unchecked = append(r.Unchecked, fmt.Sprintf(format, hr.Name))
+		r.notFollowed("is suspended, and was run as if it were not: deleted while suspended, it uninstalls nothing")
 	}
-	if err := resolveFluxChart(&r, hr, finder); err != nil {
-		return gitops.Release{}, err
+	if len(hr.Spec.HealthCheckExprs) > 0 {
+		r.lacks("has spec.healthCheckExprs, which were not evaluated: the usual rules for readiness applied")
 	}
-	if err := mergeFluxValues(&r, hr, finder); err != nil {
-		return gitops.Release{}, err
+	if hr.GetTest().Enable {
+		r.notFollowed("has spec.test.enable, but its tests were not run as part of the install")
 	}
-	return r, nil
+	provided := []string{hr.Namespace, "", "default", "kube-system", "kube-public", bootstrapSource}
+	if hr.GetInstall().CreateNamespace {
+		provided = append(provided, hr.Spec.TargetNamespace)
+	}
+	for _, namespace := range []string{hr.Spec.TargetNamespace, hr.Spec.StorageNamespace} {
+		if slices.Contains(provided, namespace) {
+			continue
+		}
+		if object, _, _ := r.finder.FindObject(kube.Namespace.Kind, "", namespace); object == nil {
+			r.notFollowed("needs the namespace %s, which was made for the run. No file defines it, and Flux makes only a "+
+				"targetNamespace, with install.createNamespace", namespace)
+		}
+	}
 }
 
 // shortenReleaseName fits a name into Helm's limit in the same way as Flux does.
@@ -63,94 +99,115 @@ func shortenReleaseName(name string) string {
 	return fmt.Sprintf("%s-%.6x", name[:40], sha256.Sum256([]byte(name)))
 }
 
-// fluxChart is a chart as a HelmRelease or a HelmChart refers to it.
-type fluxChart struct {
-	source helmv2.CrossNamespaceObjectReference
-	// name is the chart's name, or its path in a GitRepository or a Bucket. It is empty for a chartRef.
-	name    string
-	version string
+// chartReference is a chart as a HelmRelease or a HelmChart refers to it.
+type chartReference struct {
+	source gitops.ID
+	// Chart is the chart's name, or its path in a GitRepository or a Bucket. It is empty for another chartRef than a HelmChart.
+	helmv2.HelmChartTemplateSpec
 	// sourceKey is the path of the HelmRelease's key that names the source.
 	sourceKey []string
 }
 
-func fluxChartOf(hr *helmv2.HelmRelease) (fluxChart, error) {
+func sourceID(ref helmv2.CrossNamespaceObjectReference, defaultNamespace string) gitops.ID {
+	return gitops.ID{Kind: ref.Kind, Namespace: cmp.Or(ref.Namespace, defaultNamespace), Name: ref.Name}
+}
+
+func (r *reader) chartReference(hr *helmv2.HelmRelease) (chartReference, error) {
 	switch {
-	case hr.Spec.ChartRef != nil:
-		return fluxChart{source: helmv2.CrossNamespaceObjectReference(*hr.Spec.ChartRef), sourceKey: []string{"spec", "chartRef"}}, nil
-	case hr.Spec.Chart != nil:
+	case hr.Spec.ChartRef == nil && hr.Spec.Chart == nil:
+		return chartReference{}, errors.New("it has neither spec.chart nor spec.chartRef")
+	case hr.Spec.ChartRef == nil:
 		spec := hr.Spec.Chart.Spec
-		sourceKey := []string{"spec", "chart", "spec", "sourceRef"}
-		return fluxChart{source: spec.SourceRef, name: spec.Chart, version: spec.Version, sourceKey: sourceKey}, nil
+		return chartReference{sourceID(spec.SourceRef, hr.Namespace), spec, []string{"spec", "chart", "spec", "sourceRef"}}, nil
 	}
-	return fluxChart{}, errors.New("it has neither spec.chart nor spec.chartRef")
-}
-
-// resolveFluxChart sets the release's Chart, by following a HelmRelease's reference to its source.
-func resolveFluxChart(r *gitops.Release, hr *helmv2.HelmRelease, finder gitops.Finder) error {
-	chart, err := fluxChartOf(hr)
+	source := sourceID(helmv2.CrossNamespaceObjectReference(*hr.Spec.ChartRef), hr.Namespace)
+	chart := chartReference{source: source, sourceKey: []string{"spec", "chartRef"}}
+	if source.Kind != "HelmChart" {
+		return chart, nil
+	}
+	object, err := r.findSource(chart)
+	if object == nil {
+		return chart, err
+	}
+	// A HelmChart's spec has the same keys as the one within a HelmRelease.
+	helmChart, _, err := gitops.Decode[helmv2.HelmChartTemplate](object)
 	if err != nil {
-		return err
+		return chart, gitops.AtKey(fmt.Errorf("%s: %s", title(source), err.Error()), chart.sourceKey...)
 	}
-	if chart.source.Kind == "HelmChart" {
-		helmChart, err := findFluxSource(r, chart, hr.Namespace, finder)
-		if err != nil {
-			return err
-		}
-		if helmChart != nil {
-			chart.name = kube.Field(helmChart, "spec", "chart")
-			chart.version = kube.Field(helmChart, "spec", "version")
-			chart.source.Kind = kube.Field(helmChart, "spec", "sourceRef", "kind")
-			chart.source.Name = kube.Field(helmChart, "spec", "sourceRef", "name")
-			chart.source.Namespace = helmChart.GetNamespace()
-		}
-	}
-
-	source := chart.source
-	if source.Kind == "GitRepository" || source.Kind == "Bucket" {
-		r.Chart.Ref = finder.FindPath(source.Name, chart.name)
-		if r.Chart.Ref == "" {
-			err := fmt.Errorf("the chart %s of %s/%s is not in this repository; %s",
-				chart.name, source.Kind, source.Name, gitops.AdviceToAddSource)
-			return gitops.AtKey(err, "spec", "chart", "spec", "chart")
-		}
-		return nil
-	}
-
-	object, err := findFluxSource(r, chart, hr.Namespace, finder)
-	switch {
-	case err != nil:
-		return err
-	case object != nil && source.Kind == "HelmRepository":
-		r.Chart = gitops.RemoteChart(kube.Field(object, "spec", "url"), chart.name, chart.version)
-	case object != nil && source.Kind == "OCIRepository":
-		r.Chart = chartOfOCIRepository(object)
-	default:
-		r.Chart.Ref = finder.FindChart(source.Name, cmp.Or(chart.name, source.Name))
-		if r.Chart.Ref == "" {
-			const format = `its source %s/%s cannot be found, nor a chart named %s; name the chart's folder under the scenario's "sources"`
-			return gitops.AtKey(fmt.Errorf(format, source.Kind, source.Name, cmp.Or(chart.name, "so")), chart.sourceKey...)
-		}
-	}
-	return nil
+	chart.HelmChartTemplateSpec = helmChart.Spec
+	chart.source = sourceID(helmChart.Spec.SourceRef, source.Namespace)
+	return chart, nil
 }
 
-// findFluxSource returns the object that a chart's source refers to. It returns nil if there is none,
-// or if the scenario gives a folder in its place.
-func findFluxSource(
-	r *gitops.Release, chart fluxChart, defaultNamespace string, finder gitops.Finder,
-) (*unstructured.Unstructured, error) {
+// resolveChart follows a reference to the chart's source.
+func (r *reader) resolveChart(chart chartReference) (gitops.Chart, error) {
 	source := chart.source
-	if finder.SourceDir(source.Name) != "" {
+	if isFolderSource(source.Kind) && (chart.Chart != "" || r.finder.SourceDir(source.Name) == "") {
+		found, err := r.locate(source, chart.Chart)
+		if err != nil && chart.Chart == "" {
+			return gitops.Chart{}, gitops.AtKey(err, chart.sourceKey...)
+		}
+		if err != nil {
+			return gitops.Chart{}, gitops.AtKey(err, "spec", "chart", "spec", "chart")
+		}
+		return gitops.Chart{Ref: found.path}, nil
+	}
+	object, err := r.findSource(chart)
+	if err != nil {
+		return gitops.Chart{}, err
+	}
+	if object == nil {
+		return r.findLocalChart(chart, source.Name, cmp.Or(chart.Chart, source.Name))
+	}
+	address := kube.Field(object, "spec", "url")
+	switch {
+	case r.finder.SourceDir(address) != "":
+		return r.findLocalChart(chart, address, cmp.Or(chart.Chart, path.Base(address)))
+	case source.Kind == "OCIRepository":
+		return chartOfOCIRepository(object), nil
+	}
+	return gitops.RemoteChart(address, chart.Chart, chart.Version), nil
+}
+
+// isFolderSource reports whether a kind of source is a tree of files, and not a repository of packaged charts.
+func isFolderSource(kind string) bool {
+	return kind == "GitRepository" || kind == "Bucket" || kind == "ExternalArtifact"
+}
+
+// findSource returns the object that a chart's source refers to. It returns nil if there is none,
+// or if the scenario gives a folder in its place.
+func (r *reader) findSource(chart chartReference) (*unstructured.Unstructured, error) {
+	if r.finder.SourceDir(chart.source.Name) != "" {
 		return nil, nil
 	}
-	object, file, err := finder.FindObject(source.Kind, cmp.Or(source.Namespace, defaultNamespace), source.Name)
+	object, err := r.find(chart.source)
 	if err != nil {
 		return nil, gitops.AtKey(err, chart.sourceKey...)
 	}
-	if file != "" {
-		r.Inputs = append(r.Inputs, file)
-	}
 	return object, nil
+}
+
+// findLocalChart returns the chart of a name in the folder that the scenario gives for a source, or else in this repository.
+func (r *reader) findLocalChart(chart chartReference, source, name string) (gitops.Chart, error) {
+	const advice = `name the chart's folder under the scenario's "sources"`
+	var err error
+	switch found := r.finder.FindCharts(source, name); {
+	case len(found) > 1:
+		const format = "both %s and %s are a chart named %s; %s"
+		err = fmt.Errorf(format, userfile.Display(found[0]), userfile.Display(found[1]), name, advice)
+	case len(found) == 0 && r.finder.SourceDir(source) != "":
+		err = fmt.Errorf("there is no chart named %s in %s; %s", name, userfile.Display(r.finder.SourceDir(source)), advice)
+	case len(found) == 0:
+		const format = "its source %s cannot be found, nor a chart named %s; %s"
+		err = fmt.Errorf(format, title(chart.source), cmp.Or(chart.Chart, "so"), advice)
+	default:
+		if r.finder.SourceDir(source) == "" {
+			r.notFollowed("has the source %s, which no file defines; the chart in %s was taken for its name",
+				title(chart.source), userfile.Display(found[0]))
+		}
+		return gitops.Chart{Ref: found[0]}, nil
+	}
+	return gitops.Chart{}, gitops.AtKey(err, chart.sourceKey...)
 }
 
 func chartOfOCIRepository(repository *unstructured.Unstructured) gitops.Chart {

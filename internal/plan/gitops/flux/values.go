@@ -1,25 +1,26 @@
 package flux
 
 import (
-	"cmp"
 	"encoding/base64"
 	"errors"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"strings"
 
 	helmv2 "github.com/fluxcd/helm-controller/api/v2"
-	"helm.sh/helm/v3/pkg/strvals"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/plan/gitops"
+	"github.com/lifecycle/lifecycle/internal/plan/gitops/sops"
 	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
 )
 
-// mergeFluxValues merges a HelmRelease's valuesFiles, valuesFrom and values, in that order.
-func mergeFluxValues(r *gitops.Release, hr *helmv2.HelmRelease, finder gitops.Finder) error {
-	if hr.Spec.Chart != nil && len(hr.Spec.Chart.Spec.ValuesFiles) > 0 {
-		if err := mergeFluxValuesFiles(r, hr.Spec.Chart.Spec, finder); err != nil {
+// mergeValues merges a HelmRelease's valuesFiles, valuesFrom and values, in that order.
+func (r *reader) mergeValues(release *gitops.Release, hr *helmv2.HelmRelease, chart chartReference) error {
+	if len(chart.ValuesFiles) > 0 {
+		if err := r.mergeValuesFiles(release, chart); err != nil {
 			return gitops.AtKey(err, "spec", "chart", "spec", "valuesFiles")
 		}
 	}
@@ -27,38 +28,43 @@ func mergeFluxValues(r *gitops.Release, hr *helmv2.HelmRelease, finder gitops.Fi
 	if hr.Spec.Values != nil && inline == nil && string(hr.Spec.Values.Raw) != "null" {
 		return gitops.AtKey(errors.New("spec.values must be a mapping"), "spec", "values")
 	}
+	if r.finder.ValuesFromObjectsOnly {
+		r.finder.StartDir = ""
+	}
 	for _, ref := range hr.Spec.ValuesFrom {
-		if err := mergeValuesFrom(r, ref, hr.Namespace, inline, finder); err != nil {
+		if err := r.mergeValuesFrom(release, ref, inline); err != nil {
 			return gitops.AtKey(err, "spec", "valuesFrom", "name", ref.Name)
 		}
 	}
-	scenariofile.MergeValues(r.Values, inline)
+	scenariofile.MergeValues(release.Values, inline)
 	return nil
 }
 
-// mergeFluxValuesFiles merges a HelmRelease's valuesFiles. Under Flux they replace the chart's values.yaml.
-func mergeFluxValuesFiles(r *gitops.Release, spec helmv2.HelmChartTemplateSpec, finder gitops.Finder) error {
-	chartDir := r.Chart.Ref
+// mergeValuesFiles merges a chart's valuesFiles. Under Flux they replace its values.yaml.
+func (r *reader) mergeValuesFiles(release *gitops.Release, chart chartReference) error {
+	chartDir := release.Chart.Ref
 	if !gitops.IsChart(chartDir) {
-		return errors.New(`valuesFiles can be read only of a chart in a folder; ` +
-			`unpack it, and name that under the scenario's "sources"`)
+		return gitops.LeftOut(errors.New(`valuesFiles can be read only of a chart in a folder; ` +
+			`unpack it, and name that under the scenario's "sources"`))
 	}
-	for _, name := range spec.ValuesFiles {
+	for _, name := range chart.ValuesFiles {
 		// The path starts at the chart for a HelmRepository, and at the root of any other source.
 		path := filepath.Join(chartDir, name)
-		if spec.SourceRef.Kind != "HelmRepository" {
-			path = cmp.Or(finder.FindPath(spec.SourceRef.Name, name), path)
+		if isFolderSource(chart.source.Kind) {
+			if found, err := r.locate(chart.source, name); err == nil {
+				path = found.path
+			}
 		}
-		if spec.IgnoreMissingValuesFiles && !gitops.Exists(path) {
+		if chart.IgnoreMissingValuesFiles && !gitops.Exists(path) {
 			continue
 		}
-		if err := r.MergeValuesFile(path); err != nil {
+		if err := release.MergeValuesFile(path); err != nil {
 			return err
 		}
 	}
 	defaults := gitops.Release{Values: map[string]any{}}
 	if err := defaults.MergeValuesFile(filepath.Join(chartDir, "values.yaml")); err == nil {
-		unsetDefaults(r.Values, defaults.Values)
+		unsetDefaults(release.Values, defaults.Values)
 	}
 	return nil
 }
@@ -79,74 +85,92 @@ func unsetDefaults(values, defaults map[string]any) {
 	}
 }
 
+// findValues returns the text that an entry of valuesFrom refers to. found is false if it is optional and not there.
+func (r *reader) findValues(ref helmv2.ValuesReference) (text string, found bool, err error) {
+	id := gitops.ID{Kind: ref.Kind, Namespace: r.subject.Namespace, Name: ref.Name}
+	data, isOpen, err := r.findData(id)
+	key := ref.GetValuesKey()
+	text, found = data[key]
+	switch {
+	case err != nil || found:
+		return text, found, err
+	case isOpen:
+		return sops.MadeUp(key), true, nil
+	case ref.Optional && data == nil:
+		r.notFollowed("takes values from the optional %s, which no file defines", title(id))
+		return "", false, nil
+	case ref.Optional:
+		return "", false, nil
+	case data == nil:
+		return "", false, fmt.Errorf(`%s cannot be found; give it under the scenario's "objects"`, title(id))
+	}
+	return "", false, fmt.Errorf("%s has no key %s", title(id), key)
+}
+
 // mergeValuesFrom merges one entry of a HelmRelease's valuesFrom. inline is the HelmRelease's spec.values.
-func mergeValuesFrom(
-	r *gitops.Release, ref helmv2.ValuesReference, namespace string, inline map[string]any, finder gitops.Finder,
-) error {
-	if finder.ValuesFromObjectsOnly {
-		finder.StartDir = ""
-	}
-	object, file, err := finder.FindObject(ref.Kind, namespace, ref.Name)
-	if err != nil {
-		return fmt.Errorf("valuesFrom: %w", err)
-	}
+func (r *reader) mergeValuesFrom(release *gitops.Release, ref helmv2.ValuesReference, inline map[string]any) error {
+	text, found, err := r.findValues(ref)
 	name := ref.Kind + "/" + ref.Name
 	key := ref.GetValuesKey()
-	text, hasKey := dataOf(object, key)
 	switch {
-	case !hasKey && ref.Optional:
+	case err != nil:
+		return fmt.Errorf("valuesFrom: %w", err)
+	case !found:
 		return nil
-	case object == nil:
-		return fmt.Errorf(`valuesFrom: %s cannot be found; give it under the scenario's "objects"`, name)
-	case !hasKey:
-		return fmt.Errorf("valuesFrom: %s has no key %s", name, key)
-	case object.Object["sops"] != nil:
-		return fmt.Errorf(`valuesFrom: %s is encrypted with SOPS; give one with test values under the scenario's "objects"`, name)
-	case file != "":
-		r.Inputs = append(r.Inputs, file)
-	}
-	if ref.TargetPath == "" {
-		return r.MergeValuesText(name+", key "+key, []byte(text))
+	case ref.TargetPath == "" && text == sops.MadeUp(key) && ref.Kind == kube.Secret.Kind:
+		r.lacks(`was installed without the secret values in %s; give one with test values under the scenario's "objects"`, name)
+		return nil
+	case ref.TargetPath == "":
+		return release.MergeValuesText(name+", key "+key, []byte(text))
 	}
 
 	// A targetPath wins over spec.values, unless an earlier entry has set the same top-level key. In Flux that happens
 	// because the targetPath is written into the maps of spec.values themselves. To get the same result, those maps are
 	// shared here too, and not copied.
 	for topKey, value := range inline {
-		if _, isSet := r.Values[topKey]; !isSet {
-			r.Values[topKey] = value
+		if _, isSet := release.Values[topKey]; !isSet {
+			release.Values[topKey] = value
 		}
 	}
-	if err := setTargetPath(r, ref, text); err != nil {
+	if err := setTargetPath(release, ref, text); err != nil {
 		// The parser's error is left out, since it would quote a Secret's value.
 		return fmt.Errorf("the key %s of %s cannot be set at %s as --set would; quote it, or use literal", key, name, ref.TargetPath)
 	}
 	return nil
 }
 
+// escapeLiteral keeps --set from reading any part of a value as syntax.
+var escapeLiteral = strings.NewReplacer(`\`, `\\`, ",", `\,`, "[", `\[`, "]", `\]`, "{", `\{`, "}", `\}`).Replace
+
 // setTargetPath sets the value at the targetPath of a valuesFrom entry. Text in quotes stays a string.
-func setTargetPath(r *gitops.Release, ref helmv2.ValuesReference, text string) error {
-	if ref.Literal {
-		return strvals.ParseLiteralInto(ref.TargetPath+"="+text, r.Values)
+func setTargetPath(release *gitops.Release, ref helmv2.ValuesReference, text string) error {
+	if ref.Literal { // unlike with --set-literal, a dot in the path may be escaped
+		return release.SetValue(ref.TargetPath, escapeLiteral(text), true)
 	}
-	isQuoted := len(text) > 1 && (text[0] == '"' || text[0] == '\'') && text[0] == text[len(text)-1]
+	isQuoted := text != "" && (text[0] == '"' || text[0] == '\'') && text[0] == text[len(text)-1]
 	if isQuoted {
-		text = text[1 : len(text)-1]
+		text = strings.Trim(text, `"'`)
 	}
-	return r.SetValue(ref.TargetPath, text, isQuoted)
+	return release.SetValue(ref.TargetPath, text, isQuoted)
 }
 
-// dataOf returns the decoded value of a key in a ConfigMap or a Secret. The object may be nil.
-func dataOf(u *unstructured.Unstructured, key string) (text string, found bool) {
-	if u == nil {
-		return "", false
+// dataOf returns the decoded data of a ConfigMap or a Secret.
+func dataOf(u *unstructured.Unstructured) map[string]string {
+	data := stringsAt(u, "data")
+	for key, text := range data {
+		if decoded, err := base64.StdEncoding.DecodeString(text); err == nil && kube.ObjectKind(u) == kube.Secret {
+			data[key] = string(decoded)
+		}
 	}
-	if text, found, _ := unstructured.NestedString(u.Object, "stringData", key); found {
-		return text, true
+	maps.Copy(data, stringsAt(u, "stringData"))
+	return data
+}
+
+func stringsAt(u *unstructured.Unstructured, key string) map[string]string {
+	texts := map[string]string{}
+	mapping, _ := u.Object[key].(map[string]any)
+	for name, value := range mapping {
+		texts[name] = fmt.Sprint(value)
 	}
-	text, found, _ = unstructured.NestedString(u.Object, "data", key)
-	if decoded, err := base64.StdEncoding.DecodeString(text); err == nil && kube.ObjectKind(u) == kube.Secret {
-		text = string(decoded)
-	}
-	return text, found
+	return texts
 }

@@ -21,11 +21,6 @@ import (
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 )
 
-var helmfileName = regexp.MustCompile(`^(.*[.-])?helmfile([.-].*)?\.(ya?ml(\.gotmpl)?|d)$`)
-
-// Is reports whether a path has the name of a helmfile, or of a folder of them such as helmfile.d.
-func Is(path string) bool { return helmfileName.MatchString(filepath.Base(path)) }
-
 // helmfileState is one YAML document in the output of "helmfile build".
 type helmfileState struct {
 	Namespace    string
