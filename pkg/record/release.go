@@ -68,6 +68,8 @@ type Manifest struct {
 	FromCRDs bool `json:"fromCRDs,omitempty"`
 	// Superseded is set for an object that only the chart's version before an upgrade had.
 	Superseded bool `json:"superseded,omitempty"`
+	// ImageTakesVersionSuffix is set on a hook whose image's tag would include the "+" or "-eks-…" of a managed cluster's version.
+	ImageTakesVersionSuffix bool `json:"imageTakesVersionSuffix,omitempty"`
 	// Generated are the keys of a Secret that come out differently in each rendering.
 	// They are known only in a lifecycle with an upgrade.
 	Generated []string `json:"generated,omitempty"`

@@ -144,7 +144,12 @@ var Checks = []Check{
 		Codes: []string{"removed-first"},
 	}, {
 		Name: "hook-portability", Scope: OrdinaryLifecycle, JudgesRenders: true,
-		Codes: []string{"tolerations", "node-selector", "pull-secrets", "resources", "quota", "network-policy"},
+		Codes: []string{
+			"tolerations", "node-selector", "pull-secrets", "resources", "quota", "network-policy", "security-context", "image-tag",
+		},
+	}, {
+		Name: "hook-command", Scope: OrdinaryLifecycle, JudgesRenders: true,
+		Codes: []string{"ignored-argument", "strict-delete"},
 	}, {
 		Name: "hook-needs-type", Scope: OwnProbes, Probes: []record.Probe{record.ProbeAbsentType},
 		Codes: []string{"absent"},

@@ -22,6 +22,9 @@ type TemplateOptions struct {
 	SkipSchemaValidation bool
 	// Helm4 renders with Helm 4. Its lookup finds nothing.
 	Helm4 bool
+
+	// managed gives the version in .Capabilities the suffixes that it has on a managed cluster.
+	managed bool
 }
 
 // Sibling is a further source of an Argo CD Application. Its objects are synced with those of the release.
@@ -73,6 +76,10 @@ func (o TemplateOptions) capabilities(kubernetes string, apis chartutil.VersionS
 	version, err := chartutil.ParseKubeVersion(cmp.Or(o.KubeVersion, kubernetes))
 	if err != nil {
 		return nil, err
+	}
+	if o.managed {
+		version.Version += managedVersionSuffix
+		version.Minor += managedMinorSuffix
 	}
 	capabilities := chartutil.DefaultCapabilities.Copy()
 	capabilities.KubeVersion = *version

@@ -8,7 +8,6 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	psa "k8s.io/pod-security-admission/api"
-	"k8s.io/pod-security-admission/policy"
 
 	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
@@ -43,33 +42,25 @@ func enforcePodSecurity(ctx context.Context, l script.Lifecycle) error {
 		s.Log.Unchecked(record.GapNotProvoked, "the restricted probe enforced nothing: the namespace is not the harness's to label")
 		return nil
 	}
-	level, err := strictestLevelMetBy(l.Releases().Get(release.Main).Rendered())
-	if err != nil || level == psa.LevelPrivileged { // if the workloads are privileged, so may the hooks be
-		return err
+	level := strictestLevelMetBy(l.Releases().Get(release.Main).Rendered())
+	if level == psa.LevelPrivileged { // if the workloads are privileged, so may the hooks be
+		return nil
 	}
 	patch := fmt.Appendf(nil, `{"metadata":{"labels":{%q:%q}}}`, psa.EnforceLevelLabel, level)
-	_, err = s.Typed.CoreV1().Namespaces().Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
+	_, err := s.Typed.CoreV1().Namespaces().Patch(ctx, name, types.MergePatchType, patch, metav1.PatchOptions{})
 	return err
 }
 
 // strictestLevelMetBy returns the strictest Pod Security level that all pods meet, other than those of hooks.
-func strictestLevelMetBy(set *manifest.Set) (psa.Level, error) {
-	evaluator, err := policy.NewEvaluator(policy.DefaultChecks(), nil)
-	if err != nil {
-		return "", err
-	}
+func strictestLevelMetBy(set *manifest.Set) psa.Level {
 	for _, level := range []psa.Level{psa.LevelRestricted, psa.LevelBaseline} {
 		violates := func(doc manifest.Doc) bool {
 			pod := kube.PodTemplate(doc.Unstructured)
-			if pod == nil || doc.Hook != nil {
-				return false
-			}
-			results := evaluator.EvaluatePod(psa.LevelVersion{Level: level, Version: psa.LatestVersion()}, &pod.ObjectMeta, &pod.Spec)
-			return !policy.AggregateCheckResults(results).Allowed
+			return pod != nil && doc.Hook == nil && len(kube.PodSecurityViolations(level, pod)) > 0
 		}
 		if !slices.ContainsFunc(set.Docs, violates) {
-			return level, nil
+			return level
 		}
 	}
-	return psa.LevelPrivileged, nil
+	return psa.LevelPrivileged
 }

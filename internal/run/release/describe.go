@@ -57,7 +57,14 @@ func (r *Release) describeManifests(described *record.Release) {
 		described.Dropped = dropped
 		maps.Copy(described.Files, files)
 	}
-	if r.superseded == nil || r.Bundle.Chart == nil {
+	if r.Bundle.Chart == nil {
+		return
+	}
+	suffixed := r.Bundle.HooksWithVersionSuffix(rendered, r.Bundle.KubernetesVersion)
+	for i := range described.Manifests {
+		described.Manifests[i].ImageTakesVersionSuffix = slices.Contains(suffixed, described.Manifests[i].Source)
+	}
+	if r.superseded == nil {
 		return
 	}
 	// The rest matters only after an upgrade.

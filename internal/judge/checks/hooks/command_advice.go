@@ -89,6 +89,17 @@ func adviseOnCommand(rel *index.Release, draft *finding.Draft, hook *index.HookR
 	}
 }
 
+// nameScriptMistake adds to a draft's message what is wrong with a hook's script, if an error shows that.
+func nameScriptMistake(draft *finding.Draft, errorText string) {
+	if unknownType := nameIn(errorText, unknownTypeError); unknownType != "" {
+		draft.AddSentence("The cluster has no resource type %q.", unknownType)
+	}
+	if logline.IsFromShell(errorText) {
+		draft.AddSentence("The shell could not run a line of its script.")
+		draft.Detail = "shell"
+	}
+}
+
 // adviseOnType says what to do about a resource type that the cluster does not have.
 func adviseOnType(rel *index.Release, draft *finding.Draft, hook *record.Manifest, resourceType string) {
 	var defined []string

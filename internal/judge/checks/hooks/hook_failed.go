@@ -88,6 +88,7 @@ func crashDraft(rel *index.Release, hook *index.HookRun, crashes []index.Contain
 		draft.Describe("exited", "Its container %s exited %d%s.", container.Name, container.ExitCode, retried)
 	}
 	analysis.BlameRemovedAPI(rel, draft, hook)
+	nameScriptMistake(draft, errorText)
 	draft.Suspect(hook.Ref, catalog.DeniedRequest, catalog.MissingServiceAccount, catalog.WrongNamespace)
 	return draft
 }

@@ -62,6 +62,8 @@ func loggedErrors(rel *index.Release, hook *index.HookRun) *finding.Draft {
 		draft.Describe("errors", "It logged errors and still exited 0, so %s reported success.", describe.Installer(rel))
 	}
 
+	nameScriptMistake(draft, first.line.Text)
+
 	const mostQuoted = 3
 	for _, e := range logged[:min(mostQuoted, len(logged))] {
 		draft.AddEvent(e.container.TimeOf(e.line), "%s%s", describe.LogLine(e.line.Text), describe.Repeats(e.count))

@@ -25,9 +25,10 @@ var _ = checks.Define(checks.Definition{
 	Name:    "hook-portability",
 	Summary: "A hook would fail on clusters where the chart's workloads run.",
 	Doc: `
-The hook lacks what every workload of its chart has: a toleration, a node selector, a pull secret, or requests and limits.
-On a cluster with tainted nodes, a private registry or a quota, the workloads run and the hook does not, which shows only
-at the upgrade or the uninstall. Or a ResourceQuota or a NetworkPolicy of the chart itself shuts the hook out, which the
+The hook lacks what every workload of its chart has: a toleration, a node selector, a pull secret, requests and limits,
+or a security context. With tainted nodes, a private registry, a quota or a security policy, the workloads run and the
+hook does not. Or its image's tag is the cluster's version, which has a suffix on EKS and GKE. Or a
+ResourceQuota or a NetworkPolicy of the chart itself shuts the hook out, which the
 test cluster may not enforce. All of these are warnings.
 
 Not a fault: what only some workloads have, and a DaemonSet's tolerations.
@@ -55,6 +56,7 @@ func unportableHooks(rel *index.Release) []*finding.Draft {
 			drafts = append(drafts, missingSettings(rel, hook, shared)...)
 		}
 		drafts = append(drafts, checkQuotas(rel, hook), checkNetworkPolicies(rel, hook))
+		drafts = append(drafts, checkSecurityContext(rel, hook), checkImageTag(rel, hook))
 	}
 	return drafts
 }

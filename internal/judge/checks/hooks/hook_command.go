@@ -1,0 +1,80 @@
+package hooks
+
+import (
+	"slices"
+	"strings"
+
+	corev1 "k8s.io/api/core/v1"
+
+	"github.com/lifecycle/lifecycle/internal/judge/checks"
+	"github.com/lifecycle/lifecycle/internal/judge/finding"
+	"github.com/lifecycle/lifecycle/internal/judge/remedy"
+	"github.com/lifecycle/lifecycle/internal/model/catalog"
+	"github.com/lifecycle/lifecycle/internal/model/index"
+	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/model/shell"
+	"github.com/lifecycle/lifecycle/internal/text/prose"
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+var _ = checks.Define(checks.Definition{
+	Name:    "hook-command",
+	Summary: "A hook's command has a mistake that shows without running it.",
+	Doc: `
+"sh -c" runs only its first argument, so further commands in the list never run. It is a warning that a delete hook deletes
+an object by name and fails if that is already gone, as it is after a failed install or in a second attempt.
+
+Not a fault: arguments that the script reads, and a deletion whose failure the script goes past.
+
+To fix it, join the commands in one script, and pass --ignore-not-found to kubectl delete.`,
+	OnePerCode: true,
+	Run: func(rel *index.Release) []*finding.Draft {
+		var drafts []*finding.Draft
+		for _, m := range rel.Manifests.All {
+			if m.Hook == nil || !kube.IsJobOrPod(m.Ref) {
+				continue
+			}
+			spec := kube.PodSpec(m.Ref, m.Body)
+			for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
+				drafts = append(drafts, checkArguments(rel, m, container), checkStrictDeletion(rel, m, container))
+			}
+		}
+		return drafts
+	},
+})
+
+// checkArguments returns the draft for a container whose shell ignores a part of its command, or nil.
+func checkArguments(rel *index.Release, hook *record.Manifest, container corev1.Container) *finding.Draft {
+	ignored := shell.IgnoredArguments(container)
+	if len(ignored) == 0 {
+		return nil
+	}
+	draft := finding.ForManifest(rel, hook)
+	draft.Describe("ignored-argument", "Its shell runs only the first argument after -c, and ignores the rest.")
+	draft.AddFact("container %s never runs: %s", container.Name, prose.Brief(strings.Join(ignored, " ")))
+	draft.Advise("Join them into one script.").Propose(remedy.ShowText(hook, "command:", "args:"))
+	return draft
+}
+
+// checkStrictDeletion returns the draft for a delete hook that fails when its work is already done, or nil.
+func checkStrictDeletion(rel *index.Release, hook *record.Manifest, container corev1.Container) *finding.Draft {
+	// The retry probe shows the failure of a pre-delete hook itself.
+	isRetry := func(probe *record.Recording) bool { return probe != nil && probe.Probe == record.ProbeRetry }
+	wasRetried := hook.Hook.On("pre-delete") && slices.ContainsFunc(rel.Probes, isRetry)
+	command := shell.StrictDeletion(container)
+	if command == nil || !hook.Hook.On("pre-delete", "post-delete") || wasRetried {
+		return nil
+	}
+	harm := "the rest of the cleanup is never done"
+	if hook.Hook.On("pre-delete") {
+		harm = "the release cannot be uninstalled"
+	}
+	draft := finding.ForManifest(rel, hook)
+	draft.Severity = finding.Warning
+	draft.Describe("strict-delete", "It fails if what it deletes is already gone, and then %s.", harm)
+	draft.AddFact("container %s runs: %s", container.Name, prose.Brief(strings.Join(command, " ")))
+	draft.Suspect(draft.Object, catalog.FailedHook)
+	draft.Advise("Pass `--ignore-not-found` to kubectl delete.")
+	draft.Propose(remedy.ShowCommand(hook, remedy.KubectlCommand{Verb: "delete", ObjectName: command[len(command)-1]}))
+	return draft
+}

@@ -1,0 +1,86 @@
+package judge_test
+
+import (
+	"strings"
+	"testing"
+
+	"github.com/lifecycle/lifecycle/pkg/record"
+)
+
+// shellHook writes a hook Job that runs a script with "sh -c". further is more lines of its pod's spec.
+func shellHook(event, script, further string) string {
+	job := runner("Job", "tidy", hook(event, 0), "default", script, further)
+	return strings.Replace(job, "args:", "command: [sh, -c]\n          args:", 1)
+}
+
+func TestHookCommand(t *testing.T) {
+	renders := func(event, script, further string) func(*story) {
+		return func(s *story) { s.render(shellHook(event, script, further)) }
+	}
+	tell(t, []tale{
+		{
+			name:  "a second command in the list",
+			tell:  renders("pre-install", "kubectl apply -f a", "      - kubectl apply -f b"),
+			want:  lines{"error hook-command Job/tidy"},
+			codes: "ignored-argument",
+			says:  lines{"never runs: kubectl apply -f b"},
+		},
+		{
+			name:  "a deletion that needs its object",
+			tell:  renders("pre-delete", "kubectl delete secret keys", ""),
+			want:  lines{"warning hook-command Job/tidy"},
+			codes: "strict-delete",
+			says:  lines{"the release cannot be uninstalled"},
+		},
+		{
+			name: "the retry probe has tried it",
+			tell: func(s *story) {
+				s.render(shellHook("pre-delete", "kubectl delete secret keys", ""))
+				s.probe(record.ProbeRetry, func(*story) {})
+			},
+		},
+		{name: "it is no delete hook", tell: renders("post-install", "kubectl delete secret keys", "")},
+	})
+}
+
+func TestAHookOnAnotherCluster(t *testing.T) {
+	const nonRoot = "securityContext: {runAsNonRoot: true}"
+	beside := func(ofWorkload, ofHook string) func(*story) {
+		return func(s *story) {
+			s.render(runner("Deployment", "web", "", "default", "serve", ofWorkload))
+			s.render(shellHook("pre-delete", "true", ofHook))
+		}
+	}
+	tell(t, []tale{
+		{
+			name:  "only the hook may run as root",
+			tell:  beside(nonRoot, ""),
+			want:  lines{"warning hook-portability Job/tidy"},
+			codes: "security-context",
+			says:  lines{"runAsNonRoot != true"},
+		},
+		{name: "neither may", tell: beside(nonRoot, nonRoot)},
+		{name: "both may", tell: beside("", "")},
+		{
+			name: "its tag is the cluster's version",
+			tell: func(s *story) {
+				s.render(shellHook("pre-delete", "true", ""))
+				s.Release.Manifests[0].ImageTakesVersionSuffix = true
+			},
+			want:  lines{"warning hook-portability Job/tidy"},
+			codes: "image-tag",
+		},
+	})
+}
+
+func TestTheShellComplains(t *testing.T) {
+	tell(t, []tale{{
+		name: "two lines are joined",
+		tell: func(s *story) {
+			pod := s.cleanup(rule("pods", "get"), "set -o pipefailkubectl get pods", "Succeeded")
+			s.ran(pod, 0, "bash: line 1: set: pipefailkubectl: invalid option name")
+		},
+		want: lines{"error hook-log Job/cleanup"},
+		says: lines{"The shell could not run a line of its script.", "join lines"},
+	}})
+}
