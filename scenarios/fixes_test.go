@@ -22,6 +22,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/judge/remedy/edit"
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
+	probes "github.com/lifecycle/lifecycle/internal/run/probe"
 	"github.com/lifecycle/lifecycle/pkg/assert"
 	"github.com/lifecycle/lifecycle/pkg/e2e"
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -60,7 +61,8 @@ func TestEveryCheckAndProbeHasAScenario(t *testing.T) {
 		}
 	}
 	for _, probe := range catalog.Probes {
-		if !shown["probe "+string(probe.Name)] && (!probe.Always || bundled(t)[probe.Examples[0]+"/bug"] == nil) {
+		runsUnasked := probe.Always || probes.Named(probe.Name).Unasked != nil
+		if !shown["probe "+string(probe.Name)] && (!runsUnasked || bundled(t)[probe.Examples[0]+"/bug"] == nil) {
 			t.Errorf("no scenario finds a bug with the %s probe", probe.Name)
 		}
 	}

@@ -84,3 +84,16 @@ func TestTheShellComplains(t *testing.T) {
 		says: lines{"The shell could not run a line of its script.", "join lines"},
 	}})
 }
+
+func TestAHookOutsideTheNamespaceThatItEmpties(t *testing.T) {
+	tell(t, []tale{{
+		name: "it is not moved",
+		tell: func(s *story) {
+			s.render(core("Namespace", "shop-tenant", "", ""))
+			s.render(strings.Replace(shellHook("pre-delete", "true", ""), "{{ .Release.Namespace }}", "platform", 1))
+		},
+		want:  lines{"error namespace-wrong Job/tidy"},
+		says:  lines{"If it belongs there"},
+		omits: lines{"+ "},
+	}})
+}

@@ -3,7 +3,6 @@ description: >-
   A hook may not watch what it deletes. That goes unnoticed for as long as the object vanishes at
   once.
 chart: ./chart
-probes: [slow-delete]
 cases:
   - name: bug
     expect:

@@ -3,6 +3,7 @@ package provoke
 import (
 	"context"
 	"fmt"
+	"slices"
 
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -10,13 +11,14 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/plan"
+	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 	"github.com/lifecycle/lifecycle/internal/run/guard"
 	"github.com/lifecycle/lifecycle/internal/run/release"
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// StandInNamespaces creates the namespaces that a chart's values send objects to, and that the chart leaves to its user.
+// StandInNamespaces creates the namespaces that a chart sends objects to, and leaves to its user.
 var StandInNamespaces = Provocation{
 	Name:        "stand-in namespaces",
 	Needs:       guard.DisposableCluster,
@@ -34,9 +36,8 @@ func createNamespaces(ctx context.Context, l Lifecycle, r *release.Release) erro
 	if len(others) == 0 || r.Bundle.Chart == nil {
 		return nil
 	}
-	inValues := r.Bundle.Names()
 	for _, name := range others {
-		if !inValues[name] {
+		if hookMayCreate(r, name) {
 			continue
 		}
 		if err := createNamespace(ctx, l, name); err != nil {
@@ -44,6 +45,18 @@ func createNamespaces(ctx context.Context, l Lifecycle, r *release.Release) erro
 		}
 	}
 	return nil
+}
+
+// hookMayCreate reports whether the script of a pre-install hook seems to create a namespace.
+func hookMayCreate(r *release.Release, namespace string) bool {
+	set := r.Rendered()
+	return slices.ContainsFunc(set.Docs, func(doc manifest.Doc) bool {
+		if !doc.Hook.On("pre-install") || !kube.IsAwaitedHook(doc.Unstructured) {
+			return false
+		}
+		script := set.Script(doc.Unstructured)
+		return script.Says(namespace) && script.Says("create") && script.Says("namespace", "ns")
+	})
 }
 
 func createNamespace(ctx context.Context, l Lifecycle, name string) error {

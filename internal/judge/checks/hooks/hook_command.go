@@ -9,7 +9,6 @@ import (
 	"github.com/lifecycle/lifecycle/internal/judge/checks"
 	"github.com/lifecycle/lifecycle/internal/judge/finding"
 	"github.com/lifecycle/lifecycle/internal/judge/remedy"
-	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/model/shell"
@@ -61,8 +60,9 @@ func checkStrictDeletion(rel *index.Release, hook *record.Manifest, container co
 	// The retry probe shows the failure of a pre-delete hook itself.
 	isRetry := func(probe *record.Recording) bool { return probe != nil && probe.Probe == record.ProbeRetry }
 	wasRetried := hook.Hook.On("pre-delete") && slices.ContainsFunc(rel.Probes, isRetry)
+	crashed := func(run *index.HookRun) bool { return run.Manifest == hook && len(run.Crashes()) > 0 }
 	command := shell.StrictDeletion(container)
-	if command == nil || !hook.Hook.On("pre-delete", "post-delete") || wasRetried {
+	if command == nil || !hook.Hook.On("pre-delete", "post-delete") || wasRetried || slices.ContainsFunc(rel.Hooks, crashed) {
 		return nil
 	}
 	harm := "the rest of the cleanup is never done"
@@ -73,8 +73,8 @@ func checkStrictDeletion(rel *index.Release, hook *record.Manifest, container co
 	draft.Severity = finding.Warning
 	draft.Describe("strict-delete", "It fails if what it deletes is already gone, and then %s.", harm)
 	draft.AddFact("container %s runs: %s", container.Name, prose.Brief(strings.Join(command, " ")))
-	draft.Suspect(draft.Object, catalog.FailedHook)
 	draft.Advise("Pass `--ignore-not-found` to kubectl delete.")
-	draft.Propose(remedy.ShowCommand(hook, remedy.KubectlCommand{Verb: "delete", ObjectName: command[len(command)-1]}))
+	deletion := remedy.KubectlCommand{Verb: "delete", ObjectName: command[len(command)-1]}
+	draft.Propose(remedy.AppendToCommand(hook, deletion, "--ignore-not-found"))
 	return draft
 }

@@ -82,9 +82,26 @@ func checkOwnNamespace(rel *index.Release, m *record.Manifest) *finding.Draft {
 		draft.AdviseNothing().Propose(field.Show())
 	default:
 		draft.Describe("fixed", "It goes to namespace %s wherever the release is installed.", m.Namespace)
-		draft.Advise("Set metadata.namespace to %s.", remedy.ReleaseNamespace(rel)).Propose(field.UseReleaseNamespace())
+		if mayBelongElsewhere(rel, m) {
+			draft.Advise("If it belongs there, take the name from the values. Otherwise write %s.", remedy.ReleaseNamespace(rel))
+			draft.Propose(field.Show())
+		} else {
+			draft.Advise("Set metadata.namespace to %s.", remedy.ReleaseNamespace(rel)).Propose(field.UseReleaseNamespace())
+		}
 	}
 	return draft
+}
+
+// mayBelongElsewhere reports whether moving an object to the release's namespace could defeat its purpose. That is so if the
+// chart also creates a namespace, and so spans several by design, or if the object binds a Role that is not the chart's.
+func mayBelongElsewhere(rel *index.Release, m *record.Manifest) bool {
+	if m.Namespace == metav1.NamespaceDefault {
+		return false
+	}
+	role := kube.RoleOf(m.Namespace, kube.Decode[rbacv1.RoleBinding](m.Body))
+	bindsForeignRole := kube.KindOf(role) == kube.Role && rel.Manifests.Get(role) == nil
+	isOther := func(namespace *record.Manifest) bool { return namespace.Name != rel.Namespace }
+	return bindsForeignRole || slices.ContainsFunc(rel.Manifests.OfKind(kube.Namespace), isOther)
 }
 
 // isSystemNamespace reports whether Kubernetes or OpenShift reserves a namespace for its own components.

@@ -22,4 +22,4 @@ spec:
               {{- if .Values.fixed }}
               kubectl api-resources -o name | grep -qF servicemonitors.monitoring.coreos.com || exit 0
               {{- end }}
-              kubectl delete servicemonitors -l app={{ .Release.Name }}
+              kubectl delete smon -l app={{ .Release.Name }}
