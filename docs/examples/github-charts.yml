@@ -30,6 +30,7 @@ jobs:
     permissions:
       contents: read
       security-events: write
+      actions: read # upload-sarif needs it in a private repository
     strategy:
       fail-fast: false
       matrix:

@@ -4,6 +4,7 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -36,6 +37,12 @@ func TestLongName(t *testing.T) {
 			says:  lines{"can never be uninstalled. The uninstall failed because", `| trunc 48 | trimSuffix "-" }}-close-the-shop`},
 		},
 		{name: "a post-delete hook", tell: refusesHook("post-delete"), want: lines{"warning " + job}, codes: "no-cleanup"},
+		{
+			name:  "a post-delete hook under Argo CD",
+			tell:  under(catalog.ArgoCD, refusesHook("post-delete")),
+			want:  lines{"error " + job},
+			codes: "cannot-uninstall",
+		},
 		{
 			name:  "the install",
 			tell:  long(func(s *story) { s.fail(record.PhaseInstall, "a label is too long") }),

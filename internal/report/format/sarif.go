@@ -23,6 +23,8 @@ const (
 	sarifSchema = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 	// fingerprintName has a version, as SARIF recommends. It must change if alertKey.fingerprint does.
 	fingerprintName = "lifecycle/v2"
+	// gitHubFingerprintName is the only one that GitHub reads. Without it, the findings of a check on one line are one alert.
+	gitHubFingerprintName = "primaryLocationLineHash"
 )
 
 // writeSARIF writes a rule for each check and a result for each alert.
@@ -83,13 +85,14 @@ func sarifInvocation(r *report.Report) *sarif.Invocation {
 }
 
 func sarifResult(a *alert) *sarif.Result {
+	fingerprint := a.key.fingerprint()
 	properties := sarif.NewPropertyBag()
 	properties.Add("scenarios", a.scenarioNames)
 	result := sarif.NewResult().
 		WithRuleID(a.Check).
 		WithLevel(string(a.Severity)).
 		WithMessage(sarifMessage(a.fullText())).
-		WithPartialFingerprints(map[string]string{fingerprintName: a.key.fingerprint()}).
+		WithPartialFingerprints(map[string]string{fingerprintName: fingerprint, gitHubFingerprintName: fingerprint}).
 		WithProperties(properties).
 		AddLocation(sarifLocation(a.finding))
 	if fix := sarifFix(a.finding); fix != nil {

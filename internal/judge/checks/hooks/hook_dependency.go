@@ -15,7 +15,7 @@ var _ = checks.Define(checks.Definition{
 	Doc: `
 A hook's pod refers to an object that was never created, was created too late, or was deleted too early. The pod then waits
 until Helm times out. Usually the object is an ordinary one, which does not yet exist for a pre-install hook and no longer
-exists for a post-delete hook. A missing pull secret goes unnoticed for as long as the image is on the node.
+exists for a post-delete hook. A missing pull secret can go unnoticed while the image is on the node, before Kubernetes 1.35.
 
 Not a fault: an optional reference, and a pull secret that the chart leaves to the user.
 

@@ -23,7 +23,7 @@ var _ = checks.Define(checks.Definition{
 	Doc: `
 A container of a hook's Job or Pod failed or could not start, or the pod was refused admission, cannot be scheduled, or is
 kept alive by a sidecar. After a failed pre-delete hook nothing is removed, so the release cannot be uninstalled. After a
-failed post-delete hook the release is gone all the same, and the cleanup is never tried again.
+failed post-delete hook Helm's release is gone all the same, and the cleanup is never tried again; an Argo CD Application stays.
 
 Not a fault: the exit code of a native sidecar. Success after a retry is a warning. The run is inconclusive if a registry
 could not be reached, if the API server itself failed, or if the node is too small, of another sort or out of disk space.

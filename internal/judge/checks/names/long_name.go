@@ -22,7 +22,7 @@ creates that hook only at the uninstall, so the release can never be removed. Tw
 an error too if the install succeeds, since one object then takes the other's place.
 
 An install that fails is a warning, since its user sees that at once and can choose a shorter name. So is a post-delete
-hook that fails, since the release is gone all the same. Not a fault: a chart that refuses the name with "fail".
+hook that fails, except under Argo CD, where the Application stays. Not a fault: a chart that refuses the name with "fail".
 
 To fix it, truncate the release's name before adding the suffix, and not the whole name afterwards.`,
 	Run: func(rel *index.Release) []*finding.Draft {
@@ -76,7 +76,7 @@ func longNameFailures(rel *index.Release, installed bool) []*finding.Draft {
 			draft.Severity = finding.Warning
 		case !installed && !hookRefused:
 			continue // the uninstall failed only because the install did
-		case rel.UninstallBlocked():
+		case rel.UninstallBlocked() || rel.Environment.Traits.NeverTimesOut:
 			draft.PrefixMessage("cannot-uninstall", "A release with a name of %d characters can never be uninstalled.", length)
 		default:
 			draft.PrefixMessage("no-cleanup", "A release with a name of %d characters is removed, but its cleanup fails.", length)
