@@ -266,3 +266,26 @@ func TestAnInstallerIsKnownByItsTraits(t *testing.T) {
 		says:  lines{"Newcomer deleted it"},
 	}})
 }
+
+func TestApplicationFinalizer(t *testing.T) {
+	without := func(preserved bool) func(*story) {
+		return under(catalog.ArgoCD, func(s *story) {
+			s.render(core("ConfigMap", "settings", "", ""))
+			s.Release.WithoutFinalizer = []record.Application{{
+				Ref:       record.Ref{Group: "argoproj.io", Kind: "Application", Namespace: "argocd", Name: "shop"},
+				Source:    record.Source{File: "apps/shop.yaml", Line: 2},
+				Preserved: preserved,
+			}}
+		})
+	}
+	tell(t, []tale{
+		{
+			name:  "an Application",
+			tell:  without(false),
+			want:  lines{"warning application-finalizer Application/shop"},
+			codes: "missing",
+			says:  lines{"apps/shop.yaml:2: metadata.finalizers lacks resources-finalizer"},
+		},
+		{name: "on purpose", tell: without(true), want: lines{"note application-finalizer Application/shop"}, codes: "by-design"},
+	})
+}

@@ -123,6 +123,7 @@ func (p *Plan) readBundle(from scenario.Package, kubernetesVersion string, optio
 	if b.Objects, err = b.Prerender(kubernetesVersion); err != nil {
 		return nil, b.explainRenderError(err)
 	}
+	b.leaveOutApplications()
 	if !p.Scenario.NoStandInCRDs {
 		b.QueriedTypes = b.WantedTypes(kubernetesVersion, kube.IsCustomGroup)
 	}
@@ -138,7 +139,7 @@ func (b *Bundle) loadChart(from scenario.Package, s *scenario.Scenario) (err err
 	if err := chartutil.ValidateReleaseName(b.ReleaseName()); err != nil {
 		return fmt.Errorf("%s: release %q: %w", s.File, b.ReleaseName(), err)
 	}
-	return nil
+	return b.addSources()
 }
 
 func (b *Bundle) loadManifests(from scenario.Package, s *scenario.Scenario) (err error) {

@@ -23,6 +23,8 @@ type Release struct {
 	Traits    Traits `json:"traits,omitzero"`
 	// DeclaredBy is the HelmRelease that declares this release, if another release created that HelmRelease.
 	DeclaredBy Ref `json:"declaredBy,omitzero"`
+	// WithoutFinalizer lists the Applications that lead to the release, and whose deletion would leave their objects.
+	WithoutFinalizer []Application `json:"withoutFinalizer,omitempty"`
 	// InstallHooksOff and UninstallHooksOff are set when the scenario or its
 	// installer keeps those hooks from running.
 	InstallHooksOff   bool `json:"installHooksOff,omitempty"`
@@ -47,6 +49,15 @@ type Release struct {
 
 // Key returns "NAMESPACE/NAME", which identifies the release on its cluster.
 func (r *Release) Key() string { return r.Namespace + "/" + r.Name }
+
+// Application is an Argo CD Application.
+type Application struct {
+	Ref
+	// Source is where it is declared, relative to the root of the repository.
+	Source Source `json:"source"`
+	// Preserved is set if its ApplicationSet has preserveResourcesOnDeletion.
+	Preserved bool `json:"preserved,omitempty"`
+}
 
 // Word is a name, or a label as "key=value", with how it depends on the release's name.
 type Word struct {

@@ -41,6 +41,9 @@ func settingsOf(s *scenario.Scenario, dir string) scenariofile.Settings {
 			KeepHistory: s.Uninstall.KeepHistory,
 		}
 	}
+	if cluster := s.ArgoCluster; cluster.Name != "" || len(cluster.Labels)+len(cluster.Annotations) > 0 {
+		settings.ArgoCluster = &cluster
+	}
 	for _, source := range s.Sources {
 		settings.Sources = append(settings.Sources, scenariofile.Folder{Name: source.Name, Path: relativePath(dir, source.Path)})
 	}

@@ -124,6 +124,9 @@ var Checks = []Check{
 		Name: "dead-webhook", Role: SurvivingObject,
 		Codes: []string{"service-gone"},
 	}, {
+		Name: "application-finalizer", Scope: OrdinaryLifecycle,
+		Codes: []string{"missing", "by-design"},
+	}, {
 		Name: "keep-policy", Role: SurvivingObject,
 		Codes: []string{"by-design", "other-value", "crd", "missed"},
 	}, {

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -16,6 +18,12 @@ const (
 	WaveAnnotation        = "argocd.argoproj.io/sync-wave"
 	SyncOptionsAnnotation = "argocd.argoproj.io/sync-options"
 )
+
+// ApplicationSet is the kind that generates Applications.
+var ApplicationSet = schema.GroupKind{Group: Application.Group, Kind: "ApplicationSet"}
+
+// ArgoCDKinds are the kinds that only Argo CD reads.
+var ArgoCDKinds = []schema.GroupKind{Application, ApplicationSet, {Group: Application.Group, Kind: "AppProject"}}
 
 // ResourcesFinalizer makes Argo CD delete an Application's objects with it. It may end in "/background" or "/foreground".
 const ResourcesFinalizer = "resources-finalizer.argocd.argoproj.io"

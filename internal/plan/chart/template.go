@@ -2,12 +2,12 @@ package chart
 
 import (
 	"cmp"
-	"maps"
-	"path"
 	"slices"
 
 	"helm.sh/helm/v3/pkg/chartutil"
+	"k8s.io/apimachinery/pkg/runtime/schema"
 
+	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 )
 
@@ -20,6 +20,9 @@ type TemplateOptions struct {
 	APIVersions []string
 	// SkipSchemaValidation leaves values.schema.json unread.
 	SkipSchemaValidation bool
+	// SkipCRDs leaves out the crds/ folders, and Omit the objects of some kinds.
+	SkipCRDs bool
+	Omit     []schema.GroupKind
 	// Helm4 renders with Helm 4. Its lookup finds nothing.
 	Helm4 bool
 
@@ -43,6 +46,7 @@ func (r Release) render(kubernetes string, apis chartutil.VersionSet, execute re
 	if err != nil {
 		return nil, err
 	}
+	set.Docs = slices.DeleteFunc(set.Docs, r.Template.omits)
 	for _, sibling := range r.Siblings {
 		objects := sibling.Objects
 		if objects == nil {
@@ -53,22 +57,16 @@ func (r Release) render(kubernetes string, apis chartutil.VersionSet, execute re
 			if objects, err = other.renderChart(kubernetes, apis, execute); err != nil {
 				return nil, err
 			}
+			objects.Docs = slices.DeleteFunc(objects.Docs, other.Template.omits)
 		}
-		addBelow(set, sibling.Folder, objects)
+		set.AddBelow(sibling.Folder, objects)
 	}
 	return set, nil
 }
 
-// addBelow adds copies of other's objects and files to a set, with a folder in front of their file names.
-func addBelow(set *manifest.Set, folder string, other *manifest.Set) {
-	for _, doc := range other.Docs {
-		doc.Unstructured = doc.DeepCopy()
-		doc.Source.File = path.Join(folder, doc.Source.File)
-		set.Docs = append(set.Docs, doc)
-	}
-	for _, name := range slices.Sorted(maps.Keys(other.Files)) {
-		set.Files[path.Join(folder, name)] = other.Files[name]
-	}
+// omits reports whether an object of the chart is left out.
+func (o TemplateOptions) omits(doc manifest.Doc) bool {
+	return doc.FromCRDs && o.SkipCRDs || slices.Contains(o.Omit, kube.ObjectKind(doc.Unstructured))
 }
 
 // capabilities returns what templates see as .Capabilities on a cluster of a version that serves some APIs.

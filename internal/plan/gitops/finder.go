@@ -12,6 +12,7 @@ import (
 
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
+	"github.com/lifecycle/lifecycle/internal/plan/gitops/appset"
 	"github.com/lifecycle/lifecycle/internal/sys/repository"
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 	"github.com/lifecycle/lifecycle/internal/text/glob"
@@ -30,6 +31,8 @@ type Finder struct {
 	At userfile.Position
 	// Sources are the local folders that the scenario gives in place of remote sources.
 	Sources []Source
+	// ArgoCluster is the cluster that the generators of ApplicationSets find.
+	ArgoCluster appset.Cluster
 	// StartDir is the folder in which the search of files begins. It then widens, one parent at a
 	// time, to the root of the git repository. If StartDir is empty, no files are searched.
 	StartDir string

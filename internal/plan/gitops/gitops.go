@@ -52,6 +52,9 @@ type Release struct {
 	Namespace string
 	Values    map[string]any
 
+	// Sync is set by an Application.
+	Sync Sync
+
 	// NoWait and NoInstallHooks are options of the install.
 	NoWait, NoInstallHooks bool
 	// WaitForDelete, NoDeleteHooks, KeepHistory and Cascade are options of the uninstall.

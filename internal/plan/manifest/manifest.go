@@ -3,6 +3,8 @@
 package manifest
 
 import (
+	"path"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -15,6 +17,18 @@ type Set struct {
 	Files map[string]string
 	// Dropped are the objects that Helm does not install because it does not know one of their hook events.
 	Dropped []Doc
+}
+
+// AddBelow adds copies of another set's objects and files, with a folder in front of their file names.
+func (s *Set) AddBelow(folder string, other *Set) {
+	for _, doc := range other.Docs {
+		doc.Unstructured = doc.DeepCopy()
+		doc.Source.File = path.Join(folder, doc.Source.File)
+		s.Docs = append(s.Docs, doc)
+	}
+	for name, text := range other.Files {
+		s.Files[path.Join(folder, name)] = text
+	}
 }
 
 // Doc is one rendered object.

@@ -10,6 +10,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/plan/chart"
 	"github.com/lifecycle/lifecycle/internal/plan/gitops"
 	"github.com/lifecycle/lifecycle/internal/plan/gitops/apps"
+	"github.com/lifecycle/lifecycle/internal/plan/gitops/appset"
 	"github.com/lifecycle/lifecycle/internal/plan/gitops/helmfile"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
@@ -102,6 +103,7 @@ func (r *resolver) readHelmfiles(paths []string) []gitops.Release {
 // newFinder returns a finder that knows the scenario's "sources" and "objects".
 func newFinder(s *Scenario) gitops.Finder {
 	var finder gitops.Finder
+	finder.ArgoCluster = appset.Cluster(s.ArgoCluster)
 	for _, source := range s.Sources {
 		finder.Sources = append(finder.Sources, gitops.Source(source))
 	}
@@ -137,6 +139,7 @@ func (r *resolver) declaredPackage(release gitops.Release, origin *Package, inst
 		Installer: cmp.Or(installer, release.Installer),
 		Plain:     release.Plain,
 		PlainDir:  release.PlainDir,
+		Sync:      release.Sync,
 		Gaps:      slices.Clone(release.Gaps),
 	}
 	for _, sentence := range release.Unchecked {

@@ -96,6 +96,9 @@ func (r *resolver) withoutReleases(merged scenariofile.Settings, layers []scenar
 		},
 	}
 	s.Variants = *cmp.Or(r.flags.Variants, merged.Variants, new(r.isChart && len(r.flags.ValuesFiles) == 0))
+	if merged.ArgoCluster != nil {
+		s.ArgoCluster = *merged.ArgoCluster
+	}
 	if merged.Only != nil {
 		s.Only = Only(*merged.Only)
 	}

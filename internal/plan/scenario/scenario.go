@@ -8,7 +8,9 @@ import (
 	"time"
 
 	"github.com/lifecycle/lifecycle/internal/plan/chart"
+	"github.com/lifecycle/lifecycle/internal/plan/gitops"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
+	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -29,6 +31,8 @@ type Scenario struct {
 	Stack []Package
 	// Sources are the local folders that replace the sources of HelmReleases and Applications.
 	Sources []Source
+	// ArgoCluster is the cluster that the generators of ApplicationSets find.
+	ArgoCluster scenariofile.ArgoCluster
 	// Objects are created before anything is installed.
 	Objects  []Object
 	StandIns []StandIn
@@ -107,6 +111,8 @@ type Declaration struct {
 	Installer string
 	// Object is the HelmRelease or the Application as JSON.
 	Object json.RawMessage
+	// Sync is set by an Application.
+	Sync gitops.Sync
 	// Install and Uninstall are the declaration's options. The scenario's own options go on top of them.
 	Install   Install
 	Uninstall Uninstall

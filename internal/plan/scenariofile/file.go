@@ -47,6 +47,8 @@ type Settings struct {
 	Releases []Requirement `yaml:"releases,omitempty"`
 	// Folders that stand for the sources of HelmReleases and Applications.
 	Sources []Folder `yaml:"sources,omitempty"`
+	// The one cluster that the generators of ApplicationSets find.
+	ArgoCluster *ArgoCluster `yaml:"argoCluster,omitempty"`
 	// Objects that are there before the install, for lookup and valuesFrom to find.
 	Objects []Object `yaml:"objects,omitempty"`
 	// What an absent operator would do with the objects of a kind.
@@ -119,6 +121,16 @@ type Folder struct {
 	Name string `yaml:"name"`
 	// The checkout of a repository, a chart, or a folder of charts.
 	Path Path `yaml:"path"`
+}
+
+// ArgoCluster describes a cluster as its Secret does for Argo CD.
+type ArgoCluster struct {
+	// The cluster's name. Default: in-cluster.
+	Name string `yaml:"name,omitempty"`
+	// The labels of its Secret, by which generators select it.
+	Labels map[string]string `yaml:"labels,omitempty"`
+	// The annotations of its Secret.
+	Annotations map[string]string `yaml:"annotations,omitempty"`
 }
 
 // StandIn is an entry of "standIns".

@@ -27,8 +27,6 @@ import (
 type ArgoCD struct {
 	// Application is the Application's name. It goes into each object's tracking annotation.
 	Application string
-	// SkipCRDs leaves out the chart's crds/ folder.
-	SkipCRDs bool
 	// NoPrune keeps a sync from deleting the objects that the new version no longer has.
 	NoPrune bool
 	// Options are the Application's syncOptions.
@@ -44,9 +42,6 @@ func (a *ArgoCD) Track(rendered *manifest.Set, namespace string) *manifest.Set {
 	set := *rendered
 	set.Docs = nil
 	for _, doc := range rendered.Docs {
-		if doc.FromCRDs && a.SkipCRDs {
-			continue
-		}
 		if kind := kube.ObjectKind(doc.Unstructured); kind != kube.CRD {
 			id := fmt.Sprintf("%s:%s/%s:%s/%s", a.Application, kind.Group, kind.Kind, cmp.Or(doc.GetNamespace(), namespace), doc.GetName())
 			doc.Unstructured = doc.DeepCopy()

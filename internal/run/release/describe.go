@@ -28,6 +28,7 @@ func (r *Release) Describe(main *plan.Bundle) record.Release {
 		InstallHooksOff:   t.Install.NoHooks,
 		UninstallHooksOff: t.Uninstall.NoHooks || !r.Traits.RunsHooks,
 		Cascade:           cmp.Or(t.Uninstall.Cascade, "background"),
+		WithoutFinalizer:  r.Bundle.Declared.Sync.WithoutFinalizer,
 		DeclaredBy:        r.DeclaredBy,
 	}
 	if r.Bundle.Installer != main.Installer {

@@ -11,6 +11,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/plan"
 	"github.com/lifecycle/lifecycle/internal/plan/gitops/argocd"
 	"github.com/lifecycle/lifecycle/internal/run/install"
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -89,11 +90,11 @@ func (r *Release) impersonate(ctx context.Context, account record.Ref) {
 func (r *Release) newArgoCD() *install.ArgoCD {
 	// Releases in different namespaces may have one name, but Applications may not.
 	argo := &install.ArgoCD{Application: r.Namespace + "_" + r.Name}
-	spec := kube.Decode[argocd.Application](r.Bundle.Declared.Object).Spec
-	if spec.Source != nil {
-		argo.SkipCRDs = spec.Source.Helm.SkipCrds
-		argo.Options = spec.SyncPolicy.SyncOptions
-		argo.NoPrune = spec.SyncPolicy.Automated != nil && !spec.SyncPolicy.Automated.Prune
+	app := kube.Decode[argocd.Application](r.Bundle.Declared.Object)
+	argo.Options = app.Spec.SyncPolicy.SyncOptions
+	argo.NoPrune = !app.Prunes()
+	if gap := r.Bundle.Declared.Sync.UnlessNamespaceRendered; gap != "" && !plan.CreatesNamespace(r.Bundle.Objects, r.Namespace) {
+		r.session.Log.Unchecked(record.GapNotFollowed, "%s", gap)
 	}
 	r.target.Live = r.liveObjects
 	return argo

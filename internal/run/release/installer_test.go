@@ -21,6 +21,7 @@ func TestTheReportedHelmIsTheOneThatDidTheWork(t *testing.T) {
 		{program, catalog.ArgoCD, three},
 		{program, catalog.Flux, four},
 		{Helm{UseSDK4: true}, catalog.Helm, four},
+		{Helm{UseSDK4: true}, catalog.ArgoCD, four},
 		{Helm{UseSDK4: true}, catalog.Template, three},
 		{Helm{UseSDK4: true}, catalog.Apply, three},
 	} {

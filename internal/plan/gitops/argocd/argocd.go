@@ -1,15 +1,12 @@
-// Package argocd reads Applications as Argo CD does.
+// Package argocd reads Applications and ApplicationSets as Argo CD does.
 package argocd
 
 import (
 	"cmp"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"os"
 	"path/filepath"
 	"slices"
-	"strconv"
 	"strings"
 
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -18,271 +15,211 @@ import (
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/plan/gitops"
+	"github.com/lifecycle/lifecycle/internal/plan/gitops/appset"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
+	"github.com/lifecycle/lifecycle/internal/sys/ordered"
+	"github.com/lifecycle/lifecycle/internal/sys/repository"
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// Application holds the fields of an Argo CD Application that affect an install or an uninstall.
-type Application struct {
-	Metadata metav1.ObjectMeta
-	Spec     struct {
-		Source      *ApplicationSource
-		Sources     []ApplicationSource
-		Destination struct{ Namespace string }
-		SyncPolicy  struct {
-			Automated   *struct{ Prune bool }
-			SyncOptions []string
-		}
-	}
-}
+// maxDepth bounds how deep Applications may hold further ones, since a chart can go on inventing names.
+const maxDepth = 40
 
-// ApplicationSource says where an Application's objects come from.
-type ApplicationSource struct {
-	RepoURL, Path, Chart, TargetRevision, Ref string
-	Plugin, Kustomize                         json.RawMessage
-	Helm                                      struct {
-		ReleaseName, Namespace, Values    string
-		ValueFiles                        []string
-		ValuesObject                      json.RawMessage
-		IgnoreMissingValueFiles, SkipCrds bool
-		Parameters                        []struct {
-			Name, Value string
-			ForceString bool
-		}
-		FileParameters []struct{ Name, Path string }
-	}
-}
-
-// backgroundFinalizer makes Argo CD delete an Application's objects in the background, not in the foreground.
-const backgroundFinalizer = "resources-finalizer.argocd.argoproj.io/background"
-
-// hasRemoteChart reports whether the source is a chart in a Helm repository or an OCI registry.
-func (s ApplicationSource) hasRemoteChart() bool {
-	return s.Chart != "" || strings.HasPrefix(s.RepoURL, "oci://")
-}
-
-// isSet reports whether a JSON field is present and not null.
-func isSet(field json.RawMessage) bool { return len(field) > 0 && string(field) != "null" }
-
-// Read returns a release for each source of an Application. For a source that is a folder of further
-// Applications, it returns their releases. nested reads those.
+// Read returns the releases of an Application or an ApplicationSet: one for each Application that has objects of its own.
+// nested reads the declarations among an Application's objects, as in an app of apps.
 func Read(u *unstructured.Unstructured, finder gitops.Finder, nested gitops.Reader) ([]gitops.Release, error) {
-	if kube.ObjectKind(u) != kube.Application {
-		return nil, errors.New("it is not followed; name its Applications")
+	// The root of an app of apps often manages itself.
+	if slices.Contains(finder.Parents, kube.RefOf(u).String()) {
+		return nil, nil
 	}
-	app, _, err := gitops.Decode[Application](u)
-	if err != nil {
-		return nil, err
+	if len(finder.Parents) > maxDepth {
+		return nil, errors.New("the Applications that lead to it hold further ones without end")
 	}
-	reader := applicationReader{app: app, sources: app.Spec.Sources, sourcesKey: "sources", finder: finder, nested: nested}
-	if len(app.Spec.Sources) == 0 && app.Spec.Source != nil {
-		reader.sources = []ApplicationSource{*app.Spec.Source}
-		reader.sourcesKey = "source"
+	finder.Parents = append(slices.Clone(finder.Parents), kube.RefOf(u).String())
+	if kube.ObjectKind(u) == kube.ApplicationSet {
+		return readSet(u, finder, nested)
 	}
-
-	var all []gitops.Release
-	for _, source := range reader.sources {
-		if source.Path == "" && !source.hasRemoteChart() {
-			continue // it only holds values files for another source
-		}
-		release, err := reader.newRelease(source, len(all))
-		if err != nil {
-			return nil, err
-		}
-		releases, err := reader.readSource(release, source)
-		if err != nil {
-			return nil, err
-		}
-		all = append(all, releases...)
-	}
-	if len(all) == 0 {
-		return nil, errors.New("it has no source with a path or a chart")
-	}
-	return all, nil
+	return readApplication(u, finder, nested, func(err error, key []string) error { return errorAt(finder.At, u, err, key) }), nil
 }
 
-// applicationReader turns the sources of one Application into releases.
-type applicationReader struct {
-	app     *Application
-	sources []ApplicationSource
-	// sourcesKey is the key of the Application's spec that holds the sources: "source" or "sources".
-	sourcesKey string
-	finder     gitops.Finder
-	nested     gitops.Reader
+// readApplication returns an Application's releases. If it is invalid, that is one release, whose error comes from locate.
+func readApplication(
+	u *unstructured.Unstructured, finder gitops.Finder, nested gitops.Reader, locate func(err error, key []string) error,
+) []gitops.Release {
+	a := &applicationReader{finder: finder, nested: nested, release: newRelease(u)}
+	var releases []gitops.Release
+	var err error
+	if a.app, a.release.Object, err = gitops.Decode[Application](u); err == nil {
+		releases, err = a.read()
+	}
+	reason, isNotFollowed := errors.AsType[appset.NotFollowed](err)
+	switch {
+	case err == nil:
+		return releases
+	case isNotFollowed:
+		a.release.NotInstalled = []string{fmt.Sprintf("%s was not installed: %s", kube.RefOf(u), reason)}
+	default:
+		aboutKey, _ := errors.AsType[appset.KeyError](err)
+		a.release.Err = locate(err, aboutKey.Path)
+	}
+	return []gitops.Release{a.release}
 }
 
-// atSourceKey wraps an error with the path of a key within a source, so that the message can give that key's line.
-func (a applicationReader) atSourceKey(err error, path ...string) error {
-	return gitops.AtKey(err, append([]string{"spec", a.sourcesKey}, path...)...)
+// errorAt puts the file, the line and the name of a declaration in front of an error. key, if set, chooses the line.
+func errorAt(at userfile.Position, u *unstructured.Unstructured, err error, key []string) error {
+	if key != nil {
+		err = gitops.AtKey(err, key...)
+	}
+	text, _ := userfile.Read(at.File) // without it, the declaration's own line will do
+	return gitops.ErrorInObject(at.File, text, manifest.Doc{Unstructured: u, Source: record.Source{Line: at.Line}}, err)
 }
 
-// newRelease returns the release of one source, still without a chart and values.
-// earlier is the number of releases that the Application's earlier sources gave.
-func (a applicationReader) newRelease(source ApplicationSource, earlier int) (gitops.Release, error) {
+// newRelease returns the release of an Application or an ApplicationSet, still without anything to install.
+func newRelease(u *unstructured.Unstructured) gitops.Release {
 	r := gitops.Release{
+		ID:            gitops.IDOf(u),
+		App:           u.GetName(),
+		Name:          u.GetName(),
 		Installer:     catalog.ArgoCD,
-		Name:          cmp.Or(source.Helm.ReleaseName, a.app.Metadata.Name),
-		Namespace:     cmp.Or(source.Helm.Namespace, a.app.Spec.Destination.Namespace),
 		Values:        map[string]any{},
 		WaitForDelete: true,
 		Cascade:       "foreground",
 	}
-	if earlier > 0 && source.Helm.ReleaseName == "" {
-		r.Name += "-" + strconv.Itoa(earlier+1)
-	}
-	r.App = a.app.Metadata.Name
-	r.ID = gitops.ID{Kind: kube.Application.Kind, Namespace: a.app.Metadata.Namespace, Name: r.App}
-	if slices.Contains(a.app.Metadata.Finalizers, backgroundFinalizer) {
+	if slices.Contains(u.GetFinalizers(), kube.ResourcesFinalizer+"/background") {
 		r.Cascade = "background"
 	}
-
-	// The installer gets the Application as if it had only this source.
-	single := *a.app
-	single.Spec.Source = &source
-	single.Spec.Sources = nil
-	var err error
-	r.Object, err = json.Marshal(single)
-	return r, err
+	return r
 }
 
-// readSource completes a source's release with its chart and values. A folder that is not a chart may give several releases.
-func (a applicationReader) readSource(r gitops.Release, source ApplicationSource) ([]gitops.Release, error) {
-	dir := a.finder.FindPath(source.RepoURL, source.Path)
+// applicationReader turns one Application into releases.
+type applicationReader struct {
+	app    *Application
+	finder gitops.Finder
+	nested gitops.Reader
+	// release is the Application's own, and children are those of the declarations among its objects.
+	release  gitops.Release
+	children []gitops.Release
+}
+
+// noteUnchecked adds a sentence that begins with the Application's name to the release's gaps.
+func (a *applicationReader) noteUnchecked(format string, args ...any) {
+	sentence := fmt.Sprintf("Application/%s ", a.app.Metadata.Name) + fmt.Sprintf(format, args...)
+	a.release.Unchecked = ordered.Add(a.release.Unchecked, sentence)
+}
+
+func (a *applicationReader) read() ([]gitops.Release, error) {
+	if namespace := a.app.Spec.Destination.Namespace; namespace != "*" { // Argo CD takes that if all objects name theirs
+		a.release.Namespace = namespace
+	}
+	sources, key := a.app.sources()
+	var parts []part
+	for _, source := range sources {
+		if source.Path == "" && !source.hasRemoteChart() && (source.Ref != "" || source.RepoURL == "") {
+			continue // it only holds values files for another source
+		}
+		p, err := a.readSource(source)
+		if err == nil {
+			err = a.followDeclarations(&p)
+		}
+		if err != nil {
+			return nil, below(key, err)
+		}
+		parts = append(parts, p)
+	}
+	if len(parts) == 0 {
+		return nil, errors.New("it has no source with a path or a chart")
+	}
+	a.noteFinalizer()
+
+	parts = slices.DeleteFunc(parts, part.isEmpty)
 	switch {
-	case isSet(source.Plugin):
-		err := errors.New("a plugin renders it, and none is run here; give its output as the scenario's manifests")
-		return nil, a.atSourceKey(err, "plugin")
-	case source.hasRemoteChart():
-		r.Chart = gitops.RemoteChart(source.RepoURL, source.Chart, source.TargetRevision)
-		if localDir := a.finder.SourceDir(source.RepoURL); localDir != "" {
-			r.Chart = gitops.Chart{Ref: cmp.Or(a.finder.FindChart(source.RepoURL, source.Chart), localDir)}
+	case len(parts) > 0:
+		a.combine(parts)
+		a.noteSyncPolicy()
+		return a.withChildren(parts), nil
+	case len(a.children) > 0:
+		return a.childrenAlone(), nil
+	}
+	return nil, appset.NotFollowed("its sources hold no objects")
+}
+
+// below puts the keys that hold an Application's sources in front of the path of an error about one of them.
+func below(key []string, err error) error {
+	inSource, _ := errors.AsType[appset.KeyError](err)
+	return atKey(err, slices.Concat(key, inSource.Path)...)
+}
+
+// atKey wraps an error with the path of a key within a source, so that the message can give that key's line.
+func atKey(err error, path ...string) error {
+	if err == nil {
+		return nil
+	}
+	return appset.KeyError{Err: err, Path: path}
+}
+
+// combine makes the release install the objects of all sources in one sync. The source that gives the release its chart is
+// the first chart in a folder, which "lifecycle fix" can edit, or else the first chart.
+func (a *applicationReader) combine(parts []part) {
+	r := &a.release
+	main := slices.IndexFunc(parts, func(p part) bool { return p.Dir != "" && p.Chart.Ref != "" })
+	if main < 0 {
+		main = slices.IndexFunc(parts, func(p part) bool { return p.Chart.Ref != "" })
+	}
+	switch {
+	case main >= 0:
+		r.Chart = gitops.Chart(parts[main].Chart)
+		r.Name = parts[main].Release
+		r.Values = parts[main].Values
+		r.Sync.Template = parts[main].Template
+		for i, p := range parts {
+			if i != main {
+				r.Sync.Siblings = append(r.Sync.Siblings, p.Sibling)
+			}
 		}
-	case dir == "":
-		repoURL := userfile.WithoutPasswords(source.RepoURL)
-		err := fmt.Errorf("the path %s of %s is not in this repository; %s", source.Path, repoURL, gitops.AdviceToAddSource)
-		return nil, a.atSourceKey(err, "path", source.Path)
-	case gitops.IsChart(dir):
-		r.Chart.Ref = dir
-	case slices.Contains(a.finder.Parents, dir):
-		return nil, a.atSourceKey(fmt.Errorf("the Applications hold each other, through %s", source.Path), "path", source.Path)
+	case len(parts) == 1 && parts[0].paths != nil:
+		r.Manifests = parts[0].paths
 	default:
-		return a.readFolder(r, source, dir)
+		r.PlainDir = parts[0].Dir
+		r.Plain = &manifest.Set{Files: map[string]string{}}
+		for _, p := range parts {
+			folder, _ := filepath.Rel(r.PlainDir, p.Dir) // both are absolute
+			r.Plain.AddBelow(filepath.ToSlash(folder), p.Objects)
+		}
 	}
-	if err := a.mergeValues(&r, source); err != nil {
-		return nil, err
-	}
-	return []gitops.Release{r}, nil
 }
 
-// readFolder returns the releases of the Applications in a folder, as in an app of apps. If the folder has plain objects
-// too, r becomes the release that installs them, and comes first in the result.
-func (a applicationReader) readFolder(r gitops.Release, source ApplicationSource, dir string) ([]gitops.Release, error) {
-	set, err := manifest.Load(dir, []string{dir})
-	if err != nil {
-		return nil, a.atSourceKey(cmp.Or(gitops.FindMistake([]string{dir}), err), "path", source.Path)
+// noteFinalizer notes that deleting the Application would leave its objects, unless it has the resources finalizer.
+func (a *applicationReader) noteFinalizer() {
+	cascades := func(name string) bool { return strings.HasPrefix(name+"/", kube.ResourcesFinalizer+"/") }
+	if slices.ContainsFunc(a.app.Metadata.Finalizers, cascades) {
+		return
 	}
-	// The root of an app of apps often manages itself.
-	set.Docs = slices.DeleteFunc(set.Docs, func(doc manifest.Doc) bool {
-		return kube.ObjectKind(doc.Unstructured) == kube.Application && doc.GetName() == r.Name
-	})
-	finder := a.finder
-	finder.Parents = append(slices.Clone(finder.Parents), dir)
-	children := a.nested(dir, set, finder)
-	hasPlainObjects := slices.ContainsFunc(set.Docs, func(doc manifest.Doc) bool { return !gitops.IsToolObject(doc.Unstructured) })
-	if !hasPlainObjects {
-		return children, nil
-	}
-	r.Manifests = []string{dir}
-	if isSet(source.Kustomize) {
-		r.Unchecked = append(r.Unchecked, fmt.Sprintf("the kustomize options of Application/%s were not applied", r.Name))
-	}
-	return append([]gitops.Release{r}, children...), nil
+	a.release.Sync.WithoutFinalizer = []record.Application{{
+		Ref:    kube.RefTo(kube.Application, a.app.Metadata.Namespace, a.app.Metadata.Name),
+		Source: record.Source{File: repository.Relative(a.finder.At.File), Line: a.finder.At.Line},
+	}}
 }
 
-// mergeValues merges a source's values into its release. As in Argo CD, each of these
-// wins over the one before: valueFiles, values or valuesObject, parameters, fileParameters.
-func (a applicationReader) mergeValues(r *gitops.Release, source ApplicationSource) error {
-	helm := source.Helm
-	for _, name := range helm.ValueFiles {
-		path := a.findFile(name, source, r.Chart)
-		if path == "" {
-			if helm.IgnoreMissingValueFiles || name == "values.yaml" {
-				continue
-			}
-			err := fmt.Errorf("the values file %s is not in this repository; %s", name, gitops.AdviceToAddSource)
-			return a.atSourceKey(err, "helm", "valueFiles", name)
-		}
-		if err := r.MergeValuesFile(path); err != nil {
-			return a.atSourceKey(err, "helm", "valueFiles", name)
+// noteSyncPolicy notes where a run is kinder than the Application's sync policy.
+func (a *applicationReader) noteSyncPolicy() {
+	policy := a.app.Spec.SyncPolicy
+	for _, option := range []string{"Delete=confirm", "Prune=confirm"} {
+		if slices.Contains(policy.SyncOptions, option) {
+			a.noteUnchecked("has the sync option %s, and was run as if someone had confirmed", option)
 		}
 	}
-
-	inlineKey, inline := "values", []byte(helm.Values)
-	if isSet(helm.ValuesObject) {
-		inlineKey, inline = "valuesObject", helm.ValuesObject
-	}
-	if err := r.MergeValuesText("its values", inline); err != nil {
-		return a.atSourceKey(err, "helm", inlineKey)
+	if metadata := policy.ManagedNamespaceMetadata; len(metadata.Labels)+len(metadata.Annotations) > 0 {
+		a.noteUnchecked("has managedNamespaceMetadata, which its namespace did not get")
 	}
 
-	if err := a.setParameters(r, source); err != nil {
-		return err
+	namespace := a.release.Namespace
+	alwaysThere := []string{"", metav1.NamespaceDefault, metav1.NamespaceSystem, cmp.Or(a.app.Metadata.Namespace, "argocd")}
+	if slices.Contains(alwaysThere, namespace) || slices.Contains(policy.SyncOptions, "CreateNamespace=true") {
+		return
 	}
-	for _, parameter := range helm.FileParameters {
-		path := cmp.Or(a.findFile(parameter.Path, source, r.Chart), parameter.Path)
-		if err := r.SetValueFromFile(parameter.Name, path); err != nil {
-			return a.atSourceKey(err, "helm", "fileParameters", "path", parameter.Path)
-		}
+	if found, _, err := a.finder.FindObject(kube.Namespace.Kind, "", namespace); found == nil && err == nil {
+		const format = "the namespace %s was made for the test: no file has it, and Application/%s lacks CreateNamespace=true"
+		a.release.Sync.UnlessNamespaceRendered = fmt.Sprintf(format, namespace, a.app.Metadata.Name)
 	}
-	return nil
-}
-
-// findFile returns the local path of a file that a source's Helm options name, or "". "$REF/path" starts at the root
-// of the source with that ref, "/path" at the root of this source, and any other name at the chart.
-func (a applicationReader) findFile(name string, source ApplicationSource, chart gitops.Chart) string {
-	first, rest, _ := strings.Cut(name, "/")
-	for _, other := range a.sources {
-		if first == "$"+other.Ref {
-			return a.finder.FindPath(other.RepoURL, rest)
-		}
-	}
-	if first == "" {
-		return a.finder.FindPath(source.RepoURL, rest)
-	}
-	if path := filepath.Join(chart.Ref, name); gitops.IsChart(chart.Ref) && gitops.Exists(path) {
-		return path
-	}
-	return ""
-}
-
-// escapeBareCommas escapes each comma that is not escaped yet.
-var escapeBareCommas = strings.NewReplacer(`\,`, `\,`, ",", `\,`).Replace
-
-// setParameters applies a source's Helm parameters, with Argo CD's build environment expanded in their values.
-func (a applicationReader) setParameters(r *gitops.Release, source ApplicationSource) error {
-	environment := map[string]string{
-		"ARGOCD_APP_NAME":                   a.app.Metadata.Name,
-		"ARGOCD_APP_NAMESPACE":              a.app.Spec.Destination.Namespace,
-		"ARGOCD_APP_SOURCE_PATH":            source.Path,
-		"ARGOCD_APP_SOURCE_REPO_URL":        source.RepoURL,
-		"ARGOCD_APP_SOURCE_TARGET_REVISION": source.TargetRevision,
-		"$":                                 "$",
-	}
-	// Helm applies every --set before any --set-string.
-	for _, forceString := range []bool{false, true} {
-		for _, parameter := range source.Helm.Parameters {
-			if parameter.ForceString != forceString {
-				continue
-			}
-			value := os.Expand(parameter.Value, func(name string) string { return environment[name] })
-			isList := strings.HasPrefix(value, "{") && strings.HasSuffix(value, "}")
-			if !isList {
-				value = escapeBareCommas(value)
-			}
-			if err := r.SetValue(parameter.Name, value, forceString); err != nil {
-				return a.atSourceKey(err, "helm", "parameters", "name", parameter.Name)
-			}
-		}
-	}
-	return nil
 }
