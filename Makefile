@@ -106,7 +106,7 @@ test-steady: build ## Run the quickest ten scenarios RUNS times on busy cores, a
 test-argocd: $(TOOLS)/argocd/bin/argocd $(TOOLS)/helm-3.19/bin/helm build ## Compare our Argo CD with the real one; as root, for a network namespace
 	$(QUICK_RUN) --cluster embedded
 	PATH="$(TOOLS)/argocd/bin:$(TOOLS)/helm-3.19/bin:$$PATH" unshare --net sh -c \
-		'ip link set lo up && $(TEST) -count 1 -parallel 2 -tags argocd -run "^TestArgoCD$$" ./internal/run'
+		'ip link set lo up && $(TEST) -count 1 -parallel 2 -tags argocd -run "^TestArgoCD" ./internal/run'
 
 test-tools: $(HELM_PROGRAMS) $(TOOLS)/helmfile/bin/helmfile ## Run the tests that need real Helm programs, helmfile or Chromium
 	PATH="$(TOOLS)/helmfile/bin:$(TOOLS)/helm-3.19/bin:$$PATH" LIFECYCLE_CLUSTER=embedded LIFECYCLE_TEST_HELMS="$$(printf '%s\n' $(HELM_PROGRAMS) | paste -sd: -)" \

@@ -38,8 +38,11 @@ func TestLongName(t *testing.T) {
 		},
 		{name: "a post-delete hook", tell: refusesHook("post-delete"), want: lines{"warning " + job}, codes: "no-cleanup"},
 		{
-			name:  "a post-delete hook under Argo CD",
-			tell:  under(catalog.ArgoCD, refusesHook("post-delete")),
+			name: "a post-delete hook under Argo CD",
+			tell: func(s *story) {
+				refusesHook("post-delete")(s)
+				s.Probes[0].Environment.Installer = catalog.ArgoCD
+			},
 			want:  lines{"error " + job},
 			codes: "cannot-uninstall",
 		},

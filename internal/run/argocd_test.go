@@ -19,6 +19,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 	corev1 "k8s.io/api/core/v1"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -53,22 +54,17 @@ import (
 // one gets the release's proxy as its destination, so both meet the same provocations and the same recorder.
 // With -short it takes only the folders that are about hooks alone.
 func TestArgoCD(t *testing.T) {
-	interfaces, err := net.Interfaces()
-	must(t, err)
-	reachesOut := func(i net.Interface) bool { return i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0 }
-	if slices.ContainsFunc(interfaces, reachesOut) {
-		t.Fatal("Argo CD listens on every interface: run this in a network namespace, as make test-argocd does")
-	}
+	needOwnNetwork(t)
 	repository := t.TempDir()
 	must(t, os.CopyFS(repository, os.DirFS("../../scenarios")))
-	const commit = `cd "$0" && git init -q && git add . && git -c user.name=test -c user.email=test@example.com commit -qm all`
-	must(t, exec.Command("sh", "-c", commit, repository).Run())
+	commitAll(t, repository)
 	scenarios, err := scenario.Load([]string{repository}, scenario.Overrides{Installer: catalog.ArgoCD})
 	must(t, err)
 
 	options := Options{Cluster: cluster.Options{Type: cluster.Embedded, PullNever: true}, Timeout: time.Minute}
 	ours, theirs := started(t, options), started(t, options)
-	startArgoCD(t, theirs)
+	startArgoCD(t, theirs, "argocd-application-controller", "127.0.0.1:8082",
+		"--redis", redis, "--repo-server", repositoryServer, "--repo-server-plaintext", "--loglevel", "warn")
 	compared := 0
 	for _, s := range scenarios {
 		s.Probes = nil
@@ -86,6 +82,21 @@ func TestArgoCD(t *testing.T) {
 	if compared == 0 {
 		t.Error("no scenario has a hook")
 	}
+}
+
+func needOwnNetwork(t *testing.T) {
+	interfaces, err := net.Interfaces()
+	must(t, err)
+	reachesOut := func(i net.Interface) bool { return i.Flags&net.FlagUp != 0 && i.Flags&net.FlagLoopback == 0 }
+	if slices.ContainsFunc(interfaces, reachesOut) {
+		t.Fatal("Argo CD listens on every interface: run this in a network namespace, as make test-argocd does")
+	}
+}
+
+// commitAll makes a folder a repository with one commit.
+func commitAll(t *testing.T, repository string) {
+	const commit = `cd "$0" && git init -q && git add . && git -c user.name=test -c user.email=test@example.com commit -qm all`
+	must(t, exec.Command("sh", "-c", commit, repository).Run())
 }
 
 // isComparable reports whether a plan is one chart with a hook Job or Pod.
@@ -173,12 +184,16 @@ func outcomeOf(r *record.Recording) (o outcome) {
 	return o
 }
 
-const argoNamespace = "argocd"
+const (
+	argoNamespace    = "argocd"
+	redis            = "127.0.0.1:6379"
+	repositoryServer = "127.0.0.1:8081"
+)
 
 var applications = schema.GroupVersionResource{Group: kube.Application.Group, Version: "v1alpha1", Resource: "applications"}
 
-// startArgoCD runs Redis, the repository server and the controller against a runner's cluster.
-func startArgoCD(t *testing.T, h *Runner) {
+// startArgoCD runs Redis, the repository server and a controller against a runner's cluster.
+func startArgoCD(t *testing.T, h *Runner, controller, listensAt string, flags ...string) {
 	config, ctx, dir := h.Config(), t.Context(), t.TempDir()
 	typed, client := kubernetes.NewForConfigOrDie(config), dynamic.NewForConfigOrDie(config)
 	namespace := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{Name: argoNamespace}}
@@ -186,15 +201,20 @@ func startArgoCD(t *testing.T, h *Runner) {
 	must(t, err)
 	set, err := manifest.Load("testdata", []string{"testdata/argocd.yaml"})
 	must(t, err)
-	for _, kind := range []string{"Application", "AppProject"} {
+	for _, kind := range []string{"Application", "ApplicationSet", "AppProject"} {
 		crd := standin.ForKind(schema.GroupKind{Group: applications.Group, Kind: kind}, set.Docs)
+		if kind == "ApplicationSet" {
+			crd.Spec.Versions[0].Subresources = &apiextensionsv1.CustomResourceSubresources{
+				Status: &apiextensionsv1.CustomResourceSubresourceStatus{},
+			}
+		}
 		fields, err := runtime.DefaultUnstructuredConverter.ToUnstructured(crd)
 		must(t, err)
 		_, err = client.Resource(provoke.CRDResource).Create(ctx, &unstructured.Unstructured{Object: fields}, metav1.CreateOptions{})
 		must(t, err)
 	}
 	for _, doc := range set.Docs {
-		if doc.GetKind() == "Application" {
+		if doc.GetName() == "none" {
 			continue // it only gives its CRD the version
 		}
 		resource := doc.GroupVersionKind().GroupVersion().WithResource(strings.ToLower(doc.GetKind()) + "s")
@@ -232,12 +252,10 @@ func startArgoCD(t *testing.T, h *Runner) {
 			return err == nil && connection.Close() == nil, nil
 		}))
 	}
-	const redis, repositories = "127.0.0.1:6379", "127.0.0.1:8081"
 	start("redis", redis, "redis-server", "--bind", "127.0.0.1", "--save", "")
-	start("argocd-repo-server", repositories, "argocd",
+	start("argocd-repo-server", repositoryServer, "argocd",
 		"--address", "127.0.0.1", "--metrics-address", "127.0.0.1", "--redis", redis, "--disable-tls")
-	start("argocd-application-controller", "127.0.0.1:8082", "argocd",
-		"--redis", redis, "--repo-server", repositories, "--repo-server-plaintext", "--loglevel", "warn")
+	start(controller, listensAt, append([]string{"argocd"}, flags...)...)
 }
 
 // realArgoCD has the real one do the work. Ours only tells the harness what is a hook.

@@ -139,7 +139,7 @@ func TestAMistakeInAReferencedFileIsReported(t *testing.T) {
 	enterRepository(t, tree{
 		"flux.yaml":         helmRelease + "  valuesFrom: [{kind: ConfigMap, name: extra, optional: true}]\n",
 		"config/extra.yaml": brokenValues,
-		"root.yaml":         with(application, "charts/shop", "children"),
+		"root.yaml":         with(application, "charts/shop\n    helm:\n      valueFiles: [values.yaml]", "children"),
 		"children/web.yaml": with(application, "    path", "     path"),
 	})
 	wantMistake(t, "flux.yaml", "config/extra.yaml:6: this line is indented with a tab")

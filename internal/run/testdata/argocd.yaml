@@ -19,3 +19,7 @@ spec:
 apiVersion: argoproj.io/v1alpha1
 kind: Application
 metadata: {name: none}
+---
+apiVersion: argoproj.io/v1alpha1
+kind: ApplicationSet
+metadata: {name: none}

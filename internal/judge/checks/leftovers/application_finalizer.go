@@ -36,6 +36,7 @@ func missingFinalizerDraft(rel *index.Release, app record.Application) *finding.
 	if file, err := filepath.Rel(rel.Dir, app.Source.File); err == nil && rel.Dir != "" {
 		draft.Source = record.Source{File: filepath.ToSlash(file), Line: app.Source.Line}
 	}
+	draft.AddFact("%s:%d: metadata.finalizers lacks %s", app.Source.File, app.Source.Line, kube.ResourcesFinalizer)
 	if app.Preserved {
 		draft.Describe("by-design", "Its objects outlive it by design: its ApplicationSet has preserveResourcesOnDeletion.")
 		draft.Severity = finding.Note
@@ -44,7 +45,6 @@ func missingFinalizerDraft(rel *index.Release, app record.Application) *finding.
 	}
 	draft.Describe("missing", "It lacks the resources finalizer, so removing it from Git leaves all of its objects.")
 	draft.Severity = finding.Warning
-	draft.AddFact("%s:%d: metadata.finalizers lacks %s", app.Source.File, app.Source.Line, kube.ResourcesFinalizer)
 	draft.Advise("If its objects and their data should go with it, add `%s` to its metadata.finalizers.", kube.ResourcesFinalizer)
 	return draft
 }

@@ -151,7 +151,7 @@ func TestKustomizeOptions(t *testing.T) {
       commonAnnotations: {owner: us}
       components: [../extra, ../absent]
       ignoreMissingComponents: true
-      patches: [{target: {kind: Deployment}, patch: '[{op: add, path: /spec/paused, value: true}]'}]`, testfiles.Tree{
+      patches: [{target: {kind: Deployment}, patch: '- {op: add, path: /spec/paused, value: true}'}]`, testfiles.Tree{
 		"k/kustomization.yaml": "{namePrefix: old-, resources: [web.yaml], images: [{name: web, newTag: v2}]}",
 		"k/web.yaml": "apiVersion: apps/v1\nkind: Deployment\nmetadata: {name: web}\n" +
 			"spec: {template: {spec: {containers: [{name: c, image: web}]}}}",
@@ -272,7 +272,8 @@ spec:
 	const preserved = ", app.yaml:2 lacks the finalizer (preserved: true)"
 	equal(t, summary(releases), []string{"a" + preserved, "b, invalid", "all"})
 	equal(t, releases[0].Inputs, []string{filepath.Join(dir, "shop"), filepath.Join(dir, "envs/a")})
-	if want := "app.yaml:14: ApplicationSet/all: Application/b: the path gone of"; !strings.HasPrefix(releases[1].Err.Error(), want) {
+	const want = "app.yaml:14: ApplicationSet/all: Application/b: the path gone of"
+	if !strings.HasPrefix(releases[1].Err.Error(), want) {
 		t.Errorf("got %v", releases[1].Err)
 	}
 	equal(t, releases[2].NotInstalled, []string{
