@@ -50,6 +50,7 @@ var parts = []part{
 	{"parallel", (*bench).parallelScenarios},
 	{"repository", (*bench).chartRepository},
 	{"probes", (*bench).allProbes},
+	{"variants", (*bench).variantsOfPlainChart},
 	{"sidecar", (*bench).endlessSidecar},
 	{"objects", (*bench).manyObjects},
 	{"leftovers", (*bench).manyLeftovers},

@@ -67,7 +67,9 @@ type size struct {
 
 // compareSizes runs a chart with its value key set to each of two sizes. The time may grow at most in proportion.
 func (b *bench) compareSizes(ctx context.Context, chart, key string, small, large size) error {
-	command := func(s size) []string { return b.runOnEmbedded(chart, "--set", fmt.Sprint(key, "=", s.value)) }
+	command := func(s size) []string {
+		return b.runOnEmbedded(chart, "--variants=false", "--set", fmt.Sprint(key, "=", s.value))
+	}
 	samples, err := b.measureInTurn(ctx, command(small), command(large))
 	if err != nil {
 		return err

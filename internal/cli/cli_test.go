@@ -38,6 +38,7 @@ func enter(t *testing.T, files tree) string {
 	}
 	t.Setenv("LIFECYCLE_CLUSTER", "embedded")
 	t.Setenv("LIFECYCLE_PULL", "never")
+	t.Setenv("LIFECYCLE_VARIANTS", "false") // most tests are about the values that they give
 	return files.Enter(t)
 }
 

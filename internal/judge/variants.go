@@ -1,6 +1,7 @@
 package judge
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/lifecycle/lifecycle/internal/judge/causes"
@@ -50,7 +51,7 @@ func (j *judgement) addRenders(rec *record.Recording) {
 		drafts = slices.DeleteFunc(drafts, func(draft *finding.Draft) bool {
 			isNamed := func(ref record.Ref) bool { return ref.Kind == draft.Object.Kind && ref.Name == draft.Object.Name }
 			// A note about a value that nobody has set tells the user nothing.
-			isIdleNote := draft.Severity == Note && len(variant.Settings.OfKind(record.SettingFilled)) > 0
+			isIdleNote := draft.Severity == Note && len(variant.Settings.OfKind(record.SettingFilled, record.SettingMadeUp)) > 0
 			isRefuted := draft.Presumed && j.coverage.Ran(rel.Name, rel.Manifests.Get(draft.Object))
 			return isIdleNote || isRefuted || len(variant.About) > 0 && !slices.ContainsFunc(variant.About, isNamed) ||
 				withOwnValues.originalOf(draft) != nil || withOwnValues.hasCounterpart(draft)
@@ -59,6 +60,24 @@ func (j *judgement) addRenders(rec *record.Recording) {
 		rendered.IsNarrowed = len(variant.About) > 0
 		j.addVariant(onlyRendered, rendered, drafts)
 	}
+}
+
+// RenderFaults returns the faults that one render of a recording's chart shows. The zero Variant stands for the scenario's own
+// values. It is for harness.Plan.RenderFaults.
+func RenderFaults(rec *record.Recording, variant record.Variant) []record.RenderFault {
+	rel, drafts := judgeRender(rec, variant)
+	var faults []record.RenderFault
+	for _, draft := range drafts {
+		place := draft.Object.String()
+		if m := rel.Manifests.Get(draft.Object); m != nil && m.Source.Line > 0 {
+			place = fmt.Sprint(m.Source)
+		}
+		if draft.Severity != Note {
+			key := fmt.Sprintln(draft.Check.Name, draft.Code, place)
+			faults = append(faults, record.RenderFault{Key: key, Object: draft.Object, IsError: draft.Severity == Error})
+		}
+	}
+	return faults
 }
 
 // judgeRender returns the render of a variant, and the faults that its manifests prove.

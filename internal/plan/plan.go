@@ -41,6 +41,8 @@ type Plan struct {
 
 	// BeforeUninstall, if set, is a Go test's own step. It runs after "afterInstall".
 	BeforeUninstall func(ctx context.Context, live Live) error
+	// RenderFaults, if set, returns the faults that the render of a variant shows.
+	RenderFaults func(*record.Recording, record.Variant) []record.RenderFault
 }
 
 // Live tells a Go test how to reach the installed release.

@@ -40,11 +40,8 @@ func (run *planRun) recordAll(ctx context.Context) (*record.Recording, error) {
 	if skipped.Skipped != "" {
 		return skipped, nil
 	}
-	recording, err := run.recordLifecycle(ctx, "", script.Ordinary(run.plan))
+	recording, err := run.recordWithVariants(ctx)
 	if err != nil {
-		return nil, err
-	}
-	if err := run.addProbes(ctx, recording); err != nil {
 		return nil, err
 	}
 	recording.Policy = run.plan.Scenario.Policy

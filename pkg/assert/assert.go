@@ -88,3 +88,8 @@ func Judge(recording *record.Recording, failOn Severity) Result {
 func Checks() []*Check {
 	return judge.Checks()
 }
+
+// RenderFaults returns the faults that the render of one of a recording's variants shows. It is for harness.Plan.RenderFaults.
+func RenderFaults(rec *record.Recording, variant record.Variant) []record.RenderFault {
+	return judge.RenderFaults(rec, variant)
+}

@@ -90,6 +90,10 @@ type Plan struct {
 	// creates. An error makes the verdict inconclusive.
 	BeforeUninstall func(ctx context.Context, live Live) error
 
+	// RenderFaults, if set, judges the render of one of a recording's variants. The harness then renders again with fewer
+	// values, until it has the fewest that show each fault. Set it to assert.RenderFaults.
+	RenderFaults func(*record.Recording, record.Variant) []record.RenderFault
+
 	plan *plan.Plan
 }
 
@@ -127,6 +131,7 @@ func (h *Harness) Config() *rest.Config { return h.runner.Config() }
 // that the input turned out to be bad.
 func (h *Harness) Run(ctx context.Context, p *Plan) (*record.Recording, error) {
 	copied := *p.plan // one plan may be run several times at once
+	copied.RenderFaults = p.RenderFaults
 	if p.BeforeUninstall != nil {
 		copied.BeforeUninstall = func(ctx context.Context, live plan.Live) error { return p.BeforeUninstall(ctx, Live(live)) }
 	}

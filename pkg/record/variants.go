@@ -38,10 +38,16 @@ type Variant struct {
 // Switch is a set of values that is enough, on its own, to add, change or remove some objects.
 type Switch struct {
 	Settings Settings `json:"settings"`
-	// Brings are the objects that it adds or removes, or gives another script, PVC or resource policy. Changes are those
-	// that it changes in any other way. Neither has bodies.
-	Brings  []Manifest `json:"brings,omitempty"`
-	Changes []Manifest `json:"changes,omitempty"`
+	// Brings are the objects that it adds or removes, or whose conduct in a lifecycle it changes. They have no bodies.
+	Brings []Manifest `json:"brings,omitempty"`
+}
+
+// RenderFault is what a harness needs to know of a fault that a variant's render shows, to find the fewest values for it.
+type RenderFault struct {
+	// Key is equal for the same fault in any render, whatever its object is called there.
+	Key     string
+	Object  Ref
+	IsError bool
 }
 
 // Setting is one value of a variant. It is never a value that the user gave.

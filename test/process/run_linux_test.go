@@ -69,7 +69,7 @@ func (m machine) command(args ...string) *exec.Cmd {
 	cmd.Env = slices.DeleteFunc(os.Environ(), func(variable string) bool {
 		return strings.HasPrefix(variable, "LIFECYCLE_") || strings.HasPrefix(variable, "GITHUB_")
 	})
-	cmd.Env = slices.Concat(cmd.Env, []string{"TMPDIR=" + m.temp}, m.env)
+	cmd.Env = slices.Concat(cmd.Env, []string{"TMPDIR=" + m.temp, "LIFECYCLE_VARIANTS=false"}, m.env)
 	return cmd
 }
 

@@ -20,6 +20,7 @@ func enter(t *testing.T, files tree) string {
 	t.Setenv("LIFECYCLE_PROBES", "")
 	t.Setenv("LIFECYCLE_CLUSTER", "embedded")
 	t.Setenv("LIFECYCLE_PULL", "never")
+	t.Setenv("LIFECYCLE_VARIANTS", "false") // most tests are about the values that they give
 	return files.Enter(t)
 }
 

@@ -17,6 +17,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cli/config"
 	"github.com/lifecycle/lifecycle/internal/cluster/pool"
 	"github.com/lifecycle/lifecycle/internal/fix"
+	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/internal/report"
 	"github.com/lifecycle/lifecycle/internal/report/compare"
@@ -68,6 +69,9 @@ func (s *Suite) Plan(ctx context.Context, sc *scenario.Scenario) Job {
 	if job.Err == nil {
 		job.Plan, job.Err = s.harness.Plan(ctx, sc)
 	}
+	if job.Plan != nil {
+		job.Plan.RenderFaults = judge.RenderFaults
+	}
 	return job
 }
 
@@ -111,6 +115,7 @@ func (s *Suite) Launch(ctx context.Context, job Job) (wait func() report.Scenari
 			outcome = report.NotRun(job.Scenario.Name, "The run was interrupted.")
 		}
 		outcome.FailOn = s.config.FailOn
+		outcome.DemandHooks(s.config.MinHookCoverage)
 		outcome.SetRepairs(fix.Repairable(job.Scenario, outcome))
 		if info, err := os.Stat(job.Scenario.File); err == nil && !info.IsDir() {
 			outcome.File = repository.Relative(job.Scenario.File)

@@ -141,7 +141,8 @@ func (t *Tally) find(release string, m *record.Manifest) *hook {
 		if h.release != release || h.Source.File != m.Source.File || h.Kind != "" && h.Kind != m.Kind {
 			continue
 		}
-		if h.Name == "" || h.Source.Line == m.Source.Line && (m.Source.Line > 0 || h.Name == m.Name) {
+		isOnlyKnownByFile := h.Name == "" && h.Source.Line == 0
+		if isOnlyKnownByFile || h.Source.Line == m.Source.Line && (m.Source.Line > 0 || h.Name == m.Name) {
 			return h
 		}
 	}
@@ -221,7 +222,12 @@ func (t *Tally) Result() *Coverage {
 		return cmp.Or(strings.Compare(a.Source.File, b.Source.File), cmp.Compare(a.Source.Line, b.Source.Line))
 	})
 	if search := t.recording.Search; search != nil {
-		c.Variants = &Variants{len(search.Variants), len(search.Lifecycles), search.MostLifecycles}
+		c.Variants = &Variants{Lifecycles: len(search.Lifecycles), MostLifecycles: search.MostLifecycles}
+		for _, variant := range search.Variants {
+			if len(variant.About) == 0 { // the others only have fewer of the same values
+				c.Variants.Rendered++
+			}
+		}
 	}
 	return c
 }

@@ -43,49 +43,15 @@ func (v *Variant) ValuesFor(objects ...record.Ref) record.Settings {
 		}
 	}
 	// No switch explains the effect of a filled value, or of what is absent.
-	values = values.With(v.filledFor(objects))
+	values = values.With(v.Settings.OfKind(record.SettingFilled))
 	if len(values.OfKind(record.SettingOff)) == 0 {
 		values = values.With(v.Settings.OfKind(record.SettingOff))
-	}
-	if len(values) == 0 {
-		values = v.valuesThatChange(objects)
 	}
 	if len(values) == 0 {
 		values = slices.Clone(v.Settings)
 	}
 	slices.SortFunc(values, func(a, b record.Setting) int { return strings.Compare(a.Key, b.Key) })
 	return values
-}
-
-// filledFor returns the variant's filled values, without those that only reach other subcharts than the objects come from.
-func (v *Variant) filledFor(objects []record.Ref) record.Settings {
-	subchartOf := func(m *record.Manifest) string {
-		folder, isInSubchart := strings.CutPrefix(m.Source.File, "charts/")
-		name, _, _ := strings.Cut(folder, "/")
-		if !isInSubchart {
-			return ""
-		}
-		return name
-	}
-	subcharts, involved := map[string]bool{}, map[string]bool{}
-	for _, m := range v.Manifests.All {
-		subcharts[subchartOf(m)] = true
-		if slices.Contains(objects, v.Manifests.InstalledRef(m)) {
-			involved[subchartOf(m)] = true
-		}
-	}
-	filled := v.Settings.OfKind(record.SettingFilled)
-	reaching := slices.DeleteFunc(slices.Clone(filled), func(setting record.Setting) bool {
-		first, _, _ := strings.Cut(setting.Key, ".")
-		if !subcharts[first] {
-			return first != "global" && !involved[""]
-		}
-		return !involved[first]
-	})
-	if len(reaching) == 0 {
-		return filled
-	}
-	return reaching
 }
 
 // switchThatBrings returns the switch that brings an object, or nil.
@@ -104,16 +70,6 @@ func (v *Variant) switchThatBrings(object record.Ref) *record.Switch {
 		}
 	}
 	return nil
-}
-
-func (v *Variant) valuesThatChange(objects []record.Ref) record.Settings {
-	var values record.Settings
-	for _, s := range v.switches {
-		if slices.ContainsFunc(objects, func(object record.Ref) bool { return slices.ContainsFunc(s.Changes, v.isNamedAs(object)) }) {
-			values = values.With(s.Settings)
-		}
-	}
-	return values
 }
 
 // isNamedAs returns a test for the manifests of the search that have an object's kind and name. The search renders for another

@@ -130,6 +130,8 @@ func (v *Variant) excuseFor(draft *finding.Draft) string {
 		return "the value of " + keysOf(filled) + " is made up"
 	case len(madeUp) > 0 && v.involvesText(draft, textsOf(madeUp)):
 		return "the value of " + keysOf(madeUp) + " is made up"
+	case v.IsOnlyRendered() && !v.IsNarrowed && len(v.Settings.OfKind(record.SettingMadeUp)) > 0:
+		return "it was seen only beside made-up values"
 	case len(off) > 0 && draft.HasRole(lacks|failures):
 		return "whoever turns off " + keysOf(off) + " may bring what it removes"
 	case draft.HasRole(catalog.HarmToOthers):

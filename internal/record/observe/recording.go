@@ -115,20 +115,26 @@ func (s *Session) editedSinceInstall(o *Object) bool {
 
 // Manifests returns rendered objects as a recording holds them, and the text of the files that they came from.
 func (s *Session) Manifests(set *manifest.Set, namespaced func(schema.GroupKind) bool) ([]record.Manifest, map[string]string) {
+	for _, doc := range set.Docs {
+		if kube.ObjectKind(doc.Unstructured) == kube.Secret {
+			s.secrets.Learn(doc.DeepCopy()) // the recording will hold only fingerprints of its values
+		}
+	}
+	return s.observer.Manifests(set, namespaced)
+}
+
+// Manifests is like Session.Manifests, for objects that no lifecycle installs.
+func (o *Observer) Manifests(set *manifest.Set, namespaced func(schema.GroupKind) bool) ([]record.Manifest, map[string]string) {
 	var manifests []record.Manifest
 	files := map[string]string{}
 	for _, doc := range set.Docs {
-		kind := kube.ObjectKind(doc.Unstructured)
-		if kind == kube.Secret {
-			s.secrets.Learn(doc.DeepCopy()) // the recording will hold only fingerprints of its values
-		}
 		manifests = append(manifests, record.Manifest{
 			Ref:        kube.RefOf(doc.Unstructured),
-			Namespaced: namespaced(kind),
+			Namespaced: namespaced(kube.ObjectKind(doc.Unstructured)),
 			Hook:       doc.Hook,
 			Source:     doc.Source,
 			FromCRDs:   doc.FromCRDs,
-			Body:       s.observer.recordedState(doc.Unstructured),
+			Body:       o.recordedState(doc.Unstructured),
 		})
 		if text, ok := set.Files[doc.Source.File]; ok {
 			files[doc.Source.File] = text

@@ -12,7 +12,7 @@ func renderedOnly(r *record.Recording) []*record.Release {
 			all = append(all, &record.Release{Manifests: variant.Changed, Dropped: variant.Dropped})
 		}
 		for _, s := range r.Search.Switches {
-			all = append(all, &record.Release{Manifests: s.Brings, Dropped: s.Changes})
+			all = append(all, &record.Release{Manifests: s.Brings})
 		}
 	}
 	for _, outline := range r.Outlines {

@@ -9,9 +9,9 @@ import (
 	"github.com/lifecycle/lifecycle/internal/judge/analysis"
 	"github.com/lifecycle/lifecycle/internal/judge/describe"
 	"github.com/lifecycle/lifecycle/internal/judge/finding"
+	"github.com/lifecycle/lifecycle/internal/judge/remedy"
 	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
-	"github.com/lifecycle/lifecycle/internal/text/prose"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -106,29 +106,31 @@ func (h plannedHook) lacks(needed record.Ref) *finding.Draft {
 	if h.rel.Manifests.Get(needed) != nil || !h.rel.WasRemoved(needed) {
 		return nil
 	}
-	draft := h.absenceDraft(needed)
-	draft.Awaited = nil
-	// If the workloads name it too, or no workload has one of its own, a user who turns it off is meant to bring it.
-	isServiceAccount := kube.KindOf(needed) == kube.ServiceAccount
-	if h.rel.WorkloadUsing(needed) != nil && len(h.rel.Settings.OfKind(record.SettingFilled)) == 0 ||
-		isServiceAccount && h.turnsOffOnlyAccounts() && !h.workloadsUseDefaultAccount() {
+	// If the workloads still name it too, whoever turns it off is meant to bring their own.
+	if h.rel.WorkloadUsing(needed) != nil && len(h.rel.Settings.OfKind(record.SettingFilled)) == 0 {
 		return nil
 	}
+	draft := h.absenceDraft(needed)
+	draft.Awaited = nil
 	draft.Advise("Give the hook the same condition and the same name for %s as the template that creates it.", needed)
+	draft.Propose(remedy.ShowName(h.Manifest, needed.Name))
 	return draft
 }
 
-// turnsOffOnlyAccounts reports whether the values that removed something are those with which users bring their own
-// ServiceAccounts and roles.
-func (h plannedHook) turnsOffOnlyAccounts() bool {
-	return slices.ContainsFunc(h.rel.Settings.OfKind(record.SettingOff), func(setting record.Setting) bool {
-		return prose.Mentions(strings.ToLower(setting.Key), "rbac", "serviceaccount")
-	})
-}
-
-// workloadsUseDefaultAccount reports whether a workload has fallen back to the namespace's default ServiceAccount.
-func (h plannedHook) workloadsUseDefaultAccount() bool {
-	return h.rel.WorkloadUsing(kube.RefTo(kube.ServiceAccount, h.Ref.Namespace, kube.DefaultServiceAccount)) != nil
+// removedGrant returns a note if a variant turns off every permission of a hook that runs kubectl, or else nil.
+func (h plannedHook) removedGrant() *finding.Draft {
+	for i := range h.rel.Removed {
+		m := &h.rel.Removed[i]
+		namesAccount := func(subject rbacv1.Subject) bool { return subject.Name == h.ServiceAccount().Name }
+		isGrant := kube.IsBinding(m.Ref) && slices.ContainsFunc(kube.Decode[rbacv1.RoleBinding](m.Body).Subjects, namesAccount)
+		if isGrant && h.rel.Script(h.Manifest).Says("kubectl") {
+			draft := h.absenceDraft(h.rel.Manifests.InstalledRef(m))
+			draft.Awaited = nil
+			draft.Severity = finding.Note
+			return draft.Advise("Tell those who bring their own roles which permissions the hook needs.")
+		}
+	}
+	return nil
 }
 
 // unobservedDependency returns the draft for a ConfigMap, Secret or PVC that a hook will lack, or nil.
@@ -158,6 +160,9 @@ func unobservedIdentity(h plannedHook) *finding.Draft {
 		return nil
 	}
 	grants := slices.DeleteFunc(slices.Clone(h.rel.RBAC().ByServiceAccount[h.ServiceAccount()]), onlyAdmitsPods)
+	if len(grants) == 0 {
+		return h.removedGrant()
+	}
 	late := slices.DeleteFunc(slices.Clone(grants), func(grant *index.Grant) bool { return !h.missesGrant(grant) })
 	// A grant that some other user of the ServiceAccount gets in time may be meant only for that one.
 	forThisHook := slices.IndexFunc(late, func(grant *index.Grant) bool { return !h.servesAnother(grant) })
