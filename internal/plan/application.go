@@ -51,19 +51,23 @@ func (b *Bundle) pathTo(source gitops.Sibling) string {
 	return "../" + cmp.Or(repository.Relative(source.Dir), filepath.Base(source.Chart.Ref))
 }
 
-// leaveOutApplications takes out of an Application's pre-rendered chart the Applications that were not followed when the
-// scenario was read, and notes each.
-func (b *Bundle) leaveOutApplications() {
-	if b.Objects == nil || b.Installer != catalog.ArgoCD || b.Declared.Object == nil {
+// noteApplications notes each Application that a pre-rendered chart has, since it was not followed when the scenario was
+// read. If an Application declares the chart, they are also left out of it, as those that were followed are.
+func (b *Bundle) noteApplications() {
+	if b.Objects == nil {
 		return
 	}
-	b.Template.Omit = kube.ArgoCDKinds
-	b.Objects.Docs = slices.DeleteFunc(b.Objects.Docs, func(doc manifest.Doc) bool {
-		if gitops.DeclaresRelease(doc.Unstructured) && kube.ObjectKind(doc.Unstructured) != kube.HelmRelease {
+	for _, doc := range b.Objects.Docs {
+		if kind := kube.ObjectKind(doc.Unstructured); kind == kube.Application || kind == kube.ApplicationSet {
 			b.noteNotInstalled("%s, which the chart of %s renders, was not followed", kube.RefOf(doc.Unstructured), b.ReleaseName())
 		}
-		return slices.Contains(b.Template.Omit, kube.ObjectKind(doc.Unstructured))
-	})
+	}
+	if b.Installer == catalog.ArgoCD && b.Declared.Object != nil {
+		b.Template.Omit = kube.ArgoCDKinds
+		b.Objects.Docs = slices.DeleteFunc(b.Objects.Docs, func(doc manifest.Doc) bool {
+			return slices.Contains(b.Template.Omit, kube.ObjectKind(doc.Unstructured))
+		})
+	}
 }
 
 func (b *Bundle) noteNotInstalled(format string, args ...any) {

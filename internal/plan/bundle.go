@@ -123,7 +123,7 @@ func (p *Plan) readBundle(from scenario.Package, kubernetesVersion string, optio
 	if b.Objects, err = b.Prerender(kubernetesVersion); err != nil {
 		return nil, b.explainRenderError(err)
 	}
-	b.leaveOutApplications()
+	b.noteApplications()
 	if !p.Scenario.NoStandInCRDs {
 		b.QueriedTypes = b.WantedTypes(kubernetesVersion, kube.IsCustomGroup)
 	}

@@ -91,16 +91,13 @@ type Chart struct{ Ref, Repo, Version string }
 // In Name, * matches anything.
 type Source struct{ Name, Path string }
 
-// The kinds whose objects lead to further declarations.
-var (
-	FluxKustomization = schema.GroupKind{Group: "kustomize.toolkit.fluxcd.io", Kind: "Kustomization"}
-	ApplicationSet    = schema.GroupKind{Group: kube.Application.Group, Kind: "ApplicationSet"}
-)
+// FluxKustomization is the kind with which Flux applies a folder.
+var FluxKustomization = schema.GroupKind{Group: "kustomize.toolkit.fluxcd.io", Kind: "Kustomization"}
 
 // DeclaresRelease reports whether an object is a Flux HelmRelease, or an Argo CD Application or ApplicationSet.
 func DeclaresRelease(u *unstructured.Unstructured) bool {
 	kind := kube.ObjectKind(u)
-	return kind == kube.HelmRelease || kind == kube.Application || kind == ApplicationSet
+	return kind == kube.HelmRelease || kind == kube.Application || kind == kube.ApplicationSet
 }
 
 // IsToolObject reports whether an object is read only by Flux or Argo CD, as a HelmRepository or an AppProject is.

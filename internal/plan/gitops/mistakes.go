@@ -192,7 +192,7 @@ func hasDeclarationKind(document *yaml.Node) bool {
 	if document.Kind != yaml.MappingNode {
 		return false
 	}
-	kinds := []string{kube.HelmRelease.Kind, kube.Application.Kind, ApplicationSet.Kind, FluxKustomization.Kind}
+	kinds := []string{kube.HelmRelease.Kind, kube.Application.Kind, kube.ApplicationSet.Kind, FluxKustomization.Kind}
 	for pair := range slices.Chunk(document.Content, 2) {
 		if pair[0].Value == "kind" && slices.Contains(kinds, pair[1].Value) {
 			return true

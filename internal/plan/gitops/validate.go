@@ -28,6 +28,8 @@ func Validate(u *unstructured.Unstructured) (ignored []string, err error) {
 		return kustomizationKeys().check(u.Object, nil)
 	case kube.Application:
 		return applicationKeys().check(u.Object, nil)
+	case kube.ApplicationSet:
+		return applicationSetKeys().check(u.Object, nil)
 	}
 	return nil, checkSpelling(u)
 }
@@ -54,8 +56,9 @@ func checkSpelling(u *unstructured.Unstructured) error {
 	}
 
 	meant := map[string]string{
-		kube.HelmRelease.Kind: helmv2.GroupVersion.String(),
-		kube.Application.Kind: kube.Application.Group + "/v1alpha1",
+		kube.HelmRelease.Kind:    helmv2.GroupVersion.String(),
+		kube.Application.Kind:    kube.Application.Group + "/v1alpha1",
+		kube.ApplicationSet.Kind: kube.Application.Group + "/v1alpha1",
 	}[kind.Kind]
 	// Kustomize's own Kustomization has no spec.
 	if kind.Kind == FluxKustomization.Kind && u.Object["spec"] != nil {
@@ -95,29 +98,6 @@ var kustomizationKeys = sync.OnceValue(func() keyTable {
 	// Only the API versions before v1 have these.
 	table.keys["spec"] = append(table.keys["spec"], "patchesJson6902", "patchesStrategicMerge", "validation")
 	return table
-})
-
-// applicationKeys is written out, because the type Application holds only the keys that a run needs.
-var applicationKeys = sync.OnceValue(func() keyTable {
-	keys := map[string][]string{
-		"":         {"apiVersion", "kind", "metadata", "operation", "spec", "status"},
-		"metadata": helmReleaseKeys().keys["metadata"],
-		"spec": {
-			"destination", "ignoreDifferences", "info", "project", "revisionHistoryLimit",
-			"source", "sourceHydrator", "sources", "syncPolicy",
-		},
-		"spec.destination": {"name", "namespace", "server"},
-		"spec.syncPolicy":  {"automated", "managedNamespaceMetadata", "retry", "syncOptions"},
-	}
-	for _, source := range []string{"spec.source", "spec.sources"} {
-		keys[source] = []string{"chart", "directory", "helm", "kustomize", "name", "path", "plugin", "ref", "repoURL", "targetRevision"}
-		keys[source+".helm"] = []string{
-			"apiVersions", "fileParameters", "ignoreMissingValueFiles", "kubeVersion", "namespace", "parameters", "passCredentials",
-			"releaseName", "skipCrds", "skipSchemaValidation", "skipTests", "valueFiles", "values", "valuesObject", "version",
-		}
-		keys[source+".helm.parameters"] = []string{"forceString", "name", "value"}
-	}
-	return keyTable{keys: keys, unsupported: []string{"sops"}}
 })
 
 // keyTableOf derives a table from the JSON tags of a Go type.

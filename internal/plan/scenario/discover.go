@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/plan/gitops"
+	"github.com/lifecycle/lifecycle/internal/plan/gitops/argocd"
 	"github.com/lifecycle/lifecycle/internal/plan/gitops/helmfile"
 	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
@@ -82,9 +83,9 @@ func isScenarioFile(path string) bool {
 // discoverInFolder returns the targets in and below a folder that the user named. dir is the argument made absolute.
 func (l *loader) discoverInFolder(argument, dir string) ([]target, error) {
 	switch own := folderTargets(dir); {
-	case len(own) > 0 && own[0].kind == chartFolder:
+	case len(own) > 0 && own[0].kind == chartFolder && (l.flags.setsValues() || argocd.RenderRoot(dir) == nil):
 		return own, nil
-	case len(own) > 0 && own[0].kind == kustomization:
+	case len(own) > 0 && own[0].kind != scenarioFile:
 		return l.splitIntoApps(dir, own), nil
 	}
 	search := folderSearch{ancestors: map[string]bool{}}

@@ -76,6 +76,9 @@ func (o Overrides) toLayer() (*flagLayer, error) {
 	return flags, flags.applyValues(map[string]any{})
 }
 
+// setsValues reports whether a flag gives values.
+func (o Overrides) setsValues() bool { return len(o.ValuesFiles)+len(o.Set)+len(o.SetString) > 0 }
+
 func (o Overrides) validate() error {
 	var errs []error
 	if o.Release != "" {

@@ -108,6 +108,9 @@ func (s *search) findApps() *Found {
 		s.walkFlux()
 		s.walk(s.otherEntries(path))
 	}
+	if isFolder(path) {
+		s.walkCharts(path)
+	}
 	if len(s.clusters) > 0 {
 		s.shared = s.newCluster(entry{}).readEntry(s.looseFiles())
 	}

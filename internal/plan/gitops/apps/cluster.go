@@ -78,6 +78,10 @@ func (s *search) readCluster(e entry) *cluster {
 func (c *cluster) readEntry(files []string) *unit {
 	top := &unit{cluster: c}
 	c.units = append(c.units, top)
+	if c.entry.rendered != nil {
+		top.addRendered(c.entry)
+		return top
+	}
 	for _, file := range files {
 		if isKustomization(file) {
 			top.addKustomization(file)

@@ -10,6 +10,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/plan/gitops"
 	"github.com/lifecycle/lifecycle/internal/plan/gitops/build"
+	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 )
 
 // entry is where the search of one cluster begins.
@@ -20,6 +21,8 @@ type entry struct {
 	files []string
 	// isStrict is set if each file must hold objects. Otherwise one that declares nothing and does not parse is passed over.
 	isStrict bool
+	// rendered holds the objects of an entry that is a chart. Its only file is its Chart.yaml.
+	rendered *manifest.Set
 }
 
 // walk reads the clusters of some entries, apart from those that another one leads to.
@@ -76,7 +79,7 @@ func (s *search) otherEntries(path string) []entry {
 		return []entry{{path: path, files: []string{path}, isStrict: true}}
 	}
 	isArgoCD := func(file string) bool {
-		return s.declaresKind(file, kube.Application) || s.declaresKind(file, gitops.ApplicationSet)
+		return s.declaresKind(file, kube.Application) || s.declaresKind(file, kube.ApplicationSet)
 	}
 	return append(s.rootsFirst(s.entriesIn(path, isArgoCD)), s.entriesIn(path, s.declares)...)
 }

@@ -63,11 +63,11 @@ func (n *node) content() string {
 	for _, r := range n.releases {
 		var declaration struct{ Spec map[string]any }
 		_ = json.Unmarshal(r.Object, &declaration) // a release without one has no spec
-		for _, key := range []string{"interval", "dependsOn", "values", "valuesFrom", "Destination"} {
+		for _, key := range []string{"interval", "dependsOn", "values", "valuesFrom", "destination", "source", "sources"} {
 			delete(declaration.Spec, key)
 		}
 		r.At, r.Cluster, r.DependsOn, r.Object = userfile.Position{}, "", nil, nil
-		r.Unchecked, r.Gaps, r.Inputs = nil, nil, nil
+		r.Unchecked, r.Gaps, r.Inputs, r.Sync.WithoutFinalizer = nil, nil, nil, nil
 		if r.Plain != nil {
 			r.Plain = &manifest.Set{Docs: r.Plain.Docs}
 		}

@@ -21,25 +21,19 @@ import (
 
 // readDeclarations adds an app for each HelmRelease and Application that the unit's objects are or lead to.
 func (u *unit) readDeclarations() {
-	var plain []*unstructured.Unstructured
-	for _, o := range u.objects {
-		if !gitops.DeclaresRelease(o.Unstructured) {
-			plain = append(plain, o.Unstructured)
-		}
-	}
-	withPlain := slices.Concat(u.cluster.search.finder.Objects, plain)
+	var readings []*reading
 	for _, o := range slices.SortedStableFunc(slices.Values(u.objects), byWave) {
 		kind := kube.ObjectKind(o.Unstructured)
 		if kind == gitops.FluxKustomization {
 			continue
 		}
-		var consulted []*object
-		finder := u.finderFor(o, &consulted)
-		if kind.Group == kube.Application.Group { // its generators look through all objects
-			finder.Objects = withPlain
-		}
-		releases := readDeclaration(o.Doc, o.text, finder)
-		u.addNodes(o, releases, consulted)
+		r := &reading{declaration: o}
+		r.releases = readDeclaration(o.Doc, o.text, u.finderFor(o, &r.consulted))
+		readings = append(readings, r)
+	}
+	relateApplications(readings)
+	for _, r := range readings {
+		u.addNodes(r.declaration, r.releases, r.consulted)
 	}
 }
 
@@ -80,12 +74,15 @@ func (c *cluster) cover(declaration *object, release gitops.Release) {
 		return
 	}
 	for _, path := range slices.Concat(release.Inputs, release.Manifests, []string{release.At.File}) {
-		if path == declaration.file {
+		if path == declaration.file || c.read.files[path] {
 			continue
 		}
 		c.read.files[path] = true
 		if file := build.KustomizationIn(path); file != "" {
 			c.read.addFiles(reach(file))
+		}
+		if gitops.IsChart(path) {
+			c.read.files[filepath.Join(path, "Chart.yaml")] = true
 		}
 	}
 }
@@ -102,7 +99,7 @@ func readNested(baseDir string, set *manifest.Set, finder gitops.Finder) []gitop
 	for name, text := range set.Files {
 		mistakes[name] = gitops.CheckDuplicateKeys(filepath.Join(baseDir, name), []byte(text))
 	}
-	waves := map[int][]gitops.Release{}
+	waves := map[int][]*gitops.Release{}
 	for _, doc := range set.Docs {
 		finder.At = userfile.Position{File: filepath.Join(baseDir, doc.Source.File), Line: doc.Source.Line}
 		finder.StartDir = filepath.Dir(finder.At.File)
@@ -111,11 +108,14 @@ func readNested(baseDir string, set *manifest.Set, finder gitops.Finder) []gitop
 			releases = readDeclaration(doc, set.Files[doc.Source.File], finder)
 		}
 		wave := kube.SyncWave(doc.GetAnnotations())
-		waves[wave] = append(waves[wave], releases...)
+		waves[wave] = append(waves[wave], pointersTo(releases)...)
 	}
+	dependOnEarlierWaves(waves)
 	var all []gitops.Release
 	for _, wave := range slices.Sorted(maps.Keys(waves)) {
-		all = append(all, waves[wave]...)
+		for _, release := range waves[wave] {
+			all = append(all, *release)
+		}
 	}
 	return all
 }

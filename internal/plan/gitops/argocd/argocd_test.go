@@ -224,7 +224,7 @@ func summary(releases []gitops.Release) (lines []string) {
 func TestAppOfApps(t *testing.T) {
 	root := strings.Replace(application("root", "source: {"+here+", path: apps, helm: {valuesObject: {names: [shop, gone, more]}}}"),
 		kube.ResourcesFinalizer, "", 1)
-	dir, releases := read(t, testfiles.Tree{
+	_, releases := read(t, testfiles.Tree{
 		"app.yaml":        root,
 		"apps/Chart.yaml": chartFile("apps"), "apps/values.yaml": "names: [shop]",
 		"apps/templates/all.yaml": "{{ range .Values.names }}\n" +
@@ -234,21 +234,6 @@ func TestAppOfApps(t *testing.T) {
 	equal(t, summary(releases), []string{
 		"shop, app.yaml:3 lacks the finalizer (preserved: false)", "gone, invalid", "more", "last after more",
 	})
-	equal(t, summary(ReadChart(filepath.Join(dir, "apps"), gitops.Finder{}, readAll)), []string{"shop"})
-	equal(t, len(ReadChart(filepath.Join(dir, "shop"), gitops.Finder{}, readAll)), 0)
-}
-
-func TestWavesAreDependencies(t *testing.T) {
-	app := func(name, namespace string) gitops.Release {
-		return gitops.Release{ID: gitops.ID{Name: name}, App: name, Namespace: namespace, Chart: gitops.Chart{Ref: "shop"}}
-	}
-	waves := [][]gitops.Release{{app("db", "shop"), {App: "plugin"}}, nil, {app("last", "shop")}}
-	for i := range maxEarlier {
-		waves[1] = append(waves[1], app(fmt.Sprint("other", i), "other"))
-	}
-	DependOnEarlierWaves(waves)
-	equal(t, summary(append(waves[1][:1], waves[2]...)), []string{"other0 after db", "last after db"})
-	equal(t, waves[2][0].Unchecked, []string{"8 Applications of earlier sync waves were not installed before Application/last"})
 }
 
 func TestApplicationSet(t *testing.T) {

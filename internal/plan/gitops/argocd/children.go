@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"cmp"
 	"encoding/json"
-	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -16,6 +15,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/plan/chart"
 	"github.com/lifecycle/lifecycle/internal/plan/gitops"
+	"github.com/lifecycle/lifecycle/internal/plan/gitops/build"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 )
@@ -32,10 +32,7 @@ func (a *applicationReader) followDeclarations(p *part) error {
 		}
 	}
 	own := slices.DeleteFunc(slices.Clone(set.Docs), func(doc manifest.Doc) bool { return gitops.IsToolObject(doc.Unstructured) })
-	p.onlyPrepares = !slices.ContainsFunc(own, func(doc manifest.Doc) bool {
-		ref := kube.RefOf(doc.Unstructured)
-		return kube.IsWorkload(ref) || kube.IsCustomGroup(ref.Group) || doc.Hook != nil
-	})
+	p.onlyPrepares = !slices.ContainsFunc(own, doesWork)
 	if len(own) == len(set.Docs) {
 		return nil
 	}
@@ -57,15 +54,29 @@ func (a *applicationReader) followDeclarations(p *part) error {
 		set = declaredAt(set, filepath.Base(finder.At.File), finder.At.Line)
 	}
 	children := a.nested(cmp.Or(p.Dir, finder.StartDir), set, finder)
+	// A child in a folder is made of its own file there and of the kustomizations, and one in a chart of all that renders it.
+	shared := a.release.Inputs
+	if p.Objects != nil && p.paths != nil {
+		shared = settingsOf(build.KustomizationIn(p.Dir), nil)
+	}
 	for i := range children {
-		// A child of a folder depends only on its own file there, and one of a chart on all that renders it.
-		if p.paths == nil {
-			children[i].Inputs = ordered.Add(slices.Clone(children[i].Inputs), a.release.Inputs...)
-		}
-		children[i].Inputs = ordered.Add(children[i].Inputs, children[i].At.File)
+		children[i].Inputs = slices.Concat(children[i].Inputs, shared, []string{children[i].At.File, a.finder.At.File})
 	}
 	a.children = append(a.children, children...)
 	return nil
+}
+
+// settingsOf adds to a list a kustomization file, which may be "", those that it leads to, and their patches and the like.
+func settingsOf(file string, files []string) []string {
+	if !slices.Contains(gitops.KustomizationNames, filepath.Base(file)) || slices.Contains(files, file) {
+		return files
+	}
+	k := build.ReadKustomization(file)
+	files = slices.Concat(files, []string{file}, k.Settings)
+	for _, listed := range slices.Concat(k.Resources, k.Components) {
+		files = settingsOf(listed, files)
+	}
+	return files
 }
 
 // declaredAt returns a copy of a set in which all objects come from one line of a file.
@@ -123,21 +134,25 @@ func renderIfDeclaring(source gitops.Sibling, namespace string) (*manifest.Set, 
 	return set, err
 }
 
-// ReadChart returns the releases of the Applications and ApplicationSets that a chart in a folder renders with its default
-// values, as the root of an app of apps does. It returns nil for any other chart.
-func ReadChart(dir string, finder gitops.Finder, nested gitops.Reader) []gitops.Release {
+// RenderRoot returns the objects that a chart in a folder renders with its default values, if it is the root of an app of
+// apps: it has Applications or ApplicationSets, and beside them only such things as Namespaces. Otherwise it returns nil.
+func RenderRoot(dir string) *manifest.Set {
 	if !hasDeclaringTemplate(dir) {
 		return nil
 	}
-	set, _ := renderIfDeclaring(gitops.Sibling{Chart: chart.Source{Ref: dir}, Dir: dir, Release: "apps"}, "")
-	if set == nil { // as a chart it shows why it does not render
+	source := gitops.Sibling{Chart: chart.Source{Ref: dir}, Dir: dir, Release: filepath.Base(dir)}
+	set, _ := renderIfDeclaring(source, "") // as a chart it shows why it does not render
+	declares := func(doc manifest.Doc) bool { return gitops.DeclaresRelease(doc.Unstructured) }
+	if set == nil || !slices.ContainsFunc(set.Docs, declares) || slices.ContainsFunc(set.Docs, doesWork) {
 		return nil
 	}
-	releases := nested(dir, set, finder)
-	for i := range releases {
-		releases[i].Inputs = ordered.Add(releases[i].Inputs, dir)
-	}
-	return releases
+	return set
+}
+
+// doesWork reports whether an object is a workload, a hook, or a custom resource that is not for Argo CD or Flux.
+func doesWork(doc manifest.Doc) bool {
+	ref := kube.RefOf(doc.Unstructured)
+	return (kube.IsWorkload(ref) || kube.IsCustomGroup(ref.Group) || doc.Hook != nil) && !gitops.IsToolObject(doc.Unstructured)
 }
 
 // withChildren returns the Application's own release and those of its children. They need it first if all that it has are
@@ -146,7 +161,6 @@ func (a *applicationReader) withChildren(parts []part) []gitops.Release {
 	onlyPrepares := !slices.ContainsFunc(parts, func(p part) bool { return !p.onlyPrepares })
 	for i := range a.children {
 		child := &a.children[i]
-		child.Inputs = ordered.Add(child.Inputs, a.finder.At.File)
 		if onlyPrepares {
 			child.DependsOn = ordered.Add(slices.Clone(child.DependsOn), a.release.ID)
 		}
@@ -157,9 +171,6 @@ func (a *applicationReader) withChildren(parts []part) []gitops.Release {
 // childrenAlone returns the children of an Application that has no other objects. The first one that can be installed
 // reports what there is to say about the Application.
 func (a *applicationReader) childrenAlone() []gitops.Release {
-	for i := range a.children {
-		a.children[i].Inputs = ordered.Add(a.children[i].Inputs, a.finder.At.File)
-	}
 	first := &a.children[max(0, slices.IndexFunc(a.children, isInstallable))]
 	first.Unchecked = slices.Concat(a.release.Unchecked, first.Unchecked)
 	first.Sync.WithoutFinalizer = slices.Concat(a.release.Sync.WithoutFinalizer, first.Sync.WithoutFinalizer)
@@ -168,33 +179,4 @@ func (a *applicationReader) childrenAlone() []gitops.Release {
 
 func isInstallable(r gitops.Release) bool {
 	return r.Err == nil && (r.Chart.Ref != "" || r.Manifests != nil || r.Plain != nil)
-}
-
-// maxEarlier bounds how many Applications are installed for the sake of one in a later wave.
-const maxEarlier = 8
-
-// DependOnEarlierWaves makes the Applications of each sync wave depend on those of the waves before. Where those are too
-// many to install for each, it takes the ones that share its namespace, and notes a gap.
-func DependOnEarlierWaves(waves [][]gitops.Release) {
-	var earlier []gitops.ID
-	inNamespace := map[string][]gitops.ID{}
-	for _, wave := range waves {
-		for i := range wave {
-			r := &wave[i]
-			needed := earlier
-			if len(needed) > maxEarlier {
-				needed = inNamespace[r.Namespace][:min(len(inNamespace[r.Namespace]), maxEarlier)]
-				const format = "%d Applications of earlier sync waves were not installed before Application/%s"
-				r.Unchecked = append(r.Unchecked, fmt.Sprintf(format, len(earlier)-len(needed), r.App))
-			}
-			others := slices.DeleteFunc(slices.Clone(needed), func(id gitops.ID) bool { return id == r.ID })
-			r.DependsOn = ordered.Add(slices.Clone(r.DependsOn), others...)
-		}
-		for _, r := range wave {
-			if isInstallable(r) {
-				earlier = append(earlier, r.ID)
-				inNamespace[r.Namespace] = append(inNamespace[r.Namespace], r.ID)
-			}
-		}
-	}
 }

@@ -34,7 +34,6 @@ func (a *applicationReader) readDirectory(source Source, dir string) (part, erro
 	p := part{key: fmt.Sprint(dir, source.Directory)}
 	p.Dir = dir
 	p.Objects = &manifest.Set{Files: map[string]string{}}
-	a.addInputs(dir)
 	names, err := selectFiles(dir, source.Directory)
 	if err != nil {
 		return p, err

@@ -39,8 +39,6 @@ func (a *applicationReader) readChart(source Source, dir string) (part, error) {
 	}
 	if dir == "" {
 		p.Chart = chart.Source(gitops.RemoteChart(source.RepoURL, source.Chart, source.TargetRevision))
-	} else {
-		a.addInputs(dir)
 	}
 	if gitops.IsChart(dir) {
 		p.Dir = dir

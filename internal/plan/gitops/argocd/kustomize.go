@@ -15,27 +15,17 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/plan/gitops"
 	"github.com/lifecycle/lifecycle/internal/plan/gitops/appset"
+	"github.com/lifecycle/lifecycle/internal/plan/gitops/build"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 	"github.com/lifecycle/lifecycle/internal/sys/download"
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 )
 
-// kustomizationIn returns the path of a folder's kustomization file, or "".
-func kustomizationIn(dir string) string {
-	for _, name := range gitops.KustomizationNames {
-		if file := filepath.Join(dir, name); gitops.Exists(file) {
-			return file
-		}
-	}
-	return ""
-}
-
 // readKustomization builds a folder's kustomization. Argo CD first writes the source's options into that file; here they
 // go into a copy in memory.
 func (a *applicationReader) readKustomization(source Source, dir string) (p part, err error) {
-	a.addInputs(dir)
-	file := kustomizationIn(dir)
+	file := build.KustomizationIn(dir)
 	if file == "" {
 		return p, atKey(fmt.Errorf("it has kustomize options, but %s has no kustomization.yaml", source.Path), "kustomize")
 	}

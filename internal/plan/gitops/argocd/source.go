@@ -15,6 +15,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/plan/gitops"
 	"github.com/lifecycle/lifecycle/internal/plan/gitops/appset"
+	"github.com/lifecycle/lifecycle/internal/plan/gitops/build"
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 	"github.com/lifecycle/lifecycle/internal/sys/repository"
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
@@ -39,6 +40,7 @@ func (p part) isEmpty() bool { return p.onlyDeclares || p.Objects != nil && len(
 func (a *applicationReader) readSource(source Source) (part, error) {
 	dir, err := a.folderOf(source)
 	if err == nil && dir != "" {
+		a.addInputs(dir)
 		source, err = a.withOverrides(source, dir)
 	}
 	if err != nil {
@@ -56,7 +58,7 @@ func (a *applicationReader) readSource(source Source) (part, error) {
 		return a.readChart(source, dir)
 	case tool == "helm":
 		return part{}, atKey(fmt.Errorf("it has Helm options, but %s has no Chart.yaml", source.Path), "helm")
-	case tool == "kustomize", tool == "" && kustomizationIn(dir) != "":
+	case tool == "kustomize", tool == "" && build.KustomizationIn(dir) != "":
 		return a.readKustomization(source, dir)
 	}
 	return a.readDirectory(source, dir)
