@@ -11,7 +11,6 @@ import (
 	gocmp "github.com/google/go-cmp/cmp"
 
 	"github.com/lifecycle/lifecycle/internal/model/kube"
-	"github.com/lifecycle/lifecycle/internal/plan/chart"
 	"github.com/lifecycle/lifecycle/internal/plan/gitops"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 	"github.com/lifecycle/lifecycle/internal/sys/testfiles"
@@ -189,7 +188,8 @@ func TestValuesFiles(t *testing.T) {
 		"a": "a", "b": "a", "c": "c", "named": true, "ref": true, "root": true, "project": "team", "a.b": "{root: true}",
 	})
 	equal(t, []string{r.Name, r.Namespace}, []string{"own", ""})
-	equal(t, r.Sync.Template, chart.TemplateOptions{Namespace: "rendered", KubeVersion: "1.20.0", SkipSchemaValidation: true})
+	options := r.Sync.Template
+	equal(t, []any{options.Namespace, options.KubeVersion, options.SkipSchemaValidation}, []any{"rendered", "1.20.0", true})
 	equal(t, r.Unchecked, nil)
 }
 
