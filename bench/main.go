@@ -51,6 +51,7 @@ var parts = []part{
 	{"repository", (*bench).chartRepository},
 	{"probes", (*bench).allProbes},
 	{"variants", (*bench).variantsOfPlainChart},
+	{"switches", (*bench).manySwitches},
 	{"sidecar", (*bench).endlessSidecar},
 	{"objects", (*bench).manyObjects},
 	{"leftovers", (*bench).manyLeftovers},

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/lifecycle/lifecycle/internal/fix/proof"
+	"github.com/lifecycle/lifecycle/internal/report"
 	"github.com/lifecycle/lifecycle/internal/text/prose"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -19,6 +20,9 @@ func (s *search) whyRejected(ctx context.Context, t *trial, repaired []problem) 
 		before := s.best.outcomes[i].Recording
 		if outcome.Recording == nil || before == nil {
 			continue
+		}
+		if untested := untestedIn(outcome, before, repaired); untested != nil {
+			return "the edited chart did not run with " + untested.Values.String()
 		}
 		harm := proof.OfNewRun(before, outcome.Recording)
 		if harm != nil && !harm.DestroysData {
@@ -38,6 +42,33 @@ func (s *search) whyRejected(ctx context.Context, t *trial, repaired []problem) 
 		}
 	}
 	return ""
+}
+
+// untestedIn returns a problem of a variant that may be gone only because that variant no longer ran, or no longer renders.
+func untestedIn(outcome report.Scenario, before *record.Recording, repaired []problem) *problem {
+	for _, p := range repaired {
+		if p.scenario != outcome.Name || len(p.Values) == 0 {
+			continue
+		}
+		hasItsValues := func(lifecycle *record.Recording) bool { return lifecycle.Settings.Contains(p.Values) }
+		if p.Where.Lifecycle > 0 && !slices.ContainsFunc(outcome.Recording.Lifecycles(), hasItsValues) {
+			return &p
+		}
+		if rendersFrom(before.Search, p.Source.File) && !rendersFrom(outcome.Recording.Search, p.Source.File) {
+			return &p
+		}
+	}
+	return nil
+}
+
+// rendersFrom reports whether any render of a search has an object from a file.
+func rendersFrom(searched *record.Search, file string) bool {
+	if searched == nil {
+		return false
+	}
+	isIt := func(m record.Manifest) bool { return m.Source.File == file }
+	return slices.ContainsFunc(searched.Base.Manifests, isIt) ||
+		slices.ContainsFunc(searched.Variants, func(v record.Variant) bool { return slices.ContainsFunc(v.Changed, isIt) })
 }
 
 // lossesWithoutEdits returns what an upgrade loses even with the unedited chart, according to the repair probe. scenario is an

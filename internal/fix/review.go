@@ -49,8 +49,7 @@ func (r *review) findHarms(problems []problem) (needed []record.Ref) {
 	// The cheap scope sorts out most harmful edits. The costly one can then take all the others at once.
 	for _, scope := range []proof.Scope{proof.TestedValues, proof.AllValues} {
 		var remaining []problem
-		for _, destroysData := range []bool{true, false} {
-			alike := slices.DeleteFunc(slices.Clone(problems), func(p problem) bool { return p.DestroysData != destroysData })
+		for _, alike := range examinedTogether(problems) {
 			r.bisect(groupByEdits(alike), scope, func(p problem, harm *proof.Harm) {
 				if harm != nil {
 					r.note(p, harm)
@@ -67,6 +66,39 @@ func (r *review) findHarms(problems []problem) (needed []record.Ref) {
 	return needed
 }
 
+// examinedTogether sorts problems by whether their edits destroy data, and by whether they need the values of a variant.
+// One fault may show in several objects, so its edits go with the scenario's own values if any of those shows it.
+func examinedTogether(problems []problem) [][]problem {
+	sorts := make([][]problem, 4)
+	for _, p := range problems {
+		at := 0
+		if !p.DestroysData {
+			at++
+		}
+		if !slices.ContainsFunc(problems, func(other problem) bool { return len(other.Values) == 0 && sameEdits(p, other) }) {
+			at += 2
+		}
+		sorts[at] = append(sorts[at], p)
+	}
+	return sorts
+}
+
+// valuesOf returns the values under which all groups of edits have their effect. It reports false if one render cannot show all.
+func (r *review) valuesOf(groups [][]problem) (values record.Settings, showsAll bool) {
+	var files []string
+	for _, group := range groups {
+		fewest := slices.MinFunc(group, func(a, b problem) int { return len(a.Values) - len(b.Values) })
+		values = values.With(fewest.Values)
+		files = append(files, fewest.Source.File)
+	}
+	if len(values) == 0 {
+		return nil, true
+	}
+	merged := proof.SettingsOf(values)
+	renders := r.rendersOf(len(r.scenario.Packages()) - 1) // only the last release has variants
+	return values, len(merged) == len(values) && (renders == nil || renders.Gives(merged, files))
+}
+
 // bisect calls found for each problem, with the harm of its edits or nil.
 // It examines all the groups of edits at once, and in halves only if that shows a harm.
 func (r *review) bisect(groups [][]problem, scope proof.Scope, found func(problem, *proof.Harm)) {
@@ -76,10 +108,12 @@ func (r *review) bisect(groups [][]problem, scope proof.Scope, found func(proble
 	}
 	var harm *proof.Harm
 	edited, err := r.workspace.with(editsOf(problems))
-	if err == nil {
-		harm = r.examine(problems, edited, scope)
+	values, showsAll := r.valuesOf(groups)
+	half := len(groups) / 2
+	if err == nil && (showsAll || half == 0) {
+		harm = r.examine(problems, edited, values, scope)
 	}
-	if half := len(groups) / 2; half > 0 && (harm != nil || err != nil) {
+	if half > 0 && (harm != nil || err != nil || !showsAll) {
 		r.bisect(groups[:half], scope, found)
 		r.bisect(groups[half:], scope, found)
 		return
@@ -90,7 +124,7 @@ func (r *review) bisect(groups [][]problem, scope proof.Scope, found func(proble
 }
 
 // examine returns the harm of some problems' edits to any release of the scenario, or nil.
-func (r *review) examine(problems []problem, edited *workspace, scope proof.Scope) *proof.Harm {
+func (r *review) examine(problems []problem, edited *workspace, values record.Settings, scope proof.Scope) *proof.Harm {
 	for i, p := range r.scenario.Packages() {
 		_, dir := folderOf(r.scenario, p)
 		edits := proof.Edits{
@@ -98,6 +132,9 @@ func (r *review) examine(problems []problem, edited *workspace, scope proof.Scop
 			Files:          edited.editedIn(dir, r.workspace),
 			About:          objectsOf(problems),
 			MayDestroyData: problems[0].DestroysData,
+		}
+		if i == len(r.scenario.Packages())-1 {
+			edits.Values = proof.SettingsOf(values)
 		}
 		if len(edits.Files) == 0 || r.rendersOf(i) == nil {
 			continue
@@ -138,20 +175,29 @@ func (r *review) note(p problem, harm *proof.Harm) {
 	r.recording.UnsafeEdits = append(r.recording.UnsafeEdits, unsafe)
 }
 
-// markNeeded marks the manifests of some objects as used under other values, in all lifecycles.
+// markNeeded marks the manifests of some objects as used under other values, in all lifecycles and renders.
 // The checks then advise an edit that leaves those objects as they are. It reports whether any mark is new.
 func markNeeded(recording *record.Recording, needed []record.Ref) (marked bool) {
-	for _, release := range append([]record.Release{recording.Release}, recording.Stack...) {
-		for i, m := range release.Manifests {
+	var lists [][]record.Manifest
+	for _, lifecycle := range recording.Lifecycles() {
+		for _, release := range append([]record.Release{lifecycle.Release}, lifecycle.Stack...) {
+			lists = append(lists, release.Manifests)
+		}
+	}
+	if recording.Search != nil {
+		lists = append(lists, recording.Search.Base.Manifests)
+		for _, variant := range recording.Search.Variants {
+			lists = append(lists, variant.Changed)
+		}
+	}
+	for _, manifests := range lists {
+		for i, m := range manifests {
 			isNeeded := slices.ContainsFunc(needed, func(ref record.Ref) bool { return ref.Kind == m.Kind && ref.Name == m.Name })
 			if isNeeded && !m.UsedWithOtherValues {
-				release.Manifests[i].UsedWithOtherValues = true
+				manifests[i].UsedWithOtherValues = true
 				marked = true
 			}
 		}
-	}
-	for _, probe := range recording.Probes {
-		marked = markNeeded(probe, needed) || marked
 	}
 	return marked
 }

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/plan/search"
 )
 
 // deletion is an object that a hook may delete by its name.
@@ -166,7 +167,7 @@ func isLabelOrOwnName(path string) bool { return labelOrOwnName.MatchString(path
 
 // hookCanBeTurnedOff is the rule that the chart accepts the value which turns an added hook off.
 func (e *examination) hookCanBeTurnedOff() *Harm {
-	off := variant{settings: []setting{{path: []string{kube.CleanupValuesKey, "enabled"}, value: false}}}
+	off := variant{settings: search.Settings{{Path: []string{kube.CleanupValuesKey, "enabled"}, Value: false}}}
 	if len(e.tested.addedHooks()) == 0 {
 		return nil
 	}

@@ -1,6 +1,7 @@
 package proof
 
 import (
+	"cmp"
 	"net/http"
 	"slices"
 	"strings"
@@ -28,7 +29,11 @@ type Observations struct {
 
 // OfRepairProbe reads the repair probe's lifecycles. removed holds the objects that the edits are to remove at the uninstall.
 func OfRepairProbe(recording *record.Recording, removed []record.Ref) (seen Observations) {
-	for _, lifecycle := range recording.Probes {
+	var ordinary *record.Recording
+	for _, lifecycle := range recording.Lifecycles() { // each ordinary one comes before its probes
+		if lifecycle.Probe == "" {
+			ordinary = lifecycle
+		}
 		if lifecycle.Probe != record.ProbeRepair {
 			continue
 		}
@@ -41,7 +46,7 @@ func OfRepairProbe(recording *record.Recording, removed []record.Ref) (seen Obse
 			seen.readUpgrades(release)
 		} else if lifecycle.Phase(record.PhaseNeighbour) != nil {
 			seen.readNeighbour(release)
-			seen.readOtherName(release, open(recording), removed)
+			seen.readOtherName(release, open(ordinary), removed)
 		}
 	}
 	return seen
@@ -156,7 +161,37 @@ func deniedRequest(release *index.Release) *record.Request {
 
 // OfNewRun compares a scenario's lifecycles with the edits and without. It finds a hook
 // that the edits have woken and that was only simulated, and data that no longer stays.
-func OfNewRun(before, after *record.Recording) *Harm {
+func OfNewRun(before, after *record.Recording) (worst *Harm) {
+	for _, is := range after.Lifecycles() {
+		was := counterpartIn(before, is)
+		if was == nil {
+			continue
+		}
+		harm := ofNewLifecycle(was, is)
+		if harm != nil && len(is.Settings) > 0 {
+			harm.What = variant{settings: SettingsOf(is.Settings)}.condition() + harm.What
+		}
+		if harm != nil && !harm.DestroysData {
+			return harm
+		}
+		worst = cmp.Or(worst, harm)
+	}
+	return worst
+}
+
+// counterpartIn returns the ordinary lifecycle of a recording that shares the most values with another, and has none that
+// the other lacks. A variant's counterpart is a variant. It returns nil for a probe.
+func counterpartIn(recording, other *record.Recording) (best *record.Recording) {
+	for _, lifecycle := range recording.Lifecycles() {
+		fits := other.Settings.Contains(lifecycle.Settings) && (len(lifecycle.Settings) > 0) == (len(other.Settings) > 0)
+		if fits && lifecycle.Probe == "" && other.Probe == "" && (best == nil || len(lifecycle.Settings) > len(best.Settings)) {
+			best = lifecycle
+		}
+	}
+	return best
+}
+
+func ofNewLifecycle(before, after *record.Recording) *Harm {
 	earlier, later := index.ReleaseViews(before), index.ReleaseViews(after)
 	var lost *Harm
 	for _, view := range later {

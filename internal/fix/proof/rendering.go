@@ -20,9 +20,9 @@ import (
 type rendering struct {
 	objects []*object
 	byRef   map[record.Ref][]*object
-	// files holds the text of every template, also of those that rendered nothing.
-	files map[string]string
-	rbac  *index.RBAC
+	// set has the text of every template, also of those that rendered nothing.
+	set  *manifest.Set
+	rbac *index.RBAC
 }
 
 // object is one rendered object.
@@ -64,7 +64,7 @@ func isPrecious(kind schema.GroupKind) bool {
 }
 
 func newRendering(set *manifest.Set, where namespaces) *rendering {
-	r := &rendering{byRef: map[record.Ref][]*object{}, files: set.Files}
+	r := &rendering{byRef: map[record.Ref][]*object{}, set: set}
 	release := record.Release{Namespace: where.release}
 	for _, doc := range set.Docs {
 		if doc.FromCRDs || isOnlyTest(doc.Hook) {

@@ -6,7 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/chartutil"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/lifecycle/lifecycle/internal/model/index"
@@ -14,6 +13,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/plan/chart"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 	"github.com/lifecycle/lifecycle/internal/plan/scenario"
+	"github.com/lifecycle/lifecycle/internal/plan/search"
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 	"github.com/lifecycle/lifecycle/internal/text/prose"
@@ -39,9 +39,13 @@ type Edits struct {
 	Files []string
 	// About holds the object of each finding.
 	About []record.Ref
+	// Values are those of the variants that the findings come from. They count as part of the tested values.
+	Values search.Settings
 	// MayDestroyData is set when the findings say themselves that their edits destroy data.
 	MayDestroyData bool
 }
+
+func (e Edits) testedVariant() variant { return variant{settings: e.Values} }
 
 // Renders compares what a release renders with and without edits. It is not safe for concurrent use.
 type Renders struct {
@@ -49,9 +53,10 @@ type Renders struct {
 	recorded   *record.Release
 	lifecycles []*index.Release
 	namespaces namespaces
-	// original is the unedited chart, and values are its defaults with the tested values. Plain manifests have neither.
+	// original is the unedited chart, or nil for plain manifests.
 	original *chart.Chart
-	values   map[string]any
+	// explorer is nil until other values are needed.
+	explorer *search.Explorer
 	// shortened holds a short text for each file that has only CRDs. Their schemas would take most of each rendering's time.
 	shortened map[string]string
 	// cache holds the renderings of the unedited chart by variant, with nil for one that fails.
@@ -66,10 +71,16 @@ func NewRenders(subject Subject) (*Renders, error) {
 	r := &Renders{Subject: subject, recorded: recorded, cache: map[string]*rendering{}, steady: map[field]bool{}}
 	r.namespaces = namespaces{release: recorded.Namespace, context: recorded.ContextNamespace}
 	r.namespaces.clusterScoped = map[schema.GroupKind]bool{}
-	for _, m := range recorded.Manifests {
+	manifests := recorded.Manifests
+	if searched := subject.Recording.Search; searched != nil {
+		for _, v := range searched.Variants {
+			manifests = slices.Concat(v.Changed, manifests)
+		}
+	}
+	for _, m := range manifests {
 		r.namespaces.clusterScoped[kube.KindOf(m.Ref)] = !m.Namespaced
 	}
-	for _, lifecycle := range append([]*record.Recording{subject.Recording}, subject.Recording.Probes...) {
+	for _, lifecycle := range subject.Recording.Lifecycles() {
 		if lifecycle.Probe != record.ProbeRepair {
 			r.lifecycles = append(r.lifecycles, open(lifecycle))
 		}
@@ -82,8 +93,7 @@ func NewRenders(subject Subject) (*Renders, error) {
 		return nil, err
 	}
 	r.shortened = shortCRDFiles(recorded.Manifests)
-	r.values, err = chartutil.CoalesceValues(r.original.Helm(), subject.Package.Values)
-	return r, err
+	return r, nil
 }
 
 // shortCRDFiles returns a text for each file that gave only CRDs. A template gets none. A file of crds/ gets
@@ -114,18 +124,22 @@ type source struct {
 // errNeedsCluster says that a chart renders only with what it looks up in a cluster.
 var errNeedsCluster = errors.New("it renders only on a cluster")
 
+func (r *Renders) release(c *chart.Chart, v variant) chart.Release {
+	return chart.Release{
+		Chart:     c.WithTexts(r.shortened),
+		Release:   cmp.Or(v.release, r.recorded.Name),
+		Namespace: r.recorded.Namespace,
+		Values:    v.settings.Over(r.Package.Values),
+	}
+}
+
 func (r *Renders) render(from source, v variant) (*rendering, error) {
 	var set *manifest.Set
 	var err error
 	if from.chart == nil {
 		set, err = manifest.LoadEdited(r.Dir, r.Package.Manifests, from.overlay)
 	} else {
-		set, err = chart.Release{
-			Chart:     from.chart.WithTexts(r.shortened),
-			Release:   cmp.Or(v.release, r.recorded.Name),
-			Namespace: r.recorded.Namespace,
-			Values:    v.valuesOver(r.Package.Values),
-		}.Prerender(r.Recording.Environment.Kubernetes)
+		set, err = r.release(from.chart, v).Prerender(r.Recording.Environment.Kubernetes)
 	}
 	if set == nil {
 		return nil, cmp.Or(err, errNeedsCluster)
@@ -145,6 +159,17 @@ func (r *Renders) unedited(v variant) *rendering {
 		r.cache[v.id()] = r.renderUnedited(v)
 	}
 	return r.cache[v.id()]
+}
+
+// Gives reports whether the unedited chart renders under some further values, and has an object from each of some templates.
+func (r *Renders) Gives(values search.Settings, files []string) bool {
+	under := []variant{{settings: values}}
+	lacks := func(file string) bool {
+		_, isTemplate := r.unedited(under[0]).set.Files[file]
+		_, isShortened := r.shortened[file]
+		return isTemplate && rendersObjects(file) && !isShortened && !r.rendersFile(under, file)
+	}
+	return r.unedited(under[0]) != nil && !slices.ContainsFunc(files, lacks)
 }
 
 // Scope says how many renderings an examination takes.
@@ -172,17 +197,8 @@ type examination struct {
 // Examine returns the harm of some edits, or nil if it finds none. It returns a harm to data only if there is no other.
 // A chart that renders only on a cluster is left to the repair probe.
 func (r *Renders) Examine(edits Edits, scope Scope) *Harm {
-	for _, file := range edits.Files {
-		if _, isShortened := r.shortened[file]; isShortened {
-			delete(r.shortened, file)
-			clear(r.cache)
-		}
-	}
-	if r.unedited(variant{}) == nil && len(r.shortened) > 0 { // another template may read those files
-		r.shortened = nil
-		clear(r.cache)
-	}
-	if r.unedited(variant{}) == nil {
+	r.restoreShortened(edits.Files)
+	if r.unedited(variant{}) == nil || r.unedited(edits.testedVariant()) == nil {
 		return nil
 	}
 	e := &examination{Renders: r, Edits: edits, edited: source{overlay: edits.Overlay}}
@@ -192,7 +208,7 @@ func (r *Renders) Examine(edits Edits, scope Scope) *Harm {
 			return harmf("the edited chart would not load")
 		}
 	}
-	worst := e.examine(variant{})
+	worst := e.examine(e.testedVariant())
 	if scope == TestedValues || worst != nil && !worst.DestroysData {
 		return worst
 	}
@@ -202,26 +218,43 @@ func (r *Renders) Examine(edits Edits, scope Scope) *Harm {
 	for _, v := range e.otherVariants() {
 		harm := e.examine(v)
 		if harm != nil && !harm.DestroysData {
-			return harm
+			return e.narrowed(v, harm)
 		}
-		worst = cmp.Or(worst, harm)
+		if harm != nil && worst == nil {
+			worst = e.narrowed(v, harm)
+		}
 	}
 	return worst
+}
+
+// restoreShortened gives the edited files their whole text again, and all files if the chart does not render otherwise.
+func (r *Renders) restoreShortened(edited []string) {
+	for _, file := range edited {
+		if _, isShortened := r.shortened[file]; isShortened {
+			delete(r.shortened, file)
+			clear(r.cache)
+			r.explorer = nil
+		}
+	}
+	if r.unedited(variant{}) == nil && len(r.shortened) > 0 { // another template may read those files
+		r.shortened = nil
+		clear(r.cache)
+		r.explorer = nil
+	}
 }
 
 // otherVariants returns the variants to try after the tested values, each once.
 func (e *examination) otherVariants() (variants []variant) {
 	all := e.nearVariants()
 	if e.reachesFar() {
-		files := e.farFiles()
-		all = append(all, e.farVariants(e.tested.before, files)...)
-		for _, file := range files {
-			if !e.rendersFile(append(all, variant{}), file) {
-				e.unrendered = append(e.unrendered, e.tested.before.files[file])
+		all = append(all, e.farVariants()...)
+		for _, file := range e.farFiles() {
+			if !e.rendersFile(append(all, e.testedVariant()), file) {
+				e.unrendered = append(e.unrendered, e.tested.before.set.Files[file])
 			}
 		}
 	}
-	seen := map[string]bool{variant{}.id(): true}
+	seen := map[string]bool{e.testedVariant().id(): true}
 	for _, v := range all {
 		if !seen[v.id()] {
 			seen[v.id()] = true
@@ -229,7 +262,7 @@ func (e *examination) otherVariants() (variants []variant) {
 		}
 	}
 	if len(e.unrendered) > 0 {
-		variants = slices.Insert(variants, 0, variant{}) // the rules now know what such a template may need
+		variants = slices.Insert(variants, 0, e.testedVariant()) // the rules now know what such a template may need
 	}
 	return variants
 }
@@ -238,7 +271,7 @@ func (e *examination) otherVariants() (variants []variant) {
 // An edit to shared lines can reach any object. Other edits matter only to workloads and PVCs.
 func (e *examination) farFiles() []string {
 	return filesOf(e.tested.before, func(file string) bool {
-		text := e.tested.before.files[file]
+		text := e.tested.before.set.Files[file]
 		isTest := strings.Contains(file, "/tests/") || prose.Mentions(text, `hook": test`, "hook: test")
 		// A template with no kind of its own takes its objects from a named template or from the values.
 		mayMatter := !strings.Contains(text, "kind:") || prose.Mentions(text, "containers:", "template:", "StatefulSet", kube.PVC.Kind)

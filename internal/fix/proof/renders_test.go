@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/lifecycle/lifecycle/internal/plan/scenario"
+	"github.com/lifecycle/lifecycle/internal/plan/search"
 	"github.com/lifecycle/lifecycle/internal/sys/testfiles"
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -83,6 +84,8 @@ type editCase struct {
 	chart, edits files
 	// values are the tested ones.
 	values map[string]any
+	// variant holds the values of the variant that the finding comes from.
+	variant search.Settings
 	// made is the name of a Secret that Job/shop-job made at run time.
 	made string
 	// want is a part of the harm, or empty for edits that are safe.
@@ -155,6 +158,27 @@ var editCases = map[string]editCase{
 			"b.yaml": when(`eq .Values.mode "cluster"`, document("Deployment", "worker", "", pod("true", mountsConfig)))},
 		edits: files{"a.yaml": document("ConfigMap", "config", shortLived, "")},
 		want:  "with mode=cluster, ", needed: "shop-config",
+	},
+	"a workload behind a named template and a required value needs it": {
+		chart: files{"a.yaml": document("ConfigMap", "config", "", ""), "values.yaml": "{mode: single, other: false}",
+			"_on.tpl": `{{ define "on" }}{{ if and .Values.enabled (eq .Values.mode "ha") }}` +
+				`{{ required "" .Values.url }}{{ end }}{{ end }}`,
+			"b.yaml": when(`include "on" .`, document("Deployment", "worker", "", pod("true", mountsConfig))),
+			"c.yaml": when(".Values.other", document("Service", "other", "", ""))},
+		edits: files{"a.yaml": document("ConfigMap", "config", shortLived, "")},
+		want:  "with enabled=true, mode=ha and url set, ", needed: "shop-config",
+	},
+	"the PVC of a variant moves": {
+		chart:   files{"a.yaml": when(".Values.disk", document("PersistentVolumeClaim", "data", inDefault, ""))},
+		variant: search.Settings{{Path: []string{"disk"}, Value: true}},
+		edits:   files{"a.yaml": when(".Values.disk", document("PersistentVolumeClaim", "data", inRelease, ""))},
+		want:    "with disk=true, the upgrade would delete PersistentVolumeClaim/shop-data",
+	},
+	"an edit for a variant harms the user's own values": {
+		chart:   files{"a.yaml": document("Secret", "key", "", "")},
+		variant: search.Settings{{Path: []string{"other"}, Value: true}},
+		edits:   files{"a.yaml": when(".Values.other", document("Secret", "key", "", ""))},
+		want:    "the upgrade would delete Secret/shop-key",
 	},
 	"a workload that no value turns on may need it": {
 		chart: files{"a.yaml": document("ConfigMap", "config", "", ""),
@@ -308,6 +332,7 @@ func examineCase(t *testing.T, c editCase) *Harm {
 	inChart(c.chart).Write(t, dir)
 	job := record.Ref{Group: "batch", Kind: "Job", Namespace: "tenant", Name: "shop-job"}
 	edits := Edits{Overlay: userfile.Overlay{}, Files: slices.Sorted(maps.Keys(inChart(c.edits))), About: []record.Ref{job}}
+	edits.Values = c.variant
 	for name, text := range inChart(c.edits) {
 		edits.Overlay[filepath.Join(dir, name)] = text
 	}

@@ -11,6 +11,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/plan/search"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -54,7 +55,8 @@ func (e *examination) nobodyElseGains(c *comparison) *Harm {
 			return harmf("%s would gain the permission too", p.after)
 		}
 		others := slices.DeleteFunc(holders, func(holder rbacv1.Subject) bool {
-			return slices.Contains(accounts, holder.Name) || strings.Contains(holder.Name, madeUpPrefix) || c.servesAddedHook(holder)
+			return slices.Contains(accounts, holder.Name) || strings.Contains(holder.Name, search.MarkPrefix) ||
+				c.servesAddedHook(holder)
 		})
 		if len(others) > 0 {
 			return harmf("%s/%s would gain the permission too, through %s", others[0].Kind, others[0].Name, p.after)
@@ -121,8 +123,8 @@ func (e *examination) valuesStillCount(c *comparison) *Harm {
 			continue
 		}
 		for _, s := range c.variant.settings {
-			if s.mark != "" && strings.Count(string(p.after.body), s.mark) < strings.Count(string(p.before.body), s.mark) {
-				return harmf("%s would no longer take the value %s", p.after, s.key())
+			if s.Mark != "" && strings.Count(string(p.after.body), s.Mark) < strings.Count(string(p.before.body), s.Mark) {
+				return harmf("%s would no longer take the value %s", p.after, s.Key())
 			}
 		}
 	}
@@ -132,11 +134,11 @@ func (e *examination) valuesStillCount(c *comparison) *Harm {
 // usersSwitchesStillCount is the rule that a switch which the tested values set still has its effect.
 // An edit may overrule a default of the chart that causes a fault, but not a choice of the user's.
 func (e *examination) usersSwitchesStillCount(c *comparison) *Harm {
-	if len(c.variant.settings) != 1 {
+	flipped := c.variant.flipped
+	if flipped == nil {
 		return nil
 	}
-	flipped := c.variant.settings[0]
-	if _, isSet, _ := unstructured.NestedBool(e.Package.Values, flipped.path...); !isSet {
+	if _, isSet, _ := unstructured.NestedBool(e.Package.Values, flipped.Path...); !isSet {
 		return nil
 	}
 	for _, tested := range e.tested.pairs {
@@ -147,7 +149,7 @@ func (e *examination) usersSwitchesStillCount(c *comparison) *Harm {
 			hadEffect := len(differences(pair{before: tested.before, after: other.before})) > 0
 			if hadEffect && len(differences(pair{before: tested.after, after: other.after})) == 0 {
 				return harmf("%s is already right, so the edit would only override that value", tested.before).
-					withMigration("The tested values turn that off: set %s=%v.", flipped.key(), flipped.value)
+					withMigration("The tested values turn that off: set %s=%v.", flipped.Key(), flipped.Value)
 			}
 		}
 	}

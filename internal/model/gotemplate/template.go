@@ -1,7 +1,7 @@
 // Package gotemplate reads the Go templates of a chart with the parser of the standard library, and never executes them.
 // It says where actions begin and end, under which conditions a line is rendered, where named templates are defined and
 // included, which line an object came from, and which values a file uses. No other package looks for the structure of
-// a template in its text.
+// a template in its text, apart from package trace below it, which executes templates.
 //
 // Lines count from 0, and offsets are in bytes.
 package gotemplate

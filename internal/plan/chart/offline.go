@@ -11,8 +11,13 @@ import (
 )
 
 // RenderOffline renders a release without a cluster, as if the given APIs were served besides the built-in ones.
+// It is meant for many renders that are only read: the keys and the password hashes in them are of the cheapest sort.
 func (r Release) RenderOffline(kubernetes string, apis []string) (*manifest.Set, error) {
-	return r.render(kubernetes, slices.Concat(chartutil.DefaultVersionSet, apis), engine.Render)
+	execute := engine.Render
+	if r.callsSlowFunctions() {
+		execute = executeWithQuickKeys
+	}
+	return r.render(kubernetes, slices.Concat(chartutil.DefaultVersionSet, apis), execute)
 }
 
 // Switchable is a release with all of its subcharts, whether their conditions and tags enable them or not.

@@ -12,6 +12,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/model/gotemplate/trace"
 	"github.com/lifecycle/lifecycle/internal/plan/chart"
+	"github.com/lifecycle/lifecycle/internal/plan/search/guess"
 )
 
 // finder holds the state of one search.
@@ -27,6 +28,8 @@ type finder struct {
 	install, upgrade trace.Input
 	// defaults is the state without any choice.
 	defaults *state
+	// exploring lets choices change the values of the release, and keeps them from adding APIs.
+	exploring bool
 
 	goals []*goal
 	// found holds the options for the goals, each state once.
@@ -45,7 +48,9 @@ type scope struct {
 	parent *scope
 	// entry is what the parent's Chart.yaml says about the chart.
 	entry  helmchart.Dependency
-	schema *valuesSchema
+	schema *guess.Schema
+	// tolerated holds the schema's violations without any choice. It is nil until those are needed.
+	tolerated map[string]bool
 }
 
 // chartMetadata is what Helm gives templates as .Chart.
@@ -83,7 +88,7 @@ func newFinder(ctx context.Context, release chart.Release, options Options) (*fi
 }
 
 func (f *finder) addScope(all *chart.Switchable, c *helmchart.Chart, parent *scope) *scope {
-	s := &scope{parent: parent, entry: all.Entries[c], schema: &valuesSchema{text: c.Schema}, Chart: &trace.Chart{
+	s := &scope{parent: parent, entry: all.Entries[c], schema: guess.NewSchema(c.Schema), Chart: &trace.Chart{
 		Folder: c.Name(), Metadata: chartMetadata{*c.Metadata, parent == nil},
 		Templates: map[string]string{}, Files: map[string][]byte{},
 	}}
@@ -118,6 +123,11 @@ func (f *finder) input(s *state) trace.Input {
 		input = f.upgrade
 	}
 	input.Values = s.values
+	if len(s.apis) > 0 {
+		capabilities := *input.Capabilities.(*chartutil.Capabilities)
+		capabilities.APIVersions = slices.Concat(capabilities.APIVersions, s.apis)
+		input.Capabilities = &capabilities
+	}
 	return input
 }
 

@@ -147,22 +147,31 @@ func (f *finder) solveGoals() {
 			g.byDefault = true
 			continue
 		}
-		start := f.defaults
-		if g.parent != nil && !g.parent.byDefault {
-			if g.nearest = g.parent.nearest; g.nearest == nil || !g.nearest.reached {
-				continue
-			}
-			start = g.nearest.state
+		// The mere branches of subcharts are mostly the bulk of a chart, and somebody else's.
+		if g.rank == plain && len(g.File.Chart.Path) > 0 && !g.isBesideDeleteHook() && !f.options.Thorough {
+			continue
 		}
-		if g.nearest = nil; g.rank == holdsHook || !g.Fails && !f.isSpent() {
-			f.solveGoal(g, start)
-		}
+		f.solveGoal(g)
 	}
 }
 
-func (f *finder) solveGoal(g *goal, start *state) {
-	changesDeleteHook := g.file().AllMarks&eventMarks("pre-delete post-delete") != 0 && !f.options.OnlyHooks
-	task := task{goals: []*goal{g}, rank: g.rank, mustRender: g.ownRank > plain || changesDeleteHook && g.rank == plain}
+func (g *goal) isBesideDeleteHook() bool {
+	return g.file().AllMarks&eventMarks("pre-delete post-delete") != 0
+}
+
+func (f *finder) solveGoal(g *goal) {
+	start := f.defaults
+	if g.parent != nil && !g.parent.byDefault {
+		if g.parent.nearest == nil || !g.parent.nearest.reached {
+			g.nearest = g.parent.nearest
+			return
+		}
+		start = g.parent.nearest.state
+	}
+	if g.rank < holdsHook && (g.Fails && g.rank <= writesData || f.isSpent()) {
+		return
+	}
+	task := task{goals: []*goal{g}, rank: g.rank, mustRender: g.ownRank > plain || g.rank == plain && g.isBesideDeleteHook()}
 	g.nearest = f.solve(task, start)
 	// A branch that only leads to others with objects is rendered with those.
 	if g.nearest.solved && (task.mustRender || g.rank == plain) {

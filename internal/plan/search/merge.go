@@ -169,7 +169,7 @@ func (f *finder) confirm(g group, known int, purpose Purpose, live bool) group {
 }
 
 func (g group) asVariant(purpose Purpose, live bool) Variant {
-	v := Variant{Purpose: purpose, Settings: g.state.settings(), Upgrade: g.state.upgrade}
+	v := Variant{Purpose: purpose, Settings: g.state.settings(), Upgrade: g.state.upgrade, APIs: g.state.apis}
 	for _, o := range g.options {
 		v.Switches = append(v.Switches, o.asSwitch())
 		if live {

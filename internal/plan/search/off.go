@@ -10,6 +10,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/model/gotemplate/trace"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
+	"github.com/lifecycle/lifecycle/internal/plan/search/guess"
 )
 
 // addSwitchedOff adds a variant for each value that, once false, leaves a hook without something that it needs.
@@ -61,7 +62,7 @@ func (f *finder) switchesOff(on *option, hook manifest.Doc, needed []manifest.Do
 		if tried[key] || f.ctx.Err() != nil {
 			continue
 		}
-		off := f.with(on.state, choose(key, false, offered))
+		off := f.with(on.state, choose(key, false, guess.Offered))
 		if f.firstFailure(off, nil) != nil {
 			continue
 		}

@@ -127,6 +127,9 @@ func (f *finder) rateOptions() {
 		if hasWorkload && hasBinding {
 			o.life = max(o.life, Controller)
 		}
+		if len(o.state.apis) > 0 { // a lifecycle's cluster does not serve them
+			o.life = NoLife
+		}
 	}
 	slices.SortStableFunc(f.found, func(a, b *option) int {
 		return cmp.Or(cmp.Compare(b.life, a.life), compareFlags(b.hasNewObject, a.hasNewObject))
@@ -145,7 +148,7 @@ func compareFlags(a, b bool) int {
 }
 
 func (o *option) asSwitch() Switch {
-	s := Switch{Settings: o.state.settings(), Upgrade: o.state.upgrade, Life: o.life}
+	s := Switch{Settings: o.state.settings(), Upgrade: o.state.upgrade, APIs: o.state.apis, Life: o.life}
 	s.Brings, s.Removes = objectsFrom(o.brings), objectsFrom(o.removes)
 	if len(o.goals) > 0 {
 		s.Source = sourceOf(o.goals[0].Branch)

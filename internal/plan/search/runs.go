@@ -8,6 +8,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/model/gotemplate/trace"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
+	"github.com/lifecycle/lifecycle/internal/plan/search/guess"
 )
 
 // run is one execution of a file. It holds for every state that agrees with its own on what the file has read.
@@ -38,6 +39,11 @@ func (f *finder) holdsFor(r *run, s *state) bool {
 	readsUpgrade := func(name string) bool { return r.dependsOn(f.program.Release.At(name)) }
 	if r.state.upgrade != s.upgrade && slices.ContainsFunc(upgradeFields, readsUpgrade) {
 		return false
+	}
+	for _, api := range slices.Concat(r.state.apis, s.apis) {
+		if slices.Contains(r.state.apis, api) != slices.Contains(s.apis, api) && r.dependsOn(f.program.APIs.At(api)) {
+			return false
+		}
 	}
 	differsFrom := func(other *state) func(choice) bool {
 		return func(c choice) bool { return r.dependsOn(c.key) && !slices.ContainsFunc(other.choices, c.equals) }
@@ -118,7 +124,7 @@ func (f *finder) firstFailure(s *state, suspect *trace.File) *failure {
 			return &failure{cause, file}
 		}
 	}
-	if at := slices.IndexFunc(s.choices, choice.wasGuessedWrong); at >= 0 {
+	if at := slices.IndexFunc(s.choices, choice.wasPresumedWrong); at >= 0 {
 		key := s.choices[at].key
 		return &failure{Failure: &trace.Failure{Message: key.String() + " is no boolean", Reasons: []*trace.Key{key}}}
 	}
@@ -141,7 +147,7 @@ func (f *finder) failureOf(file *trace.File, s *state) *trace.Failure {
 	message := ""
 	if err := f.parse(file, r).err; err != nil {
 		message = err.Error()
-	} else if strings.Contains(r.Output, "map[name:"+example) || strings.Contains(r.Output, "map["+example+":") {
+	} else if strings.Contains(r.Output, "map[name:"+guess.Example) || strings.Contains(r.Output, "map["+guess.Example+":") {
 		message = file.Name + " takes a text in the place of a map"
 	} else {
 		return nil
@@ -159,6 +165,9 @@ func (f *finder) failureOf(file *trace.File, s *state) *trace.Failure {
 	}
 	return &trace.Failure{Message: message, Reasons: reasons}
 }
+
+// neededFields are the fields that make an object invalid if a template leaves them blank.
+var neededFields = []string{"name", "secretName", "claimName", "key", "image", "schedule", "storage", "mountPath", "port"}
 
 type parsedText struct {
 	file *trace.File

@@ -52,7 +52,7 @@ const (
 	SwitchOff
 	// Fill fills the lists and maps that users fill, such as tolerations.
 	Fill
-	// Rename overrides the namespace, the full name or the names of the ServiceAccounts.
+	// Rename overrides the namespace, or else the full name and the names of the ServiceAccounts.
 	Rename
 )
 
@@ -82,6 +82,8 @@ type Variant struct {
 	Life     Life
 	// Upgrade is set if Objects were rendered as an upgrade, because a switch waits for one.
 	Upgrade bool
+	// APIs are the APIs of add-ons that Objects were rendered with, because a switch waits for them.
+	APIs    []string
 	Objects *manifest.Set
 
 	base *manifest.Set
@@ -92,6 +94,8 @@ type Switch struct {
 	Settings Settings
 	// Upgrade is set if the effect shows only in an upgrade.
 	Upgrade bool
+	// APIs must be served for the effect to show. Such a switch has NoLife.
+	APIs []string
 	// Source is the condition that the values meet, if there is one.
 	Source record.Source
 	Life   Life
@@ -113,6 +117,7 @@ type Object struct {
 // Template says whether a template, or one branch of it, renders. If it can give a hook, all fields are about that hook.
 type Template struct {
 	File string
+	Text string
 	// Line is that of a branch's condition, or 0.
 	Line int
 	Hook bool

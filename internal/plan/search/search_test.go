@@ -117,7 +117,7 @@ func TestFindsTheFewestValuesForAHook(t *testing.T) {
 		},
 		"blank":      {`{a: false, s: ""}`, "{{ if .Values.a }}HOOK    secretName: {{ .Values.s }}{{ end }}", "a=true, s=example"},
 		"no boolean": {"", "{{ if .Values.host }}HOOK# {{ .Values.host }}{{ end }}", "host=example.invalid"},
-		"upgrade":    {"{a: false}", `{{ if and .Values.a .Release.IsUpgrade }}HOOK{{ end }}`, "a=true, in an upgrade"},
+		"upgrade":    {"{a: false}", `{{ if and .Values.a .Release.IsUpgrade }}HOOK{{ end }}`, "a=true and an upgrade"},
 		"named template": {
 			"{a: {b: false}}", `{{ define "on" }}{{ if .x.b }}yes{{ end }}{{ end }}` +
 				`{{ if include "on" (dict "x" .Values.a) }}HOOK{{ end }}`,
@@ -138,6 +138,13 @@ func TestFindsTheFewestValuesForAHook(t *testing.T) {
 		"fail in another file": {
 			"{a: false, b: true}", "{{ if .Values.a }}HOOK{{ end }}\n-- templates/NOTES.txt --\n" +
 				`{{ if and .Values.a .Values.b }}{{ fail "not both" }}{{ end }}`, "a=true, b=false",
+		},
+		"one of many complaints": {
+			`{a: false, b: false, url: ""}`, "{{ if .Values.a }}HOOK{{ end }}\n-- templates/NOTES.txt --\n" +
+				`{{ define "b" }}{{ if .Values.b }}no b{{ end }}{{ end }}` +
+				`{{ define "a" }}{{ if and .Values.a (not .Values.url) }}incomplete{{ end }}{{ end }}` +
+				`{{ with without (list (include "b" .) (include "a" .)) "" }}{{ fail (join "\n" .) }}{{ end }}`,
+			"a=true, url=https://example.invalid",
 		},
 		"mode from the schema": {
 			"{m: none}", `{{ if ne .Values.m "none" }}HOOK{{ end }}` + schema +
@@ -180,6 +187,30 @@ func TestSwitchesOnSubcharts(t *testing.T) {
 			"-- values.yaml --\n{db: {enabled: false}, tags: {data: false}}" + subchart
 		if got := find(t, archive, "").Templates[0]; got.WaitsFor != want || !got.Rendered {
 			t.Errorf("%s: got %+v", entry, got)
+		}
+	}
+}
+
+func TestServesTheAPIOfAnAddOnThatAnObjectWaitsFor(t *testing.T) {
+	template := `{{ if and (.Capabilities.APIVersions.Has "x.io/v1") .Values.a }}` + object("Namespace", "a") + "{{ end }}"
+	result := find(t, chartWith("{a: false}", template), "")
+	got := result.Templates[0]
+	if !got.Rendered || got.WaitsFor != "a=true and the API x.io/v1" || result.Variants[0].Life != NoLife {
+		t.Errorf("got %+v and %q", got, summaries(result))
+	}
+}
+
+func TestRendersCertificatesAndHashesInASubchart(t *testing.T) {
+	const archive = chartFile + `-- charts/db/Chart.yaml --
+{apiVersion: v2, name: db, version: 1.0.0}
+-- charts/db/templates/a.yaml --
+{{ if .Values.enabled }}{{ $signed := genSignedCert "a" nil nil 1 (genCA "ca" 1) }}HOOK
+text: {{ print $signed.Cert (genPrivateKey "rsa") (htpasswd .Chart.Name "secret") | quote }}{{ end }}
+`
+	text := find(t, archive, "").Variants[0].Objects.Docs[0].Object["text"].(string)
+	for _, want := range []string{"BEGIN CERTIFICATE", "PRIVATE KEY", "db:$2a$"} {
+		if !strings.Contains(text, want) {
+			t.Errorf("%s is not in %s", want, text)
 		}
 	}
 }
@@ -305,6 +336,9 @@ func TestFlagsGiveTheSameValues(t *testing.T) {
 		{Path: []string{"a", "b.c/d"}, Value: true},
 		{Path: []string{"list"}, Value: []any{map[string]any{"name": "x, it's {y}", "port": int64(80)}, "1"}},
 		{Path: []string{"text"}, Value: "false"},
+	}
+	if got := PathOf(settings[0].Key()); !slices.Equal(got, settings[0].Path) {
+		t.Errorf("%s is read as %q", settings[0].Key(), got)
 	}
 	parsed := map[string]any{}
 	for _, flag := range settings.Flags() {

@@ -18,6 +18,8 @@ type Setting struct {
 	Value any
 	// Invented is set for a text, a list or a map that the search has made up. A boolean, or a mode that the chart names, is not.
 	Invented bool
+	// Mark is a text within the value that no other value has. Only Explorer.Marked sets it.
+	Mark string
 }
 
 // Key returns the path as --set takes it.
@@ -29,12 +31,22 @@ func (s Setting) Key() string {
 	return strings.Join(names, ".")
 }
 
+// PathOf is the reverse of Setting.Key.
+func PathOf(key string) (path []string) {
+	for _, name := range nameInKey.FindAllString(key, -1) {
+		path = append(path, escapedCharacter.ReplaceAllString(name, "$1"))
+	}
+	return path
+}
+
 // Settings are sorted by key.
 type Settings []Setting
 
 var (
-	escapeName = strings.NewReplacer(`\`, `\\`, ".", `\.`, ",", `\,`, "=", `\=`, "[", `\[`)
-	escapeText = strings.NewReplacer(`\`, `\\`, ",", `\,`, "{", `\{`)
+	escapeName       = strings.NewReplacer(`\`, `\\`, ".", `\.`, ",", `\,`, "=", `\=`, "[", `\[`)
+	escapeText       = strings.NewReplacer(`\`, `\\`, ",", `\,`, "{", `\{`)
+	nameInKey        = regexp.MustCompile(`(?:\\.|[^.\\])+`)
+	escapedCharacter = regexp.MustCompile(`\\(.)`)
 	// looksTyped matches a text that --set would read as something else.
 	looksTyped   = regexp.MustCompile(`^(?i:true|false|null|[-+]?\d+)$`)
 	safeForShell = regexp.MustCompile(`^[\w./:=@+-]+$`)
@@ -120,8 +132,8 @@ func (s Settings) Invented() bool {
 	return slices.ContainsFunc(s, func(setting Setting) bool { return setting.Invented })
 }
 
-// merged returns the settings of several lists. Of two for one key, the first counts.
-func merged(lists ...Settings) Settings {
+// Merged returns the settings of several lists. Of two for one key, the first counts.
+func Merged(lists ...Settings) Settings {
 	all := slices.Concat(lists...)
 	slices.SortStableFunc(all, func(a, b Setting) int { return slices.Compare(a.Path, b.Path) })
 	return slices.CompactFunc(all, func(a, b Setting) bool { return slices.Equal(a.Path, b.Path) })

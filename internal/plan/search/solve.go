@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/model/gotemplate/trace"
+	"github.com/lifecycle/lifecycle/internal/plan/search/guess"
 )
 
 // task is what a state must achieve.
@@ -67,14 +68,35 @@ func (f *finder) try(t task, s *state, before *trial) *trial {
 	if now.solved = now.failure == nil; now.solved {
 		return now
 	}
-	now.reasons = now.failure.Reasons
+	now.reasons = namedFirst(now.failure.Reasons, now.failure.Message)
 	if before != nil && before.reached {
 		now.score = before.score
-		if now.failure.Message != before.failure.Message && !now.blamesLatestChoice(before) {
+		switch {
+		case now.failure.Message == before.failure.Message:
+		case now.repeats(before):
+			now.score--
+		case !now.blamesLatestChoice(before):
 			now.score++
 		}
 	}
 	return now
+}
+
+// namedFirst moves the keys that a message names to the front.
+func namedFirst(keys []*trace.Key, message string) []*trace.Key {
+	isNamed := func(key *trace.Key) bool {
+		return key.Parent != nil && strings.Contains(message, strings.TrimPrefix(key.Parent.Name+"."+key.Name, ".Values."))
+	}
+	keys = slices.Clone(keys)
+	slices.SortStableFunc(keys, func(a, b *trace.Key) int { return compareFlags(isNamed(b), isNamed(a)) })
+	return keys
+}
+
+// repeats reports whether a failure still has every line of an earlier one. Many charts fail once with all their complaints.
+func (t *trial) repeats(before *trial) bool {
+	return !slices.ContainsFunc(strings.Split(before.failure.Message, "\n"), func(line string) bool {
+		return !strings.Contains(t.failure.Message, line)
+	})
 }
 
 // blamesLatestChoice reports whether a trial fails on the very value that was just chosen.
@@ -129,9 +151,11 @@ func (f *finder) solve(t task, start *state) *trial {
 		if now.solved || now.score > best.score {
 			best = now
 		}
-		if !now.isStuckLike(next.from) {
-			moves = append(moves, f.movesFrom(t, now)...)
+		further := f.movesFrom(t, now)
+		if now.isStuckLike(next.from) { // the choice was of no use, but its run may have shown other values for its key
+			further = slices.DeleteFunc(further, func(m move) bool { return m.choice.key != next.choice.key })
 		}
+		moves = append(moves, further...)
 	}
 	if best.solved {
 		return f.withBlanksFilled(t, f.pruned(t, best))
@@ -164,19 +188,29 @@ func (f *finder) movesFrom(t task, from *trial) (moves []move) {
 			moves = append(moves, move{from: from, choice: chosen, undo: true, cost: spent})
 		}
 		for _, c := range f.candidates(key, from.state) {
-			cost := c.cost()
-			if from.failure != nil && i == 0 && c.origin == invented { // what the failure asks for
-				cost = 1
-			}
-			if isCopyOfAnother(key, from.reasons) {
-				cost++
-			}
+			cost := from.costOf(c, i)
 			if t.allows(c, from) {
 				moves = append(moves, move{from: from, choice: c, cost: spent + cost})
 			}
 		}
 	}
 	return moves
+}
+
+// costOf returns the cost of a choice for the reason at an index. The first reasons of a failure are what it asks for, so
+// supplying those is better than turning to another mode.
+func (t *trial) costOf(c choice, index int) int {
+	cost := c.cost()
+	if t.failure != nil && c.origin == guess.Invented {
+		cost = min(1+index, cost)
+	}
+	if t.failure != nil {
+		cost += index / 4
+	}
+	if isCopyOfAnother(c.key, t.reasons) {
+		cost++
+	}
+	return cost
 }
 
 // isCopyOfAnother reports whether a key is like "defaults.a.b" beside "a.b". A user would set the shorter one.
@@ -199,13 +233,13 @@ func withInventedAbove(keys []*trace.Key, s *state) []*trace.Key {
 // consist of nothing else, as those of "extraObjects" do. What such a branch then requires is supplied.
 func (t task) allows(c choice, from *trial) bool {
 	switch {
-	case t.rank >= holdsObject, c.origin == offered:
+	case t.rank >= holdsObject, c.origin == guess.Offered:
 		return true
-	case c.origin == guessed:
+	case c.origin == guess.Presumed:
 		return t.rank == writesData
 	}
 	_, isText := c.value.(string)
-	return c.origin == invented && isText && from.reached
+	return c.origin == guess.Invented && isText && from.reached
 }
 
 // pruned takes back each choice that a solution can do without.
@@ -238,7 +272,7 @@ func (f *finder) withBlanksFilled(t task, solved *trial) *trial {
 			continue
 		}
 		candidates := f.candidates(blank.Reasons[0], solved.state)
-		if at := slices.IndexFunc(candidates, func(c choice) bool { return c.origin == invented }); at >= 0 {
+		if at := slices.IndexFunc(candidates, func(c choice) bool { return c.origin == guess.Invented }); at >= 0 {
 			if filled := f.try(t, f.with(solved.state, candidates[at]), nil); filled.solved {
 				solved = filled
 			}

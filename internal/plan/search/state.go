@@ -8,36 +8,29 @@ import (
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/model/gotemplate/trace"
-)
-
-// origin says where the value of a choice comes from. The later ones are less likely to be what a user would set.
-type origin int
-
-const (
-	// offered is a boolean, a number, or a mode that the chart names.
-	offered origin = iota
-	// guessed is true for a value that has no default, and that may turn out to be no boolean.
-	guessed
-	invented
-	// cleared removes a default that is no boolean.
-	cleared
+	"github.com/lifecycle/lifecycle/internal/plan/search/guess"
 )
 
 // choice is a value for a key. Unlike a Setting, it can be for an item within a list.
 type choice struct {
 	key    *trace.Key
 	value  any
-	origin origin
+	origin guess.Origin
 	// text tells the values for one key apart.
 	text string
 }
 
-func choose(key *trace.Key, value any, from origin) choice {
-	return choice{key: key, value: value, origin: from, text: fmt.Sprintf("%#v", value)}
+func choose(key *trace.Key, value any, from guess.Origin) choice {
+	return choice{key: key, value: value, origin: from, text: fmt.Sprintf("%#v", value)} // int64(1) and 1.0 are the same
 }
 
 func (c choice) cost() int {
-	return [...]int{offered: 2, guessed: 2, invented: 3, cleared: 5}[c.origin]
+	return [...]int{guess.Offered: 2, guess.Presumed: 2, guess.Invented: 3, guess.Cleared: 5}[c.origin]
+}
+
+// wasPresumedWrong reports whether a value that was taken for a boolean has since turned out to be none.
+func (c choice) wasPresumedWrong() bool {
+	return c.origin == guess.Presumed && guess.IsNoBoolean(c.key)
 }
 
 func (c choice) equals(other choice) bool { return c.key == other.key && c.text == other.text }
@@ -47,6 +40,8 @@ type state struct {
 	// choices are sorted by key, so a list comes before its items.
 	choices []choice
 	upgrade bool
+	// apis are served besides those of the options. They are sorted.
+	apis []string
 	// values are the defaults with the user's values and the choices.
 	values map[string]any
 }
@@ -56,14 +51,14 @@ func (s *state) id() string {
 	for _, c := range s.choices {
 		id.WriteString(c.key.String() + "=" + c.text + "\n")
 	}
-	return fmt.Sprint(id.String(), s.upgrade)
+	return fmt.Sprint(id.String(), s.upgrade, s.apis)
 }
 
 func (s *state) cost() (sum int) {
 	for _, c := range s.choices {
 		sum += c.cost()
 	}
-	return sum
+	return sum + len(s.apis)
 }
 
 func (s *state) choiceAt(key *trace.Key) (choice, bool) {
@@ -75,7 +70,7 @@ func (s *state) choiceAt(key *trace.Key) (choice, bool) {
 }
 
 func (s *state) isInvented() bool {
-	return slices.ContainsFunc(s.choices, func(c choice) bool { return c.origin >= invented })
+	return slices.ContainsFunc(s.choices, func(c choice) bool { return c.origin >= guess.Invented })
 }
 
 // turnsOff reports whether a choice sets a value to false.
@@ -140,13 +135,18 @@ func replaced(data any, steps []*trace.Key, value any) any {
 
 // with returns a state with further choices. Each replaces those at and below its key.
 func (f *finder) with(s *state, choices ...choice) *state {
-	next := &state{choices: slices.Clone(s.choices), upgrade: s.upgrade, values: s.values}
+	next := &state{choices: slices.Clone(s.choices), upgrade: s.upgrade, apis: s.apis, values: s.values}
 	for _, c := range choices {
 		if c.key.Root() == f.program.Release {
 			next.upgrade = true
 			continue
 		}
+		if c.key.Parent == f.program.APIs {
+			next.apis = union(next.apis, []string{c.key.Name})
+			continue
+		}
 		next.choices = append(slices.DeleteFunc(next.choices, func(old choice) bool { return old.key.Within(c.key) }), c)
+		c.key.IsChosen = true
 		steps := c.key.Steps()
 		next.values = replaced(next.values, steps, c.value).(map[string]any)
 		if steps[0].Name != "global" {
@@ -164,7 +164,7 @@ func (f *finder) with(s *state, choices ...choice) *state {
 // without returns a state that lacks the choice at a key.
 func (f *finder) without(s *state, key *trace.Key) *state {
 	next := f.with(f.defaults, slices.DeleteFunc(slices.Clone(s.choices), func(c choice) bool { return c.key == key })...)
-	next.upgrade = s.upgrade
+	next.upgrade, next.apis = s.upgrade, s.apis
 	return next
 }
 
@@ -185,7 +185,12 @@ func (f *finder) joined(a, b *state) *state {
 	}
 	next := f.with(a, added...)
 	next.upgrade = a.upgrade || b.upgrade
+	next.apis = union(a.apis, b.apis)
 	return next
+}
+
+func union(a, b []string) []string {
+	return slices.Compact(slices.Sorted(slices.Values(slices.Concat(a, b))))
 }
 
 // settings returns the choices as a user would give them. A choice within a list, or within a made-up map, sets all of that.
@@ -204,9 +209,9 @@ func (s *state) settings() (all Settings) {
 			all = append(all, Setting{Path: pathOf(key), Value: s.valueAt(key)})
 		}
 		last = key
-		all[len(all)-1].Invented = all[len(all)-1].Invented || c.origin >= invented
+		all[len(all)-1].Invented = all[len(all)-1].Invented || c.origin >= guess.Invented
 	}
-	return merged(all)
+	return Merged(all)
 }
 
 // pathOf returns the names that lead to a key outside any list.
@@ -219,6 +224,9 @@ func pathOf(key *trace.Key) (names []string) {
 
 // isGiven reports whether setting a key would change a value of the user's.
 func (f *finder) isGiven(key *trace.Key) bool {
+	if f.exploring {
+		return false
+	}
 	steps := key.Steps()
 	if steps[0].Name != "global" {
 		return gives(f.release.Values, steps)

@@ -50,7 +50,8 @@ func (f *finder) describeTemplates() {
 			continue
 		}
 		marks := goals[0].AllMarks
-		t := Template{File: file.Name, Hook: seen.hook || marks&markHook != 0, Events: ordered.Add(seen.events, eventsOf(marks)...)}
+		t := Template{File: file.Name, Text: file.Text, Hook: seen.hook || marks&markHook != 0}
+		t.Events = ordered.Add(seen.events, eventsOf(marks)...)
 		t.ByDefault = byDefault[file.Name].hook || byDefault[file.Name].object && !t.Hook
 		t.Rendered = seen.hook || seen.object && !t.Hook
 		if !t.ByDefault {
@@ -61,8 +62,9 @@ func (f *finder) describeTemplates() {
 	}
 }
 
+// mayGiveObjects reports whether a file has objects of the chart's own, unlike one that only passes on the user's.
 func mayGiveObjects(file *goal) bool {
-	return hasObject(file.AllMarks) || prose.Mentions(file.File.Text, "toYaml", "tpl", ".Files")
+	return hasObject(file.AllMarks) || strings.Contains(file.File.Text, ".Files")
 }
 
 func (f *finder) describeHookBranches(goals []*goal) {
@@ -70,7 +72,8 @@ func (f *finder) describeHookBranches(goals []*goal) {
 		if g.ownRank != holdsHook || g.byDefault || f.options.Base == nil {
 			continue
 		}
-		t := Template{File: g.File.Name, Hook: true, Events: eventsOf(g.Marks), Rendered: g.option != nil && g.option.confirmed}
+		t := Template{File: g.File.Name, Text: g.File.Text, Hook: true, Events: eventsOf(g.Marks)}
+		t.Rendered = g.option != nil && g.option.confirmed
 		if source := sourceOf(g.Branch); source.File == t.File {
 			t.Line = source.Line
 		}
@@ -104,10 +107,14 @@ func (f *finder) explain(t *Template, goals []*goal) {
 
 func explainOption(t *Template, o *option) {
 	t.Settings = o.state.settings()
-	t.WaitsFor = t.Settings.String()
-	if o.state.upgrade {
-		t.WaitsFor = strings.TrimPrefix(t.WaitsFor+", in an upgrade", ", in ")
+	awaited := []string{t.Settings.String()}
+	for _, api := range o.state.apis {
+		awaited = append(awaited, "the API "+api)
 	}
+	if o.state.upgrade {
+		awaited = append(awaited, "an upgrade")
+	}
+	t.WaitsFor = prose.List(ordered.Without(awaited, []string{""}), "and")
 	switch {
 	case t.Rendered:
 	case o.refusal != "":

@@ -16,8 +16,9 @@ func (r *Result) Combine(switches ...Switch) (Variant, error) {
 		lists = append(lists, s.Settings)
 		v.Life = max(v.Life, s.Life)
 		v.Upgrade = v.Upgrade || s.Upgrade
+		v.APIs = union(v.APIs, s.APIs)
 	}
-	v.Settings = merged(lists...)
+	v.Settings = Merged(lists...)
 	return r.render(v)
 }
 
@@ -27,7 +28,7 @@ func (r *Result) render(v Variant) (_ Variant, err error) {
 	release.Values = v.Settings.Over(release.Values)
 	release.Upgrade = release.Upgrade || v.Upgrade
 	v.base = r.options.Base
-	v.Objects, err = release.RenderOffline(r.options.Kubernetes, r.options.APIs)
+	v.Objects, err = release.RenderOffline(r.options.Kubernetes, slices.Concat(r.options.APIs, v.APIs))
 	return v, err
 }
 

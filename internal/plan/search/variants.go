@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/model/gotemplate/trace"
+	"github.com/lifecycle/lifecycle/internal/plan/search/guess"
 )
 
 // makeVariants merges the options into variants, and adds the variants of the other purposes.
@@ -26,7 +27,7 @@ func (f *finder) makeVariants() {
 // pending returns the options that are in no variant yet, and that wanted accepts.
 func (f *finder) pending(wanted func(*option) bool) []*option {
 	return slices.DeleteFunc(slices.Clone(f.found), func(o *option) bool {
-		isEmpty := len(o.state.choices) == 0 && !o.state.upgrade
+		isEmpty := o.state.id() == f.defaults.id()
 		return o.confirmed || o.refusal != "" || isEmpty || !wanted(o)
 	})
 }
@@ -57,7 +58,7 @@ func (f *finder) addRenderOnly() {
 	for round := range f.bounds.renderOnly {
 		options := f.pending(func(o *option) bool { return !isOff(o) && !o.state.upgrade })
 		// After the first, a variant of mere branches is only worth its render in a thorough search.
-		if round > 1 && !f.options.Thorough && !slices.ContainsFunc(options, func(o *option) bool { return o.hasNewObject }) {
+		if round > 0 && !f.options.Thorough && !slices.ContainsFunc(options, func(o *option) bool { return o.hasNewObject }) {
 			break
 		}
 		f.mergeAndConfirm(options, SwitchOn)
@@ -69,6 +70,9 @@ func (f *finder) addRenderOnly() {
 }
 
 func (f *finder) mergeAndConfirm(options []*option, purpose Purpose) {
+	if len(options) == 0 {
+		return
+	}
 	g, left := f.merge(group{state: f.defaults}, options)
 	var repaired []*option
 	for _, o := range left {
@@ -102,14 +106,18 @@ func (f *finder) differs(a, b *state) bool {
 }
 
 // wideGroups returns groups that have as many objects as possible, for the purposes that concern every object. There is a
-// further one only for hooks that cannot be in the first.
+// further one only for delete hooks that cannot be in the first.
 func (f *finder) wideGroups() (groups []group) {
 	options := slices.DeleteFunc(slices.Clone(f.found), func(o *option) bool {
-		return !o.confirmed || !o.hasNewObject || o.state.upgrade || o.life < Hook && o.state.turnsOff()
+		isInSubchart := len(o.goals[0].File.Chart.Path) > 0 && !f.options.Thorough
+		return !o.confirmed || !o.hasNewObject || o.state.upgrade || o.life < Hook && (isInSubchart || o.state.turnsOff())
 	})
-	for len(groups) == 0 || len(groups) <= f.bounds.effort && len(options) > 0 && options[0].life >= Hook {
+	for len(groups) == 0 || len(groups) <= f.bounds.effort && len(options) > 0 {
 		var g group
 		g, options = f.merge(group{state: f.defaults}, options)
+		options = slices.DeleteFunc(options, func(o *option) bool {
+			return !o.bringsHook() || o.life < DeleteHook && !f.options.Thorough
+		})
 		groups = append(groups, g)
 	}
 	return groups
@@ -149,70 +157,42 @@ func isGlobal(key *trace.Key) bool { return key.Steps()[0].Name == "global" }
 // not show that while its own key is filled.
 func (f *finder) addFills(wide group) {
 	for _, global := range []bool{false, true} {
-		keys := f.unsetKeys(wide.state, func(key *trace.Key) bool { return fillOf(key).always && isGlobal(key) == global })
-		f.addSettings(wide, Fill, keys, func(key *trace.Key) []any {
-			switch wide.state.valueAt(key).(type) {
-			case []any:
-				return shapesOf[[]any](usualFills(key))
-			case map[string]any:
-				return shapesOf[map[string]any](usualFills(key))
-			case string:
-				return nil
-			}
-			return usualFills(key)
-		})
+		keys := f.unsetKeys(wide.state, func(key *trace.Key) bool { return isGlobal(key) == global })
+		f.addSettings(wide, Fill, keys, func(key *trace.Key) []any { return guess.Fills(key, wide.state.valueAt(key)) })
 	}
 }
 
-// renames tell the keys of each variant that renames. One sort of name would hide the effect of the next.
-var renames = []func(*trace.Key) bool{
-	func(key *trace.Key) bool { return key.Name == "namespaceOverride" },
-	func(key *trace.Key) bool { return key.Name == "fullnameOverride" },
-	func(key *trace.Key) bool {
-		return key.Name == "name" && strings.HasSuffix(strings.ToLower(key.Parent.Name), "serviceaccount")
-	},
-}
-
+// addRenames overrides the namespace, and apart from that the names, so that a finding names only one of the two.
 func (f *finder) addRenames(wide group) {
-	for _, isRenamed := range renames {
-		f.addSettings(wide, Rename, f.unsetKeys(wide.state, isRenamed), func(key *trace.Key) []any {
-			// A ServiceAccount that the chart does not make is the user's own.
-			if key.Name == "name" && wide.state.valueAt(key.Parent.At("create")) != true {
-				return nil
-			}
-			if key.Name == "namespaceOverride" {
-				return []any{example}
-			}
-			return []any{nameFor(key)}
-		})
+	isNamespace := func(key *trace.Key) bool { return key.Name == "namespaceOverride" }
+	f.addSettings(wide, Rename, f.unsetKeys(wide.state, isNamespace), func(*trace.Key) []any { return []any{guess.Example} })
+	isName := func(key *trace.Key) bool {
+		// A ServiceAccount that the chart does not make is the user's own.
+		isAccount := key.Name == "name" && strings.HasSuffix(strings.ToLower(key.Parent.Name), "serviceaccount")
+		return key.Name == "fullnameOverride" || isAccount && wide.state.valueAt(key.Parent.At("create")) == true
+	}
+	f.addSettings(wide, Rename, f.unsetKeys(wide.state, isName), func(key *trace.Key) []any { return []any{guess.Name(key)} })
+}
+
+// addSettings adds a variant of a group with made-up values for some keys, if they change anything.
+func (f *finder) addSettings(wide group, purpose Purpose, keys []*trace.Key, valuesOf func(*trace.Key) []any) {
+	if g := f.withFirstAccepted(wide, keys, valuesOf); f.differs(g.state, wide.state) {
+		f.confirm(g, len(wide.options), purpose, false)
 	}
 }
 
-// nameFor makes up a name that no other key gets, such as "example-worker" for worker.fullnameOverride.
-func nameFor(key *trace.Key) string {
-	words := strings.FieldsFunc(strings.ToLower(key.Parent.String()), func(r rune) bool {
-		return (r < 'a' || r > 'z') && (r < '0' || r > '9')
-	})
-	name := strings.Join(slices.Insert(words, 0, example), "-")
-	return strings.TrimRight(name[:min(len(name), 40)], "-")
-}
-
-// addSettings adds a variant of a group in which each of some keys has the first of its values that the chart takes.
-func (f *finder) addSettings(wide group, purpose Purpose, keys []*trace.Key, valuesOf func(*trace.Key) []any) {
-	g := wide
+// withFirstAccepted returns a group in which each of some keys has the first of its made-up values that the chart takes.
+func (f *finder) withFirstAccepted(g group, keys []*trace.Key, valuesOf func(*trace.Key) []any) group {
 	for shape := 0; ; shape++ {
 		var options []*option
 		for _, key := range keys {
 			if _, isSet := g.state.choiceAt(key); !isSet && shape < len(valuesOf(key)) {
-				options = append(options, &option{state: f.with(f.defaults, choose(key, valuesOf(key)[shape], invented))})
+				options = append(options, &option{state: f.with(f.defaults, choose(key, valuesOf(key)[shape], guess.Invented))})
 			}
 		}
 		if len(options) == 0 {
-			break
+			return g
 		}
 		g, _ = f.merge(g, options)
-	}
-	if f.differs(g.state, wide.state) {
-		f.confirm(g, len(wide.options), purpose, false)
 	}
 }

@@ -53,6 +53,9 @@ func (m *machine) call(name string, arguments []value) value {
 		m.inherit(table, arguments[0])
 		return value{data: data, provenance: arguments[0].provenance}
 	}
+	if name == "append" || name == "list" { // of a list of complaints, those that are not empty explain a failure
+		slices.SortStableFunc(arguments, func(a, b value) int { return len(textIn(b)) - len(textIn(a)) })
+	}
 	return derived(data, arguments...)
 }
 
@@ -85,6 +88,7 @@ func (m *machine) follow(name string, arguments []value) (result value, isFollow
 	case "lookup":
 		return value{data: map[string]any{}}.because([]*Key{m.Cluster.At("lookup")}), true
 	case "required":
+		arguments[1].mark(AsText)
 		if arguments[1].data == nil || arguments[1].data == "" {
 			m.fail(arguments[1].keys(), "%v", arguments[0].data)
 		}
@@ -292,6 +296,12 @@ func textOf(data any) string {
 		return text
 	}
 	return fmt.Sprint(data)
+}
+
+// textIn returns a value if it is a text, and otherwise "".
+func textIn(v value) string {
+	text, _ := v.data.(string)
+	return text
 }
 
 func compareText(a, b any) int { return strings.Compare(textOf(a), textOf(b)) }

@@ -127,7 +127,11 @@ func (m *machine) fields(v value, names []string, arguments []value) value {
 func (m *machine) member(v value, name string, arguments []value) value {
 	receiver := reflect.ValueOf(v.data)
 	if method := receiver.MethodByName(name); method.IsValid() {
-		return derived(m.invoke(name, method, arguments), append(arguments, v)...)
+		result := m.invoke(name, method, arguments)
+		if name == "Has" && len(arguments) == 1 { // of .Capabilities.APIVersions
+			v = m.read(value{provenance: provenance{origins: []*Key{m.APIs.At(textOf(arguments[0].data))}}})
+		}
+		return derived(result, append([]value{v}, arguments...)...)
 	}
 	var selected reflect.Value
 	switch receiver = reflect.Indirect(receiver); receiver.Kind() {

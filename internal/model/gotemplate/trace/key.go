@@ -33,6 +33,8 @@ type Key struct {
 	Use Use
 	// Sample is the first value other than nil that was read here, or that stood in for it as a default.
 	Sample any
+	// IsChosen is for the caller to set once it puts values of its own here. Those are not taken for a Sample.
+	IsChosen bool
 	// Literals are the constants that the value was compared with.
 	Literals []any
 	// Peers are the other values that it was compared with.

@@ -54,6 +54,8 @@ type Program struct {
 	Files []*File
 	// Values, Release and Cluster are the roots of all keys. Cluster stands for .Capabilities and for lookup.
 	Values, Release, Cluster *Key
+	// APIs has a key for each API that a template asks .Capabilities about.
+	APIs *Key
 	// Steps counts the work of all runs so far. Unlike time, it is the same on every machine.
 	Steps int
 
@@ -75,6 +77,7 @@ func Compile(top *Chart, base Input) *Program {
 		named: map[string]*parse.ListNode{}, inline: map[string]*parse.ListNode{},
 		effects: map[parse.Node]*effects{}, escapes: map[string]bool{},
 	}
+	p.APIs = p.Cluster.At("APIs")
 	files := p.collect(top, top)
 	// Of two definitions of one name, Helm takes the one that is nearer to the top chart.
 	slices.SortFunc(files, func(a, b *File) int {

@@ -129,7 +129,7 @@ func (m *machine) entryOf(parent value, name string) value {
 	entry := value{data: table[name], provenance: provenance{reasons: from.reasons}}
 	for _, origin := range from.origins {
 		key := origin.At(name)
-		if key.Sample == nil {
+		if key.Sample == nil && !key.IsChosen {
 			key.Sample = entry.data
 		}
 		entry.origins = append(entry.origins, key)

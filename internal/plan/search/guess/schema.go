@@ -1,4 +1,4 @@
-package search
+package guess
 
 import (
 	"bytes"
@@ -16,16 +16,17 @@ import (
 	"github.com/lifecycle/lifecycle/internal/model/gotemplate/trace"
 )
 
-// valuesSchema is a chart's values.schema.json. It is compiled when it is first needed.
-type valuesSchema struct {
+// Schema is a chart's values.schema.json. It is compiled when it is first needed.
+type Schema struct {
 	text     []byte
 	compiled *jsonschema.Schema
-	// tolerated holds the violations of the values without any choice. It is nil until those were checked.
-	tolerated map[string]bool
 }
 
+// NewSchema returns the schema with a text, which may be empty.
+func NewSchema(text []byte) *Schema { return &Schema{text: text} }
+
 // root returns nil if there is no schema, or if it refers to other files. Helm's render then has the last word.
-func (v *valuesSchema) root() *jsonschema.Schema {
+func (v *Schema) root() *jsonschema.Schema {
 	if len(v.text) == 0 {
 		return v.compiled
 	}
@@ -40,31 +41,26 @@ func (v *valuesSchema) root() *jsonschema.Schema {
 	return v.compiled
 }
 
-// property is what the schemas say about one key.
-type property struct {
+// Property is what the schemas say about one key.
+type Property struct {
 	enum, examples []any
 	// zero is the zero value of its type, or nil.
 	zero any
 }
 
-func (f *finder) schemaAt(key *trace.Key) (found property) {
-	for _, c := range f.scopes {
-		if !key.Within(f.program.Values.At(c.Path...)) {
-			continue
-		}
-		schemas := alternatives(nil, c.schema.root())
-		for _, step := range key.Steps()[len(c.Path):] {
-			var inner []*jsonschema.Schema
-			for _, s := range schemas {
-				inner = alternatives(inner, schemaWithin(s, step))
-			}
-			schemas = inner
-		}
+// Describe adds what the schema says about the key that some steps lead to from the top of its chart's values.
+func (v *Schema) Describe(p *Property, steps []*trace.Key) {
+	schemas := alternatives(nil, v.root())
+	for _, step := range steps {
+		var inner []*jsonschema.Schema
 		for _, s := range schemas {
-			found.add(s)
+			inner = alternatives(inner, schemaWithin(s, step))
 		}
+		schemas = inner
 	}
-	return found
+	for _, s := range schemas {
+		p.add(s)
+	}
 }
 
 // alternatives appends a schema, and all that it refers to or is composed of.
@@ -92,7 +88,7 @@ var zeroOfType = map[string]any{
 	"boolean": false, "string": "", "integer": int64(0), "number": int64(0), "array": []any{}, "object": map[string]any{},
 }
 
-func (p *property) add(s *jsonschema.Schema) {
+func (p *Property) add(s *jsonschema.Schema) {
 	if s.Enum != nil {
 		p.enum = appendScalars(p.enum, s.Enum.Values...)
 	}
@@ -124,54 +120,32 @@ func appendScalars(all []any, values ...any) []any {
 	return all
 }
 
-// schemaFailure returns the first violation of a schema that the choices of a state bring about, or nil.
-func (f *finder) schemaFailure(s *state) *trace.Failure {
-	for _, c := range f.scopes {
-		if enabled, _, _ := f.isEnabled(c, s); !enabled || c.schema.root() == nil {
-			continue
-		}
-		if c.schema.tolerated == nil {
-			c.schema.tolerated = map[string]bool{}
-			for _, violation := range f.violations(c, f.defaults) {
-				// Helm has not checked a subchart that is disabled by default.
-				c.schema.tolerated[violation.Message], _, _ = f.isEnabled(c, f.defaults)
-			}
-		}
-		for _, violation := range f.violations(c, s) {
-			if !c.schema.tolerated[violation.Message] {
-				return violation
-			}
-		}
+// Violations returns how a chart's values, which stand at the key top, break the schema.
+func (v *Schema) Violations(top *trace.Key, values any) (all []*trace.Failure) {
+	if v.root() == nil {
+		return nil
 	}
-	return nil
-}
-
-// stepsOfValidation is about what a validation costs.
-const stepsOfValidation = 1000
-
-func (f *finder) violations(c *scope, s *state) (all []*trace.Failure) {
-	f.program.Steps += stepsOfValidation
-	top := f.program.Values.At(c.Path...)
-	invalid, isInvalid := errors.AsType[*jsonschema.ValidationError](c.schema.root().Validate(s.valueAt(top)))
+	invalid, isInvalid := errors.AsType[*jsonschema.ValidationError](v.root().Validate(values))
 	if !isInvalid {
 		return nil
 	}
 	for pending := []*jsonschema.ValidationError{invalid}; len(pending) > 0; pending = pending[1:] {
 		if pending = append(pending, pending[0].Causes...); len(pending[0].Causes) == 0 {
-			all = append(all, violationOf(pending[0], top, s))
+			all = append(all, violationOf(pending[0], top, values))
 		}
 	}
 	slices.SortFunc(all, func(a, b *trace.Failure) int { return cmp.Compare(a.Message, b.Message) })
 	return all
 }
 
-func violationOf(invalid *jsonschema.ValidationError, key *trace.Key, s *state) *trace.Failure {
+func violationOf(invalid *jsonschema.ValidationError, key *trace.Key, value any) *trace.Failure {
 	for _, name := range invalid.InstanceLocation {
-		_, isList := s.valueAt(key).([]any)
+		list, isList := value.([]any)
 		if index, err := strconv.Atoi(name); isList && err == nil {
-			key = key.Item(index)
+			key, value = key.Item(index), list[index]
 		} else {
-			key = key.At(name)
+			table, _ := value.(map[string]any)
+			key, value = key.At(name), table[name]
 		}
 	}
 	switch cause := invalid.ErrorKind.(type) {

@@ -1,4 +1,4 @@
-package search
+package guess
 
 import (
 	"regexp"
@@ -11,7 +11,8 @@ import (
 // This file makes up values from the names of their keys. Hosts end in .invalid and addresses are those reserved for
 // documentation, so a made-up value reaches nobody.
 
-const example = "example"
+// Example is the text for a key whose name suggests no other.
+const Example = "example"
 
 var (
 	flagName   = regexp.MustCompile(`^(enable|disable|create|install|use|skip|allow)d?($|[A-Z_])|(Enabled|Disabled|_enabled)$`)
@@ -49,7 +50,7 @@ func plausibleText(key *trace.Key) string {
 			return known.text
 		}
 	}
-	return example
+	return Example
 }
 
 func plausibleNumber(key *trace.Key) int64 {
@@ -70,14 +71,14 @@ type fill struct {
 
 // The pods of a variant must still be scheduled, and a security context must suit both a pod and a container.
 var fills = []fill{
-	{"tolerations", []any{[]any{map[string]any{"key": example, "operator": "Exists"}}}, true},
+	{"tolerations", []any{[]any{map[string]any{"key": Example, "operator": "Exists"}}}, true},
 	{"nodeselector", []any{map[string]any{"kubernetes.io/os": "linux"}}, true},
-	{"pullsecrets", []any{[]any{map[string]any{"name": example}}, []any{example}}, true},
+	{"pullsecrets", []any{[]any{map[string]any{"name": Example}}, []any{Example}}, true},
 	{"resources", []any{map[string]any{"requests": map[string]any{"cpu": "10m", "memory": "32Mi"}}}, true},
 	{"securitycontext", []any{map[string]any{"runAsUser": int64(1000), "runAsGroup": int64(1000)}}, true},
 	{"rules", []any{[]any{map[string]any{"apiGroups": []any{""}, "resources": []any{"events"}, "verbs": []any{"get"}}}}, false},
-	{"annotations", []any{map[string]any{example: example}}, false},
-	{"labels", []any{map[string]any{example: example}}, false},
+	{"annotations", []any{map[string]any{Example: Example}}, false},
+	{"labels", []any{map[string]any{Example: Example}}, false},
 	{"accessmodes", []any{[]any{"ReadWriteOnce"}}, false},
 }
 
@@ -99,5 +100,28 @@ func shapesOf[T any](values []any) []any {
 	})
 }
 
-// neededFields are the fields that make an object invalid if a template leaves them blank.
-var neededFields = []string{"name", "secretName", "claimName", "key", "image", "schedule", "storage", "mountPath", "port"}
+// Fills returns the shapes of a list or a map that real users fill, or nil if the key is for none. current is what it holds.
+func Fills(key *trace.Key, current any) []any {
+	known := fillOf(key)
+	if !known.always {
+		return nil
+	}
+	switch current.(type) {
+	case nil:
+		return known.shapes
+	case []any:
+		return shapesOf[[]any](known.shapes)
+	case map[string]any:
+		return shapesOf[map[string]any](known.shapes)
+	}
+	return nil
+}
+
+// Name makes up a name that no other key gets, such as "example-worker" for worker.fullnameOverride.
+func Name(key *trace.Key) string {
+	words := strings.FieldsFunc(strings.ToLower(key.Parent.String()), func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < '0' || r > '9')
+	})
+	name := strings.Join(slices.Insert(words, 0, Example), "-")
+	return strings.TrimRight(name[:min(len(name), 40)], "-")
+}
