@@ -28,6 +28,8 @@ type bench struct {
 	runs int
 	// serial makes the part "repository" also run its charts one at a time.
 	serial bool
+	// crds is the folder of CRDs for the part "made-up", which does nothing without one.
+	crds string
 	// dir is the temporary folder for generated charts and scenario files.
 	dir string
 
@@ -52,6 +54,8 @@ var parts = []part{
 	{"probes", (*bench).allProbes},
 	{"variants", (*bench).variantsOfPlainChart},
 	{"switches", (*bench).manySwitches},
+	{"samples", (*bench).operatorWithSamples},
+	{"made-up", (*bench).madeUpObjects},
 	{"sidecar", (*bench).endlessSidecar},
 	{"objects", (*bench).manyObjects},
 	{"leftovers", (*bench).manyLeftovers},
@@ -104,6 +108,7 @@ func parseFlags() (*bench, []part, error) {
 	flag.StringVar(&b.firstRelease, "released", "", "the first release's program, for the part of that name")
 	flag.StringVar(&b.nodeImage, "node-image", "kindest/node:v"+cluster.DefaultVersion, "kind's node image")
 	flag.BoolVar(&b.serial, "serial", false, "also run the 100 charts one at a time, and compare their findings")
+	flag.StringVar(&b.crds, "crds", "", "a folder of CRDs, for the part made-up")
 	flag.Parse()
 
 	var selected []part

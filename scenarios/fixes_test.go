@@ -128,6 +128,7 @@ func printed(t *testing.T, result assert.Result, fixed *scenario.Scenario) (edit
 				edits = append(edits, edit.Edit(e))
 			}
 		case f.CausedBy != "", f.Severity != assert.Error:
+		case f.Probe == record.ProbeOperatorRestart: // the fault is in the operator's program, and not in the chart
 		case len(f.Edits) > 0 && rendersAsOrdinary(t, fixed, f.Object):
 			// A new chart does better than the hook, which is for the releases that are already installed.
 		case len(quotes) == 0:

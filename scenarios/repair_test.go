@@ -22,7 +22,7 @@ var beyondRepair = []string{
 	"argocd-delete-hooks-race", "cleanup-needs-crd", "csi-driver-goes-first", "daemonset-hook-not-awaited",
 	"default-account-stays-patched", "field-indented-wrongly",
 	"hook-only-logs-failure", "stack-removed-in-wrong-order", "upgrade-recreates-account", "upgrade-resets-field",
-	"version-in-selector", "webhook-blocks-uninstall",
+	"finalizer-goes-first", "version-in-selector", "webhook-blocks-uninstall",
 }
 
 // TestFix repairs each bug case in a copy, has git apply the diff, and runs the result.

@@ -18,6 +18,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/plan/chart"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
+	"github.com/lifecycle/lifecycle/internal/plan/sample"
 	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/internal/sys/interrupt"
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -38,6 +39,9 @@ type Plan struct {
 	Gaps []record.Gap
 	// AfterInstallObjects holds the objects of each "afterInstall" entry that has some, by the entry's index.
 	AfterInstallObjects map[int]*manifest.Set
+
+	// givenSamples are the custom resources under the scenario's "samples".
+	givenSamples []sample.Example
 
 	// BeforeUninstall, if set, is a Go test's own step. It runs after "afterInstall".
 	BeforeUninstall func(ctx context.Context, live Live) error
@@ -85,6 +89,9 @@ func (p *Plan) read(kubernetesVersion string) error {
 		return err
 	}
 	if err := p.readRequires(kubernetesVersion); err != nil {
+		return err
+	}
+	if err := p.readSamples(); err != nil {
 		return err
 	}
 	return p.readAfterInstall()

@@ -303,7 +303,8 @@ func (u *user) deleteObjects(ctx context.Context) error {
 	return errors.Join(append(errs, u.session.Settle(ctx))...)
 }
 
-// assignFates sets the Fate of each object of PartyUser to the fate of the first object in its chain of parents.
+// assignFates sets the Fate of each object of PartyUser to the fate of the first object in its chain of parents,
+// and marks the samples.
 func (u *user) assignFates(objects []record.Object) {
 	parents := map[string]string{}
 	for _, o := range objects {
@@ -317,6 +318,10 @@ func (u *user) assignFates(objects []record.Object) {
 		for parents[root] != "" {
 			root = parents[root]
 		}
-		objects[i].Fate = cmp.Or(u.fates[root], record.FateRemoved)
+		sample, sampleFate := u.session.Log.Sample(root)
+		objects[i].Fate = cmp.Or(sampleFate, u.fates[root], record.FateRemoved)
+		if root == o.UID {
+			objects[i].Sample = sample
+		}
 	}
 }

@@ -172,7 +172,7 @@ func (p *probeRun) runOne(ctx context.Context, which probe.Probe) (lifecycles []
 		indexed.Probes = slices.Concat(indexed.Probes, mainReleaseViews(further))
 	}
 	if which.Gaps != nil {
-		gaps = which.Gaps(indexed)
+		gaps = which.Gaps(p.plan, indexed)
 	}
 	return lifecycles, gaps
 }

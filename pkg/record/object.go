@@ -72,6 +72,8 @@ type Object struct {
 	Release string `json:"release,omitempty"`
 	// Fate is set for the objects of PartyUser. An object has the fate of its parent.
 	Fate Fate `json:"fate,omitempty"`
+	// Sample is set for a custom resource that the harness created, as PartyUser, for the release's operator.
+	Sample *Sample `json:"sample,omitempty"`
 	// Parent is the UID of the object that this one came from, and Link says how.
 	// Both are empty for an object that the installer or the harness created itself.
 	Parent string `json:"parent,omitempty"`

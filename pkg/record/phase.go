@@ -15,6 +15,7 @@ const (
 	PhaseRollback     PhaseName = "rollback"  // the rollback probe only
 	PhaseNeighbour    PhaseName = "neighbour" // the neighbour probe only, once for each neighbour
 	PhaseAfterInstall PhaseName = "afterInstall"
+	PhaseSamples      PhaseName = "samples"   // the samples and operator-restart probes only
 	PhaseUninstall    PhaseName = "uninstall" // twice if a probe made the first one fail
 	PhaseSettle       PhaseName = "settle"    // the wait until nothing more is being deleted
 	PhaseReinstall    PhaseName = "reinstall" // the probes that install again, once for each name
@@ -63,6 +64,7 @@ const (
 	ProbeLongName           Probe = "long-name"
 	ProbeQuickReinstall     Probe = "quick-reinstall"
 	ProbeInterruptedInstall Probe = "interrupted-install"
+	ProbeOperatorRestart    Probe = "operator-restart"
 	ProbeWrongOrder         Probe = "wrong-order"
 )
 
@@ -70,6 +72,7 @@ const (
 const (
 	ProbePlanted    Probe = "planted"
 	ProbeAbsentType Probe = "absent-type"
+	ProbeSamples    Probe = "samples"
 )
 
 // ProbeRepair is run only by "lifecycle fix", on a chart that it has edited.

@@ -34,7 +34,7 @@ func ScenarioFiles(dir string, scenarios []*scenario.Scenario) ([]string, error)
 		if len(scenarios) > 1 {
 			folder = filepath.Join(dir, folderNameCleaner.Replace(s.Name))
 		}
-		for _, name := range []string{"scenario.yaml", "scenario.yml", plantedFile} {
+		for _, name := range []string{"scenario.yaml", "scenario.yml", plantedFile, samplesFile} {
 			path := filepath.Join(folder, name)
 			if exists(path) || slices.Contains(files, path) {
 				return nil, fmt.Errorf("--save-scenario would overwrite %s; name another folder", userfile.Display(path))
@@ -90,6 +90,13 @@ func SaveScenario(path string, s *scenario.Scenario, outcome report.Scenario, ru
 		step := scenariofile.Step{Manifests: []scenariofile.Path{{Text: "./" + plantedFile}}, Fate: string(record.FateAny)}
 		settings.AfterInstall = append(settings.AfterInstall, step)
 	}
+	samples, err := sampleManifests(outcome.Recording)
+	if err != nil {
+		return err
+	}
+	if samples != "" {
+		settings.Samples = &scenariofile.Samples{Manifests: []scenariofile.Path{{Text: "./" + samplesFile}}, Except: s.Samples.Except}
+	}
 	file, err := withVariants(settings, outcome.Findings)
 	if err != nil {
 		return err
@@ -106,8 +113,11 @@ func SaveScenario(path string, s *scenario.Scenario, outcome report.Scenario, ru
 	if err := os.MkdirAll(dir, 0o777); err != nil {
 		return err
 	}
-	if planted != "" {
-		if err := userfile.Write(filepath.Join(dir, plantedFile), []byte(planted)); err != nil {
+	for name, text := range map[string]string{plantedFile: planted, samplesFile: samples} {
+		if text == "" {
+			continue
+		}
+		if err := userfile.Write(filepath.Join(dir, name), []byte(text)); err != nil {
 			return err
 		}
 	}

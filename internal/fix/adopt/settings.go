@@ -44,6 +44,9 @@ func settingsOf(s *scenario.Scenario, dir string) scenariofile.Settings {
 	if cluster := s.ArgoCluster; cluster.Name != "" || len(cluster.Labels)+len(cluster.Annotations) > 0 {
 		settings.ArgoCluster = &cluster
 	}
+	if len(s.Samples.Manifests) > 0 || len(s.Samples.Except) > 0 {
+		settings.Samples = &scenariofile.Samples{Manifests: relativePaths(dir, s.Samples.Manifests), Except: s.Samples.Except}
+	}
 	for _, source := range s.Sources {
 		settings.Sources = append(settings.Sources, scenariofile.Folder{Name: source.Name, Path: relativePath(dir, source.Path)})
 	}

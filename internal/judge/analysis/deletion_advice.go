@@ -31,9 +31,15 @@ func deleteCommand(rel *index.Release, o *index.Object) string {
 	if kube.IsCustomGroup(o.Group) {
 		kind += "." + o.Group
 	}
+	if o.Party == record.PartyUser && o.Parent == "" && rel.IsUsersOwn(o) {
+		if o.Namespace == "" {
+			return "kubectl delete " + kind + " --all"
+		}
+		return "kubectl delete " + kind + " --all --all-namespaces"
+	}
 	target := remedy.TemplatedObjectName(rel, o)
-	// A generated name differs in the next install, so only a label selector can find the object.
-	if rel.HasRandomName(o.Ref) {
+	// A generated name, or one after a user's object, differs in the next install, so only a label selector can find the object.
+	if rel.HasRandomName(o.Ref) || rel.IsUsersOwn(o) {
 		target = "-l " + remedy.InstanceLabel(rel)
 		if key := remedy.ReleaseLabel(rel, o.Meta.Labels); key != "" {
 			target = "-l " + remedy.TemplatedLabel(rel, key, o.Meta.Labels[key])

@@ -5,6 +5,7 @@ package causes
 import (
 	"slices"
 
+	"github.com/lifecycle/lifecycle/internal/judge/analysis"
 	"github.com/lifecycle/lifecycle/internal/judge/finding"
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/internal/model/index"
@@ -15,11 +16,30 @@ import (
 // probe contributed. The parameter earlier holds the findings of the scenario's earlier lifecycles.
 func Explain(rel *index.Release, drafts, earlier []*finding.Draft) {
 	suspectRequiredOperators(rel, drafts)
+	suspectHeldObjects(rel, drafts)
 	link(rel, drafts, earlier)
 	explainPlantedObjects(rel, drafts)
 	explainCapabilities(rel, drafts)
+	explainSamples(rel, drafts)
+	explainRestart(rel, drafts)
 	explainInstaller(rel, drafts)
 	explainWrongOrder(rel, drafts)
+}
+
+// suspectHeldObjects names an object that a running controller does not release as a possible cause of the failure of each hook
+// that deleted objects of its kind, and so waited for it.
+func suspectHeldObjects(rel *index.Release, drafts []*finding.Draft) {
+	for _, held := range drafts {
+		if held.Held == nil || held.Held != held.Survivor || rel.Holder(held.Held) == nil {
+			continue
+		}
+		for _, draft := range drafts {
+			if draft.Hook != nil && draft.HasRole(catalog.FailedHook|catalog.LoggedError|catalog.FailedUninstall) &&
+				analysis.TriedToRemove(rel, draft.Hook, held.Held) {
+				draft.Suspect(held.Object, catalog.SurvivingObject)
+			}
+		}
+	}
 }
 
 // link sets the Cause of each draft to the finding that matches the first of its Suspects for which there is one.

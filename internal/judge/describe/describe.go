@@ -32,6 +32,8 @@ func Actor(rel *index.Release, actor record.Actor) string {
 	}
 	serviceAccount, isServiceAccount := kube.ServiceAccountOfUser(actor.User)
 	switch {
+	case actor.User == record.UserInstaller && actor.Party == record.PartyUser:
+		return "the user"
 	case actor.User == record.UserInstaller:
 		return rel.Environment.Traits.Title
 	case actor.User == record.UserHarness:

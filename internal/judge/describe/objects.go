@@ -49,6 +49,9 @@ func Origin(o *index.Object) string {
 	if o.Party == record.PartyUser {
 		steps = []string{"afterInstall"}
 	}
+	if chain := o.OriginChain(); chain[len(chain)-1].Sample != nil {
+		steps = []string{"sample"}
+	}
 	for _, step := range slices.Backward(o.OriginChain()) {
 		madeByController := step.Link == record.LinkOwner && (step.Kind == "Pod" || step.Kind == "ReplicaSet")
 		if step == o || !madeByController {

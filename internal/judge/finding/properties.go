@@ -24,6 +24,8 @@ type Properties struct {
 	RequestRefused bool
 	// Survivor is the object that outlived the release, or that still has a change made by the release.
 	Survivor *index.Object
+	// Held is the object whose finalizer keeps Survivor from going. It may be Survivor itself.
+	Held *index.Object
 	// Cleanup says what would have removed Survivor or undone the change to it.
 	Cleanup Cleanup
 	// Awaited is a missing object that the release needed, and that another program, such as an operator, may have had to

@@ -26,6 +26,7 @@ func workloadGaps(rel *index.Release) []*Gap {
 		isJudged := rel.Owns(o) || o.Party == record.PartyNeighbour
 		switch {
 		case !isJudged || !isOutermostWorkload(o):
+		case len(rel.SamplesBehind(o)) > 0: // what a made-up object runs need not work
 		case o.IsHook():
 			all = append(all, lastingHookWithoutPod(rel, o))
 		case o.Is(kube.CronJob):

@@ -32,6 +32,12 @@ func blameWaitingHook(draft *finding.Draft, outline record.Outline, tried []*ind
 			continue
 		}
 		draft.AddFact("%s %s, but did not render", describe.WaitingHook(hook), deed)
+		if draft.Held != nil { // a second hook would only hide that the first does not run
+			draft.Advise("%s is there for that. It waits for %s: see whether that is the condition that you meant.",
+				describe.WaitingHook(hook), describe.Awaited(hook))
+			draft.Source = hook.Source
+			return
+		}
 		draft.AddAdvice("The chart has a hook for that, which waits for %s.", describe.Awaited(hook))
 		return
 	}
@@ -51,6 +57,9 @@ func deedOf(hook record.WaitingHook, outline record.Outline, draft *finding.Draf
 	}
 	if draft.Survivor == nil || !hook.Hook.On("pre-delete", "post-delete") {
 		return ""
+	}
+	if draft.Held != nil && draft.Release.Holder(draft.Held) != nil {
+		return "" // the hook would wait for the same controller
 	}
 	if deleted, known := deletedByHook(draft, hook, tried); known && deleted {
 		return "deletes it"

@@ -42,7 +42,8 @@ func TestWhichChecksRunInAProbe(t *testing.T) {
 
 func TestAllowedGaps(t *testing.T) {
 	want := []string{
-		"controller-not-run", "earlier-remains", "hook-not-run", "log-incomplete", "no-audit-log", "not-exercised",
+		"controller-not-run", "earlier-remains", "hook-not-run", "log-incomplete", "no-audit-log", "no-sample",
+		"not-exercised",
 		"not-followed", "not-installed", "not-provoked", "not-watched", "nothing-installed", "owner-not-judged", "removal-not-seen",
 		"stand-in", "stand-in-part", "toolbox", "unknown-origin", "webhook-not-called", "workload-not-run",
 	}

@@ -119,7 +119,7 @@ var Checks = []Check{
 		Codes: []string{"deleted", "recreated", "became-hook", "new-password", "reset", "hook-in-service", "hook-deletes"},
 	}, {
 		Name: "stuck-finalizer", Role: SurvivingObject, Probes: []record.Probe{record.ProbeWrongOrder},
-		Codes: []string{"held", "waiting"},
+		Codes: []string{"held", "waiting", "stranded"},
 	}, {
 		Name: "dead-webhook", Role: SurvivingObject,
 		Codes: []string{"service-gone"},
@@ -140,7 +140,7 @@ var Checks = []Check{
 		Name: "leftover", Role: SurvivingObject,
 		Codes: []string{"run-time", "rendered", "after-install", "lock", "crd", "orphaned", "host-path"},
 	}, {
-		Name:  "leftover-change",
+		Name: "leftover-change", Probes: []record.Probe{record.ProbeSamples, record.ProbeOperatorRestart},
 		Codes: []string{"unrestored"},
 	}, {
 		Name: "csi-driver", Scope: OrdinaryLifecycle, JudgesRenders: true,

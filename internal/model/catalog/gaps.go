@@ -26,6 +26,7 @@ const (
 	StandInClusterFeature
 	CleanupNotExercised
 	SelectorNotExercised
+	NoSample
 	NotProvoked
 	ProbeNotCompleted
 	NeighbourNotInstalled
@@ -94,6 +95,7 @@ var Gaps = []Gap{
 	StandInClusterFeature:   {Kind: record.GapClusterPart, Noun: "cluster feature", State: "stood in for", Recorded: true},
 	CleanupNotExercised:     {Kind: record.GapIdle, Noun: "cleanup", State: "not exercised", Priority: 2, Recorded: true},
 	SelectorNotExercised:    {Kind: record.GapIdle, Noun: "selector", State: "not exercised", Priority: 3},
+	NoSample:                {Kind: record.GapNoSample, State: "kinds without a sample", Priority: 3, Recorded: true},
 	NotProvoked:             {Kind: record.GapNotProvoked, Recorded: true},
 	ProbeNotCompleted:       {Kind: record.GapNotProvoked, Noun: "probe", State: "not completed", Priority: 5},
 	NeighbourNotInstalled:   {Kind: record.GapNotProvoked, Noun: "neighbour", State: "not installed"},

@@ -76,6 +76,15 @@ var Probes = []Probe{
 		Needs:    Needs{Install: true, Uninstall: true},
 		From:     record.PhaseUninstall,
 	}, {
+		Name:     record.ProbeSamples,
+		Does:     "Gives the operator [custom resources](#samples), deletes them, and uninstalls while they are there again",
+		Catches:  "A teardown that is denied, hangs or leaves something; an uninstall that strands users' objects",
+		Examples: []string{"operator-teardown"},
+		Always:   true,
+		Needs:    Needs{Install: true},
+		Judges:   deleteHookErrors | HarmToOthers | SurvivingObject,
+		From:     record.PhaseSamples,
+	}, {
 		Name:     record.ProbeRepair,
 		Does:     "Only in [`fix`](fix.md#the-proof): upgrades from the unedited chart, and uninstalls beside a second release",
 		Catches:  "An edit that harms a release that is already installed",
@@ -178,6 +187,14 @@ var Probes = []Probe{
 		Judges:        deleteHookFaults,
 		From:          record.PhaseUninstall,
 		StagesFailure: true,
+	}, {
+		Name:     record.ProbeOperatorRestart,
+		Does:     "Kills the operator between the writes with which it removes a custom resource, at up to 8 points",
+		Catches:  "A finalizer that goes before the work is done; a teardown that cannot run twice",
+		Examples: []string{"finalizer-goes-first"},
+		Needs:    Needs{Install: true, Disposable: true},
+		Judges:   DeniedRequest | SurvivingObject,
+		From:     record.PhaseSamples,
 	}, {
 		Name:     record.ProbeWrongOrder,
 		Does:     "Removes the releases of a [stack](gitops.md#stacks) in the order of their install",

@@ -121,6 +121,9 @@ func (c *denialCollector) consider(refused diagnose.Denial, logLine LogLine) {
 	if pod != nil && !pod.BelongsToHook() && c.rel.isAboutFixture(refused.Request) {
 		return // An operator is reconciling an object that exists only because the harness created it.
 	}
+	if c.rel.isMisledBySample(serviceAccount, refused.Request) {
+		return
+	}
 	c.add(&Denial{
 		Request: refused.Request, Kind: refused.Kind, Repeats: 1, ServiceAccount: serviceAccount, Pod: pod, InLog: logLine,
 	})
@@ -133,6 +136,11 @@ func (c *denialCollector) add(d *Denial) {
 	// A permission that nothing ever granted is missing no matter when the request came.
 	neverGranted := func(p Permission) bool { return c.rel.RBAC().Granting(d.ServiceAccount, p) == nil }
 	d.DuringShutdown = c.rel.wasShuttingDown(d, workload) && !slices.ContainsFunc(d.Missing, neverGranted)
+	for i, permission := range d.Missing {
+		if c.rel.isNamedAfterUsersResource(permission.Name) && neverGranted(permission) {
+			d.Missing[i].Name = "" // the next user's object has another name
+		}
+	}
 
 	key := denialKey{workload, PermissionFor(d.Request), d.DuringShutdown}
 	isNewName := !c.seenNames[key]

@@ -16,6 +16,8 @@ type Objects struct {
 	byUID  map[string]*Object
 	byRef  map[record.Ref][]*Object
 	byKind map[schema.GroupKind][]*Object
+	// usersResources are the custom resources that the scenario or the harness created as a user. samples are the latter.
+	usersResources, samples []*Object
 }
 
 func indexObjects(rec *record.Recording) *Objects {
@@ -57,6 +59,12 @@ func (x *Objects) add(recorded *record.Object) {
 	x.byRef[o.Ref] = append(x.byRef[o.Ref], o)
 	kind := kube.KindOf(o.Ref)
 	x.byKind[kind] = append(x.byKind[kind], o)
+	if o.Party == record.PartyUser && o.Parent == "" && kube.IsCustomGroup(o.Group) {
+		x.usersResources = append(x.usersResources, o)
+	}
+	if o.Sample != nil {
+		x.samples = append(x.samples, o)
+	}
 }
 
 // ByUID returns the object with a UID, or nil.

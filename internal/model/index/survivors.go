@@ -138,6 +138,12 @@ func (rel *Release) installerLeaves(o *Object) bool {
 // ShouldBeGone reports whether the uninstall is expected to remove an object.
 func (rel *Release) ShouldBeGone(o *Object) bool {
 	userExpectsRemoval := o.Party == record.PartyUser && o.Fate != record.FateKept && o.Fate != record.FateAny
+	if samples := rel.SamplesBehind(o); len(samples) > 0 {
+		if rel.staysForSample(o, samples) {
+			return false
+		}
+		userExpectsRemoval = true
+	}
 	if !rel.Owns(o) && !userExpectsRemoval || o.Kind == "Event" || o.Link == record.LinkNamespace {
 		return false
 	}

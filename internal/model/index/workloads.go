@@ -51,7 +51,7 @@ func (rel *Release) SimulatedPods() []*Object {
 	seen := map[*Object]bool{}
 	for _, pod := range rel.Objects.OfKind(kube.Pod) {
 		workload := pod.TopOwner()
-		relevant := rel.Owns(pod) || pod.Party == record.PartyRequired
+		relevant := (rel.Owns(pod) || pod.Party == record.PartyRequired) && len(rel.SamplesBehind(pod)) == 0
 		isHook := pod.BelongsToHook() || workload.IsHook()
 		simulated := pod.RanInMode(record.ModeSimulated) && !pod.RanBesideSimulatedSidecar()
 		if relevant && !isHook && simulated && !seen[workload] {
@@ -79,7 +79,7 @@ func (rel *Release) Script(m *record.Manifest) *shell.Script {
 func (rel *Release) MadeUpObjectsQueriedBy(workload record.Ref) []*Object {
 	var queried []*Object
 	for _, o := range rel.Objects.All {
-		madeUp := (o.Party == record.PartyPlanted || o.Fate == record.FateAny) && o.Parent == ""
+		madeUp := (o.Party == record.PartyPlanted || o.Fate == record.FateAny) && o.Parent == "" && o.Sample == nil
 		if !madeUp {
 			continue
 		}

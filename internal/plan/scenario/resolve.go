@@ -108,6 +108,9 @@ func (r *resolver) withoutReleases(merged scenariofile.Settings, layers []scenar
 	if given := merged.Uninstall; given != nil {
 		s.Uninstall = Uninstall{Wait: given.Wait, NoHooks: isFalse(given.Hooks), Cascade: given.Cascade, KeepHistory: given.KeepHistory}
 	}
+	if given := merged.Samples; given != nil {
+		s.Samples = Samples{Manifests: r.inputPaths(given.Manifests), Except: given.Except}
+	}
 	for _, folder := range merged.Sources {
 		s.Sources = append(s.Sources, Source{Name: folder.Name, Path: r.inputPath(folder.Path)})
 	}

@@ -52,6 +52,7 @@ type Scenario struct {
 	// Requires are installed first. They are not judged, but must survive.
 	Requires     []Package
 	AfterInstall []Step
+	Samples      Samples
 	Probes       []record.Probe
 	// Variants turns on the search for values that switch on more of the chart, and the tests with those values.
 	Variants bool
@@ -166,6 +167,14 @@ type Uninstall struct {
 	// Cascade is "background", "foreground" or "orphan"; empty means "background".
 	Cascade     string
 	KeepHistory bool
+}
+
+// Samples holds the choices about the custom resources that an operator gets.
+type Samples struct {
+	// Manifests are files of custom resources, which come before any others.
+	Manifests []string
+	// Except are patterns for the kinds that get none.
+	Except []string
 }
 
 // Step is one entry of "afterInstall". Exactly one of Manifests, Objects, WaitFor and Patch is set.

@@ -73,6 +73,8 @@ type Settings struct {
 	Requires []Requirement `yaml:"requires,omitempty"`
 	// What a user, or an operator that isn't here, would do before the uninstall.
 	AfterInstall []Step `yaml:"afterInstall,omitempty"`
+	// The custom resources that the release's operator gets.
+	Samples *Samples `yaml:"samples,omitempty"`
 	// Further lifecycles to run, or all.
 	Probes []string `yaml:"probes,omitempty" rule:"probe"`
 	// Also test the values that switch on more of the chart. Default true for a chart; false for a scenario file, with -f,
@@ -227,6 +229,14 @@ type Step struct {
 	Status Values `yaml:"status,omitempty"`
 	// The Kind/name of an owner for the objects that are created, or for the one that is patched.
 	Owner string `yaml:"owner,omitempty" rule:"object"`
+}
+
+// Samples holds the choices about the custom resources that an operator gets.
+type Samples struct {
+	// Files of custom resources. They are tried before the chart's examples, and before one is made up.
+	Manifests []Path `yaml:"manifests,omitempty"`
+	// The kinds that get none, such as Backup or Backup.velero.io, in which * matches anything.
+	Except []string `yaml:"except,omitempty"`
 }
 
 // Rule is an entry of "allow" or "expect".

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	corev1 "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
@@ -28,7 +29,7 @@ func (s *Session) handlePod(tracked *trackedObject) {
 	pod := kube.As[corev1.Pod](tracked.object)
 	// The log of a long-running workload is kept only if it crashes, unless there is no audit log to show its denials.
 	runsToCompletion := pod.Spec.RestartPolicy != corev1.RestartPolicyAlways
-	keepAllLogs := runsToCompletion || kube.HookOf(tracked.object) != nil || !s.observer.audited
+	keepAllLogs := runsToCompletion || kube.HookOf(tracked.object) != nil || !s.observer.audited || tracked.keepsLogs
 	containers := slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)
 	for i, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
 		for _, state := range startedStates(status) {
@@ -45,6 +46,16 @@ func (s *Session) handlePod(tracked *trackedObject) {
 				s.observer.running.Go(func() { s.followLog(tracked, run) })
 			}
 		}
+	}
+}
+
+// KeepLogs has the recording keep the logs of a long-running pod, from their start.
+func (s *Session) KeepLogs(podUID string) {
+	s.observer.mu.Lock()
+	defer s.observer.mu.Unlock()
+	if pod := s.byUID[types.UID(podUID)]; pod != nil && !pod.keepsLogs {
+		pod.keepsLogs = true
+		s.handlePod(pod)
 	}
 }
 

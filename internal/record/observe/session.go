@@ -63,6 +63,8 @@ type trackedObject struct {
 	earlierStates
 	// runs has, for a pod, one entry for each start or restart of each container.
 	runs []*containerRun
+	// keepsLogs is set by KeepLogs.
+	keepsLogs bool
 }
 
 // earlierStates are the past states of an object.

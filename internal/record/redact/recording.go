@@ -191,6 +191,10 @@ func (m *masker) maskObject(o *record.Object) {
 	o.State = states.maskState(o.State)
 	o.Before = states.maskState(o.Before)
 	o.Initial = states.maskState(o.Initial)
+	if o.Sample != nil {
+		o.Sample.Body = states.maskState(o.Sample.Body)
+		m.maskEachAsData(&o.Sample.From)
+	}
 	for _, differences := range [][]record.Difference{o.Unrestored, o.Upgraded} {
 		for i := range differences {
 			m.maskDifference(&differences[i], o.Ref)

@@ -112,7 +112,7 @@ func queriesToPlantFor(lifecycles []*index.Release) []fruitlessQuery {
 }
 
 // unexercisedQueries returns a gap for each query on which the hook did not act even in the last round.
-func unexercisedQueries(ordinary *index.Release) []record.Gap {
+func unexercisedQueries(_ *plan.Plan, ordinary *index.Release) []record.Gap {
 	lifecycles := ordinaryAndPlanted(ordinary)
 	inOrdinary := strings.NewReplacer(namespacePlaceholder, ordinary.Namespace).Replace
 	var gaps []record.Gap

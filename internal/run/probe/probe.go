@@ -27,7 +27,7 @@ type Probe struct {
 	// Rounds, if set, is the maximum number of calls of Scripts. Each call sees the lifecycles so far in ordinary.Probes.
 	Rounds int
 	// Gaps, if set, is called after the last round, and says what the probe could not test.
-	Gaps func(ordinary *index.Release) []record.Gap
+	Gaps func(p *plan.Plan, ordinary *index.Release) []record.Gap
 	// Continuation is a step that continues the ordinary lifecycle after its uninstall, before its cleanup.
 	Continuation script.Step
 }
@@ -35,6 +35,7 @@ type Probe struct {
 var all = []Probe{
 	planted,
 	absentType,
+	withSamples,
 	repair,
 	reinstall,
 	upgrade,
@@ -48,6 +49,7 @@ var all = []Probe{
 	longName,
 	quickReinstall,
 	interruptedInstall,
+	operatorRestart,
 	wrongOrder,
 }
 

@@ -36,6 +36,8 @@ type Log struct {
 	phases []record.Phase
 	gaps   []record.Gap
 	plants []record.Plant
+	// samples maps the UID of each sample to its sampleNote.
+	samples sync.Map
 }
 
 // RunPhase runs a phase and records it with its times and its error. It reports whether the phase succeeded.

@@ -105,9 +105,10 @@ func (w *settling) isSettled(ctx context.Context, view *observe.View) bool {
 		return activity == "" || withoutProgress > stall.StuckAfter
 	}
 	w.waitingFor(all[0].String() + " to go")
+	w.session.KeepLogsOfControllers(view, pending.Blocked)
 	switch {
 	case len(pending.Blocked) > 0 && len(pending.InProgress) == 0:
-		return withoutProgress > stall.StuckAfter
+		return withoutProgress > stall.StuckAfter || w.session.onlySamplesAreHeld(view, pending)
 	case withoutProgress > ControlPlaneTimeout:
 		w.overdue = slices.Concat(pending.InProgress, pending.WaitingForContents)
 		return true

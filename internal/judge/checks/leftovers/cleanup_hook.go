@@ -24,7 +24,7 @@ func cleanupHook(rel *index.Release, object *index.Object) remedy.Intent {
 	for reason, survivors := range rel.Survivors() {
 		for _, survivor := range survivors {
 			target := cleanupTarget(rel, reason, survivor)
-			if target != nil && (target == object || !isPVCOfChartsStatefulSet(target)) {
+			if target != nil && !rel.IsUsersOwn(target) && (target == object || !isPVCOfChartsStatefulSet(target)) {
 				candidates = ordered.Add(candidates, target)
 			}
 		}

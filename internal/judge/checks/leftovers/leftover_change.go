@@ -36,7 +36,9 @@ func unrestoredObjects(rel *index.Release) []*finding.Draft {
 		if len(o.Unrestored) == 0 || rel.Owns(o) || o.Is(kube.Lease) || o.Terminating() || rel.UninstallBlocked() {
 			continue
 		}
-		changes := slices.DeleteFunc(slices.Clone(o.Unrestored), func(change record.Difference) bool { return !rel.IsActor(change.By) })
+		changes := slices.DeleteFunc(slices.Clone(o.Unrestored), func(change record.Difference) bool {
+			return !rel.IsActor(change.By) || slices.ContainsFunc(rel.SamplesAt(change.Act), (*index.Object).Survived)
+		})
 		if len(changes) > 0 && !isHarmedByUninstall(rel, o) {
 			drafts = append(drafts, unrestoredDraft(rel, o, changes))
 		}
@@ -69,6 +71,11 @@ func unrestoredDraft(rel *index.Release, o *index.Object, changes []record.Diffe
 	}
 	draft.Describe("unrestored", "%s %s, and the uninstall did not undo that.", prose.List(writers, "and"), what)
 
+	finalizers := addedFinalizers(o, changes)
+	if len(finalizers) > 0 {
+		draft.AddSentence("The %s can no longer be deleted, since nothing is left to release that finalizer.", o.Kind)
+	}
+
 	isBeyondLabels := func(field string) bool { return !prose.Mentions(field, "metadata.labels", "metadata.annotations") }
 	if o.Ref == kube.RefTo(kube.Namespace, "", rel.Namespace) && !slices.ContainsFunc(fields, isBeyondLabels) {
 		draft.Severity = finding.Warning
@@ -77,11 +84,23 @@ func unrestoredDraft(rel *index.Release, o *index.Object, changes []record.Diffe
 		draft.SuspectPodFailure(hook.Ref)
 		draft.Advise("%s is there to undo it, and failed or was denied.", hook.Ref).Propose(remedy.ShowObject(hook.Manifest))
 		draft.PreferAdviceOfCause()
+	} else if len(finalizers) > 0 {
+		draft.Advise("In a `post-delete` hook, take the finalizer %s off every %s that has it.", prose.List(finalizers, "and"), o.Kind)
+		draft.Propose(remedy.ShowObject(analysis.ManifestOfActor(rel, changes[0].By)))
 	} else {
 		draft.Advise("Undo it in a `post-delete` hook, or make the change on an object of the release's own.")
 		draft.Propose(remedy.ShowObject(analysis.ManifestOfActor(rel, changes[0].By)))
 	}
 	return draft
+}
+
+// addedFinalizers returns the finalizers that some changes left on an object, other than those of the control plane.
+func addedFinalizers(o *index.Object, changes []record.Difference) []string {
+	return slices.DeleteFunc(o.BlockingFinalizers(), func(name string) bool {
+		return !slices.ContainsFunc(changes, func(change record.Difference) bool {
+			return change.Field == "metadata.finalizers" && prose.Mentions(change.New, name) && !prose.Mentions(change.Old, name)
+		})
+	})
 }
 
 // hookThatShouldRestore returns a delete hook that was denied access to an object, or that may update it and failed, or nil.

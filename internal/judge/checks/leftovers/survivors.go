@@ -22,6 +22,9 @@ func eachSurvivor(
 		for _, survivor := range rel.Survivors()[reason] {
 			draft := newSurvivorDraft(rel, survivor.Object)
 			explain(rel, survivor, draft)
+			if reason == index.NeverDeleted || reason == index.RetainedStorage {
+				blameTeardown(rel, draft, survivor.Object)
+			}
 			if len(survivor.Dependents) > 0 {
 				draft.AddFact("with it: %s", describe.Objects(survivor.Dependents))
 			}
@@ -44,6 +47,32 @@ func newSurvivorDraft(rel *index.Release, o *index.Object) *finding.Draft {
 	}
 	draft.AddEvent(o.Created.At, "created: %s", describe.Origin(o))
 	return draft
+}
+
+// blameTeardown rewrites the draft for an object that an operator created for a sample, and that outlived the sample.
+func blameTeardown(rel *index.Release, draft *finding.Draft, o *index.Object) {
+	samples := rel.SamplesBehind(o)
+	if len(samples) == 0 || draft.Severity == finding.Note || isLeaderElectionLock(o) {
+		return
+	}
+	kind := "custom resource"
+	if len(samples) == 1 {
+		kind = samples[0].Kind
+		draft.AddOtherDeletion(samples[0])
+	}
+	code := draft.Code
+	if code == "after-install" {
+		code = "run-time"
+	}
+	draft.Describe(code, "It was made for a %s, and stays when that is deleted.", kind)
+	draft.Advise("Have the operator make the %s its owner, or delete it before it removes its finalizer from the %s.", kind, kind)
+	for _, controller := range rel.ControllersOf(samples[0]) {
+		draft.Suspect(controller.AuthoredRef(), catalog.DeniedRequest)
+		draft.Propose(remedy.ShowObject(controller.TopOwner().Manifest))
+	}
+	if rel.HoldsData(o) {
+		draft.WarnOfDataLoss(allowItToStay)
+	}
 }
 
 // allowItToStay says how to keep the data of an object that the advice would delete.

@@ -238,7 +238,7 @@ func blameHardCodedNamespace(rel *index.Release, draft *finding.Draft, denials [
 		inOwnNamespace.Namespace = denial.ServiceAccount.Namespace
 		// A system namespace has objects of its own, which a hook may really need.
 		mayBeMeant := strings.HasPrefix(denial.Namespace, "kube-") && rel.RBAC().Granting(denial.ServiceAccount, inOwnNamespace) == nil
-		if mayBeMeant || !analysis.NamesFixedNamespace(rel, workload, denial.Namespace) {
+		if mayBeMeant || worksClusterWide(rel, denial) || !analysis.NamesFixedNamespace(rel, workload, denial.Namespace) {
 			continue
 		}
 		draft.Code = "fixed-namespace"
@@ -247,6 +247,19 @@ func blameHardCodedNamespace(rel *index.Release, draft *finding.Draft, denials [
 		return true
 	}
 	return false
+}
+
+// worksClusterWide reports whether a denied ServiceAccount has other verbs on the same resource in all namespaces. It is then
+// meant to work beyond its own, and would be denied there too.
+func worksClusterWide(rel *index.Release, denial *index.Denial) bool {
+	resource := schema.GroupResource{Group: denial.Group, Resource: denial.Resource}
+	inOwnNamespace := index.PermissionFor(denial.Request)
+	inOwnNamespace.Namespace = denial.ServiceAccount.Namespace
+	return rel.RBAC().Granting(denial.ServiceAccount, inOwnNamespace) == nil &&
+		slices.ContainsFunc(rel.RBAC().GrantsOf(denial.ServiceAccount), func(grant *index.Grant) bool {
+			return grant.Binding.Namespace == "" &&
+				grant.AllowsOnAll(resource, "get", "list", "watch", "create", "update", "patch", "delete")
+		})
 }
 
 // blameBinding reports whether some role has a missing permission but is not bound as it must be, and if so says why.

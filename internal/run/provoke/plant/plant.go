@@ -6,7 +6,6 @@ import (
 	"bytes"
 	_ "embed"
 	"encoding/json"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -16,6 +15,7 @@ import (
 	"sigs.k8s.io/yaml"
 
 	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/plan/sample"
 	"github.com/lifecycle/lifecycle/internal/plan/standin"
 )
 
@@ -45,7 +45,7 @@ func New(kind schema.GroupVersionKind, name string, crd *standin.CRD) *unstructu
 	u := &unstructured.Unstructured{}
 	switch {
 	case crd != nil:
-		u.Object = customResource(crd, kind.Version)
+		u = sample.Request{CRD: crd, Version: kind.Version, Name: name}.Smallest()
 	case kind.GroupKind() == kube.CRD:
 		resource := schema.ParseGroupResource(name)
 		if !kube.IsCustomGroup(resource.Group) { // a CRD's name must be "plural.group"
@@ -63,24 +63,6 @@ func New(kind schema.GroupVersionKind, name string, crd *standin.CRD) *unstructu
 	u.SetGroupVersionKind(kind)
 	u.SetName(name)
 	return u
-}
-
-// customResource returns the fields that a version of a CRD requires. It always has a spec if the schema knows one.
-func customResource(crd *standin.CRD, versionName string) map[string]any {
-	for _, version := range crd.Spec.Versions {
-		if version.Name != versionName || version.Schema == nil || version.Schema.OpenAPIV3Schema == nil {
-			continue
-		}
-		root := *version.Schema.OpenAPIV3Schema
-		if _, has := root.Properties["spec"]; has {
-			root.Required = append(slices.Clone(root.Required), "spec")
-		}
-		root.Type = "object"
-		root.Default = nil
-		object, _ := example(root).(map[string]any)
-		return object
-	}
-	return map[string]any{}
 }
 
 // Set gives a field a value. Any number in the path stands for the first item of a list.

@@ -48,7 +48,7 @@ hosts: {type: array, minItems: 1, items: {type: string, minLength: 2}}}}}}}}]}`)
 	u := New(schema.GroupVersionKind{Group: "example.com", Version: "v1", Kind: "Shop"}, "a", &crd)
 	Set(u, []string{"spec", "rules", "0", "host"}, "b")
 	got, _ := json.Marshal(u.Object["spec"])
-	want := `{"code":"x00","hosts":["aa"],"rules":[{"host":"b"}],"since":"2000-01-01","size":3,"tier":"gold"}`
+	want := `{"code":"x00","hosts":["nothing.invalid"],"rules":[{"host":"b"}],"since":"2000-01-01","size":3,"tier":"gold"}`
 	if string(got) != want {
 		t.Errorf("got %s, want %s", got, want)
 	}

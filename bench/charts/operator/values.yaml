@@ -1,0 +1,1 @@
+kinds: [Bucket, Queue, Topic, Stream, Table]

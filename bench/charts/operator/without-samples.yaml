@@ -1,0 +1,3 @@
+chart: .
+samples:
+  except: ["*"]

@@ -1,0 +1,119 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"slices"
+	"sync/atomic"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apiextensions "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
+	apierrors "k8s.io/apimachinery/pkg/api/errors"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+	"k8s.io/apimachinery/pkg/runtime/schema"
+	"k8s.io/apimachinery/pkg/util/wait"
+	"k8s.io/client-go/dynamic"
+
+	"github.com/lifecycle/lifecycle/internal/cluster"
+	"github.com/lifecycle/lifecycle/internal/cluster/provide"
+	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/plan/manifest"
+	madeup "github.com/lifecycle/lifecycle/internal/plan/sample"
+)
+
+// operatorChart has an operator that puts a finalizer on the objects of five kinds, and gives each a ConfigMap.
+const operatorChart = "bench/charts/operator"
+
+// operatorWithSamples compares the default run of an operator's chart with one that gives it no custom resources.
+func (b *bench) operatorWithSamples(ctx context.Context) error {
+	samples, err := b.measureInTurn(ctx, b.runOnEmbedded(operatorChart+"/without-samples.yaml"), b.runOnEmbedded(operatorChart))
+	if err != nil {
+		return err
+	}
+	without := b.recordTime("An operator with five kinds, without samples", samples[0])
+	with := b.recordTime("The same with samples", samples[1])
+	b.compare("An operator with five kinds: with samples ÷ without", with/without, 3, "")
+	return nil
+}
+
+// madeUpObjects counts the CRDs in a folder for which a real API server accepts no object that lifecycle makes up.
+func (b *bench) madeUpObjects(ctx context.Context) (err error) {
+	if b.crds == "" {
+		return nil
+	}
+	set, err := manifest.Load(b.crds, []string{b.crds})
+	if err != nil {
+		return err
+	}
+	c, err := provide.Start(ctx, cluster.Options{Type: cluster.Embedded, PullNever: true})
+	if err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, c.Close()) }()
+	config := c.Config()
+	config.QPS = -1
+	crds := apiextensions.NewForConfigOrDie(config).CustomResourceDefinitions()
+	objects := dynamic.NewForConfigOrDie(config)
+	var tried, refused atomic.Int64
+	// The API server slows down with each CRD that it has, so only a few are there at a time.
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(12)
+	for _, doc := range set.Docs {
+		group.Go(func() error {
+			crd, err := crds.Create(ctx, kube.As[apiextensionsv1.CustomResourceDefinition](doc.Unstructured), metav1.CreateOptions{})
+			if apierrors.IsInvalid(err) {
+				fmt.Fprintf(os.Stderr, "left out, since the CRD itself is invalid: %.300v\n", err)
+				return nil
+			}
+			if err != nil {
+				return err
+			}
+			attempts, err := offerMadeUpObject(ctx, objects, crd)
+			fmt.Fprintf(os.Stderr, "%3d attempts  %s: %v\n", attempts, crd.Name, err)
+			tried.Add(1)
+			if err != nil {
+				refused.Add(1)
+			}
+			return crds.Delete(ctx, crd.Name, metav1.DeleteOptions{})
+		})
+	}
+	if err := group.Wait(); err != nil {
+		return err
+	}
+	label := fmt.Sprintf("Of %d CRDs, those that accept no made-up object", tried.Load())
+	b.compare(label, 100*float64(refused.Load())/float64(tried.Load()), 10, "%")
+	return nil
+}
+
+// offerMadeUpObject makes up an object of a CRD's storage version, and returns how many objects it offered to the API server.
+func offerMadeUpObject(
+	ctx context.Context, objects dynamic.Interface, crd *apiextensionsv1.CustomResourceDefinition,
+) (attempts int, err error) {
+	isStored := func(version apiextensionsv1.CustomResourceDefinitionVersion) bool { return version.Storage }
+	version := crd.Spec.Versions[slices.IndexFunc(crd.Spec.Versions, isStored)].Name
+	namespace := ""
+	if crd.Spec.Scope == apiextensionsv1.NamespaceScoped {
+		namespace = metav1.NamespaceDefault
+	}
+	resource := schema.GroupVersionResource{Group: crd.Spec.Group, Version: version, Resource: crd.Spec.Names.Plural}
+	client := objects.Resource(resource).Namespace(namespace)
+	err = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 30*time.Second, true, func(ctx context.Context) (bool, error) {
+		_, err := client.List(ctx, metav1.ListOptions{})
+		return !apierrors.IsNotFound(err), nil
+	})
+	if err != nil {
+		return 0, err
+	}
+	request := madeup.Request{CRD: crd, Version: version, Name: madeup.NameFor(crd.Spec.Names.Kind)}
+	_, err = request.MakeUp(func(u *unstructured.Unstructured) error {
+		attempts++
+		_, err := client.Create(ctx, u, metav1.CreateOptions{})
+		return err
+	})
+	return attempts, err
+}

@@ -1,0 +1,15 @@
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: coupons.restart.example.com
+spec:
+  group: restart.example.com
+  scope: Namespaced
+  names: {kind: Coupon, plural: coupons}
+  versions:
+    - name: v1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema:
+          type: object
