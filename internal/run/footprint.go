@@ -169,8 +169,8 @@ func (f footprinter) willBeSimulated(workload *unstructured.Unstructured, set *m
 	if given.Workloads == "simulated" || !slices.ContainsFunc(set.GrantsTo(release.ServiceAccountOf(workload), ""), mayWrite) {
 		return true
 	}
-	mayHaveImage := func(c corev1.Container) bool { return f.cluster.MayHaveImage(c.Image) }
-	return len(given.Images) == 0 && !slices.ContainsFunc(kube.PodTemplate(workload).Spec.Containers, mayHaveImage)
+	mayRun := func(c corev1.Container) bool { return kube.UsesKubectl(c) || f.cluster.MayHaveImage(c.Image) }
+	return len(given.Images) == 0 && !slices.ContainsFunc(kube.PodTemplate(workload).Spec.Containers, mayRun)
 }
 
 // scarcity matches the scheduler's and the API server's messages about resources that another lifecycle may be using.

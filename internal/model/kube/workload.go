@@ -82,6 +82,11 @@ func CommandText(spec *corev1.PodSpec) string {
 	return strings.Join(words, "\n")
 }
 
+// UsesKubectl reports whether a container's command line or the name of its image says "kubectl".
+func UsesKubectl(c corev1.Container) bool {
+	return strings.Contains(strings.Join(slices.Concat([]string{c.Image}, c.Command, c.Args), " "), "kubectl")
+}
+
 // IsNativeSidecar reports whether the named container is an init container with restartPolicy Always. The kubelet kills such
 // a container once the main containers have exited, so a non-zero exit code from it is not a failure.
 func IsNativeSidecar(spec *corev1.PodSpec, name string) bool {

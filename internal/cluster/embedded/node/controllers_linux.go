@@ -25,10 +25,11 @@ func (n *Nodes) MayHaveImage(image string) bool {
 }
 
 // isRunnableController reports whether the pod may write to the cluster, and the image of one of its containers can be had.
-// It pulls that image.
+// It pulls that image. A script around kubectl needs none, since the toolbox may run it.
 func (p *pod) isRunnableController() bool {
 	mayHaveImage := func(c *container) bool { return p.nodes.MayHaveImage(c.Image) }
-	if !slices.ContainsFunc(p.mainContainers, mayHaveImage) {
+	isScript := slices.ContainsFunc(p.Spec.Containers, kube.UsesKubectl)
+	if !isScript && !slices.ContainsFunc(p.mainContainers, mayHaveImage) {
 		return false
 	}
 	var mayWrite bool
@@ -40,7 +41,7 @@ func (p *pod) isRunnableController() bool {
 		return err
 	})
 	hasImage := func(c *container) bool { return c.imageIfAvailable(p.untilStop) != nil }
-	return mayWrite && slices.ContainsFunc(p.mainContainers, hasImage)
+	return mayWrite && (isScript || slices.ContainsFunc(p.mainContainers, hasImage))
 }
 
 // mayWrite reports whether a ServiceAccount may make a lasting change to the cluster. It reads from the API server and not
