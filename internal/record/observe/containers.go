@@ -32,8 +32,8 @@ func (s *Session) handlePod(tracked *trackedObject) {
 	keepAllLogs := runsToCompletion || kube.HookOf(tracked.object) != nil || !s.observer.audited || tracked.keepsLogs
 	containers := slices.Concat(pod.Spec.InitContainers, pod.Spec.Containers)
 	for i, status := range slices.Concat(pod.Status.InitContainerStatuses, pod.Status.ContainerStatuses) {
-		for _, state := range startedStates(status) {
-			run := tracked.runOf(status.Name, state.containerID)
+		for _, state := range kube.StartedStates(status) {
+			run := tracked.runOf(status.Name, state.ContainerID)
 			run.Pod = string(pod.UID)
 			run.Init = i < len(pod.Status.InitContainerStatuses)
 			run.Image = imageOf(containers, status.Name)
@@ -57,25 +57,6 @@ func (s *Session) KeepLogs(podUID string) {
 		pod.keepsLogs = true
 		s.handlePod(pod)
 	}
-}
-
-// runState is the state of one run of a container.
-type runState struct {
-	corev1.ContainerState
-	containerID string
-}
-
-// startedStates returns the states of the previous and the current run of a container, leaving out one that never started.
-func startedStates(status corev1.ContainerStatus) []runState {
-	var states []runState
-	if previous := status.LastTerminationState; previous.Terminated != nil {
-		states = append(states, runState{ContainerState: previous, containerID: previous.Terminated.ContainerID})
-	}
-	if status.State.Running != nil || status.State.Terminated != nil {
-		states = append(states, runState{ContainerState: status.State, containerID: status.ContainerID})
-	}
-	// A pod that is deleted before it starts reports terminated containers that never existed, and so have no ID.
-	return slices.DeleteFunc(states, func(state runState) bool { return state.containerID == "" })
 }
 
 func imageOf(containers []corev1.Container, name string) string {
