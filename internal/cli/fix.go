@@ -3,6 +3,7 @@ package cli
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
 	"io"
 
@@ -18,7 +19,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/text/terminal"
 )
 
-type fixFlags struct{ write, destroyData bool }
+type fixFlags struct{ write, destroyData, keepData bool }
 
 func newFixCommand(streams Streams) *cobra.Command {
 	var (
@@ -38,12 +39,16 @@ goes to standard error. The exit status is that of a run on the repaired chart.`
   lifecycle fix ./charts --probes all --write`,
 		Args: requireArgument("a chart, a scenario file or a folder of them"),
 		RunE: func(command *cobra.Command, paths []string) error {
+			if flags.destroyData && flags.keepData {
+				return usageError(command, errors.New("pass --destroy-data or --keep-data, not both"))
+			}
 			return runFix(command.Context(), streams, &c, paths, flags)
 		},
 	}
 	command.Flags().BoolVar(&flags.write, "write", false, "change the files too: all of them or none")
 	command.Flags().BoolVar(&flags.destroyData, "destroy-data", false,
 		"allow repairs that have the uninstall remove PVCs, custom resources and other data")
+	command.Flags().BoolVar(&flags.keepData, "keep-data", false, "have the chart declare that the PVCs it leaves are meant to stay")
 	configure(command, &c, config.Groups()...)
 	return command
 }
@@ -62,6 +67,7 @@ func runFix(ctx context.Context, streams Streams, c *config.Config, paths []stri
 	}
 	result := fix.Repair(ctx, scenarios, fix.Options{
 		DestroyData: flags.destroyData,
+		KeepData:    flags.keepData,
 		Say:         func(format string, args ...any) { say(display, format, args...) },
 		Run: func(ctx context.Context, scenarios []*scenario.Scenario) (outcomes []report.Scenario) {
 			for finished := range launch(ctx, s, plan(ctx, s, scenarios), func(o report.Scenario) { display.Done(o.Name, o.Verdict) }) {

@@ -12,6 +12,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cli/suite"
 	"github.com/lifecycle/lifecycle/internal/fix/adopt"
 	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/internal/report"
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 	"github.com/lifecycle/lifecycle/internal/text/prose"
@@ -75,7 +76,7 @@ func acceptRun(ctx context.Context, streams Streams, c *config.Config, dir strin
 	if r == nil || verdict == statusBadInput || ctx.Err() != nil {
 		return verdict
 	}
-	return acceptOutcomes(streams, dir, r.Scenarios)
+	return acceptOutcomes(streams, dir, scenarios, r.Scenarios)
 }
 
 // acceptReport is like acceptRun, but runs nothing. It takes the findings of the scenarios in dir from the report at path.
@@ -92,7 +93,7 @@ func acceptReport(ctx context.Context, streams Streams, c *config.Config, dir, p
 	if len(outcomes) == 0 {
 		return fmt.Errorf("%s has none of the scenarios of %s", path, dir)
 	}
-	err = acceptOutcomes(streams, dir, outcomes)
+	err = acceptOutcomes(streams, dir, scenarios, outcomes)
 	if len(missing) > 0 {
 		say(streams.Err, "%s lacks %s, which may have more findings.", path, prose.ShortList(missing))
 		return cmp.Or[error](err, statusInconclusive)
@@ -102,8 +103,8 @@ func acceptReport(ctx context.Context, streams Streams, c *config.Config, dir, p
 
 // acceptOutcomes adds "allow" entries for the outcomes' findings to the .lifecycle.yaml in dir. It returns statusInconclusive
 // if a scenario will not pass even with those entries.
-func acceptOutcomes(streams Streams, dir string, outcomes []report.Scenario) error {
-	file, added, err := adopt.Accept(dir, outcomes)
+func acceptOutcomes(streams Streams, dir string, scenarios []*scenario.Scenario, outcomes []report.Scenario) error {
+	file, added, err := adopt.Accept(dir, scenarios, outcomes)
 	if err != nil {
 		return err
 	}

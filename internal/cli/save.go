@@ -9,6 +9,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/internal/report"
+	"github.com/lifecycle/lifecycle/internal/sys/download"
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 )
 
@@ -51,7 +52,9 @@ func describeRun(c *config.Config) adopt.Run {
 	if o.Cluster == cluster.Kind || o.Cluster == cluster.Embedded {
 		run.Flags = append(run.Flags, "--cluster", o.Cluster)
 	}
-	if o.PullNever {
+	if download.Offline() {
+		run.Flags = append(run.Flags, "--offline")
+	} else if o.PullNever {
 		run.Flags = append(run.Flags, "--pull", "never")
 	}
 	if o.Timeout != config.DefaultTimeout {

@@ -19,6 +19,8 @@ import (
 type Options struct {
 	// DestroyData allows the repairs that make an uninstall delete PVCs, CRDs and other data.
 	DestroyData bool
+	// KeepData makes the other decision where a finding offers it: the chart declares that the data stays.
+	KeepData bool
 	// Run runs scenarios, and returns their outcomes in the same order.
 	Run func(context.Context, []*scenario.Scenario) []report.Scenario
 	// Say tells the user what is being tried.

@@ -43,6 +43,17 @@ func problemsOf(result judge.Result) (problems []problem) {
 	return problems
 }
 
+// withKeepingEdits returns a copy of the findings, in which the edits that declare that data stays replace those that remove it.
+func withKeepingEdits(findings []judge.Finding) []judge.Finding {
+	findings = slices.Clone(findings)
+	for i := range findings {
+		if f := &findings[i]; len(f.KeepingEdits) > 0 {
+			f.Edits, f.DestroysData, f.Withheld = f.KeepingEdits, false, ""
+		}
+	}
+	return findings
+}
+
 func (p problem) key() problemKey { return problemKey{p.scenario, p.Key()} }
 
 func (p problem) String() string {
@@ -56,6 +67,8 @@ func (p problem) String() string {
 // finding, and not at the chart's files.
 func (p problem) whyNotTried(options Options) string {
 	switch {
+	case len(p.KeepingEdits) > 0 && !options.KeepData && !options.DestroyData:
+		return "pass --keep-data to declare that its data stays, or --destroy-data to have the uninstall remove it"
 	case p.Withheld != "":
 		return p.Withheld
 	case len(p.edits) == 0:

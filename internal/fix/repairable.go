@@ -7,14 +7,14 @@ import (
 
 // Repairable returns the indexes of those of a scenario's findings that Repair would remove without --destroy-data.
 func Repairable(s *scenario.Scenario, outcome report.Scenario) []int {
-	t := newTrial(newWorkspace(s), []report.Scenario{outcome})
+	t := newTrial(newWorkspace(s), []report.Scenario{outcome}, false)
 	return t.repairable(func(p problem) bool { return t.whyNotTried(p, Options{}) == "" })
 }
 
 // Offered is like Repairable, for a saved recording whose chart is not available. It assumes that
 // the edits apply to the chart's files.
 func Offered(outcome report.Scenario) []int {
-	t := newTrial(newWorkspace(), []report.Scenario{outcome})
+	t := newTrial(newWorkspace(), []report.Scenario{outcome}, false)
 	return t.repairable(func(p problem) bool { return outcome.Dir != "" && p.whyNotTried(Options{}) == "" })
 }
 

@@ -56,7 +56,7 @@ func (s *search) try(ctx context.Context, w *workspace, probed func(dir string) 
 		}
 		edited = append(edited, &changed)
 	}
-	return newTrial(w, s.Run(ctx, edited))
+	return newTrial(w, s.Run(ctx, edited), s.KeepData)
 }
 
 func (s *search) run(ctx context.Context) {

@@ -26,11 +26,15 @@ func findingFor(file, text string) (f judge.Finding, found bool) {
 	if word != "hopeless" {
 		f.Edits = []judge.Edit{{File: file, Line: 1, Old: []string{text}, New: []string{rest}}}
 	}
+	if word == "volume" {
+		f.DestroysData = true
+		f.KeepingEdits = []judge.Edit{{File: file, Line: 1, Old: []string{text}, New: []string{"ok kept"}}}
+	}
 	return f, word != "ok"
 }
 
 // repairWords runs Repair on such templates. It returns their final texts and the number of trials.
-func repairWords(t *testing.T, templates testfiles.Tree, destroyData bool) (result Result, texts map[string]string, trials int) {
+func repairWords(t *testing.T, templates testfiles.Tree, options Options) (result Result, texts map[string]string, trials int) {
 	dir, err := filepath.EvalSymlinks(t.TempDir())
 	if err != nil {
 		t.Fatal(err)
@@ -52,7 +56,8 @@ func repairWords(t *testing.T, templates testfiles.Tree, destroyData bool) (resu
 		return []report.Scenario{outcome}
 	}
 	shop := &scenario.Scenario{Name: "shop", Package: scenario.Package{Chart: scenario.Chart{Ref: dir}}}
-	result = Repair(t.Context(), []*scenario.Scenario{shop}, Options{DestroyData: destroyData, Run: run, Say: t.Logf})
+	options.Run, options.Say = run, t.Logf
+	result = Repair(t.Context(), []*scenario.Scenario{shop}, options)
 	texts = maps.Clone(templates)
 	for _, patch := range result.Patches {
 		texts[filepath.Base(patch.File)] = strings.TrimSpace(patch.New)
@@ -61,21 +66,21 @@ func repairWords(t *testing.T, templates testfiles.Tree, destroyData bool) (resu
 }
 
 func TestAllEditsAreTriedAtOnce(t *testing.T) {
-	result, texts, trials := repairWords(t, testfiles.Tree{"a": "fault ok", "b": "fault ok", "c": "ok"}, false)
+	result, texts, trials := repairWords(t, testfiles.Tree{"a": "fault ok", "b": "fault ok", "c": "ok"}, Options{})
 	if !maps.Equal(texts, map[string]string{"a": "ok", "b": "ok", "c": "ok"}) || trials != 2 || len(result.Repaired) != 2 {
 		t.Errorf("got %q after %d trials, and %q", texts, trials, result.Repaired)
 	}
 }
 
 func TestAFaultThatAnEditUncoversIsRepairedToo(t *testing.T) {
-	result, texts, _ := repairWords(t, testfiles.Tree{"a": "first second third ok"}, false)
+	result, texts, _ := repairWords(t, testfiles.Tree{"a": "first second third ok"}, Options{})
 	if texts["a"] != "ok" || !slices.Equal(result.Repaired, []string{"shop: check first/a"}) {
 		t.Errorf("got %q and %q", texts, result.Repaired)
 	}
 }
 
 func TestOnlyTheChainThatFailsIsTakenBack(t *testing.T) {
-	result, texts, _ := repairWords(t, testfiles.Tree{"a": "fault ok", "b": "first second hopeless", "c": "fault ok"}, false)
+	result, texts, _ := repairWords(t, testfiles.Tree{"a": "fault ok", "b": "first second hopeless", "c": "fault ok"}, Options{})
 	if !maps.Equal(texts, map[string]string{"a": "ok", "b": "first second hopeless", "c": "ok"}) {
 		t.Errorf("got %q", texts)
 	}
@@ -87,13 +92,24 @@ func TestOnlyTheChainThatFailsIsTakenBack(t *testing.T) {
 
 func TestDataGoesOnlyWhenAsked(t *testing.T) {
 	for _, text := range []string{"data ok", "fault data ok"} {
-		result, texts, _ := repairWords(t, testfiles.Tree{"a": text}, false)
+		result, texts, _ := repairWords(t, testfiles.Tree{"a": text}, Options{})
 		if texts["a"] != text || len(result.Left) != 1 || !strings.Contains(result.Left[0], "--destroy-data") {
 			t.Errorf("without the flag: got %q, and left %q", texts, result.Left)
 		}
-		if _, texts, _ = repairWords(t, testfiles.Tree{"a": text}, true); texts["a"] != "ok" {
+		if _, texts, _ = repairWords(t, testfiles.Tree{"a": text}, Options{DestroyData: true}); texts["a"] != "ok" {
 			t.Errorf("with the flag: got %q", texts)
 		}
+	}
+}
+
+func TestDataIsDeclaredToStayOnlyWhenAsked(t *testing.T) {
+	templates := testfiles.Tree{"a": "volume ok", "b": "data ok"}
+	result, texts, _ := repairWords(t, templates, Options{})
+	if !maps.Equal(texts, templates) || !strings.Contains(result.Left[0], "--keep-data") {
+		t.Errorf("without the flag: got %q, and left %q", texts, result.Left)
+	}
+	if _, texts, _ = repairWords(t, templates, Options{KeepData: true}); texts["a"] != "ok kept" || texts["b"] != "data ok" {
+		t.Errorf("with the flag: got %q", texts)
 	}
 }
 

@@ -20,12 +20,15 @@ type trial struct {
 	problems []problem
 }
 
-func newTrial(w *workspace, outcomes []report.Scenario) *trial {
+func newTrial(w *workspace, outcomes []report.Scenario, keepData bool) *trial {
 	t := &trial{workspace: w, outcomes: outcomes}
 	for _, outcome := range outcomes {
 		result := outcome.Result
 		if outcome.Recording != nil && len(w.charts) > 0 && slices.ContainsFunc(result.Findings, isProblem) {
 			result = judge.Judge(edit.FromDisk(outcome.Recording, w.open), judge.Error)
+		}
+		if keepData {
+			result.Findings = withKeepingEdits(result.Findings)
 		}
 		t.problems = append(t.problems, problemsOf(result)...)
 	}

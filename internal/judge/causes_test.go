@@ -340,10 +340,18 @@ func TestAdviceSaysWhatToChange(t *testing.T) {
 		},
 		{
 			name:  "a failed uninstall has the fix of its cause",
-			tell:  deletes("pre-delete", 404, "ca", notFound),
+			tell:  deletes("pre-delete", 404, "shop-ca", strings.Replace(notFound, "ca", "shop-ca", 1)),
 			want:  lines{"error hook-failed Job/wipe", "error hook-log Job/wipe", "error uninstall-failed Job/wipe"},
 			says:  lines{"kubectl delete.\nprobe , caused by hook-failed Job/wipe\ncode hook"},
 			omits: lines{"Fix the"},
+		},
+		{
+			name: "a hook that deletes someone else's Secret is not helped to",
+			tell: deletes("pre-delete", 404, "ca", notFound),
+			want: lines{
+				"error hook-failed Job/wipe", "error hook-log Job/wipe", "error uninstall-failed Job/wipe", "warning collateral Secret/ca",
+			},
+			omits: lines{"--ignore-not-found"},
 		},
 		{
 			name:  "a hook that deletes a Secret at each install is not helped to",

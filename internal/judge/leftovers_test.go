@@ -85,7 +85,7 @@ func TestLeftoverHook(t *testing.T) {
 			tell:  func(s *story) { s.install(doc("policy/v1", "PodDisruptionBudget", "shop", install, ""), 3, never) },
 			want:  lines{"error leftover-hook PodDisruptionBudget/shop"},
 			codes: "lasting",
-			says:  lines{"kubectl delete poddisruptionbudget", "hook-succeeded would be wrong"},
+			says:  lines{"kubectl delete poddisruptionbudget", "Do not use the delete policy hook-succeeded"},
 		},
 		{
 			name: "a workload's Secret must last",

@@ -36,6 +36,7 @@ func finishInScenario(draft *finding.Draft, rec *record.Recording, dir string) F
 	}
 	if release.Dir == "" && len(found.Edits) > 0 {
 		found.Withheld = cmp.Or(found.Withheld, "its chart is packaged or remote")
+		found.KeepingEdits = nil
 	}
 	return found
 }

@@ -49,7 +49,7 @@ func New(scenarios ...Scenario) *Report {
 		usedAllow = ordered.Add(usedAllow, s.UsedAllow...)
 		// An inconclusive or skipped scenario saw too little to tell whether an entry would match.
 		if s.Verdict == judge.Pass || s.Verdict == judge.Fail {
-			unusedAllow = ordered.Add(unusedAllow, s.UnusedAllow...)
+			unusedAllow = ordered.Add(unusedAllow, ordered.Without(s.UnusedAllow, s.AllowOfOtherShards)...)
 		}
 	}
 	r.UnusedAllow = ordered.Without(unusedAllow, usedAllow)

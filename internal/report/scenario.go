@@ -27,6 +27,8 @@ type Scenario struct {
 	Change *Change `json:"change,omitempty"`
 	// UsedAllow lists the "allow" entries that matched. A merge needs it to find the entries that no shard used.
 	UsedAllow []record.Rule `json:"usedAllow,omitempty"`
+	// AllowOfOtherShards lists the entries that another shard may use. Only a merge can tell that they are unused.
+	AllowOfOtherShards []record.Rule `json:"-"`
 	// RecordingFile is the path of the recording, relative to the output folder.
 	RecordingFile string `json:"recording,omitempty"`
 	// Recording is nil if the scenario did not run, or if its recording was not loaded.

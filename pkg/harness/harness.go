@@ -12,6 +12,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/plan"
 	"github.com/lifecycle/lifecycle/internal/run"
+	"github.com/lifecycle/lifecycle/internal/sys/download"
 	"github.com/lifecycle/lifecycle/pkg/record"
 	"github.com/lifecycle/lifecycle/pkg/scenario"
 )
@@ -71,7 +72,7 @@ func New(o Options) (*Harness, error) {
 			BinaryDir:   o.KubernetesBinaries,
 			Kubeconfig:  o.Kubeconfig,
 			KubeContext: o.KubeContext,
-			PullNever:   o.PullNever,
+			PullNever:   o.PullNever || download.Offline(),
 			Keep:        o.Keep,
 			Notices:     o.Notices,
 			Debug:       o.Debug,

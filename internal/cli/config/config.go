@@ -17,6 +17,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/internal/report"
 	"github.com/lifecycle/lifecycle/internal/report/format"
+	"github.com/lifecycle/lifecycle/internal/sys/download"
 	"github.com/lifecycle/lifecycle/pkg/harness"
 )
 
@@ -114,6 +115,13 @@ func (c *Config) addClusterFlags(flags *pflag.FlagSet) {
 	flags.StringVar(&o.KubeContext, "kube-context", "", "the context `NAME` of --cluster existing")
 	addChoice(flags, "pull", "with never, no image registry is contacted", func(v string) { o.PullNever = v == "never" },
 		"missing", "never")
+	flags.BoolFunc("offline", "download nothing: no image, chart, dependency, schema or program", func(text string) error {
+		offline, err := strconv.ParseBool(text)
+		if err != nil {
+			return errors.New("give true or false")
+		}
+		return download.SetOffline(offline)
+	})
 	flags.StringSliceVar(&c.Overrides.LoadImages, "load-image", nil,
 		"load a local `IMAGE` or image archive, and run its pods; may be repeated")
 	flags.BoolVar(&o.Keep, "keep", false, "leave the cluster up, and say how to reach it")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"maps"
 	"os"
 	"path"
 	"path/filepath"
@@ -13,9 +14,11 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cli/config"
 	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/internal/sys/interrupt"
+	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 	"github.com/lifecycle/lifecycle/internal/sys/repository"
 	"github.com/lifecycle/lifecycle/internal/text/glob"
 	"github.com/lifecycle/lifecycle/internal/text/suggest"
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 // Select returns the scenarios at the paths, without those that --scenario, --excluded-charts, --changed or --shard leave out.
@@ -25,6 +28,7 @@ func Select(ctx context.Context, c *config.Config, paths []string) ([]*scenario.
 	if err != nil {
 		return nil, err
 	}
+	loaded := slices.Clone(scenarios)
 	if scenarios, err = filterByName(scenarios, c.Selection.Names); err != nil {
 		return nil, err
 	}
@@ -36,7 +40,23 @@ func Select(ctx context.Context, c *config.Config, paths []string) ([]*scenario.
 			return nil, fmt.Errorf("--changed: %w", err)
 		}
 	}
-	return filterByShard(scenarios, c.Selection.Shard), nil
+	shard := filterByShard(slices.Clone(scenarios), c.Selection.Shard)
+	unselected, otherShards := allowOf(ordered.Without(loaded, scenarios)), allowOf(ordered.Without(scenarios, shard))
+	for _, s := range shard {
+		s.AllowOfUnselected, s.AllowOfOtherShards = unselected, otherShards
+	}
+	return shard, nil
+}
+
+// allowOf returns the "allow" entries of scenarios, without duplicates.
+func allowOf(scenarios []*scenario.Scenario) []record.Rule {
+	entries := map[record.Rule]bool{}
+	for _, s := range scenarios {
+		for _, entry := range s.Policy.Allow {
+			entries[entry] = true
+		}
+	}
+	return slices.Collect(maps.Keys(entries))
 }
 
 // filterByName keeps the scenarios whose name a glob matches. "shop" also matches "shop/ha".

@@ -21,6 +21,8 @@ import (
 	"github.com/lifecycle/lifecycle/internal/plan/scenario"
 	"github.com/lifecycle/lifecycle/internal/report"
 	"github.com/lifecycle/lifecycle/internal/report/compare"
+	"github.com/lifecycle/lifecycle/internal/sys/download"
+	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 	"github.com/lifecycle/lifecycle/internal/sys/repository"
 	"github.com/lifecycle/lifecycle/pkg/harness"
 )
@@ -116,12 +118,19 @@ func (s *Suite) Launch(ctx context.Context, job Job) (wait func() report.Scenari
 		}
 		outcome.FailOn = s.config.FailOn
 		outcome.DemandHooks(s.config.MinHookCoverage)
+		spareEntriesOfOthers(&outcome, job.Scenario)
 		outcome.SetRepairs(fix.Repairable(job.Scenario, outcome))
 		if info, err := os.Stat(job.Scenario.File); err == nil && !info.IsDir() {
 			outcome.File = repository.Relative(job.Scenario.File)
 		}
 		return outcome
 	}
+}
+
+// spareEntriesOfOthers keeps an "allow" entry from being reported as unused if a scenario that did not run here may need it.
+func spareEntriesOfOthers(outcome *report.Scenario, s *scenario.Scenario) {
+	outcome.UnusedAllow = ordered.Without(outcome.UnusedAllow, s.AllowOfUnselected)
+	outcome.AllowOfOtherShards = s.AllowOfOtherShards
 }
 
 // run installs and uninstalls a job's scenario once, and judges the recording. It returns nil and no error if ctx ended first.
@@ -132,7 +141,7 @@ func (s *Suite) run(ctx context.Context, job Job) (*report.Scenario, error) {
 	recording, err := s.harness.Run(ctx, job.Plan)
 	switch {
 	case err == nil:
-		result := fix.Review(job.Scenario, recording, s.config.FailOn, s.config.Harness.PullNever)
+		result := fix.Review(job.Scenario, recording, s.config.FailOn, s.config.Harness.PullNever || download.Offline())
 		return new(report.Judged(result, recording)), nil
 	case ctx.Err() != nil:
 		return nil, nil

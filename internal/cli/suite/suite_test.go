@@ -129,3 +129,19 @@ func TestOutcomeOfAJobThatCannotRun(t *testing.T) {
 		})
 	}
 }
+
+func TestAnEntryIsUnusedOnlyIfAllItsChartsRan(t *testing.T) {
+	charts.Enter(t)
+	const defaults = "{allow: [{check: leftover}], charts: [{name: blog, allow: [{check: hook-log}]}]}"
+	testfiles.Tree{".lifecycle.yaml": defaults}.Write(t, ".")
+	for _, selection := range []config.Selection{{Names: []string{"blog"}}, {Shard: config.Shard{Index: 1, Count: 4}}} {
+		scenarios, err := Select(t.Context(), &config.Config{Selection: selection}, []string{"."})
+		must(t, err)
+		blog := scenarios[0]
+		outcome := report.Scenario{Result: judge.Result{Verdict: judge.Pass, UnusedAllow: blog.Policy.Allow}}
+		spareEntriesOfOthers(&outcome, blog)
+		if unused := report.New(outcome).UnusedAllow; len(unused) != 1 || unused[0].Check != "hook-log" {
+			t.Errorf("with %+v: got %+v, want only the entry of blog", selection, unused)
+		}
+	}
+}

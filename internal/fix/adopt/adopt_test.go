@@ -49,7 +49,7 @@ func TestARuleMatchesTheNextRunToo(t *testing.T) {
 func TestAcceptAddsNothingThatAGlobAlreadyAllows(t *testing.T) {
 	testfiles.Tree{".lifecycle.yaml": "allow:\n  - {check: leftover, object: Secret/token-*}\n"}.Enter(t)
 	found := outcome(leftover("token-a", judge.Error), leftover("token-b-*", judge.Error), leftover("key", judge.Error))
-	path, added, err := Accept(".", []report.Scenario{found})
+	path, added, err := Accept(".", nil, []report.Scenario{found})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -87,7 +87,7 @@ func TestAcceptKeepsWhatIsThere(t *testing.T) {
 			testfiles.Tree{".lifecycle.yaml": test.before}.Enter(t)
 			allowed := leftover("allowed", judge.Error)
 			allowed.Allowed = "Meant."
-			path, added, err := Accept(".", []report.Scenario{
+			path, added, err := Accept(".", nil, []report.Scenario{
 				outcome(leftover("a", judge.Warning), leftover("noted", judge.Note), allowed), outcome(leftover("a", judge.Error)),
 			})
 			if err != nil {
@@ -99,10 +99,45 @@ func TestAcceptKeepsWhatIsThere(t *testing.T) {
 	}
 }
 
+func TestAcceptPutsEachEntryUnderItsChart(t *testing.T) {
+	const entry = "- {check: leftover, object: Secret/a, reason: Known fault; not fixed yet.}\n"
+	const shop = "  - name: shop\n    allow:\n      " + entry
+	const blog = "  - name: blog\n    release: b\n"
+	for name, test := range map[string]struct{ before, after string }{
+		"empty":         {"", "charts:\n" + shop},
+		"another chart": {"charts:\n" + blog + "\n# Why.\nrelease: a\n", "charts:\n" + blog + shop + "\n# Why.\nrelease: a\n"},
+		"no allow":      {"charts:\n  - name: shop\n" + blog, "charts:\n" + shop + blog},
+		"other entries": {
+			"charts:\n- name: shop\n  allow:\n  - check: hook-log\n  release: a\n",
+			"charts:\n- name: shop\n  allow:\n  - check: hook-log\n  " + entry + "  release: a\n",
+		},
+		"flow":    {"charts: [{name: blog}]\n", "charts:\n  - {name: blog}\n" + shop},
+		"covered": {"charts: [{name: s*, allow: [{check: leftover}]}]\n", "charts: [{name: s*, allow: [{check: leftover}]}]\n"},
+	} {
+		t.Run(name, func(t *testing.T) {
+			testfiles.Tree{
+				".lifecycle.yaml":    test.before,
+				"shop-v2/Chart.yaml": "{apiVersion: v2, name: shop, version: 1.0.0}",
+				"blog/Chart.yaml":    "{apiVersion: v2, name: blog, version: 1.0.0}",
+			}.Enter(t)
+			scenarios, err := scenario.Load([]string{"."}, scenario.Overrides{})
+			if err != nil {
+				t.Fatal(err)
+			}
+			found := outcome(leftover("a", judge.Error))
+			found.Name = "shop"
+			if _, _, err := Accept(".", scenarios, []report.Scenario{found}); err != nil {
+				t.Fatal(err)
+			}
+			equal(t, testfiles.Read(t, ".lifecycle.yaml"), test.after)
+		})
+	}
+}
+
 func TestAcceptChangesNothingElse(t *testing.T) {
 	const shared = "allow: &rules\n  - check: hook-log\nexpect: *rules\n"
 	testfiles.Tree{".lifecycle.yaml": shared}.Enter(t)
-	_, _, err := Accept(".", []report.Scenario{outcome(leftover("a", judge.Error))})
+	_, _, err := Accept(".", nil, []report.Scenario{outcome(leftover("a", judge.Error))})
 	if err == nil || !strings.Contains(err.Error(), "object: Secret/a") {
 		t.Errorf("got %v, want the entries to add by hand", err)
 	}
@@ -114,7 +149,7 @@ func TestAcceptWritesThroughALink(t *testing.T) {
 	if err := os.Symlink("shared.yaml", ".lifecycle.yml"); err != nil {
 		t.Fatal(err)
 	}
-	if _, _, err := Accept(".", []report.Scenario{outcome(leftover("a", judge.Error))}); err != nil {
+	if _, _, err := Accept(".", nil, []report.Scenario{outcome(leftover("a", judge.Error))}); err != nil {
 		t.Fatal(err)
 	}
 	if text := testfiles.Read(t, "shared.yaml"); !strings.Contains(text, "Secret/a") {
@@ -155,7 +190,7 @@ func TestSavedScenarioLoadsAsItRan(t *testing.T) {
 		t.Fatal(err)
 	}
 	original.Policy.Expect = []record.Rule{{Check: "leftover", Object: "Secret/a"}}
-	ignored := cmpopts.IgnoreFields(scenario.Scenario{}, "Name", "File", "Inputs")
+	ignored := cmpopts.IgnoreFields(scenario.Scenario{}, "Name", "Target", "File", "Inputs")
 	equal(t, loadOne(t, path, scenario.Overrides{}), original, ignored)
 
 	if _, err := ScenarioFiles(filepath.Dir(path), []*scenario.Scenario{original}); err == nil {

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 	"strings"
 
@@ -12,16 +13,25 @@ import (
 	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
 )
 
-// allowEditor appends entries to the "allow" list in the text of a scenario file, whose parsed top-level mapping is root.
-// root is nil for an empty file. An editor may return a wrong result for a layout that it does not handle.
-type allowEditor func(text string, root *yaml.Node, entries *yaml.Node) (string, error)
+// addition is a list of items, and the place in a scenario file where they are to be appended.
+type addition struct {
+	// parent is the mapping that has the key, or is to get it. It is nil for an empty file.
+	parent *yaml.Node
+	key    string
+	items  *yaml.Node
+}
 
-// addAllowEntries appends rules to the "allow" list in the text of a scenario file. path only names the file in errors.
+// allowEditor appends entries to an "allow" list in the text of a scenario file, whose parsed top-level mapping is root.
+// root is nil for an empty file. An editor may return a wrong result for a layout that it does not handle.
+type allowEditor func(text string, root *yaml.Node, chart string, entries *yaml.Node) (string, error)
+
+// addAllowEntries appends rules to an "allow" list in the text of a scenario file: that of a chart's entry in "charts", or the
+// file's own if chart is "". path only names the file in errors.
 //
 // It first tries to insert lines, which leaves the user's formatting alone, and then to encode the whole file again.
 // It accepts a result only if that parses to the same settings as before, plus the rules.
-func addAllowEntries(path string, text []byte, rules []scenariofile.Rule) ([]byte, error) {
-	want, err := canonicalSettings(path, text, rules)
+func addAllowEntries(path string, text []byte, chart string, rules []scenariofile.Rule) ([]byte, error) {
+	want, err := canonicalSettings(path, text, chart, rules)
 	if err != nil {
 		return nil, err
 	}
@@ -35,18 +45,18 @@ func addAllowEntries(path string, text []byte, rules []scenariofile.Rule) ([]byt
 	}
 	usesCRLF := bytes.Contains(text, []byte("\r\n"))
 	for _, edit := range []allowEditor{insertLines, reencode} {
-		edited, err := edit(strings.ReplaceAll(string(text), "\r\n", "\n"), root, entries)
+		edited, err := edit(strings.ReplaceAll(string(text), "\r\n", "\n"), root, chart, entries)
 		if err != nil {
 			continue
 		}
 		if usesCRLF {
 			edited = strings.ReplaceAll(edited, "\n", "\r\n")
 		}
-		if got, err := canonicalSettings(path, []byte(edited), nil); err == nil && bytes.Equal(got, want) {
+		if got, err := canonicalSettings(path, []byte(edited), "", nil); err == nil && bytes.Equal(got, want) {
 			return []byte(edited), nil
 		}
 	}
-	lines, err := encodeYAML(entries)
+	lines, err := encodeYAML(additionTo(nil, chart, entries).asMapping())
 	if err != nil {
 		return nil, err
 	}
@@ -55,12 +65,20 @@ func addAllowEntries(path string, text []byte, rules []scenariofile.Rule) ([]byt
 }
 
 // canonicalSettings returns a file's settings, with extra "allow" entries, in a form that does not depend on its layout.
-func canonicalSettings(path string, text []byte, extraAllow []scenariofile.Rule) ([]byte, error) {
+func canonicalSettings(path string, text []byte, chart string, extraAllow []scenariofile.Rule) ([]byte, error) {
 	file, err := scenariofile.Parse(path, text)
 	if err != nil {
 		return nil, err
 	}
-	file.Allow = append(file.Allow, extraAllow...)
+	at := slices.IndexFunc(file.Charts, func(entry scenariofile.Exception) bool { return entry.Name == chart })
+	switch {
+	case chart == "":
+		file.Allow = append(file.Allow, extraAllow...)
+	case at >= 0:
+		file.Charts[at].Allow = append(file.Charts[at].Allow, extraAllow...)
+	default:
+		file.Charts = append(file.Charts, scenariofile.Exception{Name: chart, Settings: scenariofile.Settings{Allow: extraAllow}})
+	}
 	return yaml.Marshal(file)
 }
 
@@ -76,47 +94,95 @@ func oneLineEntries(rules []scenariofile.Rule) (*yaml.Node, error) {
 	return list, nil
 }
 
-// indexOfAllow returns the index of the key "allow" in root.Content, or -1. Keys and values alternate there.
-func indexOfAllow(root *yaml.Node) int {
-	if root == nil {
-		return -1
+// lookUp returns the nodes of a key and of its value in a mapping, or nil for both.
+func lookUp(mapping *yaml.Node, name string) (key, value *yaml.Node) {
+	if mapping == nil || mapping.Kind != yaml.MappingNode {
+		return nil, nil
 	}
-	for i := 0; i < len(root.Content); i += 2 {
-		if root.Content[i].Value == "allow" {
-			return i
+	for pair := range slices.Chunk(mapping.Content, 2) {
+		if pair[0].Value == name {
+			return pair[0], pair[1]
 		}
 	}
-	return -1
+	return nil, nil
 }
 
-// insertLines is the allowEditor for a file whose "allow" is missing, has no value, or is a list in block style.
-func insertLines(text string, root, entries *yaml.Node) (string, error) {
-	encoded, err := encodeYAML(entries)
-	if err != nil {
-		return "", err
-	}
-	if text != "" && !strings.HasSuffix(text, "\n") {
-		text += "\n"
-	}
-	key := indexOfAllow(root)
-	if key < 0 {
-		return text + "allow:\n" + indented(encoded, 2), nil
-	}
+func scalar(text string) *yaml.Node {
+	return &yaml.Node{Kind: yaml.ScalarNode, Tag: "!!str", Value: text}
+}
 
-	indent := 2
-	if list := root.Content[key+1]; list.Kind == yaml.SequenceNode {
+// additionTo returns what a file needs for a chart to have more "allow" entries. That may be a new entry of "charts".
+func additionTo(root *yaml.Node, chart string, entries *yaml.Node) addition {
+	if chart == "" {
+		return addition{parent: root, key: "allow", items: entries}
+	}
+	if _, charts := lookUp(root, "charts"); charts != nil {
+		for _, entry := range charts.Content {
+			if _, name := lookUp(entry, "name"); name != nil && name.Value == chart {
+				return addition{parent: entry, key: "allow", items: entries}
+			}
+		}
+	}
+	entry := &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{scalar("name"), scalar(chart), scalar("allow"), entries}}
+	return addition{parent: root, key: "charts", items: &yaml.Node{Kind: yaml.SequenceNode, Content: []*yaml.Node{entry}}}
+}
+
+// asMapping returns the items under their key.
+func (a addition) asMapping() *yaml.Node {
+	return &yaml.Node{Kind: yaml.MappingNode, Content: []*yaml.Node{scalar(a.key), a.items}}
+}
+
+// insertLines is the allowEditor for a file in which the list is missing, has no value, or is in block style.
+func insertLines(text string, root *yaml.Node, chart string, entries *yaml.Node) (string, error) {
+	add := additionTo(root, chart, entries)
+	key, list := lookUp(add.parent, add.key)
+	inserted, after, indent := add.items, list, 0
+	switch {
+	case key == nil && add.parent == root:
+		encoded, err := encodeYAML(add.asMapping())
+		return withFinalNewline(text) + encoded, err
+	case key == nil:
+		inserted, after, indent = add.asMapping(), add.parent, add.parent.Column-1
+	case list.Kind == yaml.SequenceNode:
 		indent = list.Column - 1
+	default:
+		after, indent = key, key.Column+1
 	}
-	lines := slices.Collect(strings.Lines(text))
-	endOfList := len(lines)
-	if nextKey := key + 2; nextKey < len(root.Content) {
-		endOfList = min(endOfList, root.Content[nextKey].Line-1)
-	}
+	encoded, err := encodeYAML(inserted)
+	lines := slices.Collect(strings.Lines(withFinalNewline(text)))
+	end := min(len(lines), firstLineAfter(root, lastLineOf(after))-1)
 	// The blank lines and comments above the next key belong to that key.
-	for endOfList > 0 && isBlankOrComment(lines[endOfList-1]) {
-		endOfList--
+	for end > 0 && isBlankOrComment(lines[end-1]) {
+		end--
 	}
-	return strings.Join(slices.Insert(lines, endOfList, indented(encoded, indent)), ""), nil
+	return strings.Join(slices.Insert(lines, end, indented(encoded, indent)), ""), err
+}
+
+// lastLineOf returns the last line on which a node, or one inside it, begins.
+func lastLineOf(node *yaml.Node) int {
+	if len(node.Content) == 0 {
+		return node.Line
+	}
+	return lastLineOf(node.Content[len(node.Content)-1])
+}
+
+// firstLineAfter returns the first line after the given one on which a node begins, or math.MaxInt.
+func firstLineAfter(node *yaml.Node, line int) int {
+	if node.Line > line {
+		return node.Line
+	}
+	first := math.MaxInt
+	for _, child := range node.Content {
+		first = min(first, firstLineAfter(child, line))
+	}
+	return first
+}
+
+func withFinalNewline(text string) string {
+	if text == "" || strings.HasSuffix(text, "\n") {
+		return text
+	}
+	return text + "\n"
 }
 
 func isBlankOrComment(line string) bool {
@@ -132,7 +198,7 @@ func indented(text string, spaces int) string {
 }
 
 // reencode is the allowEditor for other layouts, such as a list in flow style. It keeps comments and anchors, but not spacing.
-func reencode(text string, _, entries *yaml.Node) (string, error) {
+func reencode(text string, _ *yaml.Node, chart string, entries *yaml.Node) (string, error) {
 	var document yaml.Node
 	if err := yaml.Unmarshal([]byte(text), &document); err != nil {
 		return "", err
@@ -140,12 +206,12 @@ func reencode(text string, _, entries *yaml.Node) (string, error) {
 	if len(document.Content) == 0 {
 		return "", errors.New("the file has no YAML document")
 	}
-	root := document.Content[0]
-	if indexOfAllow(root) < 0 {
-		root.Content = append(root.Content, &yaml.Node{Kind: yaml.ScalarNode, Value: "allow"}, &yaml.Node{})
+	add := additionTo(document.Content[0], chart, entries)
+	key, list := lookUp(add.parent, add.key)
+	if key == nil {
+		key, list = scalar(add.key), &yaml.Node{}
+		add.parent.Content = append(add.parent.Content, key, list)
 	}
-	key := root.Content[indexOfAllow(root)]
-	list := root.Content[indexOfAllow(root)+1]
 	if key.LineComment == "" {
 		// The encoder drops the line comment of a list in block style, so the comment moves to the key.
 		key.LineComment = list.LineComment
@@ -156,7 +222,7 @@ func reencode(text string, _, entries *yaml.Node) (string, error) {
 	list.Tag = ""
 	list.Value = ""
 	list.Style = 0
-	list.Content = append(list.Content, entries.Content...)
+	list.Content = append(list.Content, add.items.Content...)
 	return encodeYAML(&document)
 }
 

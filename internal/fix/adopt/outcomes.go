@@ -26,6 +26,18 @@ func OutcomesOf(scenarios []*scenario.Scenario, r *report.Report) (outcomes []re
 	return outcomes, missing
 }
 
+// scenarioOf returns the scenario that an outcome belongs to, or nil.
+func scenarioOf(outcome report.Scenario, scenarios []*scenario.Scenario) *scenario.Scenario {
+	at := slices.IndexFunc(scenarios, func(s *scenario.Scenario) bool { return s.Name == outcome.Name })
+	if at < 0 {
+		at = slices.IndexFunc(scenarios, func(s *scenario.Scenario) bool { return isOutcomeOf(outcome, s) })
+	}
+	if at < 0 {
+		return nil
+	}
+	return scenarios[at]
+}
+
 // isOutcomeOf reports whether an outcome in a report belongs to a scenario.
 func isOutcomeOf(outcome report.Scenario, s *scenario.Scenario) bool {
 	// Cleaning the path as an absolute one removes any leading "..".

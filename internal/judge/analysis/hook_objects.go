@@ -33,8 +33,8 @@ func OnlyServesHooks(rel *index.Release, m *record.Manifest) bool {
 
 // AdoptionMigration says how a hook object becomes an ordinary object in the releases that are already installed.
 const AdoptionMigration = "Helm refuses an upgrade in which it has become an ordinary object, unless it first gets the label " +
-	"app.kubernetes.io/managed-by=Helm and the annotations meta.helm.sh/release-name and meta.helm.sh/release-namespace: " +
-	"have users add those, or a pre-upgrade hook in a version before."
+	"app.kubernetes.io/managed-by=Helm and the annotations meta.helm.sh/release-name and meta.helm.sh/release-namespace. " +
+	"Users can add those, and so can a hook in an earlier version."
 
 // ProposeOrdinaryObject proposes to remove an object's hook annotations. If the hook's object remains after an install, Helm
 // would refuse to upgrade existing releases, so "lifecycle fix" does not write the edit.

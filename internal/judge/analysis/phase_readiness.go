@@ -46,7 +46,7 @@ func notReadyDraft(rel *index.Release, phase *record.Phase) *finding.Draft {
 		draft.Awaited = polledObject(rel, o)
 	}
 	if obstacle, found := mainObstacle(o); found {
-		cause = "it cannot run: " + prose.Clause(obstacle.Message)
+		cause = "it cannot run: " + prose.Clause(strings.Replace(obstacle.Message, "not found. not found", "not found", 1))
 		AddObstacle(draft, obstacle)
 		AdviseOnObstacle(draft, o.OriginManifest(), obstacle)
 	}

@@ -37,6 +37,8 @@ func riskTo(rel *index.Release, hook *index.HookRun, target record.Ref) string {
 	isReleases := rel.Manifests.Get(target) != nil || strings.Contains(target.Name, rel.Name) ||
 		slices.ContainsFunc(rel.Objects.AllNamed(target), rel.Owns)
 	switch {
+	case hook.RanInUninstall() && IsForeignName(rel, target):
+		return fmt.Sprintf("nothing in the release makes %s, so wherever it exists it is someone else's", target)
 	case !holdsData || createsIt:
 		return ""
 	case !hook.RanInUninstall():

@@ -2,16 +2,20 @@ package chart
 
 import (
 	"fmt"
+	"log"
 	"maps"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	helmchart "helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chart/loader"
 	"helm.sh/helm/v3/pkg/chartutil"
 
+	"github.com/lifecycle/lifecycle/internal/sys/download"
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 )
 
@@ -50,8 +54,26 @@ func LoadEdited(source Source, overlay userfile.Overlay) (*Chart, error) {
 	if c.loaded.Metadata.Type == "library" {
 		return nil, fmt.Errorf("%s: a library chart cannot be installed", c.Origin)
 	}
+	if download.Offline() {
+		visitCharts(c.loaded, dropRemoteSchema)
+	}
 	return c, nil
 }
+
+var remoteReference = regexp.MustCompile(`"\$ref"\s*:\s*"https?:`)
+
+// dropRemoteSchema removes a chart's values.schema.json if Helm would download a part of it.
+func dropRemoteSchema(c *helmchart.Chart) {
+	if remoteReference.Match(c.Schema) {
+		c.Schema = nil
+		if _, said := saidOfSchema.LoadOrStore(c.Name(), true); !said {
+			log.Printf("%s: the values are not checked against values.schema.json, which refers to the network", c.Name())
+		}
+	}
+}
+
+// saidOfSchema holds the names of the charts that dropRemoteSchema has told the user about, since a chart is loaded often.
+var saidOfSchema sync.Map
 
 // loadLocal loads the chart at a path. The paths in parents are those of the charts that depend on it, to detect a cycle.
 func loadLocal(path string, parents []string, overlay userfile.Overlay) (*helmchart.Chart, error) {

@@ -152,6 +152,9 @@ func openURL(settings *cli.EnvSettings, entry *repo.Entry, address string, limit
 }
 
 func openWithPlugin(settings *cli.EnvSettings, entry *repo.Entry, scheme, address string) (io.ReadCloser, error) {
+	if download.Offline() {
+		return nil, download.ErrOffline
+	}
 	plugin, err := getter.All(settings).ByScheme(scheme)
 	if err != nil {
 		return nil, err

@@ -88,6 +88,7 @@ func (t target) scenarios(l *loader) []*Scenario {
 			}
 			s.Files = r.files
 			s.Name = path.Join(t.name, variant.name, c.Name)
+			s.Target = t.nameInDefaults()
 			s.Inputs = r.inputs
 			scenarios = append(scenarios, s)
 		}

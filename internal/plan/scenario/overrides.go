@@ -11,6 +11,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
+	"github.com/lifecycle/lifecycle/internal/sys/download"
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 	"github.com/lifecycle/lifecycle/internal/text/suggest"
 )
@@ -118,6 +119,9 @@ func (o Overrides) readValuesText(name string) ([]byte, error) {
 }
 
 func fetchText(url string) ([]byte, error) {
+	if download.Offline() {
+		return nil, download.ErrOffline
+	}
 	client := &http.Client{Timeout: time.Minute}
 	response, err := client.Get(url)
 	if err != nil {

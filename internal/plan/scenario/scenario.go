@@ -19,6 +19,8 @@ import (
 type Scenario struct {
 	// Name is unique within a run, such as "cleanup-hook/bug".
 	Name string
+	// Target is a name with which an entry of "charts" in a file of defaults applies to the scenario.
+	Target string
 	// File is the scenario file. If there is none, it is the chart, the folder or the file that is installed.
 	File        string
 	Description string
@@ -61,6 +63,9 @@ type Scenario struct {
 	UpgradeFrom *Package
 	// Policy holds the keys "severity", "allow" and "expect".
 	Policy record.Policy
+	// AllowOfUnselected and AllowOfOtherShards are the "allow" entries of the scenarios that were loaded with this one and do not
+	// run with it. This run cannot tell whether they are still needed.
+	AllowOfUnselected, AllowOfOtherShards []record.Rule
 
 	// Inputs are the files and folders that the scenario was read from. --changed looks at them.
 	Inputs []string

@@ -84,6 +84,14 @@ func (t target) matchesName(pattern string) bool {
 	return glob.Match(pattern, t.defaultName()) || glob.Match(pattern, filepath.Base(t.namePath()))
 }
 
+// nameInDefaults returns a pattern that matchesName accepts, and that tells the target from the others if any does.
+func (t target) nameInDefaults() string {
+	if t.matchesName(t.name) {
+		return t.name
+	}
+	return cmp.Or(t.app, t.defaultName())
+}
+
 // isSameAs reports whether two targets are one, perhaps reached through different links.
 func (t target) isSameAs(other target) bool {
 	if t.kind != other.kind || t.app != other.app || t.appFile != other.appFile {

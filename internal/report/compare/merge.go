@@ -32,6 +32,9 @@ func Merge(reports ...*report.Report) *report.Report {
 	}
 	slices.Sort(merged.Shards)
 	merged.MissingShards = missingShards(merged, reports)
+	if len(merged.MissingShards) > 0 {
+		merged.UnusedAllow = nil // a missing shard may use them
+	}
 	return merged
 }
 

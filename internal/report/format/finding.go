@@ -80,6 +80,10 @@ func (f finding) advice() string {
 // refusal returns a sentence that says why "lifecycle fix" does not write a finding's edits by default, or "".
 func (f finding) refusal() string {
 	switch {
+	case len(f.KeepingEdits) > 0 && f.Withheld == "" && len(f.Edits) > 0:
+		return "lifecycle fix writes either, with --destroy-data or --keep-data."
+	case len(f.KeepingEdits) > 0:
+		return "lifecycle fix --keep-data declares that it stays."
 	case f.Withheld != "":
 		return "lifecycle fix does not make this change: " + f.Withheld + "."
 	case f.DestroysData && len(f.Edits) > 0:

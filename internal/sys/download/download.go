@@ -51,6 +51,9 @@ func NewTransport(config *tls.Config, limit int64) *Transport {
 
 // RoundTrip implements http.RoundTripper.
 func (t *Transport) RoundTrip(r *http.Request) (*http.Response, error) {
+	if Offline() {
+		return nil, ErrOffline
+	}
 	isHTTP := r.URL.Scheme == "http" || r.URL.Scheme == "https"
 	if !isHTTP || r.URL.Host == "" {
 		// A retry cannot help, and the base transport's error says what is wrong with the URL.

@@ -16,6 +16,7 @@ import (
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/cluster/cache"
+	"github.com/lifecycle/lifecycle/internal/sys/download"
 )
 
 // These are the file names of the programs.
@@ -104,6 +105,9 @@ func (c Cache) Entry(version string) string { return filepath.Join(c.Dir, versio
 
 // fetch puts the programs of a version into dir. It tries conda-forge if micromamba is on PATH, and then the release server.
 func (c Cache) fetch(ctx context.Context, version, dir string) error {
+	if download.Offline() {
+		return download.ErrOffline
+	}
 	micromamba, err := exec.LookPath("micromamba")
 	if err != nil {
 		return c.download(ctx, version, dir)

@@ -48,7 +48,8 @@ func explainDeadWebhook(rel *index.Release, survivor *index.Survivor, draft *fin
 		}
 		draft.Advise("In a pre-delete hook, set the CRD's spec.conversion.strategy to None, or remove the CRD with the release.")
 	case o.IsHook():
-		draft.Advise("%s. %s", analysis.DeleteAtEventAdvice(rel, o, remedy.CleanupEvent(o)), analysis.AdoptionMigration)
+		draft.Advise("%s. Or render it as an ordinary object. %s",
+			analysis.DeleteAtEventAdvice(rel, o, remedy.CleanupEvent(o)), analysis.AdoptionMigration)
 		draft.Propose(cleanupHook(rel, o))
 	case o.Manifest != nil && hasResourcePolicy:
 		draft.Advise("Drop its %s annotation.", kube.KeepAnnotation).Propose(remedy.RemoveAnnotation(o.Manifest, kube.KeepAnnotation))

@@ -1,11 +1,10 @@
 package leftovers
 
 import (
-	"bytes"
 	"net/http"
 	"slices"
-	"strings"
 
+	"github.com/lifecycle/lifecycle/internal/judge/analysis"
 	"github.com/lifecycle/lifecycle/internal/judge/describe"
 	"github.com/lifecycle/lifecycle/internal/judge/finding"
 	"github.com/lifecycle/lifecycle/internal/judge/remedy"
@@ -30,7 +29,7 @@ func deletedFixedNames(rel *index.Release) []*finding.Draft {
 			continue
 		}
 		deletedPlant := deletedWhenPlanted(rel, target)
-		if !deletedPlant && query.Verb != "delete" || !isFixedName(rel, target.Name) || couldComeFromRelease(rel, target) {
+		if !deletedPlant && query.Verb != "delete" || !analysis.IsForeignName(rel, target) {
 			continue
 		}
 		draft := finding.New(rel, target)
@@ -59,41 +58,6 @@ func deletedWhenPlanted(rel *index.Release, target record.Ref) bool {
 	return slices.ContainsFunc(rel.Probes, func(probe *record.Recording) bool {
 		return probe != nil && slices.ContainsFunc(probe.Objects, isDeletedPlant)
 	})
-}
-
-// isFixedName reports whether a name depends neither on the release's name nor on its namespace.
-func isFixedName(rel *index.Release, name string) bool {
-	return remedy.TemplatedName(rel, name) == name && !strings.Contains(name, rel.Namespace)
-}
-
-// couldComeFromRelease reports whether anything in the release did, or on another cluster might, create an object.
-func couldComeFromRelease(rel *index.Release, target record.Ref) bool {
-	if len(rel.Objects.AllNamed(target)) > 0 || rel.Manifests.Get(target) != nil {
-		return true
-	}
-	if rel.Manifests.Get(rel.Kinds.CRDOf(target)) != nil {
-		return true
-	}
-	return slices.ContainsFunc(rel.Manifests.All, func(m *record.Manifest) bool {
-		return !m.Hook.On("pre-delete", "post-delete") && couldLeadTo(rel, m, target)
-	})
-}
-
-// monitoringGroup has the custom resources that many charts bring, and for which no operator creates anything.
-const monitoringGroup = "monitoring.coreos.com"
-
-// couldLeadTo reports whether an object might be created because of a manifest, or is needed by it.
-func couldLeadTo(rel *index.Release, m *record.Manifest, target record.Ref) bool {
-	switch {
-	case m.Group == kube.Role.Group: // its resourceNames may be there for the hook alone
-		return false
-	case bytes.Contains(m.Body, []byte(target.Name)), kube.IsCustomGroup(m.Group) && m.Group != monitoringGroup:
-		return true
-	case kube.KindOf(m.Ref) == kube.StatefulSet && strings.Contains(target.Name, m.Name+"-"): // the pod or PVC of a replica
-		return true
-	}
-	spec := kube.PodSpec(m.Ref, m.Body)
-	return spec != nil && rel.RBAC().May(kube.ServiceAccountOf(rel.Manifests.InstalledRef(m).Namespace, spec), target, "create")
 }
 
 // deletedForeignNamespaces finds the hooks that try to delete a Namespace which nothing in this run created.

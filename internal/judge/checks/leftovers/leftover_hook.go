@@ -114,13 +114,13 @@ func suspectFailedPhase(rel *index.Release, draft *finding.Draft, phase *record.
 
 // adviseDeleteHook advises a new delete hook for a hook object that must last until the uninstall.
 func adviseDeleteHook(rel *index.Release, draft *finding.Draft, o *index.Object) {
-	draft.Advise("%s. hook-succeeded would be wrong: it deletes the object at once.",
-		analysis.DeleteAtEventAdvice(rel, o, remedy.CleanupEvent(o)))
+	draft.Advise("%s.", analysis.DeleteAtEventAdvice(rel, o, remedy.CleanupEvent(o)))
 	draft.Propose(remedy.ShowObject(o.Manifest), cleanupHook(rel, o))
 	if rel.HoldsData(o) {
-		draft.WarnOfDataLoss("To keep what it holds, render it only if lookup does not find it, since the next install " +
-			`would delete it too, and say that it stays with an "allow" entry.`)
+		draft.WarnOfDataLoss(`To keep it instead, add an "allow" entry, and render it only if lookup does not find it: ` +
+			"otherwise the next install deletes it.")
 	}
+	draft.AddAdvice("Do not use the delete policy hook-succeeded, which deletes it right after the install.")
 }
 
 // mustBeHook reports whether an ordinary object would come too early for its CRD, or would not exist for a hook that uses it.

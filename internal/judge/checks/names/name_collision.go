@@ -181,7 +181,7 @@ func harmlessCollisionsDraft(all []collision) *finding.Draft {
 		draft.AddFact("the same holds for %s", prose.ShortList(others))
 	}
 
-	draft.Advise("Nothing, if the chart is meant to be installed only once there.")
+	draft.Advise("Change nothing if users are not meant to install such a second release.")
 	if first.cannotBeRenamed() {
 		draft.AddAdvice("Otherwise let the values turn %s off. Others find it by this name, so keep that.", first.manifest.Ref)
 		draft.Propose(remedy.ShowObject(first.manifest))
