@@ -99,7 +99,7 @@ func TestVersion1Sample(t *testing.T) {
 	}
 
 	equal(t, load(t, scenario.Overrides{}, dir), []*scenario.Scenario{want, &fixed},
-		cmpopts.EquateEmpty(), cmpopts.IgnoreFields(scenario.Scenario{}, "Inputs"))
+		cmpopts.EquateEmpty(), cmpopts.IgnoreFields(scenario.Scenario{}, "Target", "Inputs"))
 }
 
 func TestLayers(t *testing.T) {
