@@ -5,10 +5,7 @@ import (
 	"context"
 	"fmt"
 	"io"
-	"runtime"
 	"slices"
-
-	"golang.org/x/sync/errgroup"
 
 	"github.com/lifecycle/lifecycle/internal/cli/config"
 	"github.com/lifecycle/lifecycle/internal/cli/suite"
@@ -30,30 +27,22 @@ func execute(ctx context.Context, streams Streams, c *config.Config, scenarios [
 		say(display, "No scenario is selected.")
 	}
 
-	jobs := plan(ctx, s, scenarios)
 	printer := errorPrinter{w: display}
-	// Invalid scenarios are reported now, so that the user sees those errors without waiting for a cluster to start.
-	for _, job := range jobs {
-		if job.Err != nil && ctx.Err() == nil {
-			printer.printOnce(job.Err.Error())
-		}
-	}
-	if slices.ContainsFunc(jobs, func(job suite.Job) bool { return job.Err == nil }) {
-		if err := s.Start(ctx); err != nil && ctx.Err() == nil {
-			printer.printOnce("no cluster is available: " + err.Error())
-		}
-	}
+	first := begin(ctx, s, scenarios, &printer)
 
 	// If every scenario is invalid, a report in text would only repeat the errors.
-	allInvalid := len(jobs) > 0 && !slices.ContainsFunc(jobs, func(job suite.Job) bool { return !job.Invalid() })
-	out := output{streams: streams, config: c, singleScenario: len(jobs) == 1, skipText: allInvalid}
+	allInvalid := len(first) > 0 && !slices.ContainsFunc(first, func(job suite.Job) bool { return !job.Invalid() })
+	if allInvalid && c.Format == "text" && ctx.Err() == nil {
+		say(display, "Next: %s", report.AfterBadInput)
+	}
+	out := output{streams: streams, config: c, singleScenario: len(scenarios) == 1, skipText: allInvalid}
 	showDone := func(outcome report.Scenario) {
 		if !allInvalid && ctx.Err() == nil {
 			display.Done(outcome.Name, outcome.Verdict)
 		}
 	}
 	var outcomes []report.Scenario
-	for finished := range launch(ctx, s, jobs, showDone) {
+	for finished := range launch(ctx, s, first, scenarios[len(first):], showDone) {
 		outcome := <-finished
 		printer.printOnce(outcome.Error)
 		display.Around(func() { out.printEarly(outcome) })
@@ -64,6 +53,30 @@ func execute(ctx context.Context, streams Streams, c *config.Config, scenarios [
 	display.Close()
 
 	return r, statusAfterCleanUp(streams, out.finish(r), closeErr)
+}
+
+// begin plans the first scenarios, and starts the cluster once one of them needs it. It prints the errors that are known by
+// then, so that the user sees them without waiting for the cluster.
+func begin(ctx context.Context, s *suite.Suite, scenarios []*scenario.Scenario, printer *errorPrinter) []suite.Job {
+	printError := func(prefix string, err error) {
+		if err != nil && ctx.Err() == nil {
+			printer.printOnce(prefix + err.Error())
+		}
+	}
+	first := planUntilOneCanRun(ctx, s, scenarios, printer.w)
+	for _, job := range first {
+		printError("", job.Err)
+	}
+	for _, sc := range scenarios[len(first):] {
+		printError("", sc.Err)
+	}
+	if slices.ContainsFunc(first, func(job suite.Job) bool { return job.Err == nil }) {
+		stop := sayIfSlow(printer.w, "Starting the cluster.")
+		err := s.Start(ctx)
+		stop()
+		printError("no cluster is available: ", err)
+	}
+	return first
 }
 
 // errorPrinter prints errors without repeats, since one mistake in a shared file can make many scenarios invalid.
@@ -96,39 +109,4 @@ func statusAfterCleanUp(streams Streams, verdict, closeErr error) error {
 		return cmp.Or[error](verdict, statusInconclusive)
 	}
 	return verdict
-}
-
-// plan reads and renders the scenarios in parallel, without a cluster. It returns their jobs in the same order.
-func plan(ctx context.Context, s *suite.Suite, scenarios []*scenario.Scenario) []suite.Job {
-	jobs := make([]suite.Job, len(scenarios))
-	var group errgroup.Group
-	group.SetLimit(runtime.GOMAXPROCS(0))
-	for i, sc := range scenarios {
-		group.Go(func() error {
-			jobs[i] = s.Plan(ctx, sc)
-			return nil
-		})
-	}
-	_ = group.Wait() // each job holds its own error
-	return jobs
-}
-
-// launch starts the jobs in the background. For each job, in their order, it sends a channel
-// that will deliver the job's outcome. onDone is called as each job ends, in any order.
-func launch(ctx context.Context, s *suite.Suite, jobs []suite.Job, onDone func(report.Scenario)) <-chan chan report.Scenario {
-	queue := make(chan chan report.Scenario, len(jobs))
-	go func() {
-		defer close(queue)
-		for _, job := range jobs {
-			wait := s.Launch(ctx, job)
-			finished := make(chan report.Scenario, 1)
-			queue <- finished
-			go func() {
-				outcome := wait()
-				onDone(outcome)
-				finished <- outcome
-			}()
-		}
-	}()
-	return queue
 }

@@ -70,7 +70,7 @@ func runFix(ctx context.Context, streams Streams, c *config.Config, paths []stri
 		KeepData:    flags.keepData,
 		Say:         func(format string, args ...any) { say(display, format, args...) },
 		Run: func(ctx context.Context, scenarios []*scenario.Scenario) (outcomes []report.Scenario) {
-			for finished := range launch(ctx, s, plan(ctx, s, scenarios), func(o report.Scenario) { display.Done(o.Name, o.Verdict) }) {
+			for finished := range launch(ctx, s, nil, scenarios, func(o report.Scenario) { display.Done(o.Name, o.Verdict) }) {
 				outcome := <-finished
 				outcome.SetRepairs(nil) // printAndApplyRepairs reports on the repairs in more detail
 				outcomes = append(outcomes, outcome)

@@ -38,7 +38,9 @@ ci/*-values.yaml of a chart is one scenario, unless -f is given.`,
 }
 
 func run(ctx context.Context, streams Streams, c *config.Config, paths []string, saveDir string) error {
+	stop := sayIfSlow(streams.Err, "Looking for scenarios.")
 	scenarios, err := suite.Select(ctx, c, paths)
+	stop()
 	if err != nil {
 		return err
 	}

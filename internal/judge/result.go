@@ -16,6 +16,8 @@ type (
 	Key = finding.Key
 	// Edit replaces whole lines of a file of the chart.
 	Edit = finding.Edit
+	// Diff shows the edits of one file of the chart.
+	Diff = finding.Diff
 	// Where locates the proof of a finding in a recording.
 	Where = finding.Where
 	// Coverage says how much of a scenario's charts was tested.

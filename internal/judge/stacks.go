@@ -34,6 +34,9 @@ func finishInScenario(draft *finding.Draft, rec *record.Recording, dir string) F
 	for i := range found.KeepingEdits {
 		found.KeepingEdits[i].File = path.Join(chartDir, found.KeepingEdits[i].File)
 	}
+	for i := range found.Diffs {
+		found.Diffs[i].File = path.Join(chartDir, found.Diffs[i].File)
+	}
 	if release.Dir == "" && len(found.Edits) > 0 {
 		found.Withheld = cmp.Or(found.Withheld, "its chart is packaged or remote")
 		found.KeepingEdits = nil

@@ -1,6 +1,7 @@
 package report
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -25,22 +26,25 @@ func (r *Report) migrate() {
 			s.addIDs()
 		}
 		s.addGaps()
-		addAdvice(s.Findings)
+		completeFixes(s.Findings)
 		if s.Change != nil {
-			addAdvice(s.Change.Gone)
-			addAdvice(s.Change.Unconfirmed)
+			completeFixes(s.Change.Gone)
+			completeFixes(s.Change.Unconfirmed)
 		}
 	}
 	for _, absent := range r.Absent {
-		addAdvice(absent.Findings)
+		completeFixes(absent.Findings)
 	}
 }
 
-// addAdvice gives each finding that has no Advice the first line of its Fix.
-func addAdvice(findings []judge.Finding) {
+// completeFixes gives each finding the Advice and the Diffs that an older version stored only as the text of Fix.
+func completeFixes(findings []judge.Finding) {
 	for i := range findings {
-		if findings[i].Advice == "" {
-			findings[i].Advice, _, _ = strings.Cut(findings[i].Fix, "\n")
+		f := &findings[i]
+		advice, preview, _ := strings.Cut(strings.TrimRight(f.Fix, "\n"), "\n")
+		f.Advice = cmp.Or(f.Advice, advice)
+		if len(f.Diffs) == 0 && preview != "" {
+			f.Diffs = []judge.Diff{{File: f.Source.File, Lines: strings.Split(preview, "\n")}}
 		}
 	}
 }

@@ -59,6 +59,7 @@ func TestVersion1StaysReadable(t *testing.T) {
 		Where:    judge.Where{UID: "Job/shop-cleanup", Seconds: 4},
 	}
 	want.ID = judge.ID{Check: want.Check, Object: want.Object}
+	want.Diffs = []judge.Diff{{File: want.Source.File, Lines: strings.Split(want.Fix, "\n")[1:]}}
 	equal(t, want, r.Scenarios[0].Findings[0])
 	equal(t, want.ID, r.Scenarios[0].Findings[1].Cause)
 	equal(t, "Backups outlive the release.", r.Scenarios[2].Findings[0].Allowed)
@@ -127,7 +128,7 @@ func TestGrid(t *testing.T) {
 		r.Kubernetes, r.Helm = kubernetes, helm
 		return Judged(r, nil)
 	}
-	oneRun := New(on("chart", "1.34.3", "3.22.1", judge.Pass), on("manifests", "1.34.3", "", judge.Pass), NotRun("x", "y"))
+	oneRun := New(on("chart", "1.34.3", "3.22.1", judge.Pass), on("manifests", "1.34.3", "", judge.Pass), NotRun("x", "y", ""))
 	if g := oneRun.Grid(); g != nil {
 		t.Errorf("one run has the columns %v", g.Columns)
 	}

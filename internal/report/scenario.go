@@ -23,6 +23,10 @@ type Scenario struct {
 	FailOn judge.Severity `json:"failOn,omitempty"`
 	// Probes lists the probes that ran.
 	Probes []record.Probe `json:"probes,omitempty"`
+	// ProbesOff lists the probes that did not run because nobody asked for them.
+	ProbesOff []record.Probe `json:"probesOff,omitempty"`
+	// Next says what the user can do about bad input, or about a gap that keeps the scenario from passing.
+	Next string `json:"next,omitempty"`
 	// Change is nil unless the report was compared with a baseline.
 	Change *Change `json:"change,omitempty"`
 	// UsedAllow lists the "allow" entries that matched. A merge needs it to find the entries that no shard used.
@@ -45,22 +49,24 @@ type Repeats struct {
 
 // Judged returns the outcome of a scenario that ran. recording may be nil.
 func Judged(result judge.Result, recording *record.Recording) Scenario {
-	s := Scenario{Result: result, Recording: recording}
+	s := Scenario{Result: result, Recording: recording, Next: nextStepFor(result.Gaps)}
 	if recording != nil && result.Verdict != judge.Skipped {
 		s.UsedAllow = ordered.Without(recording.Policy.Allow, result.UnusedAllow)
 		s.Probes = probesThatRan(recording)
+		s.ProbesOff = ordered.Without(recording.ProbesOff, s.Probes)
 	}
 	return s
 }
 
 // Invalid returns the outcome of a scenario whose input is bad.
 func Invalid(name string, err error) Scenario {
-	return Scenario{Result: judge.Result{Name: name, Verdict: judge.Fail}, Error: err.Error()}
+	return Scenario{Result: judge.Result{Name: name, Verdict: judge.Fail}, Error: err.Error(), Next: AfterBadInput}
 }
 
-// NotRun returns the outcome of a valid scenario that could not run, for example for lack of a cluster.
-func NotRun(name, reason string) Scenario {
-	return Scenario{Result: judge.Result{Name: name, Verdict: judge.Inconclusive, Reasons: []string{reason}}}
+// NotRun returns the outcome of a valid scenario that could not run, for example for lack of a cluster. next says what
+// the user can do about that.
+func NotRun(name, reason, next string) Scenario {
+	return Scenario{Result: judge.Result{Name: name, Verdict: judge.Inconclusive, Reasons: []string{reason}}, Next: next}
 }
 
 func probesThatRan(recording *record.Recording) []record.Probe {

@@ -44,6 +44,7 @@ func (run *planRun) recordAll(ctx context.Context) (*record.Recording, error) {
 	if err != nil {
 		return nil, err
 	}
+	recording.ProbesOff = run.probesOff()
 	recording.Policy = run.plan.Scenario.Policy
 	run.secrets.Mask(recording)
 	return recording, nil

@@ -60,6 +60,18 @@ func (run *planRun) addProbes(ctx context.Context, whole *record.Recording) erro
 	return ofStack.runAll(ctx)
 }
 
+// probesOff returns the probes that the scenario could have asked for and did not.
+func (run *planRun) probesOff() []record.Probe {
+	var off []record.Probe
+	for _, row := range catalog.Probes {
+		applies := !row.OfStack || run.plan.IsStack()
+		if applies && !row.Always && !slices.Contains(run.plan.Scenario.Probes, row.Name) {
+			off = append(off, row.Name)
+		}
+	}
+	return off
+}
+
 // probeRun runs the probes of one release or, if its plan is a stack, those that are about a stack as a whole.
 type probeRun struct {
 	*planRun

@@ -66,6 +66,8 @@ type Recording struct {
 	// Probes are the further lifecycles, each a whole recording without a Policy.
 	// A probe may have several: slow-hook has one for each delete hook.
 	Probes []*Recording `json:"probes,omitempty"`
+	// ProbesOff are the probes that the scenario could have asked for and did not.
+	ProbesOff []Probe `json:"probesOff,omitempty"`
 	// Search is nil unless variants of the chart were looked for.
 	Search *Search `json:"search,omitempty"`
 	// Outlines has one element for each release under test that is a chart.

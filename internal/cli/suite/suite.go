@@ -114,7 +114,7 @@ func (s *Suite) Launch(ctx context.Context, job Job) (wait func() report.Scenari
 		outcome := combineRuns(job, runs)
 		// An error that occurred while ctx was being cancelled says nothing about the scenario, so it is not reported.
 		if ctx.Err() != nil && outcome.Recording == nil && job.Scenario.Err == nil {
-			outcome = report.NotRun(job.Scenario.Name, "The run was interrupted.")
+			outcome = report.NotRun(job.Scenario.Name, "The run was interrupted.", "Run it again.")
 		}
 		outcome.FailOn = s.config.FailOn
 		outcome.DemandHooks(s.config.MinHookCoverage)
@@ -136,7 +136,8 @@ func spareEntriesOfOthers(outcome *report.Scenario, s *scenario.Scenario) {
 // run installs and uninstalls a job's scenario once, and judges the recording. It returns nil and no error if ctx ended first.
 func (s *Suite) run(ctx context.Context, job Job) (*report.Scenario, error) {
 	if err := s.Start(ctx); err != nil {
-		return new(report.NotRun(job.Scenario.Name, fmt.Sprintf("No cluster is available: %v", err))), nil
+		const next = "Run lifecycle doctor, which says what this machine lacks for each type of cluster."
+		return new(report.NotRun(job.Scenario.Name, fmt.Sprintf("No cluster is available: %v", err), next)), nil
 	}
 	recording, err := s.harness.Run(ctx, job.Plan)
 	switch {
@@ -161,7 +162,8 @@ func combineRuns(job Job, runs []*report.Scenario) report.Scenario {
 	case job.Invalid():
 		return report.Invalid(job.Scenario.Name, job.Err)
 	case job.Err != nil:
-		return report.NotRun(job.Scenario.Name, job.Err.Error())
+		const next = "Run it again when that address can be reached, or test a local copy of the chart and its dependencies."
+		return report.NotRun(job.Scenario.Name, job.Err.Error(), next)
 	case len(finished) == 0:
 		return report.Scenario{}
 	}

@@ -64,7 +64,7 @@ func TestDoubtsOutlastAFailure(t *testing.T) {
 	if doubts := Doubts(failed); !slices.Contains(doubts, "The audit log has a gap.") {
 		t.Errorf("got %q", doubts)
 	}
-	equal(t, Doubts(report.NotRun("shop", "No cluster.")), []string{"No cluster."})
+	equal(t, Doubts(report.NotRun("shop", "No cluster.", "")), []string{"No cluster."})
 }
 
 func TestAcceptKeepsWhatIsThere(t *testing.T) {

@@ -161,6 +161,9 @@ func (d *Draft) Finish() Finding {
 	for _, edit := range remedy.Resolve(d.Release, d.keepingIntents).Edits {
 		found.KeepingEdits = append(found.KeepingEdits, Edit(edit))
 	}
+	for file, lines := range remedy.Hunks(d.Release, fix.Edits) {
+		found.Diffs = append(found.Diffs, Diff{File: file, Lines: lines})
+	}
 	if d.Cause != nil {
 		found.Cause = d.Cause.ID
 		found.CausedBy = d.Cause.Check.Name + " " + d.Cause.Object.String()

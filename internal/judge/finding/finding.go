@@ -49,6 +49,8 @@ type Finding struct {
 	// Edits are the edit that Fix shows, and any that belong with it elsewhere.
 	// They quote the recording, in which a Secret's values are masked.
 	Edits []Edit `json:"edits,omitempty"`
+	// Diffs show the edits of files that exist, with the lines around them.
+	Diffs []Diff `json:"diffs,omitempty"`
 	// DestroysData is set when the fix would make an uninstall remove volumes or users' objects.
 	DestroysData bool `json:"destroysData,omitempty"`
 	// KeepingEdits are the alternative to edits that destroy data: they declare in the chart that the data stays.
@@ -99,6 +101,13 @@ type Edit struct {
 	Line int      `json:"line"`
 	Old  []string `json:"old,omitempty"`
 	New  []string `json:"new,omitempty"`
+}
+
+// Diff shows the edits of one file.
+type Diff struct {
+	File string `json:"file"`
+	// Lines are the hunks of a unified diff. Each begins with its "@@" line.
+	Lines []string `json:"lines"`
 }
 
 // Where identifies the lifecycle, the time, the object and the log line in a recording that prove a finding.

@@ -2,7 +2,6 @@ package gaps
 
 import (
 	"cmp"
-	"fmt"
 	"math"
 	"slices"
 	"strings"
@@ -57,7 +56,7 @@ func (l *List) Add(rel *index.Release, found []*Gap) []*Gap {
 	return added
 }
 
-// Headline sums up the gaps that are not allowed, as in "2 controllers not run, no audit log, 3 more".
+// Headline sums up the gaps that are not allowed, as in "2 controllers not run, no audit log, 3 other gaps".
 func (l *List) Headline() string {
 	const mostTopics = 2
 	type topic struct{ noun, state string }
@@ -68,8 +67,8 @@ func (l *List) Headline() string {
 	counts := map[topic]int{}
 	for _, gap := range gaps {
 		t := topic{noun: gap.Type.Noun, state: gap.Type.State}
-		if t.state == "" {
-			t = topic{noun: "thing", state: "unchecked"}
+		if t.state == "" { // a kind that only a later version knows
+			t = topic{noun: "gap", state: "of an unknown kind"}
 		}
 		topics = ordered.Add(topics, t)
 		counts[t]++
@@ -86,7 +85,7 @@ func (l *List) Headline() string {
 		}
 	}
 	if unnamed > 0 {
-		parts = append(parts, fmt.Sprintf("%d more", unnamed))
+		parts = append(parts, prose.Count(unnamed, "other gap"))
 	}
 	return strings.Join(parts, ", ")
 }

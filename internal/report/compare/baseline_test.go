@@ -85,7 +85,7 @@ func TestCompare(t *testing.T) {
 			"fail: 1 new, 0 gone, 0 known, 1 unconfirmed.",
 		},
 
-		"not run": {night(a), report.NotRun("shop", "No cluster."), "inconclusive" + unconfirmed},
+		"not run": {night(a), report.NotRun("shop", "No cluster.", ""), "inconclusive" + unconfirmed},
 		"invalid": {night(a), report.Invalid("shop", errors.New("bad")), "fail" + unconfirmed},
 		"skipped": {
 			night(a),
@@ -133,7 +133,7 @@ func TestAFaultStaysKnownAcrossNightsThatCouldNotSeeIt(t *testing.T) {
 	demoted := night(with(leak("a"), func(f *judge.Finding) { f.Severity = judge.Note }))
 	demoted.Verdict = judge.Inconclusive
 	last := report.New(night(leak("a")))
-	nights := []report.Scenario{report.NotRun("shop", "No cluster."), run("api", judge.Pass), demoted, demoted, night(leak("a"))}
+	nights := []report.Scenario{report.NotRun("shop", "No cluster.", ""), run("api", judge.Pass), demoted, demoted, night(leak("a"))}
 	for _, s := range nights {
 		r := report.New(s)
 		WithBaseline(r, stored(t, last), true)

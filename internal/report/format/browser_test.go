@@ -8,6 +8,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"runtime/debug"
 	"strings"
 	"testing"
 	"time"
@@ -53,7 +54,8 @@ func openTab(t *testing.T, browser *rod.Browser, r *report.Report, scheme string
 	t.Helper()
 	dir := t.TempDir()
 	must(t, WriteDir(dir, r))
-	page := browser.MustPage().Timeout(time.Minute).WithPanic(func(v any) { t.Fatal(v) }).MustSetViewport(1440, 800, 1, false)
+	fail := func(v any) { t.Fatalf("%v\n%s", v, debug.Stack()) }
+	page := browser.MustIncognito().MustPage().Timeout(time.Minute).WithPanic(fail).MustSetViewport(1440, 800, 1, false)
 	features := []*proto.EmulationMediaFeature{{Name: "prefers-color-scheme", Value: scheme}}
 	must(t, proto.EmulationSetEmulatedMedia{Features: features}.Call(page))
 	page.MustEvalOnNewDocument(`window.troubles = [];
@@ -150,6 +152,12 @@ func TestToolHTML(t *testing.T) {
 		"compared": testComparedPage,
 		"markup":   testMarkupPage,
 		"empty":    testEmptyPage,
+		"address":  testAddressOfAFinding,
+		"diff":     testShownDiff,
+		"hook log": testWayToAHooksLog,
+		"search":   testSearchAndVerdict,
+		"kinds":    testLongKinds,
+		"return":   testReturnAndReload,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, browser) })
 	}
@@ -248,9 +256,9 @@ func testHundredPage(t *testing.T, browser *rod.Browser) {
 	equal(t, 100, len(p.texts(shown)))
 	equal(t, "hook-serviceaccount not-created", p.texts(".topic .title")[0])
 	p.wantInView(".topic:last-child .title", "what a run could not see") // without scrolling
-	row := p.MustElement(`nav tr:has(a[href="#4"])`)
+	row := p.MustElement(`nav tr:has(a[href="#scenario=chart-4"])`)
 	equal(t, "hook-dependencynamespace-missing", row.MustElement(".checks").MustProperty("textContent").Str())
-	equal(t, "1 hook run in the toolbox, 2 controllers not run, 3 more", row.MustElement(".caveats").MustText())
+	equal(t, "1 hook run in the toolbox, 2 controllers not run, 3 other gaps", row.MustElement(".caveats").MustText())
 	p.wantNothingClipped()
 
 	p.MustElement("select").MustSelect("collateral")

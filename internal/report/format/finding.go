@@ -8,8 +8,8 @@ import (
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/judge"
-	"github.com/lifecycle/lifecycle/internal/judge/remedy/edit"
 	"github.com/lifecycle/lifecycle/internal/report"
+	"github.com/lifecycle/lifecycle/internal/text/prose"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -55,6 +55,7 @@ func (f finding) tags() []string {
 	if f.Probe != "" {
 		tags = append(tags, "probe "+string(f.Probe))
 	}
+	tags = append(tags, nonEmpty(f.valuesTag())...)
 	if repeats := f.scenario.Repeats; f.index < len(repeats.Seen) {
 		tags = append(tags, fmt.Sprintf("seen in %d of %d runs", repeats.Seen[f.index], repeats.Runs))
 	}
@@ -74,7 +75,21 @@ func (f finding) advice() string {
 	if advice != "" && f.Source.File != "" {
 		advice = fileAndLine(f.Source) + ": " + advice
 	}
-	return strings.Join(nonEmpty(advice, f.refusal()), " ")
+	return strings.Join(nonEmpty(advice, f.refusal(), f.addedFiles()), " ")
+}
+
+// addedFiles returns a sentence that names the files which "lifecycle fix" adds for a finding, or "". They are too long to show.
+func (f finding) addedFiles() string {
+	var files []string
+	for _, e := range f.Edits {
+		if e.Line == 0 {
+			files = append(files, e.File)
+		}
+	}
+	if len(files) == 0 || f.isRefused() || !f.scenario.IsRepairable(f.index) {
+		return ""
+	}
+	return "lifecycle fix can add that, as " + prose.List(files, "and") + "."
 }
 
 // refusal returns a sentence that says why "lifecycle fix" does not write a finding's edits by default, or "".
@@ -111,23 +126,17 @@ func (f finding) isWrittenByFix() bool {
 	return true
 }
 
-// diff returns a finding's edits as lines to remove ("- ") and to add ("+ "). It returns none if the edits are refused.
+// diff returns a finding's edits as a unified diff, for "git apply" in the root of the repository.
+// It returns no lines if the edits are refused.
 func (f finding) diff() []string {
 	if f.isRefused() {
 		return nil
 	}
-	// Below its first line, Fix holds the edit at the finding's own source, with the indentation that a reader needs.
-	lines := strings.Split(strings.TrimRight(f.Fix, "\n"), "\n")[1:]
-	for _, e := range f.Edits {
-		at := record.Source{File: e.File, Line: e.Line}
-		addsFile := e.Line == 0
-		switch {
-		case addsFile && f.scenario.IsRepairable(f.index):
-			lines = append(lines, "lifecycle fix can add that, as "+e.File)
-		case !addsFile && at != f.Source:
-			lines = append(lines, fileAndLine(at)+":")
-			lines = append(lines, edit.Edit(e).Lines()...)
-		}
+	var lines []string
+	for _, diff := range f.Diffs {
+		file := pathInRepository(f.scenario, diff.File)
+		lines = append(lines, "--- "+path.Join("a", file), "+++ "+path.Join("b", file))
+		lines = append(lines, diff.Lines...)
 	}
 	return lines
 }

@@ -114,18 +114,17 @@ func TestARefusedEditIsNotGroupedUnderAnotherObjectsEdit(t *testing.T) {
 	equal(t, 1, strings.Count(text, "delete, watch"))
 }
 
-func TestADiffShowsEditsInOtherPlaces(t *testing.T) {
+func TestADiffHasEachFileAndTheAdviceNamesAnAddedOne(t *testing.T) {
 	s := repairable("a", judge.Finding{
-		Fix:    "Allow both.\n+ - watch",
-		Source: record.Source{File: "role.yaml", Line: 7},
-		Edits: []judge.Edit{
-			{File: "role.yaml", Line: 7, New: []string{"  - watch"}},
-			{File: "other.yaml", Line: 3, Old: []string{"  verbs: [get]"}, New: []string{"  verbs: [get, list]"}},
-			{File: "hook.yaml", New: []string{"kind: Job"}},
-		},
+		Fix:   "Allow both.",
+		Edits: []judge.Edit{{File: "hook.yaml", New: []string{"kind: Job"}}},
+		Diffs: []judge.Diff{{File: "role.yaml", Lines: []string{"+  - watch"}}, {File: "other.yaml", Lines: []string{"+  - list"}}},
 	})
-	want := []string{"+ - watch", "other.yaml:3:", "-   verbs: [get]", "+   verbs: [get, list]"}
-	equal(t, append(want, "lifecycle fix can add that, as hook.yaml"), findingAt(&s, 0).diff())
+	equal(t, []string{
+		"--- a/charts/shop/role.yaml", "+++ b/charts/shop/role.yaml", "+  - watch",
+		"--- a/charts/shop/other.yaml", "+++ b/charts/shop/other.yaml", "+  - list",
+	}, findingAt(&s, 0).diff())
+	equal(t, "Allow both. lifecycle fix can add that, as hook.yaml.", findingAt(&s, 0).advice())
 	s.SetRepairs(nil)
-	equal(t, want, findingAt(&s, 0).diff())
+	equal(t, "Allow both.", findingAt(&s, 0).advice())
 }

@@ -8,13 +8,13 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/lifecycle/lifecycle/internal/judge"
-	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/internal/report"
 	"github.com/lifecycle/lifecycle/internal/report/compare"
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -121,7 +121,11 @@ func denial() judge.Finding {
 		Message:  "It may not watch persistentvolumeclaims, so it cannot wait for them. It still exited 0.",
 		Evidence: []string{"+4.0s  403 watch persistentvolumeclaims/data-shop-0 as shop-cleanup  (3 times)"},
 		Fix:      "Add watch to Role/shop-cleanup.\n- verbs: [get, list, delete]\n+ verbs: [get, list, delete, watch]",
-		Source:   record.Source{File: "templates/cleanup.yaml", Line: 21}, Where: judge.Where{UID: "Job/shop-cleanup", Seconds: 4},
+		Diffs: []judge.Diff{{File: "templates/cleanup.yaml", Lines: []string{
+			"@@ -20,2 +20,2 @@", "   - resources: [persistentvolumeclaims]",
+			"-    verbs: [get, list, delete]", "+    verbs: [get, list, delete, watch]",
+		}}},
+		Source: record.Source{File: "templates/cleanup.yaml", Line: 21}, Where: judge.Where{UID: "Job/shop-cleanup", Seconds: 4},
 	}
 }
 
@@ -143,6 +147,10 @@ func crowded() report.Scenario {
 			Message: "It has no namespace.", Evidence: []string{"rendered without metadata.namespace"},
 			Fix:    "Set the namespace.\n+ namespace: {{ .Release.Namespace }}",
 			Source: record.Source{File: fmt.Sprintf("templates/part %d.yaml", i), Line: 3},
+			Diffs: []judge.Diff{{
+				File:  fmt.Sprintf("templates/part %d.yaml", i),
+				Lines: []string{"@@ -3 +3,2 @@", " metadata:", "+  namespace: {{ .Release.Namespace }}"},
+			}},
 		})
 	}
 	for i := range 25 {
@@ -181,7 +189,7 @@ func everything() *report.Report {
 		shop(), judged(reproduced, nil),
 		judged(allowed, &record.Recording{Version: 1, Scenario: "backup", Policy: record.Policy{Allow: rules}}),
 		compare.Repeated([]report.Scenario{passing, failing, passing}), judged(skipped, nil),
-		report.NotRun("offline", "The registry cannot be reached."), invalid,
+		report.NotRun("offline", "The registry cannot be reached.", "Run it again."), invalid,
 	)
 }
 
@@ -215,6 +223,7 @@ func marked() *report.Report {
 	f := judge.Finding{
 		Check: "hook-log", Code: markup, Severity: judge.Error, Object: ref(markup, markup), About: markup,
 		Message: markup, Evidence: []string{markup}, Fix: markup, Source: record.Source{File: markup, Line: 1},
+		Diffs:    []judge.Diff{{File: markup, Lines: []string{markup}}},
 		CausedBy: markup, Where: judge.Where{UID: "Pod/shop-cleanup-x7k2p", Container: 1, Line: 1},
 	}
 	allowed := f
@@ -259,19 +268,26 @@ func hundred() *report.Report {
 	return report.New(scenarios...)
 }
 
+var commonFaults = []string{
+	"hook-serviceaccount not-created", "hook-dependency not-created", "rbac-denied missing-rule", "hook-failed exited",
+	"hook-log errors", "hook-not-awaited removed-at-once", "cronjob-failed exited", "install-failed hook", "uninstall-failed hook",
+	"collateral deleted", "upgrade-damage deleted", "stuck-finalizer held", "dead-webhook service-gone", "keep-policy by-design",
+}
+
 func oneOfHundred(i int) report.Scenario {
 	r := result(fmt.Sprint("chart-", i), judge.Pass)
 	if i%10 == 0 {
 		r.Name = fmt.Sprintf("prometheus-operator-admission-webhook-%d/with_a_values_file_of_a_rather_long_name", i)
 	}
 	var repairs []int
-	for n, check := range catalog.Checks[3:17] {
+	for n, fault := range commonFaults {
+		check, code, _ := strings.Cut(fault, " ")
 		if i%(n+3) == 0 {
 			r.Verdict = judge.Fail
 			if n%2 == 0 && i%4 != 0 {
 				repairs = append(repairs, len(r.Findings))
 			}
-			r.Findings = append(r.Findings, sample(judge.Error, check.Name, check.Codes[0], "cleanup"))
+			r.Findings = append(r.Findings, sample(judge.Error, check, code, "cleanup"))
 		}
 	}
 	for n := range i % 5 {
@@ -282,14 +298,14 @@ func oneOfHundred(i int) report.Scenario {
 		r.Findings = append(r.Findings, sample(judge.Note, "keep-policy", "by-design", "kept"))
 	}
 	if i%2 == 0 {
-		r.Caveat = "1 hook run in the toolbox, 2 controllers not run, 3 more"
+		r.Caveat = "1 hook run in the toolbox, 2 controllers not run, 3 other gaps"
 		r.Unchecked = []string{"Deployment/a was simulated."}
 	}
 	s := judged(r, nil)
 	s.FailOn = judge.Error
 	s.SetRepairs(repairs)
 	if i%47 == 0 {
-		s = report.NotRun(r.Name, "The registry cannot be reached.")
+		s = report.NotRun(r.Name, "The registry cannot be reached.", "Run it again.")
 	}
 	return s
 }
@@ -300,7 +316,7 @@ func compared() *report.Report {
 	failed := func(name string, findings ...judge.Finding) report.Scenario {
 		return judged(result(name, judge.Fail, findings...), nil)
 	}
-	offline := report.NotRun("offline", "The registry cannot be reached.")
+	offline := report.NotRun("offline", "The registry cannot be reached.", "Run it again.")
 	r := report.New(failed("api", leak("old")), failed("shop", denial()), offline)
 	baseline := report.New(
 		failed("api", leak("old")), failed("shop", leak("mended")), failed("offline", leak("unseen")), failed("other", leak("far")),

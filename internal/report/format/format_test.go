@@ -76,7 +76,7 @@ func TestColourAddsNothingButColour(t *testing.T) {
 	plain, coloured := &printer{}, &printer{Screen: terminal.Screen{Colour: true}}
 	plain.printReport(expanded(everything(), "all"))
 	coloured.printReport(expanded(everything(), "all"))
-	if !strings.Contains(coloured.String(), "\x1b[32m+ verbs") {
+	if !strings.Contains(coloured.String(), "\x1b[32m+    verbs") {
 		t.Errorf("the added line is not green:\n%s", coloured)
 	}
 	equal(t, plain.String(), regexp.MustCompile("\x1b\\[[0-9;]*m").ReplaceAllString(coloured.String(), ""))

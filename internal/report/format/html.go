@@ -20,6 +20,8 @@ var (
 	pageCSS string
 	//go:embed page/dom.js
 	domJS string
+	//go:embed page/address.js
+	addressJS string
 	//go:embed page/timeline.js
 	timelineJS string
 	//go:embed page/scenario.js
@@ -43,7 +45,7 @@ func writeHTML(w io.Writer, r *report.Report) error {
 	}
 	// A Git checkout may have CRLF line ends. A browser turns them into LF before it checks the policy's hashes.
 	style := strings.ReplaceAll(pageCSS, "\r", "")
-	script := strings.ReplaceAll(domJS+timelineJS+scenarioJS+indexJS+mainJS, "\r", "")
+	script := strings.ReplaceAll(domJS+addressJS+timelineJS+scenarioJS+indexJS+mainJS, "\r", "")
 	return page.Execute(w, struct {
 		Title, Policy string
 		Style         template.CSS

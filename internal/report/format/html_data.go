@@ -1,6 +1,8 @@
 package format
 
 import (
+	"strings"
+
 	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/internal/report"
 	"github.com/lifecycle/lifecycle/internal/report/timeline"
@@ -52,6 +54,8 @@ type htmlScenario struct {
 	Seconds     float64              `json:"seconds"`
 	Description string               `json:"description,omitempty"`
 	Error       string               `json:"error,omitempty"`
+	Coverage    string               `json:"coverage,omitempty"`
+	Next        string               `json:"next,omitempty"`
 	Reasons     []string             `json:"reasons,omitempty"`
 	Unchecked   []string             `json:"unchecked,omitempty"`
 	Groups      []htmlGroup          `json:"groups,omitempty"`
@@ -71,6 +75,8 @@ type htmlGroup struct {
 }
 
 type htmlFinding struct {
+	// ID names the finding in the page's address. It is the same in every run.
+	ID       string             `json:"id"`
 	Object   string             `json:"object"`
 	Evidence []string           `json:"evidence,omitempty"`
 	Advice   string             `json:"advice,omitempty"`
@@ -83,7 +89,7 @@ func newHTMLData(r *report.Report) htmlData {
 		Verdict:  r.Verdict(),
 		Tally:    tally(r),
 		Warnings: reportWarnings(r),
-		Totals:   nonEmpty(changesSentence(r), repairsSentence(r)),
+		Totals:   totals(r),
 	}
 	if grid := r.Grid(); grid != nil {
 		for _, platform := range grid.Columns {
@@ -141,6 +147,8 @@ func newHTMLScenario(s *report.Scenario) htmlScenario {
 		Platform:  s.Platform().String(),
 		Seconds:   s.Seconds,
 		Error:     s.Error,
+		Coverage:  coverageSentence(s),
+		Next:      nextStep(s),
 		Reasons:   s.Reasons,
 		Unchecked: ordered.Without(s.Unchecked, s.Reasons),
 	}
@@ -168,6 +176,7 @@ func newHTMLGroup(g *group, timelines []*timeline.Timeline) htmlGroup {
 	}
 	for _, f := range g.findings {
 		data.Findings = append(data.Findings, htmlFinding{
+			ID:       f.addressID(),
 			Object:   f.Object.String(),
 			Evidence: f.Evidence,
 			Advice:   f.advice(),
@@ -176,4 +185,10 @@ func newHTMLGroup(g *group, timelines []*timeline.Timeline) htmlGroup {
 		})
 	}
 	return data
+}
+
+// addressID returns the finding's key as text, such as "rbac-denied/missing-rule/Job/cleanup".
+func (f finding) addressID() string {
+	object := f.ID.Object
+	return strings.Join(nonEmpty(f.Check, f.Code, f.Release, object.Namespace, object.Kind, object.Name, f.Detail), "/")
 }

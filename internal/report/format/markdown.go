@@ -5,7 +5,6 @@ import (
 	"io"
 	"math"
 	"regexp"
-	"strconv"
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/judge"
@@ -26,7 +25,7 @@ func writeMarkdown(w io.Writer, r *report.Report) error {
 func markdownReport(r *report.Report, maxBytes int) string {
 	const cutNotice = "Some of the report is left out here for its size. All of it is in `report.md`.\n"
 	var sections []string
-	for _, sentence := range append(reportWarnings(r), changesSentence(r), repairsSentence(r)) {
+	for _, sentence := range append(reportWarnings(r), totals(r)...) {
 		sections = append(sections, mdParagraph(sentence))
 	}
 	if len(r.Scenarios) == 1 {
@@ -73,14 +72,14 @@ func markdownSummary(r *report.Report) []string {
 
 func markdownTopicTable(topics []*topic) string {
 	const listWidth = 60
-	rows := [][]string{{"", "What", "Found", "Fixable", "In"}}
+	rows := [][]string{{"", "What", "Findings", "Auto-fix", "Scenarios"}}
 	for _, t := range topics {
 		title := mdEscape(t.heading(listWidth))
 		if t.category.isUrgent() {
 			title = "**" + title + "**"
 		}
 		scenarios := mdEscape(namesThatFit(t.scenarioNames(), listWidth))
-		rows = append(rows, []string{t.category.label(), title, strconv.Itoa(t.count()), t.fixable(), scenarios})
+		rows = append(rows, []string{t.category.label(), title, t.findingCount(), t.fixable(), scenarios})
 	}
 	return mdTable(rows)
 }
@@ -98,6 +97,7 @@ func markdownTopic(t *topic, severalPlatforms bool) string {
 	for _, entry := range t.distinctEntries() {
 		text.WriteString("#### " + mdEscape(entry.scenario.Name+" "+entry.platformNote(severalPlatforms)) + "\n\n")
 		text.WriteString(mdCodeBlock("text", entry.sentences...))
+		text.WriteString(mdParagraph(entry.next))
 		for _, g := range groupFindings(entry.findings) {
 			text.WriteString(markdownGroup(g))
 		}
@@ -154,9 +154,11 @@ func markdownScenario(s *report.Scenario) string {
 	for _, g := range groupFindings(findingsOf(s)) {
 		text.WriteString(markdownGroup(g))
 	}
+	text.WriteString(mdParagraph(coverageSentence(s)))
 	if unchecked := ordered.Without(s.Unchecked, s.Reasons); len(unchecked) > 0 {
-		text.WriteString(mdCollapsedList(fmt.Sprintf("%d unchecked", len(unchecked)), unchecked))
+		text.WriteString(mdCollapsedList("Unchecked: "+prose.Count(len(unchecked), "gap"), unchecked))
 	}
+	text.WriteString(mdParagraph(nextStep(s)))
 	return text.String()
 }
 

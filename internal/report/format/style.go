@@ -35,9 +35,11 @@ func severityStyle(severity judge.Severity) terminal.Style {
 // diffStyle returns red for a removed line of a diff, and green for an added one.
 func diffStyle(line string) terminal.Style {
 	switch {
-	case strings.HasPrefix(line, "- "):
+	case strings.HasPrefix(line, "--- a/"), strings.HasPrefix(line, "+++ b/"), strings.HasPrefix(line, "@@"):
+		return terminal.Dim
+	case strings.HasPrefix(line, "-"):
 		return terminal.Red
-	case strings.HasPrefix(line, "+ "):
+	case strings.HasPrefix(line, "+"):
 		return terminal.Green
 	default:
 		return terminal.Plain

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/report"
@@ -59,11 +60,13 @@ func (p *printer) printTotals(r *report.Report) {
 	p.line(0, p.Paint(VerdictStyle(r.Verdict()), tally(r)))
 	p.wrapped(0, 2, terminal.Bold, changesSentence(r))
 	p.wrapped(0, 2, terminal.Cyan, repairsSentence(r))
+	p.wrapped(0, 2, terminal.Dim, totalCoverageSentence(r))
+	p.wrapped(0, 2, terminal.Dim, probesSentence(r))
 }
 
 // printTopics prints a row for every topic, and fills spareLines with details of the most urgent ones.
 func (p *printer) printTopics(r *report.Report, topics []*topic, spareLines int) {
-	table := [][]cell{{{}, {}, {terminal.Dim, "found"}, {terminal.Dim, "fixable"}}}
+	table := [][]cell{{{}, {}, {terminal.Dim, "findings"}, {terminal.Dim, "auto-fix"}}}
 	for _, t := range topics {
 		table = append(table, topicCells(t))
 	}
@@ -73,9 +76,9 @@ func (p *printer) printTopics(r *report.Report, topics []*topic, spareLines int)
 		return p.measure(func(scratch *printer) { scratch.printTopicDetails(t, level, layout) })
 	})
 
-	p.line(0, append(rows[0], p.Paint(terminal.Dim, "in"))...)
+	p.line(0, append(rows[0], p.Paint(terminal.Dim, "scenarios"))...)
 	for i, t := range topics {
-		names := namesThatFit(t.scenarioNames(), layout.namesWidth)
+		names := layout.scenariosCell(t)
 		p.line(0, append(rows[i+1], p.Paint(terminal.Plain, names))...)
 		p.printTopicDetails(t, levels[i], layout)
 	}
@@ -95,7 +98,7 @@ func topicCells(t *topic) []cell {
 	return []cell{
 		{labelStyle, t.category.label()},
 		{terminal.Bold, terminal.Truncate(t.heading(maxCheckListRunes), maxTitleRunes)},
-		{terminal.Plain, fmt.Sprintf("%5d", t.count())},
+		{terminal.Plain, fmt.Sprintf("%8s", t.findingCount())},
 		{terminal.Cyan, t.fixable()},
 	}
 }
@@ -132,6 +135,16 @@ type topicLayout struct {
 	severalPlatforms bool
 }
 
+// scenariosCell names a topic's scenarios. If the column is too narrow for names, it gives their number.
+func (l topicLayout) scenariosCell(t *topic) string {
+	const minNamesWidth = 16
+	names := t.scenarioNames()
+	if l.namesWidth < minNamesWidth && len(names) > 1 {
+		return strconv.Itoa(len(names))
+	}
+	return namesThatFit(names, l.namesWidth)
+}
+
 // printTopicDetails prints what goes below the row of a topic.
 func (p *printer) printTopicDetails(t *topic, level detailLevel, layout topicLayout) {
 	const indent = 2
@@ -139,12 +152,12 @@ func (p *printer) printTopicDetails(t *topic, level detailLevel, layout topicLay
 		return
 	}
 	names := t.scenarioNames()
-	rowNamesAll := namesThatFit(names, layout.namesWidth) == strings.Join(names, ", ")
+	rowNamesAll := layout.scenariosCell(t) == strings.Join(names, ", ")
 	if level < inFull && !rowNamesAll {
 		p.line(indent, p.Paint(terminal.Dim, "in "+namesThatFit(names, p.listWidth()-indent-len("in "))))
 	}
 	if level == withDescription {
-		p.wrapped(indent, indent, terminal.Plain, prose.Brief(t.description()))
+		p.wrapped(indent, indent, terminal.Plain, t.briefDescription())
 		return
 	}
 	entries := t.distinctEntries()
@@ -167,6 +180,7 @@ func (p *printer) printTopicEntry(indent int, entry *topicEntry, asExample bool)
 			p.wrapped(indent, indent+2, terminal.Plain, sentence)
 		}
 	}
+	p.wrapped(indent, indent+2, terminal.Cyan, entry.next)
 	for _, g := range groupFindings(entry.findings) {
 		p.printGroup(indent, g, asExample)
 		if asExample {

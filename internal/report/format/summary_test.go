@@ -1,6 +1,7 @@
 package format
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"testing"
@@ -10,6 +11,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/report"
 	"github.com/lifecycle/lifecycle/internal/report/compare"
 	"github.com/lifecycle/lifecycle/internal/text/terminal"
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 func rowsOf(r *report.Report) []string {
@@ -74,7 +76,7 @@ func TestExpandOpensOnlyWhatItNames(t *testing.T) {
 
 func TestAFewFaultsComeWithTheirFixes(t *testing.T) {
 	got := render(t, report.New(shop(), crowded()), "text")
-	for _, want := range []string{"+ verbs: [get, list, delete, watch]", "follows from rbac-denied"} {
+	for _, want := range []string{"+    verbs: [get, list, delete, watch]", "follows from rbac-denied"} {
 		if !strings.Contains(got, want) {
 			t.Errorf("%q is not in:\n%s", want, got)
 		}
@@ -106,4 +108,49 @@ func TestNamesAreMeasuredInCharacters(t *testing.T) {
 	if got := namesThatFit([]string{"größe", "übung"}, utf8.RuneCountInString(want)); got != want {
 		t.Errorf("got %q, want %q", got, want)
 	}
+}
+
+func TestNoRowOfTheSummaryBeginsWithIt(t *testing.T) {
+	for line := range strings.Lines(render(t, hundred(), "text")) {
+		if strings.HasPrefix(strings.TrimSpace(line), "It ") {
+			t.Errorf("nothing says what this is about: %s", line)
+		}
+	}
+}
+
+func TestAnInconclusiveOrInvalidResultEndsWithWhatToDoNext(t *testing.T) {
+	blocked := result("blocked", judge.Inconclusive)
+	blocked.Gaps = []record.Gap{{Kind: "hook-not-run", Message: "Job/cleanup was simulated.", Blocking: true}}
+	blocked.Unchecked = []string{blocked.Gaps[0].Message}
+	blocked.Reasons = blocked.Unchecked
+	for want, s := range map[string]report.Scenario{
+		"gap: hook-not-run, reason: WHY": judged(blocked, nil),
+		"Next: Correct that":             report.Invalid("typo", errors.New("unknown key")),
+		"Next: Run it again":             report.NotRun("offline", "The registry cannot be reached.", "Run it again."),
+	} {
+		var text strings.Builder
+		must(t, WriteScenario(&text, s))
+		lines := strings.Split(strings.TrimSpace(text.String()), "\n")
+		if last := lines[len(lines)-1]; !strings.Contains(last, want) {
+			t.Errorf("%s ends with %q, want %q", s.Name, last, want)
+		}
+		for _, format := range []string{"text", "markdown", "html"} {
+			if got := render(t, report.New(s, shop()), format); !strings.Contains(got, want) {
+				t.Errorf("the %s summary lacks %q", format, want)
+			}
+		}
+	}
+}
+
+func TestAPassSaysWhichProbesWereNotRun(t *testing.T) {
+	passed := func(name string, off ...record.Probe) report.Scenario {
+		// The slow-delete probe can run although nobody asked for it.
+		recording := &record.Recording{ProbesOff: off, Probes: []*record.Recording{{Probe: record.ProbeSlowDelete}}}
+		return judged(result(name, judge.Pass), recording)
+	}
+	some := passed("a", record.ProbeUpgrade, record.ProbeRetry, record.ProbeSlowDelete)
+	equal(t, "Probes not run: upgrade, retry. Add --probes all to run them.", probesSentence(report.New(some, shop())))
+	equal(t, "Probes not run in some scenarios: upgrade, retry. Add --probes all to run them.",
+		probesSentence(report.New(some, passed("b"))))
+	equal(t, "", probesSentence(report.New(passed("b"))))
 }

@@ -65,10 +65,15 @@ func (p *printer) printScenario(s *report.Scenario) {
 		p.blankLine()
 	}
 
+	p.printCoverage(s)
 	if gaps := gapLines(s); len(gaps) > 0 {
 		for _, line := range limitLines(gaps, maxGapLines) {
 			p.wrapped(2, 4, terminal.Dim, "unchecked: "+line)
 		}
+		p.blankLine()
+	}
+	if next := nextStep(s); next != "" {
+		p.wrapped(2, 4, terminal.Cyan, next)
 		p.blankLine()
 	}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/report"
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 	"github.com/lifecycle/lifecycle/internal/text/prose"
+	"github.com/lifecycle/lifecycle/internal/text/terminal"
 )
 
 // topic is a row of the summary: one fault, or one reason for a verdict, with all the scenarios that have it.
@@ -29,6 +30,8 @@ type topicEntry struct {
 	causes, repairableCauses int
 	// sentences is used instead of findings if the topic is a reason for a verdict, or a gap.
 	sentences []string
+	// next is set if the topic is the reason for an inconclusive or invalid result. It says what the user can do.
+	next string
 }
 
 func (t *topic) scenarioNames() []string {
@@ -53,9 +56,17 @@ func (t *topic) checks() []string {
 // heading returns the topic's title. If it has none, it returns as many of its checks as fit a width.
 func (t *topic) heading(width int) string { return cmp.Or(t.title, namesThatFit(t.checks(), width)) }
 
-// count returns the number of the topic's own findings. For a topic without findings, it is the number of scenarios.
+// count returns the number of the topic's own findings.
 func (t *topic) count() int {
-	return t.sumOverScenarios(func(entry *topicEntry) int { return max(entry.causes, 1) })
+	return t.sumOverScenarios(func(entry *topicEntry) int { return entry.causes })
+}
+
+// findingCount returns count as text. It returns "" for a topic that is about scenarios and has no findings.
+func (t *topic) findingCount() string {
+	if t.count() == 0 {
+		return ""
+	}
+	return strconv.Itoa(t.count())
 }
 
 // fixable says how many of the topic's findings "lifecycle fix" can repair. It returns "" if they need no fix.
@@ -90,17 +101,36 @@ func (t *topic) sumOverScenarios(number func(*topicEntry) int) int {
 	return sum
 }
 
-// description returns the message of the topic's first entry. It names that entry's scenario if the others' messages differ.
+// description returns the message of the topic's first entry, the checks that the fault leads to, and any next step.
 func (t *topic) description() string {
 	first := t.entries[0]
-	description := first.message()
-	if slices.ContainsFunc(t.entries, func(entry *topicEntry) bool { return entry.message() != first.message() }) {
-		description = "In " + first.scenario.Name + ": " + description
-	}
+	consequences := ""
 	if checks := t.checks(); len(checks) > 1 && t.title != "" {
-		description += " It leads to " + strings.Join(checks[1:], ", ") + "."
+		consequences = "That leads to " + strings.Join(checks[1:], ", ") + "."
 	}
-	return description
+	return strings.Join(nonEmpty(t.exampleLabel()+first.message(), consequences, first.next), " ")
+}
+
+// briefDescription is like description, with only the first sentence of the message and no consequences.
+func (t *topic) briefDescription() string {
+	first := t.entries[0]
+	return strings.Join(nonEmpty(t.exampleLabel()+prose.Brief(first.message()), first.next), " ")
+}
+
+// exampleLabel says what the message of the topic's first entry is about, as in "Job/cleanup in shop: ".
+// A finding's message calls its object "it", and so cannot stand alone.
+func (t *topic) exampleLabel() string {
+	const maxNameRunes = 60
+	first := t.entries[0]
+	name := terminal.Truncate(first.scenario.Name, maxNameRunes)
+	if len(first.findings) > 0 {
+		f := first.findings[0]
+		return strings.Join(nonEmpty(f.Object.String(), "in", name, f.valuesTag()), " ") + ": "
+	}
+	if slices.ContainsFunc(t.entries, func(entry *topicEntry) bool { return entry.message() != first.message() }) {
+		return "In " + name + ": "
+	}
+	return ""
 }
 
 // message returns the message of the entry's first finding, or else the first line of its sentences.

@@ -93,9 +93,13 @@ func (set topicSet) addBaselineFindings(c category, scenarioName string, finding
 func (set topicSet) addReasons(s *report.Scenario) {
 	switch {
 	case s.Error != "":
-		set.entry(invalidScenarios, "bad input", s).sentences = []string{s.Error}
+		entry := set.entry(invalidScenarios, "bad input", s)
+		entry.sentences = []string{s.Error}
+		entry.next = nextStep(s)
 	case s.Verdict == judge.Inconclusive:
-		set.entry(inconclusiveScenarios, inconclusiveTitle(s), s).sentences = s.Reasons
+		entry := set.entry(inconclusiveScenarios, inconclusiveTitle(s), s)
+		entry.sentences = s.Reasons
+		entry.next = nextStep(s)
 	case s.Verdict == judge.Skipped:
 		set.entry(skippedScenarios, "does not apply", s).sentences = s.Reasons
 	case len(s.Reasons) > 0:

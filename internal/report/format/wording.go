@@ -116,7 +116,43 @@ func repairsSentence(r *report.Report) string {
 	return fmt.Sprintf("lifecycle fix can repair %d of %s.", repairable, prose.Count(open, "finding"))
 }
 
-// changesSentence returns a sentence such as "Since the baseline: 1 new, 2 gone, 40 known.", or "" if there is no baseline. It
+// totals returns the sentences about a whole report.
+func totals(r *report.Report) []string {
+	return nonEmpty(changesSentence(r), repairsSentence(r), totalCoverageSentence(r), probesSentence(r))
+}
+
+// nextStep says what to do about an inconclusive or invalid result. It returns "" for any other.
+func nextStep(s *report.Scenario) string {
+	if s.Next == "" || s.Error == "" && s.Verdict != judge.Inconclusive {
+		return ""
+	}
+	return "Next: " + s.Next
+}
+
+// probesSentence names the probes that the passing scenarios did not run. It returns "" if there are none.
+func probesSentence(r *report.Report) string {
+	var off []string
+	var counts []int
+	for _, s := range r.Scenarios {
+		if s.Verdict != judge.Pass || s.Reproduced {
+			continue
+		}
+		for _, probe := range s.ProbesOff {
+			off = ordered.Add(off, string(probe))
+		}
+		counts = append(counts, len(s.ProbesOff))
+	}
+	if len(off) == 0 {
+		return ""
+	}
+	where := ""
+	if slices.Min(counts) < len(off) {
+		where = " in some scenarios"
+	}
+	return fmt.Sprintf("Probes not run%s: %s. Add --probes all to run them.", where, strings.Join(off, ", "))
+}
+
+// changesSentence returns a sentence such as "Findings since the baseline: 1 new, 2 gone, 40 known.", or "" without one. It
 // also counts any "unconfirmed" findings: those of the baseline that this run could not have shown, for example because it did
 // not run their probe.
 func changesSentence(r *report.Report) string {
@@ -124,7 +160,7 @@ func changesSentence(r *report.Report) string {
 	if !compared {
 		return ""
 	}
-	sentence := fmt.Sprintf("Since the baseline: %d new, %d gone, %d known", counts.New, counts.Gone, counts.Known)
+	sentence := fmt.Sprintf("Findings since the baseline: %d new, %d gone, %d known", counts.New, counts.Gone, counts.Known)
 	if counts.Unconfirmed > 0 {
 		sentence += fmt.Sprintf(", %d unconfirmed", counts.Unconfirmed)
 	}

@@ -66,6 +66,20 @@ func (t *Timeline) addLogs(findings []judge.Finding) {
 	}
 }
 
+// linkLogsToOwners lets each row show its own logs and those of the rows below it, as a Job shows those of its pods.
+func (t *Timeline) linkLogsToOwners() {
+	var ancestry []*Row
+	for i, row := range t.Rows {
+		ancestry = append(ancestry[:row.Depth], row)
+		if len(row.Logs) == 0 {
+			continue
+		}
+		for _, owner := range ancestry {
+			owner.LogRows = append(owner.LogRows, i)
+		}
+	}
+}
+
 // excerpt returns the lines at both ends of a container's log, and those around the cited line numbers.
 func (t *Timeline) excerpt(container *record.Container, cited []int) []Line {
 	var lines []Line

@@ -33,6 +33,8 @@ func Locate(timelines []*Timeline, f judge.Finding) *Position {
 		position.LogRow = slices.Index(t.Rows, t.rowByUID[podUID])
 		position.Container = where.Container
 		position.Line = where.Line
+	} else if position.Row >= 0 {
+		t.pointAtLastError(position)
 	}
 	if position.Row < 0 {
 		position.Row = position.LogRow
@@ -41,6 +43,22 @@ func Locate(timelines []*Timeline, f judge.Finding) *Position {
 		return nil
 	}
 	return position
+}
+
+// pointAtLastError completes the position of a finding that cites no log. If a pod of the finding's object logged an error,
+// the position gets the last such line.
+func (t *Timeline) pointAtLastError(position *Position) {
+	for _, podRow := range t.Rows[position.Row].LogRows {
+		for _, log := range t.Rows[podRow].Logs {
+			for _, line := range log.Lines {
+				if line.Error {
+					position.LogRow = podRow
+					position.Container = log.Container
+					position.Line = line.Number
+				}
+			}
+		}
+	}
 }
 
 // rowOf returns the row of a finding's object, or nil. If the finding has no UID, it is the last row with the object's name.

@@ -31,6 +31,8 @@ type Row struct {
 	Facts []string `json:"facts,omitempty"`
 	Marks []Mark   `json:"marks,omitempty"`
 	Logs  []Log    `json:"logs,omitempty"`
+	// LogRows are the indexes in Timeline.Rows of the rows whose logs this row shows: its own, and those of its pods.
+	LogRows []int `json:"logRows,omitempty"`
 
 	object *record.Object
 }

@@ -82,6 +82,7 @@ func newTimeline(recording *record.Recording, findings []judge.Finding) *Timelin
 	t.addSeverities(findings)
 	t.addMarks()
 	t.addLogs(findings)
+	t.linkLogsToOwners()
 	for _, row := range t.Rows {
 		if row.object.UID != "" {
 			row.Facts = append(row.Facts, t.history(row.object)...)

@@ -23,9 +23,6 @@ type Edit struct {
 	Old, New []string
 }
 
-// Lines shows the edit as "- " and "+ " lines.
-func (e Edit) Lines() []string { return diffLines(e.Old, e.New, 0) }
-
 // span returns the range of lines that the edit replaces, counting from 0.
 func (e Edit) span() (from, to int) {
 	if len(e.Old) == 0 {

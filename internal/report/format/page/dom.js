@@ -22,6 +22,11 @@ function colouredWord(colour, text) {
   return element("span", `word colour-${colour}`, text);
 }
 
+// count returns a phrase such as "1 finding" or "2 findings".
+function count(number, noun) {
+  return `${number} ${noun}${number === 1 ? "" : "s"}`;
+}
+
 function option(value, text) {
   return withProps(element("option", "", text), {value});
 }

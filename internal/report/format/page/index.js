@@ -1,13 +1,3 @@
-// scenarioHash returns the address of the scenario at an index of report.scenarios. Addresses count from 1.
-function scenarioHash(index) {
-  return `#${index + 1}`;
-}
-
-// indexHash returns the address of the index page, filtered by a check unless that is "".
-function indexHash(check) {
-  return check ? `#${new URLSearchParams({check})}` : "#";
-}
-
 // topicList shows a row for each topic. A topic is one fault, or one reason for a verdict, with the scenarios that have it.
 function topicList(report, topics, openAll) {
   const maxOpenUrgentTopics = 3;
@@ -24,8 +14,8 @@ function topicRow(report, topic) {
   const summary = element("summary", "",
     colouredWord(topic.colour, topic.label),
     element("b", "title", topic.title),
-    element("span", "found", `${topic.count} found`),
-    element("span", "fixable", topic.fixable && `fixable: ${topic.fixable}`),
+    element("span", "found", topic.count ? count(topic.count, "finding") : count(scenarioNames.length, "scenario")),
+    element("span", "fixable", topic.fixable && `auto-fix: ${topic.fixable}`),
     element("span", "dim names", namesThatFit(scenarioNames)));
   const entries = topic.entries.map((entry) => topicEntry(report, entry));
   return element("details", "topic", summary, element("p", "", topic.description), element("ul", "", entries));
@@ -35,7 +25,7 @@ function topicEntry(report, {name, scenario, objects}) {
   const onlyInBaseline = scenario < 0;
   if (onlyInBaseline) return element("li", "", name, element("span", "dim", ` (${objects.join(", ")})`));
   const platform = report.columns && element("span", "dim", ` (${report.scenarios[scenario].platform})`);
-  return element("li", "", withProps(element("a", "link", name, platform), {href: scenarioHash(scenario)}));
+  return element("li", "", withProps(element("a", "link", name, platform), {href: scenarioHash(report.scenarios[scenario])}));
 }
 
 // namesThatFit lists the first name and as many more as fit a row, and counts the rest, as in "a, b +5".
@@ -63,7 +53,7 @@ function checksOf(runs) {
 // checkChip shows a check as a link that filters the index page.
 function checkChip({check, colour, isNew}) {
   const chip = element("a", `chip colour-${colour}`, check, isNew && element("b", "", " new"));
-  return withProps(chip, {href: indexHash(check)});
+  return withProps(chip, {href: hashOf({check})});
 }
 
 // IndexPage is the first page of a report of several scenarios. It shows the topics, and then the scenarios, worst first.
@@ -73,21 +63,30 @@ class IndexPage {
     // A report of one platform has no grid, so each scenario gets a row with one cell.
     const gridRows = report.rows ?? report.scenarios.map(({name}, i) => ({name, cells: [i]}));
     this.rows = gridRows.map((gridRow) => this.createRow(gridRow)).sort((a, b) => a.rank - b.rank);
-    this.checkMenu = this.createCheckMenu();
+    this.filters = {
+      check: this.createMenu("check", "Every check", (row) => [...row.checks.keys()]),
+      verdict: this.createMenu("verdict", "Every verdict", (row) => row.outcomes),
+      name: withProps(element("input", "control"), {
+        type: "search",
+        placeholder: "Search by name",
+        ariaLabel: "Search by name",
+        oninput: () => this.applyFilters(),
+      }),
+    };
     this.rowCount = element("span", "dim count");
     this.topics = element("div");
-    const filterBar = element("div", "filter", this.checkMenu, this.rowCount);
+    const filterBar = element("div", "filter", Object.values(this.filters), this.rowCount);
     this.node = element("div", "index", filterBar, this.topics, element("nav", "card", this.createTable()));
   }
 
-  createCheckMenu() {
-    const checks = [...new Set(this.rows.flatMap((row) => [...row.checks.keys()]))].sort();
-    const options = checks.map((check) => option(check, `${check} (${this.rowsWith(check).length})`));
-    return withProps(element("select", "control", option("", "Every check"), options), {
-      ariaLabel: "Filter by check",
-      onchange: () => {
-        location.hash = indexHash(this.checkMenu.value);
-      },
+  // createMenu returns a filter that offers each value that valuesOf gives for some row, with the number of such rows.
+  createMenu(subject, everyText, valuesOf) {
+    const all = this.rows.flatMap(valuesOf);
+    const label = (value) => `${value} (${count(all.filter((other) => other === value).length, "scenario")})`;
+    const options = [...new Set(all)].sort().map((value) => option(value, label(value)));
+    return withProps(element("select", `control by-${subject}`, option("", everyText), options), {
+      ariaLabel: `Filter by ${subject}`,
+      onchange: () => this.applyFilters(),
     });
   }
 
@@ -105,48 +104,68 @@ class IndexPage {
     const worstFirst = ["fail", "inconclusive", "pass", "skipped"];
     const runs = cells.filter((i) => i >= 0).map((i) => this.report.scenarios[i]);
     const checks = checksOf(runs);
+    const outcomes = [...new Set(runs.map((run) => run.outcome))];
     const caveats = new Set(runs.map((run) => run.error?.split("\n")[0] || run.caveats || run.reasons?.[0]).filter(Boolean));
     const node = element("tr", "",
-      element("th", "", cells.length === 1 ? scenarioLink(cells[0], name) : name),
+      element("th", "", cells.length === 1 ? scenarioLink(runs[0], name) : name),
       cells.map((scenarioIndex, column) => this.createVerdictCell(scenarioIndex, column)),
       element("td", "checks", [...checks.values()].map(checkChip)),
       element("td", "dim caveats", [...caveats].join("; ")));
     const rank = Math.min(...runs.map((run) => worstFirst.indexOf(run.verdict)));
-    return {node, checks, rank};
+    return {name, node, checks, outcomes, rank};
   }
 
   createVerdictCell(scenarioIndex, column) {
     const run = this.report.scenarios[scenarioIndex];
-    const content = run ? scenarioLink(scenarioIndex, colouredWord(run.verdict, run.outcome)) : element("span", "dim", "not run");
+    const content = run ? scenarioLink(run, colouredWord(run.verdict, run.outcome)) : element("span", "dim", "not run");
     const cell = element("td", "verdict", content);
     // On a narrow screen the table has no heading, so the style sheet shows the platform in each cell.
     if (this.report.columns) cell.dataset.platform = this.report.columns[column].join(", ");
     return cell;
   }
 
-  rowsWith(check) {
-    return this.rows.filter((row) => row.checks.has(check));
+  // linkTo returns the link to a run in the table.
+  linkTo(run) {
+    return [...this.node.querySelectorAll("nav a")].find((link) => link.getAttribute("href") === scenarioHash(run));
   }
 
-  // filterBy shows only the topics and scenarios that have a check. If no scenario has that check, it shows all.
-  filterBy(requestedCheck) {
-    const check = this.rowsWith(requestedCheck).length > 0 ? requestedCheck : "";
-    if (check === this.currentCheck) return;
-    this.currentCheck = check;
-    this.checkMenu.value = check;
-    const isFiltered = check !== "";
-    for (const row of this.rows) {
-      row.node.hidden = isFiltered && !row.checks.has(check);
+  // lastHash returns the address of the index page with the filters that it last had, even before a reload.
+  lastHash() {
+    return recall("sessionStorage", `index of ${location.pathname}`) ?? this.hash ?? "#";
+  }
+
+  // filterBy sets the filters to those of an address. A menu ignores a value that it does not offer.
+  filterBy(address) {
+    for (const [key, control] of Object.entries(this.filters)) {
+      control.value = address[key] ?? "";
+      if (control.selectedIndex < 0) control.value = "";
     }
-    this.rowCount.textContent = `${this.rows.filter((row) => !row.node.hidden).length} of ${this.rows.length} scenarios`;
-    const topics = this.report.topics.filter((topic) => !isFiltered || topic.checks?.includes(check));
-    this.topics.replaceChildren(topicList(this.report, topics, isFiltered));
+    this.applyFilters();
+  }
+
+  // applyFilters shows only the scenarios and the topics that pass the filters, and puts the filters into the address.
+  applyFilters() {
+    const [check, verdict, name] = [this.filters.check.value, this.filters.verdict.value, this.filters.name.value.trim()];
+    const hash = hashOf({check, verdict, name});
+    replaceAddress(hash);
+    if (hash === this.hash) return;
+    this.hash = hash;
+    remember("sessionStorage", `index of ${location.pathname}`, hash);
+    for (const row of this.rows) {
+      const hasName = row.name.toLowerCase().includes(name.toLowerCase());
+      row.node.hidden = !(hasName && (!check || row.checks.has(check)) && (!verdict || row.outcomes.includes(verdict)));
+    }
+    const shown = new Set(this.rows.filter((row) => !row.node.hidden).map((row) => row.name));
+    this.rowCount.textContent = `${shown.size} of ${this.rows.length} scenarios`;
+    // A topic's counts are those of the whole report, so topics make way for the scenarios that a reader picks out.
+    const topics = verdict || name ? [] : this.report.topics.filter((topic) => !check || topic.checks?.includes(check));
+    this.topics.replaceChildren(topicList(this.report, topics, check !== ""));
     this.topics.hidden = topics.length === 0;
     scrollTo(0, 0);
   }
 }
 
-function scenarioLink(scenarioIndex, content) {
-  return withProps(element("a", "", content), {href: scenarioHash(scenarioIndex)});
+function scenarioLink(run, content) {
+  return withProps(element("a", "", content), {href: scenarioHash(run)});
 }
 

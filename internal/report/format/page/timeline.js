@@ -8,16 +8,21 @@ const NO_ROW = -1;
 
 // Timeline draws one of a scenario's lifecycles at a time. The Go package timeline describes its data.
 class Timeline {
-  constructor(lifecycles, initialLifecycle) {
+  constructor({name, lifecycles}, initialLifecycle) {
     this.lifecycles = lifecycles;
+    this.storageKey = `timeline of ${name} in ${location.pathname}`;
     this.sheet = element("div", "sheet");
     this.node = element("section", "card timeline", this.createToolbar(), element("div", "scroll", this.sheet), timelineLegend());
     this.openLifecycle(initialLifecycle);
   }
 
   createToolbar() {
-    const redraw = () => this.draw();
-    const options = this.lifecycles.map(({probe}, i) => option(i, probe ? `Probe ${probe}` : "Install and uninstall"));
+    const redraw = () => {
+      this.rememberFilters();
+      this.draw();
+    };
+    const title = ({probe, values}) => (probe ? `Probe ${probe}` : "Install and uninstall") + (values ? ` with ${values}` : "");
+    const options = this.lifecycles.map((lifecycle, i) => option(i, title(lifecycle)));
     this.lifecycleMenu = withProps(element("select", "control", options), {
       hidden: this.lifecycles.length < 2,
       ariaLabel: "Lifecycle",
@@ -31,6 +36,7 @@ class Timeline {
     });
     this.onlyTroubleBox = withProps(element("input", "troubled"), {type: "checkbox", onchange: redraw});
     this.showSetUpBox = withProps(element("input", "set-up"), {type: "checkbox", onchange: redraw});
+    this.restoreFilters();
     this.resetZoomButton = withProps(element("button", "control reset", "Whole run"), {
       onclick: () => this.zoom(0, this.lifecycle.seconds),
     });
@@ -42,6 +48,18 @@ class Timeline {
       element("label", "", this.showSetUpBox, " Set-up objects"),
       this.resetZoomButton,
       this.rowCount);
+  }
+
+  rememberFilters() {
+    const filters = {search: this.searchBox.value, onlyTrouble: this.onlyTroubleBox.checked, setUp: this.showSetUpBox.checked};
+    remember("sessionStorage", this.storageKey, filters);
+  }
+
+  restoreFilters() {
+    const {search = "", onlyTrouble = false, setUp = false} = recall("sessionStorage", this.storageKey) ?? {};
+    this.searchBox.value = search;
+    this.onlyTroubleBox.checked = onlyTrouble;
+    this.showSetUpBox.checked = setUp;
   }
 
   // openLifecycle shows the whole of the lifecycle at an index, with no row selected.
@@ -83,6 +101,7 @@ class Timeline {
 
   reveal(position, selectedRow, expandedRow) {
     this.searchBox.value = "";
+    this.rememberFilters();
     this.openLifecycle(position.lifecycle);
     this.selectedRow = selectedRow;
     this.expandedRow = expandedRow;
@@ -135,7 +154,7 @@ class Timeline {
         nodes.push(element("div", "section", section));
       }
       nodes.push(this.drawRow(row, index));
-      if (index === this.expandedRow) nodes.push(rowDetails(row));
+      if (index === this.expandedRow) nodes.push(rowDetails(row, this.lifecycle.rows));
       visibleRows++;
     }
     this.rowCount.textContent = `${visibleRows} of ${this.lifecycle.rows.length} objects`;
@@ -213,10 +232,12 @@ class Timeline {
     const release = this.lifecycle.release;
     const shorten = row.kind.length + row.name.length > maxNameLength && row.name.startsWith(`${release}-`);
     const label = shorten ? `…${row.name.slice(release.length)}` : row.name;
-    const button = withProps(element("button", "name", element("span", "dim", `${row.kind}/`), label), {
+    const button = withProps(element("button", "name", element("span", "dim", `${row.kind}/`), element("wbr"), label), {
       title: objectName(row),
       ariaExpanded: String(index === this.expandedRow),
     });
+    const logs = row.logRows?.flatMap((logRow) => this.lifecycle.rows[logRow].logs) ?? [];
+    button.classList.toggle("has-log", logs.some((log) => log.lines));
     button.style.setProperty("--depth", Math.min(row.depth ?? 0, maxIndentDepth));
     return button;
   }
@@ -249,6 +270,7 @@ class Timeline {
     // Drawing replaced the button that had the keyboard's focus.
     this.sheet.querySelector(".row.chosen .name").focus({preventScroll: true});
     this.sheet.querySelector(".details")?.scrollIntoView({block: "nearest"});
+    this.sheet.querySelectorAll(".details pre[data-container]").forEach(scrollToLastError);
   }
 }
 
@@ -264,23 +286,28 @@ function timelineLegend() {
     entry("mark denial", "denied request"),
     entry("mark log", "log error or failed exit"),
     entry("mark warning", "warning event"),
-    element("span", "", "Click a row for its log. Click a phase or drag along the axis to zoom."));
+    element("span", "", "Click a row for its history and, where it says “log”, its log. Click a phase or drag along the axis to zoom."));
 }
 
-// rowDetails shows the facts, the marks and the logs of a row that was clicked.
-function rowDetails(row) {
+// rowDetails shows the facts, the marks and the logs of a row that was clicked. A Job or a workload shows its pods' logs.
+function rowDetails(row, rows) {
   const namespace = row.namespace && ` in ${row.namespace}`;
   return element("div", "details",
     element("p", "", element("b", "", objectName(row)), namespace, ". ", row.facts?.join(" ")),
     row.marks && element("pre", "", row.marks.map((mark) => timedLine("", mark))),
-    row.logs?.map(containerLog));
+    row.logRows?.flatMap((index) => rows[index].logs.map((log) => containerLog(rows[index], log))));
 }
 
-function containerLog(log) {
+function containerLog(pod, log) {
   const lines = (log.lines ?? []).map(logLine);
   const block = withProps(element("pre", "", lines), {hidden: lines.length === 0});
   block.dataset.container = log.container;
-  return [element("p", "dim", `Container ${log.title}`), block];
+  return [element("p", "dim", `${objectName(pod)}, container ${log.title}`), block];
+}
+
+function scrollToLastError(log) {
+  const line = [...log.querySelectorAll(".error")].at(-1);
+  if (line) log.scrollTop = line.offsetTop - log.clientHeight / 2;
 }
 
 function logLine(line) {

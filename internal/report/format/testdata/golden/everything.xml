@@ -8,8 +8,12 @@
     It may not watch persistentvolumeclaims, so it cannot wait for them. It still exited 0.
     +4.0s  403 watch persistentvolumeclaims/data-shop-0 as shop-cleanup  (3 times)
     fix: templates/cleanup.yaml:21: Add watch to Role/shop-cleanup.
-      - verbs: [get, list, delete]
-      + verbs: [get, list, delete, watch]
+      --- a/charts/shop/templates/cleanup.yaml
+      +++ b/charts/shop/templates/cleanup.yaml
+      @@ -20,2 +20,2 @@
+         - resources: [persistentvolumeclaims]
+      -    verbs: [get, list, delete]
+      +    verbs: [get, list, delete, watch]
 
     error  hook-log  Job/shop-cleanup  (follows from rbac-denied Job/shop-cleanup)
       Its log has an error.
@@ -25,8 +29,12 @@
     It may not watch persistentvolumeclaims, so it cannot wait for them. It still exited 0.
     +4.0s  403 watch persistentvolumeclaims/data-shop-0 as shop-cleanup  (3 times)
     fix: templates/cleanup.yaml:21: Add watch to Role/shop-cleanup.
-      - verbs: [get, list, delete]
-      + verbs: [get, list, delete, watch]
+      --- a/charts/bug/templates/cleanup.yaml
+      +++ b/charts/bug/templates/cleanup.yaml
+      @@ -20,2 +20,2 @@
+         - resources: [persistentvolumeclaims]
+      -    verbs: [get, list, delete]
+      +    verbs: [get, list, delete, watch]
 
 ]]></system-out>
     </testcase>
@@ -45,8 +53,12 @@
     It may not watch persistentvolumeclaims, so it cannot wait for them. It still exited 0.
     +4.0s  403 watch persistentvolumeclaims/data-shop-0 as shop-cleanup  (3 times)
     fix: templates/cleanup.yaml:21: Add watch to Role/shop-cleanup.
-      - verbs: [get, list, delete]
-      + verbs: [get, list, delete, watch]
+      --- a/charts/flaky/templates/cleanup.yaml
+      +++ b/charts/flaky/templates/cleanup.yaml
+      @@ -20,2 +20,2 @@
+         - resources: [persistentvolumeclaims]
+      -    verbs: [get, list, delete]
+      +    verbs: [get, list, delete, watch]
 
 ]]></failure>
     </testcase>
@@ -59,12 +71,16 @@
       <error message="The registry cannot be reached." type="inconclusive"><![CDATA[INCONCLUSIVE  offline
   The registry cannot be reached.
 
+  Next: Run it again.
+
 ]]></error>
     </testcase>
     <testcase name="typo" classname="lifecycle" time="0.000">
       <error message="typo/scenario.yaml:3: unknown key &#34;chrat&#34;" type="invalid"><![CDATA[INVALID  typo
   typo/scenario.yaml:3: unknown key "chrat"
     did you mean "chart"?
+
+  Next: Correct that, and check it with lifecycle list, which needs no cluster.
 
 ]]></error>
     </testcase>

@@ -1,0 +1,2 @@
+# Each CRD has 150 kB.
+crds: 20
