@@ -51,3 +51,11 @@ func TestAllowedGaps(t *testing.T) {
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+func TestEveryGapHasWordsForTheHeadline(t *testing.T) {
+	for i, row := range Gaps {
+		if row.State == "" {
+			t.Errorf("row %d, of the kind %s, has no State", i, row.Kind)
+		}
+	}
+}

@@ -56,7 +56,7 @@ const (
 type Gap struct {
 	Kind record.GapKind
 	// Noun and State summarize the gaps of this type in a report's headline, as in "2 controllers not run". If Noun is
-	// empty, the headline gives no number. If State is empty, the gaps are counted among the "things unchecked".
+	// empty, the headline gives no number. Every row has a State.
 	Noun, State string
 	// Priority decides which gaps a headline names when it cannot name them all. The highest priority comes first.
 	Priority int
@@ -81,22 +81,22 @@ const (
 
 // Gaps is the table of gaps, indexed by GapType.
 var Gaps = []Gap{
-	ClusterFailed:           {Kind: record.GapCluster, Recorded: true, NeverAllowed: true},
-	IncompleteRecording:     {Kind: "incomplete", NeverAllowed: true},
+	ClusterFailed:           {Kind: record.GapCluster, State: "the cluster failed", Recorded: true, NeverAllowed: true},
+	IncompleteRecording:     {Kind: "incomplete", State: "the recording is incomplete", NeverAllowed: true},
 	NothingInstalled:        {Kind: "nothing-installed", State: "nothing installed", Priority: 7},
 	ReleaseNotInstalled:     {Kind: record.GapNotInstalled, Noun: "release", State: "not installed", Priority: 5, Recorded: true},
 	NotFollowed:             {Kind: record.GapNotFollowed, Noun: "setting", State: "not followed", Priority: 5, Recorded: true},
 	NoAuditLog:              {Kind: "no-audit-log", State: "no audit log"},
-	NotWatched:              {Kind: record.GapUnwatched, Recorded: true},
-	UnknownOrigin:           {Kind: record.GapOrigin, Recorded: true},
-	EarlierRemains:          {Kind: record.GapRemains, Recorded: true},
+	NotWatched:              {Kind: record.GapUnwatched, State: "some kinds not watched", Recorded: true},
+	UnknownOrigin:           {Kind: record.GapOrigin, State: "objects of unknown origin", Recorded: true},
+	EarlierRemains:          {Kind: record.GapRemains, State: "objects left by an earlier run", Recorded: true},
 	StandInCRDs:             {Kind: record.GapStandIn, State: "stand-in CRDs", Recorded: true, ClusterLimit: true},
-	NoOperatorBehindStandIn: {Kind: record.GapStandIn},
+	NoOperatorBehindStandIn: {Kind: record.GapStandIn, State: "an operator is missing"},
 	StandInClusterFeature:   {Kind: record.GapClusterPart, Noun: "cluster feature", State: "stood in for", Recorded: true},
 	CleanupNotExercised:     {Kind: record.GapIdle, Noun: "cleanup", State: "not exercised", Priority: 2, Recorded: true},
 	SelectorNotExercised:    {Kind: record.GapIdle, Noun: "selector", State: "not exercised", Priority: 3},
 	NoSample:                {Kind: record.GapNoSample, State: "kinds without a sample", Priority: 3, Recorded: true},
-	NotProvoked:             {Kind: record.GapNotProvoked, Recorded: true},
+	NotProvoked:             {Kind: record.GapNotProvoked, Noun: "test step", State: "left out", Recorded: true},
 	ProbeNotCompleted:       {Kind: record.GapNotProvoked, Noun: "probe", State: "not completed", Priority: 5},
 	NeighbourNotInstalled:   {Kind: record.GapNotProvoked, Noun: "neighbour", State: "not installed"},
 
@@ -110,7 +110,7 @@ var Gaps = []Gap{
 	},
 	ControllerHindered:       {Kind: workloadNotRun, Noun: "controller", State: "cut off", Priority: 4, ClusterLimit: true},
 	WorkloadNotRun:           {Kind: workloadNotRun, Noun: "workload", State: "not run", Priority: 4, PodNotRun: true},
-	WorkloadNeedsRealCluster: {Kind: workloadNotRun, PodNotRun: true},
+	WorkloadNeedsRealCluster: {Kind: workloadNotRun, Noun: "workload", State: "not run", PodNotRun: true},
 	WorkloadSimulated:        {Kind: workloadNotRun, Noun: "workload", State: "simulated", ClusterLimit: true, PodNotRun: true},
 	WorkloadInToolbox:        {Kind: toolbox, Noun: "workload", State: "run in the toolbox", ClusterLimit: true},
 	SidecarSimulated:         {Kind: workloadNotRun, Noun: "sidecar", State: "simulated", ClusterLimit: true, PodNotRun: true},

@@ -10,6 +10,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/internal/report"
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
+	"github.com/lifecycle/lifecycle/internal/text/markdown"
 	"github.com/lifecycle/lifecycle/internal/text/prose"
 	"github.com/lifecycle/lifecycle/internal/text/terminal"
 )
@@ -26,7 +27,7 @@ func markdownReport(r *report.Report, maxBytes int) string {
 	const cutNotice = "Some of the report is left out here for its size. All of it is in `report.md`.\n"
 	var sections []string
 	for _, sentence := range append(reportWarnings(r), totals(r)...) {
-		sections = append(sections, mdParagraph(sentence))
+		sections = append(sections, markdown.Paragraph(sentence))
 	}
 	if len(r.Scenarios) == 1 {
 		sections = append(sections, markdownScenario(&r.Scenarios[0]))
@@ -57,14 +58,14 @@ func markdownSummary(r *report.Report) []string {
 	switch {
 	case grid != nil:
 		isSmall := len(grid.Rows) <= maxGridRows
-		sections = append(sections, mdDetails("Each scenario on each version", markdownGrid(r, grid), isSmall))
+		sections = append(sections, markdown.Details("Each scenario on each version", markdownGrid(r, grid), isSmall))
 	case len(r.Scenarios) > 1:
-		sections = append(sections, mdDetails("Each scenario", markdownScenarioTable(r), false))
+		sections = append(sections, markdown.Details("Each scenario", markdownScenarioTable(r), false))
 	}
 	for _, t := range topics {
 		expanded := isExpanded(r, t)
 		if expanded || t.category.isUrgent() {
-			sections = append(sections, mdDetails(markdownTopicSummary(t), markdownTopic(t, grid != nil), expanded))
+			sections = append(sections, markdown.Details(markdownTopicSummary(t), markdownTopic(t, grid != nil), expanded))
 		}
 	}
 	return sections
@@ -74,14 +75,14 @@ func markdownTopicTable(topics []*topic) string {
 	const listWidth = 60
 	rows := [][]string{{"", "What", "Findings", "Auto-fix", "Scenarios"}}
 	for _, t := range topics {
-		title := mdEscape(t.heading(listWidth))
+		title := markdown.Escape(t.heading(listWidth))
 		if t.category.isUrgent() {
 			title = "**" + title + "**"
 		}
-		scenarios := mdEscape(namesThatFit(t.scenarioNames(), listWidth))
+		scenarios := markdown.Escape(namesThatFit(t.scenarioNames(), listWidth))
 		rows = append(rows, []string{t.category.label(), title, t.findingCount(), t.fixable(), scenarios})
 	}
-	return mdTable(rows)
+	return markdown.Table(rows)
 }
 
 var unsafeInSummary = regexp.MustCompile(`[^a-z0-9 ,+-]`)
@@ -95,9 +96,9 @@ func markdownTopicSummary(t *topic) string {
 func markdownTopic(t *topic, severalPlatforms bool) string {
 	var text strings.Builder
 	for _, entry := range t.distinctEntries() {
-		text.WriteString("#### " + mdEscape(entry.scenario.Name+" "+entry.platformNote(severalPlatforms)) + "\n\n")
-		text.WriteString(mdCodeBlock("text", entry.sentences...))
-		text.WriteString(mdParagraph(entry.next))
+		text.WriteString("#### " + markdown.Escape(entry.scenario.Name+" "+entry.platformNote(severalPlatforms)) + "\n\n")
+		text.WriteString(markdown.CodeBlock("text", entry.sentences...))
+		text.WriteString(markdown.Paragraph(entry.next))
 		for _, g := range groupFindings(entry.findings) {
 			text.WriteString(markdownGroup(g))
 		}
@@ -108,11 +109,11 @@ func markdownTopic(t *topic, severalPlatforms bool) string {
 func markdownGrid(r *report.Report, grid *report.Grid) string {
 	heading := []string{"Scenario"}
 	for _, platform := range grid.Columns {
-		heading = append(heading, mdEscape(platform.String()))
+		heading = append(heading, markdown.Escape(platform.String()))
 	}
 	rows := [][]string{heading}
 	for _, row := range grid.Rows {
-		cells := []string{mdEscape(row.Name)}
+		cells := []string{markdown.Escape(row.Name)}
 		for _, i := range row.Cells {
 			if i == report.NoRun {
 				cells = append(cells, notRun)
@@ -123,7 +124,7 @@ func markdownGrid(r *report.Report, grid *report.Grid) string {
 		}
 		rows = append(rows, cells)
 	}
-	return mdTable(rows)
+	return markdown.Table(rows)
 }
 
 func markdownScenarioTable(r *report.Report) string {
@@ -132,54 +133,55 @@ func markdownScenarioTable(r *report.Report) string {
 	for i := range r.Scenarios {
 		s := &r.Scenarios[i]
 		rows = append(rows, []string{
-			mdEscape(s.Name),
-			verdictEmoji[s.Verdict] + " " + mdEscape(headline(s)),
-			mdEscape(terminal.Truncate(shortReason(s), maxReasonRunes)),
+			markdown.Escape(s.Name),
+			verdictEmoji[s.Verdict] + " " + markdown.Escape(headline(s)),
+			markdown.Escape(terminal.Truncate(shortReason(s), maxReasonRunes)),
 			fmt.Sprintf("%.1fs", s.Seconds),
 		})
 	}
-	return mdTable(rows)
+	return markdown.Table(rows)
 }
 
 func markdownScenario(s *report.Scenario) string {
 	var text strings.Builder
-	text.WriteString("### " + verdictEmoji[s.Verdict] + " " + mdEscape(headline(s)+": "+s.Name) + "\n\n")
+	text.WriteString("### " + verdictEmoji[s.Verdict] + " " + markdown.Escape(headline(s)+": "+s.Name) + "\n\n")
 	if platform := s.Platform().String(); platform != "" {
-		text.WriteString(mdParagraph(fmt.Sprintf("%s, %.1fs", platform, s.Seconds)))
+		text.WriteString(markdown.Paragraph(fmt.Sprintf("%s, %.1fs", platform, s.Seconds)))
 	}
-	text.WriteString(mdCodeBlock("text", s.Error))
+	text.WriteString(markdown.CodeBlock("text", s.Error))
 	for _, reason := range s.Reasons {
-		text.WriteString(mdParagraph(reason))
+		text.WriteString(markdown.Paragraph(reason))
 	}
 	for _, g := range groupFindings(findingsOf(s)) {
 		text.WriteString(markdownGroup(g))
 	}
-	text.WriteString(mdParagraph(coverageSentence(s)))
+	text.WriteString(markdown.Paragraph(coverageSentence(s)))
 	if unchecked := ordered.Without(s.Unchecked, s.Reasons); len(unchecked) > 0 {
-		text.WriteString(mdCollapsedList("Unchecked: "+prose.Count(len(unchecked), "gap"), unchecked))
+		text.WriteString(markdown.CollapsedList("Unchecked: "+prose.Count(len(unchecked), "gap"), unchecked))
 	}
-	text.WriteString(mdParagraph(nextStep(s)))
+	text.WriteString(markdown.Paragraph(nextStep(s)))
 	return text.String()
 }
 
 func markdownGroup(g *group) string {
 	f := g.first()
-	heading := nonEmpty("**"+mdEscape(string(f.Severity)+" "+f.Check)+"**", mdEscape(g.subject()), mdEscape(g.qualifiers()))
+	title := "**" + markdown.Escape(string(f.Severity)+" "+f.Check) + "**"
+	heading := nonEmpty(title, markdown.Escape(g.subject()), markdown.Escape(g.qualifiers()))
 	var text strings.Builder
 	text.WriteString(strings.Join(heading, " ") + "\n\n")
-	text.WriteString(mdParagraph(f.Message))
+	text.WriteString(markdown.Paragraph(f.Message))
 	if len(g.findings) > 1 {
 		var objects []string
 		for _, member := range g.findings {
 			objects = append(objects, member.Object.String()+" "+fileAndLine(member.Source))
 		}
-		text.WriteString(mdCollapsedList(prose.Count(len(objects), "object"), objects))
+		text.WriteString(markdown.CollapsedList(prose.Count(len(objects), "object"), objects))
 	}
-	text.WriteString(mdParagraph(g.exampleHeading()))
-	text.WriteString(mdCodeBlock("text", f.Evidence...))
+	text.WriteString(markdown.Paragraph(g.exampleHeading()))
+	text.WriteString(markdown.CodeBlock("text", f.Evidence...))
 	if advice := f.advice(); advice != "" {
-		text.WriteString(mdParagraph("Fix: " + advice))
+		text.WriteString(markdown.Paragraph("Fix: " + advice))
 	}
-	text.WriteString(mdCodeBlock("diff", f.diff()...))
+	text.WriteString(markdown.CodeBlock("diff", f.diff()...))
 	return text.String()
 }

@@ -120,21 +120,31 @@ func (w *settling) isSettled(ctx context.Context, view *observe.View) bool {
 // CRDNudger restarts the deletion of CRDs. The API server drops a CRD's cleanup when one of its status updates
 // meets a conflict, and takes it up again only at the CRD's next change, or after five minutes.
 type CRDNudger struct {
-	session   *Session
-	lastNudge map[string]time.Time
+	session *Session
+	// nudges has the last nudge of each CRD, by its UID.
+	nudges map[string]nudge
+}
+
+// nudge says when a CRD was nudged, and how long it must stand still before the next nudge.
+type nudge struct {
+	at       time.Time
+	patience time.Duration
 }
 
 // NewCRDNudger returns a nudger for one wait.
-func (s *Session) NewCRDNudger() *CRDNudger { return &CRDNudger{s, map[string]time.Time{}} }
+func (s *Session) NewCRDNudger() *CRDNudger { return &CRDNudger{s, map[string]nudge{}} }
 
-// Nudge changes an annotation of each terminating CRD among the objects that has not changed for a second.
+// Nudge changes an annotation of each terminating CRD among the objects that has not changed for a second. That time doubles
+// with each nudge, since on a busy machine a large CRD takes longer to write, and a nudge would cause the next conflict.
 func (n *CRDNudger) Nudge(ctx context.Context, view *observe.View, objects []*observe.Object) {
 	for _, o := range objects {
-		standsStill := view.Now.Sub(o.Changed) > time.Second && view.Now.Sub(n.lastNudge[o.UID]) > time.Second
+		last := n.nudges[o.UID]
+		patience := max(last.patience, time.Second)
+		standsStill := view.Now.Sub(o.Changed) > patience && view.Now.Sub(last.at) > patience
 		if !o.Is(kube.CRD) || !o.Terminating() || !standsStill {
 			continue
 		}
-		n.lastNudge[o.UID] = view.Now
+		n.nudges[o.UID] = nudge{at: view.Now, patience: 2 * patience}
 		patch := fmt.Appendf(nil, `{"metadata":{"annotations":{"lifecycle.test/nudge":"%d"}}}`, view.Now.UnixNano())
 		_, err := n.session.ClientFor(o).Patch(ctx, o.Name, types.MergePatchType, patch, metav1.PatchOptions{})
 		n.session.Log.Debugf("nudged %s: %v", o, err)
