@@ -108,8 +108,8 @@ test-argocd: $(TOOLS)/argocd/bin/argocd $(TOOLS)/helm-3.19/bin/helm build ## Com
 	PATH="$(TOOLS)/argocd/bin:$(TOOLS)/helm-3.19/bin:$$PATH" unshare --net sh -c \
 		'ip link set lo up && $(TEST) -count 1 -parallel 2 -tags argocd -run "^TestArgoCD" ./internal/run'
 
-test-tools: $(HELM_PROGRAMS) $(TOOLS)/helmfile/bin/helmfile ## Run the tests that need real Helm programs, helmfile or Chromium
-	PATH="$(TOOLS)/helmfile/bin:$(TOOLS)/helm-3.19/bin:$$PATH" LIFECYCLE_CLUSTER=embedded LIFECYCLE_TEST_HELMS="$$(printf '%s\n' $(HELM_PROGRAMS) | paste -sd: -)" \
+test-tools: $(HELM_PROGRAMS) $(TOOLS)/helmfile/bin/helmfile $(TOOLS)/flux/bin/flux ## Run the tests that need real Helm programs, helmfile, flux or Chromium
+	PATH="$(TOOLS)/helmfile/bin:$(TOOLS)/helm-3.19/bin:$(TOOLS)/flux/bin:$$PATH" LIFECYCLE_CLUSTER=embedded LIFECYCLE_TEST_HELMS="$$(printf '%s\n' $(HELM_PROGRAMS) | paste -sd: -)" \
 		$(TEST) -count 1 -tags tools -run '^TestTool' $(call tagged,tools)
 
 lint: export PATH := $(TOOLS)/lint/bin:$(PATH)
@@ -146,6 +146,9 @@ $(TOOLS)/argocd/bin/argocd:
 
 $(TOOLS)/helmfile/bin/helmfile:
 	$(CONDA) $(TOOLS)/helmfile helmfile=1.5
+
+$(TOOLS)/flux/bin/flux:
+	$(CONDA) $(TOOLS)/flux flux=2.8
 
 $(TOOLS)/helm-%/bin/helm:
 	$(CONDA) $(TOOLS)/helm-$* kubernetes-helm=$*

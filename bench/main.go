@@ -59,6 +59,7 @@ var parts = []part{
 	{"sidecar", (*bench).endlessSidecar},
 	{"objects", (*bench).manyObjects},
 	{"leftovers", (*bench).manyLeftovers},
+	{"apps", (*bench).manyApps},
 	{"log", (*bench).largeHookLog},
 }
 

@@ -8,6 +8,7 @@ import (
 	"strings"
 	"sync"
 
+	helmv2 "github.com/fluxcd/helm-controller/api/v2"
 	"helm.sh/helm/v3/pkg/chartutil"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 	"k8s.io/apimachinery/pkg/util/validation"
@@ -135,6 +136,9 @@ func (b *Bundle) loadChart(from scenario.Package, s *scenario.Scenario) (err err
 		return err
 	}
 	b.SourceDir = b.Dir
+	if b.Installer == catalog.Flux {
+		b.Template.SkipSchemaValidation = kube.Decode[helmv2.HelmRelease](b.Declared.Object).GetInstall().DisableSchemaValidation
+	}
 	b.Release.Release = cmp.Or(from.Release, b.Name())
 	if err := chartutil.ValidateReleaseName(b.ReleaseName()); err != nil {
 		return fmt.Errorf("%s: release %q: %w", s.File, b.ReleaseName(), err)

@@ -79,6 +79,36 @@ func TestSelectChanged(t *testing.T) {
 	}
 }
 
+func TestSelectChangedApps(t *testing.T) {
+	release := func(name, spec string) string {
+		return "apiVersion: helm.toolkit.fluxcd.io/v2\nkind: HelmRelease\nmetadata: {name: " + name + "}\n" +
+			"spec: {chart: {spec: {chart: charts/" + name + ", sourceRef: {kind: GitRepository, name: flux-system}}}, " + spec + "}\n"
+	}
+	files := testfiles.Tree{
+		"cluster/apps.yaml": "apiVersion: kustomize.toolkit.fluxcd.io/v1\nkind: Kustomization\nmetadata: {name: apps}\n" +
+			"spec: {path: prod, prune: true, sourceRef: {kind: GitRepository, name: flux-system}}\n",
+		"prod/kustomization.yaml": "resources: [../base/blog.yaml, ../base/db.yaml, ../base/shop.yaml]\n",
+		"base/blog.yaml":          release("blog", ""), "charts/blog/Chart.yaml": "name: blog\n",
+		"base/db.yaml": release("db", ""), "charts/db/Chart.yaml": "name: db\n",
+		"base/shop.yaml": release("shop", "dependsOn: [{name: db}]"), "charts/shop/Chart.yaml": "name: shop\n",
+		"README.md": "",
+	}
+	dir := files.Enter(t)
+	t.Setenv("GIT_CONFIG_GLOBAL", os.DevNull)
+	for _, command := range []string{"init -b main", "add .", "-c user.name=test -c user.email=test@example.com commit -m first"} {
+		must(t, exec.Command("git", strings.Fields(command)...).Run())
+	}
+	for file, want := range map[string]string{
+		"README.md": "", "base/blog.yaml": "blog", "charts/db/Chart.yaml": "db shop", "cluster/apps.yaml": "blog db shop",
+	} {
+		testfiles.Tree{file: files[file] + "# changed"}.Write(t, dir)
+		if got := selected(t, config.Selection{Changed: true, Remote: "origin", TargetBranch: "main"}); got != want {
+			t.Errorf("%s: got %q, want %q", file, got, want)
+		}
+		files.Write(t, dir)
+	}
+}
+
 // Runs that reach a cluster are tested through the command line and package e2e.
 func TestOutcomeOfAJobThatCannotRun(t *testing.T) {
 	charts.Enter(t)

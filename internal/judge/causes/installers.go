@@ -66,8 +66,8 @@ func differenceStatedByCheck(_ *index.Release, draft *finding.Draft) string {
 	return draft.InstallerDifference
 }
 
-// ociVersion matches the digest that Flux appends to the version of a chart from an OCIRepository.
-var ociVersion = regexp.MustCompile(`\d\+[0-9a-f]{12}\b`)
+// fluxVersion matches the digest or the generation that Flux appends to the version of a chart.
+var fluxVersion = regexp.MustCompile(`\d\+[0-9a-f]{12}\b|\d\.\d+\.\d+(-[\w.-]+)?\+1\b`)
 
 // differenceInAppliedObject recognises an API server's refusal of something that the installer added to an object.
 func differenceInAppliedObject(rel *index.Release, draft *finding.Draft) string {
@@ -76,10 +76,10 @@ func differenceInAppliedObject(rel *index.Release, draft *finding.Draft) string 
 	}
 	m := rel.Manifests.Get(draft.Object)
 	installerError := describe.PhaseError(draft.Phase)
-	if ociVersion.MatchString(installerError) {
+	if fluxVersion.MatchString(installerError) {
 		draft.Advise("Wherever the chart's version goes into a label or a name, pass it through `replace \"+\" \"_\"`.")
 		draft.Propose(remedy.ShowObject(m))
-		return `with an OCIRepository, it adds "+" and the artifact's digest to the chart's version`
+		return `with an OCIRepository, reconcileStrategy Revision or valuesFiles, it adds "+" and more to the chart's version`
 	}
 	if rel.Environment.Traits.AppliesClientSide && strings.Contains(installerError, "metadata.annotations: Too long") {
 		draft.Advise("Have it applied on the server's side.")

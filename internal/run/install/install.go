@@ -45,7 +45,7 @@ func OverwritesCRDs(installer Installer) bool {
 	case *Program:
 		return !strings.HasPrefix(installer.Version, "3.")
 	case *Flux:
-		return installer.installsCRDs() || installer.upgradesCRDs()
+		return !installer.skipsCRDs()
 	}
 	return true
 }

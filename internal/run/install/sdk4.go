@@ -16,9 +16,12 @@ import (
 
 // SDK4 installs with the Helm 4 library that is built in. Its zero value does what the Helm 4 program does.
 type SDK4 struct {
-	// adjustInstall and adjustUpgrade, if set, may change an action and its chart just before it runs.
-	adjustInstall func(*action.Install, *chart4.Chart)
-	adjustUpgrade func(*action.Upgrade, *chart4.Chart)
+	// adjustInstall, adjustUpgrade and adjustRollback, if set, may change an action and its chart just before it runs.
+	adjustInstall  func(*action.Install, *chart4.Chart)
+	adjustUpgrade  func(*action.Upgrade, *chart4.Chart)
+	adjustRollback func(*action.Rollback)
+	// adjustConfig, if set, may change the configuration of each action.
+	adjustConfig func(context.Context, *action.Configuration)
 	// legacyWait uses Helm 3's rules for readiness in place of kstatus.
 	legacyWait bool
 }
@@ -28,14 +31,20 @@ func SDK4Version() string {
 	return moduleVersion("helm.sh/helm/v4", common.DefaultCapabilities.HelmVersion.Version)
 }
 
-func configure4(t Target) (*action.Configuration, error) {
+func (s SDK4) configure(ctx context.Context, t Target) (*action.Configuration, error) {
 	getter, err := newClientGetter(t)
 	if err != nil {
 		return nil, err
 	}
 	logger := slog.NewTextHandler(t.Debug, &slog.HandlerOptions{Level: slog.LevelDebug})
 	config := action.NewConfiguration(action.ConfigurationSetLogger(logger))
-	return config, config.Init(getter, t.storageNamespace(), "secret")
+	if err := config.Init(getter, t.storageNamespace(), "secret"); err != nil {
+		return nil, err
+	}
+	if s.adjustConfig != nil {
+		s.adjustConfig(ctx, config)
+	}
+	return config, nil
 }
 
 func (s SDK4) waitSettings(ctx context.Context, wait bool) (helmkube.WaitStrategy, []helmkube.WaitOption) {
@@ -59,7 +68,7 @@ func withCause(ctx context.Context, err error) error {
 
 // Install implements Installer.
 func (s SDK4) Install(ctx context.Context, t Target) (*manifest.Set, error) {
-	config, err := configure4(t)
+	config, err := s.configure(ctx, t)
 	if err != nil {
 		return nil, err
 	}
@@ -80,7 +89,7 @@ func (s SDK4) Install(ctx context.Context, t Target) (*manifest.Set, error) {
 
 // Upgrade implements Installer.
 func (s SDK4) Upgrade(ctx context.Context, t Target) (*manifest.Set, error) {
-	config, err := configure4(t)
+	config, err := s.configure(ctx, t)
 	if err != nil {
 		return nil, err
 	}
@@ -100,7 +109,7 @@ func (s SDK4) Upgrade(ctx context.Context, t Target) (*manifest.Set, error) {
 
 // Rollback implements Rollbacker.
 func (s SDK4) Rollback(ctx context.Context, t Target) error {
-	config, err := configure4(t)
+	config, err := s.configure(ctx, t)
 	if err != nil {
 		return err
 	}
@@ -109,12 +118,15 @@ func (s SDK4) Rollback(ctx context.Context, t Target) error {
 	rollback.DisableHooks = t.Install.NoHooks
 	rollback.ServerSideApply = "auto"
 	rollback.WaitStrategy, rollback.WaitOptions = s.waitSettings(ctx, !t.Install.NoWait)
+	if s.adjustRollback != nil {
+		s.adjustRollback(rollback)
+	}
 	return withCause(ctx, rollback.Run(t.Release.Release))
 }
 
 // Uninstall implements Installer.
 func (s SDK4) Uninstall(ctx context.Context, t Target) error {
-	config, err := configure4(t)
+	config, err := s.configure(ctx, t)
 	if err != nil {
 		return err
 	}

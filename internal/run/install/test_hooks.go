@@ -28,7 +28,7 @@ func (SDK) Test(ctx context.Context, t Target) error {
 
 // Test implements Tester.
 func (s SDK4) Test(ctx context.Context, t Target) error {
-	config, err := configure4(t)
+	config, err := s.configure(ctx, t)
 	if err != nil {
 		return err
 	}

@@ -18,8 +18,6 @@ func readAll(t *testing.T, files testfiles.Tree, finder gitops.Finder) (dir stri
 	t.Helper()
 	files[".git/HEAD"], files["charts/shop/Chart.yaml"] = "", "name: shop\n"
 	dir = files.Enter(t)
-	var library Library
-	defer library.Close()
 	app := library.Together([]string{filepath.Join(dir, "apps/all.yaml")}, finder)
 	return dir, app.Releases, app.Err
 }

@@ -4,6 +4,7 @@ package flux
 import (
 	"cmp"
 	"crypto/sha256"
+	"encoding/json"
 	"errors"
 	"fmt"
 	"path"
@@ -60,6 +61,12 @@ func (r *reader) complete(release *gitops.Release, hr *helmv2.HelmRelease) error
 	}
 	if release.Chart, err = r.resolveChart(chart); err != nil {
 		return err
+	}
+	if hr.Spec.ChartRef != nil && chart.Chart != "" { // the installer needs to know how its HelmChart builds the chart
+		hr.Spec.ChartRef, hr.Spec.Chart = nil, &helmv2.HelmChartTemplate{Spec: chart.HelmChartTemplateSpec}
+		if release.Object, err = json.Marshal(hr); err != nil {
+			return err
+		}
 	}
 	r.noteIgnoredSettings(hr)
 	return r.mergeValues(release, hr, chart)

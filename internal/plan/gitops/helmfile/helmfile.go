@@ -24,25 +24,36 @@ import (
 // helmfileState is one YAML document in the output of "helmfile build".
 type helmfileState struct {
 	Namespace    string
-	HelmDefaults helmfileDeleteOptions `yaml:"helmDefaults"`
+	HelmDefaults helmfileDefaults `yaml:"helmDefaults"`
+	// OtherKeys holds the remaining keys.
+	OtherKeys    map[string]yaml.Node `yaml:",inline"`
 	Repositories []struct{ Name, URL string }
 	Releases     []helmfileRelease
 }
 
-type helmfileDeleteOptions struct {
+type helmfileDefaults struct {
 	DeleteWait *bool `yaml:"deleteWait"`
 	Cascade    string
+	// OtherKeys holds the remaining keys.
+	OtherKeys map[string]yaml.Node `yaml:",inline"`
 }
 
 type helmfileRelease struct {
-	Name, Namespace, Chart, Version string
-	Installed                       *bool
-	Needs                           []string
-	helmfileDeleteOptions           `yaml:",inline"`
-	Set                             []helmfileSetValue
-	SetString                       []helmfileSetValue `yaml:"setString"`
-	// OtherKeys holds the remaining keys, so that chartifyKeys can be detected.
+	Name, Namespace, Chart, Version, Condition string
+	Installed                                  *bool
+	Needs                                      []string
+	Hooks                                      []helmfileHook
+	DeleteWait                                 *bool `yaml:"deleteWait"`
+	Cascade                                    string
+	Set                                        []helmfileSetValue
+	SetString                                  []helmfileSetValue `yaml:"setString"`
+	// OtherKeys holds the remaining keys.
 	OtherKeys map[string]yaml.Node `yaml:",inline"`
+}
+
+type helmfileHook struct {
+	Events  []string
+	Command string
 }
 
 // helmfileSetValue is an entry of "set" or "setString". It has one of Value, File and Values.
@@ -140,7 +151,7 @@ func (s helmfileState) releases(file, valuesDir string) ([]gitops.Release, error
 	text, _ := userfile.Read(file) // the text is needed only for line numbers in errors
 	var all []gitops.Release
 	for _, declared := range s.Releases {
-		if declared.Installed != nil && !*declared.Installed {
+		if s.isTurnedOff(declared, valuesDir) {
 			continue
 		}
 		position := userfile.Position{File: file, Line: lineOfRelease(text, declared.Name)}
@@ -149,10 +160,37 @@ func (s helmfileState) releases(file, valuesDir string) ([]gitops.Release, error
 			return nil, position.Errorf("release %s: %w", declared.Name, err)
 		}
 		r.At = position
-		r.Inputs = append(r.Inputs, file)
+		r.Inputs = slices.Concat(r.Inputs, []string{file}, filesNamed(filepath.Dir(file), s.OtherKeys, declared.OtherKeys))
+		r.Gaps = s.gapsOf(declared)
 		all = append(all, r)
 	}
 	return all, nil
+}
+
+// isTurnedOff reports whether a release is not installed. "helmfile build" lists one whose condition is false like any other,
+// but "helmfile write-values" skips it.
+func (s helmfileState) isTurnedOff(declared helmfileRelease, valuesDir string) bool {
+	valuesFile := mergedValuesFile(valuesDir, cmp.Or(s.Namespace, declared.Namespace), declared.Name)
+	return declared.Installed != nil && !*declared.Installed || declared.Condition != "" && !gitops.Exists(valuesFile)
+}
+
+// filesNamed returns the files that the values of some mappings name, such as values files. They start at dir.
+func filesNamed(dir string, mappings ...map[string]yaml.Node) []string {
+	var pending []*yaml.Node
+	for _, mapping := range mappings {
+		for _, key := range []string{"values", "secrets", "bases", "environments"} {
+			pending = append(pending, new(mapping[key]))
+		}
+	}
+	var files []string
+	for ; len(pending) > 0; pending = pending[1:] {
+		pending = append(pending, pending[0].Content...)
+		path := relativeTo(dir, pending[0].Value)
+		if info, err := os.Stat(path); err == nil && !info.IsDir() && !filepath.IsAbs(pending[0].Value) {
+			files = append(files, path)
+		}
+	}
+	return files
 }
 
 // lineOfRelease returns the line of a helmfile that names a release, or 0. The file may be a template, so it is not parsed.
@@ -236,6 +274,9 @@ func mergeHelmfileValues(r *gitops.Release, declared helmfileRelease, dir, value
 	for i, entry := range slices.Concat(declared.Set, declared.SetString) {
 		if entry.File != "" {
 			errs = append(errs, r.SetValueFromFile(entry.Name, relativeTo(dir, entry.File)))
+			continue
+		}
+		if entry.Value == "" && len(entry.Values) == 0 || entry.isReference() { // helmfile passes no flag for an empty value
 			continue
 		}
 		asString := i >= len(declared.Set)

@@ -24,7 +24,9 @@ func equal[T any](t *testing.T, got, want T) {
 
 func TestToolHelmfile(t *testing.T) {
 	dir := testfiles.Tree{
-		"helmfile.yaml.gotmpl": `repositories: [{name: public, url: "http://127.0.0.1:9/charts"}]
+		"helmfile.yaml.gotmpl": `environments: {default: {values: [{old: {enabled: false}, db: {enabled: true}}]}}
+---
+repositories: [{name: public, url: "http://127.0.0.1:9/charts"}]
 helmDefaults: {deleteWait: true}
 releases:
   - name: shop
@@ -33,8 +35,9 @@ releases:
     values: [shop.yaml, {size: {{ add 1 1 }}}]
     set: [{name: hosts, value: "a,b"}, {name: ports, values: [80, 443]}]
     setString: [{name: pin, value: 42}]
-  - {name: db, namespace: data, chart: public/pg, version: 1.2.3, cascade: foreground, deleteWait: false}
+  - {name: db, namespace: data, condition: db.enabled, chart: public/pg, version: 1.2.3, cascade: foreground, deleteWait: false}
   - {name: unused, chart: ./shop, installed: false}
+  - {name: old, chart: ./shop, condition: old.enabled}
 `,
 		"shop/Chart.yaml": "{apiVersion: v2, name: shop, version: 1.0.0}", "shop.yaml": "{size: 1, colour: green}",
 		"ring/helmfile.yaml": "releases:\n  - name: a\n    chart: ../shop\n    needs: [b]\n" +
@@ -48,9 +51,10 @@ releases:
 	db, shop := got[0], got[1]
 	equal(t, db.Chart, gitops.Chart{Ref: "pg", Repo: "http://127.0.0.1:9/charts", Version: "1.2.3"})
 	if db.Namespace != "data" || db.WaitForDelete || db.Cascade != "foreground" ||
-		!shop.WaitForDelete || shop.Chart.Ref != filepath.Join(dir, "shop") || shop.At.Line != 4 {
+		!shop.WaitForDelete || shop.Chart.Ref != filepath.Join(dir, "shop") || shop.At.Line != 6 {
 		t.Errorf("got %+v", got)
 	}
+	equal(t, shop.Inputs, []string{shop.At.File, filepath.Join(dir, "shop.yaml")})
 	equal(t, shop.Values, values{"size": 2.0, "colour": "green", "hosts": "a,b", "ports": []any{int64(80), int64(443)}, "pin": "42"})
 
 	for folder, want := range map[string]string{
