@@ -11,6 +11,8 @@ const (
 	databaseChart = "bench/charts/database"
 	// objectsChart has as many objects as its value "count" says.
 	objectsChart = "bench/charts/objects"
+	// largeChart has 3 MB of CRDs, 100 other objects and four hooks.
+	largeChart = "bench/charts/large"
 	// logChart has a hook that prints as many bytes as its value "bytes" says.
 	logChart = "bench/charts/log"
 )

@@ -24,6 +24,8 @@ type bench struct {
 	// firstRelease is the path of the first released version of that program.
 	firstRelease string
 	nodeImage    string
+	// largeCharts holds the folders that the part "large" measures, separated by commas.
+	largeCharts string
 	// runs is how many times each command is measured.
 	runs int
 	// serial makes the part "repository" also run its charts one at a time.
@@ -61,6 +63,9 @@ var parts = []part{
 	{"leftovers", (*bench).manyLeftovers},
 	{"apps", (*bench).manyApps},
 	{"log", (*bench).largeHookLog},
+	{"large", (*bench).largeAgainstHelm},
+	{"many-large", (*bench).manyLargeCharts},
+	{"crds", (*bench).manyCRDs},
 }
 
 func main() {
@@ -108,6 +113,7 @@ func parseFlags() (*bench, []part, error) {
 	flag.StringVar(&b.lifecycle, "lifecycle", "bin/lifecycle", "the program to measure")
 	flag.StringVar(&b.firstRelease, "released", "", "the first release's program, for the part of that name")
 	flag.StringVar(&b.nodeImage, "node-image", "kindest/node:v"+cluster.DefaultVersion, "kind's node image")
+	flag.StringVar(&b.largeCharts, "large", largeChart, "the charts for the part of that name, separated by commas")
 	flag.BoolVar(&b.serial, "serial", false, "also run the 100 charts one at a time, and compare their findings")
 	flag.StringVar(&b.crds, "crds", "", "a folder of CRDs, for the part made-up")
 	flag.Parse()

@@ -37,7 +37,7 @@ func planApplication(t *testing.T, dir, sources string) *plan.Bundle {
 	if err != nil {
 		t.Fatal(err)
 	}
-	p, err := plan.Read(t.Context(), scenarios[0], "v1.34.0")
+	p, err := plan.Read(t.Context(), scenarios[0], "v1.34.0", 0)
 	if err != nil || p.IsStack() {
 		t.Fatalf("got %+v, %v", p, err)
 	}

@@ -94,7 +94,7 @@ func (p *Plan) ReadDeclared(from scenario.Package) (*Bundle, error) {
 // readBundle reads a package. The installer and its options come from the package's declaration and from optionsFrom.
 func (p *Plan) readBundle(from scenario.Package, kubernetesVersion string, optionsFrom *scenario.Scenario) (*Bundle, error) {
 	b := &Bundle{
-		Release:           chart.Release{Release: from.Release, Values: from.Values},
+		Release:           chart.Release{Release: from.Release, Values: from.Values, RenderTimeout: p.renderTimeout},
 		NamespacePattern:  from.Namespace,
 		KubernetesVersion: kubernetesVersion,
 		alternatives:      &sync.Map{},

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"slices"
 	"strings"
+	"time"
 
 	"helm.sh/helm/v3/pkg/chartutil"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
@@ -45,6 +46,8 @@ type Plan struct {
 
 	// BeforeUninstall, if set, is a Go test's own step. It runs after "afterInstall".
 	BeforeUninstall func(ctx context.Context, live Live) error
+
+	renderTimeout time.Duration
 	// RenderFaults, if set, returns the faults that the render of a variant shows.
 	RenderFaults func(*record.Recording, record.Variant) []record.RenderFault
 }
@@ -60,7 +63,8 @@ type Live struct {
 var ErrUnreachable = errors.New("cannot be reached")
 
 // Read reads a scenario's charts and manifests, and pre-renders them for a version of Kubernetes.
-func Read(ctx context.Context, s *scenario.Scenario, kubernetesVersion string) (*Plan, error) {
+// renderTimeout limits each render, unless it is zero.
+func Read(ctx context.Context, s *scenario.Scenario, kubernetesVersion string, renderTimeout time.Duration) (*Plan, error) {
 	if s.Err != nil {
 		return nil, s.Err
 	}
@@ -69,7 +73,7 @@ func Read(ctx context.Context, s *scenario.Scenario, kubernetesVersion string) (
 	}
 	// Helm's downloads take no context.
 	p, err := interrupt.Await(ctx, func() (*Plan, error) {
-		p := &Plan{Scenario: s, AfterInstallObjects: map[int]*manifest.Set{}}
+		p := &Plan{Scenario: s, AfterInstallObjects: map[int]*manifest.Set{}, renderTimeout: renderTimeout}
 		return p, p.read(kubernetesVersion)
 	})
 	if chart.Unreachable(err) {

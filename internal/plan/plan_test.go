@@ -22,7 +22,7 @@ const chartFile = "-- Chart.yaml --\napiVersion: v2\nname: app\nversion: 1.0.0\n
 func planChart(t *testing.T, dir string) (*Plan, error) {
 	t.Helper()
 	s := &scenario.Scenario{Name: "app", File: dir, Package: scenario.Package{Chart: scenario.Chart{Ref: dir}}}
-	return Read(t.Context(), s, "1.34.3")
+	return Read(t.Context(), s, "1.34.3", 0)
 }
 
 func TestPlanRefusesOnlyWhatNoClusterCouldRender(t *testing.T) {

@@ -92,7 +92,7 @@ func New(options Options) (*Runner, error) {
 
 // Plan reads and pre-renders all that a scenario installs. It needs no cluster.
 func (r *Runner) Plan(ctx context.Context, s *scenario.Scenario) (*plan.Plan, error) {
-	p, err := plan.Read(ctx, s, provide.Version(r.options.Cluster))
+	p, err := plan.Read(ctx, s, provide.Version(r.options.Cluster), r.options.Timeout)
 	return p, secretsOf(s).MaskError(err)
 }
 

@@ -97,7 +97,7 @@ func Open(ctx context.Context, env Environment, spec Spec) (*Release, error) {
 	r.replaceImages = env.ReplaceImages
 	r.afterDeploy = env.AfterDeploy
 	r.target = install.Target{
-		Release:          chart.Release{Release: spec.Name, Namespace: spec.Namespace},
+		Release:          chart.Release{Release: spec.Name, Namespace: spec.Namespace, RenderTimeout: s.Timeout},
 		ContextNamespace: spec.Namespace,
 		Timeout:          s.Timeout,
 		Install:          b.Install,

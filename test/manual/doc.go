@@ -1,0 +1,2 @@
+// Package manual runs the commands that the manual shows, and checks its links.
+package manual
