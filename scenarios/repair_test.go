@@ -19,6 +19,7 @@ import (
 
 // beyondRepair are the folders whose fault takes a person: a script to write, a design to change, or a migration.
 var beyondRepair = []string{
+	"application-without-finalizer",
 	"argocd-delete-hooks-race", "cleanup-needs-crd", "csi-driver-goes-first", "daemonset-hook-not-awaited",
 	"default-account-stays-patched", "field-indented-wrongly",
 	"hook-only-logs-failure", "stack-removed-in-wrong-order", "upgrade-recreates-account", "upgrade-resets-field",
