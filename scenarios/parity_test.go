@@ -18,7 +18,7 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// sample is what -short runs: a hook that is denied, a claim's volume, a webhook that is really called, and a probe.
+// sample is what -short runs: a hook that is denied, a claim's volume, a webhook that is down, and a probe.
 var sample = []string{
 	"cleanup-hook-cannot-wait", "statefulset-claims-stay", "webhook-blocks-uninstall", "cleanup-cannot-run-twice",
 }
@@ -27,9 +27,22 @@ var sample = []string{
 // findings. The two differ in parallelism, so that scenarios meet different
 // company: a finding that depends on its neighbours shows as a difference too.
 func TestParity(t *testing.T) {
-	onKind := runOn(t, "kind", "--parallel=3")
+	var flags []string
+	if testing.Short() {
+		for _, folder := range sample {
+			flags = append(flags, "--scenario="+folder)
+		}
+	}
+	compareClusters(t, ".", printedFix, flags...)
+}
+
+// TestWebhookServerParity does the same for the scenario whose webhooks a real server answers.
+func TestWebhookServerParity(t *testing.T) { compareClusters(t, withServerImage(t), allWebhooksCalled) }
+
+func compareClusters(t *testing.T, path string, assessment e2e.Option, flags ...string) {
+	onKind := runOn(t, "kind", path, assessment, append(flags, "--parallel=3"))
 	t.Setenv("LIFECYCLE_NODE_IMAGE", "")
-	onEmbedded := runOn(t, "embedded", "--parallel=6")
+	onEmbedded := runOn(t, "embedded", path, assessment, append(flags, "--parallel=6"))
 
 	t.Run("parity", func(t *testing.T) {
 		compared := 0
@@ -50,12 +63,7 @@ func TestParity(t *testing.T) {
 }
 
 // runOn returns the check, code, severity and object of each finding, by scenario.
-func runOn(t *testing.T, cluster string, flags ...string) map[string][]string {
-	if testing.Short() {
-		for _, folder := range sample {
-			flags = append(flags, "--scenario="+folder)
-		}
-	}
+func runOn(t *testing.T, cluster, path string, assessment e2e.Option, flags []string) map[string][]string {
 	var mu sync.Mutex
 	findings := map[string][]string{}
 	t.Run(cluster, func(t *testing.T) {
@@ -70,7 +78,7 @@ func runOn(t *testing.T, cluster string, flags ...string) map[string][]string {
 				t.Error(err)
 			}
 		})
-		suite.Test(t, ".", printedFix, e2e.Assess("cluster", func(t *testing.T, _ *record.Recording, result assert.Result) {
+		suite.Test(t, path, assessment, e2e.Assess("cluster", func(t *testing.T, _ *record.Recording, result assert.Result) {
 			if result.Cluster != cluster {
 				t.Fatalf("ran on %s, want %s", result.Cluster, cluster)
 			}

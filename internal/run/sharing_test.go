@@ -18,8 +18,8 @@ func TestWhoMayShareACluster(t *testing.T) {
 		return footprinter{planCase(t, h, "sharing/"+name), h.pool.First()}.ofPlan()
 	}
 	for name, alone := range map[string]bool{
-		"plain": false, "simulated": false, "reads": false, "own-kind": false, "asks": false,
-		"real": true, "writes": true, "binds-everyone": true, "aggregates": true, "webhook": true,
+		"plain": false, "simulated": false, "reads": false, "own-kind": false, "asks": false, "controller-off": false,
+		"controller": true, "real": true, "writes": true, "binds-everyone": true, "aggregates": true, "webhook": true,
 	} {
 		if of(name).Exclusive != alone {
 			t.Errorf("%s: got %+v", name, of(name))

@@ -1,0 +1,4 @@
+apiVersion: example.com/v2
+kind: Widget
+metadata: {name: first}
+spec: {shade: green}
