@@ -144,7 +144,7 @@ func TestUncalledWebhooks(t *testing.T) {
 	})
 }
 
-func TestMadeUpSecretExcusesACrash(t *testing.T) {
+func TestWhatAStandInSecretExcuses(t *testing.T) {
 	crashesWith := func(secretType string) func(*story) {
 		return func(s *story) {
 			secret := s.foreign(record.PartyHarness, core("Secret", "db", "", "type: "+secretType+"\n"), never, record.Actor{})
@@ -161,6 +161,19 @@ func TestMadeUpSecretExcusesACrash(t *testing.T) {
 			want:    lines{"note install-failed Deployment/web"},
 			says:    lines{"Secret/db has made-up values"},
 			verdict: judge.Inconclusive,
+		},
+		{
+			name: "a Certificate makes only the Secret that it names",
+			tell: func(s *story) {
+				s.foreign(record.PartyHarness, doc("apiextensions.k8s.io/v1", "CustomResourceDefinition", "certificates.cert-manager.io", "",
+					"spec: {group: cert-manager.io, names: {kind: Certificate, plural: certificates}}\n"), never, record.Actor{})
+				s.install(doc("cert-manager.io/v1", "Certificate", "web", "", "spec: {secretName: web-tls}\n"), 2, 21)
+				volume := "volumes: [{name: tls, secret: {secretName: web-cert}}]"
+				s.pod(s.install(runner("Deployment", "web", "", "default", "serve", volume), 3, 21), "Pending")
+				s.fail(record.PhaseInstall, "context deadline exceeded")
+			},
+			want: lines{"error install-failed Deployment/web"},
+			says: lines{"It needs Secret/web-cert"},
 		},
 		{name: "a certificate is real", tell: crashesWith("kubernetes.io/tls"), want: lines{"error install-failed Deployment/web"}},
 	})

@@ -29,6 +29,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/cluster/embedded/binaries"
 	"github.com/lifecycle/lifecycle/internal/cluster/toolbox"
+	"github.com/lifecycle/lifecycle/internal/model/diagnose"
 )
 
 // greeter is an image with its own entrypoint, user, environment and folder.
@@ -129,6 +130,18 @@ func TestRealImages(t *testing.T) {
 	wantPullError("no-tag", "MANIFEST_UNKNOWN")
 	wantPullError("down", "connection refused")
 	s.await("never", waiting("ErrImageNeverPull"))
+
+	// A controller that nobody asked to run gets its image if it can, and does not wait for it otherwise.
+	defer s.RunControllers(s.name)()
+	for podName, image := range map[string]string{"pulled": known + "/greeter:1", "not-pulled": known + "/greeter:3"} {
+		pod := s.controller(podName, "create", "sleep infinity")
+		pod.Spec.Containers[0].Image = image
+		s.create(pod)
+		if got := simulated(s.await(podName, ready)); got != (podName == "not-pulled") {
+			t.Errorf("%s: simulated is %t", podName, got)
+		}
+	}
+	s.awaitEvent(diagnose.ReasonNoImage, "MANIFEST_UNKNOWN")
 
 	s.create(&corev1.Secret{
 		ObjectMeta: metav1.ObjectMeta{Name: "pull"},

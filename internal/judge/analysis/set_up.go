@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
+
 	"github.com/lifecycle/lifecycle/internal/judge/finding"
 	"github.com/lifecycle/lifecycle/internal/judge/remedy"
 	"github.com/lifecycle/lifecycle/internal/model/index"
@@ -100,6 +102,9 @@ var configuringKinds = regexp.MustCompile(`(Route|Monitor|Probe|Rules?|Policy|Au
 func CouldHaveMade(customResource *index.Object, wanted record.Ref) bool {
 	if wanted.Group == customResource.Group {
 		return true // such as the custom resource's own status
+	}
+	if name, known := kube.SecretMadeBy(kube.Decode[unstructured.Unstructured](customResource.State)); known {
+		return wanted == kube.RefTo(kube.Secret, customResource.Namespace, name)
 	}
 	makesOnlySecrets := prose.Mentions(customResource.Kind, "Secret", "Certificate")
 	if configuringKinds.MatchString(customResource.Kind) || makesOnlySecrets && kube.KindOf(wanted) != kube.Secret {

@@ -63,7 +63,7 @@ func madeUpSecrets(rel *index.Release) []*Gap {
 	for _, recorded := range rel.Gaps {
 		secret := rel.Objects.Latest(recorded.Object)
 		isStandIn := recorded.Kind == record.GapClusterPart && secret != nil && secret.Is(kube.Secret)
-		if !isStandIn || kube.Decode[corev1.Secret](secret.State).Type == corev1.SecretTypeTLS {
+		if !isStandIn || holdsOnlyCertificate(kube.Decode[corev1.Secret](secret.State)) {
 			continue
 		}
 		gap := newGap(catalog.NoOperatorBehindStandIn, secret.Ref, "%s has made-up values.", secret.Ref)
@@ -76,6 +76,11 @@ func madeUpSecrets(rel *index.Release) []*Gap {
 		all = append(all, gap)
 	}
 	return all
+}
+
+// holdsOnlyCertificate reports whether all values of a stand-in Secret are real. A keystore is not.
+func holdsOnlyCertificate(secret *corev1.Secret) bool {
+	return secret.Type == corev1.SecretTypeTLS && secret.Data["keystore.jks"] == nil && secret.Data["keystore.p12"] == nil
 }
 
 // ranWith reports whether a workload's program was started with a Secret.

@@ -32,13 +32,19 @@ func SecretMadeBy(u *unstructured.Unstructured) (name string, ok bool) {
 	return name, name != ""
 }
 
-// SecretKeysOf returns the sorted keys that an ExternalSecret or a SealedSecret names for its Secret.
+// SecretKeysOf returns the sorted keys that an ExternalSecret or a SealedSecret names for its Secret. For a Certificate, they
+// are those of the keystores that it asks for.
 func SecretKeysOf(u *unstructured.Unstructured) []string {
 	keys := slices.Concat(
 		keysAt(u, "spec", "target", "template", "data"),
 		keysAt(u, "spec", "encryptedData"),
 		keysAt(u, "spec", "template", "data"),
 	)
+	for format, extension := range map[string]string{"jks": ".jks", "pkcs12": ".p12"} {
+		if create, _, _ := unstructured.NestedBool(u.Object, "spec", "keystores", format, "create"); create {
+			keys = append(keys, "keystore"+extension, "truststore"+extension)
+		}
+	}
 	if keepsFetchedKeys(u) {
 		for _, entry := range As[externalSecret](u).Spec.Data {
 			keys = append(keys, entry.SecretKey)

@@ -13,6 +13,7 @@ import (
 	"encoding/pem"
 	"net"
 	"net/url"
+	"slices"
 	"sync"
 	"time"
 
@@ -43,6 +44,9 @@ type certificateSpec struct {
 		Algorithm string `json:"algorithm"`
 		Encoding  string `json:"encoding"`
 	} `json:"privateKey"`
+	AdditionalOutputFormats []struct {
+		Type string `json:"type"`
+	} `json:"additionalOutputFormats"`
 }
 
 // authority stands in for every issuer. Its key exists only in memory.
@@ -81,11 +85,24 @@ func issue(spec *certificateSpec) (map[string][]byte, error) {
 		return nil, err
 	}
 	keyPEM, err := encodeKey(key, spec.PrivateKey.Encoding)
-	return map[string][]byte{
+	if err != nil {
+		return nil, err
+	}
+	data := map[string][]byte{
 		corev1.TLSCertKey:       pem.EncodeToMemory(&pem.Block{Type: cert.CertificateBlockType, Bytes: der}),
 		corev1.TLSPrivateKeyKey: keyPEM,
 		CAKey:                   pem.EncodeToMemory(&pem.Block{Type: cert.CertificateBlockType, Bytes: ca.certificate.Raw}),
-	}, err
+	}
+	for _, format := range spec.AdditionalOutputFormats {
+		switch format.Type {
+		case "CombinedPEM":
+			data["tls-combined.pem"] = slices.Concat(keyPEM, data[corev1.TLSCertKey])
+		case "DER":
+			block, _ := pem.Decode(keyPEM)
+			data["key.der"] = block.Bytes
+		}
+	}
+	return data, nil
 }
 
 func (spec *certificateSpec) template() *x509.Certificate {
