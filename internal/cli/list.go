@@ -59,10 +59,11 @@ type listEntry struct {
 	Path        string `json:"path,omitempty"`
 	Description string `json:"description,omitempty"`
 	Error       string `json:"error,omitempty"`
+	LeftOut     string `json:"leftOut,omitempty"`
 	Shard       string `json:"shard,omitempty"`
 }
 
-// list prints the scenarios in a format, and the error of each that is invalid.
+// list prints the scenarios in a format, and the reason for each that is invalid or cannot be installed.
 func list(streams Streams, scenarios []*scenario.Scenario, format string, shards int) error {
 	entries := []listEntry{}
 	for _, s := range scenarios {
@@ -70,6 +71,10 @@ func list(streams Streams, scenarios []*scenario.Scenario, format string, shards
 		if s.Err != nil {
 			entry.Error = s.Err.Error()
 			printError(streams.Err, s.Err)
+		}
+		if s.LeftOut != nil {
+			entry.LeftOut = s.LeftOut.Error()
+			_, _ = fmt.Fprintln(streams.Err, "left out:", terminal.CleanLine(entry.LeftOut)) // the list matters more
 		}
 		entries = append(entries, entry)
 	}

@@ -98,7 +98,7 @@ spec:
       source:
         repoURL: here
         path: shop
-        helm: {valueFiles: ["../envs/{{metadata.annotations.env}}.yaml"]}
+        helm: {valueFiles: ["../{{metadata.annotations.base}}envs/{{metadata.annotations.env}}.yaml"]}
 `
 
 func TestTheScenarioDescribesTheCluster(t *testing.T) {
@@ -107,7 +107,7 @@ func TestTheScenarioDescribesTheCluster(t *testing.T) {
 	}.Enter(t)
 	equal(t, outline(t, "sets"), []string{"addons is left out"})
 
-	tree{".lifecycle.yaml": `argoCluster: {name: north, labels: {addons: "on"}, annotations: {env: prod}}`}.Write(t, dir)
+	tree{".lifecycle.yaml": `argoCluster: {name: north, labels: {addons: "on"}, annotations: {env: prod, base: ""}}`}.Write(t, dir)
 	s := load(t, scenario.Overrides{}, "sets")[0]
 	equal(t, []any{s.Name, s.Values}, []any{"shop-north", values{"size": "big"}})
 	if !slices.Contains(s.Inputs, filepath.Join(dir, "envs/prod.yaml")) {

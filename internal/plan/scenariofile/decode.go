@@ -174,7 +174,7 @@ func (d decoder) text(node *yaml.Node, k key) (string, error) {
 	enum := k.Tag.Get("enum")
 	rule := k.Tag.Get("rule")
 	// For an optional key of plain text, "" means the same as leaving the key out.
-	mayBeEmpty := !k.required && k.Type == reflect.TypeFor[string]()
+	mayBeEmpty := !k.required && k.Type == reflect.TypeFor[string]() || k.Tag.Get("empty") == "ok"
 	switch {
 	case isNull(node) || node.Value == "" && !mayBeEmpty:
 		err = fmt.Errorf("%s has an empty value", k.name)

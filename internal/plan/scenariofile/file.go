@@ -2,8 +2,9 @@
 //
 // The types in this file are its one definition, which reading, writing and the JSON Schema all follow.
 // A field's comment is the key's description in the schema. The tag "enum" lists a key's values, "rule"
-// names a rule in rules.go for its value, and "keys" names one for the keys of a mapping. A nil or
-// empty field stands for a key that the file does not have, which matters when files are layered.
+// names a rule in rules.go for its value, and "keys" names one for the keys of a mapping. With the tag
+// "empty", a mapping's values may be "". A nil or empty field stands for a key that the file does not have, which
+// matters when files are layered.
 package scenariofile
 
 import "github.com/lifecycle/lifecycle/internal/sys/userfile"
@@ -130,9 +131,9 @@ type ArgoCluster struct {
 	// The cluster's name. Default: in-cluster.
 	Name string `yaml:"name,omitempty"`
 	// The labels of its Secret, by which generators select it.
-	Labels map[string]string `yaml:"labels,omitempty"`
+	Labels map[string]string `yaml:"labels,omitempty" empty:"ok"`
 	// The annotations of its Secret.
-	Annotations map[string]string `yaml:"annotations,omitempty"`
+	Annotations map[string]string `yaml:"annotations,omitempty" empty:"ok"`
 }
 
 // StandIn is an entry of "standIns".
