@@ -73,8 +73,12 @@ func RenderFaults(rec *record.Recording, variant record.Variant) []record.Render
 			place = fmt.Sprint(m.Source)
 		}
 		if draft.Severity != Note {
-			key := fmt.Sprintln(draft.Check.Name, draft.Code, place)
-			faults = append(faults, record.RenderFault{Key: key, Object: draft.Object, IsError: draft.Severity == Error})
+			key := draft.Check.Name + " " + place
+			if checks.DefinitionOf(draft.Check).OnePerCode { // otherwise further values only change how the fault is put
+				key += " " + draft.Code
+			}
+			fault := record.RenderFault{Key: key, Check: draft.Check.Name, Object: draft.Object, IsError: draft.Severity == Error}
+			faults = append(faults, fault)
 		}
 	}
 	return faults

@@ -30,6 +30,9 @@ type variantRun struct {
 	outlines []record.Outline
 	search   *record.Search
 	gaps     []record.Gap
+	// lifecycles and exactSwitches are added to search once that is recorded.
+	lifecycles    []*record.Recording
+	exactSwitches []record.Switch
 }
 
 // recordWithVariants records a plan's ordinary lifecycle and its probes, and meanwhile its variants.
@@ -97,9 +100,18 @@ func (v *variantRun) effort() variants.Effort {
 
 // runSet records the renders of a chart's variants, and the lifecycles of those that need one.
 func (v *variantRun) runSet(ctx context.Context, set *variants.Set) error {
-	chosen, waiting := set.Choose()
-	v.search = set.Record(ctx, v.renderJudge())
+	var rendering sync.WaitGroup
+	rendering.Go(func() { v.search = set.Record(ctx, v.renderJudge()) })
 	v.gaps = append(v.gaps, set.UnrenderedGaps()...)
+	err := v.runLifecycles(ctx, set)
+	rendering.Wait()
+	v.search.Lifecycles = v.lifecycles
+	v.search.Switches = slices.Concat(v.exactSwitches, v.search.Switches)
+	return err
+}
+
+func (v *variantRun) runLifecycles(ctx context.Context, set *variants.Set) error {
+	chosen, waiting := set.Choose()
 	reason := fmt.Sprintf("variants get at most %s", prose.Count(set.MostLifecycles(), "lifecycle"))
 	if v.effort() == variants.Usual {
 		reason += ", and large ones fewer (--probes all raises that)"
@@ -136,7 +148,7 @@ func (v *variantRun) renderJudge() variants.Judge {
 	}
 }
 
-// recordVariants adds the lifecycles of some variants to the search. It returns what their failures left untested.
+// recordVariants records the lifecycles of some variants. It returns what their failures left untested.
 func (v *variantRun) recordVariants(
 	ctx context.Context, set *variants.Set, chosen []search.Variant,
 ) (remainders []search.Variant, err error) {
@@ -160,10 +172,10 @@ func (v *variantRun) recordVariants(
 			v.gaps = append(v.gaps, variants.WaitingGap(chosen[i:i+1], prose.Clause(errs[i].Error())))
 			continue
 		}
-		v.search.Lifecycles = append(v.search.Lifecycles, recordings[i])
+		v.lifecycles = append(v.lifecycles, recordings[i])
 		lifecycle := probe.Index(recordings[i])
 		exact := variants.RecordSwitches(variant, set.ExactSwitches(ctx, variant, lifecycle))
-		v.search.Switches = slices.Concat(exact, v.search.Switches)
+		v.exactSwitches = append(v.exactSwitches, exact...)
 		if rest, isLeft := set.Remainder(variant, lifecycle); isLeft {
 			remainders = append(remainders, rest)
 		}

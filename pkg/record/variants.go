@@ -1,6 +1,7 @@
 package record
 
 import (
+	"bytes"
 	"encoding/json"
 	"slices"
 	"strings"
@@ -46,6 +47,7 @@ type Switch struct {
 type RenderFault struct {
 	// Key is equal for the same fault in any render, whatever its object is called there.
 	Key     string
+	Check   string
 	Object  Ref
 	IsError bool
 }
@@ -100,6 +102,20 @@ func (s Settings) With(other Settings) Settings {
 // OfKind returns the settings that have one of the kinds.
 func (s Settings) OfKind(kinds ...SettingKind) Settings {
 	return slices.DeleteFunc(slices.Clone(s), func(setting Setting) bool { return !slices.Contains(kinds, setting.Kind) })
+}
+
+// Texts returns the strings in the values of the settings, the keys of maps included.
+func (s Settings) Texts() []string {
+	var texts []string
+	for _, setting := range s {
+		decoder := json.NewDecoder(bytes.NewReader(setting.Value))
+		for token, err := decoder.Token(); err == nil; token, err = decoder.Token() {
+			if text, isString := token.(string); isString && text != "" {
+				texts = append(texts, text)
+			}
+		}
+	}
+	return texts
 }
 
 // Outline lists what the chart of a release under test could render, so that a report can say how much of that was tested.

@@ -2,7 +2,6 @@ package variants
 
 import (
 	"cmp"
-	"encoding/json"
 	"net/http"
 	"regexp"
 	"slices"
@@ -106,7 +105,7 @@ func (v *Variant) wantOf(root *finding.Draft) string {
 	}
 	// A denial or a mistake in a script is there whatever the values are, unless it is about one of them.
 	isProven := root.HasRole(lacks) || root.ScriptMistake || root.ProvenByManifests
-	if isProven && !v.involvesText(root, textsOf(madeUp)) {
+	if isProven && !v.involvesText(root, madeUp.Texts()) {
 		return ""
 	}
 	return "it may need a real value for " + keysOf(madeUp)
@@ -128,7 +127,7 @@ func (v *Variant) excuseFor(draft *finding.Draft) string {
 	switch {
 	case len(filled) > 0:
 		return "the value of " + keysOf(filled) + " is made up"
-	case len(madeUp) > 0 && v.involvesText(draft, textsOf(madeUp)):
+	case len(madeUp) > 0 && v.involvesText(draft, madeUp.Texts()):
 		return "the value of " + keysOf(madeUp) + " is made up"
 	case v.IsOnlyRendered() && !v.IsNarrowed && len(v.Settings.OfKind(record.SettingMadeUp)) > 0:
 		return "it was seen only beside made-up values"
@@ -191,20 +190,6 @@ func (v *Variant) involvesText(draft *finding.Draft, texts []string) bool {
 		places = append(places, logOf(draft.Hook)...)
 	}
 	return slices.ContainsFunc(places, func(place string) bool { return prose.Mentions(place, texts...) })
-}
-
-// textsOf returns the strings in the values of some settings.
-func textsOf(settings record.Settings) []string {
-	var texts []string
-	for _, setting := range settings {
-		decoder := json.NewDecoder(strings.NewReader(string(setting.Value)))
-		for token, err := decoder.Token(); err == nil; token, err = decoder.Token() {
-			if text, isString := token.(string); isString && text != "" {
-				texts = append(texts, text)
-			}
-		}
-	}
-	return texts
 }
 
 func keysOf(settings record.Settings) string {

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/plan/search"
@@ -17,14 +19,14 @@ type bound struct {
 	// first is how many run at once, and retries how many more may take the place of those that fail.
 	first, retries int
 	// objects limits the size of the variants together, since a lifecycle costs about as much as it installs. The first
-	// variant and those that bring a hook run whatever their size.
+	// variant and those that bring a hook's Job or Pod run whatever their size.
 	objects int
 	// renders limits the renders that look for the fewest values. The search for one fault's values is never cut short.
 	renders int
 }
 
 var bounds = map[Effort]bound{
-	Usual:    {first: 3, retries: 1, objects: 40, renders: 40},
+	Usual:    {first: 3, retries: 1, objects: 24, renders: 40},
 	Thorough: {first: 9, retries: 3, objects: 1000, renders: 200},
 }
 
@@ -39,33 +41,41 @@ func (s *Set) Choose() (chosen, waiting []search.Variant) {
 	limit := bounds[s.effort]
 	objects := 0
 	for _, v := range s.found.Variants {
-		if v.Life == search.NoLife || len(v.Settings) == 0 || removesOnlyPermissions(v) {
+		if v.Life == search.NoLife || len(v.Settings) == 0 || v.Purpose == search.SwitchOff && !removesWhatScriptsUse(v) {
 			continue
 		}
 		v, hasLife := s.without(v, s.bringsUnservedKind)
 		if !hasLife {
 			continue
 		}
-		bringsHook := v.Life >= search.Hook && v.Purpose == search.SwitchOn
-		fits := len(chosen) == 0 || bringsHook || objects+len(v.Objects.Docs) <= limit.objects
-		if len(chosen) < limit.first && fits {
+		fits := objects+len(v.Objects.Docs) <= limit.objects
+		isOn := v.Purpose == search.SwitchOn
+		switch {
+		case len(chosen) < limit.first && (fits || isOn && (len(chosen) == 0 || bringsHookPod(v))):
 			chosen = append(chosen, v)
 			objects += len(v.Objects.Docs)
-		} else {
+		case isOn:
 			waiting = append(waiting, v)
 		}
 	}
 	return chosen, waiting
 }
 
-// removesOnlyPermissions reports whether a variant turns off ServiceAccounts or roles, and nothing else. Whoever does that brings
-// their own, so a lifecycle without them would show no more than the render does.
-func removesOnlyPermissions(v search.Variant) bool {
-	isOther := func(o search.Object) bool {
-		return kube.KindOf(o.Ref) != kube.ServiceAccount && o.Ref.Group != kube.Role.Group
+func bringsHookPod(v search.Variant) bool {
+	isHookPod := func(o search.Object) bool { return o.Hook != nil && kube.IsJobOrPod(o.Ref) && !o.Hook.On("test") }
+	return slices.ContainsFunc(v.Switches, func(one search.Switch) bool { return slices.ContainsFunc(one.Brings, isHookPod) })
+}
+
+// removesWhatScriptsUse reports whether a variant turns off an object that a hook's script may miss. For a ServiceAccount or a
+// role, a lifecycle would show no more than the render does: whoever turns those off brings their own.
+func removesWhatScriptsUse(v search.Variant) bool {
+	used := []schema.GroupKind{
+		kube.CRD, kube.Secret, kube.ConfigMap, kube.PVC, kube.Namespace, kube.ValidatingWebhooks, kube.MutatingWebhooks,
 	}
-	return v.Purpose == search.SwitchOff &&
-		!slices.ContainsFunc(v.Switches, func(one search.Switch) bool { return slices.ContainsFunc(one.Removes, isOther) })
+	isUsed := func(o search.Object) bool {
+		return slices.Contains(used, kube.KindOf(o.Ref)) || kube.IsCustomGroup(o.Ref.Group)
+	}
+	return slices.ContainsFunc(v.Switches, func(one search.Switch) bool { return slices.ContainsFunc(one.Removes, isUsed) })
 }
 
 // bringsUnservedKind reports whether a switch adds an object of a built-in kind that this version of Kubernetes lacks, such as a

@@ -22,6 +22,8 @@ type narrower struct {
 	renders int
 	// trials are the narrowed variants so far.
 	trials []*trial
+	// plain counts, for each check, the faults that turned out to need no more than the switch that brings their object.
+	plain map[string]int
 }
 
 // trial is a render with its faults.
@@ -46,9 +48,7 @@ func (n *narrower) narrowAll(ctx context.Context, variants []search.Variant, rec
 	var sightings []sighting
 	for i, v := range variants {
 		for _, fault := range n.judge(n.search, recorded[i]) {
-			// A warning about an object that a switch brings is nearly always that switch's, and there may be dozens.
-			isPlain := !fault.IsError && v.Purpose == search.SwitchOn && switchFor(v, fault.Object) != nil
-			if !seen[fault.Key] && !isPlain {
+			if !seen[fault.Key] {
 				sightings = append(sightings, sighting{fault, v})
 			}
 			seen[fault.Key] = true
@@ -92,8 +92,14 @@ func (n *narrower) narrow(ctx context.Context, one sighting) {
 	// The likeliest values are those that bring the object, and next those that bring no object and only change some.
 	var own []search.Switch
 	if bringing := switchFor(one.variant, one.Object); bringing != nil {
+		// A chart may have dozens of such warnings. After a few, the switches are trusted.
+		const enoughExamples = 2
+		if !one.IsError && one.variant.Purpose == search.SwitchOn && n.plain[one.Check] >= enoughExamples {
+			return
+		}
 		own = append(own, *bringing)
 		if _, isEnough := showsWith(own); isEnough {
+			n.plain[one.Check]++
 			n.trials = append(n.trials, last)
 			return
 		}

@@ -129,7 +129,7 @@ func (s *Set) UnrenderedGaps() []record.Gap {
 	var files []string
 	var first search.Template
 	for _, template := range s.found.Templates {
-		if template.Hook || template.Rendered || template.Reason == "" {
+		if template.Hook || template.Rendered || len(template.Settings) == 0 {
 			continue
 		}
 		if files = append(files, template.File); len(files) == 1 {

@@ -46,7 +46,7 @@ func (s *Set) Record(ctx context.Context, judge Judge) *record.Search {
 	slices.SortStableFunc(recorded.Switches, func(a, b record.Switch) int { return cmp.Compare(len(a.Settings), len(b.Settings)) })
 	if judge != nil {
 		// Of two renders that show a fault, the earlier one is reported.
-		n := &narrower{Set: s, search: recorded, judge: judge, renders: bounds[s.effort].renders}
+		n := &narrower{Set: s, search: recorded, judge: judge, renders: bounds[s.effort].renders, plain: map[string]int{}}
 		recorded.Variants = slices.Concat(n.narrowAll(ctx, variants, recorded.Variants), recorded.Variants)
 	}
 	return recorded

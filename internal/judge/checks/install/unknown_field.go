@@ -30,13 +30,24 @@ To fix it, indent or spell the field as the finding says, or remove it.`,
 	Run: func(rel *index.Release) []*finding.Draft {
 		var drafts []*finding.Draft
 		for _, m := range rel.Manifests.All {
-			if fields := droppedFields(rel, m); len(fields) > 0 && !m.Superseded {
+			fields := slices.DeleteFunc(droppedFields(rel, m), func(field kube.UnknownField) bool { return isMadeUp(rel, field) })
+			if len(fields) > 0 && !m.Superseded {
 				drafts = append(drafts, unknownFieldDraft(rel, m, fields))
 			}
 		}
 		return drafts
 	},
 })
+
+// isMadeUp reports whether a field came with a value that was made up for a variant, and so is not the chart's. The fields of a
+// filled value are real ones, so there it is the chart that has put one in the wrong place.
+func isMadeUp(rel *index.Release, field kube.UnknownField) bool {
+	settings := rel.Settings.OfKind(record.SettingMadeUp)
+	if field.Home == "" {
+		settings = rel.Settings.OfKind(record.SettingMadeUp, record.SettingFilled)
+	}
+	return slices.Contains(settings.Texts(), field.Name)
+}
 
 // droppedFields returns the fields of a manifest that the API server does not store.
 func droppedFields(rel *index.Release, m *record.Manifest) []kube.UnknownField {
