@@ -42,10 +42,10 @@ func TestWhichChecksRunInAProbe(t *testing.T) {
 
 func TestAllowedGaps(t *testing.T) {
 	want := []string{
-		"controller-not-run", "earlier-remains", "hook-not-run", "log-incomplete", "no-audit-log", "no-sample",
-		"not-exercised",
-		"not-followed", "not-installed", "not-provoked", "not-watched", "nothing-installed", "owner-not-judged", "removal-not-seen",
-		"stand-in", "stand-in-part", "toolbox", "unknown-origin", "webhook-not-called", "workload-not-run",
+		"controller-not-run", "earlier-remains", "hook-not-reached", "hook-not-run", "log-incomplete", "needs-set-up",
+		"no-audit-log", "no-sample", "not-exercised", "not-followed", "not-installed", "not-provoked", "not-watched",
+		"nothing-installed", "owner-not-judged", "removal-not-seen", "stand-in", "stand-in-part", "tests-failed", "toolbox",
+		"unknown-origin", "variant-not-run", "webhook-not-called", "workload-not-run",
 	}
 	if got := AllowedGaps(); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)

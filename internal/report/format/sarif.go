@@ -79,6 +79,7 @@ func sarifInvocation(r *report.Report) *sarif.Invocation {
 		default:
 			notify(judge.Error, prefix, s.Reasons...)
 		}
+		notify(judge.Note, s.Name+": ", nonEmpty(coverageSentence(s))...)
 		notify(judge.Note, s.Name+": unchecked: ", ordered.Without(s.Unchecked, s.Reasons)...)
 	}
 	return invocation.WithExecutionSuccessful(successful)

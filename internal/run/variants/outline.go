@@ -1,7 +1,6 @@
 package variants
 
 import (
-	"cmp"
 	"fmt"
 	"regexp"
 	"slices"
@@ -75,10 +74,9 @@ func (s *Set) addUnrenderedHooks(outline *record.Outline, template search.Templa
 	hook := record.WaitingHook{Condition: template.WaitsFor, Obstacle: template.Reason}
 	hook.Source.File = template.File
 	hook.Hook = &record.Hook{Events: template.Events}
-	text := s.textOf(template.File)
-	outline.Files[template.File] = text
+	outline.Files[template.File] = template.Text
 	hasKinds := false
-	for i, line := range strings.Split(text, "\n") {
+	for i, line := range strings.Split(template.Text, "\n") {
 		match := kindLine.FindStringSubmatch(line)
 		if match == nil {
 			continue
@@ -101,27 +99,10 @@ func (s *Set) addUnrenderedHooks(outline *record.Outline, template search.Templa
 
 // rendersAnywhere reports whether any render has an object from a line.
 func (s *Set) rendersAnywhere(at record.Source) bool {
-	return slices.ContainsFunc(s.renders(), func(set *manifest.Set) bool {
-		return slices.ContainsFunc(set.Docs, func(doc manifest.Doc) bool { return doc.Source == at })
-	})
-}
-
-// textOf returns the text of a template, or "" if it belongs to a subchart that no render has.
-func (s *Set) textOf(file string) string {
-	for _, set := range s.renders() {
-		if text, found := set.Files[file]; found {
-			return text
-		}
+	has := func(set *manifest.Set) bool {
+		return set != nil && slices.ContainsFunc(set.Docs, func(doc manifest.Doc) bool { return doc.Source == at })
 	}
-	return ""
-}
-
-func (s *Set) renders() []*manifest.Set {
-	sets := []*manifest.Set{cmp.Or(s.base, &manifest.Set{})}
-	for _, v := range s.found.Variants {
-		sets = append(sets, v.Objects)
-	}
-	return sets
+	return has(s.base) || slices.ContainsFunc(s.found.Variants, func(v search.Variant) bool { return has(v.Objects) })
 }
 
 // UnrenderedGaps returns a gap if there are templates, besides hooks, that no variant renders.
