@@ -72,6 +72,15 @@ func (run *planRun) probesOff() []record.Probe {
 	return off
 }
 
+// addRepairProbe runs only the probe with which "lifecycle fix" proves its edits. It does nothing in other runs.
+func (run *planRun) addRepairProbe(ctx context.Context, whole *record.Recording) error {
+	if run.plan.Main.Unedited == nil || probe.ReasonNotToRun(record.ProbeRepair, whole) != "" {
+		return nil
+	}
+	ofRelease := &probeRun{planRun: run, whole: whole, ordinary: *whole}
+	return ofRelease.runInParallel(ctx, []record.Probe{record.ProbeRepair})
+}
+
 // probeRun runs the probes of one release or, if its plan is a stack, those that are about a stack as a whole.
 type probeRun struct {
 	*planRun

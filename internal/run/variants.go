@@ -194,6 +194,8 @@ func (v *variantRun) recordVariant(ctx context.Context, variant search.Variant) 
 	recording, err := run.recordLifecycle(ctx, "", script.Ordinary(varied))
 	if err == nil && variant.Life >= search.Hook {
 		err = run.addProbes(ctx, recording)
+	} else if err == nil {
+		err = run.addRepairProbe(ctx, recording) // an edit must not cost the users of these values their PVCs
 	}
 	if err != nil {
 		return nil, err

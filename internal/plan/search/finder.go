@@ -9,6 +9,7 @@ import (
 
 	helmchart "helm.sh/helm/v3/pkg/chart"
 	"helm.sh/helm/v3/pkg/chartutil"
+	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/lifecycle/lifecycle/internal/model/gotemplate/trace"
 	"github.com/lifecycle/lifecycle/internal/plan/chart"
@@ -151,27 +152,33 @@ func (f *finder) isEnabled(c *scope, s *state) (enabled bool, depth int, reasons
 // entryIsEnabled applies Helm's rule: the first condition that is a boolean decides. Without one, a chart is enabled
 // unless one of its tags is false and none is true.
 func (f *finder) entryIsEnabled(c *scope, s *state) (enabled bool, reasons []*trace.Key) {
-	flagAt := func(key *trace.Key) any {
+	flagAt := func(names ...string) any {
+		key := f.program.Values.At(names...)
 		reasons = append(reasons, key)
 		if key.Sample == nil {
 			key.Sample = false
 		}
-		return s.valueAt(key)
+		// The default of a global may be only in a subchart, so the key does not find it.
+		value, _, _ := unstructured.NestedFieldNoCopy(s.values, names...)
+		return value
 	}
 	for condition := range strings.SplitSeq(strings.TrimSpace(c.entry.Condition), ",") {
 		if condition == "" {
 			continue
 		}
-		if decided, isFlag := flagAt(f.program.Values.At(c.parent.Path...).At(strings.Split(condition, ".")...)).(bool); isFlag {
+		if decided, isFlag := flagAt(slices.Concat(c.parent.Path, strings.Split(condition, "."))...).(bool); isFlag {
 			return decided, reasons
 		}
 	}
 	var tags []any
 	for _, tag := range c.entry.Tags {
-		tags = append(tags, flagAt(f.program.Values.At("tags", tag)))
+		tags = append(tags, flagAt("tags", tag))
 	}
 	return slices.Contains(tags, any(true)) || !slices.Contains(tags, any(false)), reasons
 }
 
-// isSpent reports whether the search for switches must end.
-func (f *finder) isSpent() bool { return f.ctx.Err() != nil || f.program.Steps > f.bounds.steps }
+// budget returns a test for whether some steps, times the search's effort, have been spent from now on.
+func (f *finder) budget(steps int) (isSpent func() bool) {
+	end := f.program.Steps + steps*f.bounds.effort
+	return func() bool { return f.ctx.Err() != nil || f.program.Steps > end }
+}

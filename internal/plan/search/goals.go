@@ -139,20 +139,27 @@ func (f *finder) listGoals() {
 }
 
 func (f *finder) solveGoals() {
-	for _, g := range f.goals {
+	var isSpent func() bool
+	for i, g := range f.goals {
 		if f.options.OnlyHooks && g.rank < holdsHook || f.ctx.Err() != nil {
 			return
 		}
-		if usual := f.defaultRun(g.File); usual != nil && usual.Entered(g.Branch) {
-			g.byDefault = true
-			continue
+		if i == 0 || g.rank != f.goals[i-1].rank {
+			isSpent = f.budget(stepsForRank[g.rank])
 		}
-		// The mere branches of subcharts are mostly the bulk of a chart, and somebody else's.
-		if g.rank == plain && len(g.File.Chart.Path) > 0 && !g.isBesideDeleteHook() && !f.options.Thorough {
-			continue
+		usual := f.defaultRun(g.File)
+		g.byDefault = usual != nil && usual.Entered(g.Branch)
+		if !g.byDefault && f.isWorthSolving(g) && !isSpent() {
+			f.solveGoal(g)
 		}
-		f.solveGoal(g)
 	}
+}
+
+func (f *finder) isWorthSolving(g *goal) bool {
+	// The mere branches of subcharts are often the bulk of a chart, and mostly somebody else's.
+	isRemote := g.rank == plain && len(g.File.Chart.Path) > 0 && !g.isBesideDeleteHook() && !f.options.Thorough
+	onlyFails := g.Fails && g.rank <= writesData
+	return !isRemote && !onlyFails
 }
 
 func (g *goal) isBesideDeleteHook() bool {
@@ -167,9 +174,6 @@ func (f *finder) solveGoal(g *goal) {
 			return
 		}
 		start = g.parent.nearest.state
-	}
-	if g.rank < holdsHook && (g.Fails && g.rank <= writesData || f.isSpent()) {
-		return
 	}
 	task := task{goals: []*goal{g}, rank: g.rank, mustRender: g.ownRank > plain || g.rank == plain && g.isBesideDeleteHook()}
 	g.nearest = f.solve(task, start)

@@ -37,16 +37,18 @@ func (f *finder) merge(g group, options []*option) (_ group, left []*option) {
 			fitting = append(fitting, o)
 		}
 	}
-	g = f.admit(g, fitting, nil)
+	m.isSpent = f.budget(stepsForBranches)
+	g = m.admit(g, fitting, nil)
 	return g, slices.DeleteFunc(slices.Clone(options), func(o *option) bool { return slices.Contains(g.options, o) })
 }
 
-// merger finds out cheaply which options keep each other's branches.
+// merger finds out which options get along: first cheaply, whether they keep each other's branches.
 type merger struct {
 	*finder
 	state *state
 	// relying holds, by key, the goals that a change there may take away.
 	relying map[*trace.Key][]*goal
+	isSpent func() bool
 }
 
 func (m *merger) noteGoals(goals []*goal) {
@@ -79,16 +81,17 @@ func (m *merger) add(o *option) bool {
 }
 
 // admit adds those of some options to a group with which the chart still renders. It tries all at once, and then parts of them.
-func (f *finder) admit(g group, options []*option, suspect *trace.File) group {
-	if len(options) == 0 || f.ctx.Err() != nil {
+func (m *merger) admit(g group, options []*option, suspect *trace.File) group {
+	if len(options) == 0 || m.ctx.Err() != nil {
 		return g
 	}
-	whole, _ := f.plus(g, options)
-	failed := f.firstFailure(whole.state, suspect)
-	if failed == nil && f.keepsObjects(whole) {
+	whole, _ := m.plus(g, options)
+	failed := m.firstFailure(whole.state, suspect)
+	if failed == nil && m.keepsObjects(whole) {
 		return whole
 	}
-	if len(options) == 1 {
+	onlyBranches := !slices.ContainsFunc(options, func(o *option) bool { return o.renders || len(o.goals) == 0 })
+	if len(options) == 1 || onlyBranches && m.isSpent() {
 		return g
 	}
 	first, second := options[:len(options)/2], options[len(options)/2:]
@@ -98,7 +101,7 @@ func (f *finder) admit(g group, options []*option, suspect *trace.File) group {
 			first, second = others, blamed
 		}
 	}
-	return f.admit(f.admit(g, first, suspect), second, suspect)
+	return m.admit(m.admit(g, first, suspect), second, suspect)
 }
 
 // splitByBlame separates the options that set one of the keys, beyond what a state already does.

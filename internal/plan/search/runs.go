@@ -167,7 +167,9 @@ func (f *finder) failureOf(file *trace.File, s *state) *trace.Failure {
 }
 
 // neededFields are the fields that make an object invalid if a template leaves them blank.
-var neededFields = []string{"name", "secretName", "claimName", "key", "image", "schedule", "storage", "mountPath", "port"}
+var neededFields = []string{
+	"name", "secretName", "claimName", "key", "image", "schedule", "storage", "mountPath", "port", trace.Misprint,
+}
 
 type parsedText struct {
 	file *trace.File

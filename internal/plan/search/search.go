@@ -131,6 +131,8 @@ type Template struct {
 	WaitsFor string
 	// Reason says why it renders in no variant.
 	Reason string
+	// Fails is set if the reason is that values reach it, but the chart then does not render.
+	Fails bool
 }
 
 // Find searches the values of a release. It never changes a value that the release sets. The result depends on nothing but
@@ -157,9 +159,7 @@ func Find(ctx context.Context, release chart.Release, options Options) (*Result,
 
 // bounds limit a search. They count work and not time, so that a result is the same on every machine.
 type bounds struct {
-	// steps limits what package trace executes in the search for switches. A step takes about a microsecond.
-	steps int
-	// effort multiplies the trials for each branch.
+	// effort multiplies the trials and the steps that each part of the search may take.
 	effort int
 	// These limit the variants of each sort.
 	withHooks, withLife, renderOnly, switchedOff int
@@ -167,9 +167,20 @@ type bounds struct {
 	refusals int
 }
 
+// These count the steps of package trace, which each take a few microseconds.
+var (
+	// stepsForRank are for all goals of a rank, and stepsForGoal and trialsForGoal for one of them.
+	stepsForRank  = [...]int{plain: 200_000, writesData: 100_000, holdsObject: 1_200_000, holdsHook: 2_000_000}
+	stepsForGoal  = [...]int{plain: 15_000, writesData: 15_000, holdsObject: 80_000, holdsHook: 150_000}
+	trialsForGoal = [...]int{plain: 30, writesData: 60, holdsObject: 250, holdsHook: 800}
+)
+
+// stepsForBranches are for telling, in one variant, which of the options for mere branches keep the chart from rendering.
+const stepsForBranches = 150_000
+
 func boundsOf(options Options) bounds {
 	if options.Thorough {
-		return bounds{steps: 40_000_000, effort: 4, withHooks: 24, withLife: 12, renderOnly: 12, switchedOff: 12, refusals: 64}
+		return bounds{effort: 4, withHooks: 24, withLife: 12, renderOnly: 12, switchedOff: 12, refusals: 64}
 	}
-	return bounds{steps: 4_000_000, effort: 1, withHooks: 8, withLife: 3, renderOnly: 3, switchedOff: 3, refusals: 16}
+	return bounds{effort: 1, withHooks: 8, withLife: 3, renderOnly: 3, switchedOff: 3, refusals: 16}
 }

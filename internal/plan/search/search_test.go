@@ -116,6 +116,7 @@ func TestFindsTheFewestValuesForAHook(t *testing.T) {
 			"a=true, url=https://example.invalid",
 		},
 		"blank":      {`{a: false, s: ""}`, "{{ if .Values.a }}HOOK    secretName: {{ .Values.s }}{{ end }}", "a=true, s=example"},
+		"printf":     {"{a: false}", `{{ if .Values.a }}HOOK# {{ printf "x-%s" .Values.id }}{{ end }}`, "a=true, id=example"},
 		"no boolean": {"", "{{ if .Values.host }}HOOK# {{ .Values.host }}{{ end }}", "host=example.invalid"},
 		"upgrade":    {"{a: false}", `{{ if and .Values.a .Release.IsUpgrade }}HOOK{{ end }}`, "a=true and an upgrade"},
 		"named template": {
@@ -132,7 +133,7 @@ func TestFindsTheFewestValuesForAHook(t *testing.T) {
 				`{{ end }}{{ template "m" . }}{{ if eq .m "ha" }}HOOK{{ end }}`, "ha=true",
 		},
 		"values that another file prepares": {
-			"{defaults: {a: false}}", "{{ if .Values.a }}HOOK{{ end }}\n-- templates/z.yaml --\n" +
+			"{defaults: {a: false}}", "{{ if .Values.a }}HOOK{{ end }}\n-- templates/z.yaml --\n# Flatten\n" +
 				`{{ $_ := set $ "Values" (mergeOverwrite .Values.defaults (omit .Values "defaults")) }}`, "a=true",
 		},
 		"fail in another file": {
@@ -191,6 +192,22 @@ func TestSwitchesOnSubcharts(t *testing.T) {
 	}
 }
 
+func TestSwitchesOnASubchartOfASubchartByAGlobal(t *testing.T) {
+	const archive = chartFile + `dependencies: [{name: db, version: 1.0.0}]
+-- charts/db/Chart.yaml --
+{apiVersion: v2, name: db, version: 1.0.0, dependencies: [{name: ui, version: 1.0.0, condition: global.ui}]}
+-- charts/db/values.yaml --
+global: {ui: false}
+-- charts/db/charts/ui/Chart.yaml --
+{apiVersion: v2, name: ui, version: 1.0.0}
+-- charts/db/charts/ui/templates/a.yaml --
+HOOK
+`
+	if got := find(t, archive, "").Templates[0]; got.WaitsFor != "global.ui=true" || !got.Rendered {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestServesTheAPIOfAnAddOnThatAnObjectWaitsFor(t *testing.T) {
 	template := `{{ if and (.Capabilities.APIVersions.Has "x.io/v1") .Values.a }}` + object("Namespace", "a") + "{{ end }}"
 	result := find(t, chartWith("{a: false}", template), "")
@@ -232,7 +249,8 @@ func TestSaysWhyAHookWasNotReached(t *testing.T) {
 	} {
 		result := find(t, chartWith("{a: false}", test.template), test.userValues)
 		got := result.Templates[0]
-		if got.Rendered || !got.Hook || got.Reason != test.reason || len(result.Variants) > 0 {
+		if got.Rendered || !got.Hook || got.Reason != test.reason || got.Fails != strings.HasSuffix(test.reason, "gone") ||
+			len(result.Variants) > 0 {
 			t.Errorf("%s: got %+v and %q", test.template, got, summaries(result))
 		}
 		if want := strings.Replace(test.waitsFor, ".Values.a", "a=true", 1); got.WaitsFor != want {

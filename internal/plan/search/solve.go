@@ -7,6 +7,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/model/gotemplate/trace"
 	"github.com/lifecycle/lifecycle/internal/plan/search/guess"
+	"github.com/lifecycle/lifecycle/internal/sys/ordered"
 )
 
 // task is what a state must achieve.
@@ -106,6 +107,11 @@ func (t *trial) blamesLatestChoice(before *trial) bool {
 	})
 }
 
+// isBetterThan reports whether a trial is further than another. Of two that are as far, one at a dead end explains more.
+func (t *trial) isBetterThan(other *trial, isDeadEnd bool) bool {
+	return t.solved || t.score > other.score || t.score == other.score && isDeadEnd
+}
+
 // isStuckLike reports whether a trial has stopped just where another did, for the same reasons.
 func (t *trial) isStuckLike(other *trial) bool {
 	sameFailure := t.failure == nil || other.failure != nil && t.failure.Message == other.failure.Message
@@ -121,12 +127,8 @@ type move struct {
 	cost int
 }
 
-// effortOf returns how many trials a task may take. One that renders the chart counts for effortOfRender.
-func (f *finder) effortOf(t task) int {
-	return f.bounds.effort * [...]int{plain: 30, writesData: 60, holdsObject: 250, holdsHook: 800}[t.rank]
-}
-
-const effortOfRender = 5
+// trialsPerRender is what a trial counts for if it renders the whole chart.
+const trialsPerRender = 5
 
 // solve returns a trial that solves a task with no choice to spare, or else the one that came nearest.
 //
@@ -134,9 +136,10 @@ const effortOfRender = 5
 // those keys misses nothing, and leaves all other keys alone. The moves of the trial that came furthest go first.
 func (f *finder) solve(t task, start *state) *trial {
 	best := f.try(t, start, nil)
+	isSpent := f.budget(stepsForGoal[t.rank])
 	seen := map[string]bool{start.id(): true}
 	moves := f.movesFrom(t, best)
-	for effort := f.effortOf(t); !best.solved && len(moves) > 0 && effort > 0 && f.ctx.Err() == nil; {
+	for trials := f.bounds.effort * trialsForGoal[t.rank]; !best.solved && len(moves) > 0 && trials > 0 && !isSpent(); {
 		var next move
 		next, moves = takeBest(moves)
 		s := f.after(next)
@@ -145,13 +148,13 @@ func (f *finder) solve(t task, start *state) *trial {
 		}
 		seen[s.id()] = true
 		now := f.try(t, s, next.from)
-		if effort--; now.reached {
-			effort -= effortOfRender
-		}
-		if now.solved || now.score > best.score {
-			best = now
+		if trials--; now.reached {
+			trials -= trialsPerRender
 		}
 		further := f.movesFrom(t, now)
+		if now.isBetterThan(best, len(further) == 0) {
+			best = now
+		}
 		if now.isStuckLike(next.from) { // the choice was of no use, but its run may have shown other values for its key
 			further = slices.DeleteFunc(further, func(m move) bool { return m.choice.key != next.choice.key })
 		}
@@ -219,14 +222,16 @@ func isCopyOfAnother(key *trace.Key, keys []*trace.Key) bool {
 }
 
 // withInventedAbove adds the made-up lists and maps that the keys lie in, since those may have the wrong shape.
-func withInventedAbove(keys []*trace.Key, s *state) []*trace.Key {
-	keys = slices.Clip(keys)
-	for _, c := range s.choices {
-		if !slices.Contains(keys, c.key) && slices.ContainsFunc(keys, func(key *trace.Key) bool { return key.Within(c.key) }) {
-			keys = append(keys, c.key)
+func withInventedAbove(keys []*trace.Key, s *state) (all []*trace.Key) {
+	for _, key := range keys {
+		all = ordered.Add(all, key)
+		for _, c := range s.choices {
+			if key.Within(c.key) {
+				all = ordered.Add(all, c.key)
+			}
 		}
 	}
-	return keys
+	return all
 }
 
 // allows reports whether the task is worth a choice. Nothing is made up to get into a mere branch, nor for objects that would

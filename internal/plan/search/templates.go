@@ -46,7 +46,7 @@ func (f *finder) describeTemplates() {
 	}
 	for _, file := range f.program.Files {
 		goals, seen := goalsOf[file], anywhere[file.Name]
-		if len(goals) == 0 || !seen.object && !mayGiveObjects(goals[0]) {
+		if len(goals) == 0 || !seen.object && !mayGiveObjects(goals) {
 			continue
 		}
 		marks := goals[0].AllMarks
@@ -63,8 +63,10 @@ func (f *finder) describeTemplates() {
 }
 
 // mayGiveObjects reports whether a file has objects of the chart's own, unlike one that only passes on the user's.
-func mayGiveObjects(file *goal) bool {
-	return hasObject(file.AllMarks) || strings.Contains(file.File.Text, ".Files")
+func mayGiveObjects(goals []*goal) bool {
+	waitsToWrite := func(g *goal) bool { return !g.byDefault && g.parent != nil && g.Writes && !g.Fails }
+	file := goals[0]
+	return hasObject(file.AllMarks) || strings.Contains(file.File.Text, ".Files") && slices.ContainsFunc(goals, waitsToWrite)
 }
 
 func (f *finder) describeHookBranches(goals []*goal) {
@@ -118,7 +120,7 @@ func explainOption(t *Template, o *option) {
 	switch {
 	case t.Rendered:
 	case o.refusal != "":
-		t.Reason = prose.Clause(o.refusal)
+		t.Reason, t.Fails = prose.Clause(o.refusal), true
 	case o.confirmed:
 		t.Reason = "Helm renders nothing from it with those values"
 	default:
@@ -139,6 +141,8 @@ func (f *finder) explainGoal(t *Template, g *goal) {
 		reason = "the chart renders only on a cluster"
 	case nearest == nil:
 		t.WaitsFor = strings.TrimPrefix(g.Condition(), "if ")
+	case nearest.solved:
+		t.WaitsFor = nearest.state.settings().String()
 	case nearest.reached:
 		t.WaitsFor = nearest.state.settings().String()
 		reason = nearest.problem()
@@ -147,7 +151,7 @@ func (f *finder) explainGoal(t *Template, g *goal) {
 		reason = f.whyStuck(nearest)
 	}
 	if !t.Rendered {
-		t.Reason = reason
+		t.Reason, t.Fails = reason, g.nearest != nil && g.nearest.reached && !g.nearest.solved
 	}
 }
 

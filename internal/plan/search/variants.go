@@ -74,9 +74,10 @@ func (f *finder) mergeAndConfirm(options []*option, purpose Purpose) {
 		return
 	}
 	g, left := f.merge(group{state: f.defaults}, options)
+	isSpent := f.budget(stepsForBranches / 2)
 	var repaired []*option
 	for _, o := range left {
-		if !o.renders && !f.isSpent() && f.joined(g.state, o.state) != nil && f.repair(o) {
+		if !o.renders && !isSpent() && f.joined(g.state, o.state) != nil && f.repair(o) {
 			repaired = append(repaired, o)
 		}
 	}

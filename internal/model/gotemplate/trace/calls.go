@@ -45,7 +45,13 @@ func (m *machine) call(name string, arguments []value) value {
 		argument.mark(otherUses[name] | keepOrigins[name])
 		m.remember(argument)
 	}
-	data := m.invoke(name, function, arguments)
+	data := m.invokeCached(name, function, arguments)
+	if text, _ := data.(string); name == "printf" && strings.Contains(text, Misprint) {
+		isUnset := func(v value) bool { return v.data == nil && len(v.origins) > 0 }
+		if at := slices.IndexFunc(arguments, isUnset); at >= 0 {
+			m.blanks = append(m.blanks, Blank{Field: Misprint, Reasons: arguments[at].keys()})
+		}
+	}
 	if _, keeps := keepOrigins[name]; keeps {
 		return value{data: data, provenance: arguments[len(arguments)-1].provenance}
 	}
@@ -57,6 +63,30 @@ func (m *machine) call(name string, arguments []value) value {
 		slices.SortStableFunc(arguments, func(a, b value) int { return len(textIn(b)) - len(textIn(a)) })
 	}
 	return derived(data, arguments...)
+}
+
+// bytesPerStep is about how much YAML is converted in the time of a step.
+const bytesPerStep = 10
+
+func (m *machine) invokeCached(name string, function reflect.Value, arguments []value) any {
+	switch {
+	case name == "toYaml" && len(arguments) == 1:
+		text := toJSON(arguments[0].data)
+		m.Steps += len(text) / bytesPerStep / 10
+		if _, isKnown := m.encoded[text]; !isKnown {
+			m.Steps += len(text) / bytesPerStep
+			m.encoded[text] = toYAML(arguments[0].data)
+		}
+		return m.encoded[text]
+	case name == "fromYaml" && len(arguments) == 1 && textIn(arguments[0]) != "":
+		text := textIn(arguments[0])
+		if m.decoded[text] == nil {
+			m.Steps += len(text) / bytesPerStep
+			m.decoded[text] = decodeMap(text)
+		}
+		return m.copyOf(m.decoded[text], 0)
+	}
+	return m.invoke(name, function, arguments)
 }
 
 // follow evaluates the functions that select, choose or change values, since their results depend on only some arguments.

@@ -143,6 +143,7 @@ func (m *machine) member(v value, name string, arguments []value) value {
 		}
 	}
 	if !selected.IsValid() {
+		v.mark(AsData)
 		m.fail(v.keys(), "can't evaluate field %s in type %T", name, v.data)
 	}
 	if selected.CanAddr() && selected.Kind() == reflect.Struct { // its methods may need a pointer

@@ -149,6 +149,7 @@ func (m *machine) begin(file *File) value {
 	for _, prelude := range m.preludes {
 		if prelude != file && prelude.Chart == file.Chart {
 			m.walk(prelude.root, dotOf(prelude))
+			m.top.output.Reset()
 		}
 	}
 	return dotOf(file)

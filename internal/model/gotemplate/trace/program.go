@@ -63,6 +63,9 @@ type Program struct {
 	// inline holds the texts that tpl was called with.
 	inline  map[string]*parse.ListNode
 	effects map[parse.Node]*effects
+	// encoded holds the YAML for a JSON text, and decoded the map for a YAML text. Those conversions would take most of the time.
+	encoded map[string]string
+	decoded map[string]map[string]any
 	// escapes says of a named template whether it changes a map that its caller can see.
 	escapes map[string]bool
 	// preludes are the files that only prepare the values for the others.
@@ -76,6 +79,7 @@ func Compile(top *Chart, base Input) *Program {
 		Values: newRoot(".Values"), Release: newRoot(".Release"), Cluster: newRoot("the cluster"),
 		named: map[string]*parse.ListNode{}, inline: map[string]*parse.ListNode{},
 		effects: map[parse.Node]*effects{}, escapes: map[string]bool{},
+		encoded: map[string]string{}, decoded: map[string]map[string]any{},
 	}
 	p.APIs = p.Cluster.At("APIs")
 	files := p.collect(top, top)
@@ -138,7 +142,7 @@ func parseText(name, text string) (map[string]*parse.Tree, error) {
 	return trees, err
 }
 
-// isPrelude reports whether a file has no text of its own and changes .Values, which the files after it then see.
+// isPrelude reports whether a file gives no object and changes .Values, which the files after it then see.
 func (p *Program) isPrelude(file *File, base Input) bool {
 	hasText := false
 	visit(file.root, func(node parse.Node) {
@@ -150,7 +154,7 @@ func (p *Program) isPrelude(file *File, base Input) bool {
 	}
 	m := p.newMachine(base)
 	failure := m.guarded(func() { m.executeFile(file) })
-	return failure == nil && m.changedValues && strings.TrimSpace(m.frame.output.String()) == ""
+	return failure == nil && m.changedValues && !strings.Contains(m.top.output.String(), "kind:")
 }
 
 // Failure is an error of a template.
@@ -160,9 +164,12 @@ type Failure struct {
 	Reasons []*Key
 }
 
+// Misprint is what printf writes for a text that is nil.
+const Misprint = "%!s(<nil>)"
+
 // Blank is a place where a template wrote nothing after a key of YAML.
 type Blank struct {
-	// Field is that key, such as "secretName".
+	// Field is that key, such as "secretName", or else Misprint.
 	Field   string
 	Reasons []*Key
 }

@@ -115,10 +115,14 @@ func (d *domain) addTexts(sample string) {
 
 // addNumbers adds whole numbers, which --set gives as int64.
 func (d *domain) addNumbers() {
-	for _, hint := range slices.Concat(d.key.Literals, d.key.Peers) {
+	for i, hint := range slices.Concat(d.key.Literals, d.key.Peers) {
+		origin := Offered
+		if i >= len(d.key.Literals) {
+			origin = Invented
+		}
 		if number, isNumber := NumberOf(hint); isNumber {
 			for _, near := range []int64{int64(number) + 1, int64(number), int64(number) - 1} {
-				d.add(Offered, max(near, 0))
+				d.add(origin, max(near, 0))
 			}
 		}
 	}
@@ -161,6 +165,9 @@ func (d *domain) addMaps() {
 	}
 	d.add(Invented, shapesOf[map[string]any](usualFills(d.key))...)
 	d.add(Invented, map[string]any{Example: Example}, map[string]any{Example: map[string]any{"name": Example}})
+	if d.key.Use&trace.AsText != 0 && d.key.Use&trace.AsData == 0 { // some charts write {} for any value that is not set
+		d.add(Invented, plausibleText(d.key))
+	}
 }
 
 // addUntyped goes by the name and the use of a key that has no default.

@@ -22,31 +22,35 @@ var (
 func looksLikeFlag(name string) bool   { return flagName.MatchString(name) }
 func looksLikeNumber(name string) bool { return numberName.MatchString(name) }
 
-// plausibleTexts is in the order of precedence. A name in the plural matches too.
+// plausibleTexts gives a text for the endings of names, in the order of precedence.
 var plausibleTexts = []struct {
-	name *regexp.Regexp
-	text string
+	endings []string
+	text    string
 }{
-	{regexp.MustCompile(`(?i)(url|uri|endpoint)s?$`), "https://example.invalid"},
-	{regexp.MustCompile(`(?i)(host|hostname|domain|server|address|addr|fqdn|registry)s?$`), "example.invalid"},
-	{regexp.MustCompile(`(?i)emails?$`), "user@example.invalid"},
-	{regexp.MustCompile(`(?i)(schedule|cron)$`), "0 0 * * *"},
-	{regexp.MustCompile(`(?i)(size|storage|memory)$`), "1Gi"},
-	{regexp.MustCompile(`(?i)(path|dir|directory)s?$`), "/example"},
-	{regexp.MustCompile(`(?i)(version|tag)$`), "1.0.0"},
-	{regexp.MustCompile(`(?i)(interval|timeout|duration|period)$`), "30s"},
-	{regexp.MustCompile(`(?i)(cidr|range|subnet)s?$`), "192.0.2.0/24"},
-	{regexp.MustCompile(`(^ip|IP|Ip)s?$`), "192.0.2.1"},
-	{regexp.MustCompile(`(?i)(password|token|secretkey)$`), "example-0123456789abcdef01234567"},
-	{regexp.MustCompile(`(?i)available$`), "50%"},
+	{[]string{"url", "uri", "endpoint"}, "https://example.invalid"},
+	{[]string{"host", "hostname", "domain", "server", "address", "addr", "fqdn", "registry"}, "example.invalid"},
+	{[]string{"email"}, "user@example.invalid"},
+	{[]string{"schedule", "cron"}, "0 0 * * *"},
+	{[]string{"size", "storage", "memory"}, "1Gi"},
+	{[]string{"path", "dir", "directory"}, "/example"},
+	{[]string{"version", "tag"}, "1.0.0"},
+	{[]string{"interval", "timeout", "duration", "period"}, "30s"},
+	{[]string{"cidr", "range", "subnet"}, "192.0.2.0/24"},
+	{[]string{"ip"}, "192.0.2.1"},
+	{[]string{"password", "token"}, "example-0123456789abcdef01234567"},
+	{[]string{"available"}, "50%"},
 }
 
 func plausibleText(key *trace.Key) string {
 	if key.Index >= 0 {
 		key = key.Parent
 	}
+	name := strings.ToLower(key.Name)
+	endsIn := func(ending string) bool {
+		return strings.HasSuffix(name, ending) || strings.HasSuffix(name, ending+"s")
+	}
 	for _, known := range plausibleTexts {
-		if known.name.MatchString(key.Name) {
+		if slices.ContainsFunc(known.endings, endsIn) {
 			return known.text
 		}
 	}
