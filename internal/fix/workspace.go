@@ -49,8 +49,8 @@ func newWorkspace(scenarios ...*scenario.Scenario) *workspace {
 // folderOf returns the name and the path of a package's folder. The path is empty for a packaged or remote chart.
 func folderOf(s *scenario.Scenario, p scenario.Package) (name, resolved string) {
 	dir := p.Chart.Ref
-	if len(p.Manifests) > 0 {
-		dir = s.Dir()
+	if p.IsPlain() {
+		dir = s.PlainDir(p)
 	}
 	resolved, _ = filepath.EvalSymlinks(dir) // This fails for a URL, and so does os.Stat below.
 	info, err := os.Stat(resolved)

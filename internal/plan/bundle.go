@@ -147,12 +147,9 @@ func (b *Bundle) loadChart(from scenario.Package, s *scenario.Scenario) (err err
 }
 
 func (b *Bundle) loadManifests(from scenario.Package, s *scenario.Scenario) (err error) {
-	b.SourceDir = s.Dir()
-	b.Release.Release = cmp.Or(from.Release, releaseNameFor(filepath.Base(b.SourceDir)))
-	if built := b.Declared.Plain; built != nil {
-		b.SourceDir = b.Declared.PlainDir
-		b.Objects = &manifest.Set{Docs: slices.Clone(built.Docs), Files: built.Files}
-	} else if b.Objects, err = manifest.LoadEdited(b.SourceDir, from.Manifests, from.Edited); err != nil {
+	b.Release.Release = cmp.Or(from.Release, releaseNameFor(filepath.Base(s.Dir())))
+	b.SourceDir = s.PlainDir(from)
+	if b.Objects, err = from.LoadPlain(b.SourceDir, from.Edited); err != nil {
 		return err
 	}
 	if from.Declared != nil {

@@ -161,6 +161,8 @@ func combineRuns(job Job, runs []*report.Scenario) report.Scenario {
 	switch {
 	case job.Invalid():
 		return report.Invalid(job.Scenario.Name, job.Err)
+	case job.Scenario.LeftOut != nil:
+		return report.NotRun(job.Scenario.Name, job.Err.Error(), "Give it what the message names, or leave it out with --scenario.")
 	case job.Err != nil:
 		const next = "Run it again when that address can be reached, or test a local copy of the chart and its dependencies."
 		return report.NotRun(job.Scenario.Name, job.Err.Error(), next)

@@ -85,7 +85,7 @@ func NewRenders(subject Subject) (*Renders, error) {
 			r.lifecycles = append(r.lifecycles, open(lifecycle))
 		}
 	}
-	if len(subject.Package.Manifests) > 0 {
+	if subject.Package.IsPlain() {
 		return r, nil
 	}
 	var err error
@@ -137,7 +137,7 @@ func (r *Renders) render(from source, v variant) (*rendering, error) {
 	var set *manifest.Set
 	var err error
 	if from.chart == nil {
-		set, err = manifest.LoadEdited(r.Dir, r.Package.Manifests, from.overlay)
+		set, err = r.Package.LoadPlain(r.Dir, from.overlay)
 	} else {
 		set, err = r.release(from.chart, v).Prerender(r.Recording.Environment.Kubernetes)
 	}

@@ -11,6 +11,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/plan/gitops"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
+	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -106,6 +107,22 @@ type Package struct {
 // IsPlain reports whether the package is plain objects, and not a chart.
 func (p Package) IsPlain() bool {
 	return len(p.Manifests) > 0 || p.Declared != nil && p.Declared.Plain != nil
+}
+
+// PlainDir returns the folder that the file names of a package of plain objects are relative to.
+func (s *Scenario) PlainDir(p Package) string {
+	if p.Declared != nil && p.Declared.Plain != nil {
+		return p.Declared.PlainDir
+	}
+	return s.Dir()
+}
+
+// LoadPlain returns the objects of a package that is not a chart, with some files edited. dir is its PlainDir.
+func (p Package) LoadPlain(dir string, edited userfile.Overlay) (*manifest.Set, error) {
+	if p.Declared != nil && p.Declared.Plain != nil {
+		return p.Declared.Plain.WithEdits(dir, edited)
+	}
+	return manifest.LoadEdited(dir, p.Manifests, edited)
 }
 
 // Declaration holds what a HelmRelease, an Application or a helmfile says about

@@ -2,6 +2,7 @@ package apps
 
 import (
 	"cmp"
+	"path/filepath"
 	"slices"
 
 	rbacv1 "k8s.io/api/rbac/v1"
@@ -116,7 +117,7 @@ func (a *assembly) addDependency(n *node) {
 
 // plainRelease returns a release of those objects that no other one has, or none if there are none.
 func (a *assembly) plainRelease(name, namespace string, objects []*object, isUnderTest bool) []gitops.Release {
-	set := &manifest.Set{Files: map[string]string{}}
+	var taken []*object
 	for _, o := range objects {
 		ref := kube.RefOf(o.Unstructured)
 		if a.applied[ref] {
@@ -124,14 +125,24 @@ func (a *assembly) plainRelease(name, namespace string, objects []*object, isUnd
 		}
 		a.applied[ref] = true
 		a.note(o.notes(), isUnderTest)
-		set.Docs = append(set.Docs, o.Doc)
-		set.Files[o.Source.File] = o.text
+		taken = append(taken, o)
 	}
-	if len(set.Docs) == 0 {
+	if len(taken) == 0 {
 		return nil
 	}
-	root := objects[0].unit.cluster.search.root
-	return []gitops.Release{{At: objects[0].position(), Name: name, Namespace: namespace, Plain: set, PlainDir: root}}
+	dir := filepath.Dir(taken[0].file)
+	for slices.ContainsFunc(taken, func(o *object) bool { return !gitops.IsWithin(o.file, dir) }) {
+		dir = filepath.Dir(dir)
+	}
+	set := &manifest.Set{Files: map[string]string{}}
+	for _, o := range taken {
+		doc := o.Doc
+		relative, _ := filepath.Rel(dir, o.file) // it is within dir
+		doc.Source.File = filepath.ToSlash(relative)
+		set.Docs = append(set.Docs, doc)
+		set.Files[doc.Source.File] = o.text
+	}
+	return []gitops.Release{{At: taken[0].position(), Name: name, Namespace: namespace, Plain: set, PlainDir: dir}}
 }
 
 // namespace returns the namespace of the app's first release or object, or "".

@@ -108,7 +108,7 @@ func (u *unit) addKustomization(file string) {
 	result, err := s.builder.Build(build.Options{Dir: filepath.Dir(file)})
 	var set *manifest.Set
 	if err == nil {
-		set, err = build.NewSet(s.root, result.Objects, nil)
+		set, err = build.NewSet(s.root, result.Objects)
 	}
 	if err != nil {
 		if !errors.As(err, &build.MistakeError{}) {

@@ -137,7 +137,7 @@ func TestTwoClustersFromTheRoot(t *testing.T) {
 		equal(t, messages(app.Releases[0].Gaps), nil)
 		cron := app.Releases[1].Plain.Docs[0]
 		equal(t, []string{kube.PodTemplate(cron.Unstructured).Spec.Containers[0].Image, cron.GetLabels()["team"], cron.Source.File},
-			[]string{"example.com/cron:2", "sales", "apps/shop/cron.yaml"})
+			[]string{"example.com/cron:2", "sales", "cron.yaml"})
 	}
 	equal(t, named(t, found, "db").Releases[0].Values, values{"script": "echo ${HOME}"})
 	for _, part := range []string{"charts/any", "apps", "apps/shop/app", "clusters/production/flux-system"} {

@@ -19,8 +19,6 @@ type Options struct {
 	Root string
 	// Spec is the spec of the Flux Kustomization that points at Dir, if any.
 	Spec map[string]any
-	// Edited replaces the text of some files.
-	Edited userfile.Overlay
 }
 
 // Object is one object of a build's output.
@@ -121,7 +119,7 @@ func (k Kustomization) brokenFile() Broken {
 }
 
 // NewSet parses built objects. The set names its files relative to base.
-func NewSet(base string, objects []Object, edited userfile.Overlay) (*manifest.Set, error) {
+func NewSet(base string, objects []Object) (*manifest.Set, error) {
 	set := &manifest.Set{Files: map[string]string{}}
 	for _, object := range objects {
 		name, err := filepath.Rel(base, object.Source)
@@ -130,7 +128,7 @@ func NewSet(base string, objects []Object, edited userfile.Overlay) (*manifest.S
 		}
 		name = filepath.ToSlash(name)
 		if _, known := set.Files[name]; !known {
-			text, _ := readText(object.Source, edited) // a generated kustomization is not on disk
+			text, _ := userfile.ReadUpTo(object.Source, maxFileSize) // a generated kustomization is not on disk
 			set.Files[name] = strings.ReplaceAll(string(text), "\r\n", "\n")
 		}
 		docs, err := manifest.Parse(userfile.Display(object.Source), object.Text)
@@ -144,11 +142,4 @@ func NewSet(base string, objects []Object, edited userfile.Overlay) (*manifest.S
 	}
 	set.Locate()
 	return set, nil
-}
-
-func readText(path string, edited userfile.Overlay) ([]byte, error) {
-	if text, ok := edited.Lookup(path); ok {
-		return []byte(text), nil
-	}
-	return userfile.ReadUpTo(path, maxFileSize)
 }

@@ -166,7 +166,7 @@ func (d *watchedDisk) ReadFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	if gitops.IsManifestName(path) { // any other file may be binary
-		data, err = readText(path, d.Edited)
+		data, err = userfile.ReadUpTo(path, maxFileSize)
 	}
 	if err != nil || !isKustomization(path) {
 		return data, err

@@ -162,13 +162,8 @@ func (k *Kustomization) Build(builder *build.Builder, finder gitops.Finder, base
 	if k.variables, err = r.loadVariables(k); err != nil {
 		return nil, err
 	}
-	return k.Rebuild(builder, base, nil)
-}
-
-// Rebuild is like Build, with some files edited. Build must have succeeded.
-func (k *Kustomization) Rebuild(builder *build.Builder, base string, edited userfile.Overlay) (*Built, error) {
 	spec, _ := k.object.Object["spec"].(map[string]any)
-	result, err := builder.Build(build.Options{Dir: k.Dir, Root: k.root, Spec: spec, Edited: edited})
+	result, err := builder.Build(build.Options{Dir: k.Dir, Root: k.root, Spec: spec})
 	if err != nil {
 		return nil, gitops.AtKey(err, "spec", "path")
 	}
@@ -177,7 +172,7 @@ func (k *Kustomization) Rebuild(builder *build.Builder, base string, edited user
 			return nil, gitops.AtKey(fmt.Errorf("in %s: %w", userfile.Display(object.Source), err), "spec", "postBuild")
 		}
 	}
-	set, err := build.NewSet(base, result.Objects, edited)
+	set, err := build.NewSet(base, result.Objects)
 	if err != nil {
 		return nil, gitops.AtKey(fmt.Errorf("once its variables are replaced: %w", err), "spec", "postBuild")
 	}
