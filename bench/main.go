@@ -53,6 +53,7 @@ var parts = []part{
 	{"fix", (*bench).fixCommand},
 	{"parallel", (*bench).parallelScenarios},
 	{"repository", (*bench).chartRepository},
+	{"no-controller", (*bench).withoutController},
 	{"probes", (*bench).allProbes},
 	{"variants", (*bench).variantsOfPlainChart},
 	{"switches", (*bench).manySwitches},

@@ -5,6 +5,7 @@ description: >-
 chart: ./chart
 # webhook_test.go builds this from the folder "server".
 loadImages: [./server.tar]
+samples: {except: ["*"]}
 afterInstall:
   - manifests: [widget.yaml]
     fate: deleted-first

@@ -78,10 +78,13 @@ func TestControllerThatLacksSomethingIsSimulated(t *testing.T) {
 	s.create(waits)
 	agent := s.controller("agent", "create", "test -S /kubelet/kubelet.sock")
 	s.create(mount(agent, "/kubelet", corev1.VolumeSource{HostPath: &corev1.HostPathVolumeSource{Path: "/var/lib/kubelet"}}))
+	inToolbox := s.controller("in-toolbox", "create", "cat /etc/operator.yaml && kubectl get configmaps")
+	inToolbox.Spec.Containers[0].Image = "example.invalid/operator:1"
+	s.create(inToolbox)
 	// What a log says about the network counts for nothing.
 	s.create(s.controller("broken", "create", "echo 'dial tcp: network is unreachable'; exit 1"))
 
-	for _, name := range []string{"crashes", "waits", "agent"} {
+	for _, name := range []string{"crashes", "waits", "agent", "in-toolbox"} {
 		s.await(name, simulated)
 	}
 	s.awaitEvent(diagnose.ReasonNeedsRealCluster, "it tried to reach the network")

@@ -60,9 +60,9 @@ type Settings struct {
 	Images map[string]string `yaml:"images,omitempty"`
 	// Local images, or image archives, to load into the cluster.
 	LoadImages []Path `yaml:"loadImages,omitempty"`
-	// Whether the embedded cluster really runs long-running pods.
+	// Whether the embedded cluster really runs long-running pods. By default it runs only controllers.
 	Workloads string `yaml:"workloads,omitempty" enum:"simulated,real"`
-	// Make permissive CRDs for custom resources that nobody defines. Default true.
+	// Stand in for the CRDs that nobody defines, and for their operators. Default true.
 	StandInCRDs *bool `yaml:"standInCRDs,omitempty"`
 	// Skip the scenario in any other run.
 	Only *Only `yaml:"only,omitempty"`

@@ -10,6 +10,7 @@ import (
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/utils/ptr"
 
+	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/model/diagnose"
 	"github.com/lifecycle/lifecycle/internal/text/prose"
 )
@@ -85,15 +86,18 @@ func (c *container) whatIsLacking(output string) string {
 	case prose.Mentions(strings.ToLower(output), "operation not permitted", "setuid", "setgid", "setgroups", "failed switching to"):
 		return "it needs a second user or a privilege that the sandbox does not give"
 	}
-	var simulated string
+	var substitute string
 	c.pod.update(func() {
+		if c.pod.optional && strings.HasPrefix(c.status.ContainerID, cluster.ToolboxIDPrefix) {
+			substitute = "it needs its own image, and the toolbox would not do"
+		}
 		for _, other := range c.pod.containers() {
 			if other.isSimulated() {
-				simulated = fmt.Sprintf("its container %s was simulated", other.Name)
+				substitute = fmt.Sprintf("its container %s was simulated", other.Name)
 			}
 		}
 	})
-	return simulated
+	return substitute
 }
 
 // nodeFeature names a setting of the container that grants nothing in the sandbox, or returns "".
