@@ -268,6 +268,36 @@ func TestTheRightCauseInAnOperator(t *testing.T) {
 			says:  lines{"In ClusterRole/operator, allow delete on configmaps."},
 		},
 		{
+			name: "a finalizer on a user's object that is to stay",
+			tell: func(s *story) {
+				pod := s.operator(rule("secrets", "patch"))
+				s.ran(pod, 0)
+				o := s.foreign(record.PartyUser, core("Secret", "mine", "", "  finalizers: ["+tidy+"]\n"), never, record.Actor{})
+				o.Fate, o.Changes = record.FateKept, []record.Act{{At: at(12), By: actor(pod)}}
+			},
+			want:  lines{"warning stuck-finalizer Secret/mine"},
+			codes: "stranded",
+			says:  lines{"can no longer be deleted"},
+		},
+		{
+			name: "the chart's own hook did not render",
+			tell: func(s *story) {
+				s.install(crd("widgets.example.com", "", held("customresourcecleanup.apiextensions.k8s.io")), 2, 21).Gone = at(never)
+				o := s.object(doc("example.com/v1", "Widget", "reports", "", held(tidy)), 12, 21)
+				o.Party, o.Fate, o.Gone = record.PartyUser, record.FateRemoved, at(never)
+				waiting := s.render(runner("Job", "cancel", hook("pre-delete", 0), "cancel", "kubectl delete widgets --all -A", ""))
+				s.Release.Manifests = s.Release.Manifests[:1]
+				s.Outlines = []record.Outline{{Release: "shop", Waiting: []record.WaitingHook{{Manifest: waiting, Condition: "skip"}}}}
+			},
+			want: lines{
+				"error stuck-finalizer Widget/reports",
+				"error stuck-finalizer CustomResourceDefinition/widgets.example.com",
+				"warning collateral CustomResourceDefinition/widgets.example.com",
+			},
+			says:  lines{"Job/cancel is there for that"},
+			omits: lines{"in a `pre-delete` hook"},
+		},
+		{
 			name: "no fix names a user's custom resource",
 			tell: func(s *story) {
 				o := s.object(doc("example.com/v1", "Widget", "reports", "", held(tidy)), 12, 21)

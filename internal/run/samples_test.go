@@ -96,6 +96,17 @@ func TestTheAPIServerAcceptsMadeUpObjects(t *testing.T) {
 	running.Wait()
 }
 
+func TestNoSampleOnAnExistingCluster(t *testing.T) {
+	t.Parallel()
+	owner := started(t, embedded)
+	t.Cleanup(owner.pool.First().RunWorkloads(metav1.NamespaceAll))
+	r := run(t, asExisting(t, owner.Config()), "samples/all")
+	expectMention(t, expect(t, r, judge.Pass).Unchecked, "a sample is never created on an existing cluster")
+	if len(r.Probes) > 0 || slices.ContainsFunc(r.Objects, func(o record.Object) bool { return o.Group == "samples.example.com" }) {
+		t.Errorf("%d further lifecycles, or a custom resource was created", len(r.Probes))
+	}
+}
+
 func TestWhereSamplesComeFrom(t *testing.T) {
 	r := run(t, shared(t), "samples/all")
 	result := expect(t, r, judge.Pass)

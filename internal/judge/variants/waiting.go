@@ -1,6 +1,7 @@
 package variants
 
 import (
+	"cmp"
 	"regexp"
 	"slices"
 	"strings"
@@ -75,7 +76,7 @@ func deedOf(hook record.WaitingHook, outline record.Outline, draft *finding.Draf
 // deletedByHook reports whether the hook deleted a finding's surviving object in a variant. known is false if the hook really
 // ran in no variant.
 func deletedByHook(draft *finding.Draft, hook record.WaitingHook, tried []*index.Release) (deleted, known bool) {
-	survivor := draft.Release.PortableRef(draft.Survivor.Ref)
+	survivor := draft.Release.PortableRef(cmp.Or(draft.Held, draft.Survivor).Ref)
 	for _, rel := range tried {
 		for _, run := range rel.Hooks {
 			if run.Manifest.Source != hook.Source || !run.ReallyRan() {
@@ -95,7 +96,7 @@ var shortNames = map[string]string{"PersistentVolumeClaim": "pvc", "CustomResour
 
 // namesOfType returns the words by which kubectl knows the type of a finding's surviving object.
 func namesOfType(draft *finding.Draft) []string {
-	survivor := draft.Survivor.Ref
+	survivor := cmp.Or(draft.Held, draft.Survivor).Ref
 	names := []string{strings.ToLower(survivor.Kind), draft.Release.Kinds.Resource(survivor)}
 	if short, has := shortNames[survivor.Kind]; has {
 		names = append(names, short, short+"s")

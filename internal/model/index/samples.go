@@ -100,8 +100,11 @@ func (rel *Release) IsUsersOwn(o *Object) bool {
 	if len(rel.SamplesBehind(o)) > 0 {
 		return true
 	}
-	return o.Party == record.PartyUser && kube.IsCustomGroup(o.Group) && !strings.Contains(o.Name, rel.Name) ||
-		rel.isNamedAfterUsersResource(o.Name)
+	if o.Party == record.PartyUser && kube.IsCustomGroup(o.Group) && !strings.Contains(o.Name, rel.Name) {
+		return true
+	}
+	creator := rel.Objects.Pod(o.Created.By.Pod)
+	return creator != nil && !creator.BelongsToHook() && rel.isNamedAfterUsersResource(o.Name)
 }
 
 // isNamedAfterUsersResource reports whether a name has that of a user's custom resource among its words.

@@ -54,7 +54,7 @@ func IsRefusal(err error) bool {
 	if !isStatus {
 		return false
 	}
-	codes := []int32{http.StatusBadRequest, http.StatusForbidden, http.StatusConflict, http.StatusUnprocessableEntity}
+	codes := []int32{http.StatusBadRequest, http.StatusForbidden, http.StatusUnprocessableEntity}
 	return slices.Contains(codes, status.ErrStatus.Code) || strings.Contains(status.ErrStatus.Message, "denied the request")
 }
 

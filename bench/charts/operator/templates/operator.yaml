@@ -24,7 +24,7 @@ spec:
               finalizers() { kubectl patch "$1" "$2" --type merge -p "{\"metadata\": {\"finalizers\": $3}}"; }
               fields='{.type},{.object.metadata.name},{.object.metadata.deletionTimestamp},{.object.metadata.finalizers}{"\n"}'
               for kind in {{ join " " .Values.kinds }}; do
-                kubectl get "$kind" --watch --output-watch-events -o "jsonpath=$fields" |
+                until kubectl get "$kind" --watch --output-watch-events -o "jsonpath=$fields"; do sleep 1; done |
                   while IFS=, read -r event name deleted held; do
                     if [ "$event" = DELETED ]; then
                       continue

@@ -12,6 +12,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/model/logline"
 	"github.com/lifecycle/lifecycle/internal/text/prose"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -22,14 +23,14 @@ var _ = checks.Define(checks.Definition{
 	Doc: `
 A finalizer holds a deleted object, which then blocks the deletion of its namespace and of its CRD, for good. Usually Helm
 removed the operator together with its custom resources. If the operator still runs, the finding names it and quotes its log.
-A sample that outlives its operator with a finalizer is "stranded": it can no longer be deleted.
+A user's object that outlives its operator with a finalizer is "stranded": it can no longer be deleted.
 
 Not a fault: a finalizer that is released shortly after the uninstall.
 
 To fix it, delete the object in a pre-delete hook and wait for it there, while its controller still runs.`,
 	Run: func(rel *index.Release) []*finding.Draft {
 		survivors := eachSurvivor(index.StuckOnFinalizer, explainStuckFinalizer)(rel)
-		return slices.Concat(survivors, heldByControllers(rel), strandedSamples(rel))
+		return slices.Concat(survivors, heldByControllers(rel), strandedObjects(rel))
 	},
 })
 
@@ -56,6 +57,10 @@ func explainStuckFinalizer(rel *index.Release, survivor *index.Survivor, draft *
 	}
 	if holder := rel.Holder(stuck); holder != nil {
 		blameHolder(draft, stuck, holder)
+		if survivor.Is(kube.CRD) && stuck != survivor.Object && analysis.HookForKindOf(rel, stuck) == nil {
+			draft.AddAdvice("Even then, any %s that is there at the uninstall holds the CRD: "+
+				"keep the CRD, or delete them all in a `pre-delete` hook.", stuck.Kind)
+		}
 		return
 	}
 	for _, change := range slices.Backward(stuck.Changes) {
@@ -113,12 +118,13 @@ func blameHolder(draft *finding.Draft, stuck, holder *index.Object) {
 		draft.Suspect(controller, catalog.DeniedRequest)
 		draft.CauseMayBeEarlier = true
 		draft.Advise("Give %s the permission that it was denied in the teardown.", controller)
-	case line.Text != "":
+	case logline.IsError(line.Text):
 		draft.Advise("Remove what %s logs as the obstacle. If that is another object, have that one deleted first, and waited for.",
 			controller)
 	default:
 		draft.AddFact("%s logged no error after the deletion", controller)
-		draft.Advise("Have %s remove its finalizer from a %s that is being deleted.", controller, stuck.Kind)
+		draft.Advise("Have %s remove its finalizer from a %s that is being deleted, or remove what it waits for.",
+			controller, stuck.Kind)
 	}
 	draft.Propose(remedy.ShowObject(holder.TopOwner().Manifest))
 }
@@ -154,13 +160,18 @@ func heldByControllers(rel *index.Release) []*finding.Draft {
 	return drafts
 }
 
-// strandedSamples returns a draft for each sample that still has a finalizer, now that the uninstall has removed its controller.
-func strandedSamples(rel *index.Release) []*finding.Draft {
+// strandedObjects returns a draft for each user's object that may stay, and still has a finalizer now that the uninstall has
+// removed its controller.
+func strandedObjects(rel *index.Release) []*finding.Draft {
 	var drafts []*finding.Draft
-	for _, o := range rel.Samples() {
+	for _, o := range rel.Objects.All {
+		mayStay := o.Party == record.PartyUser && o.Parent == "" && (o.Fate == record.FateAny || o.Fate == record.FateKept)
+		if !mayStay || !o.Survived() || o.Terminating() || !remedy.NeedsControllerToGo(o) {
+			continue
+		}
 		controllers := rel.ControllersOf(o)
 		stillRuns := slices.ContainsFunc(controllers, func(pod *index.Object) bool { return pod.TopOwner().End().IsZero() })
-		if !o.Survived() || o.Terminating() || len(o.BlockingFinalizers()) == 0 || len(controllers) == 0 || stillRuns {
+		if stillRuns || !slices.ContainsFunc(controllers, rel.Owns) {
 			continue
 		}
 		draft := newSurvivorDraft(rel, o)
@@ -169,9 +180,13 @@ func strandedSamples(rel *index.Release) []*finding.Draft {
 		draft.Describe("stranded", "The uninstall removes its controller and leaves its finalizer %s, so it can no longer be deleted.",
 			prose.List(o.BlockingFinalizers(), "and"))
 		draft.AddOtherDeletion(controllers[0].TopOwner())
-		if analysis.HookForKindOf(rel, o) != nil {
+		switch {
+		case o.Sample == nil:
+			draft.Severity = finding.Warning
+			draft.Advise("In a `post-delete` hook, take that finalizer off every %s that has it.", o.Kind)
+		case analysis.HookForKindOf(rel, o) != nil:
 			adviseDeletingInTime(rel, draft, o)
-		} else {
+		default:
 			draft.Advise("Tell users to delete every %s before the uninstall, or offer a `pre-delete` hook that does.", o.Kind)
 		}
 		drafts = append(drafts, draft)

@@ -24,7 +24,7 @@ spec:
               finalizers() { kubectl patch coupon "$1" --type merge -p "{\"metadata\": {\"finalizers\": $2}}"; }
               forget() { kubectl delete configmap "$1-uses" --ignore-not-found --wait=false; }
               fields='{.type},{.object.metadata.name},{.object.metadata.deletionTimestamp},{.object.metadata.finalizers}{"\n"}'
-              kubectl get coupons --watch --output-watch-events -o "jsonpath=$fields" |
+              until kubectl get coupons --watch --output-watch-events -o "jsonpath=$fields"; do sleep 1; done |
                 while IFS=, read -r event name deleted held; do
                   if [ "$event" = DELETED ]; then
                     continue
