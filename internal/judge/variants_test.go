@@ -230,6 +230,32 @@ func TestRendersOfVariants(t *testing.T) {
 		},
 		want: lines{"warning hook-portability Job/bye"}, codes: "pull-secrets",
 	}, {
+		name: "a made-up value in a hook's annotation is not the chart's mistake",
+		tell: func(s *story) {
+			weighted := core("ConfigMap", "note", "helm.sh/hook: post-install\nhelm.sh/hook-weight: example", "")
+			s.renders(func(s *story) { s.render(weighted) }, setting(record.SettingMadeUp, "weight", `"example"`))
+		},
+	}, {
+		name: "nor is a made-up field",
+		tell: func(s *story) {
+			made := setting(record.SettingMadeUp, "service", `{"example":"example"}`)
+			s.renders(func(s *story) { s.render(core("Service", "web", "", "spec: {example: example}\n")) }, made)
+		},
+	}, {
+		name: "a role that a hook has at its other event, beside one that it always has",
+		tell: func(s *story) {
+			both := hook("pre-install,pre-upgrade", -1)
+			s.renders(func(s *story) {
+				s.render(core("ServiceAccount", "certs", both, ""))
+				s.render(doc(rbacVersion, "Role", "certs", both, rule("secrets", "create")))
+				s.render(binding("certs", both, "{{ .Release.Namespace }}"))
+				s.render(doc(rbacVersion, "Role", "later", "", rule("pods", "list")))
+				s.render(doc(rbacVersion, "RoleBinding", "later", "",
+					"roleRef: {kind: Role, name: later}\nsubjects: [{kind: ServiceAccount, name: certs}]\n"))
+				s.render(runner("Job", "certs", hook("pre-install,pre-upgrade", 0), "certs", "gencerts", ""))
+			}, webhook)
+		},
+	}, {
 		name: "a fault is not reported again under the name that an override gives its object",
 		tell: func(s *story) {
 			own := s.render("apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: shop\n")

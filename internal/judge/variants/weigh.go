@@ -14,6 +14,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/judge/gaps"
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/internal/model/index"
+	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/text/prose"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -44,7 +45,7 @@ func (v *Variant) Weigh(drafts []*finding.Draft, found []*gaps.Gap) ([]*finding.
 		case want == "":
 			v.limitSeverity(draft, root)
 			kept = append(kept, draft)
-		case draft == root && draft.Severity != finding.Note:
+		case draft == root && draft.Severity != finding.Note && !v.IsOnlyRendered():
 			found = append(found, gaps.VariantNotRun(draft.Object, "%s could not be tested, since %s.", draft.Object, want))
 		}
 	}
@@ -98,8 +99,10 @@ func (v *Variant) withoutInstall(install *record.Phase, drafts []*finding.Draft)
 func (v *Variant) wantOf(root *finding.Draft) string {
 	madeUp := root.Values.OfKind(record.SettingMadeUp)
 	switch {
-	case root.Awaited != nil && len(root.Values.OfKind(record.SettingOff, record.SettingFilled)) == 0:
+	case root.Awaited != nil && v.isUsersToBring(*root.Awaited, root.Values):
 		return "it needs " + root.Awaited.String() + " from outside the chart"
+	case v.hasInHelmAnnotation(root.Object, madeUp.Texts()):
+		return "it needs a real value for " + keysOf(madeUp)
 	case len(madeUp) == 0 || !root.HasRole(lacks|failures) && root.Check.Role != 0:
 		return ""
 	}
@@ -109,6 +112,30 @@ func (v *Variant) wantOf(root *finding.Draft) string {
 		return ""
 	}
 	return "it may need a real value for " + keysOf(madeUp)
+}
+
+// isUsersToBring reports whether an object that the chart does not create is meant to come from its user. One that is named
+// after the release, or that the chart creates with other values, is more likely one that the chart forgot.
+func (v *Variant) isUsersToBring(object record.Ref, values record.Settings) bool {
+	if prose.Mentions(object.Name, values.OfKind(record.SettingMadeUp).Texts()...) {
+		return true
+	}
+	return len(values.OfKind(record.SettingOff, record.SettingFilled)) == 0 && !strings.Contains(object.Name, v.Name)
+}
+
+// hasInHelmAnnotation reports whether one of the texts stands in an object's hook annotations or resource policy.
+func (v *Variant) hasInHelmAnnotation(object record.Ref, texts []string) bool {
+	for _, m := range slices.Concat(v.Release.Release.Manifests, v.Dropped) {
+		if len(texts) == 0 || m.Kind != object.Kind || m.Name != object.Name {
+			continue
+		}
+		for key, value := range kube.Metadata(m.Body).Annotations {
+			if strings.HasPrefix(key, "helm.sh/") && prose.Mentions(value, texts...) {
+				return true
+			}
+		}
+	}
+	return false
 }
 
 // limitSeverity lowers an error to a warning if its root cause may be what the user asked for, or theirs to prevent.
@@ -127,12 +154,14 @@ func (v *Variant) excuseFor(draft *finding.Draft) string {
 	switch {
 	case len(filled) > 0:
 		return "the value of " + keysOf(filled) + " is made up"
-	case len(madeUp) > 0 && v.involvesText(draft, madeUp.Texts()):
+	case len(madeUp) > 0 && (draft.ProvenByManifests || v.involvesText(draft, madeUp.Texts())):
 		return "the value of " + keysOf(madeUp) + " is made up"
 	case v.IsOnlyRendered() && !v.IsNarrowed && len(v.Settings.OfKind(record.SettingMadeUp)) > 0:
 		return "it was seen only beside made-up values"
 	case len(off) > 0 && draft.HasRole(lacks|failures):
 		return "whoever turns off " + keysOf(off) + " may bring what it removes"
+	case draft.Awaited != nil:
+		return "whoever sets these values may be meant to create " + draft.Awaited.String()
 	case draft.HasRole(catalog.HarmToOthers):
 		return "it happens only to those who ask for it in the values"
 	case draft.Cause == nil && draft.HasRole(failures) && !draft.ScriptMistake && v.mayLackSetUp(draft.Hook):

@@ -165,8 +165,12 @@ func unobservedIdentity(h plannedHook) *finding.Draft {
 	}
 	late := slices.DeleteFunc(slices.Clone(grants), func(grant *index.Grant) bool { return !h.missesGrant(grant) })
 	// A grant that some other user of the ServiceAccount gets in time may be meant only for that one.
-	forThisHook := slices.IndexFunc(late, func(grant *index.Grant) bool { return !h.servesAnother(grant) })
-	if forThisHook < 0 && (len(late) == 0 || len(late) < len(grants)) {
+	// So may one that the hook itself gets at another event, if it has other permissions now.
+	hasOthers := len(late) < len(grants)
+	forThisHook := slices.IndexFunc(late, func(grant *index.Grant) bool {
+		return !h.servesAnother(grant) && (!hasOthers || !h.getsAtSomeEvent(h.Manifest, grant))
+	})
+	if forThisHook < 0 && hasOthers {
 		return nil
 	}
 	draft := h.grantDraft(late[max(0, forThisHook)])
@@ -189,18 +193,15 @@ func onlyAdmitsPods(grant *index.Grant) bool {
 
 // servesAnother reports whether a workload, or a hook at any event, has a grant through the hook's ServiceAccount.
 func (h plannedHook) servesAnother(grant *index.Grant) bool {
-	for _, user := range h.rel.UsedBy()[h.ServiceAccount()] {
-		if user.Hook == nil {
-			return true
-		}
-		for _, event := range user.Hook.Events {
-			other := plannedHook{h.rel, &index.HookRun{Manifest: user, Event: event}}
-			if user != h.Manifest && !other.missesGrant(grant) {
-				return true
-			}
-		}
-	}
-	return false
+	return slices.ContainsFunc(h.rel.UsedBy()[h.ServiceAccount()], func(user *record.Manifest) bool {
+		return user.Hook == nil || user != h.Manifest && h.getsAtSomeEvent(user, grant)
+	})
+}
+
+func (h plannedHook) getsAtSomeEvent(hook *record.Manifest, grant *index.Grant) bool {
+	return slices.ContainsFunc(hook.Hook.Events, func(event string) bool {
+		return !plannedHook{h.rel, &index.HookRun{Manifest: hook, Event: event}}.missesGrant(grant)
+	})
 }
 
 // grantDraft returns the draft for a role or a binding that the hook will not find. Its fix covers both.
