@@ -105,12 +105,12 @@ func (s *Set) rendersAnywhere(at record.Source) bool {
 	return has(s.base) || slices.ContainsFunc(s.found.Variants, func(v search.Variant) bool { return has(v.Objects) })
 }
 
-// UnrenderedGaps returns a gap if there are templates, besides hooks, that no variant renders.
+// UnrenderedGaps returns a gap if there are templates, besides hooks, whose values keep the chart from rendering.
 func (s *Set) UnrenderedGaps() []record.Gap {
 	var files []string
 	var first search.Template
 	for _, template := range s.found.Templates {
-		if template.Hook || template.Rendered || len(template.Settings) == 0 {
+		if template.Hook || !template.Fails {
 			continue
 		}
 		if files = append(files, template.File); len(files) == 1 {
