@@ -150,6 +150,16 @@ func TestWhoShouldHaveMadeAMissingObject(t *testing.T) {
 			verdict: judge.Inconclusive,
 		},
 		{
+			name: "the chart's defaults expect another namespace",
+			tell: needs(secret, func(s *story) {
+				s.Release.NamespacesInValues, s.Release.NamespacesByDefault = lines{"mesh"}, lines{"mesh"}
+				s.render(strings.Replace(core("Secret", "shop-login", "", ""), "namespace: tenant", "namespace: mesh", 1))
+			}),
+			want:    lines{"note install-failed Deployment/web", "note namespace-wrong Secret/shop-login"},
+			says:    lines{"Add `namespace: mesh` to .lifecycle.yaml."},
+			verdict: judge.Inconclusive,
+		},
+		{
 			name: "the values misspell the chart's own",
 			tell: needs(secret, func(s *story) {
 				inValues(s)

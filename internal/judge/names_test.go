@@ -61,6 +61,20 @@ func TestLongName(t *testing.T) {
 			want:  lines{"error long-name ConfigMap/" + longName},
 			codes: "collides",
 		},
+		{
+			name: "and the install fails on that",
+			tell: long(func(s *story) {
+				s.render(core("ConfigMap", longName, "", ""))
+				s.render(core("ConfigMap", longName, "", ""))
+				const refusal = `configmaps "` + longName + `" already exists`
+				s.fail(record.PhaseInstall, refusal)
+				s.Requests = append(s.Requests, record.Request{
+					At: at(2), By: helm, Verb: "create", Resource: "configmaps", Namespace: "tenant", Name: longName, Code: 409,
+					Message: refusal,
+				})
+			}),
+			want: lines{"warning long-name ConfigMap/" + longName},
+		},
 	})
 }
 

@@ -10,13 +10,17 @@ import (
 // Alternatives says how a chart's objects depend on its values and on the cluster. That is worked out once for each
 // pre-rendering, when it is first needed.
 func (b *Bundle) Alternatives() chart.Alternatives {
+	// The templates are the same, and many charts render an upgrade only on a cluster, where lookup finds their passwords.
+	if b.previous != nil {
+		return b.previous.Alternatives()
+	}
 	find := sync.OnceValue(func() chart.Alternatives { return b.FindAlternatives(b.Objects, b.KubernetesVersion, b.QueriedTypes) })
 	first, _ := b.alternatives.LoadOrStore(b.Objects, find)
 	return first.(func() chart.Alternatives)()
 }
 
-// explainRenderError adds to an error of the pre-rendering the lines that give the chart its required values, if any.
-func (b *Bundle) explainRenderError(err error) error {
+// ExplainRenderError adds to an error of rendering the lines that give the chart its required values, if any.
+func (b *Bundle) ExplainRenderError(err error) error {
 	lines := b.MissingValues(b.KubernetesVersion)
 	switch {
 	case lines == "":

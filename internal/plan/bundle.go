@@ -48,6 +48,8 @@ type Bundle struct {
 	RecordedWords func() []record.Word
 	// alternatives caches the results of Alternatives by Objects. The copies of a bundle share it.
 	alternatives *sync.Map
+	// previous is the bundle that NextVersion made this one from, or nil.
+	previous *Bundle
 
 	// Installer is a key of catalog.Installers.
 	Installer string
@@ -75,6 +77,7 @@ func (b *Bundle) NextVersion() *Bundle {
 	next := *b
 	next.Chart, next.RaisedVersions = b.Chart.NextVersion()
 	next.Upgrade = true
+	next.previous = b
 	_ = next.prerenderAgain() // if it does not render, the upgrade itself reports that
 	return &next
 }
@@ -122,7 +125,7 @@ func (p *Plan) readBundle(from scenario.Package, kubernetesVersion string, optio
 	}
 	var err error
 	if b.Objects, err = b.Prerender(kubernetesVersion); err != nil {
-		return nil, b.explainRenderError(err)
+		return nil, b.ExplainRenderError(err)
 	}
 	b.noteApplications()
 	if !p.Scenario.NoStandInCRDs {

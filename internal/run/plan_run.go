@@ -62,6 +62,8 @@ func (run *planRun) recordLifecycle(ctx context.Context, name record.Probe, step
 	switch {
 	case ctx.Err() != nil:
 		return nil, context.Cause(ctx)
+	case errors.As(err, &chart.RenderError{}) && run.plan.Main.Chart != nil:
+		return nil, run.plan.Main.ExplainRenderError(err)
 	case errors.As(err, &inputError{}) || errors.As(err, &chart.RenderError{}):
 		return nil, err
 	case err != nil:

@@ -33,6 +33,8 @@ type Release struct {
 	Cascade string `json:"cascade,omitempty"`
 	// NamespacesInValues are the namespaces that appear both in the manifests and as a string in the values.
 	NamespacesInValues []string `json:"namespacesInValues,omitempty"`
+	// NamespacesByDefault are those of NamespacesInValues that the chart's own defaults name, and not the user.
+	NamespacesByDefault []string `json:"namespacesByDefault,omitempty"`
 	// NamesInValues are the names of objects that the pods need, that the chart does not render, and that the values give.
 	NamesInValues []string `json:"namesInValues,omitempty"`
 

@@ -119,6 +119,9 @@ func CrashesOf(workload *index.Object) []index.Container {
 // AddMissingDependency adds to a draft which ServiceAccount, Secret, ConfigMap or PVC a workload could not start without, if any.
 func AddMissingDependency(rel *index.Release, draft *finding.Draft, workload *index.Object) {
 	if missing := rel.MissingDependency(workload); missing != nil {
+		if explainIfElsewhere(rel, draft, *missing) {
+			return
+		}
 		// No chart waits for an operator to create the ServiceAccount of its own workload.
 		if kube.KindOf(*missing) != kube.ServiceAccount {
 			draft.Awaited = missing

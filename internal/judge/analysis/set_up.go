@@ -92,6 +92,22 @@ func adviseOnMissingObject(rel *index.Release, draft *finding.Draft, workload *r
 	draft.Propose(remedy.ShowName(workload, missing.Name))
 }
 
+// explainIfElsewhere reports whether the chart renders a missing object in a namespace that its default values name. If so,
+// it says that in the draft.
+func explainIfElsewhere(rel *index.Release, draft *finding.Draft, missing record.Ref) bool {
+	for _, m := range rel.Manifests.OfKind(kube.KindOf(missing)) {
+		if m.Name == missing.Name && m.Namespace != missing.Namespace && slices.Contains(rel.NamespacesByDefault, m.Namespace) {
+			draft.MeantForNamespace = m.Namespace
+			draft.AddSentence("It needs %s, which the chart's values put in namespace %s.", missing, m.Namespace)
+			draft.Advise("Put both in one namespace. If the chart is meant for %[1]s, add `namespace: %[1]s` to .lifecycle.yaml.",
+				m.Namespace)
+			draft.Propose(remedy.ShowObject(m))
+			return true
+		}
+	}
+	return false
+}
+
 // configuringKinds matches the custom kinds that only configure a running program, whose controllers create no Secret,
 // ConfigMap or PVC for them.
 var configuringKinds = regexp.MustCompile(`(Route|Monitor|Probe|Rules?|Policy|Autoscaler|ScaledObject|Dashboard|Middleware|` +

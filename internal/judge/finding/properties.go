@@ -33,6 +33,8 @@ type Properties struct {
 	Awaited *record.Ref
 	// UsersToCreate is a missing object that the chart leaves to its user.
 	UsersToCreate *record.Ref
+	// MeantForNamespace is the namespace that the chart's defaults expect the release in, if the fault is that it is elsewhere.
+	MeantForNamespace string
 	// StandInGroups are the API groups of the stand-in CRDs without which the chart would not have rendered the object.
 	StandInGroups []string
 	// Culprit is the Job or workload that caused the fault, if that is not the finding's own object.

@@ -18,6 +18,9 @@ func setUpGaps(rel *index.Release, drafts []*finding.Draft) []*Gap {
 		case missing != nil:
 			gap = newGap(catalog.NeedsSetUp, *missing, "%s is named in the values, and the chart leaves it to its user. "+
 				"Add `%s` to .lifecycle.yaml.", missing, analysis.EntryThatCreates(rel, *missing))
+		case draft.MeantForNamespace != "":
+			gap = newGap(catalog.NeedsSetUp, draft.Object, "The chart's values expect the release in namespace %[1]s. "+
+				"Add `namespace: %[1]s` to .lifecycle.yaml.", draft.MeantForNamespace)
 		case len(draft.StandInGroups) > 0 && draft.Severity == finding.Error:
 			gap = newGap(catalog.NoOperatorBehindStandIn, draft.Object, "%s renders only because the test cluster has a stand-in "+
 				"for %s. Add the real CRDs with `%s` to .lifecycle.yaml, or go without with `standInCRDs: false`.",

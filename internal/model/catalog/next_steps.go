@@ -20,6 +20,7 @@ var nextSteps = map[record.GapKind]string{
 	toolbox:                bringTheImage,
 	"incomplete":           "Run the scenario again, and let it finish.",
 	"nothing-installed":    "Give the values that make the chart install something, with -f or --set.",
+	"needs-set-up":         "Add the line that is named above to .lifecycle.yaml.",
 	"no-audit-log":         useOwnCluster,
 	"hook-not-run":         bringTheImage,
 	"controller-not-run":   bringTheImage,

@@ -54,6 +54,13 @@ func (r Release) Names() map[string]bool {
 	return names
 }
 
+// NamesFromUser is like Names, without the chart's defaults.
+func (r Release) NamesFromUser() map[string]bool {
+	names := map[string]bool{}
+	addNames(names, r.Values)
+	return names
+}
+
 func addNames(names map[string]bool, value any) {
 	switch value := value.(type) {
 	case string:

@@ -81,10 +81,13 @@ func (r *Release) describeManifests(described *record.Release) {
 
 // describeValues records which names the values give, and what other values or another cluster would change.
 func (r *Release) describeValues(described *record.Release) {
-	inValues := r.target.Names()
+	inValues, fromUser := r.target.Names(), r.target.NamesFromUser()
 	for _, namespace := range plan.NamespacesIn(r.Rendered()) {
 		if inValues[namespace] {
 			described.NamespacesInValues = append(described.NamespacesInValues, namespace)
+		}
+		if inValues[namespace] && !fromUser[namespace] {
+			described.NamespacesByDefault = append(described.NamespacesByDefault, namespace)
 		}
 	}
 	if r.Party != record.PartyRelease {

@@ -54,6 +54,7 @@ func truncationCollisions(rel *index.Release, installed bool) []*finding.Draft {
 			len(rel.Name))
 		if !installed {
 			draft.Severity = finding.Warning
+			draft.Phase = rel.Phase(record.PhaseInstall)
 		}
 		draft.AddFact("both %s and %s render it", first.Source.File, m.Source.File)
 		draft.Advise("Truncate the release's name before the suffix is added, with `trunc`, so that the suffix stays.")
@@ -98,8 +99,8 @@ func adviseTruncation(rel *index.Release, draft *finding.Draft) {
 	if kind := kube.KindOf(m.Ref); kind == kube.CronJob || kind == kube.StatefulSet {
 		limit = maxShortNameLength
 	}
-	draft.Advise("Keep its name within %d characters, and each label within %d: "+
-		"truncate the release's name with `trunc` before the suffix is added.", limit, maxNameLength)
+	draft.Advise("Truncate the release's name with `trunc` before the suffix is added. "+
+		"This name may have %d characters, and a label %d.", limit, maxNameLength)
 	// Nothing refers to a Job or a CronJob by name, so only those can be renamed in one place.
 	if m.Group == kube.Job.Group && len(m.Name) > limit {
 		draft.Propose(remedy.TruncateName(m, limit))
