@@ -66,7 +66,7 @@ func TestLongName(t *testing.T) {
 			tell: long(func(s *story) {
 				s.render(core("ConfigMap", longName, "", ""))
 				s.render(core("ConfigMap", longName, "", ""))
-				const refusal = `configmaps "` + longName + `" already exists`
+				refusal := `configmaps "` + longName + `" already exists`
 				s.fail(record.PhaseInstall, refusal)
 				s.Requests = append(s.Requests, record.Request{
 					At: at(2), By: helm, Verb: "create", Resource: "configmaps", Namespace: "tenant", Name: longName, Code: 409,

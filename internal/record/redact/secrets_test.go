@@ -130,7 +130,7 @@ func TestEveryTextIsMasked(t *testing.T) {
 	const secret = "s3cret-pa55word"
 	// These name things, or are chosen from a list. A value that is part of a name is no secret.
 	names := regexp.MustCompile(`\.(Group|Kind|Resource|Subresource|Name|Namespace|ContextNamespace|` +
-		`NamespacesInValues|NamesInValues|OnlyWithGroups|Choices\.\w+|RandomNamespaces|RandomWords|UID|Parent|Pod|User|` +
+		`Namespaces(InValues|ByDefault)|NamesInValues|OnlyWithGroups|Choices\.\w+|RandomNamespaces|RandomWords|UID|Parent|Pod|User|` +
 		`(Allow|Expect)\.Message|(Events|Containers)\.Reason|Scenario|Skipped|Check|Gap|Code|Object|Severity|` +
 		`Chart|ChartVersion|Dir|File|Release|Cascade|Verb|Events|DeletePolicies|` +
 		`Cluster|Kubernetes|Helm|Installer|Traits\.Title|Generated|Templates|UnsafeEdits\.\w+|Planted\.For)$`)
