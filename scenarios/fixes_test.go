@@ -2,6 +2,7 @@ package scenarios_test
 
 import (
 	"errors"
+	"fmt"
 	"maps"
 	"os"
 	"path"
@@ -110,6 +111,9 @@ var printedFix = e2e.Assess("fix", func(t *testing.T, recording *record.Recordin
 	}
 	for _, quote := range quoted {
 		quote = strings.ReplaceAll(strings.Trim(quote, "`"), "{{ .Release.Name }}", "shop")
+		if key, value, isSetting := strings.Cut(quote, "="); isSetting && fmt.Sprint(fixed.Values[key]) == value {
+			continue
+		}
 		has := func(object string) bool { return strings.Contains(object, quote) }
 		if slices.ContainsFunc(got, has) || !slices.ContainsFunc(want, has) {
 			t.Errorf("the fix says %q, which is not what %s adds", quote, fixed.Name)
@@ -120,7 +124,8 @@ var printedFix = e2e.Assess("fix", func(t *testing.T, recording *record.Recordin
 // printed returns the edits of a bug's findings, and for those without edits the commands that their advice quotes.
 func printed(t *testing.T, result assert.Result, fixed *scenario.Scenario) (edits []edit.Edit, quoted []string) {
 	for _, f := range result.Findings {
-		quotes := regexp.MustCompile("`[^`]+`").FindAllString(f.Fix, -1)
+		firstChoice, _, _ := strings.Cut(f.Fix, "That destroys the data.") // what follows is the other choice
+		quotes := regexp.MustCompile("`[^`]+`").FindAllString(firstChoice, -1)
 		switch {
 		case f.Severity != assert.Error && !f.Expected:
 		case len(f.Edits) > 0 && f.Edits[0].Line > 0: // a whole new hook is the matter of TestFix

@@ -153,7 +153,7 @@ func TestWhoShouldHaveMadeAMissingObject(t *testing.T) {
 			name: "the chart's defaults expect another namespace",
 			tell: needs(secret, func(s *story) {
 				s.Release.NamespacesInValues, s.Release.NamespacesByDefault = lines{"mesh"}, lines{"mesh"}
-				s.render(strings.Replace(core("Secret", "shop-login", "", ""), "namespace: tenant", "namespace: mesh", 1))
+				s.render(strings.Replace(core("Secret", "shop-login", "", ""), "{{ .Release.Namespace }}", "mesh", 1))
 			}),
 			want:    lines{"note install-failed Deployment/web", "note namespace-wrong Secret/shop-login"},
 			says:    lines{"Add `namespace: mesh` to .lifecycle.yaml."},

@@ -20,8 +20,12 @@ func RiskOfDeletion(rel *index.Release, hook *index.HookRun, errorText string) s
 		if request.Verb != "delete" || request.Code != http.StatusNotFound || !strings.Contains(errorText, `"`+request.Name+`"`) {
 			continue
 		}
-		if risk := riskTo(rel, hook, rel.Kinds.Target(request)); risk != "" {
+		target := rel.Kinds.Target(request)
+		if risk := riskTo(rel, hook, target); risk != "" {
 			return risk
+		}
+		if hook.RanInUninstall() && IsForeignName(rel, target) {
+			return fmt.Sprintf("nothing in the release makes %s, so wherever it exists it is someone else's", target)
 		}
 	}
 	return ""
@@ -37,8 +41,6 @@ func riskTo(rel *index.Release, hook *index.HookRun, target record.Ref) string {
 	isReleases := rel.Manifests.Get(target) != nil || strings.Contains(target.Name, rel.Name) ||
 		slices.ContainsFunc(rel.Objects.AllNamed(target), rel.Owns)
 	switch {
-	case hook.RanInUninstall() && IsForeignName(rel, target):
-		return fmt.Sprintf("nothing in the release makes %s, so wherever it exists it is someone else's", target)
 	case !holdsData || createsIt:
 		return ""
 	case !hook.RanInUninstall():

@@ -2,6 +2,7 @@ package names
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/judge/analysis"
 	"github.com/lifecycle/lifecycle/internal/judge/checks"
@@ -27,7 +28,14 @@ hook that fails, except under Argo CD, where the Application stays. Not a fault:
 To fix it, truncate the release's name before adding the suffix, and not the whole name afterwards.`,
 	Run: func(rel *index.Release) []*finding.Draft {
 		installed := !index.PhaseFailed(rel.Phase(record.PhaseInstall))
-		return slices.Concat(truncationCollisions(rel, installed), longNameFailures(rel, installed))
+		collisions := truncationCollisions(rel, installed)
+		if !installed && len(collisions) > 0 && strings.Contains(rel.Phase(record.PhaseInstall).Error, "already exists") {
+			for _, draft := range collisions {
+				draft.Phase = rel.Phase(record.PhaseInstall) // they are why it failed
+			}
+			return collisions
+		}
+		return slices.Concat(collisions, longNameFailures(rel, installed))
 	},
 })
 
@@ -54,7 +62,6 @@ func truncationCollisions(rel *index.Release, installed bool) []*finding.Draft {
 			len(rel.Name))
 		if !installed {
 			draft.Severity = finding.Warning
-			draft.Phase = rel.Phase(record.PhaseInstall)
 		}
 		draft.AddFact("both %s and %s render it", first.Source.File, m.Source.File)
 		draft.Advise("Truncate the release's name before the suffix is added, with `trunc`, so that the suffix stays.")
