@@ -89,8 +89,26 @@ func TestPodsThatWaitForALaterHook(t *testing.T) {
 			s.fail(record.PhaseInstall, "context deadline exceeded")
 		}
 	}
+	needsSecret := func(s *story) {
+		s.rights("certs", "", rule("secrets", "create"), 1, 21)
+		s.render(runner("Job", "patch", hook("post-install", 0), "certs", "run web-tls", ""))
+		const volume = "volumes: [{secret: {secretName: web-tls}}]"
+		s.pod(s.install(runner("Deployment", "web", "", "default", "serve", volume), 3, 21), "Pending")
+		s.fail(record.PhaseInstall, "context deadline exceeded")
+	}
 	want := lines{"error install-failed Deployment/web"}
 	tell(t, []tale{
+		{name: "for a Secret", tell: needsSecret, want: want, codes: "deadlock"},
+		{
+			name: "for a Secret that an earlier hook had to make",
+			tell: func(s *story) {
+				s.rights("early", hook("pre-install", -1), rule("secrets", "create"), 0.5, 2.5)
+				s.pod(s.install(runner("Job", "create", hook("pre-install", 0), "early", "run web-tls", ""), 1, 2), "Succeeded")
+				needsSecret(s)
+			},
+			want:  want,
+			codes: "not-ready",
+		},
 		{
 			name:  "by its name",
 			tell:  waits("post-install", "{name: wait, args: [job, shop-migrate]}"),

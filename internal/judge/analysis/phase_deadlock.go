@@ -50,8 +50,9 @@ func signOfWaiting(rel *index.Release, workload *index.Object, hook *record.Mani
 	ref := rel.Manifests.InstalledRef(hook)
 	hookText := strings.ToLower(hook.Name + "\n" + ScriptAndEnvironment(rel, hook))
 	if missing := rel.MissingDependency(workload); missing != nil {
-		serviceAccount := kube.ServiceAccountOf(ref.Namespace, kube.PodSpec(hook.Ref, hook.Body))
-		if strings.Contains(hookText, missing.Name) && rel.RBAC().May(serviceAccount, *missing, "create") {
+		// Of two hooks that name a certificate's Secret, the first creates it. That one may have been simulated.
+		wasItsMaker := func(run *index.HookRun) bool { return namesAndMayCreate(rel, run.Manifest, *missing) }
+		if namesAndMayCreate(rel, hook, *missing) && !slices.ContainsFunc(rel.Hooks, wasItsMaker) {
 			return fmt.Sprintf("its pods need %s, which the hook names and may create", missing)
 		}
 		return ""
@@ -71,6 +72,12 @@ func signOfWaiting(rel *index.Release, workload *index.Object, hook *record.Mani
 		}
 	}
 	return ""
+}
+
+func namesAndMayCreate(rel *index.Release, hook *record.Manifest, object record.Ref) bool {
+	spec := kube.PodSpec(hook.Ref, hook.Body)
+	return spec != nil && strings.Contains(ScriptAndEnvironment(rel, hook), object.Name) &&
+		rel.RBAC().May(kube.ServiceAccountOf(rel.Manifests.InstalledRef(hook).Namespace, spec), object, "create")
 }
 
 // heldUpContainer returns the name of the container that a pod started last, and what may say why it did not get further:
