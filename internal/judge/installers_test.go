@@ -147,6 +147,25 @@ func TestArgoCD(t *testing.T) {
 	migrateFailed := lines{"error hook-failed Job/migrate", "error install-failed Job/migrate"}
 	tell(t, []tale{
 		{
+			name: "a Sync hook needs no probe",
+			tell: argo(func(s *story) {
+				s.ran(s.pod(s.install(runner("Job", "page", "argocd.argoproj.io/hook: Sync", "default", "true", ""), 2, 21), "Succeeded"), 0)
+				s.Release.Manifests[len(s.Release.Manifests)-1].Hook = &record.Hook{Events: lines{"sync"}}
+			}),
+			omits: lines{"--probes"},
+		},
+		{
+			name: "a kind that is served too late",
+			tell: argo(func(s *story) {
+				s.fail(record.PhaseInstall, "Widget/w: widgets.example.com was not served when the sync began")
+				s.Phases[0].Unserved = record.Ref{Group: "example.com", Kind: "Widget", Namespace: "tenant", Name: "w"}
+				s.render(doc("example.com/v1", "Widget", "w", "helm.sh/hook: post-install", ""))
+			}),
+			want:  lines{"error install-failed Widget/w"},
+			codes: "unserved-kind",
+			says:  lines{"only under Argo CD: it starts no sync", "+ argocd.argoproj.io/sync-options:"},
+		},
+		{
 			name: "weights of delete hooks",
 			tell: argo(func(s *story) {
 				s.pod(s.install(runner("Job", "backup", hook("pre-delete", 1), "default", "true", ""), 22, 25), "Succeeded")

@@ -37,6 +37,8 @@ type Phase struct {
 	Stop *Stop `json:"stop,omitempty"`
 	// Unreadable is the object that the installer's post-renderer could not read, if that is why it failed.
 	Unreadable Ref `json:"unreadable,omitzero"`
+	// Unserved is the object whose kind was not served when Argo CD's sync began, if that is why it failed.
+	Unserved Ref `json:"unserved,omitzero"`
 }
 
 // Stop says why the harness ended a wait early.

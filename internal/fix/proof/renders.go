@@ -125,7 +125,12 @@ type source struct {
 var errNeedsCluster = errors.New("it renders only on a cluster")
 
 func (r *Renders) release(c *chart.Chart, v variant) chart.Release {
+	var options chart.TemplateOptions
+	if declared := r.Package.Declared; declared != nil && r.Recording.Environment.Traits.AppliesWithoutHelm {
+		options = declared.Sync.Template
+	}
 	return chart.Release{
+		Template:  options,
 		Chart:     c.WithTexts(r.shortened),
 		Release:   cmp.Or(v.release, r.recorded.Name),
 		Namespace: r.recorded.Namespace,

@@ -63,6 +63,9 @@ func explainPhase(rel *index.Release, phase *record.Phase) (draft *finding.Draft
 	if phase.Unreadable.Kind != "" {
 		return unreadableObjectDraft(rel, phase), false
 	}
+	if phase.Unserved.Kind != "" {
+		return unservedKindDraft(rel, phase), false
+	}
 	if hook := hookThatFailed(rel, phase); hook != nil {
 		return hookFailureDraft(rel, phase, hook)
 	}

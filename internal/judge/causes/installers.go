@@ -86,11 +86,6 @@ func differenceInAppliedObject(rel *index.Release, draft *finding.Draft) string 
 		draft.Propose(remedy.SetAnnotation(m, kube.SyncOptionsAnnotation, "ServerSideApply=true"))
 		return "it applies on the client's side, which copies the whole object into an annotation"
 	}
-	if strings.Contains(installerError, kube.SkipDryRunOption) {
-		draft.Advise("Let the sync start without the object's kind, or put the CRD among the Application's objects.")
-		draft.Propose(remedy.SetAnnotation(m, kube.SyncOptionsAnnotation, kube.SkipDryRunOption))
-		return "it starts no sync while the kind of one of its objects, hooks included, is not served"
-	}
 	return ""
 }
 

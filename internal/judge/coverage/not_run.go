@@ -2,6 +2,7 @@ package coverage
 
 import (
 	"github.com/lifecycle/lifecycle/internal/judge/describe"
+	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/text/prose"
 )
 
@@ -32,8 +33,10 @@ func (t *Tally) whyNotRun(h *hook) string {
 		return "was simulated, since its image is not at hand."
 	case h.progress == created:
 		return "was created, but no container of it started."
-	case h.Hook.On("pre-install", "post-install", "pre-delete", "post-delete", "test"):
+	case h.Hook.On("pre-install", "post-install", "pre-delete", "post-delete", "test", kube.SyncEvent):
 		return "was rendered, but no lifecycle ran it."
+	case h.Hook.On(kube.SyncFailEvent):
+		return "runs only after a failed sync."
 	case h.Hook.On("pre-upgrade", "post-upgrade"):
 		return "runs only with --probes upgrade."
 	}

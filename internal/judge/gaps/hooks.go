@@ -33,7 +33,7 @@ func hooksTurnedOff(rel *index.Release) []*Gap {
 	var all []*Gap
 	for _, m := range rel.Manifests.All {
 		turnedOff := rel.UninstallHooksOff && m.Hook.On("pre-delete", "post-delete") ||
-			installHooksOff && m.Hook.On("pre-install", "post-install")
+			installHooksOff && m.Hook.On("pre-install", "post-install", kube.SyncEvent)
 		if turnedOff && kube.IsJobOrPod(m.Ref) {
 			all = append(all, newGap(catalog.HookNotRun, m.Ref,
 				"%s, %s, did not run: this scenario runs no such hooks.", m.Ref, describe.Hook(m)))
@@ -50,7 +50,8 @@ func hooksThatNeedAProbe(rel *index.Release) []*Gap {
 	}
 	var all []*Gap
 	for _, m := range rel.Manifests.All {
-		if m.Hook == nil || !kube.IsJobOrPod(m.Ref) || m.Hook.On("pre-install", "post-install", "pre-delete", "post-delete") {
+		needsNoProbe := m.Hook.On("pre-install", "post-install", "pre-delete", "post-delete", kube.SyncEvent, kube.SyncFailEvent)
+		if m.Hook == nil || !kube.IsJobOrPod(m.Ref) || needsNoProbe {
 			continue
 		}
 		probe := record.ProbeRollback

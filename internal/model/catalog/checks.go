@@ -107,7 +107,7 @@ var Checks = []Check{
 		Codes: []string{"exited", "cannot-start"},
 	}, {
 		Name: "install-failed", Role: FailedInstall,
-		Codes: []string{"hook", "refused", "not-ready", "error", "unreadable", "removed-api", "not-owned", "deadlock"},
+		Codes: []string{"hook", "refused", "not-ready", "error", "unreadable", "removed-api", "not-owned", "deadlock", "unserved-kind"},
 	}, {
 		Name: "uninstall-failed", Role: FailedUninstall,
 		Codes: []string{"hook", "refused", "error", "removed-api"},

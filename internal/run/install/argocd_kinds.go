@@ -12,6 +12,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 	"github.com/lifecycle/lifecycle/internal/plan/standin"
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 // Argo CD starts no sync while the kind of one of its objects is not served. Here such a kind may only be missing because the
@@ -49,5 +50,16 @@ func (op *operation) checkServedInTime(ctx context.Context, info *resource.Info)
 	if err == nil && standin.IsCRD(crd.GetAnnotations()) {
 		return nil
 	}
-	return fmt.Errorf("%s was not served when the sync began, and the object lacks the sync option %s", name, kube.SkipDryRunOption)
+	object := kube.RefTo(info.Mapping.GroupVersionKind.GroupKind(), info.Namespace, info.Name)
+	return UnservedKindError{Object: object, crd: name}
+}
+
+// UnservedKindError says that an object's kind was not served when a sync began.
+type UnservedKindError struct {
+	Object record.Ref
+	crd    string
+}
+
+func (e UnservedKindError) Error() string {
+	return fmt.Sprintf("%s was not served when the sync began", e.crd)
 }

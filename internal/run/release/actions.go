@@ -63,6 +63,9 @@ func (r *Release) deploy(
 		if unreadable, ok := errors.AsType[install.UnreadableError](err); ok {
 			phase.Unreadable = unreadable.Object
 		}
+		if unserved, ok := errors.AsType[install.UnservedKindError](err); ok {
+			phase.Unserved = unserved.Object
+		}
 		if set != nil && (err == nil || action == "install") { // a failed upgrade may have stored nothing new
 			r.setRendered(set)
 			r.rememberNamespacedKinds()
