@@ -45,8 +45,8 @@ func TestArgoCDApplicationSets(t *testing.T) {
 	must(t, yaml.Unmarshal([]byte(read("cluster.yaml")), &env.Cluster))
 
 	h := started(t, Options{Cluster: cluster.Options{Type: cluster.Embedded, PullNever: true}})
-	startArgoCD(t, h, "argocd-applicationset-controller", "127.0.0.1:8084",
-		"--argocd-repo-server", repositoryServer, "--repo-server-plaintext", "--probe-addr", "127.0.0.1:8084")
+	startArgoCD(t, h, "argocd-applicationset-controller", "127.0.0.1:8085",
+		"--argocd-repo-server", repositoryServer, "--repo-server-plaintext", "--probe-addr", "127.0.0.1:8085")
 	registerCluster(t, h, env.Cluster)
 
 	client := dynamic.NewForConfigOrDie(h.Config())
