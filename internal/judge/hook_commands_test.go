@@ -39,6 +39,14 @@ func TestHookCommand(t *testing.T) {
 				s.probe(record.ProbeRetry, func(*story) {})
 			},
 		},
+		{
+			name: "a failed Job keeps its name",
+			tell: func(s *story) {
+				s.render(strings.Replace(shellHook("pre-delete", "true", ""), "before-hook-creation,", "", 1))
+			},
+			want:  lines{"warning hook-command Job/tidy"},
+			codes: "name-taken",
+		},
 		{name: "it is no delete hook", tell: renders("post-install", "kubectl delete secret keys", "")},
 	})
 }

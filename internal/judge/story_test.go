@@ -227,7 +227,8 @@ func core(kind, name, annotations, rest string) string {
 }
 
 func hook(event string, weight int) string {
-	return fmt.Sprintf("helm.sh/hook: %s\nhelm.sh/hook-weight: \"%d\"\nhelm.sh/hook-delete-policy: hook-succeeded", event, weight)
+	const policy = "helm.sh/hook-delete-policy: before-hook-creation,hook-succeeded"
+	return fmt.Sprintf("helm.sh/hook: %s\nhelm.sh/hook-weight: \"%d\"\n%s", event, weight, policy)
 }
 
 // runner writes a Job or workload; spec is further lines of its pod's spec.

@@ -152,7 +152,7 @@ var Checks = []Check{
 		},
 	}, {
 		Name: "hook-command", Scope: OrdinaryLifecycle, JudgesRenders: true,
-		Codes: []string{"ignored-argument", "strict-delete"},
+		Codes: []string{"ignored-argument", "strict-delete", "name-taken"},
 	}, {
 		Name: "hook-needs-type", Scope: OwnProbes, Probes: []record.Probe{record.ProbeAbsentType},
 		Codes: []string{"absent"},

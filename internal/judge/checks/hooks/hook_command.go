@@ -4,6 +4,7 @@ import (
 	"slices"
 	"strings"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 
 	"github.com/lifecycle/lifecycle/internal/judge/checks"
@@ -18,14 +19,17 @@ import (
 
 var _ = checks.Define(checks.Definition{
 	Name:    "hook-command",
-	Summary: "A hook's command has a mistake that shows without running it.",
+	Summary: "A hook ignores a part of its command, or cannot run a second time.",
 	Doc: `
 "sh -c" runs only its first argument, so further commands in the list never run. It is a warning that a delete hook deletes
 an object by name and fails if that is already gone, as it is after a failed install or in a second attempt.
 
+A failed hook whose delete policy is only hook-succeeded stays, and the next attempt fails on its name. That is a warning
+for a pre-delete hook, and otherwise a note.
+
 Not a fault: arguments that the script reads, and a deletion whose failure the script goes past.
 
-To fix it, join the commands in one script, and pass --ignore-not-found to kubectl delete.`,
+To fix it, join the commands in one script, pass --ignore-not-found to kubectl delete, and add before-hook-creation.`,
 	OnePerCode: true,
 	Run: func(rel *index.Release) []*finding.Draft {
 		var drafts []*finding.Draft
@@ -33,6 +37,7 @@ To fix it, join the commands in one script, and pass --ignore-not-found to kubec
 			if m.Hook == nil || !kube.IsJobOrPod(m.Ref) {
 				continue
 			}
+			drafts = append(drafts, checkNameIsFreed(rel, m))
 			spec := kube.PodSpec(m.Ref, m.Body)
 			for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
 				drafts = append(drafts, checkArguments(rel, m, container), checkStrictDeletion(rel, m, container))
@@ -76,5 +81,25 @@ func checkStrictDeletion(rel *index.Release, hook *record.Manifest, container co
 	draft.Advise("Pass `--ignore-not-found` to kubectl delete.")
 	deletion := remedy.KubectlCommand{Verb: "delete", ObjectName: command[len(command)-1]}
 	draft.Propose(remedy.AppendToCommand(hook, deletion, "--ignore-not-found"))
+	return draft
+}
+
+// checkNameIsFreed returns the draft for a hook that, once it has failed, blocks its own next run, or nil.
+func checkNameIsFreed(rel *index.Release, hook *record.Manifest) *finding.Draft {
+	onlyOnSuccess := slices.Equal(hook.Hook.DeletePolicies, []string{kube.HookSucceeded})
+	hasNewNameEachTime := kube.Metadata(hook.Body).Name == "" || rel.HasRandomName(hook.Ref) ||
+		prose.Mentions(rel.Files[hook.Source.File], ".Release.Revision", "randAlpha", "randNumeric", "now |")
+	expires := kube.Decode[batchv1.Job](hook.Body).Spec.TTLSecondsAfterFinished != nil
+	if !onlyOnSuccess || hasNewNameEachTime || expires || !rel.Environment.Traits.StoresRelease {
+		return nil
+	}
+	draft := finding.ForManifest(rel, hook)
+	draft.Severity = finding.Note
+	if hook.Hook.On("pre-delete") {
+		draft.Severity = finding.Warning
+	}
+	draft.Describe("name-taken", `If it fails once it stays, and each further attempt fails with "already exists".`)
+	draft.AddFact("its delete policy is only %s", kube.HookSucceeded)
+	draft.Advise("Add before-hook-creation to its delete policy.").Propose(remedy.ShowAnnotation(hook, kube.DeleteAnnotation))
 	return draft
 }
