@@ -47,6 +47,14 @@ func TestHookCommand(t *testing.T) {
 			want:  lines{"warning hook-command Job/tidy"},
 			codes: "name-taken",
 		},
+		{
+			name: "an image without a shell",
+			tell: func(s *story) {
+				s.render(strings.Replace(shellHook("pre-delete", "true", ""), "tools:1", "rancher/kubectl:v1.34.1", 1))
+			},
+			want:  lines{"warning hook-command Job/tidy"},
+			codes: "no-shell",
+		},
 		{name: "it is no delete hook", tell: renders("post-install", "kubectl delete secret keys", "")},
 	})
 }
@@ -103,5 +111,15 @@ func TestAHookOutsideTheNamespaceThatItEmpties(t *testing.T) {
 		want:  lines{"error namespace-wrong Job/tidy"},
 		says:  lines{"If it belongs there"},
 		omits: lines{"+ "},
+	}})
+}
+
+func TestAHookAnnotationOnThePod(t *testing.T) {
+	job := runner("Job", "migrate", "", "default", "true", "") + "    metadata: {annotations: {helm.sh/hook: pre-upgrade}}\n"
+	tell(t, []tale{{
+		name:  "the Job is no hook",
+		tell:  func(s *story) { s.render(job) },
+		want:  lines{"warning hook-annotation Job/migrate"},
+		codes: "on-pod",
 	}})
 }

@@ -1,6 +1,7 @@
 package judge_test
 
 import (
+	"strings"
 	"testing"
 
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -49,7 +50,8 @@ func TestProbes(t *testing.T) {
 			tell: func(s *story) {
 				s.probe(record.ProbeRetry, func(s *story) {
 					s.addPhase(record.Phase{Name: record.PhaseUninstall, Start: at(11), End: at(15), Staged: true, Error: "cut off"})
-					s.pod(s.install(runner("Job", "cleanup", hook("pre-delete", 0), "default", "true", ""), 12, never), "Succeeded")
+					onlyOnSuccess := strings.Replace(hook("pre-delete", 0), "before-hook-creation,", "", 1)
+					s.pod(s.install(runner("Job", "cleanup", onlyOnSuccess, "default", "true", ""), 12, never), "Succeeded")
 					const exists = `jobs.batch "cleanup" already exists`
 					s.fail(record.PhaseUninstall, "warning: Hook pre-delete failed: "+exists)
 					s.Requests = append(s.Requests, record.Request{At: at(21), By: helm, Verb: "create", Group: "batch", Resource: "jobs",

@@ -71,7 +71,7 @@ func (r Role) Has(roles Role) bool { return r&roles != 0 }
 var Checks = []Check{
 	{
 		Name: "hook-annotation", Scope: OrdinaryLifecycle, Role: IgnoredHook, JudgesRenders: true,
-		Codes: []string{"event", "delete-policy", "weight", "key"},
+		Codes: []string{"event", "delete-policy", "weight", "key", "on-pod"},
 	}, {
 		Name: "unknown-field", Scope: OrdinaryLifecycle, JudgesRenders: true,
 		Codes: []string{"misplaced", "unknown"},
@@ -81,7 +81,7 @@ var Checks = []Check{
 		Alike: []string{"unset", "splits-release"},
 	}, {
 		Name: "namespace-wrong", Scope: OrdinaryLifecycle, Role: WrongNamespace, JudgesRenders: true,
-		Codes: []string{"fixed", "system", "from-values", "reference", "script"},
+		Codes: []string{"fixed", "system", "from-values", "reference", "script", "left-behind"},
 	}, {
 		Name: "hook-serviceaccount", Role: MissingServiceAccount, JudgesRenders: true,
 		Codes: slices.Concat(missingObjectCodes, []string{"replaced-in-upgrade"}),
@@ -152,7 +152,7 @@ var Checks = []Check{
 		},
 	}, {
 		Name: "hook-command", Scope: OrdinaryLifecycle, JudgesRenders: true,
-		Codes: []string{"ignored-argument", "strict-delete", "name-taken"},
+		Codes: []string{"ignored-argument", "strict-delete", "name-taken", "no-shell"},
 	}, {
 		Name: "hook-needs-type", Scope: OwnProbes, Probes: []record.Probe{record.ProbeAbsentType},
 		Codes: []string{"absent"},

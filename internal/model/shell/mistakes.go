@@ -84,9 +84,21 @@ func strictDeletionIn(script string, exitsOnError bool) []string {
 			return nil
 		case isFatal && isStrictDeletion(command):
 			return command
+		case isFatal && isShell(command[0]) && hereDocument(statement) != "":
+			return strictDeletionIn(hereDocument(statement), slices.ContainsFunc(command, setsErrExit))
 		}
 	}
 	return nil
+}
+
+// hereDocument returns the text that a statement gets as its standard input, or "".
+func hereDocument(statement *syntax.Stmt) string {
+	for _, redirect := range statement.Redirs {
+		if redirect.Hdoc != nil {
+			return variables{}.expand(redirect.Hdoc)
+		}
+	}
+	return ""
 }
 
 // mayLeaveEarly reports whether a statement has an "exit", as one does that finds nothing to clean up.

@@ -11,6 +11,7 @@ func TestStrictDeletion(t *testing.T) {
 		"kubectl delete secret a":                                            true,
 		"set -euo pipefail\nkubectl -n x delete cm/a\necho done":             true,
 		"set -o errexit; kubectl delete -f /manifests; echo done":            true,
+		"bash <<'EOF'\nset -ex\nkubectl delete cm/a\necho done\nEOF":         true,
 		"kubectl delete secret a; echo done":                                 false,
 		"set -e; set +e; kubectl delete secret a; echo done":                 false,
 		"kubectl delete secret a --ignore-not-found=true":                    false,

@@ -122,6 +122,9 @@ func createBystandersForHook(ctx context.Context, l Lifecycle, r *release.Releas
 		return nil
 	}
 	named, wildcard := bystandersFor(l, r, call.Object)
+	if kube.HookOf(call.Object).On("pre-delete", "post-delete") {
+		wildcard = append(wildcard, siblingBystanders(l, r, call.Object)...)
+	}
 	createdNamed := createNeededBystanders(ctx, l, named)
 	// A wildcard covers many kinds that the hook never touches, so a failure is no gap.
 	createdWildcard, _ := createBystanders(ctx, l, wildcard)
@@ -151,6 +154,27 @@ func bystandersFor(l Lifecycle, r *release.Release, hook *unstructured.Unstructu
 	}
 	slices.SortFunc(named, kube.CompareRefs)
 	return named, wildcard
+}
+
+// siblingBystanders returns bystanders for a script that filters names by the release's name. They are named as those of a
+// second release would be, whose name begins with this one's. A filter that is not anchored takes them too.
+func siblingBystanders(l Lifecycle, r *release.Release, hook *unstructured.Unstructured) []record.Ref {
+	script := r.Rendered().Script(hook)
+	if !script.Says("delete") {
+		return nil
+	}
+	types := script.ResourceTypes()
+	var refs []record.Ref
+	for _, name := range plant.SiblingNames(script.Patterns, r.Name) {
+		for kind, resource := range l.Session().Observer.Resources() {
+			ref := kube.RefTo(kind, r.Namespace, name)
+			isSearched := resource.Namespaced && slices.ContainsFunc(types, resource.IsCalled)
+			if isSearched && !r.Renders(ref) && canCreateBystander(l, l.Session().View(), resource, ref, r.Namespace) {
+				refs = append(refs, ref)
+			}
+		}
+	}
+	return refs
 }
 
 // hookReach holds what shows which kinds of other people's objects a hook might harm.

@@ -27,7 +27,7 @@ var _ = checks.Define(checks.Definition{
 	Doc: `
 Helm gives no warning of a mistake in these annotations. It drops an object altogether if any one of its events is unknown,
 so the hook never runs. It ignores an unknown delete policy, and then applies no default either. It reads a weight that is
-not a whole number as 0, and ignores a mistyped key.
+not a whole number as 0, and ignores a mistyped key, or one on a Job's pod template.
 
 Not a fault: Helm 2's "crd-install" on a CRD that crds/ has too. Helm 2's "test-failure" is a warning.
 
@@ -39,7 +39,7 @@ To fix it, write the nearest real name, which the finding gives.`,
 			drafts = append(drafts, unknownEvent(rel, &rel.Dropped[i]))
 		}
 		for _, m := range rel.Manifests.All {
-			drafts = append(drafts, mistypedKey(rel, m))
+			drafts = append(drafts, mistypedKey(rel, m), hookAnnotationOnPod(rel, m))
 			if m.Hook != nil {
 				drafts = append(drafts, unknownDeletePolicy(rel, m), invalidWeight(rel, m))
 			}
@@ -181,6 +181,26 @@ func mistypedKey(rel *index.Release, m *record.Manifest) *finding.Draft {
 		draft := wrongAnnotation(rel, m, key).Describe("key", "Helm knows no annotation %s, and ignores it.", key)
 		draft.Detail = key
 		draft.Advise("Write %s.", meant).Propose(remedy.RenameAnnotation(m, key, meant))
+		return draft
+	}
+	return nil
+}
+
+// hookAnnotationOnPod returns the draft for a Job that is no hook, because the annotation is on its pod template, or nil.
+func hookAnnotationOnPod(rel *index.Release, m *record.Manifest) *finding.Draft {
+	if kube.KindOf(m.Ref) != kube.Job || m.Hook != nil {
+		return nil
+	}
+	for _, key := range []string{kube.HookAnnotation, kube.ArgoHookAnnotation} {
+		events := kube.PodOf(m.Ref, m.Body).Annotations[key]
+		if events == "" || annotationOf(m, key) != "" {
+			continue
+		}
+		draft := finding.ForManifest(rel, m)
+		draft.Severity = finding.Warning
+		draft.Describe("on-pod", "It is no hook: %s is on its pod template, where nothing reads it.", key)
+		draft.AddFact("spec.template.metadata.annotations has %s: %q", key, events)
+		draft.Advise("Move the hook's annotations to the Job's own metadata.").Propose(remedy.ShowText(m, key))
 		return draft
 	}
 	return nil

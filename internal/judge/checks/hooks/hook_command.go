@@ -1,6 +1,7 @@
 package hooks
 
 import (
+	"regexp"
 	"slices"
 	"strings"
 
@@ -19,10 +20,12 @@ import (
 
 var _ = checks.Define(checks.Definition{
 	Name:    "hook-command",
-	Summary: "A hook ignores a part of its command, or cannot run a second time.",
+	Summary: "A hook cannot run all of its command, or cannot run a second time.",
 	Doc: `
 "sh -c" runs only its first argument, so further commands in the list never run. It is a warning that a delete hook deletes
 an object by name and fails if that is already gone, as it is after a failed install or in a second attempt.
+
+It is also a warning that a hook calls a shell in rancher/kubectl or registry.k8s.io/kubectl, which have none.
 
 A failed hook whose delete policy is only hook-succeeded stays, and the next attempt fails on its name. That is a warning
 for a pre-delete hook, and otherwise a note.
@@ -41,6 +44,7 @@ To fix it, join the commands in one script, pass --ignore-not-found to kubectl d
 			spec := kube.PodSpec(m.Ref, m.Body)
 			for _, container := range slices.Concat(spec.InitContainers, spec.Containers) {
 				drafts = append(drafts, checkArguments(rel, m, container), checkStrictDeletion(rel, m, container))
+				drafts = append(drafts, checkShell(rel, m, container))
 			}
 		}
 		return drafts
@@ -57,6 +61,29 @@ func checkArguments(rel *index.Release, hook *record.Manifest, container corev1.
 	draft.Describe("ignored-argument", "Its shell runs only the first argument after -c, and ignores the rest.")
 	draft.AddFact("container %s never runs: %s", container.Name, prose.Brief(strings.Join(ignored, " ")))
 	draft.Advise("Join them into one script.").Propose(remedy.ShowText(hook, "command:", "args:"))
+	return draft
+}
+
+var (
+	// imageWithoutShell matches the widely used images that hold nothing but kubectl.
+	imageWithoutShell = regexp.MustCompile(`(^|/)(rancher|registry\.k8s\.io)/kubectl($|[:@])`)
+	systemShell       = regexp.MustCompile(`^((/usr)?/bin/)?(sh|bash)$`)
+)
+
+// checkShell returns the draft for a container that calls a shell which its image lacks, or nil. The toolbox, which may stand
+// in for that image, has one.
+func checkShell(rel *index.Release, hook *record.Manifest, container corev1.Container) *finding.Draft {
+	if len(container.Command) == 0 || !systemShell.MatchString(container.Command[0]) {
+		return nil
+	}
+	if !imageWithoutShell.MatchString(container.Image) {
+		return nil
+	}
+	draft := finding.ForManifest(rel, hook)
+	draft.Severity = finding.Warning
+	draft.Describe("no-shell", "It calls %s, but its image has no shell.", container.Command[0])
+	draft.AddFact("container %s has the image %s", container.Name, container.Image)
+	draft.Advise("Pass kubectl's arguments as `args`, or use an image with a shell.").Propose(remedy.ShowText(hook, "command:"))
 	return draft
 }
 

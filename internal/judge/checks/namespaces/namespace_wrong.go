@@ -31,6 +31,7 @@ until someone installs the chart elsewhere, which is why each run takes a fresh 
 
 Not a fault: the binding to "extension-apiserver-authentication-reader", and objects in a namespace that the chart creates.
 An object in a system namespace, or in one that the values name, is a note.
+One that ignores namespaceOverride is a warning.
 
 To fix it, write "{{ .Release.Namespace }}".`,
 	Run: func(rel *index.Release) []*finding.Draft {
@@ -40,9 +41,9 @@ To fix it, write "{{ .Release.Namespace }}".`,
 		}
 		var drafts []*finding.Draft
 		for _, m := range rel.Manifests.All {
-			drafts = append(drafts, checkOwnNamespace(rel, m), checkReferences(rel, m, byName))
+			drafts = append(drafts, checkOwnNamespace(rel, m), checkReferences(rel, m, byName), checkInjectedCA(rel, m, byName))
 		}
-		return append(drafts, checks.EachHook(checkHookRequests)(rel)...)
+		return slices.Concat(drafts, objectsLeftBehind(rel), checks.EachHook(checkHookRequests)(rel))
 	},
 })
 

@@ -43,6 +43,19 @@ func Names(patterns []string) (names []string) {
 	return names
 }
 
+// SiblingNames returns the names that a second release would have for what a script's filters select, for each filter that has
+// the release's name before a dash. That release's name is this one's, followed by "-other".
+func SiblingNames(patterns []string, release string) (names []string) {
+	for _, pattern := range patterns {
+		for _, name := range Names([]string{pattern}) {
+			if at := strings.LastIndex(name, release+"-"); at >= 0 {
+				names = ordered.Add(names, name[:at]+release+"-other"+name[at+len(release):])
+			}
+		}
+	}
+	return names
+}
+
 // Labels returns labels that a selector matches.
 func Labels(selector labels.Selector) map[string]string {
 	set := map[string]string{}

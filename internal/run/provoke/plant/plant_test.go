@@ -53,3 +53,10 @@ hosts: {type: array, minItems: 1, items: {type: string, minLength: 2}}}}}}}}]}`)
 		t.Errorf("got %s, want %s", got, want)
 	}
 }
+
+func TestSiblingNames(t *testing.T) {
+	got := SiblingNames([]string{"^persistentvolumeclaim/data-shop-", "^cache-shop-[0-9]+$", "Running"}, "shop")
+	if diff := cmp.Diff([]string{"data-shop-other-0", "cache-shop-other-0"}, got); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
