@@ -93,6 +93,7 @@ func adviseOnCommand(rel *index.Release, draft *finding.Draft, hook *index.HookR
 func nameScriptMistake(draft *finding.Draft, errorText string) {
 	if unknownType := nameIn(errorText, unknownTypeError); unknownType != "" {
 		draft.AddSentence("The cluster has no resource type %q.", unknownType)
+		draft.Detail = unknownType
 	}
 	if logline.IsFromShell(errorText) {
 		draft.AddSentence("The shell could not run a line of its script.")
