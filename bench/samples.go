@@ -42,7 +42,7 @@ func (b *bench) operatorWithSamples(ctx context.Context) error {
 }
 
 // madeUpObjects counts the CRDs in a folder for which a real API server accepts no object that lifecycle makes up.
-func (b *bench) madeUpObjects(ctx context.Context) (err error) {
+func (b *bench) madeUpObjects(ctx context.Context) error {
 	if b.crds == "" {
 		return nil
 	}
@@ -50,44 +50,52 @@ func (b *bench) madeUpObjects(ctx context.Context) (err error) {
 	if err != nil {
 		return err
 	}
+	var refused int64
+	// An API server slows down with each CRD that it has had.
+	for batch := range slices.Chunk(set.Docs, 100) {
+		count, err := countRefusals(ctx, batch)
+		if err != nil {
+			return err
+		}
+		refused += count
+	}
+	label := fmt.Sprintf("Of %d CRDs, those that accept no made-up object", len(set.Docs))
+	b.compare(label, 100*float64(refused)/float64(len(set.Docs)), 10, "%")
+	return nil
+}
+
+// countRefusals starts a cluster, and returns for how many of some CRDs it accepts no made-up object.
+func countRefusals(ctx context.Context, docs []manifest.Doc) (count int64, err error) {
 	c, err := provide.Start(ctx, cluster.Options{Type: cluster.Embedded, PullNever: true})
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer func() { err = errors.Join(err, c.Close()) }()
 	config := c.Config()
 	config.QPS = -1
 	crds := apiextensions.NewForConfigOrDie(config).CustomResourceDefinitions()
 	objects := dynamic.NewForConfigOrDie(config)
-	var tried, refused atomic.Int64
-	// The API server slows down with each CRD that it has, so only a few are there at a time.
+	var refused atomic.Int64
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(12)
-	for _, doc := range set.Docs {
+	for _, doc := range docs {
 		group.Go(func() error {
 			crd, err := crds.Create(ctx, kube.As[apiextensionsv1.CustomResourceDefinition](doc.Unstructured), metav1.CreateOptions{})
-			if apierrors.IsInvalid(err) {
-				fmt.Fprintf(os.Stderr, "left out, since the CRD itself is invalid: %.300v\n", err)
-				return nil
-			}
 			if err != nil {
 				return err
 			}
 			attempts, err := offerMadeUpObject(ctx, objects, crd)
 			fmt.Fprintf(os.Stderr, "%3d attempts  %s: %v\n", attempts, crd.Name, err)
-			tried.Add(1)
-			if err != nil {
+			if madeup.IsRefusal(err) {
 				refused.Add(1)
+			} else if err != nil {
+				return fmt.Errorf("%s: %w", crd.Name, err)
 			}
 			return crds.Delete(ctx, crd.Name, metav1.DeleteOptions{})
 		})
 	}
-	if err := group.Wait(); err != nil {
-		return err
-	}
-	label := fmt.Sprintf("Of %d CRDs, those that accept no made-up object", tried.Load())
-	b.compare(label, 100*float64(refused.Load())/float64(tried.Load()), 10, "%")
-	return nil
+	err = group.Wait()
+	return refused.Load(), err
 }
 
 // offerMadeUpObject makes up an object of a CRD's storage version, and returns how many objects it offered to the API server.
