@@ -171,9 +171,11 @@ func TestWhoShouldHaveMadeAMissingObject(t *testing.T) {
 			name: "the chart's defaults expect another namespace",
 			tell: needs(secret, func(s *story) {
 				s.Release.NamespacesInValues, s.Release.NamespacesByDefault = lines{"mesh"}, lines{"mesh"}
-				s.render(strings.Replace(core("Secret", "shop-login", "", ""), "{{ .Release.Namespace }}", "mesh", 1))
+				template := strings.Replace(core("Secret", "shop-login", "", ""), ".Release.Namespace", ".Values.namespace", 1)
+				m := s.render(strings.Replace(template, "{{ .Values.namespace }}", "mesh", 1))
+				s.Release.Files[m.Source.File] = template
 			}),
-			want:    lines{"note install-failed Deployment/web", "note namespace-wrong Secret/shop-login"},
+			want:    lines{"note namespace-wrong Secret/shop-login", "note install-failed Deployment/web"},
 			says:    lines{"Add `namespace: mesh` to .lifecycle.yaml."},
 			verdict: judge.Inconclusive,
 		},
