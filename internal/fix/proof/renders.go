@@ -5,6 +5,7 @@ import (
 	"errors"
 	"slices"
 	"strings"
+	"time"
 
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -63,6 +64,8 @@ type Renders struct {
 	cache map[string]*rendering
 	// steady holds the fields that are known not to be random.
 	steady map[field]bool
+	// endless is the error of a render that did not end. No further one is started then, and so no edit is proved.
+	endless error
 }
 
 // NewRenders reads the unedited chart of a release.
@@ -124,6 +127,9 @@ type source struct {
 // errNeedsCluster says that a chart renders only with what it looks up in a cluster.
 var errNeedsCluster = errors.New("it renders only on a cluster")
 
+// renderTimeout ends the wait for a template that loops under other values.
+const renderTimeout = time.Minute
+
 func (r *Renders) release(c *chart.Chart, v variant) chart.Release {
 	var options chart.TemplateOptions
 	if declared := r.Package.Declared; declared != nil && r.Recording.Environment.Traits.AppliesWithoutHelm {
@@ -135,16 +141,24 @@ func (r *Renders) release(c *chart.Chart, v variant) chart.Release {
 		Release:   cmp.Or(v.release, r.recorded.Name),
 		Namespace: r.recorded.Namespace,
 		Values:    v.settings.Over(r.Package.Values),
+
+		RenderTimeout: renderTimeout,
 	}
 }
 
 func (r *Renders) render(from source, v variant) (*rendering, error) {
+	if r.endless != nil {
+		return nil, r.endless
+	}
 	var set *manifest.Set
 	var err error
 	if from.chart == nil {
 		set, err = r.Package.LoadPlain(r.Dir, from.overlay)
 	} else {
 		set, err = r.release(from.chart, v).Prerender(r.Recording.Environment.Kubernetes)
+	}
+	if chart.TimedOut(err) {
+		r.endless = err
 	}
 	if set == nil {
 		return nil, cmp.Or(err, errNeedsCluster)
@@ -202,6 +216,14 @@ type examination struct {
 // Examine returns the harm of some edits, or nil if it finds none. It returns a harm to data only if there is no other.
 // A chart that renders only on a cluster is left to the repair probe.
 func (r *Renders) Examine(edits Edits, scope Scope) *Harm {
+	harm := r.findHarm(edits, scope)
+	if r.endless != nil {
+		return harmf("it cannot be proved: a template does not end under other values")
+	}
+	return harm
+}
+
+func (r *Renders) findHarm(edits Edits, scope Scope) *Harm {
 	r.restoreShortened(edits.Files)
 	if r.unedited(variant{}) == nil || r.unedited(edits.testedVariant()) == nil {
 		return nil

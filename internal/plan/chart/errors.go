@@ -23,6 +23,12 @@ type RenderError struct {
 	timedOut bool
 }
 
+// TimedOut reports whether an error is that of a render that did not end. That render still takes a processor.
+func TimedOut(err error) bool {
+	failure, isRenderError := errors.AsType[RenderError](err)
+	return isRenderError && failure.timedOut
+}
+
 // renderError rewords an error of Helm so that it begins with the file and the line.
 func (r Release) renderError(err error) error {
 	location := r.Origin

@@ -8,6 +8,7 @@ package search
 
 import (
 	"context"
+	"sync/atomic"
 
 	"github.com/lifecycle/lifecycle/internal/plan/chart"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
@@ -39,6 +40,8 @@ type Result struct {
 
 	release chart.Release
 	options Options
+	// endless is the error of a render that did not end. No further one is started then.
+	endless atomic.Pointer[error]
 }
 
 // Purpose says what a variant is for.

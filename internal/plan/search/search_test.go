@@ -259,6 +259,15 @@ func TestSaysWhyAHookWasNotReached(t *testing.T) {
 	}
 }
 
+func TestAnEndlessLoopBehindASwitchNeverGetsToHelm(t *testing.T) {
+	const loops = `{{ if .Values.a }}HOOK{{ $n := until 9999 }}{{ range $n }}{{ range $n }}{{ range $n }}` +
+		`{{ end }}{{ end }}{{ end }}{{ end }}`
+	got := find(t, chartWith("{a: false}", loops), "").Templates[0]
+	if got.Rendered || !got.Fails || !strings.HasSuffix(got.Reason, "the template does not end") {
+		t.Errorf("got %+v", got)
+	}
+}
+
 func TestMergesWhatGetsAlongAndPutsDeleteHooksFirst(t *testing.T) {
 	template := `{{ if .Values.service }}` + object("Service", "service") + `{{ end }}` +
 		`{{ if .Values.claim }}` + object("PersistentVolumeClaim", "claim") + `{{ end }}` +

@@ -4,6 +4,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/lifecycle/lifecycle/internal/plan/chart"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -24,11 +25,17 @@ func (r *Result) Combine(switches ...Switch) (Variant, error) {
 
 // render returns a variant with its objects.
 func (r *Result) render(v Variant) (_ Variant, err error) {
+	if endless := r.endless.Load(); endless != nil {
+		return v, *endless
+	}
 	release := r.release
 	release.Values = v.Settings.Over(release.Values)
 	release.Upgrade = release.Upgrade || v.Upgrade
 	v.base = r.options.Base
 	v.Objects, err = release.RenderOffline(r.options.Kubernetes, slices.Concat(r.options.APIs, v.APIs))
+	if chart.TimedOut(err) {
+		r.endless.Store(new(err))
+	}
 	return v, err
 }
 
