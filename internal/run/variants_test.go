@@ -50,7 +50,8 @@ func TestVariantsAreFoundRunAndJudgedAgain(t *testing.T) {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 	expectMention(t, result.Unchecked, "With --set vault.enabled=true: The install failed")
-	if got := result.Coverage.Hooks; got != (coverage.Counts{Total: 2, Rendered: 2, Ran: 2}) {
+	// The third hook is that of common.txtar. The scenario sets its value to null, and no variant may change that.
+	if got := result.Coverage.Hooks; got != (coverage.Counts{Total: 3, Rendered: 2, Ran: 2}) {
 		t.Errorf("the coverage of hooks is %+v", got)
 	}
 }
@@ -63,7 +64,7 @@ func TestWithoutVariantsTestsRunAndHooksWait(t *testing.T) {
 		t.Errorf("(-want +got):\n%s", diff)
 	}
 	expectMention(t, result.Unchecked, "a post-delete hook, did not render: it waits for --set cleanup.enabled=true.")
-	if got := result.Coverage.Hooks; got != (coverage.Counts{Total: 2, Rendered: 1, Ran: 1}) {
+	if got := result.Coverage.Hooks; got != (coverage.Counts{Total: 3, Rendered: 1, Ran: 1}) {
 		t.Errorf("the coverage of hooks is %+v", got)
 	}
 }
