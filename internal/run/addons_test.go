@@ -30,8 +30,10 @@ func TestAbsentAddOnsGetStandIns(t *testing.T) {
 		}
 		expectMention(t, result.Findings[0].Evidence, "non-existent secret key: tokn")
 	})
-	t.Run("a controller gets the kind that it waits for", func(t *testing.T) {
+	t.Run("a controller gets the kind and the namespace that it waits for", func(t *testing.T) {
 		t.Parallel()
-		expectMention(t, expect(t, run(t, h, "addons/foreign-kind"), judge.Pass).Unchecked, "appprojects.projects.example.com")
+		unchecked := expect(t, run(t, h, "addons/foreign-kind"), judge.Pass).Unchecked
+		expectMention(t, unchecked, "appprojects.projects.example.com")
+		expectMention(t, unchecked, "Namespace/projects is a stand-in")
 	})
 }

@@ -102,6 +102,8 @@ func (l *lifecycle) StandInCRDs() *provoke.StandInCRDs { return l.standInCRDs }
 
 func (l *lifecycle) AwaitHelmReleases(ctx context.Context) { l.helmReleases.awaitIdle(ctx) }
 
+func (l *lifecycle) AwaitStandIns(ctx context.Context) { l.addOns.AwaitControllers(ctx) }
+
 func (l *lifecycle) RunAfterInstall(ctx context.Context) error { return l.user.runAfterInstall(ctx) }
 
 func (l *lifecycle) DeleteUserObjects(ctx context.Context) error { return l.user.deleteObjects(ctx) }

@@ -1,6 +1,7 @@
 package addons
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"sync"
@@ -22,14 +23,13 @@ import (
 )
 
 const (
-	// logInterval is how often the logs of starting controllers are read, and logWindow for how long after a pod's last change.
+	// logInterval is how often the logs of controllers are read.
 	logInterval = time.Second
-	logWindow   = 30 * time.Second
 	// noticeTime bounds the wait for a controller to notice a new kind. controller-runtime looks every 10 s.
 	noticeTime = 20 * time.Second
 )
 
-// MissingKinds are the kinds of other operators without which each scenario's controllers do not start. A role gives only the
+// MissingKinds are the kinds of other operators without which each scenario's controllers do not work. A role gives only the
 // plural of such a kind, and does not say whether it is optional, so they are learned from the controllers' logs. A scenario's
 // first lifecycle learns them, and its later ones have them from the start. The zero value is ready for concurrent use.
 type MissingKinds struct {
@@ -52,7 +52,7 @@ func (m *MissingKinds) of(scenario string) []schema.GroupVersionKind {
 	return slices.Clone(m.byScenario[scenario])
 }
 
-// kindWatcher gives stand-in CRDs to the controllers of one lifecycle that ask for them.
+// kindWatcher gives stand-in CRDs, and namespaces for their objects, to the controllers of one lifecycle that need them.
 type kindWatcher struct {
 	lifecycle provoke.Lifecycle
 	missing   *MissingKinds
@@ -60,9 +60,9 @@ type kindWatcher struct {
 	// mu is held while the logs are read, and guards the fields below.
 	mu       sync.Mutex
 	releases []watchedRelease
-	// late are the kinds that were provided when a controller had already started, and that nobody has waited for yet.
-	late []schema.GroupVersionKind
-	// err is the first failure to provide a kind.
+	// late are the stand-ins that nobody has waited for yet.
+	late []lateStandIn
+	// err is the first failure to provide a stand-in.
 	err error
 }
 
@@ -106,30 +106,41 @@ func foreignGroups(set *manifest.Set) []string {
 	return ordered.Without(named, defined)
 }
 
-func (w *kindWatcher) watch(ctx context.Context) { wait.UntilWithContext(ctx, w.readLogs, logInterval) }
+func (w *kindWatcher) watch(ctx context.Context) { wait.UntilWithContext(ctx, w.provide, logInterval) }
 
-// readLogs provides the kinds that starting controllers say they lack.
-func (w *kindWatcher) readLogs(ctx context.Context) {
+// provide makes the stand-ins that controllers have shown they lack.
+func (w *kindWatcher) provide(ctx context.Context) {
 	w.mu.Lock()
 	defer w.mu.Unlock()
 	for _, r := range w.releases {
-		if w.err != nil || len(r.foreignGroups) == 0 {
-			continue
+		if w.err == nil && len(r.foreignGroups) > 0 {
+			w.err = cmp.Or(w.provideKinds(ctx, r), w.provideNamespaces(ctx))
 		}
-		kinds := w.stillMissing(w.kindsInLogs(ctx, r.objects), r)
-		w.missing.add(w.lifecycle.Plan().Scenario.Name, kinds)
-		w.late = ordered.Add(w.late, kinds...)
-		w.err = w.lifecycle.StandInCRDs().ProvideQueriedTypes(ctx, kinds, r.objects)
 	}
 }
 
-// kindsInLogs returns the kinds that a release's starting controllers cannot do without.
+// provideKinds creates the CRDs that a release's controllers ask for in their logs. The caller holds w.mu.
+func (w *kindWatcher) provideKinds(ctx context.Context, r watchedRelease) error {
+	kinds := w.stillMissing(w.kindsInLogs(ctx, r.objects), r)
+	w.missing.add(w.lifecycle.Plan().Scenario.Name, kinds)
+	err := w.lifecycle.StandInCRDs().ProvideQueriedTypes(ctx, kinds, r.objects)
+	for _, kind := range kinds {
+		if resource := w.lifecycle.Session().Observer.Resource(kind.GroupKind()); resource != nil {
+			w.late = append(w.late, lateStandIn{name: resource.CRD().String(), isUsedBy: func(request record.Request) bool {
+				return request.Group == kind.Group && request.Resource == resource.Resource
+			}})
+		}
+	}
+	return err
+}
+
+// kindsInLogs returns the kinds that a release's controllers cannot do without.
 func (w *kindWatcher) kindsInLogs(ctx context.Context, set *manifest.Set) []schema.GroupVersionKind {
 	s := w.lifecycle.Session()
 	view := s.View()
 	var kinds []schema.GroupVersionKind
 	for _, pod := range view.Objects {
-		if !isStarting(view, pod) || len(standin.CustomResourcesGrantedTo(release.ServiceAccountOf(pod.Live), set)) == 0 {
+		if !isRunningController(pod) || len(standin.CustomResourcesGrantedTo(release.ServiceAccountOf(pod.Live), set)) == 0 {
 			continue
 		}
 		hasCrashed := slices.ContainsFunc(pod.Attempts, func(attempt observe.Attempt) bool { return attempt.ExitCode != 0 })
@@ -142,49 +153,37 @@ func (w *kindWatcher) kindsInLogs(ctx context.Context, set *manifest.Set) []sche
 	return kinds
 }
 
-// isStarting reports whether an object is a long-running pod that really runs, and changed recently.
-func isStarting(view *observe.View, o *observe.Object) bool {
+// isRunningController reports whether an object is a long-running pod that really runs.
+func isRunningController(o *observe.Object) bool {
 	runs := o.FromLifecycle() && o.Survived() && len(o.Attempts) > 0 && !o.Simulated() && !o.Terminating()
-	return runs && kube.Field(o.Live, "spec", "restartPolicy") == string(corev1.RestartPolicyAlways) &&
-		view.Now.Sub(o.Changed) < logWindow
+	return runs && kube.Field(o.Live, "spec", "restartPolicy") == string(corev1.RestartPolicyAlways)
 }
 
-// AwaitControllers is called after an install. It waits until the controllers have noticed the kinds that they got late, and
-// have got going with them.
+// AwaitControllers is called after the controllers have been started or given work. It waits until they have noticed the
+// stand-ins that came late, and have got going with them.
 func (s *StandIns) AwaitControllers(ctx context.Context) {
+	waitingFor := s.session.Log.WaitReporter()
 	for late := s.kinds.takeLate(ctx); len(late) > 0; late = s.kinds.takeLate(ctx) {
-		waitingFor := s.session.Log.WaitReporter()
 		s.session.Await(ctx, noticeTime, func(view *observe.View) bool {
-			waitingFor("a controller to notice the stand-in CRD for " + late[0].Kind)
-			return !slices.ContainsFunc(late, func(kind schema.GroupVersionKind) bool { return !s.isRequested(view, kind) })
+			waitingFor("a controller to notice the stand-in " + late[0].name)
+			return !slices.ContainsFunc(late, func(standIn lateStandIn) bool { return !standIn.isNoticed(view) })
 		})
 		s.session.WaitForIdle(ctx)
 	}
 }
 
-func (w *kindWatcher) takeLate(ctx context.Context) []schema.GroupVersionKind {
-	w.readLogs(ctx)
+func (w *kindWatcher) takeLate(ctx context.Context) []lateStandIn {
+	w.provide(ctx)
 	w.mu.Lock()
 	defer w.mu.Unlock()
-	// A kind for which no CRD could be made is of no use to wait for.
-	late := slices.DeleteFunc(w.late, func(kind schema.GroupVersionKind) bool {
-		return w.lifecycle.Session().Observer.Resource(kind.GroupKind()) == nil
-	})
+	late := w.late
 	w.late = nil
 	return late
 }
 
-// Err returns why a kind could not be provided, or nil. As from Reserve, it may mean that the lifecycle must be run again.
+// Err returns why a stand-in could not be provided, or nil. As from Reserve, it may mean that the lifecycle must be run again.
 func (s *StandIns) Err() error {
 	s.kinds.mu.Lock()
 	defer s.kinds.mu.Unlock()
 	return s.kinds.err
-}
-
-// isRequested reports whether a pod has made a request for a kind.
-func (s *StandIns) isRequested(view *observe.View, kind schema.GroupVersionKind) bool {
-	resource := s.session.Observer.Resource(kind.GroupKind())
-	return resource == nil || slices.ContainsFunc(view.Requests, func(r record.Request) bool {
-		return r.By.Pod != "" && r.Group == kind.Group && r.Resource == resource.Resource
-	})
 }

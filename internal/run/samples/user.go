@@ -78,6 +78,7 @@ func (u *user) createAndWait(ctx context.Context, kinds []Kind) error {
 		return err
 	}
 	u.awaitReaction(ctx)
+	u.lifecycle.AwaitStandIns(ctx)
 	view := u.session.View()
 	for _, s := range u.slots {
 		if o := view.ByUID(s.uid()); o != nil {

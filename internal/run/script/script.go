@@ -23,6 +23,8 @@ type Lifecycle interface {
 	RenderUpgrade(context.Context, *release.Release, *plan.Bundle) error
 	// AwaitHelmReleases waits until the HelmReleases that releases have created or deleted are installed or uninstalled.
 	AwaitHelmReleases(context.Context)
+	// AwaitStandIns waits until the controllers have noticed the stand-ins that they turned out to need.
+	AwaitStandIns(context.Context)
 	// RunAfterInstall takes the steps of the scenario's "afterInstall", unless an earlier call has completed them.
 	RunAfterInstall(context.Context) error
 	// DeleteUserObjects deletes the objects of "afterInstall" that a user would delete before the uninstall.

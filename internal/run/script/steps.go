@@ -168,6 +168,7 @@ func ActAsUser(ctx context.Context, l Lifecycle) (err error) {
 		if err = l.RunAfterInstall(ctx); err != nil {
 			return err
 		}
+		l.AwaitStandIns(ctx)
 		return l.DeleteUserObjects(ctx)
 	})
 	if errors.As(err, &pool.ClashError{}) {
