@@ -36,7 +36,7 @@ type Plan struct {
 	Older *Bundle
 	// Requires are installed first, and are not judged.
 	Requires []*Bundle
-	// Gaps name the dependencies that could not be read, and so are not among Requires.
+	// Gaps are the scenario's, and name the dependencies that could not be read and so are not among Requires.
 	Gaps []record.Gap
 	// AfterInstallObjects holds the objects of each "afterInstall" entry that has some, by the entry's index.
 	AfterInstallObjects map[int]*manifest.Set
@@ -73,7 +73,7 @@ func Read(ctx context.Context, s *scenario.Scenario, kubernetesVersion string, r
 	}
 	// Helm's downloads take no context.
 	p, err := interrupt.Await(ctx, func() (*Plan, error) {
-		p := &Plan{Scenario: s, AfterInstallObjects: map[int]*manifest.Set{}, renderTimeout: renderTimeout}
+		p := &Plan{Scenario: s, Gaps: slices.Clone(s.Gaps), AfterInstallObjects: map[int]*manifest.Set{}, renderTimeout: renderTimeout}
 		return p, p.read(kubernetesVersion)
 	})
 	if chart.Unreachable(err) {

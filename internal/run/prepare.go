@@ -9,6 +9,7 @@ import (
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 
 	"github.com/lifecycle/lifecycle/internal/plan"
+	"github.com/lifecycle/lifecycle/internal/plan/chart"
 	"github.com/lifecycle/lifecycle/internal/run/release"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -84,6 +85,10 @@ func (l *lifecycle) installRequires(ctx context.Context, phase *record.Phase) (f
 			Name:      b.ReleaseName(),
 			Namespace: l.namespaces.Of(b),
 		})
+		if b.Declared.IsDependency && errors.As(err, &chart.RenderError{}) {
+			l.session.Log.AddGap(plan.MissingDependency(b.ReleaseName(), err))
+			continue
+		}
 		if err != nil {
 			return nil, err
 		}

@@ -67,3 +67,26 @@ spec: {chart: {spec: {chart: shop, sourceRef: {kind: GitRepository, name: here}}
 	contains(t, lifecycle(t, 0, "fix prod.yaml --write").out, "--- a/base/templates/a.yaml", "--- a/shop/templates/a.yaml")
 	lifecycle(t, 0, "run prod.yaml")
 }
+
+func TestFixRepairsTheAppsOfARepository(t *testing.T) {
+	const kept = "apiVersion: v1\nkind: ConfigMap\nmetadata:\n  name: kept\n  annotations:\n    helm.sh/hook: post-delete\n"
+	enter(t, tree{
+		".git/HEAD": "", "charts/shop/Chart.yaml": chart("shop"),
+		"charts/shop/templates/a.yaml": "{{- if .Values.patched }}\n" + kept + "{{- end }}\n",
+		"cluster/apps.yaml": `apiVersion: kustomize.toolkit.fluxcd.io/v1
+kind: Kustomization
+metadata: {name: apps}
+spec:
+  path: apps
+  prune: true
+  sourceRef: {kind: GitRepository, name: flux-system}
+  patches: [{target: {kind: HelmRelease}, patch: "- {op: add, path: /spec/values, value: {patched: true}}"}]
+`,
+		"apps/shop.yaml": `apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata: {name: shop}
+spec: {chart: {spec: {chart: charts/shop, sourceRef: {kind: GitRepository, name: flux-system}}}}
+`,
+	})
+	contains(t, lifecycle(t, 0, "fix . --write").out, "--- a/charts/shop/templates/a.yaml", "+    helm.sh/hook-delete-policy")
+}

@@ -3,6 +3,7 @@ package chart
 import (
 	"bytes"
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"net"
@@ -33,7 +34,7 @@ func pull(settings *cli.EnvSettings, ref, version string) (*helmchart.Chart, err
 	archive, err := pullArchive(logins, address, version)
 	// As with Docker, a registry on this machine may do without TLS.
 	isLocal := address.Hostname() == "localhost" || net.ParseIP(address.Hostname()).IsLoopback()
-	if isLocal && errors.Is(err, http.ErrSchemeMismatch) {
+	if isLocal && (errors.Is(err, http.ErrSchemeMismatch) || errors.As(err, &tls.RecordHeaderError{})) {
 		archive, err = pullArchive(logins, address, version, registry.ClientOptPlainHTTP())
 	}
 	if isAuthError(err) && logins.readErr != nil {

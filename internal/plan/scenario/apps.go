@@ -1,11 +1,13 @@
 package scenario
 
 import (
+	"fmt"
 	"slices"
 
 	"github.com/lifecycle/lifecycle/internal/plan/gitops/apps"
 	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 // findApps returns the apps of a file or a folder, as the defaults that apply to all of them make them.
@@ -32,15 +34,33 @@ func (l *loader) splitIntoApps(path string, others []target) []target {
 		broken.err = err
 		return []target{broken}
 	}
-	if err != nil || len(found.Apps) == 0 || found.AreDirect {
+	if err != nil {
 		return others
+	}
+	if len(found.Apps) == 0 || found.AreDirect {
+		return noteNotInstalled(others, found.Unreached, unreachedReason)
 	}
 	var targets []target
 	for _, app := range found.Apps {
 		targets = append(targets, target{kind: declarations, path: path, name: app.Name, app: app.Name, appFile: app.File})
 	}
-	return append(targets, slices.DeleteFunc(others, func(t target) bool {
+	targets = append(targets, slices.DeleteFunc(others, func(t target) bool {
 		// The ci/ values of a chart are tests of their own.
 		return t.kind == declarations && t.path == path || found.Includes(t.path) && len(t.ciValuesFiles()) == 0
 	})...)
+	return noteNotInstalled(targets, found.Unreached, unreachedReason)
+}
+
+const unreachedReason = "no kustomization that is applied lists it"
+
+// noteNotInstalled gives the first of a folder's targets a gap for each file there whose releases no scenario installs.
+func noteNotInstalled(targets []target, files []string, reason string) []target {
+	if len(targets) == 0 {
+		return nil
+	}
+	for _, file := range files {
+		message := fmt.Sprintf("what %s declares was not installed by any scenario: %s", userfile.Display(file), reason)
+		targets[0].gaps = append(targets[0].gaps, record.Gap{Kind: record.GapNotInstalled, Message: message})
+	}
+	return targets
 }

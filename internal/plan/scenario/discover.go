@@ -80,6 +80,8 @@ func isScenarioFile(path string) bool {
 	return err == nil
 }
 
+const helmfileNotRead = "a helmfile can run commands, so it is read only if it is named itself"
+
 // discoverInFolder returns the targets in and below a folder that the user named. dir is the argument made absolute.
 func (l *loader) discoverInFolder(argument, dir string) ([]target, error) {
 	switch own := folderTargets(dir); {
@@ -93,6 +95,7 @@ func (l *loader) discoverInFolder(argument, dir string) ([]target, error) {
 		return nil, err
 	}
 	if targets := l.splitIntoApps(dir, search.targets); len(targets) > 0 {
+		targets = noteNotInstalled(targets, search.helmfiles, helmfileNotRead)
 		return append(targets, search.brokenHelmfiles()...), nil
 	}
 
@@ -103,7 +106,7 @@ func (l *loader) discoverInFolder(argument, dir string) ([]target, error) {
 	}
 	if len(search.helmfiles) > 0 {
 		first := userfile.Position{File: search.helmfiles[0]}
-		return nil, first.Errorf("a helmfile can run commands, so it is read only if it is named itself")
+		return nil, first.Errorf(helmfileNotRead)
 	}
 	// A file may have gone unrecognized only because of a syntax error, so such an error is reported first.
 	for _, file := range search.looseManifests {

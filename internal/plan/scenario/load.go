@@ -87,6 +87,7 @@ func (t target) scenarios(l *loader) []*Scenario {
 				s = unrunnable(file, err)
 			}
 			s.Files = r.files
+			s.Gaps = t.gaps
 			s.Name = path.Join(t.name, variant.name, c.Name)
 			s.Target = t.nameInDefaults()
 			s.Inputs = r.inputs

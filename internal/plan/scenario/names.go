@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -14,16 +15,23 @@ func qualifyDuplicateNames(targets []target) {
 		byName[targets[i].name] = append(byName[targets[i].name], &targets[i])
 	}
 	for _, group := range byName {
-		if len(group) > 1 {
-			nameByPath(group)
+		if len(group) == 1 {
+			continue
+		}
+		// An app keeps its name beside a chart or a folder, since the key "app" and the flag --scenario know it by that.
+		isApp := func(t *target) bool { return t.app != "" }
+		if others := slices.DeleteFunc(slices.Clone(group), isApp); len(others) == len(group)-1 {
+			nameByPath(others, 2)
+		} else {
+			nameByPath(group, 1)
 		}
 	}
 }
 
 // nameByPath names each target after the last elements of its path. It takes
 // more and more elements, until the names differ or all paths are used up.
-func nameByPath(group []*target) {
-	for depth := 1; ; depth++ {
+func nameByPath(group []*target, leastDepth int) {
+	for depth := leastDepth; ; depth++ {
 		distinct := map[string]bool{}
 		hasMore := false
 		for _, t := range group {

@@ -72,6 +72,8 @@ type Scenario struct {
 	Inputs []string
 	// Files are further inputs. Unlike with Inputs, what a kustomization among them lists does not count.
 	Files []string
+	// Gaps name the files in the folder that the user named whose releases no scenario installs. One scenario has them all.
+	Gaps []record.Gap
 	// LeftOut says why a sound scenario cannot run here, as when its files are in another repository. If it is set, only
 	// Name, File, Inputs and Files mean anything.
 	LeftOut error
@@ -111,7 +113,7 @@ func (p Package) IsPlain() bool {
 
 // PlainDir returns the folder that the file names of a package of plain objects are relative to.
 func (s *Scenario) PlainDir(p Package) string {
-	if p.Declared != nil && p.Declared.Plain != nil {
+	if len(p.Manifests) == 0 {
 		return p.Declared.PlainDir
 	}
 	return s.Dir()
@@ -119,7 +121,7 @@ func (s *Scenario) PlainDir(p Package) string {
 
 // LoadPlain returns the objects of a package that is not a chart, with some files edited. dir is its PlainDir.
 func (p Package) LoadPlain(dir string, edited userfile.Overlay) (*manifest.Set, error) {
-	if p.Declared != nil && p.Declared.Plain != nil {
+	if len(p.Manifests) == 0 {
 		return p.Declared.Plain.WithEdits(dir, edited)
 	}
 	return manifest.LoadEdited(dir, p.Manifests, edited)

@@ -13,6 +13,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 	"github.com/lifecycle/lifecycle/internal/text/glob"
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 type targetKind int
@@ -38,6 +39,8 @@ type target struct {
 	name string
 	// app is the name of one of the apps that path leads to, and appFile is the file that declares it.
 	app, appFile string
+	// gaps name the files beside the target whose releases no scenario installs.
+	gaps []record.Gap
 	// err is a mistake that discovery has already found. It makes the target's scenario invalid.
 	err error
 }

@@ -100,13 +100,13 @@ func (f *Flux) installsOnServer() bool {
 	return setting == nil || *setting
 }
 
-// addMetadataToVersion appends to a chart's version what Flux does: the digest of an OCIRepository, the revision of a source
+// addMetadataToVersion appends to a chart's version what Flux does: the digest of an artifact, the revision of a source
 // that it rebuilds the chart for, and the generation of a chart with valuesFiles. They are made up, since it is the "+" that
 // breaks charts.
 func (f *Flux) addMetadataToVersion(c *chart4.Chart) {
 	const digest = "0123456789ab"
 	var parts []string
-	if ref := f.release.Spec.ChartRef; ref != nil && ref.Kind == "OCIRepository" {
+	if ref := f.release.Spec.ChartRef; ref != nil && ref.Kind != "HelmChart" {
 		parts = append(parts, digest)
 	}
 	if chart := f.release.Spec.Chart; chart != nil {

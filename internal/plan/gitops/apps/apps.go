@@ -60,6 +60,9 @@ type Found struct {
 	// AreDirect is set if the path is a file, and each of the apps is a declaration of that file for one cluster.
 	AreDirect bool
 
+	// Unreached are the files below the path that declare releases, and that lie under a kustomization which leaves them out.
+	Unreached []string
+
 	byName map[string]*App
 	// parts are the kustomization files and the charts that the apps are made of.
 	parts coverage
@@ -116,6 +119,7 @@ func (s *search) findApps() *Found {
 	}
 	nodes := s.selectNodes()
 	found := &Found{AreDirect: true, byName: map[string]*App{}, parts: s.partsOf(nodes)}
+	found.Unreached = s.unreachedFiles()
 	for _, group := range nameVariants(nodes) {
 		app := assemble(group.nodes[:1])
 		app.Name = group.name

@@ -215,3 +215,21 @@ func (s *search) looseFiles() []string {
 	}
 	return files
 }
+
+// unreachedFiles returns the files below the named folder that declare releases and that nothing has led to. A patch does
+// not count.
+func (s *search) unreachedFiles() []string {
+	if !isFolder(s.paths[0]) {
+		return nil
+	}
+	t := s.treeOf(s.paths[0])
+	patches := map[string]bool{}
+	for _, k := range t.kustomizations {
+		for _, file := range k.Settings {
+			patches[file] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(t.files), func(file string) bool {
+		return s.covered.has(file) || patches[file] || !s.declares(file)
+	})
+}

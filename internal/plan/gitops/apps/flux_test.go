@@ -357,7 +357,7 @@ func TestSecretsAreMadeUp(t *testing.T) {
 			"valuesFrom: [{kind: Secret, name: whole}, {kind: Secret, name: login, valuesKey: password, targetPath: password}]"),
 	})
 	a := named(t, find(t, "."), "a").Releases[0]
-	equal(t, a.Values, values{"host": "a.made-up.example", "address": "192.0.2.1", "password": "made-up"})
+	equal(t, a.Values, values{"host": "a.made-up.example", "address": "192.0.2.1", "password": "not-a-secret"})
 	contains(t, messages(a.Gaps), "Secret/vars is encrypted with SOPS", "Secret/login is encrypted with SOPS",
 		"without the secret values in Secret/whole", "Secret/fetched is made from ExternalSecret/fetched")
 }

@@ -67,8 +67,12 @@ func (u *unit) newPlainNode() *node {
 	return &node{unit: u, id: gitops.IDOf(u.declaration.Unstructured), name: u.declaration.GetName(), at: u.declaration.position()}
 }
 
-// isPlain reports whether an object is neither for Flux or Argo CD, nor a part of Flux itself.
+// isPlain reports whether an object is neither for Flux or Argo CD, nor a part of Flux itself, nor a namespace that every
+// cluster has.
 func (o *object) isPlain() bool {
+	if o.GetKind() == kube.Namespace.Kind && slices.Contains(flux.BuiltInNamespaces, o.GetName()) {
+		return false
+	}
 	return !gitops.IsToolObject(o.Unstructured) && o.GetLabels()["app.kubernetes.io/part-of"] != "flux"
 }
 

@@ -72,6 +72,9 @@ func (r *reader) complete(release *gitops.Release, hr *helmv2.HelmRelease) error
 	return r.mergeValues(release, hr, chart)
 }
 
+// BuiltInNamespaces are the namespaces that every cluster has.
+var BuiltInNamespaces = []string{"default", "kube-node-lease", "kube-public", "kube-system"}
+
 // noteIgnoredSettings notes the settings of a HelmRelease for which Flux may do otherwise than a run does.
 func (r *reader) noteIgnoredSettings(hr *helmv2.HelmRelease) {
 	if hr.Spec.Suspend {
@@ -83,7 +86,7 @@ func (r *reader) noteIgnoredSettings(hr *helmv2.HelmRelease) {
 	if hr.GetTest().Enable {
 		r.notFollowed("has spec.test.enable, but its tests were not run as part of the install")
 	}
-	provided := []string{hr.Namespace, "", "default", "kube-system", "kube-public", bootstrapSource}
+	provided := append([]string{hr.Namespace, "", bootstrapSource}, BuiltInNamespaces...)
 	if hr.GetInstall().CreateNamespace {
 		provided = append(provided, hr.Spec.TargetNamespace)
 	}

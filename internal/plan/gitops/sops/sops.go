@@ -118,5 +118,5 @@ func MadeUp(key string) string {
 	if value, found := byLastWord[strings.ToLower(lastWord.FindString(key))]; found {
 		return value
 	}
-	return "made-up"
+	return "not-a-secret" // recordings mask it wherever it occurs, so it is no word of a message
 }

@@ -16,15 +16,15 @@ func TestReplace(t *testing.T) {
 	).Replace
 	encode := func(text string) string { return base64.StdEncoding.EncodeToString([]byte(encrypted(text))) }
 	for name, test := range map[string]struct{ given, want string }{
-		"data":       {"data: {a: 'TEXT'}\nsops: {}", "data: {a: " + encode("made-up") + "}"},
-		"stringData": {"stringData: {dbPort: 'TEXT', ship: 'TEXT'}\nsops: {}", "stringData: {dbPort: '8080', ship: made-up}"},
+		"data":       {"data: {a: 'TEXT'}\nsops: {}", "data: {a: " + encode("not-a-secret") + "}"},
+		"stringData": {"stringData: {dbPort: 'TEXT', ship: 'TEXT'}\nsops: {}", "stringData: {dbPort: '8080', ship: not-a-secret}"},
 		"any field":  {"spec: {list: ['NUMBER'], plain: x}\nsops: {}", "spec: {list: [1], plain: x}"},
 		"a .env file": {
 			"data: {URL: " + encode("TEXT") + ", sops_version: " + encode("3") + "}",
 			"data: {URL: " + encode("https://made-up.example") + "}",
 		},
-		"a YAML file":   {"data: {v.yaml: " + encode("a: TEXT\nsops: {}") + "}", "data: {v.yaml: " + encode("a: made-up\n") + "}"},
-		"a binary file": {"data: {key: " + encode(`{"data": "TEXT", "sops": {}}`) + "}", "data: {key: " + encode("made-up") + "}"},
+		"a YAML file":   {"data: {v.yaml: " + encode("a: TEXT\nsops: {}") + "}", "data: {v.yaml: " + encode("a: not-a-secret\n") + "}"},
+		"a binary file": {"data: {key: " + encode(`{"data": "TEXT", "sops": {}}`) + "}", "data: {key: " + encode("not-a-secret") + "}"},
 		"not encrypted": {"stringData: {sops_a: b}", "stringData: {sops_a: b}"},
 	} {
 		const head = "---\napiVersion: v1\nkind: Secret\nmetadata: {name: s}\n"
