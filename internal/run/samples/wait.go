@@ -34,7 +34,7 @@ func (u *user) await(ctx context.Context, limit time.Duration, missing func(*obs
 	})
 }
 
-// awaitEach waits until a condition holds for each of some slots. what ends with the place for a kind's name.
+// awaitEach waits until a condition holds for each of some slots. what says what is awaited, up to the kind's name.
 func (u *user) awaitEach(
 	ctx context.Context, limit time.Duration, slots []*slot, what string, holds func(*observe.View, *slot) bool,
 ) {
@@ -91,6 +91,13 @@ func (u *user) awaitReaction(ctx context.Context) {
 		}
 		left = untouched(u.session.View())
 	}
+	u.awaitQuiet(ctx, now)
+	// On a busy machine an operator may pause for longer than that between a child and its finalizer. A deletion then would
+	// leave the child behind, through no fault of the teardown.
+	u.awaitEach(ctx, reactionTime, u.slots, "a finalizer on the ", func(view *observe.View, s *slot) bool {
+		o := view.ByUID(s.uid())
+		return o == nil || len(o.Live.GetFinalizers()) > 0 || !u.wasActedOn(view, s)
+	})
 	u.awaitQuiet(ctx, now)
 }
 
