@@ -232,8 +232,8 @@ func TestWhatEachAppInstalls(t *testing.T) {
 			"cluster/artifacts.yaml": `{apiVersion: source.extensions.fluxcd.io/v1beta1, kind: ArtifactGenerator, metadata: {name: g},
   spec: {sources: [{alias: all, kind: GitRepository, name: flux-system}],
     artifacts: [{name: flux-system, copy: [{from: "@all/deep/**", to: "@artifact/"}]}]}}`,
-			"deep/x/all.yaml": release("a"),
-		}, []string{"a: | a"}},
+			"deep/x/all.yaml": release("a") + helmRelease("b", "  chartRef: {kind: ExternalArtifact, name: any}\n"),
+		}, []string{"a: | a", "b: | b"}},
 		"a file outside the kustomization's folder": {files{
 			"a/kustomization.yaml": "resources: [../shared/all.yaml]", "shared/all.yaml": release("a"),
 		}, []string{"a: | a"}},

@@ -152,9 +152,11 @@ func (r *reader) chartReference(hr *helmv2.HelmRelease) (chartReference, error) 
 // resolveChart follows a reference to the chart's source.
 func (r *reader) resolveChart(chart chartReference) (gitops.Chart, error) {
 	source := chart.source
-	if isFolderSource(source.Kind) && (chart.Chart != "" || r.finder.SourceDir(source.Name) == "") {
+	isGenerated := source.Kind == "ExternalArtifact" && r.finder.SourceDir(source.Name) == "" &&
+		r.finder.KnownObject(ArtifactGenerator, source.Namespace, source.Name) != nil
+	if isGenerated || source.Kind == "GitRepository" || source.Kind == "Bucket" {
 		found, err := r.locate(source, chart.Chart)
-		if err != nil && chart.Chart == "" {
+		if err != nil && isGenerated {
 			return gitops.Chart{}, gitops.AtKey(err, chart.sourceKey...)
 		}
 		if err != nil {
@@ -166,7 +168,7 @@ func (r *reader) resolveChart(chart chartReference) (gitops.Chart, error) {
 	if err != nil {
 		return gitops.Chart{}, err
 	}
-	if object == nil {
+	if object == nil || source.Kind == "ExternalArtifact" {
 		return r.findLocalChart(chart, source.Name, cmp.Or(chart.Chart, source.Name))
 	}
 	address := kube.Field(object, "spec", "url")
@@ -177,11 +179,6 @@ func (r *reader) resolveChart(chart chartReference) (gitops.Chart, error) {
 		return chartOfOCIRepository(object), nil
 	}
 	return gitops.RemoteChart(address, chart.Chart, chart.Version), nil
-}
-
-// isFolderSource reports whether a kind of source is a tree of files, and not a repository of packaged charts.
-func isFolderSource(kind string) bool {
-	return kind == "GitRepository" || kind == "Bucket" || kind == "ExternalArtifact"
 }
 
 // findSource returns the object that a chart's source refers to. It returns nil if there is none,

@@ -50,7 +50,7 @@ func (r *reader) mergeValuesFiles(release *gitops.Release, chart chartReference)
 	for _, name := range chart.ValuesFiles {
 		// The path starts at the chart for a HelmRepository, and at the root of any other source.
 		path := filepath.Join(chartDir, name)
-		if isFolderSource(chart.source.Kind) {
+		if chart.source.Kind != "HelmRepository" {
 			if found, err := r.locate(chart.source, name); err == nil {
 				path = found.path
 			}
