@@ -12,7 +12,6 @@ import (
 	"golang.org/x/sync/errgroup"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
 	apiextensions "k8s.io/apiextensions-apiserver/pkg/client/clientset/clientset/typed/apiextensions/v1"
-	apierrors "k8s.io/apimachinery/pkg/api/errors"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 	"k8s.io/apimachinery/pkg/runtime/schema"
@@ -50,14 +49,9 @@ func (b *bench) madeUpObjects(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	var refused int64
-	// An API server slows down with each CRD that it has had.
-	for batch := range slices.Chunk(set.Docs, 100) {
-		count, err := countRefusals(ctx, batch)
-		if err != nil {
-			return err
-		}
-		refused += count
+	refused, err := countRefusals(ctx, set.Docs)
+	if err != nil {
+		return err
 	}
 	label := fmt.Sprintf("Of %d CRDs, those that accept no made-up object", len(set.Docs))
 	b.compare(label, 100*float64(refused)/float64(len(set.Docs)), 10, "%")
@@ -77,7 +71,7 @@ func countRefusals(ctx context.Context, docs []manifest.Doc) (count int64, err e
 	objects := dynamic.NewForConfigOrDie(config)
 	var refused atomic.Int64
 	group, ctx := errgroup.WithContext(ctx)
-	group.SetLimit(12)
+	group.SetLimit(12) // the API server slows down with each CRD that it has
 	for _, doc := range docs {
 		group.Go(func() error {
 			crd, err := crds.Create(ctx, kube.As[apiextensionsv1.CustomResourceDefinition](doc.Unstructured), metav1.CreateOptions{})
@@ -110,9 +104,10 @@ func offerMadeUpObject(
 	}
 	resource := schema.GroupVersionResource{Group: crd.Spec.Group, Version: version, Resource: crd.Spec.Names.Plural}
 	client := objects.Resource(resource).Namespace(namespace)
-	err = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 30*time.Second, true, func(ctx context.Context) (bool, error) {
+	// A very large CRD can keep the API server from serving any new one for minutes.
+	err = wait.PollUntilContextTimeout(ctx, 100*time.Millisecond, 10*time.Minute, true, func(ctx context.Context) (bool, error) {
 		_, err := client.List(ctx, metav1.ListOptions{})
-		return !apierrors.IsNotFound(err), nil
+		return err == nil, nil
 	})
 	if err != nil {
 		return 0, err
