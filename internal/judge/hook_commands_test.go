@@ -75,6 +75,17 @@ func TestAHookOnAnotherCluster(t *testing.T) {
 			codes: "security-context",
 			says:  lines{"runAsNonRoot != true"},
 		},
+		{
+			name: "most workloads have a pull secret",
+			tell: func(s *story) {
+				const secret = "imagePullSecrets: [{name: registry}]"
+				s.render(runner("Deployment", "demo", "", "default", "serve", ""))
+				s.render(runner("Deployment", "worker", "", "default", "work", secret))
+				beside(secret, "")(s)
+			},
+			want:  lines{"warning hook-portability Job/tidy"},
+			codes: "pull-secrets",
+		},
 		{name: "neither may", tell: beside(nonRoot, nonRoot)},
 		{name: "both may", tell: beside("", "")},
 		{

@@ -31,7 +31,7 @@ hook does not. Or its image's tag is the cluster's version, which has a suffix o
 ResourceQuota or a NetworkPolicy of the chart itself shuts the hook out, which the
 test cluster may not enforce. All of these are warnings.
 
-Not a fault: what only some workloads have, and a DaemonSet's tolerations.
+Not a fault: what only some workloads have, unless it is a pull secret that most have, and a DaemonSet's tolerations.
 
 To fix it, give the hook the same values as the workloads. Have the NetworkPolicy admit it.`,
 	OnePerCode: true,
@@ -98,24 +98,40 @@ func settingsOfWorkloads(rel *index.Release, subchart string) *sharedSettings {
 	if len(workloads) == 0 {
 		return nil
 	}
+	// The first is the example, and so must have pull secrets if any has.
+	hasPullSecrets := func(m *record.Manifest) bool { return len(pullSecretsOf(rel, m)) > 0 }
+	if i := slices.IndexFunc(workloads, hasPullSecrets); i > 0 {
+		workloads[0], workloads[i] = workloads[i], workloads[0]
+	}
 	first := kube.PodSpec(workloads[0].Ref, workloads[0].Body)
 	shared := &sharedSettings{
 		example:       workloads[0],
 		tolerations:   first.Tolerations,
 		nodeSelector:  first.NodeSelector,
-		pullSecrets:   pullSecretsOf(rel, workloads[0]),
+		pullSecrets:   usualPullSecrets(rel, workloads),
 		haveResources: len(first.Containers) > 0,
 	}
 	for _, m := range workloads {
 		spec := kube.PodSpec(m.Ref, m.Body)
 		shared.tolerations = slices.DeleteFunc(shared.tolerations, func(t corev1.Toleration) bool { return !tolerates(spec, t) })
-		shared.pullSecrets = slices.DeleteFunc(shared.pullSecrets, func(secret corev1.LocalObjectReference) bool {
-			return !slices.Contains(pullSecretsOf(rel, m), secret)
-		})
 		maps.DeleteFunc(shared.nodeSelector, func(key, value string) bool { return spec.NodeSelector[key] != value })
 		shared.haveResources = shared.haveResources && !slices.ContainsFunc(spec.Containers, hasNoResources)
 	}
 	return shared
+}
+
+// usualPullSecrets returns those of the first workload's pull secrets that most workloads have. A large chart often has one
+// optional workload that was forgotten as well.
+func usualPullSecrets(rel *index.Release, workloads []*record.Manifest) []corev1.LocalObjectReference {
+	return slices.DeleteFunc(pullSecretsOf(rel, workloads[0]), func(secret corev1.LocalObjectReference) bool {
+		holders := 0
+		for _, m := range workloads {
+			if slices.Contains(pullSecretsOf(rel, m), secret) {
+				holders++
+			}
+		}
+		return holders <= len(workloads)/2
+	})
 }
 
 func hasNoResources(container corev1.Container) bool {
