@@ -175,7 +175,7 @@ func TestWhoShouldHaveMadeAMissingObject(t *testing.T) {
 				m := s.render(strings.Replace(template, "{{ .Values.namespace }}", "mesh", 1))
 				s.Release.Files[m.Source.File] = template
 			}),
-			want:    lines{"note namespace-wrong Secret/shop-login", "note install-failed Deployment/web"},
+			want:    lines{"note install-failed Deployment/web", "note namespace-wrong Secret/shop-login"},
 			says:    lines{"Add `namespace: mesh` to .lifecycle.yaml."},
 			verdict: judge.Inconclusive,
 		},
