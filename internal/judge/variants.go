@@ -89,6 +89,7 @@ func judgeRender(rec *record.Recording, variant record.Variant) (*index.Release,
 	render, removed := variants.Render(rec, variant)
 	rel := indexRelease(render)
 	rel.Removed = removed
+	rel.Added = variants.Added(rec.Search, variant)
 	var drafts []*finding.Draft
 	for _, row := range catalog.Checks {
 		if row.JudgesRenders {

@@ -216,7 +216,10 @@ func TestRendersOfVariants(t *testing.T) {
 			s.render(web(""))
 			s.render(bye)
 			filled := setting(record.SettingFilled, "tolerations", `[{"key":"example"}]`)
-			s.renders(func(s *story) { s.render(web("tolerations: [{key: example}]")) }, filled)
+			s.renders(func(s *story) {
+				s.render(web("tolerations: [{key: example}]"))
+				s.render(runner("Deployment", "optional", "", "default", "serve", "")) // it does not excuse the hook
+			}, filled, switchedOn("optional"))
 		},
 		want: lines{"warning hook-portability Job/bye"}, codes: "tolerations",
 	}, {

@@ -40,8 +40,11 @@ func (g *Gap) variantPrefix() string {
 }
 
 // addsNothingInVariant reports whether a variant's gap only repeats, for further objects, what the cluster cannot run.
-// Each hook counts, so the gaps about hooks always add something.
+// Each hook counts, but only once.
 func (l *List) addsNothingInVariant(gap *Gap) bool {
+	if gap.InVariant && gap.Type == catalog.Gaps[catalog.HookNotRun] {
+		return l.SaysNotRun(gap.Object)
+	}
 	return gap.InVariant && gap.Type.ClusterLimit && gap.Type.Noun != "hook" && slices.Contains(l.ordinaryTypes, gap.Type)
 }
 

@@ -9,6 +9,18 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
+// Added returns the objects that a variant renders and the scenario's own values do not.
+func Added(search *record.Search, variant record.Variant) map[record.Ref]bool {
+	added := map[record.Ref]bool{}
+	for _, m := range variant.Changed {
+		added[m.Ref] = true
+	}
+	for _, m := range search.Base.Manifests {
+		delete(added, m.Ref)
+	}
+	return added
+}
+
 // Render returns a variant's render as a recording without phases or objects, and the objects that the variant removes.
 // rec is the scenario's recording. The zero Variant gives the render with the scenario's own values.
 func Render(rec *record.Recording, variant record.Variant) (render *record.Recording, removed []record.Manifest) {

@@ -15,8 +15,10 @@ type Release struct {
 	Manifests *Manifests
 	// Hooks are the executions of the release's hooks from Lifecycle.Since on, in order of time.
 	Hooks []*HookRun
-	// Removed is set for the render of a variant. It holds what only the scenario's own values render.
+	// Removed and Added are set for the render of a variant. Removed holds what only the scenario's own values render, and
+	// Added what only the variant's do.
 	Removed []record.Manifest
+	Added   map[record.Ref]bool
 
 	// Each of the following is computed on its first call.
 

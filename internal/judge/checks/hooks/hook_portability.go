@@ -95,6 +95,11 @@ func settingsOfWorkloads(rel *index.Release, subchart string) *sharedSettings {
 	if len(own) > 0 {
 		workloads = own
 	}
+	// Values are filled with every optional workload switched on. One that ignores them must not excuse the hook.
+	byDefault := slices.DeleteFunc(slices.Clone(workloads), func(m *record.Manifest) bool { return rel.Added[m.Ref] })
+	if len(byDefault) > 0 && len(rel.Settings.OfKind(record.SettingFilled)) > 0 {
+		workloads = byDefault
+	}
 	if len(workloads) == 0 {
 		return nil
 	}
