@@ -15,6 +15,9 @@ func Hunks(rel *index.Release, edits []edit.Edit) iter.Seq2[string, []string] {
 	const headerLines = 2
 	return func(yield func(string, []string) bool) {
 		ofExistingFiles := slices.DeleteFunc(slices.Clone(edits), func(e edit.Edit) bool { return e.Line == 0 })
+		if len(ofExistingFiles) == 0 {
+			return
+		}
 		// Edits that cannot be applied have no diff. "lifecycle fix" reports why.
 		patches, _ := edit.Apply(recordedFiles(rel.Release.Files), ofExistingFiles)
 		for _, patch := range patches {
