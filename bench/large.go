@@ -118,7 +118,8 @@ func measureUntilInstall(ctx context.Context, command []string) (sample, error) 
 			_ = cmd.Process.Signal(os.Interrupt) // it fails only if the run has ended
 		}
 	}
-	if err := cmd.Wait(); s.seconds == 0 {
+	err = cmd.Wait()
+	if s.seconds == 0 {
 		return s, errors.Join(errors.New("the run began no install"), err)
 	}
 	return s, nil

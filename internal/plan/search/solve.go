@@ -148,7 +148,8 @@ func (f *finder) solve(t task, start *state) *trial {
 		}
 		seen[s.id()] = true
 		now := f.try(t, s, next.from)
-		if trials--; now.reached {
+		trials--
+		if now.reached {
 			trials -= trialsPerRender
 		}
 		further := f.movesFrom(t, now)

@@ -107,7 +107,7 @@ func fingerprints(t *testing.T, scenarios ...report.Scenario) []string {
 	t.Helper()
 	var all []string
 	for _, result := range validSARIF(t, report.New(scenarios...)).Results {
-		equal(t, 1, len(result.PartialFingerprints))
+		equal(t, 2, len(result.PartialFingerprints))
 		equal(t, result.PartialFingerprints[fingerprintName], result.PartialFingerprints["primaryLocationLineHash"])
 		all = append(all, result.PartialFingerprints[fingerprintName])
 	}

@@ -159,7 +159,8 @@ func (m *machine) executeFile(file *File) { m.walk(file.root, m.begin(file)) }
 
 // within executes something in a frame of its own, and returns what it wrote.
 func (m *machine) within(dot value, execute func()) value {
-	if m.depth++; m.depth > mostDepth {
+	m.depth++
+	if m.depth > mostDepth {
 		m.fail(nil, "the named templates include each other without end")
 	}
 	outer, inner := m.frame, &frame{variables: []variable{{"$", dot}}}
@@ -206,7 +207,8 @@ func (m *machine) execute(node parse.Node, dot value) flow {
 	case *parse.TextNode:
 		m.frame.output.Write(node.Text)
 	case *parse.ActionNode:
-		if result := m.pipeline(node.Pipe, dot); len(node.Pipe.Decl) == 0 {
+		result := m.pipeline(node.Pipe, dot)
+		if len(node.Pipe.Decl) == 0 {
 			m.write(result)
 		}
 	case *parse.TemplateNode:

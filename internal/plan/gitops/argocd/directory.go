@@ -118,7 +118,8 @@ func (a *applicationReader) evaluate(source Source, file string) ([]manifest.Doc
 	vm.SetTraceOut(io.Discard)
 	set := func(variables []jsonnetVariable, asText, asCode func(name, value string)) {
 		for _, variable := range variables {
-			if value := a.expand(source, variable.Value); variable.Code {
+			value := a.expand(source, variable.Value)
+			if variable.Code {
 				asCode(variable.Name, value)
 			} else {
 				asText(variable.Name, value)
