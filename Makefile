@@ -129,7 +129,7 @@ generate: ## Rewrite the generated docs and schema
 	go generate ./...
 	go test ./internal/cli ./internal/plan/scenariofile ./test/released -run IsCurrent -update
 
-bench: build ## Measure; see docs/performance.md
+bench: build ## Measure; see CONTRIBUTING.md
 	bench/run
 
 dist: ## Write archives and checksums to dist/, for PLATFORMS

@@ -7,6 +7,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/judge"
 	"github.com/lifecycle/lifecycle/internal/judge/remedy/edit"
+	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/internal/report"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
@@ -88,7 +89,7 @@ func (t *trial) newlyUnchecked(earlier *trial) string {
 
 // comesWithAnyRepair reports whether a gap may be new only because more of the chart runs than before. A scenario
 // that failed early had few gaps. A hook that an edit adds, or that now gets to run, may also need a substitute
-// image or CRD, which counts as a gap.
+// image or CRD, which counts as a gap. So does an added hook that waits for the values of another scenario.
 func comesWithAnyRepair(gap record.Gap, before report.Scenario) bool {
 	if gap.Blocking {
 		return false
@@ -100,7 +101,8 @@ func comesWithAnyRepair(gap record.Gap, before report.Scenario) bool {
 	existedBefore := slices.ContainsFunc(before.Recording.Objects, func(o record.Object) bool {
 		return o.Kind == gap.Object.Kind && o.Name == gap.Object.Name
 	})
-	return isStandIn || gap.Object.Name != "" && !existedBefore
+	isAboutNewObject := gap.Object.Name != "" || gap.Kind == catalog.Gaps[catalog.HookNotReached].Kind
+	return isStandIn || isAboutNewObject && !existedBefore
 }
 
 func countLike(gaps []record.Gap, like record.Gap) (count int) {

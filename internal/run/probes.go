@@ -74,11 +74,17 @@ func (run *planRun) probesOff() []record.Probe {
 
 // addRepairProbe runs only the probe with which "lifecycle fix" proves its edits. It does nothing in other runs.
 func (run *planRun) addRepairProbe(ctx context.Context, whole *record.Recording) error {
-	if run.plan.Main.Unedited == nil || probe.ReasonNotToRun(record.ProbeRepair, whole) != "" {
+	if run.plan.Main.Unedited == nil {
 		return nil
 	}
+	var names []record.Probe
+	for _, row := range catalog.Probes {
+		if row.Unjudged && probe.ReasonNotToRun(row.Name, whole) == "" {
+			names = append(names, row.Name)
+		}
+	}
 	ofRelease := &probeRun{planRun: run, whole: whole, ordinary: *whole}
-	return ofRelease.runInParallel(ctx, []record.Probe{record.ProbeRepair})
+	return ofRelease.runInParallel(ctx, names)
 }
 
 // probeRun runs the probes of one release or, if its plan is a stack, those that are about a stack as a whole.

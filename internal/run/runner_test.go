@@ -172,9 +172,9 @@ func TestStandInCRDs(t *testing.T) {
 			t.Errorf("the CRD is the %s's, and the install ended with %q", crd.Party, r.Phase(record.PhaseInstall).Error)
 		}
 	})
-	for _, name := range []string{"built-in-group", "turned-off"} {
+	for name, blamed := range map[string]string{"built-in-group": "PodSecurityPolicy/app", "turned-off": "Release/app"} {
 		t.Run(name, func(t *testing.T) {
-			expect(t, run(t, shared(t), "standins/"+name), judge.Fail, "install-failed Release/app")
+			expect(t, run(t, shared(t), "standins/"+name), judge.Fail, "install-failed "+blamed)
 		})
 	}
 }
@@ -185,8 +185,10 @@ func TestWreckageDoesNotReachTheNextScenario(t *testing.T) {
 		if result := judge.Judge(run(t, h, "wreckage/"+name), judge.Error); result.Verdict != judge.Fail {
 			t.Errorf("%s: verdict %s %q, want fail", name, result.Verdict, result.Reasons)
 		}
-		if result := expect(t, run(t, h, "wreckage/innocent"), judge.Pass); len(result.Unchecked) > 0 {
-			t.Errorf("after %s: unchecked %q", name, result.Unchecked)
+		for _, gap := range expect(t, run(t, h, "wreckage/innocent"), judge.Pass).Gaps {
+			if gap.Kind != "hook-not-reached" { // the common chart has a hook that this case leaves off
+				t.Errorf("after %s: unchecked: %s", name, gap.Message)
+			}
 		}
 	}
 }

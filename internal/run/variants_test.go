@@ -42,6 +42,7 @@ func TestVariantsAreFoundRunAndJudgedAgain(t *testing.T) {
 	result := expect(t, recording, judge.Fail, "rbac-denied Job/cleanup")
 	want := []string{
 		"error rbac-denied Job/cleanup cleanup.enabled persistence.enabled", // the script needs both
+		"note hook-command Job/cleanup cleanup.enabled persistence.enabled",
 		"note keep-policy ConfigMap/ledger persistence.enabled",
 		"note leftover-hook Pod/smoke tests",
 		"warning hook-portability Job/cleanup cleanup.enabled tolerations",

@@ -9,4 +9,4 @@ cases:
     expect:
       - {check: stuck-finalizer, object: ConfigMap/shop-bucket, message: example.com/empty-bucket}
   - name: fixed
-    values: {fixed: true}
+    chart: ./fixed-chart

@@ -56,7 +56,9 @@ func deedOf(hook record.WaitingHook, outline record.Outline, draft *finding.Draf
 			return "provides " + awaited.String()
 		}
 	}
-	if draft.Survivor == nil || !hook.Hook.On("pre-delete", "post-delete") {
+	// A hook's ServiceAccount or Role may share a file with the script, but runs nothing.
+	runsNothing := hook.Kind != "" && hook.Kind != "Job" && hook.Kind != "Pod"
+	if draft.Survivor == nil || runsNothing || !hook.Hook.On("pre-delete", "post-delete") {
 		return ""
 	}
 	if draft.Held != nil && draft.Release.Holder(draft.Held) != nil {

@@ -10,17 +10,16 @@ metadata:
   name: {{ .Release.Name }}-operator
   namespace: {{ .Release.Namespace }}
 rules:
-{{- if .Values.fixed }}
-  - apiGroups: [""]
-    resources: [configmaps]
-    verbs: [delete]
-{{- end }}
   - apiGroups: [teardown.example.com]
     resources: [coupons]
     verbs: [get, list, watch, patch]
   - apiGroups: [""]
     resources: [configmaps]
+{{- if .Values.fixed }}
+    verbs: [create, delete]
+{{- else }}
     verbs: [create]
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

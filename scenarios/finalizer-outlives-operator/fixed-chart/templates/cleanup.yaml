@@ -1,4 +1,3 @@
-{{- if .Values.fixed }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
@@ -63,4 +62,3 @@ spec:
           args:
             - |
               kubectl delete configmap {{ .Release.Name }}-bucket --ignore-not-found
-{{- end }}
