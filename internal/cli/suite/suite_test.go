@@ -33,7 +33,11 @@ var charts = testfiles.Tree{
 }
 
 func selected(t *testing.T, selection config.Selection) string {
-	scenarios, err := Select(t.Context(), &config.Config{Selection: selection}, []string{"shopping", "shop", "blog"})
+	return selectedAmong(t, selection, "shopping", "shop", "blog")
+}
+
+func selectedAmong(t *testing.T, selection config.Selection, paths ...string) string {
+	scenarios, err := Select(t.Context(), &config.Config{Selection: selection}, paths)
 	if err != nil {
 		return err.Error()
 	}
@@ -102,7 +106,7 @@ func TestSelectChangedApps(t *testing.T) {
 		"README.md": "", "base/blog.yaml": "blog", "charts/db/Chart.yaml": "db shop", "cluster/apps.yaml": "blog db shop",
 	} {
 		testfiles.Tree{file: files[file] + "# changed"}.Write(t, dir)
-		if got := selected(t, config.Selection{Changed: true, Remote: "origin", TargetBranch: "main"}); got != want {
+		if got := selectedAmong(t, config.Selection{Changed: true, Remote: "origin", TargetBranch: "main"}, "."); got != want {
 			t.Errorf("%s: got %q, want %q", file, got, want)
 		}
 		files.Write(t, dir)
