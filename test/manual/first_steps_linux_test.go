@@ -37,7 +37,7 @@ func stepsIn(page string) []step {
 }
 
 // varying matches what differs between two runs: times, versions, counts of repeats, and where lines are wrapped.
-var varying = regexp.MustCompile(`\+?\d+\.\d+(s|\.\d+)|\(\d+ times\)|\s+`)
+var varying = regexp.MustCompile(`\+?\d+\.\d+(s|\.\d+)?|\(\d+ times\)|\s+`)
 
 func steadyPart(text string) string { return varying.ReplaceAllString(text, "") }
 
