@@ -62,10 +62,10 @@ func lossFrom(rel *index.Release, hook *index.HookRun, target record.Ref) (why s
 	}
 	if user := rel.WorkloadUsing(target); user != nil {
 		account := kube.ServiceAccountOf(target.Namespace, kube.PodSpec(user.Ref, user.Body))
-		return "which " + user.Ref.String() + " needs", existed && !rel.RBAC().May(account, target, "create")
+		return "which " + user.String() + " needs", existed && !rel.RBAC().May(account, target, "create")
 	}
 	if namer := customResourceNaming(rel, target); namer != nil {
-		return "which " + namer.Ref.String() + " names", false
+		return "which " + namer.String() + " names", false
 	}
 	return "", false
 }

@@ -19,7 +19,7 @@ func Hunks(rel *index.Release, edits []edit.Edit) iter.Seq2[string, []string] {
 			return
 		}
 		// Edits that cannot be applied have no diff. "lifecycle fix" reports why.
-		patches, _ := edit.Apply(recordedFiles(rel.Release.Files), ofExistingFiles)
+		patches, _ := edit.Apply(recordedFiles(rel.Files), ofExistingFiles)
 		for _, patch := range patches {
 			diff := strings.TrimSuffix(strings.ReplaceAll(patch.Diff(), "\r\n", "\n"), "\n")
 			lines := strings.Split(diff, "\n")

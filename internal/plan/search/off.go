@@ -105,7 +105,7 @@ func neededBy(hook manifest.Doc, docs []manifest.Doc) []manifest.Doc {
 	account := kube.ServiceAccountOf("", pod).Name
 	names := map[string]bool{kube.ServiceAccount.Kind + "/" + account: true}
 	for _, dependency := range kube.PodDependencies("", pod) {
-		names[dependency.Ref.Kind+"/"+dependency.Ref.Name] = true
+		names[dependency.Kind+"/"+dependency.Name] = true
 	}
 	for _, doc := range docs {
 		if !kube.IsBinding(kube.RefOf(doc.Unstructured)) {

@@ -184,10 +184,10 @@ func (m *machine) invoke(name string, function reflect.Value, arguments []value)
 
 func (m *machine) convert(argument value, wanted reflect.Type) reflect.Value {
 	given := reflect.ValueOf(argument.data)
-	switch kind := wanted.Kind(); {
-	case kind == reflect.String:
+	switch wanted.Kind() {
+	case reflect.String:
 		argument.mark(AsText)
-	case kind == reflect.Map:
+	case reflect.Map:
 		argument.mark(AsData)
 	}
 	zero := reflect.Zero(wanted)
