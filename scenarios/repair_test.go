@@ -26,6 +26,12 @@ var beyondRepair = []string{
 	"finalizer-goes-first", "version-in-selector", "webhook-blocks-uninstall",
 }
 
+// repairSample is what -short repairs: a rule, a namespace, a copy for a hook, an added hook, data, and an operator's role.
+var repairSample = []string{
+	"cleanup-hook-cannot-wait", "subchart-without-namespace", "hook-needs-configmap", "hook-outlives-release",
+	"finalizer-outlives-operator", "statefulset-claims-stay", "operator-owner-finalizers",
+}
+
 // TestFix repairs each bug case in a copy, has git apply the diff, and runs the result.
 func TestFix(t *testing.T) {
 	repository := t.TempDir()
@@ -34,7 +40,8 @@ func TestFix(t *testing.T) {
 		t.Fatal(err)
 	}
 	for _, file := range files {
-		if folder := filepath.Dir(file); !slices.Contains(beyondRepair, folder) {
+		folder := filepath.Dir(file)
+		if !slices.Contains(beyondRepair, folder) && (!testing.Short() || slices.Contains(repairSample, folder)) {
 			if err := os.CopyFS(filepath.Join(repository, folder), os.DirFS(folder)); err != nil {
 				t.Fatal(err)
 			}
