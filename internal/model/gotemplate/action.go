@@ -53,7 +53,7 @@ func (a *Action) setNode(node parse.Node) {
 	case *parse.TemplateNode:
 		a.pipe = node.Pipe
 	default:
-		if branch := branchNode(node); branch != nil {
+		if branch := BranchNode(node); branch != nil {
 			a.pipe = branch.Pipe
 		}
 	}

@@ -85,15 +85,15 @@ func (t *Template) attachNodes(list *parse.ListNode) {
 		if action := t.actionAt(int(node.Position())); action != nil && node.Type() != parse.NodeText {
 			action.setNode(node)
 		}
-		if branch := branchNode(node); branch != nil {
+		if branch := BranchNode(node); branch != nil {
 			t.attachNodes(branch.List)
 			t.attachNodes(branch.ElseList)
 		}
 	}
 }
 
-// branchNode returns what the nodes of if, with and range have in common, or nil for any other node.
-func branchNode(node parse.Node) *parse.BranchNode {
+// BranchNode returns what the nodes of if, with and range have in common, or nil for any other node.
+func BranchNode(node parse.Node) *parse.BranchNode {
 	switch node := node.(type) {
 	case *parse.IfNode:
 		return &node.BranchNode

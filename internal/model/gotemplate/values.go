@@ -123,7 +123,7 @@ func (f valueFinder) walk(list *parse.ListNode, s scope) {
 		case *parse.TemplateNode:
 			f.use(f.pipeline(node.Pipe, s).paths)
 		case *parse.IfNode, *parse.WithNode, *parse.RangeNode:
-			f.branch(branchNode(node), s)
+			f.branch(BranchNode(node), s)
 		}
 	}
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 	"text/template/parse"
+
+	"github.com/lifecycle/lifecycle/internal/model/gotemplate"
 )
 
 // Marks is a set of properties of a text. The caller of Branches defines them.
@@ -45,7 +47,7 @@ func (b *Branch) Condition() string {
 }
 
 func (t turn) String() string {
-	block := branchOf(t.node)
+	block := gotemplate.BranchNode(t.node)
 	if block == nil {
 		return t.node.String()
 	}
@@ -62,7 +64,7 @@ func (b *Branch) Place() (file string, line int) {
 		return b.File.Name, 0
 	}
 	// The location is "FILE:LINE:COLUMN".
-	location, _ := new(parse.Tree).ErrorContext(branchOf(b.route[len(b.route)-1].node).Pipe)
+	location, _ := new(parse.Tree).ErrorContext(gotemplate.BranchNode(b.route[len(b.route)-1].node).Pipe)
 	location = location[:strings.LastIndex(location, ":")]
 	colon := strings.LastIndex(location, ":")
 	_, _ = fmt.Sscan(location[colon+1:], &line)
@@ -110,7 +112,7 @@ func (l *lister) addBranch(file *File, parent *Branch, list *parse.ListNode, rou
 func (l *lister) descend(b *Branch, list *parse.ListNode, route []turn) {
 	route = slices.Clip(route)
 	for _, node := range list.Nodes {
-		if block := branchOf(node); block != nil {
+		if block := gotemplate.BranchNode(node); block != nil {
 			for _, side := range []*parse.ListNode{block.List, block.ElseList} {
 				if side != nil {
 					l.addBranch(b.File, b, side, append(route, turn{node: node, list: side}))
@@ -149,7 +151,7 @@ func (l *lister) marksOf(list *parse.ListNode) *listMarks {
 		return marks
 	}
 	for _, node := range list.Nodes {
-		if block := branchOf(node); block != nil {
+		if block := gotemplate.BranchNode(node); block != nil {
 			marks.all |= l.marksOf(block.List).all | l.marksOf(block.ElseList).all
 			continue
 		}

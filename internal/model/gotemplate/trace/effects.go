@@ -5,6 +5,8 @@ import (
 	"text/template/parse"
 
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
+
+	"github.com/lifecycle/lifecycle/internal/model/gotemplate"
 )
 
 // effects says what a node can do besides writing.
@@ -40,7 +42,7 @@ func visit(node parse.Node, see func(parse.Node)) {
 	case *parse.TemplateNode:
 		within = []parse.Node{node.Pipe}
 	case *parse.IfNode, *parse.WithNode, *parse.RangeNode:
-		branch := branchOf(node)
+		branch := gotemplate.BranchNode(node)
 		within = []parse.Node{branch.Pipe, branch.List, branch.ElseList}
 	}
 	see(node)

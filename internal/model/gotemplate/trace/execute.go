@@ -8,6 +8,8 @@ import (
 	"strings"
 	"text/template/parse"
 	"unsafe"
+
+	"github.com/lifecycle/lifecycle/internal/model/gotemplate"
 )
 
 const (
@@ -257,7 +259,7 @@ func (m *machine) noteBlank(v value) {
 // enter evaluates the condition of a block. The caller must call leave with the same node and the returned mark.
 func (m *machine) enter(node parse.Node, dot value) (tested value, mark int) {
 	mark = len(m.frame.variables)
-	tested = m.pipeline(branchOf(node).Pipe, dot)
+	tested = m.pipeline(gotemplate.BranchNode(node).Pipe, dot)
 	if node.Type() == parse.NodeRange {
 		tested.mark(Ranged)
 	} else {
@@ -283,7 +285,7 @@ func (m *machine) leave(node parse.Node, mark int) {
 }
 
 func (m *machine) block(node parse.Node, dot value) (ended flow) {
-	branch := branchOf(node)
+	branch := gotemplate.BranchNode(node)
 	tested, mark := m.enter(node, dot)
 	switch {
 	case !tested.isTrue():
@@ -321,19 +323,6 @@ func (m *machine) variable(name string) *variable {
 		if m.frame.variables[i].name == name {
 			return &m.frame.variables[i]
 		}
-	}
-	return nil
-}
-
-// branchOf returns what the nodes of if, with and range have in common, or nil for any other node.
-func branchOf(node parse.Node) *parse.BranchNode {
-	switch node := node.(type) {
-	case *parse.IfNode:
-		return &node.BranchNode
-	case *parse.WithNode:
-		return &node.BranchNode
-	case *parse.RangeNode:
-		return &node.BranchNode
 	}
 	return nil
 }

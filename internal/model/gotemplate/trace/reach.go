@@ -1,6 +1,10 @@
 package trace
 
-import "text/template/parse"
+import (
+	"text/template/parse"
+
+	"github.com/lifecycle/lifecycle/internal/model/gotemplate"
+)
 
 // Progress says how near a run came to a branch.
 type Progress struct {
@@ -87,7 +91,7 @@ func (m *machine) followCall(list *parse.ListNode, dot value) {
 
 func (m *machine) takeTurn(dot value, index int) {
 	next := m.journey.route[index]
-	block := branchOf(next.node)
+	block := gotemplate.BranchNode(next.node)
 	tested, mark := m.enter(next.node, dot)
 	switch wantsTrue := next.list == block.List; {
 	case tested.isTrue() != wantsTrue:
