@@ -21,6 +21,9 @@ func (b *Bundle) Alternatives() chart.Alternatives {
 
 // ExplainRenderError adds to an error of rendering the lines that give the chart its required values, if any.
 func (b *Bundle) ExplainRenderError(err error) error {
+	if chart.TimedOut(err) { // looking for missing values would start the endless render again
+		return err
+	}
 	lines := b.MissingValues(b.KubernetesVersion)
 	switch {
 	case lines == "":
