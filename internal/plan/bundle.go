@@ -48,7 +48,7 @@ type Bundle struct {
 	RecordedWords func() []record.Word
 	// alternatives caches the results of Alternatives by Objects. The copies of a bundle share it.
 	alternatives *sync.Map
-	// previous is the bundle that NextVersion made this one from, or nil.
+	// previous is the bundle that NextVersion or WithoutUnusedSchemas made this one from, or nil.
 	previous *Bundle
 
 	// Installer is a key of catalog.Installers.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/internal/model/index"
+	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/run/probe"
 	"github.com/lifecycle/lifecycle/internal/run/script"
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
@@ -26,6 +27,7 @@ func (run *planRun) addContinuations(ctx context.Context, l *lifecycle, ordinary
 			continue
 		}
 		l.session.Log.Probe = name
+		l.plan = run.plan.WithoutUnusedSchemas(kindsInUse(ordinary))
 		further, err := run.runAndRecord(ctx, l, continuation)
 		if err != nil {
 			return err
@@ -118,13 +120,40 @@ func (p *probeRun) runAll(ctx context.Context) error {
 		}
 	}
 	// The probes that always run come first, since the chosen ones reuse the objects that those planted.
-	for _, names := range [][]record.Probe{always, chosen} {
-		if err := p.runInParallel(ctx, names); err != nil {
-			return err
-		}
+	if err := p.runInParallel(ctx, always); err != nil {
+		return err
+	}
+	if chosen = p.withoutUncalledFor(chosen); len(chosen) > 0 {
+		quicker := *p.planRun
+		quicker.plan = p.plan.WithoutUnusedSchemas(kindsInUse(&p.ordinary))
+		p.planRun = &quicker
+	}
+	if err := p.runInParallel(ctx, chosen); err != nil {
+		return err
 	}
 	p.whole.Gaps = ordered.Add(p.whole.Gaps, probesNotRun(notRun)...)
 	return nil
+}
+
+// withoutUncalledFor keeps the probes that the scenario asks for, and those that the lifecycles so far call for.
+func (p *probeRun) withoutUncalledFor(names []record.Probe) []record.Probe {
+	ordinary := probe.Index(&p.ordinary)
+	return slices.DeleteFunc(names, func(name record.Probe) bool {
+		return !slices.Contains(p.plan.Scenario.Probes, name) && !probe.Named(name).Unasked(ordinary)
+	})
+}
+
+// kindsInUse returns the kinds of the custom resources in a recording and its probes, apart from bystanders.
+func kindsInUse(r *record.Recording) []string {
+	var kinds []string
+	for _, lifecycle := range r.Lifecycles() {
+		for _, o := range lifecycle.Objects {
+			if kube.IsCustomGroup(o.Group) && o.Party != record.PartyBystander {
+				kinds = ordered.Add(kinds, o.Kind)
+			}
+		}
+	}
+	return kinds
 }
 
 func probesNotRun(namesByReason map[string][]string) []record.Gap {
@@ -182,9 +211,6 @@ func mainReleaseViews(lifecycles []*record.Recording) []*record.Recording {
 func (p *probeRun) runOne(ctx context.Context, which probe.Probe) (lifecycles []*record.Recording, gaps []record.Gap) {
 	ordinary := p.ordinary
 	indexed := probe.Index(&ordinary)
-	if which.Unasked != nil && !slices.Contains(p.plan.Scenario.Probes, which.Name) && !which.Unasked(indexed) {
-		return nil, nil
-	}
 	for range max(1, which.Rounds) {
 		scripts := p.scriptsOf(which, indexed)
 		if len(scripts) == 0 {

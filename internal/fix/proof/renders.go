@@ -2,7 +2,6 @@ package proof
 
 import (
 	"cmp"
-	"errors"
 	"slices"
 	"strings"
 	"time"
@@ -124,9 +123,6 @@ type source struct {
 	overlay userfile.Overlay
 }
 
-// errNeedsCluster says that a chart renders only with what it looks up in a cluster.
-var errNeedsCluster = errors.New("it renders only on a cluster")
-
 // renderTimeout ends the wait for a template that loops under other values.
 const renderTimeout = time.Minute
 
@@ -155,13 +151,13 @@ func (r *Renders) render(from source, v variant) (*rendering, error) {
 	if from.chart == nil {
 		set, err = r.Package.LoadPlain(r.Dir, from.overlay)
 	} else {
-		set, err = r.release(from.chart, v).Prerender(r.Recording.Environment.Kubernetes)
+		set, err = r.release(from.chart, v).RenderOffline(r.Recording.Environment.Kubernetes, nil)
 	}
 	if chart.TimedOut(err) {
 		r.endless = err
 	}
-	if set == nil {
-		return nil, cmp.Or(err, errNeedsCluster)
+	if err != nil {
+		return nil, err
 	}
 	return newRendering(set, r.namespaces), nil
 }

@@ -13,6 +13,8 @@ import (
 	"sort"
 	"strings"
 	"text/template/parse"
+
+	"k8s.io/utils/lru"
 )
 
 // Template is one file of a chart. It is immutable.
@@ -41,6 +43,18 @@ func Parse(text string) (*Template, error) {
 // Read is like Parse, but it also returns a template for text that does not parse, such as a masked file from a
 // recording. Such a template knows its lines and where its actions are, but nothing about what they evaluate.
 func Read(text string) *Template {
+	if known, isKnown := recentlyRead.Get(text); isKnown {
+		return known.(*Template)
+	}
+	t := read(text)
+	recentlyRead.Add(text, t)
+	return t
+}
+
+// recentlyRead holds templates by their text, since each of a chart's many renders has the same ones.
+var recentlyRead = lru.New(1024)
+
+func read(text string) *Template {
 	t := scan(text)
 	parser := parse.New(fileTreeName)
 	parser.Mode = parse.SkipFuncCheck

@@ -8,8 +8,6 @@ import (
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/chartutil"
-	"helm.sh/helm/v3/pkg/engine"
 	appsv1 "k8s.io/api/apps/v1"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
@@ -50,13 +48,12 @@ func (r Release) onlyWithGroups(rendered *manifest.Set, kubernetes string, queri
 	if len(queried) == 0 {
 		return nil
 	}
-	apis := slices.Clone(chartutil.DefaultVersionSet)
-	var groups []string
+	var apis, groups []string
 	for _, gvk := range queried {
 		apis = append(apis, gvk.GroupVersion().String(), path.Join(gvk.GroupVersion().String(), gvk.Kind))
 		groups = ordered.Add(groups, gvk.Group)
 	}
-	withTypes, err := r.render(kubernetes, apis, engine.Render)
+	withTypes, err := r.RenderOffline(kubernetes, apis)
 	if err != nil {
 		return nil
 	}
@@ -109,7 +106,7 @@ func (r Release) switches(rendered *manifest.Set, kubernetes string) map[Place][
 // docsWith returns the objects of the release with one more value, or none if it then does not render.
 func (r Release) docsWith(key string, value any, kubernetes string) []manifest.Doc {
 	r.Values = withValue(r.Values, key, value)
-	set, err := r.render(kubernetes, chartutil.DefaultVersionSet, engine.Render)
+	set, err := r.RenderOffline(kubernetes, nil)
 	if err != nil {
 		return nil
 	}

@@ -6,8 +6,6 @@ import (
 	"slices"
 	"strings"
 
-	"helm.sh/helm/v3/pkg/chartutil"
-	"helm.sh/helm/v3/pkg/engine"
 	"k8s.io/apimachinery/pkg/runtime/schema"
 
 	"github.com/lifecycle/lifecycle/internal/model/kube"
@@ -112,7 +110,7 @@ type trialRender struct {
 
 // renderWithAPIs renders a release without a cluster, as if the given APIs were served in addition to the built-in ones.
 func (r Release) renderWithAPIs(kubernetes string, apis []string) trialRender {
-	set, err := r.render(kubernetes, slices.Concat(apis, chartutil.DefaultVersionSet), engine.Render)
+	set, err := r.RenderOffline(kubernetes, apis)
 	if err != nil {
 		return trialRender{failure: err.Error()}
 	}

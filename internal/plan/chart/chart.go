@@ -21,6 +21,8 @@ type Chart struct {
 	Dir string
 
 	loaded *helmchart.Chart
+	// wholeTexts maps each text that WithoutSchemas has shortened to the one that it came from.
+	wholeTexts map[string]string
 }
 
 // Name returns the name in Chart.yaml.
@@ -80,7 +82,7 @@ func deepCopy[T any](value T) T { return copystructure.Must(copystructure.Copy(v
 // NextVersion returns a copy of the chart in which the patch version of the chart and of each subchart is raised by one.
 // newVersions maps each old version to the new one.
 func (c *Chart) NextVersion() (next *Chart, newVersions map[string]string) {
-	next = &Chart{Origin: c.Origin, Dir: c.Dir, loaded: c.Helm()}
+	next = &Chart{Origin: c.Origin, Dir: c.Dir, loaded: c.Helm(), wholeTexts: c.wholeTexts}
 	newVersions = map[string]string{}
 	raiseVersions(next.loaded, newVersions)
 	return next, newVersions
@@ -109,13 +111,15 @@ func templateTexts(c *helmchart.Chart) map[string]string {
 	texts := map[string]string{}
 	for _, template := range c.Templates {
 		name := pathWithinChart(path.Join(c.ChartFullPath(), template.Name))
-		texts[name] = strings.ReplaceAll(string(template.Data), "\r\n", "\n")
+		texts[name] = textOf(template)
 	}
 	for _, dependency := range c.Dependencies() {
 		maps.Copy(texts, templateTexts(dependency))
 	}
 	return texts
 }
+
+func textOf(file *helmchart.File) string { return strings.ReplaceAll(string(file.Data), "\r\n", "\n") }
 
 // pathWithinChart drops the chart's name, with which Helm begins the path of a template.
 func pathWithinChart(name string) string {

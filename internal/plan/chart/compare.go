@@ -29,8 +29,8 @@ func (r Release) WordsWithReleaseName(rendered *manifest.Set, kubernetes string)
 	for _, otherName := range []string{unlikelyName, prefix + unlikelyName} {
 		renamed := r
 		renamed.Release = otherName
-		other, err := renamed.Prerender(kubernetes)
-		if err != nil || other == nil {
+		other, err := renamed.RenderOffline(kubernetes, nil)
+		if err != nil {
 			continue
 		}
 		var words []record.Word
@@ -93,8 +93,8 @@ func wordsIn(set *manifest.Set) map[string]bool {
 // GeneratedSecretKeys returns the keys of a release's Secrets whose values differ from one render to the next,
 // by the Secret's name.
 func (r Release) GeneratedSecretKeys(rendered *manifest.Set, kubernetes string) map[string][]string {
-	again, err := r.Prerender(kubernetes)
-	if err != nil || again == nil || rendered == nil || len(again.Docs) != len(rendered.Docs) {
+	again, err := r.RenderOffline(kubernetes, nil)
+	if err != nil || rendered == nil || len(again.Docs) != len(rendered.Docs) {
 		return nil
 	}
 	keys := map[string][]string{}

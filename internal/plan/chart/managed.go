@@ -25,8 +25,8 @@ func (r Release) HooksWithVersionSuffix(rendered *manifest.Set, kubernetes strin
 		return nil
 	}
 	r.Template.managed = true
-	managed, err := r.Prerender(kubernetes)
-	if err != nil || managed == nil {
+	managed, err := r.RenderOffline(kubernetes, nil)
+	if err != nil {
 		return nil
 	}
 	return slices.Concat(hooksWithImage(managed, managedVersionSuffix), hooksWithImage(managed, parsed.String()+managedMinorSuffix))

@@ -176,7 +176,7 @@ func (r Release) resolveSubcharts() (*helmchart.Chart, map[string]any, error) {
 
 // newSet returns a set with the objects in a chart's crds/ folders and the text of its templates.
 func (r Release) newSet(c *helmchart.Chart) (*manifest.Set, error) {
-	set := &manifest.Set{Files: templateTexts(c)}
+	set := &manifest.Set{Files: r.writtenTexts(c)}
 	for _, crd := range c.CRDObjects() {
 		docs, err := manifest.Parse(pathWithinChart(filepath.ToSlash(crd.Filename)), string(crd.File.Data))
 		if err != nil {
