@@ -3,6 +3,8 @@ package cli
 import (
 	"strings"
 
+	cliflag "k8s.io/component-base/cli/flag"
+
 	"github.com/lifecycle/lifecycle/internal/cli/config"
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/fix/adopt"
@@ -56,6 +58,9 @@ func describeRun(c *config.Config) adopt.Run {
 		run.Flags = append(run.Flags, "--offline")
 	} else if o.PullNever {
 		run.Flags = append(run.Flags, "--pull", "never")
+	}
+	if len(o.FeatureGates) > 0 {
+		run.Flags = append(run.Flags, "--feature-gates", cliflag.NewMapStringBool(&o.FeatureGates).String())
 	}
 	if o.Timeout != config.DefaultTimeout {
 		run.Flags = append(run.Flags, "--timeout", o.Timeout.String())

@@ -92,6 +92,8 @@ type Options struct {
 	Version string
 	// NodeImage replaces kind's stock node image.
 	NodeImage string
+	// FeatureGates turn features of Kubernetes on or off.
+	FeatureGates map[string]bool
 	// PullNever keeps the cluster from contacting any image registry.
 	PullNever bool
 	// BinaryDir is a folder with the Kubernetes programs for the embedded cluster. Empty means those in the cache.

@@ -69,6 +69,17 @@ func TestARemovedAPIVersion(t *testing.T) {
 			says: lines{"removed in 1.25", `+ echo "apiVersion: policy/v1"`},
 		},
 		{
+			name: "in an object that kubectl may not validate",
+			tell: func(s *story) {
+				pod := s.cleanup(rule("pods", "get"), `kubectl apply -f - <<< "apiVersion: batch/v1beta1 kind: CronJob"`, "Succeeded")
+				s.ask(pod, 23, 403, "list", "CustomResourceDefinition")
+				s.ran(pod, 0, `error: error validating "STDIN": error validating data: failed to check CRD: failed to list CRDs: forbidden`)
+			},
+			want:  lines{"error rbac-denied Job/cleanup", "error hook-log Job/cleanup"},
+			says:  lines{"removed in 1.25", "Write `apiVersion: batch/v1`."},
+			omits: lines{"ClusterRole"},
+		},
+		{
 			name:  "in a script's command",
 			tell:  runs("kubectl delete cronjobs.v1beta1.batch x", `error: the server doesn't have a resource type "cronjobs"`),
 			want:  lines{"warning hook-log Job/cleanup"},
@@ -108,6 +119,21 @@ func TestPodsThatWaitForALaterHook(t *testing.T) {
 			},
 			want:  want,
 			codes: "not-ready",
+		},
+		{
+			name: "for a key",
+			tell: func(s *story) {
+				s.rights("ids", "", rule("configmaps", "patch"), 1, 21)
+				s.render(runner("Job", "assign", hook("post-install", 0), "ids", "kubectl patch configmap identity", ""))
+				s.install(core("ConfigMap", "identity", "", ""), 2, 21)
+				const volume = "volumes: [{configMap: {name: identity, items: [{key: id, path: id}]}}]"
+				pod := s.pod(s.install(runner("Deployment", "web", "", "default", "serve", volume), 3, 21), "Pending")
+				s.warn(pod, "FailedMount", `MountVolume.SetUp failed for volume "v" : configmap references non-existent config key: id`)
+				s.fail(record.PhaseInstall, "context deadline exceeded")
+			},
+			want:  want,
+			codes: "deadlock",
+			says:  lines{"the key id of ConfigMap/identity"},
 		},
 		{
 			name:  "by its name",
@@ -166,6 +192,18 @@ func TestWhoShouldHaveMadeAMissingObject(t *testing.T) {
 			want:    inconclusive,
 			says:    lines{"Add `objects: [{apiVersion: v1, kind: Secret, metadata: {name: shop-login}, stringData: {}}]`"},
 			verdict: judge.Inconclusive,
+		},
+		{
+			name:    "its name has nothing to do with the chart",
+			tell:    needs("configMap: {name: mesh-root-cert}", func(*story) {}),
+			want:    inconclusive,
+			says:    lines{"The chart leaves ConfigMap/mesh-root-cert to its user"},
+			verdict: judge.Inconclusive,
+		},
+		{
+			name: "the chart has one that nothing uses",
+			tell: needs("configMap: {name: config}", func(s *story) { s.install(core("ConfigMap", "shop-settings", "", ""), 2, 21) }),
+			want: fails,
 		},
 		{
 			name: "the chart's defaults expect another namespace",
@@ -398,6 +436,17 @@ func TestAdviceSaysWhatToChange(t *testing.T) {
 			want:  lines{"error rbac-denied Job/cleanup"},
 			says:  lines{"Do not grant this yet: it would delete all secrets"},
 			omits: lines{"verbs"},
+		},
+		{
+			name: "nor one that was denied its own object first",
+			tell: func(s *story) {
+				pod := s.cleanup(rule("secrets", "list"), "kubectl delete secrets --all", "Succeeded")
+				s.foreign(record.PartyBystander, core("Secret", "theirs", "", ""), never, record.Actor{})
+				s.ask(pod, 23, 403, "delete", "Secret/shop-login")
+				s.ask(pod, 23.1, 403, "delete", "Secret/theirs")
+			},
+			want: lines{"error rbac-denied Job/cleanup"},
+			says: lines{"Do not grant this yet: it would delete Secret/theirs"},
 		},
 		{
 			name: "the sentence spells the namespace as the edit does",

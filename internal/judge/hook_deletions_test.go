@@ -51,6 +51,15 @@ func TestAHookDeletesAFixedName(t *testing.T) {
 		},
 		{name: "it only looks", tell: asks("get", "tls", nil)},
 		{name: "named after the release", tell: asks("delete", "shop-tls", nil)},
+		{name: "named after the chart", tell: asks("delete", "store-tls", func(s *story) { s.Release.Chart = "store" })},
+		{
+			name: "other values make it",
+			tell: asks("delete", "store-tls", func(s *story) {
+				s.Release.Chart = "store"
+				s.renders(func(s *story) { s.render(core("Secret", "store-tls", "", "")) }, switchedOn("admission"))
+			}),
+			want: lines{"warning collateral Secret/store-tls"},
+		},
 		{name: "an operator may make it", tell: asks("delete", "tls", func(s *story) { s.operator(rule("secrets", "create")) })},
 		{
 			name: "a custom resource may bring it",
@@ -81,6 +90,7 @@ func TestACleanupMissesWhatTheInstallerLeaves(t *testing.T) {
 			says:  lines{"The selector of Job/cleanup misses it.", "it has no label app"},
 		},
 		{name: "by a misspelt value", tell: selects("tier=bakend"), want: lines{"warning keep-policy Secret/keys"}, codes: "missed"},
+		{name: "by the wrong key", tell: selects("component=backend"), want: lines{"warning keep-policy Secret/keys"}, codes: "missed"},
 		{name: "it is for others", tell: selects("made-by=operator"), want: lines{"note keep-policy Secret/keys"}, codes: "by-design"},
 	})
 }

@@ -123,6 +123,16 @@ func TestCronJobFailed(t *testing.T) {
 			says:  lines{"It needs Secret/s3"},
 		},
 		{
+			name: "its PVC is not bound",
+			tell: func(s *story) {
+				const message = "0/3 nodes are available: pod has unbound immediate PersistentVolumeClaims."
+				s.warn(podOfCronJob(s, "", "Pending"), "FailedScheduling", message)
+			},
+			want:  lines{"error cronjob-failed CronJob/backup"},
+			says:  lines{"a PVC that exists and can be bound"},
+			omits: lines{"node selector"},
+		},
+		{
 			name: "its image is not at hand",
 			tell: func(s *story) {
 				s.warn(podOfCronJob(s, "", "Pending"), "ErrImageNeverPull", "not present with pull policy of Never")

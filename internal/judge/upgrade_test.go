@@ -135,6 +135,22 @@ func TestWhatAnUpgradeLoses(t *testing.T) {
 			codes: "new-password",
 		},
 		{
+			name: "a file of hashes",
+			tell: upgraded(func(s *story) {
+				newPasswordInUpgrade(s, "passwords")
+				s.Release.Files[s.Release.Manifests[0].Source.File] += "\n  passwords: {{ htpasswd $user $password | b64enc }}"
+			}),
+		},
+		{
+			name: "a password that the pod does not mount",
+			tell: upgraded(func(s *story) {
+				newPasswordInUpgrade(s, "password")
+				set(s.objects[len(s.objects)-1], `spec:
+  volumes: [{name: v, persistentVolumeClaim: {claimName: data}}, {name: s, secret: {secretName: db, items: [{key: user}]}}]
+  containers: [{name: main, envFrom: null, volumeMounts: [{name: v, mountPath: /data}, {name: s, mountPath: /etc/db}]}]`)
+			}),
+		},
+		{
 			name: "a field that a hook had set",
 			tell: upgraded(func(s *story) {
 				s.upgrade()

@@ -94,6 +94,8 @@ func failingCleanup(command string, log ...string) func(*story) {
 func TestLifecyclesOfVariants(t *testing.T) {
 	cleanup, metrics := switchedOn("cleanup"), switchedOn("metrics")
 	bucket := setting(record.SettingMadeUp, "bucket", `"example"`)
+	ofDependency := switchedOn("db.cleanup")
+	ofDependency.OfDependency = true
 	tell(t, []tale{{
 		name: "a finding names only the switch that brings its object",
 		tell: func(s *story) {
@@ -113,6 +115,21 @@ func TestLifecyclesOfVariants(t *testing.T) {
 		name: "a denial does not depend on a made-up value",
 		tell: func(s *story) { s.variant(deniedCleanup, bucket, cleanup) },
 		want: lines{"error rbac-denied Job/cleanup"}, says: lines{"values --set bucket=example --set cleanup=true\n"},
+	}, {
+		name: "a fault in a dependency, behind that chart's own option, is a warning",
+		tell: func(s *story) {
+			s.variant(func(s *story) {
+				deniedCleanup(s)
+				for i := range s.Release.Manifests {
+					s.Release.Manifests[i].Source.File = "charts/db/" + s.Release.Manifests[i].Source.File
+				}
+			}, ofDependency)
+		},
+		want: lines{"warning rbac-denied Job/cleanup"}, says: lines{"it lies in a dependency"},
+	}, {
+		name: "a fault in the chart itself is an error, whoever's option shows it",
+		tell: func(s *story) { s.variant(deniedCleanup, ofDependency) },
+		want: lines{"error rbac-denied Job/cleanup"},
 	}, {
 		name: "a hook that fails with a made-up value is a gap",
 		tell: func(s *story) { s.variant(failingCleanup("upload example", "no such bucket"), bucket, cleanup) },

@@ -110,7 +110,7 @@ func (l *lifecycle) DeleteUserObjects(ctx context.Context) error { return l.user
 
 func (l *lifecycle) Defer(stop func()) { l.deferred = append(l.deferred, stop) }
 
-// run takes a step, and then calls the functions that it deferred, the last one first.
+// run runs a step, and then calls the functions that it deferred, the last one first.
 func (l *lifecycle) run(ctx context.Context, step script.Step) error {
 	err := step(ctx, l)
 	for _, stop := range slices.Backward(l.deferred) {

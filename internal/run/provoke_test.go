@@ -70,7 +70,15 @@ func TestWhatTheClusterLacksIsNoFault(t *testing.T) {
 	if err != nil || len(nodes.Items) > 0 {
 		t.Errorf("the label stayed: %v", err)
 	}
+	expectMention(t, expect(t, run(t, h, "provoke/restored"), judge.Pass).Unchecked, "got an empty volume")
 	expectMention(t, expect(t, run(t, h, "provoke/windows"), judge.Inconclusive).Reasons, "no such node")
+}
+
+func TestAFeatureGateReachesTheAPIServer(t *testing.T) {
+	expect(t, run(t, shared(t), "provoke/scale-to-zero"), judge.Fail, "install-failed HorizontalPodAutoscaler/web")
+	gated := embedded
+	gated.Cluster.FeatureGates = map[string]bool{"HPAScaleToZero": true}
+	expect(t, run(t, started(t, gated), "provoke/scale-to-zero"), judge.Pass)
 }
 
 func TestOnlyWhatIsNotUndoneIsReported(t *testing.T) {

@@ -25,6 +25,8 @@ type Options struct {
 	NodeImage         string
 	// KubernetesBinaries is a folder with the embedded cluster's programs.
 	KubernetesBinaries string
+	// FeatureGates turn features of Kubernetes on or off, on kind and embedded.
+	FeatureGates map[string]bool
 	// Kubeconfig and KubeContext select the existing cluster.
 	Kubeconfig  string
 	KubeContext string
@@ -66,16 +68,17 @@ func New(o Options) (*Harness, error) {
 		Progress:    o.Progress,
 		Waiting:     o.Waiting,
 		Cluster: cluster.Options{
-			Type:        o.Cluster,
-			Version:     o.KubernetesVersion,
-			NodeImage:   o.NodeImage,
-			BinaryDir:   o.KubernetesBinaries,
-			Kubeconfig:  o.Kubeconfig,
-			KubeContext: o.KubeContext,
-			PullNever:   o.PullNever || download.Offline(),
-			Keep:        o.Keep,
-			Notices:     o.Notices,
-			Debug:       o.Debug,
+			Type:         o.Cluster,
+			Version:      o.KubernetesVersion,
+			NodeImage:    o.NodeImage,
+			BinaryDir:    o.KubernetesBinaries,
+			FeatureGates: o.FeatureGates,
+			Kubeconfig:   o.Kubeconfig,
+			KubeContext:  o.KubeContext,
+			PullNever:    o.PullNever || download.Offline(),
+			Keep:         o.Keep,
+			Notices:      o.Notices,
+			Debug:        o.Debug,
 		},
 	})
 	if err != nil {

@@ -60,6 +60,8 @@ type Setting struct {
 	Kind  SettingKind     `json:"kind"`
 	// Flag sets the value on a shell's command line, as in "--set cleanup.enabled=true".
 	Flag string `json:"flag"`
+	// OfDependency is set for an option of a subchart that comes from a chart repository.
+	OfDependency bool `json:"ofDependency,omitempty"`
 }
 
 // SettingKind says where the value of a Setting comes from.

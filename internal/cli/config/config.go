@@ -11,6 +11,7 @@ import (
 	"time"
 
 	"github.com/spf13/pflag"
+	cliflag "k8s.io/component-base/cli/flag"
 
 	"github.com/lifecycle/lifecycle/internal/cluster"
 	"github.com/lifecycle/lifecycle/internal/judge"
@@ -111,6 +112,7 @@ func (c *Config) addClusterFlags(flags *pflag.FlagSet) {
 		"the Kubernetes `VERSION`; "+cluster.DefaultVersion+" if not given")
 	flags.StringVar(&o.NodeImage, "node-image", "", "kind's node `IMAGE`")
 	flags.StringVar(&o.KubernetesBinaries, "kubernetes-binaries", "", "a `DIR` with the embedded cluster's Kubernetes programs")
+	flags.Var(cliflag.NewMapStringBool(&o.FeatureGates), "feature-gates", "turn features of Kubernetes on or off: `NAME=true,...`")
 	flags.StringVar(&o.Kubeconfig, "kubeconfig", "", "the kubeconfig `FILE` of --cluster existing")
 	flags.StringVar(&o.KubeContext, "kube-context", "", "the context `NAME` of --cluster existing")
 	addChoice(flags, "pull", "with never, no image registry is contacted", func(v string) { o.PullNever = v == "never" },

@@ -78,7 +78,7 @@ func Start(ctx context.Context, opts cluster.Options) (cluster.Cluster, error) {
 
 // newBootRequest chooses the cache and finds the Kubernetes programs. It leaves the request's Dir empty.
 func newBootRequest(ctx context.Context, opts cluster.Options) (BootRequest, error) {
-	request := BootRequest{PullNever: opts.PullNever}
+	request := BootRequest{PullNever: opts.PullNever, FeatureGates: opts.FeatureGates}
 	userCache, err := cache.WritableDir()
 	request.Cache = userCache
 	if err != nil {

@@ -223,10 +223,10 @@ func TestFailedStartLeavesNothing(t *testing.T) {
 		ctx     context.Context
 		options cluster.Options
 	}{
-		"has no program kube-apiserver": {t.Context(), cluster.Options{BinaryDir: t.TempDir()}},
-		filepath.Join(broken, "kube-"):  {t.Context(), cluster.Options{BinaryDir: broken}},
-		"runs Kubernetes 1.29 and":      {t.Context(), cluster.Options{Version: "1.28.9"}},
-		"context canceled":              {cancelled, cluster.Options{}},
+		"has no executable file kube-apiserver": {t.Context(), cluster.Options{BinaryDir: t.TempDir()}},
+		filepath.Join(broken, "kube-"):          {t.Context(), cluster.Options{BinaryDir: broken}},
+		"runs Kubernetes 1.29 and":              {t.Context(), cluster.Options{Version: "1.28.9"}},
+		"context canceled":                      {cancelled, cluster.Options{}},
 	} {
 		o := c.options
 		o.Dir, o.Notices, o.Debug = t.TempDir(), io.Discard, io.Discard

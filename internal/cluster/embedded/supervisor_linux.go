@@ -99,6 +99,7 @@ type BootRequest struct {
 	// ReadOnlyCache is the user's cache if that cannot be written, and otherwise empty.
 	ReadOnlyCache string
 	PullNever     bool
+	FeatureGates  map[string]bool
 }
 
 // BootReply gives the cluster's Kubernetes version, and the address and credentials of its administrator.
@@ -134,11 +135,12 @@ func (s *supervisor) Boot(r BootRequest, reply *BootReply) error {
 	// Build the toolbox image, if it is not cached, while the API server starts. If that fails, pods that need it get the error.
 	go func() { _, _ = s.images.Toolbox() }()
 	s.plane, err = controlplane.Start(s.ctx, controlplane.Options{
-		Binaries:  r.Binaries,
-		Dir:       filepath.Join(memory, "control-plane"),
-		HostPaths: hostPaths,
-		Audit:     auditWriter{file: audit, fail: s.stop},
-		Fail:      s.stop,
+		FeatureGates: r.FeatureGates,
+		Binaries:     r.Binaries,
+		Dir:          filepath.Join(memory, "control-plane"),
+		HostPaths:    hostPaths,
+		Audit:        auditWriter{file: audit, fail: s.stop},
+		Fail:         s.stop,
 	})
 	if err != nil {
 		return err

@@ -38,6 +38,7 @@ func (n node) create(ctx context.Context, image string, opts cluster.Options) er
 	// The audit policy is copied into the node and not mounted, because an engine in a VM may not see our files.
 	policyPath := config.Nodes[0].ExtraMounts[0].ContainerPath
 	config.Nodes[0].ExtraMounts = nil
+	config.FeatureGates = opts.FeatureGates
 
 	ctx, cancel := context.WithCancelCause(ctx)
 	defer cancel(nil)

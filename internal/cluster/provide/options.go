@@ -24,6 +24,9 @@ func Validate(opts cluster.Options) error {
 	}
 	switch opts.Type {
 	case cluster.Existing:
+		if len(opts.FeatureGates) > 0 {
+			return errors.New("--feature-gates cannot change an existing cluster")
+		}
 		return existing.Validate(opts)
 	case cluster.Embedded:
 		if err := binaries.CheckVersion(Version(opts)); err != nil {

@@ -17,6 +17,7 @@ import (
 	"net"
 	"net/http"
 	"net/http/httputil"
+	"regexp"
 	"strings"
 	"sync"
 	"time"
@@ -40,7 +41,7 @@ import (
 type Call struct {
 	*request.RequestInfo
 	// Object is the body of a write, or nil. For a patch it may be partial.
-	// What an Interceptor changes in it is sent to the API server.
+	// An Interceptor may change it in place, and the API server then gets the changed object.
 	Object *unstructured.Unstructured
 }
 
@@ -68,13 +69,14 @@ var requestInfos = request.RequestInfoFactory{
 	GrouplessAPIPrefixes: sets.NewString("api"),
 }
 
-// Describe returns the verb, resource, namespace and name of a request to an API server.
-func Describe(r *http.Request) (*request.RequestInfo, error) {
+var apiRoot = regexp.MustCompile(`/apis?/`)
+
+// ParseRequest returns the verb, resource, namespace and name of a request to an API server.
+func ParseRequest(r *http.Request) (*request.RequestInfo, error) {
 	// A gateway, such as Rancher's, puts a prefix of its own before the API's paths.
-	apiStart := max(0, strings.Index(r.URL.Path, "/api/"), strings.Index(r.URL.Path, "/apis/"))
-	if apiStart > 0 && !strings.HasPrefix(r.URL.Path, "/api") {
+	if match := apiRoot.FindStringIndex(r.URL.Path); match != nil && match[0] > 0 {
 		r = r.Clone(r.Context())
-		r.URL.Path = r.URL.Path[apiStart:]
+		r.URL.Path = r.URL.Path[match[0]:]
 	}
 	return requestInfos.NewRequestInfo(r)
 }
@@ -122,7 +124,7 @@ func Start(upstream *rest.Config, interceptors ...Interceptor) (*Proxy, error) {
 	p.server = &http.Server{
 		Handler: p, ErrorLog: quiet, ReadHeaderTimeout: time.Minute,
 		TLSConfig: &tls.Config{Certificates: []tls.Certificate{pair}},
-		// Past this limit a client opens a connection for each request, and their handshakes time out.
+		// The default is too low: past it, a client opens a connection for each request, and their handshakes time out.
 		HTTP2: &http.HTTP2Config{MaxConcurrentStreams: 1 << 16},
 	}
 	go func() { _ = p.server.ServeTLS(listener, "", "") }() // it ends at Close
@@ -153,7 +155,7 @@ func (p *Proxy) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 		writeStatusError(w, apierrors.NewUnauthorized("Unauthorized"))
 		return
 	}
-	info, err := Describe(r)
+	info, err := ParseRequest(r)
 	if err != nil {
 		writeStatusError(w, apierrors.NewBadRequest(err.Error()))
 		return

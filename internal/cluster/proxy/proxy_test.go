@@ -66,3 +66,13 @@ func TestProxy(t *testing.T) {
 		})
 	}
 }
+
+func TestParseRequest(t *testing.T) {
+	for _, prefix := range []string{"", "/k8s/clusters/c-1", "/apigateway"} {
+		path := prefix + "/apis/apps/v1/namespaces/api/deployments/shop"
+		info, err := ParseRequest(httptest.NewRequestWithContext(t.Context(), http.MethodGet, path, nil))
+		if err != nil || info.Namespace != "api" || info.Resource != "deployments" || info.Name != "shop" {
+			t.Errorf("%s: got %+v, %v", path, info, err)
+		}
+	}
+}

@@ -43,7 +43,7 @@ func (stream *watchStream) send(event []byte) error {
 
 // register replaces the body of a response with a watchStream, if the response belongs to a watch on Jobs or Pods.
 func (w *watches) register(response *http.Response) error {
-	info, err := Describe(response.Request)
+	info, err := ParseRequest(response.Request)
 	if err != nil {
 		return err
 	}

@@ -15,8 +15,8 @@ import (
 )
 
 // withVariants returns the file for a scenario's settings, with the values of each variant that showed an open finding.
-// Each such set of values becomes a case that expects its findings. If one set is all that there is to expect, the file needs
-// no cases.
+// Each such set of values becomes a case that expects its findings. With one set of values and no other findings, the file
+// needs no cases.
 func withVariants(settings scenariofile.Settings, findings []judge.Finding) (scenariofile.File, error) {
 	file := scenariofile.File{Version: scenariofile.Version, Settings: settings}
 	cases, err := variantCases(findings, settings.Expect)
@@ -38,9 +38,9 @@ func withVariants(settings scenariofile.Settings, findings []judge.Finding) (sce
 	return file, nil
 }
 
-// variantCases returns a case for each set of values that open findings name. own are the entries for the findings that need
-// no further values.
-func variantCases(findings []judge.Finding, own []scenariofile.Rule) ([]scenariofile.Case, error) {
+// variantCases returns a case for each set of values that open findings name. base has the "expect" entries of the findings
+// that need no further values.
+func variantCases(findings []judge.Finding, base []scenariofile.Rule) ([]scenariofile.Case, error) {
 	needsNoCase := func(f judge.Finding) bool { return len(f.Values) == 0 || !report.IsOpen(f) }
 	findings = slices.DeleteFunc(slices.Clone(findings), needsNoCase)
 	var cases []scenariofile.Case
@@ -57,7 +57,7 @@ func variantCases(findings []judge.Finding, own []scenariofile.Rule) ([]scenario
 				return nil, fmt.Errorf("cannot save the value of %s: %w", setting.Key, err)
 			}
 		}
-		c.Expect, c.Allow = rulesOfCase(f.Values, findings, own)
+		c.Expect, c.Allow = rulesOfCase(f.Values, findings, base)
 		cases = append(cases, c)
 	}
 	return cases, nil
@@ -65,7 +65,7 @@ func variantCases(findings []judge.Finding, own []scenariofile.Rule) ([]scenario
 
 // rulesOfCase returns the entries for a case with some values. A finding that needs fewer values has a case of its own, and
 // further values may well mend it, so here it is allowed and not expected.
-func rulesOfCase(values record.Settings, findings []judge.Finding, own []scenariofile.Rule) (expect, allow []scenariofile.Rule) {
+func rulesOfCase(values record.Settings, findings []judge.Finding, base []scenariofile.Rule) (expect, allow []scenariofile.Rule) {
 	const reason = "Another case expects it."
 	var exact, withFewer []judge.Finding
 	for _, f := range findings {
@@ -75,11 +75,11 @@ func rulesOfCase(values record.Settings, findings []judge.Finding, own []scenari
 			withFewer = append(withFewer, f)
 		}
 	}
-	for _, rule := range own {
+	for _, rule := range base {
 		rule.Reason = reason
 		allow = append(allow, rule)
 	}
-	// A warning may be an error once the values are the user's own.
+	// Warnings get entries too: a made-up value lowers an error to a warning, but a value in a scenario file does not.
 	return rulesFor(exact, judge.Warning, ""), append(allow, rulesFor(withFewer, judge.Warning, reason)...)
 }
 

@@ -39,6 +39,9 @@ func AdviseOnObstacle(draft *finding.Draft, workload *record.Manifest, obstacle 
 		show("securityContext")
 	case obstacle.AboutCreation():
 		AdviseOnRefusal(draft, workload, obstacle.Message)
+	case obstacle.Is(diagnose.Unschedulable) && strings.Contains(strings.ToLower(obstacle.Message), "persistentvolumeclaim"):
+		draft.Advise("Have it mount a PVC that exists and can be bound. Check the PVC's name, StorageClass and selector.")
+		show("claimName", "volumeClaimTemplates")
 	case obstacle.Is(diagnose.Unschedulable):
 		draft.Advise("Relax its node selector, affinity or requests, or let the values set them.")
 		show("nodeSelector", "affinity")

@@ -13,7 +13,21 @@ import (
 
 // IsForeignName reports whether an object has a fixed name, under which nothing in the release would ever create it.
 func IsForeignName(rel *index.Release, target record.Ref) bool {
-	return isFixedName(rel, target.Name) && !couldComeFromRelease(rel, target)
+	return isFixedName(rel, target.Name) && !isMadeForRelease(rel, target) && !couldComeFromRelease(rel, target)
+}
+
+// isMadeForRelease reports whether an object in the release's own namespace has a name such as "CHART-token", and no values
+// make the chart create it. Whoever made it then, made it for this release.
+func isMadeForRelease(rel *index.Release, target record.Ref) bool {
+	isNamedAfterChart := target.Namespace == rel.Namespace && rel.Chart != "" && strings.HasPrefix(target.Name, rel.Chart+"-")
+	if !isNamedAfterChart || len(rel.Settings) > 0 { // a variant may have turned off what makes it
+		return false
+	}
+	namesIt := func(m record.Manifest) bool {
+		return !m.Hook.On("pre-delete", "post-delete") && bytes.Contains(m.Body, []byte(target.Name))
+	}
+	bringsIt := func(v record.Variant) bool { return slices.ContainsFunc(v.Changed, namesIt) }
+	return rel.Search == nil || !slices.ContainsFunc(rel.Search.Variants, bringsIt)
 }
 
 // isFixedName reports whether a name depends neither on the release's name nor on its namespace.

@@ -58,6 +58,11 @@ func signOfWaiting(rel *index.Release, workload *index.Object, hook *record.Mani
 		return ""
 	}
 	for _, pod := range workload.Pods() {
+		for _, wanted := range missingKeysOf(pod) {
+			if namesAndMayChange(rel, hook, wanted.Ref) {
+				return fmt.Sprintf("its pods need the key %s of %s, which the hook names and may write", wanted.Key, wanted.Ref)
+			}
+		}
 		if slices.ContainsFunc(pod.Requests, func(r *record.Request) bool { return rel.Kinds.Target(r) == ref }) {
 			return fmt.Sprintf("its pod asked the API server for %s", ref)
 		}
@@ -74,10 +79,35 @@ func signOfWaiting(rel *index.Release, workload *index.Object, hook *record.Mani
 	return ""
 }
 
+// missingKeysOf returns the ConfigMaps and Secrets that may lack the key for want of which a pod does not start.
+func missingKeysOf(pod *index.Object) (candidates []kube.Dependency) {
+	for _, obstacle := range pod.Obstacles() {
+		match := missingKeyError.FindStringSubmatch(obstacle.Message)
+		if match == nil {
+			continue
+		}
+		for _, dependency := range kube.PodDependencies(pod.Namespace, pod.PodSpec()) {
+			if dependency.Key == match[1] || dependency.Key == "" { // the dependency of a volume has no key
+				candidates = append(candidates, kube.Dependency{Ref: dependency.Ref, Key: match[1]})
+			}
+		}
+	}
+	return candidates
+}
+
 func namesAndMayCreate(rel *index.Release, hook *record.Manifest, object record.Ref) bool {
+	return namesAndMay(rel, hook, object, "create")
+}
+
+func namesAndMayChange(rel *index.Release, hook *record.Manifest, object record.Ref) bool {
+	return namesAndMay(rel, hook, object, "patch") || namesAndMay(rel, hook, object, "update")
+}
+
+// namesAndMay reports whether a hook's script or environment names an object, and the hook has a verb on it.
+func namesAndMay(rel *index.Release, hook *record.Manifest, object record.Ref, verb string) bool {
 	spec := kube.PodSpec(hook.Ref, hook.Body)
 	return spec != nil && strings.Contains(ScriptAndEnvironment(rel, hook), object.Name) &&
-		rel.RBAC().May(kube.ServiceAccountOf(rel.Manifests.InstalledRef(hook).Namespace, spec), object, "create")
+		rel.RBAC().May(kube.ServiceAccountOf(rel.Manifests.InstalledRef(hook).Namespace, spec), object, verb)
 }
 
 // heldUpContainer returns the name of the container that a pod started last, and what may say why it did not get further:

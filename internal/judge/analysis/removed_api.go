@@ -84,6 +84,10 @@ func removedAPIIn(line, script string) (api *kube.RemovedAPI, kind string) {
 	if match := unservedKindError.FindStringSubmatch(line); match != nil {
 		return kube.FindRemovedAPI(match[2], match[1]), match[1]
 	}
+	// To validate an object of an unknown type, kubectl lists the CRDs, and so may fail before it gets to say what is wrong.
+	if strings.Contains(line, "failed to list CRDs") {
+		return removedAPIOfManifestIn(script)
+	}
 	if !prose.Mentions(line, "doesn't have a resource type", "could not find the requested resource") {
 		return nil, ""
 	}
@@ -92,6 +96,18 @@ func removedAPIIn(line, script string) (api *kube.RemovedAPI, kind string) {
 			if mentionOf(&api, kind, script) != "" {
 				return &kube.RemovedAPIs[i], kind
 			}
+		}
+	}
+	return nil, ""
+}
+
+var typeInManifest = regexp.MustCompile(`apiVersion: *["']?([\w./]+)["']?\s+kind: *["']?(\w+)`)
+
+// removedAPIOfManifestIn returns the removed version and the kind of a manifest in a script, or nil.
+func removedAPIOfManifestIn(script string) (api *kube.RemovedAPI, kind string) {
+	for _, match := range typeInManifest.FindAllStringSubmatch(script, -1) {
+		if api := kube.FindRemovedAPI(match[1], match[2]); api != nil {
+			return api, match[2]
 		}
 	}
 	return nil, ""

@@ -59,7 +59,7 @@ func RiskOfGranting(rel *index.Release, denial *index.Denial) string {
 	}
 	hook := rel.Hooks[i]
 	target := rel.Kinds.Target(denial.Request)
-	o := rel.Objects.Latest(target)
+	theirs := foreignTargetOf(rel, denial)
 	sweeps := denial.Name == "" && denial.Selector == "" && denial.Fields == "" &&
 		(denial.Verb == "deletecollection" || denial.Verb == "list" && deletesAll(rel, hook))
 	switch {
@@ -67,12 +67,24 @@ func RiskOfGranting(rel *index.Release, denial *index.Denial) string {
 		return fmt.Sprintf("it would delete all %s, other people's too", denial.Resource)
 	case denial.Verb != "delete":
 		return ""
-	case o != nil && WhyNotTheReleases(rel, o) != "":
-		return fmt.Sprintf("it would delete %s, which %s", target, WhyNotTheReleases(rel, o))
+	case theirs != nil:
+		return fmt.Sprintf("it would delete %s, which %s", theirs.Ref, WhyNotTheReleases(rel, theirs))
 	case hook.RanInUninstall() || rel.WorkloadUsing(target) != nil:
 		return riskTo(rel, hook, target)
 	}
 	return ""
+}
+
+// foreignTargetOf returns somebody else's object that a denied request, or one of its repetitions, was about. It returns nil
+// if there is none.
+func foreignTargetOf(rel *index.Release, denial *index.Denial) *index.Object {
+	for _, r := range denial.Pod.Requests {
+		isAlike := r.Code == denial.Code && r.Verb == denial.Verb && r.Group == denial.Group && r.Resource == denial.Resource
+		if o := rel.Objects.Latest(rel.Kinds.Target(r)); isAlike && o != nil && WhyNotTheReleases(rel, o) != "" {
+			return o
+		}
+	}
+	return nil
 }
 
 // deletesAll reports whether a hook's script has a "kubectl delete --all".

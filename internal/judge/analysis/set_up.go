@@ -9,6 +9,8 @@ import (
 	"strconv"
 	"strings"
 
+	"k8s.io/apimachinery/pkg/runtime/schema"
+
 	"k8s.io/apimachinery/pkg/apis/meta/v1/unstructured"
 
 	"github.com/lifecycle/lifecycle/internal/judge/finding"
@@ -69,6 +71,22 @@ func NoteIfUsersToCreate(rel *index.Release, draft *finding.Draft, missing recor
 	}
 }
 
+// seemsToComeFromElsewhere reports whether a missing ConfigMap or Secret is more likely another chart's than one that this
+// chart forgot: it is not named after the release, and the chart makes nothing that could have been meant.
+func seemsToComeFromElsewhere(rel *index.Release, missing record.Ref) bool {
+	kind := kube.KindOf(missing)
+	isNamedAfterRelease := strings.Contains(missing.Name, rel.Name) || rel.Chart != "" && strings.Contains(missing.Name, rel.Chart)
+	if kind != kube.ConfigMap && kind != kube.Secret || isNamedAfterRelease {
+		return false
+	}
+	makesSecrets := []schema.GroupKind{kube.Certificate, kube.ExternalSecret, kube.SealedSecret}
+	return !slices.ContainsFunc(rel.Manifests.All, func(m *record.Manifest) bool {
+		isUnused := kube.KindOf(m.Ref) == kind && len(rel.UsedBy()[rel.Manifests.InstalledRef(m)]) == 0
+		isNamedByHook := m.Hook != nil && bytes.Contains(m.Body, []byte(missing.Name))
+		return isUnused || isNamedByHook || kind == kube.Secret && slices.Contains(makesSecrets, kube.KindOf(m.Ref))
+	})
+}
+
 // nearestUnused returns the name of a rendered object that no pod uses and whose name is nearly that of a missing one, or "".
 func nearestUnused(rel *index.Release, missing record.Ref) string {
 	var unused []string
@@ -83,6 +101,10 @@ func nearestUnused(rel *index.Release, missing record.Ref) string {
 // adviseOnMissingObject says how a workload gets an object that nothing creates.
 func adviseOnMissingObject(rel *index.Release, draft *finding.Draft, workload *record.Manifest, missing record.Ref) {
 	NoteIfUsersToCreate(rel, draft, missing)
+	// A CronJob that lacks something holds up no install.
+	if workload != nil && kube.KindOf(workload.Ref) != kube.CronJob && seemsToComeFromElsewhere(rel, missing) {
+		draft.UsersToCreate = &missing
+	}
 	if meant := nearestUnused(rel, missing); meant != "" && meant != missing.Name {
 		draft.Advise("Write %s: that is the name of the %s which the chart renders.", remedy.TemplatedName(rel, meant), missing.Kind)
 	} else {

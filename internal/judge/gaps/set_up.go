@@ -16,7 +16,7 @@ func setUpGaps(rel *index.Release, drafts []*finding.Draft) []*Gap {
 		var gap *Gap
 		switch missing := draft.UsersToCreate; {
 		case missing != nil:
-			gap = newGap(catalog.NeedsSetUp, *missing, "%s is named in the values, and the chart leaves it to its user. "+
+			gap = newGap(catalog.NeedsSetUp, *missing, "The chart leaves %s to its user, or to another chart. "+
 				"Add `%s` to .lifecycle.yaml.", missing, analysis.EntryThatCreates(rel, *missing))
 		case draft.MeantForNamespace != "":
 			gap = newGap(catalog.NeedsSetUp, draft.Object, "The chart's values expect the release in namespace %[1]s. "+

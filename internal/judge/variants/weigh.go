@@ -151,6 +151,7 @@ func (v *Variant) excuseFor(draft *finding.Draft) string {
 	filled := draft.Values.OfKind(record.SettingFilled)
 	madeUp := draft.Values.OfKind(record.SettingMadeUp)
 	off := draft.Values.OfKind(record.SettingOff)
+	isOfDependency := func(setting record.Setting) bool { return setting.OfDependency }
 	switch {
 	case len(filled) > 0:
 		return "the value of " + keysOf(filled) + " is made up"
@@ -158,6 +159,8 @@ func (v *Variant) excuseFor(draft *finding.Draft) string {
 		return "the value of " + keysOf(madeUp) + " is made up"
 	case v.IsOnlyRendered() && !v.IsNarrowed && len(v.Settings.OfKind(record.SettingMadeUp)) > 0:
 		return "it was seen only beside made-up values"
+	case slices.ContainsFunc(draft.Values, isOfDependency) && v.liesInSubchart(draft):
+		return "it lies in a dependency, behind one of that chart's own options"
 	case len(off) > 0 && draft.HasRole(lacks|failures):
 		return "whoever turns off " + keysOf(off) + " may bring what it removes"
 	case draft.Awaited != nil:
@@ -168,6 +171,17 @@ func (v *Variant) excuseFor(draft *finding.Draft) string {
 		return "it may need further values, or objects of the user's"
 	}
 	return ""
+}
+
+// liesInSubchart reports whether all of the chart's objects that a finding involves come from the templates of subcharts.
+func (v *Variant) liesInSubchart(draft *finding.Draft) bool {
+	var files []string
+	for _, object := range v.involvedIn(draft) {
+		if m := v.Manifests.Get(object); m != nil {
+			files = append(files, m.Source.File)
+		}
+	}
+	return len(files) > 0 && !slices.ContainsFunc(files, func(file string) bool { return !strings.HasPrefix(file, "charts/") })
 }
 
 // asksForSetUp matches the ways in which a program says that it was not configured.

@@ -85,6 +85,7 @@ func newFinder(ctx context.Context, release chart.Release, options Options) (*fi
 		runs: map[*trace.File][]*run{}, parsed: map[parsedText]*parsed{},
 	}
 	f.program = trace.Compile(f.addScope(all, all.Chart, nil).Chart, f.input(f.defaults))
+	f.dependencies = dependenciesIn(f.scopes)
 	return f, nil
 }
 

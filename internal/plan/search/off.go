@@ -2,6 +2,7 @@ package search
 
 import (
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -99,7 +100,7 @@ func (f *finder) switchesOf(docs []manifest.Doc, s *state) (keys []*trace.Key) {
 }
 
 // neededBy returns a hook's ServiceAccount with its roles and bindings, what its pod mounts, and what its commands
-// name.
+// name. For a delete hook it also returns the other hooks that may create what it deletes.
 func neededBy(hook manifest.Doc, docs []manifest.Doc) []manifest.Doc {
 	pod := &kube.PodTemplate(hook.Unstructured).Spec
 	account := kube.ServiceAccountOf("", pod).Name
@@ -118,12 +119,30 @@ func neededBy(hook manifest.Doc, docs []manifest.Doc) []manifest.Doc {
 		}
 	}
 	commands := strings.ToLower(kube.CommandText(pod))
-	words := strings.FieldsFunc(commands, func(r rune) bool { return strings.ContainsRune(" \t\n\"'=/,;", r) })
+	words := wordsOf(commands)
 	return slices.DeleteFunc(slices.Clone(docs), func(doc manifest.Doc) bool {
 		if kube.ObjectKind(doc.Unstructured) == kube.CRD {
 			plural, _, _ := strings.Cut(doc.GetName(), ".")
 			return !strings.Contains(commands, strings.TrimSuffix(plural, "s"))
 		}
-		return !names[doc.GetKind()+"/"+doc.GetName()] && !slices.Contains(words, doc.GetName())
+		return !names[doc.GetKind()+"/"+doc.GetName()] && !slices.Contains(words, doc.GetName()) && !sharesNameWith(hook, doc)
+	})
+}
+
+func wordsOf(commands string) []string {
+	return strings.FieldsFunc(commands, func(r rune) bool { return strings.ContainsRune(" \t\n\"'=/,;", r) })
+}
+
+// objectName matches a word that is more likely an object's name than a command or a flag.
+var objectName = regexp.MustCompile(`^[a-z0-9]+(-[a-z0-9]+)+$`)
+
+// sharesNameWith reports whether the commands of a delete hook and of an earlier hook name the same object.
+func sharesNameWith(deleteHook, other manifest.Doc) bool {
+	if lifeOf(deleteHook) != DeleteHook || lifeOf(other) != Hook || !runsAsHook(other) {
+		return false
+	}
+	own := wordsOf(kube.CommandText(&kube.PodTemplate(deleteHook.Unstructured).Spec))
+	return slices.ContainsFunc(wordsOf(kube.CommandText(&kube.PodTemplate(other.Unstructured).Spec)), func(word string) bool {
+		return word != deleteHook.GetNamespace() && objectName.MatchString(word) && slices.Contains(own, word)
 	})
 }

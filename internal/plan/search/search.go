@@ -40,6 +40,8 @@ type Result struct {
 
 	release chart.Release
 	options Options
+	// dependencies are the subcharts that have other maintainers.
+	dependencies []dependency
 	// endless is the error of a render that did not end. No further one is started then.
 	endless atomic.Pointer[error]
 }
@@ -89,7 +91,8 @@ type Variant struct {
 	APIs    []string
 	Objects *manifest.Set
 
-	base *manifest.Set
+	base         *manifest.Set
+	dependencies []dependency
 }
 
 // Switch is the fewest values that have some effect.

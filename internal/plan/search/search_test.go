@@ -192,6 +192,29 @@ func TestSwitchesOnSubcharts(t *testing.T) {
 	}
 }
 
+func TestKnowsTheOptionsOfADependency(t *testing.T) {
+	const subchart = `
+-- charts/db/Chart.yaml --
+{apiVersion: v2, name: db, version: 1.0.0}
+-- charts/db/templates/a.yaml --
+{{ if .Values.purge }}HOOK{{ end }}
+`
+	for repository, want := range map[string][]string{"oci://registry.example/charts": {"db.purge"}, "": nil} {
+		archive := chartFile + "dependencies: [{name: db, version: 1.0.0, condition: db.enabled, repository: '" + repository + "'}]\n" +
+			"-- values.yaml --\n{db: {enabled: false}}" + subchart
+		variant := find(t, archive, "").Variants[0]
+		var got []string
+		for _, setting := range variant.Settings {
+			if variant.IsOfDependency(setting) {
+				got = append(got, setting.Key())
+			}
+		}
+		if len(variant.Settings) != 2 || !slices.Equal(got, want) {
+			t.Errorf("repository %q: got %v of %v, want %v", repository, got, variant.Settings, want)
+		}
+	}
+}
+
 func TestSwitchesOnASubchartOfASubchartByAGlobal(t *testing.T) {
 	const archive = chartFile + `dependencies: [{name: db, version: 1.0.0}]
 -- charts/db/Chart.yaml --
@@ -379,5 +402,28 @@ func TestFlagsGiveTheSameValues(t *testing.T) {
 	}
 	if want := settings.Over(nil); !reflect.DeepEqual(parsed, want) {
 		t.Errorf("%q gives %v, want %v", settings.Flags(), parsed, want)
+	}
+}
+
+func TestARequiredValueMatchesThePatternOfItsSchema(t *testing.T) {
+	const schema = `
+-- values.schema.json --
+{"properties": {"url": {"type": "string", "pattern": "^(s3://[a-z]+)?$"}}}`
+	result := find(t, chartWith(`{export: false, url: ""}`, `{{ if .Values.export }}# {{ required "" .Values.url }}
+HOOK{{ end }}`+schema), "")
+	if got := result.Templates[0]; !got.Rendered || !strings.Contains(got.WaitsFor, "url=s3://") {
+		t.Errorf("got %+v", got)
+	}
+}
+
+func TestSwitchesOffAHookThatMakesWhatADeleteHookRemoves(t *testing.T) {
+	runs := func(event, command string) string {
+		return hook(event, event) + "spec: {containers: [{command: [" + command + "]}]}\n"
+	}
+	template := runs("post-delete", "kubectl, delete, secret, web-tls") +
+		"{{ if .Values.certify }}" + runs("pre-install", "certify, --secret=web-tls") + "{{ end }}"
+	want := []string{summary(SwitchOff, DeleteHook, "certify=false")}
+	if got := summaries(find(t, chartWith("{certify: true}", template), "")); !slices.Equal(got, want) {
+		t.Errorf("got %q, want %q", got, want)
 	}
 }

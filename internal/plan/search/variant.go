@@ -32,6 +32,7 @@ func (r *Result) render(v Variant) (_ Variant, err error) {
 	release.Values = v.Settings.Over(release.Values)
 	release.Upgrade = release.Upgrade || v.Upgrade
 	v.base = r.options.Base
+	v.dependencies = r.dependencies
 	v.Objects, err = release.RenderOffline(r.options.Kubernetes, slices.Concat(r.options.APIs, v.APIs))
 	if chart.TimedOut(err) {
 		r.endless.Store(new(err))

@@ -51,7 +51,7 @@ func (w *writeRecorder) RoundTrip(r *http.Request) (*http.Response, error) {
 }
 
 func (w *writeRecorder) sendWrite(r *http.Request) (*http.Response, error) {
-	info, err := proxy.Describe(r)
+	info, err := proxy.ParseRequest(r)
 	if err != nil {
 		return nil, err
 	}

@@ -18,14 +18,14 @@ const (
 	fromSecret
 )
 
-// level says how secret a value is, and so where it is masked. A value is also masked wherever the lower levels are.
+// level says how secret a value is, and so where it is masked. Each level masks wherever the one before it does, and more.
 type level int
 
 const (
 	notSecret level = iota
 	// secretInOutput is masked in logs and messages. It is a word or a number from a Secret that may be only a setting.
 	secretInOutput
-	// secret is masked everywhere, unless it is a public word.
+	// secret is masked everywhere, unless it is a public word: one that also names something, such as an image or a user.
 	secret
 	// password is also masked where a field's name or the surrounding text shows it to be a password, even if it is a public
 	// word or very short.
@@ -61,13 +61,14 @@ func namedField(name string, from source) field {
 func (f field) child(fields map[string]any, key string) field {
 	child := namedField(f.childName(fields, key), f.source)
 	child.inLabels = f.inLabels || labelKeys[key]
+	// The classes are in the order of how strongly a name suggests a secret.
 	switch {
 	case f.mapsToKeys() && child.class > referenceName:
 		child.class = referenceName
 	case child.class == ambiguousName && strings.HasSuffix(key, "Key") && locatesSecret(fields):
 		child.class = referenceName
 	case child.class == neutralName && f.class > suspectName:
-		child.class = suspectName // as the users are under "passwords"
+		child.class = suspectName // for example "alice" in "passwords: {alice: ...}"
 	}
 	return child
 }

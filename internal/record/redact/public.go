@@ -71,6 +71,8 @@ func (p *publicWords) addField(f field, value string) {
 		p.addNames(value)
 	case (f.name == "name" || f.name == "secretName" || f.class == referenceName) && objectName.MatchString(value):
 		p.addNames(value)
+	case f.name == "key" && f.class == referenceName && !looksLikeKey(value): // as in configMapKeyRef
+		p.addNames(value)
 	case strings.Contains(f.name, "helm.sh/") || strings.Contains(f.name, "argoproj.io/"): // such as a hook's delete policies
 		p.addOrdinary(value)
 	case !identifier.MatchString(value):

@@ -348,3 +348,13 @@ func BenchmarkMask(b *testing.B) {
 		new(Secrets).Mask(r)
 	}
 }
+
+func TestTheKeyThatAPodReadsIsNoSecret(t *testing.T) {
+	const message = "couldn't find key clusterId in ConfigMap shop/identity"
+	r := recordingOf("env: [{name: ID, valueFrom: {configMapKeyRef: {name: identity, key: clusterId}}}]", message)
+	r.Release.Files = map[string]string{"templates/a.yaml": "configMapKeyRef:\n  name: identity\n  key: clusterId\n"}
+	new(Secrets).Mask(r)
+	if text := asJSON(r); !strings.Contains(text, message) {
+		t.Errorf("the key's name is masked in %s", text)
+	}
+}

@@ -16,8 +16,8 @@ import (
 // StuckAfter is how long deletions may make no progress, beyond any grace period, before a blocked one counts as stuck.
 const StuckAfter = 10 * time.Second
 
-// maxAwaitedTTL is the longest ttlSecondsAfterFinished of a Job whose removal is waited for.
-const maxAwaitedTTL = 5
+// maxAwaitedTTLSeconds is the longest ttlSecondsAfterFinished of a Job whose removal is waited for.
+const maxAwaitedTTLSeconds = 5
 
 // Deletions are the objects that are terminating or due to be garbage-collected after an uninstall, and still exist.
 type Deletions struct {
@@ -28,7 +28,7 @@ type Deletions struct {
 	WaitingForContents []*observe.Object
 	// InProgress are the objects that the control plane will remove, however slow it is.
 	InProgress []*observe.Object
-	// LastProgress is when an object was last deleted or removed, or when the last grace period ends if that is later.
+	// LastProgress is when an object was last marked for deletion or went, or when the last grace period ends if that is later.
 	LastProgress time.Time
 }
 
@@ -76,8 +76,8 @@ func (d *Deletions) addUncollected(v *observe.View, o *observe.Object) {
 	}
 }
 
-// lastProgress returns when an object's grace period ends or, without one, when it was deleted or removed. It returns zero
-// for an object that has not been deleted.
+// lastProgress returns when an object's grace period ends or, without one, when it was marked for deletion or went. It
+// returns zero for an object that has not been deleted.
 func lastProgress(o *observe.Object) time.Time {
 	if grace := o.Live.GetDeletionGracePeriodSeconds(); grace != nil && o.Survived() {
 		return o.Deleted.At.Add(time.Duration(*grace) * time.Second)
@@ -97,7 +97,11 @@ func mountedPVCs(v *observe.View) map[record.Ref]bool {
 		if !o.Is(kube.Pod) || !o.FromLifecycle() || !o.Survived() || o.Terminating() || awaitsCollection(v, o) {
 			continue
 		}
-		for _, volume := range kube.As[corev1.Pod](o.Live).Spec.Volumes {
+		spec := kube.As[corev1.Pod](o.Live).Spec
+		if spec.NodeName == "" { // Kubernetes protects a PVC only for a pod that is scheduled
+			continue
+		}
+		for _, volume := range spec.Volumes {
 			if source := volume.PersistentVolumeClaim; source != nil {
 				mounted[kube.RefTo(kube.PVC, o.Namespace, source.ClaimName)] = true
 			}
@@ -114,8 +118,8 @@ func awaitsCollection(v *observe.View, o *observe.Object) bool {
 		return other == nil || other.Survived()
 	}
 	owners := o.Live.GetOwnerReferences()
-	hasOwnerLeft := slices.ContainsFunc(owners, func(owner metav1.OwnerReference) bool { return mayExist(string(owner.UID)) })
-	if len(owners) > 0 && !hasOwnerLeft {
+	ownerMayExist := func(owner metav1.OwnerReference) bool { return mayExist(string(owner.UID)) }
+	if len(owners) > 0 && !slices.ContainsFunc(owners, ownerMayExist) {
 		return true
 	}
 	// An object that a controller created for a PVC or a Service is deleted with that parent, unless it is a retained PV.
@@ -125,7 +129,7 @@ func awaitsCollection(v *observe.View, o *observe.Object) bool {
 	}
 	if o.Is(kube.Job) && Ended(o) {
 		ttl := kube.As[batchv1.Job](o.Live).Spec.TTLSecondsAfterFinished
-		return ttl != nil && *ttl <= maxAwaitedTTL
+		return ttl != nil && *ttl <= maxAwaitedTTLSeconds
 	}
 	return false
 }

@@ -252,7 +252,12 @@ func TestPendingDeletions(t *testing.T) {
 	h.add(`{apiVersion: v1, kind: PersistentVolume, metadata: {name: uncollectable, ownerReferences: [{uid: owner}]}}`)
 	h.add(`{apiVersion: v1, kind: Namespace, metadata: {name: app}}`).Deleted.At = at(2)
 	h.add(`{apiVersion: v1, kind: Pod, metadata: {name: stopping, deletionGracePeriodSeconds: 30}}`).Deleted.At = at(2)
-	h.add(`{apiVersion: v1, kind: Pod, metadata: {name: user}, spec: {volumes: [{persistentVolumeClaim: {claimName: mounted}}]}}`)
+	h.add(`{apiVersion: v1, kind: Pod, metadata: {name: user},
+		spec: {nodeName: node, volumes: [{persistentVolumeClaim: {claimName: mounted}}]}}`)
+	h.add(`{apiVersion: v1, kind: Pod, metadata: {name: unscheduled},
+		spec: {volumes: [{persistentVolumeClaim: {claimName: free}}]}}`)
+	h.add(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: free,
+		finalizers: [kubernetes.io/pvc-protection]}}`).Deleted.At = at(2)
 	h.add(`{apiVersion: v1, kind: PersistentVolumeClaim, metadata: {name: mounted,
 		finalizers: [kubernetes.io/pvc-protection]}}`).Deleted.At = at(2)
 
@@ -260,7 +265,7 @@ func TestPendingDeletions(t *testing.T) {
 	got := []string{observe.Names(rest.Blocked), observe.Names(rest.WaitingForContents), observe.Names(rest.InProgress)}
 	want := []string{
 		"ConfigMap/held, PersistentVolume/uncollectable, PersistentVolumeClaim/mounted",
-		"Namespace/app",
+		"Namespace/app, PersistentVolumeClaim/free",
 		"ConfigMap/child, Pod/stopping",
 	}
 	if !slices.Equal(got, want) {

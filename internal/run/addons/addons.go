@@ -90,8 +90,8 @@ func (s *StandIns) once(key string, write func() error) {
 	}
 }
 
-// list records a stand-in. The message continues a sentence that begins with the object.
-func (s *StandIns) list(object record.Ref, format string, args ...any) {
+// reportStandIn tells the user of a stand-in. The message continues a sentence that begins with the object.
+func (s *StandIns) reportStandIn(object record.Ref, format string, args ...any) {
 	message := object.String() + " " + fmt.Sprintf(format, args...)
 	s.session.Log.AddGap(record.Gap{Kind: record.GapClusterPart, Object: object, Message: message})
 }

@@ -24,7 +24,7 @@ func (s *StandIns) releaseFinalizers(ctx context.Context, operators operators, o
 	}
 	s.once("finalizers "+o.UID, func() error {
 		// The gap comes first, since the lifecycle may end as soon as the object is gone.
-		s.list(o.Ref, "has no operator here, so a stand-in removed its finalizer %s.", prose.List(finalizers, "and"))
+		s.reportStandIn(o.Ref, "has no operator here, so a stand-in removed its finalizer %s.", prose.List(finalizers, "and"))
 		return s.session.RemoveFinalizers(ctx, o, stall.IsThirdPartyFinalizer)
 	})
 }

@@ -16,7 +16,8 @@ import (
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
-// reconcileSecret keeps the Secret of a Certificate, an ExternalSecret or a SealedSecret as its absent operator would.
+// reconcileSecret creates, updates and deletes the Secret of a Certificate, an ExternalSecret or a SealedSecret, as its
+// absent operator would.
 func (s *StandIns) reconcileSecret(ctx context.Context, operators operators, source *observe.Object) {
 	name, makesSecret := kube.SecretMadeBy(source.Live)
 	if !makesSecret {
@@ -24,18 +25,19 @@ func (s *StandIns) reconcileSecret(ctx context.Context, operators operators, sou
 	}
 	ref := kube.RefTo(kube.Secret, source.Namespace, name)
 	secret := operators.Last(ref)
-	isOthers := secret != nil && secret.Party != record.PartyHarness
+	createdByOthers := secret != nil && secret.Party != record.PartyHarness
 	switch {
 	case !source.Survived():
-		if s.sources[ref] == source.UID && ownsSecret(source) && !isOthers {
+		if s.sources[ref] == source.UID && ownsSecret(source) && !createdByOthers {
 			s.once("delete "+source.UID, func() error {
 				return ignoreNotFound(s.session.Typed.CoreV1().Secrets(ref.Namespace).Delete(ctx, name, metav1.DeleteOptions{}))
 			})
 		}
 	case source.Terminating():
-	case isOthers && !secret.Survived(): // A Secret of the harness in its place would make the chart's next install fail.
+	case createdByOthers && !secret.Survived():
+		// Someone else's deleted Secret is not created again, since the chart's next install would conflict with it.
 	case s.sources[ref] == source.UID || operators.nothingReconciles(source):
-		moreKeys := keysThatPodsRead(operators.View, source, name)
+		moreKeys := keysToMakeUp(operators.View, source, name)
 		key := fmt.Sprint("secret ", source.UID, kube.SecretKeysOf(source.Live), moreKeys)
 		if secret != nil {
 			key += fmt.Sprint(secret.UID, secret.Survived())
@@ -53,9 +55,9 @@ func creationPolicy(source *observe.Object) string {
 	return kube.Field(source.Live, "spec", "target", "creationPolicy")
 }
 
-// keysThatPodsRead returns the keys that workloads expect in a Secret whose keys only an external store knows. If the source
+// keysToMakeUp returns the keys that workloads expect in a Secret whose keys only an external store knows. If the source
 // names all keys, it returns none, so that a pod which reads another key fails as it would.
-func keysThatPodsRead(view *observe.View, source *observe.Object, secret string) []string {
+func keysToMakeUp(view *observe.View, source *observe.Object, secret string) []string {
 	if !kube.HasUnnamedSecretKeys(source.Live) {
 		return nil
 	}
@@ -83,7 +85,7 @@ func (s *StandIns) provideSecret(ctx context.Context, source *observe.Object, mo
 		return err
 	}
 	s.sources[ref] = source.UID
-	s.list(ref, "is a stand-in, since no operator runs here for %s.", source.Ref)
+	s.reportStandIn(ref, "is a stand-in, since no operator runs here for %s.", source.Ref)
 
 	ready := metav1.Condition{
 		Type:               "Ready",

@@ -55,7 +55,7 @@ func Cuts(rel *index.Release) []Cut {
 	for _, r := range rel.Requests {
 		pod := rel.Objects.Pod(r.By.Pod)
 		inTeardown := r.At.After(from) && r.At.Before(until)
-		if !inTeardown || !isLastingWrite(r) || r.Code >= http.StatusBadRequest || !slices.Contains(running, pod) || !rel.Owns(pod) {
+		if !inTeardown || !isNonRoutineWrite(r) || r.Code >= http.StatusBadRequest || !slices.Contains(running, pod) || !rel.Owns(pod) {
 			continue
 		}
 		whole.workloads = ordered.Add(whole.workloads, kube.RefTo(kube.KindOf(pod.AuthoredRef()), "", pod.AuthoredRef().Name))

@@ -132,7 +132,7 @@ func writesSince(view *observe.View, pods []*observe.Object, since time.Time) (m
 	for _, r := range view.Requests {
 		byPods := slices.ContainsFunc(pods, func(pod *observe.Object) bool { return pod.UID == r.By.Pod })
 		switch {
-		case !byPods || !isLastingWrite(r) || r.At.Before(since):
+		case !byPods || !isNonRoutineWrite(r) || r.At.Before(since):
 		case r.Code == http.StatusUnprocessableEntity:
 			refused = true
 		case r.Code < http.StatusBadRequest:

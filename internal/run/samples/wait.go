@@ -34,7 +34,7 @@ func (u *user) await(ctx context.Context, limit time.Duration, missing func(*obs
 	})
 }
 
-// awaitEach waits until a condition holds for each of some slots. what says what is awaited, up to the kind's name.
+// awaitEach waits until a condition holds for each of some slots. what, with the kind appended, says what is awaited.
 func (u *user) awaitEach(
 	ctx context.Context, limit time.Duration, slots []*slot, what string, holds func(*observe.View, *slot) bool,
 ) {
@@ -92,8 +92,8 @@ func (u *user) awaitReaction(ctx context.Context) {
 		left = untouched(u.session.View())
 	}
 	u.awaitQuiet(ctx, now)
-	// On a busy machine an operator may pause for longer than that between a child and its finalizer. A deletion then would
-	// leave the child behind, through no fault of the teardown.
+	// On a busy machine an operator may seem quiet after it has created a child, and only then add the sample's finalizer.
+	// A deletion in between would leave the child behind, through no fault of the teardown.
 	u.awaitEach(ctx, reactionTime, u.slots, "a finalizer on the ", func(view *observe.View, s *slot) bool {
 		o := view.ByUID(s.uid())
 		return o == nil || len(o.Live.GetFinalizers()) > 0 || !u.wasActedOn(view, s)
@@ -113,8 +113,8 @@ func (u *user) wasActedOn(view *observe.View, s *slot) bool {
 	})
 }
 
-// awaitSameFinalizers waits until the samples that were created again have the finalizers that the first ones had, and the
-// operator has stopped writing.
+// awaitSameFinalizers waits until the samples that were created again have as many finalizers as the first ones had, and
+// the operator has stopped writing.
 func (u *user) awaitSameFinalizers(ctx context.Context, since time.Time) {
 	const pause = time.Second
 	u.awaitEach(ctx, requeueTime, u.slots, "the operator to put its finalizer on a ", func(view *observe.View, s *slot) bool {
@@ -124,7 +124,7 @@ func (u *user) awaitSameFinalizers(ctx context.Context, since time.Time) {
 	u.session.Await(ctx, reactionTime, func(view *observe.View) bool {
 		last := since
 		for _, r := range view.Requests {
-			if isLastingWrite(r) && r.At.After(last) {
+			if isNonRoutineWrite(r) && r.At.After(last) {
 				last = r.At
 			}
 		}
@@ -132,8 +132,8 @@ func (u *user) awaitSameFinalizers(ctx context.Context, since time.Time) {
 	})
 }
 
-// isLastingWrite reports whether a request is a pod's attempt to change an object other than an Event or a Lease.
-func isLastingWrite(r record.Request) bool {
+// isNonRoutineWrite reports whether a request is a pod's attempt to write something other than an Event, a Lease or a review.
+func isNonRoutineWrite(r record.Request) bool {
 	isRoutine := r.Resource == "events" || r.Resource == "leases" || strings.HasSuffix(r.Resource, "reviews")
 	return r.By.Pod != "" && kube.IsWriteVerb(r.Verb) && !isRoutine
 }
@@ -147,7 +147,7 @@ func (u *user) awaitTeardown(ctx context.Context, uids []string) {
 			return ""
 		}
 		patience := max(stall.StuckAfter, min(u.session.Timeout, requeueTime))
-		// A controller that was denied has shown its fault.
+		// A denial explains why the controller makes no progress, so it gets less time.
 		isDenial := func(r record.Request) bool {
 			return r.By.Pod != "" && r.Code == http.StatusForbidden && r.At.After(began)
 		}
@@ -163,8 +163,7 @@ func (u *user) awaitTeardown(ctx context.Context, uids []string) {
 	})
 }
 
-// awaitCleanup waits until all that was created for the deleted samples is gone, or nothing has gone for long enough. It does not
-// wait if a sample itself is stuck.
+// awaitCleanup waits until all that was created for the deleted samples is gone, or nothing has gone for long enough.
 func (u *user) awaitCleanup(ctx context.Context, deleted time.Time) error {
 	// Without a finalizer, nothing shows when the operator has cleaned up.
 	withoutFinalizer := slices.DeleteFunc(slices.Clone(u.slots), func(s *slot) bool { return len(s.finalizers) > 0 })

@@ -25,7 +25,7 @@ type Lifecycle interface {
 	AwaitHelmReleases(context.Context)
 	// AwaitStandIns waits until the controllers have noticed the stand-ins that they turned out to need.
 	AwaitStandIns(context.Context)
-	// RunAfterInstall takes the steps of the scenario's "afterInstall", unless an earlier call has completed them.
+	// RunAfterInstall runs the steps of the scenario's "afterInstall", unless an earlier call has completed them.
 	RunAfterInstall(context.Context) error
 	// DeleteUserObjects deletes the objects of "afterInstall" that a user would delete before the uninstall.
 	DeleteUserObjects(context.Context) error
@@ -63,6 +63,7 @@ func Base(p *plan.Plan) Script {
 		Provocations: []provoke.Provocation{
 			provoke.StandInNamespaces,
 			provoke.StandInClasses,
+			provoke.EmptyVolumes,
 			provoke.NodeLabels,
 			provoke.StandInCRDsForHookObjects,
 			provoke.StandInCRDsForHookRoles(nil),

@@ -32,7 +32,7 @@ func InOrder(steps ...Step) Step {
 	}
 }
 
-// IfDeployed takes steps only if the main release's last install or upgrade succeeded.
+// IfDeployed runs steps only if the main release's last install or upgrade succeeded.
 func IfDeployed(steps ...Step) Step {
 	return func(ctx context.Context, l Lifecycle) error {
 		if r := l.Releases().Get(release.Main); r == nil || !r.Deployed {
@@ -42,12 +42,13 @@ func IfDeployed(steps ...Step) Step {
 	}
 }
 
-// Provoke returns the step of a provocation.
+// Provoke returns the step that runs a provocation: something that the harness does to bring a fault to light.
 func Provoke(p provoke.Provocation) Step {
 	return func(ctx context.Context, l Lifecycle) error { return p.Run(ctx, l) }
 }
 
-// OpenUnderTest opens a release under test, and creates the bystanders: unrelated objects that the release must not harm.
+// OpenUnderTest renders a release under test and prepares its installer, without installing it. It also creates the bystanders:
+// unrelated objects that the release must not harm.
 func OpenUnderTest(id release.ID, b *plan.Bundle) Step {
 	open := func(ctx context.Context, l Lifecycle) error {
 		spec := release.Spec{ID: id, Bundle: b, Party: record.PartyRelease, Name: b.ReleaseName(), Namespace: l.Namespaces().Of(b)}
@@ -87,8 +88,8 @@ func Upgrade(to *plan.Bundle) Step {
 	}
 }
 
-// WithUpgrade returns the base script, except that it installs one bundle, takes the steps of "afterInstall", and upgrades
-// to another bundle. afterUpgrade may be nil. It runs even if the upgrade failed.
+// WithUpgrade returns the base script, except that it installs one bundle, runs the steps of "afterInstall", and upgrades
+// to another bundle. afterUpgrade, which may be nil, runs even if the upgrade failed.
 func WithUpgrade(p *plan.Plan, from, to *plan.Bundle, afterUpgrade Step) Script {
 	s := Base(p)
 	s.Open = OpenUnderTest(release.Main, from)
@@ -111,7 +112,7 @@ func Settle(id release.ID) Step {
 	return func(ctx context.Context, l Lifecycle) (err error) {
 		l.AwaitHelmReleases(ctx)
 		l.Session().Log.RunPhase(l.Releases().Get(id).NewPhase(record.PhaseSettle), func(*record.Phase) error {
-			err = l.Session().Settle(ctx) // this error is the recorder's, and not the phase's
+			err = l.Session().Settle(ctx) // this is a failure of the harness, and not of the chart
 			return nil
 		})
 		return err
@@ -128,7 +129,7 @@ type SecondRelease struct {
 }
 
 // Install is the step that installs the release. If the chart refuses its name or namespace, or the guard
-// refuses the install, Install records a gap, and the lifecycle has no release with that ID.
+// refuses the install, Install lists that as unchecked, and the lifecycle has no release with that ID.
 func (second SecondRelease) Install(ctx context.Context, l Lifecycle) error {
 	spec := release.Spec{ID: second.ID, Bundle: l.Plan().Main, Party: record.PartyNeighbour, Name: second.Name}
 	spec.Namespace = l.Namespaces().Main
@@ -159,7 +160,11 @@ const Reinstalled release.ID = "reinstalled"
 // SecondName returns the name for a second release of a chart, within Helm's limit.
 func SecondName(name string) string {
 	const suffix = "-2"
-	return strings.TrimRight(name[:min(len(name), kube.MaxReleaseName-len(suffix))], "-.") + suffix
+	stem := strings.TrimRight(name[:min(len(name), kube.MaxReleaseName-len(suffix))], "-.")
+	if stem+suffix == name {
+		return stem + "-3"
+	}
+	return stem + suffix
 }
 
 // ActAsUser does what the scenario says that a user does between the install and the uninstall.
@@ -169,7 +174,8 @@ func ActAsUser(ctx context.Context, l Lifecycle) (err error) {
 			return err
 		}
 		l.AwaitStandIns(ctx)
-		return l.DeleteUserObjects(ctx)
+		err = l.DeleteUserObjects(ctx)
+		return err
 	})
 	if errors.As(err, &pool.ClashError{}) {
 		return err
@@ -177,8 +183,8 @@ func ActAsUser(ctx context.Context, l Lifecycle) (err error) {
 	return nil // the phase has recorded any other error
 }
 
-// actAsUserBeforeUpgrade takes the steps of "afterInstall" ahead of an upgrade, if the older version serves their
-// custom resources. If it does not, or if they fail, ActAsUser takes them after the upgrade.
+// actAsUserBeforeUpgrade runs the steps of "afterInstall" ahead of an upgrade, if the older version serves their
+// custom resources. If it does not, or if they fail, ActAsUser runs them after the upgrade.
 func actAsUserBeforeUpgrade(ctx context.Context, l Lifecycle) error {
 	given := l.Plan().Scenario
 	lacksType := slices.ContainsFunc(l.Plan().CustomResources(nil), func(doc manifest.Doc) bool {
@@ -188,7 +194,9 @@ func actAsUserBeforeUpgrade(ctx context.Context, l Lifecycle) error {
 		return nil
 	}
 	l.Session().Log.RunPhase(record.Phase{Name: record.PhaseAfterInstall}, func(*record.Phase) error {
-		l.Session().Log.Debugf("afterInstall before the upgrade: %v", l.RunAfterInstall(ctx))
+		if err := l.RunAfterInstall(ctx); err != nil {
+			l.Session().Log.Debugf("afterInstall before the upgrade: %v", err)
+		}
 		return nil
 	})
 	return nil

@@ -44,7 +44,10 @@ func (s *Set) Choose() (chosen, waiting []search.Variant) {
 		if v.Life == search.NoLife || len(v.Settings) == 0 || v.Purpose == search.SwitchOff && !removesWhatScriptsUse(v) {
 			continue
 		}
-		v, hasLife := s.without(v, s.bringsUnservedKind)
+		isLeftOut := func(one search.Switch) bool {
+			return s.bringsUnservedKind(one) || s.effort == Usual && onlyConcernsDependency(v, one)
+		}
+		v, hasLife := s.without(v, isLeftOut)
 		if !hasLife {
 			continue
 		}
@@ -61,6 +64,14 @@ func (s *Set) Choose() (chosen, waiting []search.Variant) {
 	return chosen, waiting
 }
 
+// onlyConcernsDependency reports whether a switch is an option of somebody else's subchart, and brings nothing outside it.
+// A delete hook is worth its lifecycle all the same.
+func onlyConcernsDependency(v search.Variant, one search.Switch) bool {
+	isInParent := func(o search.Object) bool { return !strings.HasPrefix(o.File, "charts/") }
+	return one.Life < search.DeleteHook && slices.ContainsFunc(one.Settings, v.IsOfDependency) &&
+		!slices.ContainsFunc(one.Brings, isInParent)
+}
+
 func bringsHookPod(v search.Variant) bool {
 	isHookPod := func(o search.Object) bool { return o.Hook != nil && kube.IsJobOrPod(o.Ref) && !o.Hook.On("test") }
 	return slices.ContainsFunc(v.Switches, func(one search.Switch) bool { return slices.ContainsFunc(one.Brings, isHookPod) })
@@ -71,6 +82,7 @@ func bringsHookPod(v search.Variant) bool {
 func removesWhatScriptsUse(v search.Variant) bool {
 	used := []schema.GroupKind{
 		kube.CRD, kube.Secret, kube.ConfigMap, kube.PVC, kube.Namespace, kube.ValidatingWebhooks, kube.MutatingWebhooks,
+		kube.Job, // it may create one of those
 	}
 	isUsed := func(o search.Object) bool {
 		return slices.Contains(used, kube.KindOf(o.Ref)) || kube.IsCustomGroup(o.Ref.Group)

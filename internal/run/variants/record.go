@@ -71,8 +71,16 @@ func (s *Set) describeRelease() record.Release {
 func (s *Set) manifests(docs []manifest.Doc, render *manifest.Set, files map[string]string) []record.Manifest {
 	defined := standin.DefinedKinds(render.Docs)
 	isNamespaced := func(kind schema.GroupKind) bool {
-		_, namespaced := s.cluster.Serves(kind)
-		return namespaced || defined[kind]
+		if served, namespaced := s.cluster.Serves(kind); served {
+			return namespaced
+		}
+		if namespaced, isDefined := defined[kind]; isDefined {
+			return namespaced
+		}
+		// Nothing but the render tells the scope of another chart's kind.
+		return slices.ContainsFunc(render.Docs, func(doc manifest.Doc) bool {
+			return kube.ObjectKind(doc.Unstructured) == kind && doc.GetNamespace() != ""
+		})
 	}
 	manifests, texts := s.cluster.Manifests(&manifest.Set{Docs: docs, Files: render.Files}, isNamespaced)
 	maps.Copy(files, texts)
@@ -154,6 +162,8 @@ func recordSettings(v search.Variant, settings search.Settings) record.Settings 
 			Value: bytes.TrimSpace(value.Bytes()),
 			Kind:  kindOf(setting, v),
 			Flag:  strings.Join(search.Settings{setting}.Flags(), " "),
+
+			OfDependency: v.IsOfDependency(setting),
 		})
 	}
 	return recorded

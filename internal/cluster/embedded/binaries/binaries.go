@@ -69,7 +69,7 @@ func CheckDir(dir string) error {
 	for _, name := range programs {
 		info, err := os.Stat(filepath.Join(dir, name))
 		if err != nil || !info.Mode().IsRegular() || info.Mode()&0o111 == 0 {
-			return fmt.Errorf("%s has no program %s; it needs %s", dir, name, strings.Join(programs, ", "))
+			return fmt.Errorf("%s has no executable file %s; it needs %s", dir, name, strings.Join(programs, ", "))
 		}
 	}
 	return nil
@@ -97,8 +97,8 @@ func (c Cache) Get(ctx context.Context, version string) (string, error) {
 }
 
 // fetchAdvice is appended to the error when the programs of a version cannot be fetched.
-const fetchAdvice = "Check the network, choose another --kubernetes-version, " +
-	"or name a folder with the programs with --kubernetes-binaries."
+const fetchAdvice = "Get the programs with a run that has a network, choose another --kubernetes-version, " +
+	"or pass their folder as --kubernetes-binaries."
 
 // Entry returns the folder in which Get keeps the programs of a version. The folder need not exist.
 func (c Cache) Entry(version string) string { return filepath.Join(c.Dir, version+"-"+runtime.GOARCH) }
@@ -112,7 +112,7 @@ func (c Cache) fetch(ctx context.Context, version, dir string) error {
 	if err != nil {
 		return c.download(ctx, version, dir)
 	}
-	_, _ = fmt.Fprintf(c.Notices, "Installing Kubernetes %s from conda-forge, once.\n", version)
+	_, _ = fmt.Fprintf(c.Notices, "Installing Kubernetes %s from conda-forge. Later runs take it from the cache.\n", version)
 	condaErr := installFromCondaForge(ctx, micromamba, version, dir)
 	if condaErr == nil || ctx.Err() != nil {
 		return errors.Join(ctx.Err(), condaErr)

@@ -53,6 +53,8 @@ type Options struct {
 	Dir string
 	// HostPaths is the folder that serves as the root directory of every node, for hostPath volumes.
 	HostPaths string
+	// FeatureGates go to each Kubernetes program.
+	FeatureGates map[string]bool
 	// Audit receives the API server's audit log.
 	Audit io.Writer
 	// Fail is called when etcd or one of the Kubernetes programs has stopped.

@@ -60,6 +60,9 @@ func (p *Plane) startComponent(c component) error {
 			mounts = append(mounts, sandbox.Mount{Source: libraries, Target: libraries, ReadOnly: true})
 		}
 	}
+	for name, isOn := range p.options.FeatureGates {
+		c.flags = append(c.flags, fmt.Sprintf("--feature-gates=%s=%t", name, isOn))
+	}
 	log := &logTail{}
 	process, err := sandbox.Start(sandbox.Spec{
 		Command: sandbox.Command{

@@ -25,7 +25,7 @@ func (n *Nodes) MayHaveImage(image string) bool {
 }
 
 // isRunnableController reports whether the pod may write to the cluster, and the image of one of its containers can be had.
-// It pulls that image. A script around kubectl needs none, since the toolbox may run it.
+// To find out, it pulls that image. A script around kubectl can do without its image, since the built-in one has kubectl.
 func (p *pod) isRunnableController() bool {
 	mayHaveImage := func(c *container) bool { return p.nodes.MayHaveImage(c.Image) }
 	isScript := slices.ContainsFunc(p.Spec.Containers, kube.UsesKubectl)
@@ -78,8 +78,9 @@ func awaitsAggregation(role *rbacv1.ClusterRole) bool {
 	return role.AggregationRule != nil && len(role.Rules) == 0
 }
 
-// imageIfAvailable returns the container's image, or nil if it cannot be had. It is for a pod that nobody asked to run, and
-// that must therefore not wait for an image. A pull that has failed is not repeated for other pods.
+// imageIfAvailable returns the container's image, or nil if it cannot be had. It is for a pod that runs only because it
+// looks like a controller, and that must therefore not wait for an image.
+// A pull that has failed is not repeated for other pods.
 func (c *container) imageIfAvailable(ctx context.Context) *images.Image {
 	nodes := c.pod.nodes
 	if present, _ := nodes.Images.Present(c.Image); present != nil && present.PlatformErr == nil {

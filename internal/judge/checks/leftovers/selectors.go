@@ -1,6 +1,7 @@
 package leftovers
 
 import (
+	"maps"
 	"slices"
 
 	"k8s.io/apimachinery/pkg/labels"
@@ -48,15 +49,32 @@ func blameSelector(rel *index.Release, draft *finding.Draft, o *index.Object) bo
 }
 
 // isMissedByCleanup reports whether a delete hook seems meant to remove an object that the installer leaves on purpose. That
-// is so if its selector for the kind found nothing, although it describes other objects that the release renders, or has
-// another value for the object's own label. Any other selector may be for objects that only a running operator creates.
+// is so if its selector for the kind found nothing, although it describes other objects that the release renders, or is a
+// slip for one of the object's labels, or is for CRDs that no pod may create. Any other selector may be for objects that only a
+// running operator creates.
 func isMissedByCleanup(rel *index.Release, o *index.Object) bool {
 	query, unmet := nearestMiss(rel, o)
 	if query == nil || !rel.FoundNothingToDelete(query) {
 		return false
 	}
 	describes := func(m *record.Manifest) bool { return query.Labels.Matches(labels.Set(kube.Metadata(m.Body).Labels)) }
-	return slices.ContainsFunc(rel.Manifests.All, describes) || len(unmet) == 1 && isNearValue(unmet[0], o.Meta.Labels)
+	isSlip := len(unmet) == 1 && (isNearValue(unmet[0], o.Meta.Labels) || isUnderOtherKey(unmet[0], o.Meta.Labels))
+	return slices.ContainsFunc(rel.Manifests.All, describes) || isSlip || o.Is(kube.CRD) && !anyPodMayCreate(rel, o.Ref)
+}
+
+// isUnderOtherKey reports whether a requirement asks for a value that another label has.
+func isUnderOtherKey(requirement labels.Requirement, have map[string]string) bool {
+	return requirement.Operator() == selection.Equals &&
+		slices.Contains(slices.Collect(maps.Values(have)), requirement.ValuesUnsorted()[0])
+}
+
+// anyPodMayCreate reports whether a pod of the release, apart from its delete hooks, may create an object.
+func anyPodMayCreate(rel *index.Release, object record.Ref) bool {
+	return slices.ContainsFunc(rel.Manifests.All, func(m *record.Manifest) bool {
+		spec := kube.PodSpec(m.Ref, m.Body)
+		return spec != nil && !m.Hook.On("pre-delete", "post-delete") &&
+			rel.RBAC().May(kube.ServiceAccountOf(rel.Manifests.InstalledRef(m).Namespace, spec), object, "create")
+	})
 }
 
 // isNearValue reports whether a requirement asks for nearly the value that a label has.

@@ -22,8 +22,7 @@ func objectsLeftBehind(rel *index.Release) []*finding.Draft {
 	var drafts []*finding.Draft
 	for _, m := range rel.Manifests.All {
 		workload := moved[templatesFolder(m)]
-		// A render alone does not show the scope of a custom kind.
-		if workload == nil || !m.Namespaced && !kube.IsCustomGroup(m.Group) || m.Namespace != rel.Namespace {
+		if workload == nil || !m.Namespaced || m.Namespace != rel.Namespace {
 			continue
 		}
 		draft := finding.ForManifest(rel, m)

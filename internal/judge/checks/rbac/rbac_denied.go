@@ -65,7 +65,9 @@ func denialsDraft(rel *index.Release, workload record.Ref, denials []*index.Deni
 func runningDenialsDraft(rel *index.Release, workload record.Ref, denials []*index.Denial) *finding.Draft {
 	draft := draftWithEvidence(rel, workload, denials)
 	describeDenials(rel, draft, denials)
-	if !blameHardCodedNamespace(rel, draft, denials) && !blameBinding(rel, draft, denials) {
+	isExplained := blameRemovedAPI(rel, draft, denials) || blameHardCodedNamespace(rel, draft, denials) ||
+		blameBinding(rel, draft, denials)
+	if !isExplained {
 		adviseMissingRules(rel, draft, denials)
 	}
 	warnOfGranting(rel, draft, denials)
@@ -81,6 +83,14 @@ func runningDenialsDraft(rel *index.Release, workload record.Ref, denials []*ind
 		return unreportedDenialsDraft(rel, workload, denials, reported)
 	}
 	return draft
+}
+
+// blameRemovedAPI reports whether a hook was only denied the CRDs, among which kubectl looked for an API version that is gone.
+func blameRemovedAPI(rel *index.Release, draft *finding.Draft, denials []*index.Denial) bool {
+	listsCRDs := len(denials) == 1 && denials[0].Verb == "list" && denials[0].Resource == "customresourcedefinitions"
+	return listsCRDs && slices.ContainsFunc(rel.Hooks, func(hook *index.HookRun) bool {
+		return slices.Contains(hook.Pods, denials[0].Pod) && analysis.BlameRemovedAPI(rel, draft, hook)
+	})
 }
 
 // warnOfGranting replaces the advice if a denial is all that keeps a hook from destroying something.

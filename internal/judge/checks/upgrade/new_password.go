@@ -32,7 +32,7 @@ func newPasswordsOnOldVolumes(rel *index.Release) []*finding.Draft {
 				continue
 			}
 			secret, keys := regeneratedKeys(rel, dependency.Ref, pod)
-			stored := findStoredKeys(pod, dependency.Ref, keys)
+			stored := findStoredKeys(rel, pod, dependency.Ref, keys)
 			if pvc := oldPVC(rel, stored.pvc, pod); pvc != nil {
 				drafts = append(drafts, newPasswordOnOldVolume(rel, secret, stored, pvc, pod))
 			}

@@ -40,7 +40,8 @@ var (
 
 // findStoredKeys returns those of some keys of a Secret that a pod's data may depend on: a container reads the key for its
 // own use, and may write to a PVC.
-func findStoredKeys(pod *index.Object, secret record.Ref, keys []string) storedKeys {
+func findStoredKeys(rel *index.Release, pod *index.Object, secret record.Ref, keys []string) storedKeys {
+	keys = slices.DeleteFunc(slices.Clone(keys), func(key string) bool { return isFileOfHashes(rel, secret, key) })
 	spec := pod.PodSpec()
 	for _, container := range slices.Concat(spec.Containers, spec.InitContainers) {
 		claim := dataClaimOf(spec, container)
@@ -63,6 +64,13 @@ func findStoredKeys(pod *index.Object, secret record.Ref, keys []string) storedK
 		}
 	}
 	return storedKeys{}
+}
+
+// isFileOfHashes reports whether a Secret's template fills a key with the function htpasswd, whatever the key is called.
+func isFileOfHashes(rel *index.Release, secret record.Ref, key string) bool {
+	m := rel.Manifests.Get(secret)
+	entry := regexp.MustCompile(`(?m)^\s*["']?` + regexp.QuoteMeta(key) + `["']?:.*\bhtpasswd\b`)
+	return m != nil && entry.MatchString(rel.Files[m.Source.File])
 }
 
 // dataClaimOf returns the name of the PVC on which a container most likely keeps its data, or "".
@@ -102,11 +110,19 @@ func howKeyIsRead(spec *corev1.PodSpec, container corev1.Container, secret, key 
 	}
 	var mounted corev1.PodSpec
 	for _, mount := range container.VolumeMounts {
-		mounted.Volumes = append(mounted.Volumes, volumeNamed(spec, mount.Name))
+		if volume := volumeNamed(spec, mount.Name); !leavesOutKey(volume, key) {
+			mounted.Volumes = append(mounted.Volumes, volume)
+		}
 	}
 	return "", slices.ContainsFunc(kube.PodDependencies("", &mounted), func(dependency kube.Dependency) bool {
 		return dependency.Ref == kube.RefTo(kube.Secret, "", secret)
 	})
+}
+
+// leavesOutKey reports whether a volume has only some keys of a Secret, and not this one.
+func leavesOutKey(volume corev1.Volume, key string) bool {
+	isKey := func(item corev1.KeyToPath) bool { return item.Key == key }
+	return volume.Secret != nil && len(volume.Secret.Items) > 0 && !slices.ContainsFunc(volume.Secret.Items, isKey)
 }
 
 // isForAnotherServer reports whether a variable such as DB_PASSWORD comes with an address such as DB_HOST. The container is

@@ -161,7 +161,7 @@ func checkPasswordChange(rel *index.Release, secret *index.Object, upgrade *reco
 		if len(changedKeys) == 0 || pod.BelongsToHook() || !pod.Created.At.Before(upgrade.Start) {
 			continue
 		}
-		stored := findStoredKeys(pod, secret.Ref, changedKeys)
+		stored := findStoredKeys(rel, pod, secret.Ref, changedKeys)
 		keys, pvc := stored.keys, stored.pvc
 		if len(keys) == 0 {
 			continue

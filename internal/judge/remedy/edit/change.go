@@ -70,7 +70,7 @@ func diffLines(removed, added []string, spaces int) []string {
 	return shown
 }
 
-// PointAt returns a change that only points at a line, or at the object if the line is -1.
+// PointAt returns a change that edits nothing. It shows the user a line to edit, or the object if the line is -1.
 func (t Template) PointAt(line int) Change {
 	switch {
 	case t.Manifest == nil:

@@ -28,7 +28,8 @@ func (t Template) addByMerging(m mapping, entries []string) Change {
 		return t.PointAt(m.head)
 	}
 	for _, action := range t.parsed.ActionsIn(m.head, t.endOfMapping(m)-1) {
-		if strings.HasPrefix(action.Source(), variable+" := dict ") {
+		isInThisMapping := strings.HasPrefix(t.parsed.Lines()[action.FirstLine], strings.Repeat(" ", m.column)+"{{")
+		if isInThisMapping && strings.HasPrefix(action.Source(), variable+" := dict ") {
 			return t.addToDict(action, outermostKeys(entries), pairs)
 		}
 	}
@@ -107,8 +108,8 @@ func (t Template) mergeSplices(m mapping, found keyConflicts, variable, pairs st
 	return slices.Concat([]splice{declaration}, splices, []splice{t.linesBelow(last, written...)})
 }
 
-// widenToBranch widens the lines from first to last until they begin and end directly in a branch, so that they hold
-// every block within it whole or not at all. It reports false if they do not lie within that branch.
+// widenToBranch widens the lines from first to last until they cut through none of the if, with and range blocks inside a
+// branch. It reports false if they do not lie within that branch.
 func (t Template) widenToBranch(first, last int, branch *gotemplate.Branch) (widerFirst, widerLast int, ok bool) {
 	for first > t.from && t.parsed.BranchAfter(first-1) != branch && branch.Contains(t.parsed.BranchAfter(first-1)) {
 		first--
@@ -158,7 +159,7 @@ func expressionOf(node *yaml.Node, restoreActions *strings.Replacer) string {
 	case "!!str":
 		return gotemplate.Expression(restoreActions.Replace(node.Value))
 	case "!!int", "!!bool":
-		return node.Value
+		return strings.ToLower(node.Value) // a template knows "true", but not "True"
 	case "!!map", "!!seq":
 		function := "dict"
 		if node.Kind == yaml.SequenceNode {

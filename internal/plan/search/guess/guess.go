@@ -102,6 +102,7 @@ func (d *domain) addTexts(sample string) {
 	if sample == "" || d.usual == nil || len(d.key.Literals)+len(d.key.Peers) > 0 {
 		d.add(Invented, d.schema.examples...)
 		d.add(Invented, plausibleText(d.key))
+		d.add(Invented, d.schema.matches...)
 	}
 	for _, peer := range d.key.Peers {
 		if text, isText := peer.(string); isText && text != "" {

@@ -14,6 +14,7 @@ import (
 	"github.com/santhosh-tekuri/jsonschema/v6/kind"
 
 	"github.com/lifecycle/lifecycle/internal/model/gotemplate/trace"
+	"github.com/lifecycle/lifecycle/internal/text/matching"
 )
 
 // Schema is a chart's values.schema.json. It is compiled when it is first needed.
@@ -44,6 +45,8 @@ func (v *Schema) root() *jsonschema.Schema {
 // Property is what the schemas say about one key.
 type Property struct {
 	enum, examples []any
+	// matches are texts that its patterns match.
+	matches []any
 	// zero is the zero value of its type, or nil.
 	zero any
 }
@@ -96,6 +99,12 @@ func (p *Property) add(s *jsonschema.Schema) {
 		p.enum = appendScalars(p.enum, *s.Const)
 	}
 	p.examples = appendScalars(p.examples, s.Examples...)
+	if s.Pattern != nil {
+		const extraRepeats = 2
+		for _, text := range matching.Texts(s.Pattern.String(), extraRepeats) {
+			p.matches = append(p.matches, text)
+		}
+	}
 	if s.Types == nil {
 		return
 	}
