@@ -238,6 +238,12 @@ func TestOtherSurvivors(t *testing.T) {
 			codes: "lock",
 		},
 		{
+			name: "a Lease with the domain of the program",
+			tell: func(s *story) { made(s, doc("coordination.k8s.io/v1", "Lease", "8d61.shop.dev", "", "")) },
+			want: lines{"warning leftover Lease/8d61.shop.dev"},
+			says: lines{"kubectl delete lease 8d61.shop.dev"},
+		},
+		{
 			name: "fate: removed",
 			tell: func(s *story) {
 				s.foreign(record.PartyUser, core("Secret", "token", "", ""), never, record.Actor{}).Fate = record.FateRemoved

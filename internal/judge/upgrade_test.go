@@ -40,6 +40,18 @@ func TestReinstall(t *testing.T) {
 			codes: "new-password",
 			says:  lines{"whenDeleted: Delete", "lookup"},
 		},
+		{
+			name: "its own webhook blocks its pods",
+			tell: inProbe(record.ProbeReinstall, func(s *story) {
+				s.reinstall("shop", "timed out waiting for Deployment/injector to be ready")
+				injector := s.object(runner("Deployment", "injector", "", "default", "serve", ""), 42, never)
+				injector.Party = record.PartyNeighbour
+				s.warn(injector, "FailedCreate", `Error creating: failed calling webhook "inject.example.com": no endpoints available`)
+			}),
+			want:  lines{"error reinstall Release/shop"},
+			says:  lines{"Exempt the pods of Deployment/injector from the webhook inject.example.com"},
+			omits: lines{"leaves behind"},
+		},
 		{name: "the same password", tell: stateful("password", "b2xk")},
 		{name: "a new certificate", tell: stateful("tls.crt", "bmV3")},
 		{

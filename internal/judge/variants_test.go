@@ -198,6 +198,14 @@ func TestRendersOfVariants(t *testing.T) {
 		want: lines{"error hook-serviceaccount Job/certs"}, codes: "not-a-hook",
 		says: lines{"It needs Role/certs, an ordinary object", "Do the same for RoleBinding/certs", "values --set webhook=true"},
 	}, {
+		name: "the same behind a switch for old clusters",
+		tell: func(s *story) {
+			s.brings("Job/certs", webhook)
+			s.brings("PodSecurityPolicy/certs", webhook)
+			s.renders(withLateRole(certs), webhook)
+		},
+		want: lines{"warning hook-serviceaccount Job/certs"}, says: lines{"a kind that Kubernetes no longer has"},
+	}, {
 		name: "the same for a simulated hook, with the scenario's own values",
 		tell: func(s *story) {
 			lateRole(s)

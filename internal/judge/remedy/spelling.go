@@ -1,6 +1,7 @@
 package remedy
 
 import (
+	"bytes"
 	"cmp"
 	"maps"
 	"slices"
@@ -49,6 +50,10 @@ func templatedIn(rel *index.Release, folder, name string) string {
 	if !rel.Environment.Traits.RendersTemplates || rel.Name == "" || !strings.Contains(name, rel.Name) {
 		return name
 	}
+	// In a name such as "8d61f1dc.shop.dev" it is part of a domain, which a program has built in.
+	if strings.Contains(name, "."+rel.Name+".") && !isRendered(rel, name) {
+		return name
+	}
 	// The longest recorded word within the name tells whether the release's name in it really came from the release.
 	var longest record.Word
 	for _, word := range rel.Words {
@@ -75,6 +80,11 @@ func templatedIn(rel *index.Release, folder, name string) string {
 		}
 	}
 	return strings.Replace(name, part, expression, 1)
+}
+
+// isRendered reports whether a text stands in one of the release's objects.
+func isRendered(rel *index.Release, text string) bool {
+	return slices.ContainsFunc(rel.Manifests.All, func(m *record.Manifest) bool { return bytes.Contains(m.Body, []byte(text)) })
 }
 
 // TemplatedObjectName returns an object's name as a template of the top chart would write it.

@@ -161,6 +161,8 @@ func (v *Variant) excuseFor(draft *finding.Draft) string {
 		return "it was seen only beside made-up values"
 	case slices.ContainsFunc(draft.Values, isOfDependency) && v.liesInSubchart(draft):
 		return "it lies in a dependency, behind one of that chart's own options"
+	case v.comesWithRemovedKind(draft.Object):
+		return "the same values bring a kind that Kubernetes no longer has"
 	case len(off) > 0 && draft.HasRole(lacks|failures):
 		return "whoever turns off " + keysOf(off) + " may bring what it removes"
 	case draft.Awaited != nil:
@@ -171,6 +173,20 @@ func (v *Variant) excuseFor(draft *finding.Draft) string {
 		return "it may need further values, or objects of the user's"
 	}
 	return ""
+}
+
+// comesWithRemovedKind reports whether the switch that brings an object is only for old clusters, as one for a
+// PodSecurityPolicy is.
+func (v *Variant) comesWithRemovedKind(object record.Ref) bool {
+	isRemoved := func(m record.Manifest) bool {
+		return slices.ContainsFunc(kube.RemovedAPIs, func(api kube.RemovedAPI) bool {
+			return api.Successor == "" && slices.Contains(api.Kinds, m.Kind)
+		})
+	}
+	bringing := v.switchThatBrings(object)
+	return bringing != nil && slices.ContainsFunc(v.switches, func(s record.Switch) bool {
+		return bringing.Settings.Contains(s.Settings) && slices.ContainsFunc(s.Brings, isRemoved)
+	})
 }
 
 // liesInSubchart reports whether all of the chart's objects that a finding involves come from the templates of subcharts.

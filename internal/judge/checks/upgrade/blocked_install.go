@@ -40,7 +40,9 @@ func failedReinstall(rel *index.Release, reinstall *record.Phase) *finding.Draft
 		draft.Describe("error", "Installing it again under %s fails: %s.", under, prose.Clause(installerError))
 		draft.Phase = reinstall
 		draft.AddEvent(reinstall.End, "the install of %s failed", reinstall.Release)
-		return draft.Advise("Remove what the first release leaves behind, or let the install cope with it.")
+		draft.Advise("Remove what the first release leaves behind, or let the install cope with it.")
+		blameOwnWebhook(rel, reinstall, draft)
+		return draft
 	}
 	draft := leftoverDraft(rel, o).Describe("blocked", "It outlives the release, and makes an install under %s fail.", under)
 	draft.Phase = reinstall
@@ -51,6 +53,27 @@ func failedReinstall(rel *index.Release, reinstall *record.Phase) *finding.Draft
 		draft.Severity = finding.Warning
 	}
 	return draft
+}
+
+// blameOwnWebhook gives a draft other advice if a webhook that was down kept the pods of the second release from being created.
+// No leftover is to blame, so that webhook is the release's own, and the first install got past it only by chance.
+func blameOwnWebhook(rel *index.Release, reinstall *record.Phase, draft *finding.Draft) {
+	for _, workload := range rel.Objects.All {
+		if workload.Party != record.PartyNeighbour || workload.Parent != "" || rel.PhaseAt(workload.Created.At) != reinstall {
+			continue
+		}
+		for _, obstacle := range workload.Obstacles() {
+			webhook := analysis.WebhookError.FindStringSubmatch(obstacle.Message)
+			if webhook == nil || !strings.Contains(obstacle.Message, "failed calling") {
+				continue
+			}
+			analysis.AddObstacle(draft, obstacle)
+			draft.AddFact("no leftover is to blame: any install fails so if the webhook is registered before the pods of %s exist",
+				workload.Ref)
+			draft.Advise("Exempt the pods of %s from the webhook %s, with an `objectSelector`.", workload.Ref, webhook[1])
+			return
+		}
+	}
 }
 
 // leftoverDraft returns a new draft about a leftover that hinders a second install.
