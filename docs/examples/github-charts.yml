@@ -3,6 +3,7 @@ name: Uninstall tests
 
 on:
   pull_request:
+  workflow_dispatch: # to try the nightly job
   schedule:
     - cron: "17 2 * * *"
 
@@ -20,12 +21,13 @@ jobs:
       - uses: lifecycle/lifecycle@main
         with:
           paths: charts
+          cluster: kind # the one whose findings you accepted
           args: |
             --changed
             --target-branch=${{ github.base_ref }}
 
   nightly:
-    if: github.event_name == 'schedule'
+    if: github.event_name != 'pull_request'
     runs-on: ubuntu-24.04
     permissions:
       contents: read
@@ -34,13 +36,14 @@ jobs:
     strategy:
       fail-fast: false
       matrix:
-        kubernetes: [1.33.4, 1.34.3]
+        kubernetes: [1.34.3] # add the others that you support
         shard: [1, 2]
     steps:
       - uses: actions/checkout@v5
       - uses: lifecycle/lifecycle@main
         with:
           paths: charts
+          cluster: kind # the one whose findings you accepted
           probes: all
           kubernetes-version: ${{ matrix.kubernetes }}
           shard: ${{ matrix.shard }}/2

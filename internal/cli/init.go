@@ -115,6 +115,10 @@ func acceptOutcomes(streams Streams, dir string, scenarios []*scenario.Scenario,
 			file, added)
 	}
 	for _, outcome := range outcomes {
+		if adopt.NeverInstalls(outcome) {
+			say(streams.Err, "%s cannot be installed. With that allowed it passes, but its uninstall is not tested: "+
+				"mend it, or give it values with which it installs.", outcome.Name)
+		}
 		if warnIfIncomplete(streams, outcome) {
 			err = statusInconclusive
 		}

@@ -88,6 +88,14 @@ func TestLeftoverHook(t *testing.T) {
 			says:  lines{"kubectl delete poddisruptionbudget", "Do not use the delete policy hook-succeeded"},
 		},
 		{
+			name: "the uninstall creates it anew",
+			tell: func(s *story) {
+				s.install(core("ConfigMap", "settings", `helm.sh/hook: "pre-install,post-delete"`, ""), 22, never)
+			},
+			want: lines{"error leftover-hook ConfigMap/settings"},
+			says: lines{"Take post-delete out of its own helm.sh/hook"},
+		},
+		{
 			name: "a workload's Secret must last",
 			tell: func(s *story) {
 				s.install(core("Secret", "key", "helm.sh/hook: pre-install", ""), 2, never)

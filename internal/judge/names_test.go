@@ -62,6 +62,16 @@ func TestLongName(t *testing.T) {
 			codes: "collides",
 		},
 		{
+			name: "and the name that is left is invalid",
+			tell: long(func(s *story) {
+				s.render(core("ConfigMap", longName+"-", "", ""))
+				s.render(core("ConfigMap", longName+"-", "", ""))
+				s.fail(record.PhaseInstall, `ConfigMap "`+longName+`-" is invalid: metadata.name: Invalid value`)
+			}),
+			want:  lines{"warning long-name ConfigMap/" + longName + "-"},
+			omits: lines{"step failed"},
+		},
+		{
 			name: "and the install fails on that",
 			tell: long(func(s *story) {
 				s.render(core("ConfigMap", longName, "", ""))

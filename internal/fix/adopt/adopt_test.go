@@ -221,3 +221,13 @@ expect:
     object: Secret/a
 `)
 }
+
+func TestNeverInstalls(t *testing.T) {
+	with := func(probe record.Probe) report.Scenario {
+		failure := judge.Finding{Check: "install-failed", Severity: judge.Error, Probe: probe}
+		return report.Scenario{Result: judge.Result{Findings: []judge.Finding{failure}}}
+	}
+	if !NeverInstalls(with("")) || NeverInstalls(with(record.ProbeUpgrade)) {
+		t.Error("want only a failure with the scenario's own values to count")
+	}
+}

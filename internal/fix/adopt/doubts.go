@@ -1,7 +1,10 @@
 package adopt
 
 import (
+	"slices"
+
 	"github.com/lifecycle/lifecycle/internal/judge"
+	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/internal/plan/scenariofile"
 	"github.com/lifecycle/lifecycle/internal/report"
 	"github.com/lifecycle/lifecycle/pkg/record"
@@ -41,4 +44,12 @@ func withAllFindingsAllowed(recording *record.Recording) *record.Recording {
 	lenient := *recording
 	lenient.Policy = policy
 	return &lenient
+}
+
+// NeverInstalls reports whether a scenario's own values failed to install. Once that is allowed, it passes with nothing tested.
+func NeverInstalls(outcome report.Scenario) bool {
+	return slices.ContainsFunc(outcome.Findings, func(f judge.Finding) bool {
+		isOrdinary := f.Probe == "" && len(f.Values) == 0
+		return isOrdinary && f.Severity == judge.Error && catalog.CheckNamed(f.Check).Role.Has(catalog.FailedInstall)
+	})
 }

@@ -2,6 +2,7 @@ package gaps
 
 import (
 	"slices"
+	"strings"
 
 	"github.com/lifecycle/lifecycle/internal/judge/describe"
 	"github.com/lifecycle/lifecycle/internal/judge/finding"
@@ -33,6 +34,11 @@ func failedPhaseGap(phase *record.Phase, drafts []*finding.Draft) *Gap {
 	switch {
 	case phase.Name == record.PhaseTest:
 		return failedTests(reason)
+	case isProbeSetUp && strings.Contains(phase.Error, " is invalid: "):
+		// It would fail again in the next run, so users must be able to allow it.
+		gap := newGap(catalog.ProbeNotCompleted, noObject, stepFailed, phase.Name, reason)
+		gap.Blocking = true
+		return gap
 	case isHarnessStep || isProbeSetUp || failedBecauseOfCluster(phase):
 		return clusterFailure(stepFailed, phase.Name, reason)
 	case phase.Name == record.PhaseAfterInstall:

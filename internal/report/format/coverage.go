@@ -42,7 +42,7 @@ func coverageSentence(s *report.Scenario) string {
 	}
 	parts := []string{describeHooks(c.Hooks), describeTemplates(c.Templates)}
 	if v := c.Variants; v != nil && v.Rendered > 0 {
-		parts = append(parts, fmt.Sprintf("%s rendered, and %d run (the limit is %d)",
+		parts = append(parts, fmt.Sprintf("%s rendered, and %d of them installed (at most %d may be)",
 			prose.Count(v.Rendered, "variant"), v.Lifecycles, v.MostLifecycles))
 	}
 	return "Covered: " + strings.Join(parts, "; ") + "."

@@ -153,4 +153,8 @@ func TestAPassSaysWhichProbesWereNotRun(t *testing.T) {
 	equal(t, "Probes not run in some scenarios: upgrade, retry. Add --probes all to run them.",
 		probesSentence(report.New(some, passed("b"))))
 	equal(t, "", probesSentence(report.New(passed("b"))))
+
+	some.UnusedAllow = []record.Rule{{Check: "reinstall"}}
+	equal(t, "This allow entry matched nothing, but may be for a probe that was not run: reinstall",
+		reportWarnings(report.New(some))[0])
 }

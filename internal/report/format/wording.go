@@ -170,12 +170,16 @@ func changesSentence(r *report.Report) string {
 // reportWarnings returns a sentence for each reason why a report is incomplete, and for each unused "allow" entry.
 func reportWarnings(r *report.Report) []string {
 	warnings := r.ReasonsIncomplete()
+	unused := "This allow entry matched nothing: "
+	if slices.ContainsFunc(r.Scenarios, func(s report.Scenario) bool { return len(s.ProbesOff) > 0 }) {
+		unused = "This allow entry matched nothing, but may be for a probe that was not run: "
+	}
 	for _, rule := range r.UnusedAllow {
 		entry := strings.Join(nonEmpty(rule.Gap, rule.Check, rule.Code, rule.Object), " ")
 		if rule.Message != "" {
 			entry += fmt.Sprintf(" %q", rule.Message)
 		}
-		warnings = append(warnings, "This allow entry matched nothing: "+entry)
+		warnings = append(warnings, unused+entry)
 	}
 	return warnings
 }

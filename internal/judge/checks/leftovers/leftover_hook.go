@@ -121,6 +121,11 @@ func adviseDeleteHook(rel *index.Release, draft *finding.Draft, o *index.Object)
 			"otherwise the next install deletes it.")
 	}
 	draft.AddAdvice("Do not use the delete policy hook-succeeded, which deletes it right after the install.")
+	isPostDeleteHook := func(m *record.Manifest) bool { return m.Hook.On("post-delete") }
+	isLasting := o.Manifest.Hook.On("pre-install", "post-install")
+	if isLasting && isPostDeleteHook(o.Manifest) && !slices.ContainsFunc(rel.UsedBy()[o.Ref], isPostDeleteHook) {
+		draft.AddAdvice("Take post-delete out of its own helm.sh/hook: that does not delete it, but creates it anew.")
+	}
 }
 
 // mustBeHook reports whether an ordinary object would come too early for its CRD, or would not exist for a hook that uses it.

@@ -2,7 +2,7 @@ package names
 
 import (
 	"slices"
-	"strings"
+	"strconv"
 
 	"github.com/lifecycle/lifecycle/internal/judge/analysis"
 	"github.com/lifecycle/lifecycle/internal/judge/checks"
@@ -10,6 +10,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/judge/remedy"
 	"github.com/lifecycle/lifecycle/internal/model/index"
 	"github.com/lifecycle/lifecycle/internal/model/kube"
+	"github.com/lifecycle/lifecycle/internal/text/prose"
 	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
@@ -29,7 +30,10 @@ To fix it, truncate the release's name before adding the suffix, and not the who
 	Run: func(rel *index.Release) []*finding.Draft {
 		installed := !index.PhaseFailed(rel.Phase(record.PhaseInstall))
 		collisions := truncationCollisions(rel, installed)
-		if !installed && len(collisions) > 0 && strings.Contains(rel.Phase(record.PhaseInstall).Error, "already exists") {
+		failedOnIt := func(draft *finding.Draft) bool {
+			return prose.Mentions(rel.Phase(record.PhaseInstall).Error, "already exists", strconv.Quote(draft.Object.Name))
+		}
+		if !installed && slices.ContainsFunc(collisions, failedOnIt) {
 			for _, draft := range collisions {
 				draft.Phase = rel.Phase(record.PhaseInstall) // they are why it failed
 			}
@@ -63,7 +67,11 @@ func truncationCollisions(rel *index.Release, installed bool) []*finding.Draft {
 		if !installed {
 			draft.Severity = finding.Warning
 		}
-		draft.AddFact("both %s and %s render it", first.Source.File, m.Source.File)
+		if first.Source.File == m.Source.File {
+			draft.AddFact("%s renders it more than once", m.Source.File)
+		} else {
+			draft.AddFact("both %s and %s render it", first.Source.File, m.Source.File)
+		}
 		draft.Advise("Truncate the release's name before the suffix is added, with `trunc`, so that the suffix stays.")
 		draft.Propose(remedy.ShowObject(m))
 		drafts = append(drafts, draft)
