@@ -15,7 +15,7 @@ const (
 	openSchema = " {type: object, x-kubernetes-preserve-unknown-fields: true}"
 )
 
-// WithoutSchemas returns a copy of the chart whose CRDs accept every custom resource, or the chart itself if that changes nothing.
+// WithoutSchemas returns a copy of the chart whose CRDs accept any custom resource, or the chart itself if that changes nothing.
 // Schemas take most of the time of a large chart's install. A file stays as it is if it defines one of the kinds in keep.
 // The copy may not render, since a template can go on inside a schema.
 func (c *Chart) WithoutSchemas(keep []string) *Chart {
