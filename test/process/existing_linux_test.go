@@ -3,6 +3,7 @@ package process
 import (
 	"fmt"
 	"os"
+	"os/signal"
 	"regexp"
 	"strings"
 	"syscall"
@@ -54,6 +55,10 @@ func keepCluster(t *testing.T) keptCluster {
 }
 
 func TestARunDeletesOnlyWhatItMadeOnAnExistingCluster(t *testing.T) {
+	// Under nohup the runs would inherit an ignored SIGHUP. A caught one is not inherited.
+	hangups := make(chan os.Signal, 1)
+	signal.Notify(hangups, syscall.SIGHUP)
+	defer signal.Stop(hangups)
 	c := keepCluster(t)
 	t.Run("a PVC that the StatefulSet would adopt", c.testAdoptablePVC)
 	t.Run("a normal end", func(t *testing.T) { c.testOthersObjectsSurvive(t, "normal-end", 0) })
