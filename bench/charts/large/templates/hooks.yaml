@@ -3,7 +3,7 @@
 apiVersion: batch/v1
 kind: Job
 metadata:
-  name: {{ $.Release.Name }}-{{ $event }}
+  name: {{ trunc 50 $.Release.Name }}-{{ $event }}
   namespace: {{ $.Release.Namespace }}
   annotations:
     helm.sh/hook: {{ $event }}
