@@ -10,7 +10,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"regexp"
 	"slices"
 	"strings"
 
@@ -57,9 +56,6 @@ func init() {
 // runBuilder is the child process. It reads an overlay from standard input and writes a buildReply.
 func runBuilder(file string) {
 	http.DefaultTransport = download.NewTransport(nil, maxFileSize)
-	if download.Offline() {
-		_ = os.Setenv("GIT_ALLOW_PROTOCOL", "file") // kustomize clones a remote base with git
-	}
 	var reply buildReply
 	var overlay userfile.Overlay
 	err := json.NewDecoder(os.Stdin).Decode(&overlay)
@@ -72,9 +68,6 @@ func runBuilder(file string) {
 	_ = json.NewEncoder(os.Stdout).Encode(reply) // the parent reports a reply that is incomplete
 }
 
-// refusedTransport matches what git says about a protocol that GIT_ALLOW_PROTOCOL does not list.
-var refusedTransport = regexp.MustCompile(`transport '\w+' not allowed`)
-
 // kustomize builds a kustomization in a child process, and passes kustomize's warnings to package log.
 func kustomize(file string, overlay userfile.Overlay) ([]builtObject, error) {
 	request, _ := json.Marshal(overlay) // a map of strings can always be marshalled
@@ -82,7 +75,7 @@ func kustomize(file string, overlay userfile.Overlay) ([]builtObject, error) {
 	self, err := os.Executable()
 	if err == nil {
 		err = child.Run(&exec.Cmd{
-			Path: self, Args: []string{builderName, file},
+			Path: self, Args: []string{builderName, file}, Env: download.ChildEnvironment(),
 			Stdin: bytes.NewReader(request), Stdout: &stdout, Stderr: &stderr,
 		})
 	}
@@ -97,7 +90,7 @@ func kustomize(file string, overlay userfile.Overlay) ([]builtObject, error) {
 	case err != nil:
 		firstLine, _, _ := strings.Cut(stderr.String(), "\n")
 		return nil, fmt.Errorf("running kustomize: %w: %s", err, firstLine)
-	case download.Offline() && refusedTransport.MatchString(reply.Error):
+	case download.WasRefused(reply.Error):
 		return nil, fmt.Errorf("it has a remote base: %w", download.ErrOffline)
 	case logline.Outage(reply.Error):
 		return nil, download.UnavailableError{Cause: errors.New(userfile.WithoutPasswords(reply.Error))}

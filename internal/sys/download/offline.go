@@ -3,6 +3,7 @@ package download
 import (
 	"errors"
 	"os"
+	"regexp"
 	"strconv"
 )
 
@@ -24,3 +25,22 @@ func Offline() bool {
 
 // SetOffline forbids or allows downloads, for this process and its children.
 func SetOffline(offline bool) error { return os.Setenv(OfflineVariable, strconv.FormatBool(offline)) }
+
+// ChildEnvironment returns the environment for a program that may download, such as git, Helm or helmfile. If downloads are
+// forbidden, git may read only files, and all HTTP goes to a proxy on a port that cannot exist.
+func ChildEnvironment() []string {
+	environment := os.Environ()
+	if !Offline() {
+		return environment
+	}
+	for _, name := range []string{"HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"} {
+		environment = append(environment, name+"=http://127.0.0.1:99999")
+	}
+	return append(environment, "NO_PROXY=", "no_proxy=", "GIT_ALLOW_PROTOCOL=file")
+}
+
+// refusal matches what programs say about the proxy and the protocols of ChildEnvironment.
+var refusal = regexp.MustCompile(`99999: invalid port|transport '\w+' not allowed`)
+
+// WasRefused reports whether a program's error says that ChildEnvironment stopped a download.
+func WasRefused(message string) bool { return Offline() && refusal.MatchString(message) }

@@ -18,6 +18,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/model/catalog"
 	"github.com/lifecycle/lifecycle/internal/plan/gitops"
 	"github.com/lifecycle/lifecycle/internal/sys/child"
+	"github.com/lifecycle/lifecycle/internal/sys/download"
 	"github.com/lifecycle/lifecycle/internal/sys/userfile"
 )
 
@@ -134,12 +135,15 @@ func mergedValuesFile(valuesDir, namespace, release string) string {
 func runHelmfile(path string, args ...string) (string, error) {
 	var stdout, stderr bytes.Buffer
 	cmd := exec.Command("helmfile", append([]string{"--no-color", "--file", path}, args...)...)
+	cmd.Env = download.ChildEnvironment()
 	cmd.Stdout = &stdout
 	cmd.Stderr = &stderr
 	err := child.Run(cmd)
 	switch {
 	case errors.Is(err, exec.ErrNotFound):
 		return "", errors.New("reading a helmfile takes the helmfile program, and helm for it to call; put both on the PATH")
+	case err != nil && download.WasRefused(stderr.String()):
+		return "", fmt.Errorf("helmfile needs a remote file: %w", download.ErrOffline)
 	case err != nil:
 		return "", fmt.Errorf("helmfile %s failed: %s", args[0], cmp.Or(strings.TrimSpace(stderr.String()), err.Error()))
 	}

@@ -3,13 +3,19 @@
 package helmfile
 
 import (
+	"errors"
+	"fmt"
+	"net/http"
+	"net/http/httptest"
 	"path/filepath"
 	"strings"
+	"sync/atomic"
 	"testing"
 
 	"github.com/google/go-cmp/cmp"
 
 	"github.com/lifecycle/lifecycle/internal/plan/gitops"
+	"github.com/lifecycle/lifecycle/internal/sys/download"
 	"github.com/lifecycle/lifecycle/internal/sys/testfiles"
 )
 
@@ -65,4 +71,36 @@ releases:
 			t.Errorf("got %v\nwant %s", err, want)
 		}
 	}
+}
+
+func TestToolHelmfileDownloadsNothingOffline(t *testing.T) {
+	var requests atomic.Int32
+	proxy := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, _ *http.Request) {
+		requests.Add(1)
+		_, _ = fmt.Fprintln(w, "size: 3")
+	}))
+	defer proxy.Close()
+	t.Setenv("HTTP_PROXY", proxy.URL)
+	t.Setenv("HELMFILE_CACHE_HOME", t.TempDir())
+	dir := testfiles.Tree{
+		"helmfile.yaml":     "releases: [{name: shop, chart: ./shop, values: ['http://values.example.invalid/shop.yaml']}]",
+		"git/helmfile.yaml": "helmfiles: ['git::http://git.example.invalid/all.git@helmfile.yaml?ref=main']",
+		"shop/Chart.yaml":   "{apiVersion: v2, name: shop, version: 1.0.0}",
+	}.Enter(t)
+	path := filepath.Join(dir, "helmfile.yaml")
+
+	t.Setenv(download.OfflineVariable, "true")
+	if _, err := Read(filepath.Join(dir, "git/helmfile.yaml")); !errors.Is(err, download.ErrOffline) {
+		t.Errorf("a base from git, offline: got %v", err)
+	}
+	if _, err := Read(path); err == nil || requests.Load() != 0 {
+		t.Errorf("offline: %d requests, and the error %v", requests.Load(), err)
+	}
+
+	t.Setenv(download.OfflineVariable, "false")
+	got, err := Read(path)
+	if err != nil {
+		t.Fatal(err)
+	}
+	equal(t, got[0].Values, values{"size": 3.0})
 }
