@@ -57,6 +57,18 @@ func TestVariantsAreFoundRunAndJudgedAgain(t *testing.T) {
 	}
 }
 
+func TestAClaimTemplateIsFoundWhenOnlyItsEntryHasACondition(t *testing.T) {
+	t.Parallel()
+	h := shared(t)
+	recording, err := h.Run(t.Context(), planCase(t, h, "variants/claims"))
+	must(t, err)
+	result := expect(t, recording, judge.Fail, "leftover-pvc PersistentVolumeClaim/data-store-0")
+	want := []string{"error leftover-pvc PersistentVolumeClaim/data-store-0 persistence.enabled"}
+	if diff := cmp.Diff(want, findingsWithValues(result)); diff != "" {
+		t.Errorf("(-want +got):\n%s", diff)
+	}
+}
+
 func TestWithoutVariantsTestsRunAndHooksWait(t *testing.T) {
 	t.Parallel()
 	recording := run(t, shared(t), "variants/as-given")

@@ -28,6 +28,12 @@ var (
 	hookKey = regexp.MustCompile(`(?m)^[^#\n]*helm\.sh/hook["']?\s*(:.*|\z)`)
 )
 
+// lastingTexts show that a branch decides whether an object outlives its release. A branch may hold a whole field, or only what
+// stands under its key.
+var lastingTexts = []string{
+	"volumeClaimTemplates:", "accessModes:", "persistentVolumeClaimRetentionPolicy:", "whenDeleted:", kube.KeepAnnotation,
+}
+
 func marksOf(text string) (marks trace.Marks) {
 	if strings.Contains(text, "kind") {
 		for _, match := range kindKey.FindAllStringSubmatch(text, -1) {
@@ -41,7 +47,7 @@ func marksOf(text string) (marks trace.Marks) {
 	if strings.Contains(text, "metadata:") {
 		marks |= markMetadata
 	}
-	if prose.Mentions(text, "volumeClaimTemplates:", "persistentVolumeClaimRetentionPolicy:", kube.KeepAnnotation) {
+	if prose.Mentions(text, lastingTexts...) {
 		marks |= markLasting
 	}
 	if strings.Contains(text, kube.HookAnnotation) {
