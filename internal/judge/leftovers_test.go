@@ -81,6 +81,15 @@ func TestLeftoverHook(t *testing.T) {
 			},
 		},
 		{
+			name: "a Job whose log the user is told to read",
+			tell: func(s *story) {
+				s.pod(s.install(runner("Job", "token", install, "", "true", ""), 3, never), "Succeeded")
+				s.Release.Manifests[0].LogIsInNotes = true
+			},
+			want: lines{"error leftover-hook Job/token"},
+			says: lines{"NOTES.txt tells users to read its log", "kubectl delete job", "Do not use the delete policy hook-succeeded"},
+		},
+		{
 			name:  "a budget must last",
 			tell:  func(s *story) { s.install(doc("policy/v1", "PodDisruptionBudget", "shop", install, ""), 3, never) },
 			want:  lines{"error leftover-hook PodDisruptionBudget/shop"},

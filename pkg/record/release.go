@@ -83,6 +83,8 @@ type Manifest struct {
 	Superseded bool `json:"superseded,omitempty"`
 	// ImageTakesVersionSuffix is set on a hook whose image's tag would include the "+" or "-eks-…" of a managed cluster's version.
 	ImageTakesVersionSuffix bool `json:"imageTakesVersionSuffix,omitempty"`
+	// LogIsInNotes is set on a hook whose log the chart's NOTES.txt tells its user to read.
+	LogIsInNotes bool `json:"logIsInNotes,omitempty"`
 	// Generated are the keys of a Secret that come out differently in each rendering.
 	// They are known only in a lifecycle with an upgrade.
 	Generated []string `json:"generated,omitempty"`

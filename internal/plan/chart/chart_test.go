@@ -165,11 +165,30 @@ func TestPrerenderRefusesOnlyWhatNoClusterWouldRender(t *testing.T) {
 func TestStoredHasWhatHelmRendered(t *testing.T) {
 	r := shop(t, testfiles.Tree{"shop/templates/a.yaml": configMap("{{ randAlpha 5 }}"), "shop/templates/hook.yaml": hook("h", 0)})
 	set, err := r.Stored(&release.Release{
+		Info:     &release.Info{},
 		Manifest: "---\n# Source: shop/templates/a.yaml\n" + configMap("qwert"),
 		Hooks:    []*release.Hook{{Name: "h", Path: "shop/templates/hook.yaml", Manifest: hook("h", 0)}},
 	})
 	must(t, err)
 	expectObjects(t, set, "qwert templates/a.yaml:2", "h templates/hook.yaml:2 hook")
+}
+
+func TestAHookKnowsThatTheNotesPointToItsLog(t *testing.T) {
+	const job = "{apiVersion: batch/v1, kind: Job, metadata: {name: here-token, annotations: {helm.sh/hook: post-install}}}"
+	for notes, want := range map[string]bool{
+		"kubectl logs job/{{ .Release.Namespace }}-token | grep Token": true,
+		"kubectl -n here logs \\\n  --selector job-name=here-token":    true,
+		"kubectl logs job/here-token-rotator":                          false,
+		"kubectl logs deploy/web\nkubectl get job here-token":          false,
+	} {
+		r := shop(t, testfiles.Tree{"shop/templates/job.yaml": job, "shop/templates/NOTES.txt": notes})
+		r.Namespace = "here"
+		set, err := r.Prerender("1.34.3")
+		must(t, err)
+		if got := set.Docs[0].LogIsInNotes; got != want {
+			t.Errorf("%q: got %t", notes, got)
+		}
+	}
 }
 
 func TestStrings(t *testing.T) {

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 	"time"
@@ -25,6 +26,7 @@ import (
 	"github.com/lifecycle/lifecycle/internal/model/kube"
 	"github.com/lifecycle/lifecycle/internal/plan/manifest"
 	"github.com/lifecycle/lifecycle/internal/sys/ordered"
+	"github.com/lifecycle/lifecycle/pkg/record"
 )
 
 // Release is a chart together with the name, the namespace and the values that it is rendered with.
@@ -94,7 +96,7 @@ func (r Release) Stored(stored *release.Release) (*manifest.Set, error) {
 		name, content, _ := strings.Cut(text, "\n")
 		ordinary = append(ordinary, releaseutil.Manifest{Name: name, Content: content})
 	}
-	return r.addRendered(set, ordinary, stored.Hooks)
+	return r.addRendered(set, ordinary, stored.Hooks, stored.Info.Notes)
 }
 
 // renderFunc executes a chart's templates, and returns the output of each by its path.
@@ -128,13 +130,14 @@ func (r Release) renderChart(kubernetes string, apis chartutil.VersionSet, execu
 	if err != nil {
 		return nil, r.renderError(err)
 	}
+	notes := output[c.Name()+"/templates/NOTES.txt"]
 	maps.DeleteFunc(output, func(name, _ string) bool { return strings.HasSuffix(name, "NOTES.txt") })
 	hooks, ordinary, err := sortOutput(output)
 	if err != nil {
 		return nil, r.renderError(err)
 	}
 	set.Dropped = hooksWithUnknownEvents(output, set.Files)
-	return r.addRendered(set, ordinary, hooks)
+	return r.addRendered(set, ordinary, hooks, notes)
 }
 
 // options returns what templates see as .Release.
@@ -191,7 +194,9 @@ func (r Release) newSet(c *helmchart.Chart) (*manifest.Set, error) {
 }
 
 // addRendered adds the ordinary objects to a set, and then the hooks in the order in which they run.
-func (r Release) addRendered(set *manifest.Set, ordinary []releaseutil.Manifest, hooks []*release.Hook) (*manifest.Set, error) {
+func (r Release) addRendered(
+	set *manifest.Set, ordinary []releaseutil.Manifest, hooks []*release.Hook, notes string,
+) (*manifest.Set, error) {
 	hooks = slices.Clone(hooks)
 	slices.SortStableFunc(hooks, func(a, b *release.Hook) int { return kube.CompareHooks(a.Weight, a.Name, b.Weight, b.Name) })
 	all := slices.Clone(ordinary)
@@ -207,12 +212,22 @@ func (r Release) addRendered(set *manifest.Set, ordinary []releaseutil.Manifest,
 		for _, doc := range docs {
 			if isHook {
 				doc.Hook = kube.HookOf(doc.Unstructured)
+				doc.LogIsInNotes = mentionsLogOf(notes, kube.RefOf(doc.Unstructured))
 			}
 			set.Docs = append(set.Docs, doc)
 		}
 	}
 	set.Locate()
 	return set, nil
+}
+
+// mentionsLogOf reports whether a chart's rendered NOTES.txt has a "kubectl logs" command for a Job or a Pod.
+func mentionsLogOf(notes string, object record.Ref) bool {
+	if !kube.IsJobOrPod(object) {
+		return false
+	}
+	command := regexp.MustCompile(`\blogs\b.*[\s/="']` + regexp.QuoteMeta(object.Name) + `([^\w-]|$)`)
+	return command.MatchString(strings.ReplaceAll(notes, "\\\n", " "))
 }
 
 // apisDefinedBy returns the entries that the given CRDs add to .Capabilities.APIVersions.

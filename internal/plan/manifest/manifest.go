@@ -39,6 +39,8 @@ type Doc struct {
 	Hook *record.Hook
 	// FromCRDs is set for an object from a chart's crds/ folder.
 	FromCRDs bool
+	// LogIsInNotes is set for a hook whose log the chart's NOTES.txt tells its user to read.
+	LogIsInNotes bool
 	// text is the YAML document that the object was read from.
 	text string
 }

@@ -129,12 +129,13 @@ func (o *Observer) Manifests(set *manifest.Set, namespaced func(schema.GroupKind
 	files := map[string]string{}
 	for _, doc := range set.Docs {
 		manifests = append(manifests, record.Manifest{
-			Ref:        kube.RefOf(doc.Unstructured),
-			Namespaced: namespaced(kube.ObjectKind(doc.Unstructured)),
-			Hook:       doc.Hook,
-			Source:     doc.Source,
-			FromCRDs:   doc.FromCRDs,
-			Body:       o.recordedState(doc.Unstructured),
+			Ref:          kube.RefOf(doc.Unstructured),
+			Namespaced:   namespaced(kube.ObjectKind(doc.Unstructured)),
+			Hook:         doc.Hook,
+			Source:       doc.Source,
+			FromCRDs:     doc.FromCRDs,
+			LogIsInNotes: doc.LogIsInNotes,
+			Body:         o.recordedState(doc.Unstructured),
 		})
 		if text, ok := set.Files[doc.Source.File]; ok {
 			files[doc.Source.File] = text

@@ -61,6 +61,6 @@ func cleanupTarget(rel *index.Release, reason index.SurvivalReason, survivor *in
 // With that policy, the next upgrade deletes the object from the releases that are already installed.
 func mayBeDeletedOnSuccess(rel *index.Release, m *record.Manifest) bool {
 	kind := kube.KindOf(m.Ref)
-	mayHoldInstalledData := kube.OutlastsInstall(m.Hook) && (kind == kube.Secret || kube.HoldsData(kind))
+	mayHoldInstalledData := kube.OutlastsInstall(m.Hook) && (kind == kube.Secret || kube.HoldsData(kind) || m.LogIsInNotes)
 	return analysis.OnlyServesHooks(rel, m) && !mayHoldInstalledData && !m.UsedWithOtherValues
 }

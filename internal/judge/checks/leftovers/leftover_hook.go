@@ -29,9 +29,9 @@ policy does not protect a hook's data from the next install, as the reinstall pr
 failed is a warning.
 
 The fix depends on the object. A Job, and whatever only serves it, takes the "hook-succeeded" delete policy. For something
-that must last as long as the release, such as a PodDisruptionBudget or a custom resource, that is wrong, since it deletes
-the object at once: delete it in a delete hook. To make it an ordinary object takes two versions of the chart, since Helm
-refuses to upgrade over an object that the release does not own.`,
+that must last as long as the release, such as a PodDisruptionBudget, a custom resource or a Job whose log NOTES.txt
+points to, that is wrong, since it deletes the object at once: delete it in a delete hook. To make it an ordinary object takes
+two versions of the chart, since Helm refuses to upgrade over an object that the release does not own.`,
 	Run: func(rel *index.Release) []*finding.Draft {
 		return append(eachSurvivor(index.UntrackedHook, explainLeftoverHook)(rel), leftoverTests(rel)...)
 	},
@@ -44,6 +44,9 @@ func explainLeftoverHook(rel *index.Release, survivor *index.Survivor, draft *fi
 	draft.Suspect(draft.Object, catalog.IgnoredHook)
 	draft.AddFact("its delete policy is %s", prose.List(kube.DeletePolicies(o.Manifest.Hook), "and"))
 	draft.Describe("no-policy", "%s does not track hook objects, and no delete policy removes this one.", installer)
+	if o.Manifest.LogIsInNotes {
+		draft.AddFact("NOTES.txt tells users to read its log, which is deleted with it")
+	}
 
 	ttl := runningTTL(o)
 	phase := rel.PhaseAt(o.Created.At)
