@@ -38,7 +38,16 @@ func TestReinstall(t *testing.T) {
 			tell:  stateful("password", "bmV3"),
 			want:  lines{"error reinstall Secret/db"},
 			codes: "new-password",
-			says:  lines{"whenDeleted: Delete", "lookup"},
+			says:  lines{"its password must too", "lookup"},
+		},
+		{
+			name: "a new password names the values that bring the volume",
+			tell: func(s *story) {
+				s.brings("StatefulSet/db", switchedOn("replica"))
+				s.variant(stateful("password", "bmV3"), switchedOn("metrics"), switchedOn("replica"))
+			},
+			want: lines{"error reinstall Secret/db"},
+			says: lines{"values --set replica=true\n"},
 		},
 		{
 			name: "its own webhook blocks its pods",

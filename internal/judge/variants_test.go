@@ -65,6 +65,9 @@ func (s *story) variant(tell func(*story), settings ...record.Setting) {
 	v := newStory()
 	v.Settings = settings
 	tell(v)
+	for _, probe := range v.Probes {
+		probe.Settings = settings
+	}
 	s.searched().Lifecycles = append(s.searched().Lifecycles, v.recording())
 }
 

@@ -91,19 +91,16 @@ func newPasswordOnOldVolume(rel *index.Release, secret *index.Object, stored sto
 	draft.Severity = stored.severity
 	draft.ValueRegenerated = true
 	draft.Where.UID = secret.UID
+	draft.Related = []record.Ref{pvc.Ref}
+	if statefulSet := analysis.StatefulSetOf(pvc); statefulSet != nil {
+		draft.Related = []record.Ref{statefulSet.Ref}
+	}
 	draft.AddEvent(pvc.Created.At, "%s created by the first install", pvc.Ref)
 	draft.AddEvent(pod.Created.At, "%s mounts it again, with another value for %s", pod.Ref, keys)
 
-	m := rel.Manifests.Get(secret.Ref)
-	keepPassword := "give the Secret `helm.sh/resource-policy: keep` and reuse its value with `lookup`"
-	statefulSet := analysis.StatefulSetOf(pvc)
-	if analysis.LeavesPVCsByDefault(statefulSet) && analysis.RetainsPVCsByValues(statefulSet) == nil {
-		analysis.AdviseDeletingPVCs(rel, draft, statefulSet)
-		draft.WarnOfDataLoss("To keep it, " + keepPassword + ".")
-	} else {
-		draft.Advise("The volume stays, so its password must too: %s.", keepPassword)
-	}
-	if value := remedy.ValueNamedLike(rel, m, existingSecret); value != "" {
+	draft.Advise("As long as the volume stays, its password must too: give the Secret `helm.sh/resource-policy: keep` and " +
+		"reuse its value with `lookup`.")
+	if value := remedy.ValueNamedLike(rel, rel.Manifests.Get(secret.Ref), existingSecret); value != "" {
 		draft.AddAdvice("Until then, users can bring a Secret of their own with the value `%s`.", value)
 	}
 	return draft

@@ -171,6 +171,7 @@ func checkPasswordChange(rel *index.Release, secret *index.Object, upgrade *reco
 			prose.ShortList(keys), pvc)
 		draft.ValueRegenerated = true
 		draft.Severity = stored.severity
+		draft.Related = []record.Ref{pod.TopOwner().Ref}
 		draft.AddEvent(pod.Created.At, "%s reads it, and mounts %s", pod.Ref, pvc)
 		draft.AddEvent(upgrade.End, "after the upgrade, %s has another value", prose.ShortList(keys))
 		draft.Advise("Generate it only once: reuse the Secret's value with `lookup`.")
