@@ -133,6 +133,7 @@ func printed(t *testing.T, result assert.Result, fixed *scenario.Scenario) (edit
 				edits = append(edits, edit.Edit(e))
 			}
 		case f.CausedBy != "", f.Severity != assert.Error:
+		case bundled(t)[path.Dir(result.Name)+"/"+f.Code+"-fixed"] != nil: // a case of its own follows this finding's advice
 		case f.Probe == record.ProbeOperatorRestart: // the fault is in the operator's program, and not in the chart
 		case len(f.Edits) > 0 && rendersAsOrdinary(t, fixed, f.Object):
 			// A new chart does better than the hook, which is for the releases that are already installed.

@@ -11,3 +11,5 @@ cases:
       - {check: leftover-pvc, object: PersistentVolumeClaim/data-shop-0}
   - name: fixed
     values: {fixed: true}
+  - name: new-password-fixed
+    values: {kept: true}

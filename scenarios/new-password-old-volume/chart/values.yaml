@@ -1,1 +1,2 @@
 fixed: false
+kept: false

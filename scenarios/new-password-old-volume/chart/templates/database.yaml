@@ -7,6 +7,9 @@ spec:
 {{- if .Values.fixed }}
   persistentVolumeClaimRetentionPolicy:
     whenDeleted: Delete
+{{- else if .Values.kept }}
+  persistentVolumeClaimRetentionPolicy:
+    whenDeleted: Retain
 {{- end }}
   serviceName: {{ .Release.Name }}
   selector:
